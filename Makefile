@@ -1,0 +1,73 @@
+# Targets: all, deps, test, demo, bench, lint, format, install, clean.
+
+VERSION := 0.1.0
+PREFIX ?= /usr/local
+BUILD ?= build
+PYTHON ?= /usr/bin/python3
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 $(if $(WERROR),-Werror)
+REGUL_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -I. -DREGUL_VERSION='"$(VERSION)"'
+REGUL_CFLAGS := $(WARNINGS) -pthread -fPIC -fvisibility=hidden -ftls-model=initial-exec -ffunction-sections
+REGUL_LDFLAGS := -pthread -Wl,--gc-sections,--as-needed,-z,relro,-z,now,-z,noexecstack
+
+# omp-tools.h lies among Clang's own headers, which must not shadow the compiler's.
+OMPT_INCLUDE = $(patsubst %/,%,$(dir $(lastword $(wildcard /usr/lib/llvm-*/lib/clang/*/include/omp-tools.h \
+	/usr/lib/clang/*/include/omp-tools.h))))
+OMPT_CPPFLAGS = $(addprefix -idirafter ,$(OMPT_INCLUDE))
+
+objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(wildcard $(1)/*.c $(1)/*.S)))
+archive = $(BUILD)/obj/$(1).a
+
+LIBRARY := $(BUILD)/lib/libregul.so
+PROGRAMS := $(patsubst %,$(BUILD)/bin/%,$(if $(wildcard cli/main.c),regul) $(if $(wildcard daemon/main.c),reguld))
+ARCHIVES := $(foreach folder,cli daemon calib report libregul,$(call archive,$(folder)))
+PROGRAM_LIBS := -ldw -lelf -ljansson -linih -lm -ldl
+
+.PHONY: all deps install clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+.SECONDEXPANSION:
+
+all: $(if $(wildcard ompt_tool/exports.map),$(LIBRARY)) $(PROGRAMS)
+
+deps:
+	@packaging/install-deps $(DEPS)
+
+# With 'make deps GOAL', nothing is compiled before the packages are there, even under -j.
+AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
+DEPS ?= build $(filter test lint bench,$(or $(filter-out deps,$(MAKECMDGOALS)),test))
+
+$(BUILD)/obj/%.o: %.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(CC) $(REGUL_CPPFLAGS) $(OMPT_CPPFLAGS) $(CPPFLAGS) $(REGUL_CFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/obj/%.o: %.S | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(CC) -I. $(CPPFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/obj/%.a: $$(filter-out $(BUILD)/obj/$$*/main.o,$$(call objects,$$*))
+	@mkdir -p $(@D)
+	@rm -f $@
+	$(AR) rcs $@ $^
+
+$(LIBRARY): $(call objects,ompt_tool) $(call archive,libregul) ompt_tool/exports.map
+	@mkdir -p $(@D)
+	$(CC) -shared $(CFLAGS) $(REGUL_LDFLAGS) $(LDFLAGS) -Wl,-soname,libregul.so,-z,nodelete \
+		-Wl,--version-script=ompt_tool/exports.map $(filter %.o %.a,$^) -ldl -o $@
+
+$(BUILD)/bin/regul: $(sort $(call objects,cli)) $(foreach folder,calib report libregul,$(call archive,$(folder)))
+$(BUILD)/bin/reguld: $(BUILD)/obj/daemon/main.o $(call archive,daemon) $(call archive,libregul)
+$(PROGRAMS):
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(REGUL_LDFLAGS) $(LDFLAGS) $^ $(PROGRAM_LIBS) -o $@
+
+install: all
+	install -D -m 755 -t '$(DESTDIR)$(PREFIX)/bin' $(PROGRAMS)
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/lib' $(LIBRARY)
+
+clean:
+	rm -rf $(BUILD)
+
+include $(wildcard mk/*.mk)
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)

@@ -1,0 +1,42 @@
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "libregul/message.h"
+
+/* The linker gathers what COMMAND defines between these two. */
+extern const struct command *const __start_regul_commands[] __attribute__((weak));
+extern const struct command *const __stop_regul_commands[] __attribute__((weak));
+
+static void print_help(void)
+{
+    puts("Usage: regul COMMAND [OPTION]...\n"
+         "Stop OpenMP programs from wasting cores.\n");
+    for (const struct command *const *command = __start_regul_commands; command < __stop_regul_commands;
+         command++)
+        printf("  %-10s %s\n", (*command)->name, (*command)->summary);
+    puts("\n'regul COMMAND --help' explains a command. Start with 'regul run -- PROGRAM'.");
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        regul_message("no command given. Try 'regul run -- PROGRAM', or see 'regul --help'.");
+        return EXIT_REGUL_FAILED;
+    }
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0) {
+        print_help();
+        return EXIT_SUCCESS;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        puts("regul " REGUL_VERSION);
+        return EXIT_SUCCESS;
+    }
+    for (const struct command *const *command = __start_regul_commands; command < __stop_regul_commands;
+         command++)
+        if (strcmp(argv[1], (*command)->name) == 0)
+            return (*command)->run(argc - 1, argv + 1);
+    regul_message("unknown command '%s'. See 'regul --help'.", argv[1]);
+    return EXIT_REGUL_FAILED;
+}

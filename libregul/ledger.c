@@ -1,0 +1,165 @@
+#include "libregul/ledger.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "libregul/util.h"
+
+#define MAGIC UINT64_C(0x0131676c75676572) /* "regulg1" and the layout's version */
+#define MAX_BYTES (4 << 20)
+#define GROWTH_BYTES 8192
+#define ALIGNMENT 64 /* threads that start regions write to separate cache lines */
+
+static struct {
+    char *base;
+    size_t used, backed;
+    uint32_t *last_link;
+    uint32_t last_object;
+    char path[PATH_MAX]; /* the file is opened anew to grow, since the program may close any descriptor */
+} ledger;
+
+/* A store to a page with no disk block behind it would raise SIGBUS, and growth past the limit SIGXFSZ. */
+static bool back(int fd, size_t size)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) < 0 || size > limit.rlim_cur || posix_fallocate(fd, 0, (off_t)size))
+        return false;
+    ledger.backed = size;
+    return true;
+}
+
+static char *map_file(const char *folder)
+{
+    if (snprintf(ledger.path, sizeof ledger.path, "%s/%d-XXXXXX", folder, getpid()) >= PATH_MAX)
+        return MAP_FAILED;
+    int fd = mkostemp(ledger.path, O_CLOEXEC);
+    if (fd < 0)
+        return MAP_FAILED;
+    char *base = MAP_FAILED;
+    if (fchmod(fd, 0600) == 0 && back(fd, GROWTH_BYTES))
+        base = mmap(NULL, MAX_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    close(fd);
+    return base;
+}
+
+static char *map_private(void *where, size_t size)
+{
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (where ? MAP_FIXED : 0);
+    return mmap(where, size, PROT_READ | PROT_WRITE, flags, -1, 0);
+}
+
+struct regul_ledger_process *regul_ledger_open(void)
+{
+    const char *folder = getenv(REGUL_LEDGER_VARIABLE);
+    ledger.base = folder && *folder ? map_file(folder) : MAP_FAILED;
+    if (ledger.base == MAP_FAILED) {
+        ledger.base = map_private(NULL, MAX_BYTES);
+        ledger.backed = MAX_BYTES;
+    }
+    if (ledger.base == MAP_FAILED)
+        return NULL;
+    struct regul_ledger_process *process = (void *)ledger.base;
+    *process = (struct regul_ledger_process){.magic = MAGIC, .pid = getpid()};
+    ledger.used = sizeof *process;
+    ledger.last_link = &process->first;
+    ledger.last_object = 0;
+    return process;
+}
+
+static bool grow(void)
+{
+    size_t size = MIN(2 * ledger.backed, MAX_BYTES);
+    if (size == ledger.backed)
+        return false;
+    int fd = open(ledger.path, O_RDWR | O_CLOEXEC);
+    bool grown = fd >= 0 && back(fd, size);
+    if (fd >= 0)
+        close(fd);
+    if (grown)
+        return true;
+    if (map_private(ledger.base + ledger.backed, MAX_BYTES - ledger.backed) == MAP_FAILED)
+        return false;
+    struct regul_ledger_process *process = (void *)ledger.base;
+    snprintf(process->note, sizeof process->note,
+             "some regions are missing here: no room for temporary files");
+    ledger.backed = MAX_BYTES;
+    return true;
+}
+
+static uint32_t reserve(size_t size)
+{
+    size_t start = roundup(ledger.used, ALIGNMENT);
+    while (start + size > ledger.backed)
+        if (!grow())
+            return 0;
+    ledger.used = start + size;
+    return start;
+}
+
+struct regul_ledger_region *regul_ledger_add(const char *object, uint64_t offset)
+{
+    if (!ledger.last_object || strcmp(ledger.base + ledger.last_object, object) != 0) {
+        size_t size = strlen(object) + 1;
+        if (!(ledger.last_object = reserve(size)))
+            return NULL;
+        memcpy(ledger.base + ledger.last_object, object, size);
+    }
+    uint32_t at = reserve(sizeof(struct regul_ledger_region));
+    if (!at)
+        return NULL;
+    struct regul_ledger_region *region = (void *)(ledger.base + at);
+    *region = (struct regul_ledger_region){.object = ledger.last_object, .offset = offset};
+    atomic_thread_fence(memory_order_release); /* a reader that sees the link sees the entry */
+    *ledger.last_link = at;
+    ledger.last_link = &region->next;
+    return region;
+}
+
+static bool visit_ledger(char *bytes, size_t size, regul_ledger_visitor *visit, void *context)
+{
+    struct regul_ledger_process *process = (void *)bytes;
+    if (size < sizeof *process || process->magic != MAGIC)
+        return false;
+    process->note[sizeof process->note - 1] = '\0';
+    visit(context, process, NULL, NULL);
+    for (size_t at = process->first, before = 0; at > before && at % ALIGNMENT == 0;) {
+        const struct regul_ledger_region *region = (void *)(bytes + MIN(at, size));
+        if (at + sizeof *region > size || region->object >= at)
+            break;
+        if (region->way < REGUL_WAY_COUNT && region->reason < REGUL_WHY_COUNT)
+            visit(context, process, region, bytes + region->object);
+        before = at;
+        at = region->next;
+    }
+    return true;
+}
+
+int regul_ledger_read(const char *folder, regul_ledger_visitor *visit, void *context)
+{
+    DIR *directory = opendir(folder);
+    if (!directory)
+        return -errno;
+    char *bytes = malloc(MAX_BYTES + 1);
+    int count = bytes ? 0 : -ENOMEM;
+    for (struct dirent *entry; bytes && (entry = readdir(directory));) {
+        char path[PATH_MAX];
+        if (snprintf(path, sizeof path, "%s/%s", folder, entry->d_name) >= PATH_MAX)
+            continue;
+        ssize_t size = regul_read_file(path, bytes, MAX_BYTES + 1);
+        count += size > 0 && visit_ledger(bytes, size, visit, context);
+    }
+    free(bytes);
+    closedir(directory);
+    return count;
+}

@@ -1,0 +1,84 @@
+/* Each process's account of its regions. Under 'regul run' it is a mapped file, so the summary survives a
+ * crash, a signal or exec. It lasts for one run, and only the build that wrote it reads it. */
+#ifndef REGUL_LEDGER_H
+#define REGUL_LEDGER_H
+
+#include <stdint.h>
+
+/* Names the folder that receives one file from each process that starts a region. */
+#define REGUL_LEDGER_VARIABLE "REGUL_LEDGER"
+
+enum regul_runtime_kind {
+    REGUL_LIBGOMP,
+    REGUL_LIBOMP,
+};
+
+/* How one call runs. */
+enum regul_way {
+    REGUL_WAY_PARALLEL, /* as it would without regul */
+    REGUL_WAY_TURNS,
+    REGUL_WAY_CARRY,
+    REGUL_WAY_SHRINK,
+    REGUL_WAY_COUNT,
+};
+
+/* Why a region has the cores that it has. */
+enum regul_reason {
+    REGUL_WHY_UNJUDGED,     /* too few calls, or too little time, to estimate it */
+    REGUL_WHY_SCALES,       /* every core pays */
+    REGUL_WHY_FASTER,       /* it is no slower on fewer cores */
+    REGUL_WHY_LOW_GAIN,     /* a core adds less than --min-gain, and a job or program waits */
+    REGUL_WHY_MAX_SLOWDOWN, /* it would give up a core, but --max-slowdown forbids it */
+    REGUL_WHY_LIMIT,        /* a CPU quota or the daemon allows no more */
+    REGUL_WHY_PINNED,       /* --cores */
+    REGUL_WHY_OBSERVED,     /* --observe */
+    REGUL_WHY_ONE_THREAD,   /* its team has one thread */
+    REGUL_WHY_ONE_CORE,     /* the program may use only one core */
+    REGUL_WHY_BOUND,        /* the user's binding or wait policy rules folding out */
+    REGUL_WHY_EXEMPT,       /* the configuration exempts it, or regul is switched off */
+    REGUL_WHY_COUNT,
+};
+
+/* A process has one entry for each region, team size and thread that starts it. */
+struct regul_ledger_region {
+    uint32_t next; /* the file's own links */
+    uint32_t object;
+    uint64_t offset; /* the outlined function's address as its object's symbols give it */
+    uint64_t calls[REGUL_WAY_COUNT];
+    int64_t time_ns;
+    int64_t core_ns;  /* each call's time, times its cores */
+    int64_t freed_ns; /* each call's time, times the cores that it gave up */
+    float speedup;    /* on full_cores against one core, or 0 if not estimated */
+    uint16_t team;
+    uint16_t full_cores; /* what it would occupy without regul */
+    uint16_t cores;      /* the choice, leaving trials aside */
+    uint8_t way;         /* enum regul_way of that choice */
+    uint8_t reason;      /* enum regul_reason */
+    uint8_t runtime;     /* enum regul_runtime_kind */
+    uint8_t estimator;   /* enum regul_estimator: the probe measures the speedup, the model predicts it */
+};
+
+struct regul_ledger_process {
+    uint64_t magic;
+    uint32_t first; /* the file's own link */
+    int32_t pid;
+    int32_t usable_cores;
+    char note[236]; /* what the user should know about this process, such as why carry is barred, or "" */
+};
+
+/* Starts this process's ledger, in private memory if no file is asked for or can be made. Call it again in a
+ * forked child. Returns NULL only if there is no memory. */
+struct regul_ledger_process *regul_ledger_open(void);
+
+/* Adds an entry. An object of "" stands for all regions beyond the limit. If the disk is full the entry is
+ * private. Returns NULL only if there is no memory. Callers take turns. */
+struct regul_ledger_region *regul_ledger_add(const char *object, uint64_t offset);
+
+/* Called once for each process with no region, and then once for each of its regions. */
+typedef void regul_ledger_visitor(void *context, const struct regul_ledger_process *process,
+                                  const struct regul_ledger_region *region, const char *object);
+
+/* Visits every ledger in a folder, and passes over what is damaged. Returns their number, or -errno. */
+int regul_ledger_read(const char *folder, regul_ledger_visitor *visit, void *context);
+
+#endif

@@ -1,0 +1,56 @@
+/* A regulated program's end of the daemon's socket. No call blocks, raises a signal, prints or allocates.
+ * It copes with a daemon that is absent, frozen, dead or restarted, and with a program that closes or reuses
+ * the descriptor. Callers take turns. */
+#ifndef REGUL_LINK_H
+#define REGUL_LINK_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Names the daemon's socket. 'regul run --fill' sets it for its private daemon. */
+#define REGUL_SOCKET_VARIABLE "REGUL_SOCKET"
+
+/* What the program is doing now. A claim below full_cores lends the rest, and a higher one reclaims them. */
+struct regul_claim {
+    int cores;         /* what it occupies: at least 1 */
+    int wanted_cores;  /* what it would occupy with no grant in the way */
+    int full_cores;    /* what it would occupy without regul */
+    float speedup;     /* of the current phase on full_cores against one core, or 0 if unknown */
+    bool serial;       /* it is between regions */
+    bool memory_bound; /* the current phase is long and gains little from more cores */
+    float slowdown;    /* the phase's time now over its time with no job beside it, or 0 if unknown */
+};
+
+/* One region, for those who watch the daemon. */
+struct regul_link_region {
+    const char *object;
+    uint64_t offset;
+    uint64_t calls;
+    int64_t time_ns;
+    float speedup;
+    int team, cores;
+    int way, reason; /* enum regul_way, enum regul_reason */
+};
+
+/* What the daemon last said. All is zero, and max_slowdown_percent negative, while there is no daemon. */
+struct regul_offer {
+    bool connected;
+    int waiting;                 /* jobs and other programs that use a lent core, or would */
+    int granted_cores;           /* the most that this program should occupy, or 0 for no limit */
+    double max_slowdown_percent; /* the daemon's limit for programs that set none, or negative */
+};
+
+/* Connects if it is time to try, sends what is still unsent, and reads what has arrived. The library calls it
+ * at the first region, and then every 2 to 100 ms while the program starts regions. */
+void regul_link_poll(int64_t now_ns, struct regul_offer *offer);
+
+/* Sends the claim. If the socket is full or there is no daemon, the latest claim goes with a later poll. */
+void regul_link_claim(const struct regul_claim *claim);
+
+/* Sends a region's figures, or drops them if the socket is full. */
+void regul_link_report(const struct regul_link_region *region);
+
+/* Drops the parent's connection, in a forked child. */
+void regul_link_forget(void);
+
+#endif

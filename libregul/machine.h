@@ -1,0 +1,20 @@
+/* The cores that this process may use: its affinity mask, cut down by a cgroup v1 or v2 quota. */
+#ifndef REGUL_MACHINE_H
+#define REGUL_MACHINE_H
+
+#include <sched.h>
+
+struct regul_machine {
+    cpu_set_t allowed;
+    int cpus;     /* in the mask */
+    double quota; /* in CPUs, or 0 for none */
+    int usable;   /* the smaller of the two, with the quota rounded up */
+};
+
+/* Reads the calling thread's mask and the process's quota. Returns 0 or -errno. */
+int regul_machine_read(struct regul_machine *machine);
+
+/* The tightest CPU quota of this process's cgroup and those above it, or 0. Tests supply another root. */
+double regul_cgroup_quota(const char *root);
+
+#endif

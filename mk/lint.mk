@@ -1,0 +1,21 @@
+# Formatting and static checks. Check some files alone with: make lint FILES='cli/run.c bench/main.py'
+
+FILES ?= $(shell find . -path ./.git -prune -o -path ./build -prune -o -type f -printf '%P\n' | sort)
+C_FILES = $(filter %.c %.h %.cpp,$(FILES))
+PYTHON_FILES = $(filter %.py,$(FILES))
+SHELL_FILES = $(shell awk 'FNR == 1 && /^\x23!.*sh$$/ { print FILENAME } { nextfile }' $(FILES))
+on = $(if $(2),$(1) $(2))
+tidy = printf '%s\n' $(filter $(1),$(FILES)) | \
+	xargs -r -P "$$(nproc)" -I{} clang-tidy --quiet {} -- -fno-caret-diagnostics -fopenmp $(2)
+
+.PHONY: lint format
+lint: | $(AFTER_DEPS)
+	@$(call on,clang-format --dry-run --Werror,$(C_FILES))
+	@$(call on,$(PYTHON) -m flake8,$(PYTHON_FILES))
+	@$(call on,$(PYTHON) -m mypy --cache-dir $(BUILD)/mypy,$(filter-out tests/%,$(PYTHON_FILES)))
+	@$(call on,shellcheck,$(SHELL_FILES))
+	@$(call tidy,%.c,$(REGUL_CPPFLAGS))
+	@$(call tidy,%.cpp,)
+
+format:
+	@$(call on,clang-format -i,$(C_FILES))

@@ -1,0 +1,13 @@
+# The tests. Choose some with: make test TESTS='tests/test_run.py -k signal'
+
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/unit/%,$(wildcard tests/unit/test_*.c))
+
+$(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(ARCHIVES)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(REGUL_LDFLAGS) $(LDFLAGS) $^ $(PROGRAM_LIBS) -lcmocka -o $@
+
+.PHONY: test unit-tests
+unit-tests: $(UNIT_TESTS)
+
+test: all unit-tests
+	@TEST_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -q $(TESTS)

@@ -1,0 +1,30 @@
+/* One slot per expected thread, filled inside the region and read outside it. A smaller team leaves stale
+ * slots. */
+#include <omp.h>
+#include <stdio.h>
+
+int main(void)
+{
+    int team = omp_get_max_threads();
+    long slot[team];
+    for (long step = 0; step < 200000; step++) {
+#pragma omp parallel
+        {
+            long sum = 0;
+#pragma omp for nowait
+            for (int i = 0; i < 64; i++)
+                sum += step;
+            slot[omp_get_thread_num()] = sum;
+        }
+        long total = 0;
+        for (int t = 0; t < team; t++) {
+            total += slot[t];
+            slot[t] = -1;
+        }
+        if (total != 64 * step) {
+            printf("step %ld: got %ld, expected %ld\n", step, total, 64 * step);
+            return 1;
+        }
+    }
+    puts("ok");
+}

@@ -1,0 +1,27 @@
+import os
+import shutil
+import tempfile
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def private_environment(monkeypatch):
+    """Keeps every test away from the user's settings, files and daemon, and from the machine's."""
+    for name in list(os.environ):
+        if name.startswith(("OMP_", "GOMP_", "KMP_", "REGUL_", "XDG_")) or name == "LD_PRELOAD":
+            monkeypatch.delenv(name)
+    home = tempfile.mkdtemp(prefix="regul-test-")  # short, because a socket's path is limited
+    monkeypatch.setenv("HOME", home)
+    monkeypatch.setenv("XDG_RUNTIME_DIR", home)
+    monkeypatch.setenv("REGUL_ROOT", f"{home}/root")
+    yield
+    shutil.rmtree(home, ignore_errors=True)
+
+
+def pytest_unconfigure(config):
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter:
+        count = {kind: len(reporter.stats.get(kind, [])) for kind in ("passed", "failed", "error", "skipped")}
+        print(f"{count['passed']} passed, {count['failed'] + count['error']} failed, "
+              f"{count['skipped']} skipped")

@@ -1,0 +1,69 @@
+"""Builds and runs programs for the tests."""
+
+import contextlib
+import functools
+import hashlib
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("TEST_BUILD", ROOT / "build"))
+REGUL = BUILD / "bin/regul"
+REGULD = BUILD / "bin/reguld"
+LIBRARY = BUILD / "lib/libregul.so"
+CASES = ROOT / "tests/cases"
+
+COMPILERS = {
+    "gcc": {".c": "gcc", ".cpp": "g++", ".f90": "gfortran"},
+    "clang": {".c": "clang", ".cpp": "clang++"},
+}
+
+
+@functools.cache
+def build(name, family="gcc", *flags, openmp=True):
+    """Compiles tests/cases/NAME once and returns the program. The flags follow the source."""
+    source = CASES / name
+    tag = hashlib.sha1(repr((name, family, flags, openmp)).encode()).hexdigest()[:8]
+    folder = BUILD / "tests/cases" / f"{source.stem}-{family}-{tag}"
+    folder.mkdir(parents=True, exist_ok=True)
+    program = folder / source.stem
+    command = [COMPILERS[family][source.suffix], "-O2", "-g", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE",
+               f"-I{ROOT}", *(["-fopenmp"] if openmp else []), source, "-o", program, *flags, "-lm"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=100)
+    assert done.returncode == 0, done.stderr
+    return program
+
+
+@contextlib.contextmanager
+def started(command, env=None, **options):
+    """Starts a command in a session of its own, with env added, and ends its process group afterwards."""
+    options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE,
+               "text": True, "start_new_session": True, **options}
+    added = {key: str(value) for key, value in (env or {}).items()}
+    with subprocess.Popen([str(word) for word in command], env={**os.environ, **added}, **options) as process:
+        try:
+            yield process
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def run(command, env=None, timeout=60, input=None, **options):
+    """Runs a command to its end, and returns its status and output."""
+    if input is not None:
+        options["stdin"] = subprocess.PIPE
+    with started(command, env, **options) as process:
+        output, errors = process.communicate(input, timeout)
+    return subprocess.CompletedProcess(command, process.returncode, output, errors)
+
+
+def wait_until(condition, timeout=10):
+    """Returns the first true value of condition(), and fails if none comes in time."""
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)
+    return value
