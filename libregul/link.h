@@ -4,11 +4,25 @@
 #ifndef REGUL_LINK_H
 #define REGUL_LINK_H
 
+#include <sched.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 /* Names the daemon's socket. 'regul run --fill' sets it for its private daemon. */
 #define REGUL_SOCKET_VARIABLE "REGUL_SOCKET"
+
+/* "user" or "system" keeps programs and commands to that daemon. Otherwise the system's comes first. */
+#define REGUL_DAEMON_VARIABLE "REGUL_DAEMON"
+
+/* Holds a queued job's number. A job has one core, so a program within it is granted one and claims none. */
+#define REGUL_JOB_VARIABLE "REGUL_JOB"
+
+#define REGUL_CURVE_POINTS 8
+
+struct regul_curve_point {
+    int32_t cores; /* 0 in a point that is not used */
+    float speedup;
+};
 
 /* What the program is doing now. A claim below full_cores lends the rest, and a higher one reclaims them. */
 struct regul_claim {
@@ -19,6 +33,8 @@ struct regul_claim {
     bool serial;       /* it is between regions */
     bool memory_bound; /* the current phase is long and gains little from more cores */
     float slowdown;    /* the phase's time now over its time with no job beside it, or 0 if unknown */
+    /* The phase's speedup on other counts, by rising cores. With none the daemon assumes Amdahl's law. */
+    struct regul_curve_point curve[REGUL_CURVE_POINTS];
 };
 
 /* One region, for those who watch the daemon. */
@@ -38,6 +54,8 @@ struct regul_offer {
     int waiting;                 /* jobs and other programs that use a lent core, or would */
     int granted_cores;           /* the most that this program should occupy, or 0 for no limit */
     double max_slowdown_percent; /* the daemon's limit for programs that set none, or negative */
+    int jobs_running;            /* now: a phase's time with none is the base of the claim's slowdown */
+    cpu_set_t cpus;              /* where a folded region had best run, or empty for anywhere */
 };
 
 /* Connects if it is time to try, sends what is still unsent, and reads what has arrived. The library calls it
