@@ -11,12 +11,12 @@
 #define REGUL_MODEL_COUNTS 12
 #define REGUL_EVENT_NAME_SIZE 192
 
-/* speedup = intercept + slope * rate, and never more than the cores or less than the floor. */
+/* speedup = intercept + slope * rate, held between the floor and the ceiling. */
 struct regul_model_line {
     double intercept;
-    double slope; /* for a rate in events a nanosecond of one core's busy time */
-    double floor; /* the lowest speedup that calibration saw */
-    double error; /* mean and relative, from cross-validation */
+    double slope;          /* for a rate in events a nanosecond of one core's busy time */
+    double floor, ceiling; /* the range of speedups that calibration saw */
+    double error;          /* mean and relative, from cross-validation */
 };
 
 struct regul_model {
@@ -61,8 +61,8 @@ struct regul_prediction {
  * a file that is damaged, newer or from another machine. Any thread may call it. */
 const struct regul_model *regul_model_get(bool quiet);
 
-/* Takes in a sample. Returns false, with the view unchanged, if it is of no use or there is no counter model.
- */
+/* Takes in a sample. Returns false, with the view unchanged, if it is of no use, if there is no counter
+ * model, or if the region has more cores than were calibrated. */
 bool regul_model_observe(const struct regul_model *model, struct regul_model_view *view,
                          const struct regul_model_sample *sample);
 
@@ -71,5 +71,8 @@ bool regul_model_observe(const struct regul_model *model, struct regul_model_vie
 struct regul_prediction regul_model_predict(const struct regul_model *model,
                                             const struct regul_model_view *view, int cores,
                                             enum regul_way fold);
+
+/* The speedup that one line gives at a rate. */
+double regul_model_line_at(const struct regul_model_line *line, double rate);
 
 #endif
