@@ -1,0 +1,32 @@
+"""Writes regul.conf, and asks what the library would make of it."""
+
+import os
+from pathlib import Path
+
+from support import ROOT, build, run
+
+
+def system_folder():
+    return Path(os.environ["REGUL_ROOT"]) / "etc/regul"
+
+
+def user_folder():
+    return Path.home() / ".config/regul"
+
+
+def configure(folder, text, name="regul.conf"):
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / name).write_bytes(text.encode())
+    return folder / name
+
+
+def query_program():
+    names = ("config", "exempt", "ini", "paths", "settings", "util")
+    sources = [f"{ROOT}/libregul/{name}.c" for name in names]
+    return build("config_query.c", "gcc", *sources, "-linih", openmp=False)
+
+
+def query(*regions, env=None, program=None):
+    done = run([program or query_program(), *regions], env)
+    assert done.returncode == 0, done.stderr
+    return dict(line.split("=", 1) for line in done.stdout.splitlines())
