@@ -2,12 +2,13 @@
  * slots. */
 #include <omp.h>
 #include <stdio.h>
+#include <stdlib.h>
 
-int main(void)
+int main(int argc, char **argv)
 {
     int team = omp_get_max_threads();
-    long slot[team];
-    for (long step = 0; step < 200000; step++) {
+    long slot[team], steps = argc > 1 ? atol(argv[1]) : 200000;
+    for (long step = 0; step < steps; step++) {
 #pragma omp parallel
         {
             long sum = 0;

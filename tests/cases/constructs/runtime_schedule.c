@@ -1,0 +1,31 @@
+/* A schedule chosen at run time keeps its chunks, and a static one gives each chunk to a known thread. */
+#include "tests/cases/case.h"
+
+#define SIZE 100
+#define CHUNK 3
+
+static void call(bool awkward)
+{
+    static int turn;
+    int owner[SIZE], compiled_owner[SIZE], size = awkward ? SIZE : 0;
+    bool fixed = awkward && turn++ % 2 == 0;
+    omp_set_schedule(fixed ? omp_sched_static : omp_sched_dynamic, CHUNK);
+#pragma omp parallel
+    if (awkward) {
+#pragma omp for schedule(runtime)
+        for (int i = 0; i < size; i++)
+            owner[i] = omp_get_thread_num();
+#pragma omp for schedule(static, CHUNK)
+        for (int i = 0; i < size; i++)
+            compiled_owner[i] = omp_get_thread_num();
+    }
+    for (int i = 0; i < size; i++) {
+        CHECK(compiled_owner[i] == i / CHUNK % omp_get_max_threads());
+        CHECK(owner[i] == (fixed ? compiled_owner[i] : owner[i - i % CHUNK]));
+    }
+}
+
+int main(void)
+{
+    return run_case(call);
+}

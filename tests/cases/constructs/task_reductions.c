@@ -1,0 +1,24 @@
+/* Tasks add to the reductions of a region and of a taskgroup. GCC starts it by GOMP_parallel_reductions. */
+#include "tests/cases/case.h"
+
+static void call(bool awkward)
+{
+    int total = 0;
+#pragma omp parallel reduction(task, + : total)
+    if (awkward) {
+        int grouped = 0;
+#pragma omp taskgroup task_reduction(+ : grouped)
+        for (int i = 1; i <= 4; i++) {
+#pragma omp task in_reduction(+ : grouped)
+            grouped += i;
+        }
+#pragma omp task in_reduction(+ : total)
+        total += grouped;
+    }
+    CHECK(total == (awkward ? 10 * omp_get_max_threads() : 0));
+}
+
+int main(void)
+{
+    return run_case(call);
+}

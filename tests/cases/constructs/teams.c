@@ -1,0 +1,32 @@
+/* Regions inside a league of teams on the host know their team. */
+#include "tests/cases/case.h"
+
+#define SIZE 8
+
+static void region(int *hit, int league, int number)
+{
+#pragma omp parallel
+    {
+        CHECK(omp_get_num_teams() == league && omp_get_team_num() == number);
+#pragma omp single
+        count(hit);
+    }
+}
+
+static void call(bool awkward)
+{
+    int hits[SIZE] = {0};
+    if (!awkward) {
+        region(hits, 1, 0);
+        return;
+    }
+#pragma omp teams distribute num_teams(2) thread_limit(2)
+    for (int i = 0; i < SIZE; i++)
+        region(&hits[i], omp_get_num_teams(), omp_get_team_num());
+    CHECK(take_all(hits, SIZE, 1));
+}
+
+int main(void)
+{
+    return run_case(call);
+}

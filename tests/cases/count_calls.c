@@ -1,0 +1,21 @@
+/* Prints a folder of ledgers: a line of calls by way for each region, and each process's note after a '#'. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "libregul/ledger.h"
+
+static void print(void *unused, const struct regul_ledger_process *process,
+                  const struct regul_ledger_region *region, const char *object)
+{
+    (void)unused, (void)object;
+    if (region)
+        printf("%" PRIu64 " %" PRIu64 " %" PRIu64 "\n", region->calls[REGUL_WAY_PARALLEL],
+               region->calls[REGUL_WAY_TURNS], region->calls[REGUL_WAY_CARRY]);
+    else
+        printf("#%s\n", process->note);
+}
+
+int main(int argc, char **argv)
+{
+    return argc != 2 || regul_ledger_read(argv[1], print, NULL) < 0;
+}

@@ -1,0 +1,36 @@
+/* The program closes every descriptor and reuses the numbers. Nothing may be sent to, read from or closed
+ * among its sockets, and a closed standard input stays free. */
+#include <fcntl.h>
+#include <sys/socket.h>
+
+#include "tests/cases/hosts/region.h"
+
+#define LIMIT 1000
+
+static void work_for_a_while(void)
+{
+    rehearse(checked_region);
+    for (int i = 0; i < 12; i++) {
+        usleep(10000);
+        checked_region(true);
+    }
+}
+
+int main(void)
+{
+    close(0);
+    work_for_a_while();
+    CHECK(open("/dev/null", O_RDONLY) == 0);
+    closefrom(3);
+    int ends[2] = {0}, last = 0;
+    while (last < LIMIT && socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) == 0) {
+        CHECK(write(ends[0], "x", 1) == 1 && write(ends[1], "x", 1) == 1);
+        last = ends[1];
+    }
+    work_for_a_while();
+    for (int fd = 3; fd <= last; fd++) {
+        char text[8];
+        CHECK(read(fd, text, sizeof text) == 1 && text[0] == 'x');
+    }
+    puts("ok");
+}

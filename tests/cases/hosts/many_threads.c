@@ -1,0 +1,26 @@
+/* Hundreds of threads come, start a few regions and go. What regul kept for each must go with it. */
+#include <pthread.h>
+
+#include "tests/cases/hosts/memory.h"
+#include "tests/cases/hosts/region.h"
+
+static void *work(void *unused)
+{
+    for (int i = 0; i < 8; i++)
+        checked_region(true);
+    return unused;
+}
+
+static struct memory run_threads(int threads)
+{
+    for (pthread_t thread; threads > 0; threads--)
+        CHECK(pthread_create(&thread, NULL, work, NULL) == 0 && pthread_join(thread, NULL) == 0);
+    return memory_now();
+}
+
+int main(void)
+{
+    struct memory before = run_threads(50), after = run_threads(200);
+    CHECK(after.resident_kb - before.resident_kb < 2048 && after.mapped_kb - before.mapped_kb < 1 << 20);
+    puts("ok");
+}

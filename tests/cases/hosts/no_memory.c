@@ -1,0 +1,25 @@
+/* Once its team exists the program may map almost nothing more, so regul gets no stack and no thread. */
+#include <sys/resource.h>
+
+#include "tests/cases/hosts/memory.h"
+
+static void call(bool awkward)
+{
+    int seen[MAX_TEAM] = {0};
+#pragma omp parallel
+    {
+        if (awkward) {
+#pragma omp barrier
+        }
+        count(&seen[omp_get_thread_num()]);
+    }
+    CHECK(take_all(seen, omp_get_max_threads(), 1));
+}
+
+int main(void)
+{
+    call(false);
+    rlim_t limit = (memory_now().mapped_kb + 512) * 1024;
+    CHECK(setrlimit(RLIMIT_AS, &(struct rlimit){limit, limit}) == 0);
+    return run_case(call);
+}

@@ -1,0 +1,33 @@
+/* A plugin that sets its own team's size, and can call another plugin from inside its region. */
+#include "tests/cases/hosts/region.h"
+
+int plugin_team(int team)
+{
+    if (team)
+        omp_set_num_threads(team);
+    return omp_get_max_threads();
+}
+
+/* Built once as a tail call, whose return address names the caller's object and not this one. */
+int plugin_thread_num(void)
+{
+    return omp_get_thread_num();
+}
+
+void plugin_run(void)
+{
+    rehearse(checked_region);
+}
+
+/* To another runtime, the threads of this region are in no region at all. */
+void plugin_visit(int (*other_thread_num)(void))
+{
+    for (int call = 0; call < 200; call++) {
+#pragma omp parallel
+        {
+            int me = omp_get_thread_num();
+#pragma omp barrier
+            CHECK(other_thread_num() == 0 && omp_get_thread_num() == me);
+        }
+    }
+}

@@ -1,0 +1,48 @@
+/* Each thread has its own rounding mode and exception flags. On libgomp they last from region to region. */
+#include <fenv.h>
+
+#include "tests/cases/case.h"
+
+static const int modes[] = {FE_TONEAREST, FE_UPWARD, FE_DOWNWARD};
+
+/* Tells the modes apart by what they do, in both floating-point units. */
+static bool rounds(int mode)
+{
+    volatile double one = 1, tiny = 1e-30;
+    volatile long double long_one = 1, long_tiny = 1e-40L;
+    return fegetround() == mode && (one + tiny > 1) == (mode == FE_UPWARD) &&
+           (one - tiny < 1) == (mode == FE_DOWNWARD) && (long_one + long_tiny > 1) == (mode == FE_UPWARD);
+}
+
+__attribute__((noinline)) static void divide_by(int divisor)
+{
+    static _Thread_local volatile double quotient;
+    quotient = divisor;
+    quotient = 1 / quotient;
+}
+
+static void call(bool awkward)
+{
+    static int turn;
+#pragma omp parallel
+    {
+        int me = omp_get_thread_num();
+#ifndef __clang__ /* libomp gives every thread the mode of the one that starts the region */
+        CHECK(rounds(turn ? modes[(me + turn - 1) % 3] : FE_TONEAREST));
+#endif
+        if (awkward) {
+            fesetround(modes[(me + turn) % 3]);
+            feclearexcept(FE_ALL_EXCEPT);
+            divide_by(me % 2);
+#pragma omp barrier
+            CHECK(fetestexcept(FE_DIVBYZERO) == (me % 2 ? 0 : FE_DIVBYZERO) &&
+                  rounds(modes[(me + turn) % 3]));
+        }
+    }
+    turn += awkward;
+}
+
+int main(void)
+{
+    return run_case(call);
+}

@@ -1,0 +1,26 @@
+/* Workers use nearly all of OMP_STACKSIZE=64M, and the first thread most of its own 8 MB. */
+#include "tests/cases/case.h"
+
+#define STRIDE (1 << 20)
+
+__attribute__((noinline)) static void use_stack(size_t size, char mark)
+{
+    volatile char frame[size];
+    for (size_t at = size; at >= STRIDE; at -= STRIDE)
+        frame[at - 1] = mark;
+#pragma omp barrier
+    for (size_t at = size; at >= STRIDE; at -= STRIDE)
+        CHECK(frame[at - 1] == mark);
+}
+
+static void call(bool awkward)
+{
+#pragma omp parallel
+    if (awkward)
+        use_stack(omp_get_thread_num() ? 60 << 20 : 6 << 20, (char)omp_get_thread_num());
+}
+
+int main(void)
+{
+    return run_case(call);
+}
