@@ -1,0 +1,179 @@
+#include "report/summary.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include "libregul/message.h"
+#include "libregul/settings.h"
+#include "libregul/util.h"
+#include "report/symbols.h"
+
+/* Widths are counted in bytes, of which no text has fewer than it has columns. */
+#define WIDTH 80
+#define SHOWN_REGIONS 10
+#define ROW "%10s %9s  %-15s %-9s %s\n"
+
+const char *const regul_way_words[REGUL_WAY_COUNT] = {
+    [REGUL_WAY_PARALLEL] = "",
+    [REGUL_WAY_TURNS] = "turns: ",
+    [REGUL_WAY_CARRY] = "carry: ",
+    [REGUL_WAY_SHRINK] = "shrunk: ",
+};
+
+const char *const regul_reason_words[REGUL_WHY_COUNT] = {
+    [REGUL_WHY_UNJUDGED] = "too little seen to judge",
+    [REGUL_WHY_SCALES] = "every core pays",
+    [REGUL_WHY_FASTER] = "no slower on fewer cores",
+    [REGUL_WHY_LOW_GAIN] = "gains under --min-gain",
+    [REGUL_WHY_MAX_SLOWDOWN] = "kept by --max-slowdown",
+    [REGUL_WHY_LIMIT] = "quota or daemon's limit",
+    [REGUL_WHY_PINNED] = "set by --cores",
+    [REGUL_WHY_OBSERVED] = "only observed",
+    [REGUL_WHY_ONE_THREAD] = "its team is one thread",
+    [REGUL_WHY_ONE_CORE] = "only one core is usable",
+    [REGUL_WHY_BOUND] = "binding or wait policy",
+    [REGUL_WHY_EXEMPT] = "exempt, or switched off",
+};
+
+static bool inside_character(char byte)
+{
+    return (byte & 0xc0) == 0x80;
+}
+
+/* The length of the longest start of text that fits, and ends between characters. */
+static int fitting(const char *text, int width)
+{
+    int length = (int)strnlen(text, width);
+    while (length > 0 && inside_character(text[length]))
+        length--;
+    return length;
+}
+
+/* Cuts the middle out, since both ends of a name tell something. */
+static void shorten(char *text, int width)
+{
+    static const char dots[3] = "...";
+    int length = (int)strlen(text), kept = width - (int)sizeof dots;
+    if (length <= width)
+        return;
+    int head = fitting(text, kept / 2);
+    const char *tail = text + length - (kept - head);
+    while (inside_character(*tail))
+        tail++;
+    memcpy(text + head, dots, sizeof dots);
+    memmove(text + head + sizeof dots, tail, strlen(tail) + 1);
+}
+
+void regul_summary_say(FILE *out, const char *format, ...)
+{
+    char sentence[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(sentence, sizeof sentence, format, arguments);
+    va_end(arguments);
+    const char *margin = "regul: ";
+    for (const char *rest = regul_printable(sentence); *rest; margin = "       ") {
+        int length = fitting(rest, WIDTH - (int)strlen(margin));
+        const char *space = rest[length] ? memrchr(rest, ' ', length + 1) : NULL;
+        if (space > rest)
+            length = (int)(space - rest);
+        fprintf(out, "%s%.*s\n", margin, length, rest);
+        rest += length + strspn(rest + length, " ");
+    }
+}
+
+struct cell {
+    char text[24];
+};
+
+static struct cell duration(int64_t time_ns)
+{
+    struct cell cell;
+    double seconds = (double)time_ns / REGUL_SECOND;
+    if (seconds < 0.1)
+        snprintf(cell.text, sizeof cell.text, "%.2f ms", seconds * 1000);
+    else if (seconds < 1e5)
+        snprintf(cell.text, sizeof cell.text, "%.*f s", seconds < 1000 ? 2 : 0, seconds);
+    else
+        snprintf(cell.text, sizeof cell.text, "%.0f h", seconds / 3600);
+    return cell;
+}
+
+static const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static void print_name(FILE *out, const struct regul_region_total *total)
+{
+    if (!total->object[0]) {
+        fputs("all regions beyond the number that regul tells apart\n", out);
+        return;
+    }
+    struct regul_place place;
+    regul_find_place(total->object, total->offset, &place);
+    char address[WIDTH * 4], source[WIDTH * 8];
+    snprintf(address, sizeof address, "%.255s+0x%" PRIx64, basename(total->object), total->offset);
+    shorten(regul_printable(address), WIDTH - 2);
+    shorten(place.file, 30);
+    shorten(place.function, place.line ? WIDTH - (int)strlen(place.file) - 12 : WIDTH);
+    if (place.line)
+        snprintf(source, sizeof source, "%s%s%s:%d", place.function, place.function[0] ? " at " : "",
+                 place.file, place.line);
+    else
+        snprintf(source, sizeof source, "%s", place.function);
+    if (!source[0])
+        fprintf(out, "%s\n", address);
+    else
+        fprintf(out, "%s%c(%s)\n", source, strlen(source) + strlen(address) + 3 > WIDTH ? '\n' : ' ',
+                address);
+}
+
+static void print_figures(FILE *out, const struct regul_region_total *total)
+{
+    const struct regul_ledger_region *entry = &total->longest;
+    char calls[24], speedup[64] = "unknown", cores[24], why[64];
+    if (total->calls < UINT64_C(10000000000))
+        snprintf(calls, sizeof calls, "%" PRIu64, total->calls);
+    else
+        snprintf(calls, sizeof calls, "%.2e", (double)total->calls);
+    if (entry->speedup > 0)
+        snprintf(speedup, sizeof speedup, "%.*f %s", entry->speedup < 99 ? 2 : 0, entry->speedup,
+                 entry->estimator == REGUL_ESTIMATOR_MODEL ? "predicted" : "measured");
+    snprintf(cores, sizeof cores, entry->full_cores < 100 ? "%d of %d" : "%d/%d", entry->cores,
+             entry->full_cores);
+    snprintf(why, sizeof why, "%s%s", regul_way_words[entry->way], regul_reason_words[entry->reason]);
+    fprintf(out, ROW, calls, duration(total->time_ns).text, speedup, cores, why);
+}
+
+static void print_table(FILE *out, const struct regul_totals *totals, int64_t elapsed_ns)
+{
+    char processes[32] = "";
+    if (totals->processes > 1)
+        snprintf(processes, sizeof processes, " in %d processes", totals->processes);
+    regul_summary_say(out, "%zu region%s%s took %s in a run of %s, on %d usable core%s.",
+                      totals->region_count, plural(totals->region_count), processes,
+                      duration(totals->time_ns).text, duration(elapsed_ns).text, totals->usable_cores,
+                      plural(totals->usable_cores));
+    fprintf(out, ROW, "Calls", "Time", "Speedup", "Cores", "Why");
+    size_t shown = MIN(totals->region_count, SHOWN_REGIONS), rest = totals->region_count - shown;
+    int64_t rest_ns = totals->time_ns;
+    for (size_t i = 0; i < shown; i++) {
+        print_name(out, totals->regions[i]);
+        print_figures(out, totals->regions[i]);
+        rest_ns -= totals->regions[i]->time_ns;
+    }
+    if (rest)
+        fprintf(out, "and %zu more region%s, which took %s\n", rest, plural(rest), duration(rest_ns).text);
+}
+
+void regul_summary_regions(FILE *out, const struct regul_totals *totals, int64_t elapsed_ns)
+{
+    if (totals->region_count)
+        print_table(out, totals, elapsed_ns);
+    for (int i = 0; i < totals->note_count; i++)
+        regul_summary_say(out, "note: %s", totals->notes[i]);
+    if (totals->notes_left_out)
+        regul_summary_say(out, "and %d more note%s.", totals->notes_left_out, plural(totals->notes_left_out));
+}
