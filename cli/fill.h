@@ -33,7 +33,7 @@ const char *fill_socket(const struct fill *fill);
 
 /* Call it when the program has ended, with FILL_END_KILL if that was by Ctrl-C. It ends the daemon, waits for
  * the jobs, describes each in jobs[count] and frees fill. SIGINT, SIGTERM, SIGHUP or SIGQUIT during the wait
- * kills the jobs, whatever handlers the caller has. Returns that signal, or 0. */
+ * kills the jobs, unless the caller ignores it. Returns that signal, or 0. */
 int fill_finish(struct fill *fill, enum fill_end end, struct fill_job *jobs);
 
 #endif

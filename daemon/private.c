@@ -1,0 +1,36 @@
+#include "daemon/private.h"
+
+#include <libgen.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "daemon/jobs.h"
+#include "daemon/process.h"
+#include "daemon/scheduler.h"
+#include "libregul/message.h"
+
+#define LISTENER_FD 3
+
+int private_main(char *socket_path, int jobs)
+{
+    struct stat status;
+    if (fstat(LISTENER_FD, &status) < 0 || !S_ISSOCK(status.st_mode)) {
+        regul_message("cannot serve fill jobs: only 'regul run' can use --private.");
+        return 125;
+    }
+    process_allow_many_files();
+    board.private = true;
+    board.config = (struct config){.max_slowdown_percent = -1};
+    int error = board_open();
+    for (int i = 1; i <= jobs && !error; i++)
+        if (!jobs_attach(LISTENER_FD + i, i, geteuid()))
+            close(LISTENER_FD + i);
+    if (error)
+        regul_message("cannot serve fill jobs: %s. They run unregulated.", strerror(-error));
+    else
+        scheduler_run(LISTENER_FD, STDIN_FILENO);
+    unlink(socket_path);
+    rmdir(dirname(socket_path));
+    return error ? 125 : 0;
+}

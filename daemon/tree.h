@@ -1,0 +1,24 @@
+/* All descendants of the calling process, which must be a subreaper so that orphans stay among them. No
+ * signal goes to a bare pid. If the caller dies, even by SIGKILL, the kernel continues whatever it had
+ * stopped. */
+#ifndef REGUL_DAEMON_TREE_H
+#define REGUL_DAEMON_TREE_H
+
+#include <sched.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Stops them. Returns false if one may still be about to fork, so that the caller should repeat it. */
+bool tree_stop(void);
+
+void tree_continue(void);
+
+void tree_signal(int signal);
+
+/* Sets the affinity of every thread. */
+void tree_move(const cpu_set_t *cpus);
+
+/* Includes the CPU time of those that have ended. */
+void tree_measure(int64_t *cpu_ns, int64_t *resident_bytes);
+
+#endif
