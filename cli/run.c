@@ -1,0 +1,122 @@
+/* regul run: preloads the library into a program, stands by while it runs, and sums up. */
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/child.h"
+#include "cli/commands.h"
+#include "cli/fill.h"
+#include "cli/library.h"
+#include "cli/run_options.h"
+#include "cli/run_summary.h"
+#include "libregul/ledger.h"
+#include "libregul/link.h"
+#include "libregul/util.h"
+
+/* The path is absolute, because the program may change its folder. Returns 0 or an errno. */
+static int make_ledger_folder(char folder[PATH_MAX])
+{
+    const char *places[] = {getenv("TMPDIR"), "/tmp", "/dev/shm"};
+    for (size_t i = 0; i < REGUL_COUNT(places); i++) {
+        char place[PATH_MAX];
+        if (places[i] && realpath(places[i], place) &&
+            snprintf(folder, PATH_MAX, "%s/regul-run-XXXXXX", place) < PATH_MAX && mkdtemp(folder)) {
+            setenv(REGUL_LEDGER_VARIABLE, folder, 1);
+            return 0;
+        }
+    }
+    folder[0] = '\0';
+    return errno;
+}
+
+/* A process that the program left behind may add a file meanwhile. */
+static void remove_ledger_folder(const char *path)
+{
+    for (int attempt = 0; attempt < 5 && rmdir(path) < 0; attempt++) {
+        DIR *folder = opendir(path);
+        if (!folder)
+            return;
+        for (struct dirent *entry; (entry = readdir(folder));)
+            unlinkat(dirfd(folder), entry->d_name, 0);
+        closedir(folder);
+    }
+}
+
+static char **copy_environment(void)
+{
+    size_t count = 0;
+    while (environ[count])
+        count++;
+    char **copy = calloc(count + 1, sizeof *copy);
+    return copy ? memcpy(copy, environ, count * sizeof *copy) : NULL;
+}
+
+/* The jobs get the environment that regul got, without the program's options and preload. */
+static struct fill *start_jobs(const struct run_options *options, char **environment)
+{
+    char **programs = environ;
+    environ = environment ? environment : environ;
+    struct fill *fill = fill_start(options->fill, options->fill_count, options->fill_end);
+    environ = programs;
+    if (fill)
+        setenv(REGUL_SOCKET_VARIABLE, fill_socket(fill), 1);
+    return fill;
+}
+
+/* Returns 0, or regul's exit status if the program did not start. */
+static int run_program(struct child *child, const struct run_options *options, struct run_outcome *outcome)
+{
+    char folder[PATH_MAX] = "";
+    unsetenv(REGUL_LEDGER_VARIABLE);
+    if (!options->settings.quiet)
+        outcome->ledger_error = make_ledger_folder(folder);
+    int64_t start_ns = regul_now_ns();
+    int failure = child_start(child, options->words);
+    if (!failure)
+        child_wait(child, options->words);
+    outcome->elapsed_ns = regul_now_ns() - start_ns;
+    if (folder[0]) {
+        outcome->ledger_error = -regul_totals_read(&outcome->totals, folder);
+        remove_ledger_folder(folder);
+    }
+    return failure;
+}
+
+static int run(struct child *child, const struct run_options *options, char **environment)
+{
+    char library[PATH_MAX];
+    struct fill *fill = NULL;
+    if (!library_find(library) || !library_preload(library) ||
+        (options->fill_count && !(fill = start_jobs(options, environment))))
+        return EXIT_REGUL_FAILED;
+
+    struct run_outcome outcome = {.program = options->words[0], .job_count = options->fill_count};
+    int failure = run_program(child, options, &outcome);
+    enum fill_end end = failure || child->interrupted ? FILL_END_KILL : options->fill_end;
+    int interruption = fill ? fill_finish(fill, end, outcome.jobs) : 0;
+    child_release_signals(child);
+    if (!failure && !options->settings.quiet)
+        run_summary_print(&outcome);
+    regul_totals_free(&outcome.totals);
+    if (failure)
+        return failure;
+    return child_imitate(interruption ? W_EXITCODE(0, interruption) : child->status);
+}
+
+COMMAND(run, "run a program with its OpenMP regions regulated")
+{
+    (void)argc;
+    struct child child;
+    child_prepare(&child);
+    char **environment = copy_environment();
+    struct run_options options;
+    int status = EXIT_REGUL_FAILED;
+    if (run_options_read(&options, argv))
+        status = options.help ? EXIT_SUCCESS : run(&child, &options, environment);
+    free(environment);
+    return status;
+}
