@@ -85,7 +85,9 @@ static int take_pair(void *stream, const char *raw_section, const char *raw_key,
     int quoted = length >= 2 && strchr("\"'", raw_value[0]) && raw_value[length - 1] == raw_value[0];
     snprintf(value, sizeof value, "%.*s", length - 2 * quoted, raw_value + quoted);
 
-    const char *problem = reading->handle(reading->context, section, key, value);
+    bool unclosed = length && strchr("\"'", raw_value[0]) && !strchr(raw_value + 1, raw_value[0]);
+    const char *problem = unclosed ? "the quote is not closed; ' ;' and ' #' start a comment even inside one"
+                                   : reading->handle(reading->context, section, key, value);
     if (problem) {
         char subject[128];
         snprintf(subject, sizeof subject, "'%.40s = %.60s': ", raw_key, raw_value);

@@ -57,6 +57,8 @@ static void the_first_mistake_is_named_and_good_lines_count(void **state)
     assert_int_equal(read_text("a = 1\r\n\r\nb = bad\r\nnonsense\r\nc = 3\r\n"), -EINVAL);
     assert_non_null(strstr(error, ":3: 'b = bad': expected good"));
     assert_string_equal(seen, ".a=1|.c=3|");
+    assert_int_equal(read_text("a = \"b #c\"\n"), -EINVAL);
+    assert_non_null(strstr(error, "the quote is not closed"));
     assert_int_equal(read_text("[open\nb = bad\n"), -EINVAL);
     assert_non_null(strstr(error, ":1: expected '[section]' or 'name = value'"));
 }
