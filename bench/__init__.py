@@ -1,0 +1,1 @@
+"""The benchmark and the demonstration. Each suite_NAME.py adds a suite by defining rows()."""

@@ -1,0 +1,59 @@
+"""Debian's OpenMP programs, each with a seeded input. Each function makes the input and returns a command
+that writes its result to standard output."""
+
+import random
+from collections.abc import Callable
+from pathlib import Path
+
+from bench.rows import BenchError
+from bench.workshop import Command, Workshop
+
+FONT = Path("/usr/share/fonts/truetype/dejavu/DejaVuSerif.ttf")
+WORDS = """the a of and to in each core thread region program memory waits runs gives takes slower faster than
+when while because machine loop barrier result answer measured small large number second minute""".split()
+
+
+def tesseract(workshop: Workshop) -> Command:
+    if not FONT.exists():
+        raise BenchError(f"{FONT} is not installed. Run 'make deps bench'")
+    chance = random.Random(1)
+    page = workshop.folder / "page.png"
+    lines = [f"text 100,{140 + 64 * line} '{' '.join(chance.choices(WORDS, k=11))}'" for line in range(16)]
+    workshop.call(["gm", "convert", "-size", "2000x1250", "xc:white", "-font", FONT, "-pointsize", "36",
+                   *(word for line in lines for word in ("-draw", line)),
+                   "-colorspace", "gray", "-depth", "8", page])
+    return ["tesseract", page, "stdout", "--dpi", "300"]
+
+
+def sox(workshop: Workshop) -> Command:
+    sound = workshop.folder / "sound.wav"
+    workshop.call(["sox", "-R", "-n", "-r", "48000", "-c", "2", "-b", "16", sound,
+                   "synth", "180", "pinknoise", "sine", "100-8000", "vol", "0.5"])
+    return ["sox", "-R", "--multi-threaded", sound, "-t", "raw", "-",
+            "rate", "-v", "44100", "highpass", "200"]
+
+
+def fasttree(workshop: Workshop) -> Command:
+    chance = random.Random(1)
+    sequences = [chance.choices("ACGT", k=400)]
+    while len(sequences) < 130:
+        parent = chance.choice(sequences)
+        sequences.append([chance.choice("ACGT") if chance.random() < 0.06 else base for base in parent])
+    alignment = workshop.folder / "alignment.fasta"
+    alignment.write_text("".join(f">s{number}\n{''.join(bases)}\n" for number, bases in enumerate(sequences)))
+    return ["fasttreeMP", "-quiet", "-nopr", "-nt", alignment]
+
+
+def graphicsmagick(workshop: Workshop) -> Command:
+    width, height = 3000, 2000
+    image = workshop.folder / "image.ppm"
+    image.write_bytes(f"P6 {width} {height} 255\n".encode() + random.Random(1).randbytes(3 * width * height))
+    return ["gm", "convert", image, "-blur", "0x4", "-resize", "60%", "ppm:-"]
+
+
+PROGRAMS: dict[str, Callable[[Workshop], Command]] = {
+    "tesseract": tesseract,
+    "sox": sox,
+    "fasttreeMP": fasttree,
+    "GraphicsMagick": graphicsmagick,
+}

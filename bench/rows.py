@@ -1,0 +1,100 @@
+"""What a suite is made of: rows, the settings that a row compares, and the targets that it must reach."""
+
+import math
+import statistics
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+
+class BenchError(Exception):
+    """A row cannot be measured. That counts as a miss."""
+
+
+@dataclass
+class Sample:
+    """One run. If it was cut off, its seconds are a lower bound and the rest says nothing."""
+    seconds: float
+    cut_off: bool = False
+    outputs: list[bytes] = field(default_factory=list)  # one for each copy
+    figures: dict[str, float] = field(default_factory=dict)  # always has "cpu", in seconds
+
+
+@dataclass
+class Setting:
+    name: str
+    run: Callable[[float], Sample]  # takes the seconds after which to cut the run off
+    rival: bool = False  # only a rival is cut off for being slow
+
+
+Results = dict[str, list[Sample]]  # by setting, in the order of the rounds
+
+
+@dataclass
+class Verdict:
+    met: bool
+    text: str
+
+
+Target = Callable[[Results], Verdict]
+
+
+@dataclass
+class Plan:
+    settings: list[Setting]  # the likely fastest first, so that there is a time to cut rivals off by
+    targets: list[Target]
+    figures: list[str] = field(default_factory=list)  # shown beside the time
+    note: str = ""
+
+
+@dataclass
+class Row:
+    name: str
+    prepare: Callable[[], Plan]  # builds and generates; it is called only for a row that is chosen
+
+
+def values(samples: list[Sample], figure: str = "seconds") -> list[float]:
+    if figure == "seconds":
+        return [sample.seconds for sample in samples]
+    return [sample.figures[figure] for sample in samples if not sample.cut_off]
+
+
+def median(samples: list[Sample], figure: str = "seconds") -> float:
+    return statistics.median(values(samples, figure))
+
+
+def at_most(ratio: float, limit: float, meaning: str) -> Verdict:
+    return Verdict(ratio <= limit, f"{meaning}: {ratio:.3f}, at most {limit:g}")
+
+
+def time_within(limit: float, *others: str, subject: str = "regul") -> Target:
+    """The subject's median time, over the least median of the others."""
+    def judge(results: Results) -> Verdict:
+        best = min(others, key=lambda name: median(results[name]))
+        return at_most(median(results[subject]) / median(results[best]), limit, f"time over {best}'s")
+    return judge
+
+
+def figure_reaches(share: float, figure: str, other: str, subject: str = "regul") -> Target:
+    def judge(results: Results) -> Verdict:
+        own, others = median(results[subject], figure), median(results[other], figure)
+        ratio = own / others if others else math.inf
+        shown = f"{ratio:.3f}" if others else f"{other} had none"
+        return Verdict(ratio >= share, f"{figure} over {other}'s: {shown}, at least {share:g}")
+    return judge
+
+
+def outputs(samples: list[Sample]) -> list[bytes]:
+    return [output for sample in samples if not sample.cut_off for output in sample.outputs]
+
+
+def same_output(reference: list[Sample], default: str = "default", subject: str = "regul") -> Target:
+    """The subject's output must be the default's, if all finished default runs agree with each other."""
+    def judge(results: Results) -> Verdict:
+        expected = set(outputs(reference + results[default]))
+        if not expected or b"" in expected:
+            return Verdict(False, "output: the default runs gave none to compare with")
+        if len(expected) > 1:
+            return Verdict(True, "output: not compared, since the default runs disagree")
+        same = set(outputs(results[subject])) == expected
+        return Verdict(same, f"output: {'the same as' if same else 'differs from'} the default's")
+    return judge

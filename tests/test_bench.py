@@ -1,0 +1,58 @@
+"""The benchmark's harness, with made-up runs: it must interleave, cut off, and be able to miss."""
+
+import sys
+
+import pytest
+from support import BUILD, ROOT, run
+
+sys.path.insert(0, str(ROOT))
+from bench.harness import describe, measure  # noqa: E402
+from bench.main import reaches_targets  # noqa: E402
+from bench.rows import (BenchError, Plan, Row, Sample, Setting, figure_reaches, same_output,  # noqa: E402
+                        time_within)
+from bench.workshop import Workshop  # noqa: E402
+
+
+def made_up(name, seconds, log, rival=False, output=b"42", job=1.0):
+    def sample(limit):
+        log.append(name)
+        return Sample(min(seconds, limit), seconds > limit, [output], {"job": job})
+    return Setting(name, sample, rival)
+
+
+def test_rounds_are_interleaved_and_a_hopeless_rival_is_cut_off():
+    log = []
+    settings = [made_up("a", 1, log), made_up("b", 9, log), made_up("c", 9, log, rival=True)]
+    results = measure(Plan(settings, []), 5)
+    assert "".join(log) == "abc" "bca" "cab" "ab" "ba"
+    assert [describe(results[name]) for name in "bc"] == ["9.000 (9.000 to 9.000)", "more than 3.00"]
+
+
+@pytest.mark.parametrize("regul, met", [
+    ({"seconds": 1.1}, True), ({"seconds": 1.2}, False), ({"seconds": 1, "output": b"43"}, False),
+    ({"seconds": 1, "job": 0.7}, False)])
+def test_a_row_misses_by_time_output_or_work(regul, met, capsys):
+    plan = Plan([made_up("default", 2, []), made_up("one", 1, []), made_up("regul", log=[], **regul)],
+                [time_within(1.15, "default", "one"), same_output([]), figure_reaches(0.8, "job", "one")])
+    assert reaches_targets(Row("row", lambda: plan), 3) == met
+    assert capsys.readouterr().out.count("MISS") == (0 if met else 1)
+
+
+def test_output_is_not_compared_when_default_runs_disagree():
+    results = {"default": [Sample(1, outputs=[b"1"])], "regul": [Sample(1, outputs=[b"3"])]}
+    assert same_output([Sample(1, outputs=[b"2"])])(results).met
+    assert not same_output([Sample(1, outputs=[b"1"])])(results).met
+
+
+def test_commands_are_timed_cut_off_and_checked(tmp_path):
+    workshop = Workshop(BUILD / "bin/regul", tmp_path)
+    assert workshop.time(["echo", "x"], 60, copies=2).outputs == [b"x\n", b"x\n"]
+    assert workshop.time(["sleep", "1000"], 0.01).cut_off
+    with pytest.raises(BenchError, match="status 3: why"):
+        workshop.time(["sh", "-c", "echo why >&2; exit 3"], 60)
+    assert not reaches_targets(Row("row", lambda: workshop.call(["no-such-program"])), 1)
+
+
+def test_a_choice_of_no_rows_is_an_error():
+    done = run([sys.executable, "-B", "-m", "bench.main", "--build", BUILD, "--rows", "nothing"], cwd=ROOT)
+    assert done.returncode == 2 and "sox, two at once" in done.stderr
