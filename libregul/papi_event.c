@@ -1,12 +1,10 @@
 #include "libregul/papi_event.h"
 
 #include <errno.h>
-#include <link.h>
 #include <papi.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -18,10 +16,12 @@
     X(PAPI_thread_init)                                                                                      \
     X(PAPI_unregister_thread)                                                                                \
     X(PAPI_create_eventset)                                                                                  \
-    X(PAPI_add_named_event)                                                                                  \
+    X(PAPI_event_name_to_code)                                                                               \
+    X(PAPI_add_event)                                                                                        \
     X(PAPI_cleanup_eventset)                                                                                 \
     X(PAPI_destroy_eventset)                                                                                 \
     X(PAPI_start)                                                                                            \
+    X(PAPI_read)                                                                                             \
     X(PAPI_stop)                                                                                             \
     X(PAPI_get_component_index)                                                                              \
     X(PAPI_get_component_info)
@@ -38,30 +38,14 @@ static _Atomic bool left_to_program;
 static _Atomic unsigned long long objects_checked;
 static __thread int open_sets;
 
-static bool needs_papi(const struct dl_phdr_info *object, const ElfW(Dyn) * dynamic)
-{
-    ElfW(Addr) strings = 0;
-    for (const ElfW(Dyn) *entry = dynamic; entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == DT_STRTAB)
-            strings = entry->d_un.d_ptr;
-    if (strings < object->dlpi_addr) /* the loader relocates this entry on some machines only */
-        strings += object->dlpi_addr;
-    for (const ElfW(Dyn) *entry = dynamic; entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == DT_NEEDED && strstr((const char *)(strings + entry->d_un.d_val), "libpapi.so"))
-            return true;
-    return false;
-}
-
 static int check_object(struct dl_phdr_info *object, size_t size, void *objects_loaded)
 {
     (void)size;
     *(unsigned long long *)objects_loaded = object->dlpi_adds;
     if (object->dlpi_adds == objects_checked)
         return 1;
-    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum; part++)
-        if (part->p_type == PT_DYNAMIC &&
-            needs_papi(object, (const void *)(object->dlpi_addr + part->p_vaddr)))
-            left_to_program = true;
+    if (regul_object_needs(object, "libpapi.so"))
+        left_to_program = true;
     return left_to_program;
 }
 
@@ -88,8 +72,11 @@ static int load(void)
     library = dlopen(soname, RTLD_LAZY | RTLD_LOCAL);
     bool found = library;
     FUNCTIONS(REGUL_FUNCTION_FIND)
-    if (found)
+    if (found) {
+        regul_give_own_strtok("libpapi.so");
+        regul_give_own_strtok("libpfm.so");
         return 0;
+    }
     dlerror(); /* or the program would take it for its own */
     if (library)
         dlclose(library);
@@ -117,10 +104,7 @@ static int to_errno(int papi_result)
     case PAPI_OK:
         return 0;
     case PAPI_ENOEVNT:
-    case PAPI_ENOTPRESET:
-    case PAPI_EATTR:
     case PAPI_EINVAL:
-        return -ENXIO;
     case PAPI_ENOCMP:
     case PAPI_ECMP_DISABLED:
     case PAPI_ENOSUPP:
@@ -166,7 +150,10 @@ static int open_set(struct regul_papi_event *event, const char *name)
     if (result < 0)
         return result;
     open_sets++;
-    result = to_errno(functions.PAPI_add_named_event(event->set, name));
+    int code;
+    result = functions.PAPI_event_name_to_code(name, &code) == PAPI_OK
+                 ? to_errno(functions.PAPI_add_event(event->set, code))
+                 : -ENXIO;
     if (result == 0)
         result = open_canary(event);
     if (result < 0)
@@ -188,7 +175,13 @@ int regul_papi_event_start(struct regul_papi_event *event)
 {
     if (program_uses_papi())
         return -EBUSY;
-    return canary_lives(event) ? to_errno(functions.PAPI_start(event->set)) : -EBADF;
+    if (!canary_lives(event))
+        return -EBADF;
+    int result = to_errno(functions.PAPI_start(event->set));
+    /* Not every component starts from zero. */
+    if (result == 0 && (result = to_errno(functions.PAPI_read(event->set, &event->at_start))) < 0)
+        functions.PAPI_stop(event->set, NULL);
+    return result;
 }
 
 int64_t regul_papi_event_stop(struct regul_papi_event *event)
@@ -198,7 +191,7 @@ int64_t regul_papi_event_stop(struct regul_papi_event *event)
     /* PAPI pins its events, so they are never multiplexed: one that found no counter fails here. */
     long long events = 0;
     int result = to_errno(functions.PAPI_stop(event->set, &events));
-    return result < 0 ? result : events < 0 ? -EAGAIN : events;
+    return result < 0 ? result : events < event->at_start ? -EAGAIN : events - event->at_start;
 }
 
 void regul_papi_event_close(struct regul_papi_event *event)

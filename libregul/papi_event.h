@@ -9,6 +9,7 @@
 
 struct regul_papi_event {
     int set;
+    long long at_start;
     int canary_fd; /* PAPI hides its descriptors. If this one, opened after them, has gone, so have they */
     ino_t canary_inode;
 };

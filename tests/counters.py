@@ -1,0 +1,83 @@
+"""What the tests of counters and of calibration share."""
+
+import ctypes
+import functools
+import json
+import os
+import platform
+import struct
+import tempfile
+from pathlib import Path
+
+import pytest
+from support import BUILD, run
+
+FED_REGUL = BUILD / "bin/regul-fed"
+FED_EVENT = "sde:::simulated::BYTES"
+HARDWARE, SOFTWARE = 0, 1
+
+
+@functools.cache
+def can_count(kind):
+    """Asks the kernel, without regul's code, for cycles or for CPU time in user mode."""
+    number = {"x86_64": 298, "aarch64": 241, "riscv64": 241, "ppc64le": 319}[platform.machine()]
+    attr = struct.pack("IIQQQQQ16x", kind, 64, 0, 0, 0, 0, 0b1100000)
+    fd = ctypes.CDLL(None).syscall(number, attr, 0, -1, -1, 0)
+    if fd >= 0:
+        os.close(fd)
+    return fd >= 0
+
+
+needs_pmu = pytest.mark.skipif(not can_count(HARDWARE), reason="this machine exposes no PMU")
+needs_perf_events = pytest.mark.skipif(not can_count(SOFTWARE), reason="perf_event_open is refused here")
+needs_two_cpus = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="a speedup needs two CPUs")
+
+
+def on_two_cpus():
+    """For preexec_fn: keeps a test's time and memory the same on a large machine."""
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+
+
+def user_model():
+    return Path(os.environ["HOME"]) / ".local/share/regul/model.json"
+
+
+def system_model():
+    return Path(os.environ["REGUL_ROOT"]) / "var/lib/regul/model.json"
+
+
+def simulate_calibration(*options, env=None, preexec_fn=on_two_cpus, **more):
+    """Calibrates on simulated memory, where a rate of 0 means a speedup of 2, and a rate of 1 one of 1.1."""
+    return run([FED_REGUL, "calibrate", "--quick", *options], {"SIMULATED_MEMORY": 1, **(env or {})},
+               preexec_fn=preexec_fn, **more)
+
+
+@functools.cache
+def simulated_model_text():
+    with tempfile.TemporaryDirectory() as folder:
+        done = simulate_calibration("--event", FED_EVENT, env={"XDG_DATA_HOME": folder})
+        assert done.returncode == 0, done.stderr
+        return Path(folder, "regul/model.json").read_text()
+
+
+def install_model(text=None, path=None):
+    path = path or user_model()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(simulated_model_text() if text is None else text)
+    return path
+
+
+def edited(edit):
+    """The simulated model's text, after a function has changed its JSON."""
+    model = json.loads(simulated_model_text())
+    edit(model)
+    return json.dumps(model)
+
+
+# Each gives a file's text, and words that the warning must hold.
+BAD_MODELS = {
+    "corrupt": (lambda: simulated_model_text().replace(":", "\x1b[2J", 5), "is damaged"),
+    "truncated": (lambda: simulated_model_text()[:400], "is damaged"),
+    "newer": (lambda: edited(lambda model: model.update(version=2, machine=None)), "newer regul"),
+    "foreign": (lambda: edited(lambda model: model["machine"].update(cpus=4096)), "another machine"),
+}
