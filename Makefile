@@ -22,7 +22,7 @@ archive = $(BUILD)/obj/$(1).a
 LIBRARY := $(BUILD)/lib/libregul.so
 PROGRAMS := $(patsubst %,$(BUILD)/bin/%,$(if $(wildcard cli/main.c),regul) $(if $(wildcard daemon/main.c),reguld))
 ARCHIVES := $(foreach folder,cli daemon calib report libregul,$(call archive,$(folder)))
-PROGRAM_LIBS := -ldw -lelf -ljansson -linih -lm -ldl
+PROGRAM_LIBS := -ldw -lelf -lhwloc -lpfm -ljansson -linih -lm -ldl
 
 .PHONY: all deps install clean
 .DELETE_ON_ERROR:

@@ -1,0 +1,30 @@
+/* The events that may track how busy the memory system is. Calibration measures them all and keeps one. */
+#ifndef REGUL_CALIB_EVENTS_H
+#define REGUL_CALIB_EVENTS_H
+
+#include <stdbool.h>
+
+#include "libregul/model.h"
+
+#define CALIB_MAX_USER_EVENTS 16
+#define CALIB_MAX_EVENTS (CALIB_MAX_USER_EVENTS + 8)
+
+struct calib_events {
+    int count;
+    char name[CALIB_MAX_EVENTS][REGUL_EVENT_NAME_SIZE];
+};
+
+/* The table's candidates for a CPU's id, as in struct regul_fingerprint. The list ends with NULL. */
+const char *const *calib_events_for(const char *cpu_id);
+
+/* Adds an event if it can be counted and is not there yet. Returns 0, or a failure for regul_counter_error.
+ */
+int calib_events_add(struct calib_events *events, const char *name);
+
+/* Adds this CPU's candidates that PAPI can count, or if there are none, the kernel's generic events. */
+void calib_events_add_candidates(struct calib_events *events);
+
+/* Writes the "kernel:" name that counts the same as a native event of PAPI's, or "" if there is none. */
+void calib_event_encode(const char *name, char kernel_name[static REGUL_EVENT_NAME_SIZE]);
+
+#endif

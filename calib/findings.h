@@ -1,0 +1,19 @@
+/* Tells what a calibration found, on the terminal and as plots. */
+#ifndef REGUL_CALIB_FINDINGS_H
+#define REGUL_CALIB_FINDINGS_H
+
+#include "calib/choice.h"
+
+struct calib_findings {
+    struct calib_layout layout;
+    struct calib_sweep sweep;
+    struct calib_choice choice;
+    struct regul_model model; /* the chosen candidate's, if any, and the costs */
+};
+
+void calib_print_findings(const struct calib_findings *findings);
+
+/* Returns 0 or -errno. */
+int calib_plot_findings(const struct calib_findings *findings, const char *path);
+
+#endif

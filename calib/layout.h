@@ -1,0 +1,24 @@
+/* What hwloc says about the part of the machine that this process may use. */
+#ifndef REGUL_CALIB_LAYOUT_H
+#define REGUL_CALIB_LAYOUT_H
+
+#include <stddef.h>
+
+#include "libregul/machine.h"
+
+#define CALIB_CACHE_LEVELS 5
+
+struct calib_layout {
+    struct regul_machine machine;
+    int packages, nodes, cores; /* sockets, NUMA nodes and physical cores */
+    int cache_levels;
+    size_t cache_bytes[CALIB_CACHE_LEVELS]; /* of one data cache of each level */
+    size_t last_level_bytes;                /* of all last-level caches together, or 0 if unknown */
+    size_t memory_bytes;
+    int cpu_order[CPU_SETSIZE]; /* the first few of machine.cpus share as little as they can */
+};
+
+/* Returns 0 or -errno. */
+int calib_layout_read(struct calib_layout *layout);
+
+#endif

@@ -1,0 +1,208 @@
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "calib/costs.h"
+#include "calib/findings.h"
+#include "calib/store.h"
+#include "cli/commands.h"
+#include "cli/library.h"
+#include "libregul/counter.h"
+#include "libregul/message.h"
+#include "libregul/model_file.h"
+#include "libregul/paths.h"
+#include "libregul/util.h"
+
+#define PLOTS_FILE "calibration.html"
+
+static const int64_t sweep_ns = 60 * REGUL_SECOND, quick_sweep_ns = 8 * REGUL_SECOND;
+
+static const char help[] = "Usage: regul calibrate [OPTION]...\n"
+                           "Measure this machine, and fit the model that predicts speedup from a counter.\n"
+                           "Run it while the machine is idle. It takes about a minute.\n"
+                           "\n"
+                           "  --quick        measure less, in about ten seconds\n"
+                           "  --event NAME   try this event too; may be repeated\n"
+                           "  --force        keep the best event even if all are rejected\n"
+                           "  --system       store the model for all users\n"
+                           "  --html FILE    write the plots here, and not beside the model\n"
+                           "\n"
+                           "An event is one of PAPI's (see papi_native_avail), or one of the kernel's, such\n"
+                           "as kernel:cache-misses.";
+
+struct options {
+    bool help, quick, force, system;
+    const char *html;
+    char model_path[PATH_MAX], plots_path[PATH_MAX];
+};
+
+static bool add_event(struct calib_events *events, const char *name)
+{
+    if (events->count == CALIB_MAX_USER_EVENTS) {
+        regul_message("--event may name at most %d events.", CALIB_MAX_USER_EVENTS);
+        return false;
+    }
+    char kernel_name[REGUL_EVENT_NAME_SIZE];
+    snprintf(kernel_name, sizeof kernel_name, REGUL_KERNEL_PREFIX "%s", name);
+    int result = calib_events_add(events, name);
+    if (result < 0 && regul_kernel_event_parse(kernel_name, &(struct perf_event_attr){0}))
+        result = calib_events_add(events, kernel_name);
+    if (result < 0)
+        regul_message("cannot count '%.80s': %s. See 'regul doctor'.", name, regul_counter_error(result));
+    return result == 0;
+}
+
+static bool add_events(struct calib_events *events, char *list)
+{
+    for (const char *name; (name = strsep(&list, ", "));)
+        if (*name && !add_event(events, name))
+            return false;
+    return true;
+}
+
+/* Takes --NAME=VALUE or --NAME VALUE. The value is NULL if it is missing. */
+static bool take_value(char ***word, const char *name, char **value)
+{
+    size_t length = strlen(name);
+    if (strncmp(**word, name, length) != 0 || ((**word)[length] && (**word)[length] != '='))
+        return false;
+    *value = (**word)[length] ? **word + length + 1 : *++*word;
+    if (!*value || !**value || strncmp(*value, "--", 2) == 0) {
+        regul_message("%s needs a value. See 'regul calibrate --help'.", name);
+        *value = NULL;
+    }
+    return true;
+}
+
+static bool read_options(struct options *options, struct calib_events *events, char **argv)
+{
+    for (char **word = argv + 1, *value; *word; word++) {
+        if (strcmp(*word, "--help") == 0 || strcmp(*word, "-h") == 0) {
+            options->help = true;
+        } else if (strcmp(*word, "--quick") == 0) {
+            options->quick = true;
+        } else if (strcmp(*word, "--force") == 0) {
+            options->force = true;
+        } else if (strcmp(*word, "--system") == 0) {
+            options->system = true;
+        } else if (take_value(&word, "--event", &value)) {
+            if (!value || !add_events(events, value))
+                return false;
+        } else if (take_value(&word, "--html", &value)) {
+            options->html = value;
+            if (!value)
+                return false;
+        } else {
+            regul_message("unknown option '%.60s'. See 'regul calibrate --help'.", *word);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool check_write(int result, const char *path, const char *advice)
+{
+    if (result < 0)
+        regul_message("cannot write %s: %s. %s", path, strerror(-result), advice);
+    return result == 0;
+}
+
+/* Before the sweep, so that nobody waits a minute to learn that its result cannot be kept. */
+static bool prepare_paths(struct options *options)
+{
+    enum regul_folder folder = options->system ? REGUL_SYSTEM_STATE : REGUL_USER_DATA;
+    if (regul_path(options->model_path, PATH_MAX, folder, REGUL_MODEL_FILE) < 0 ||
+        regul_path(options->plots_path, PATH_MAX, folder, PLOTS_FILE) < 0) {
+        regul_message("there is no folder for the model. Set HOME or XDG_DATA_HOME to an absolute path.");
+        return false;
+    }
+    if (options->html)
+        snprintf(options->plots_path, PATH_MAX, "%s", options->html);
+    if (options->system)
+        umask(022);
+    int result = regul_make_parents(options->model_path, options->system ? 0755 : 0700);
+    return check_write(result < 0 ? result : calib_can_replace(options->model_path), options->model_path,
+                       options->system ? "Run as root, or leave out --system."
+                                       : "Set XDG_DATA_HOME to another folder.") &&
+           check_write(calib_can_replace(options->plots_path), options->plots_path,
+                       "Name another file with --html.");
+}
+
+/* A terminal gets one line that counts up, and a log a line for each fifth. */
+static void show_progress(double part)
+{
+    static int shown_percent = -1;
+    bool terminal = isatty(STDERR_FILENO);
+    int step = terminal ? 1 : 20, percent = (int)(part * 100) / step * step;
+    if (percent != shown_percent)
+        fprintf(stderr, "regul: measuring, %d%% done%c", percent, terminal && percent < 100 ? '\r' : '\n');
+    shown_percent = percent;
+}
+
+static void measure_costs(struct regul_model *model, int team)
+{
+    char library[PATH_MAX];
+    unsetenv("LD_PRELOAD");
+    if (team > 1 && library_find(library) && library_preload(library) &&
+        calib_measure_costs(model->cost_ns, library, getenv("LD_PRELOAD"), team) == 0)
+        regul_message("cannot time an empty region under %s. Run 'make' or 'make install' again.", library);
+}
+
+static bool measure(struct calib_findings *findings, const struct options *options)
+{
+    struct calib_sweep *sweep = &findings->sweep;
+    int result = calib_layout_read(&findings->layout);
+    if (result < 0) {
+        regul_message("cannot read the machine's topology: %s. See what 'lstopo' says.", strerror(-result));
+        return false;
+    }
+    calib_events_add_candidates(&sweep->events);
+    calib_sweep_plan(sweep, &findings->layout, options->quick);
+    result =
+        calib_sweep_run(sweep, &findings->layout, options->quick ? quick_sweep_ns : sweep_ns, show_progress);
+    if (result < 0) {
+        regul_message("cannot start %d threads on %zu MiB: %s. Raise the limits that 'ulimit -a' shows.",
+                      findings->layout.machine.usable, sweep->largest_bytes >> 20, strerror(-result));
+        return false;
+    }
+    calib_choose(&findings->choice, sweep, options->force);
+    if (findings->choice.chosen) {
+        findings->model = findings->choice.chosen->model;
+        calib_event_encode(findings->model.event, findings->model.kernel_event);
+    }
+    measure_costs(&findings->model, findings->layout.machine.usable);
+    return true;
+}
+
+/* The files come first: a reader of the output who has gone must not cost the result. */
+static bool keep(const struct calib_findings *findings, struct options *options)
+{
+    bool stored = check_write(calib_store_model(options->model_path, &findings->model), options->model_path,
+                              "Any earlier model is unchanged.");
+    bool plotted = check_write(calib_plot_findings(findings, options->plots_path), options->plots_path,
+                               "Name another file with --html.");
+    calib_print_findings(findings);
+    if (stored)
+        printf("Stored: %s\n", regul_printable(options->model_path));
+    if (plotted)
+        printf("Plots:  %s\n", regul_printable(options->plots_path));
+    return stored && plotted;
+}
+
+COMMAND(calibrate, "measure this machine and fit the counter model")
+{
+    (void)argc;
+    static struct calib_findings findings;
+    struct options options = {0};
+    if (!read_options(&options, &findings.sweep.events, argv))
+        return EXIT_REGUL_FAILED;
+    if (options.help) {
+        puts(help);
+        return EXIT_SUCCESS;
+    }
+    bool done = prepare_paths(&options) && measure(&findings, &options) && keep(&findings, &options);
+    return done ? EXIT_SUCCESS : EXIT_REGUL_FAILED;
+}
