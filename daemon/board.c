@@ -8,7 +8,7 @@
 
 #include "libregul/machine.h"
 
-struct board board;
+struct board board; /* its lock works as it is, before board_open improves it */
 
 int board_open(void)
 {

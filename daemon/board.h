@@ -35,6 +35,8 @@ struct user {
     int starts;           /* how many of them the queue should start now */
     int cores;            /* of its programs and running jobs */
     int64_t served_at_ns; /* when it last had a started job, or none ready */
+    bool lacks_memory;    /* for its next job */
+    int64_t offered_in_round;
     double usage, ranked_usage;
     int index; /* in the policy's table */
 };
@@ -77,7 +79,7 @@ struct job {
     enum source source;
     int fd; /* to its keeper */
     int64_t id;
-    struct user *user; /* until it ends */
+    struct user *user;
     uid_t uid;
     int priority;
     int64_t memory_bytes;
@@ -93,8 +95,6 @@ struct job {
     double busy_cores;           /* while it runs */
     enum traffic traffic;
     int64_t blame_ns, heavy_until_ns;
-
-    struct job *next_ended;
 };
 
 struct board {
@@ -112,7 +112,7 @@ struct board {
     struct job *jobs[MAX_STARTED_JOBS];
     struct user *users[MAX_USERS];
     int program_count, job_count, user_count;
-    struct job *ended; /* for the queue to take and free */
+    bool jobs_ended; /* since the queue last looked */
 
     int64_t now_ns;
     double other_load; /* in cores */

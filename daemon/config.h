@@ -22,8 +22,6 @@ struct config {
     int64_t metrics_interval_ns;
 };
 
-void config_defaults(struct config *config, bool system);
-
 /* Reads a file over the defaults. A missing one is an error only if it is required. Returns false with a line
  * in error, and then config is unchanged. */
 bool config_read(struct config *config, const char *path, bool required, bool system, char *error,

@@ -44,10 +44,9 @@ static void retire(struct job *job)
         if (board.jobs[i] == job)
             board.jobs[i] = board.jobs[--board.job_count];
     job->user->jobs--;
-    job->user = NULL;
     board_close(job->fd);
-    job->next_ended = board.ended;
-    board.ended = job;
+    free(job);
+    board.jobs_ended = true;
     board_wake(board.queue_wake_fd);
 }
 
@@ -69,8 +68,7 @@ void jobs_read(struct job *job)
     char packet[REGUL_PACKET_BYTES];
     struct regul_record record;
     ssize_t size = recv(job->fd, packet, sizeof packet, MSG_DONTWAIT);
-    /* A reset only says that the keeper left orders unread, and its last record still follows. */
-    if (size == 0 || (size < 0 && errno != EAGAIN && errno != ECONNRESET))
+    if (size == 0 || (size < 0 && errno != EAGAIN))
         retire(job);
     else if (size > 0 && regul_decode(packet, size, &regul_record_layout, &record) == 0)
         note_record(job, &record);

@@ -9,7 +9,7 @@ struct job *jobs_attach(int fd, int64_t id, uid_t uid);
 
 struct job *jobs_find(int64_t id);
 
-/* Reads the keeper's reports. When it has gone, the job moves to the board's list of ended ones. */
+/* Reads the keeper's reports. When it has gone, the job is freed. */
 void jobs_read(struct job *job);
 
 /* Runs the job near job->cpu, stops it, or ends it if it is cancelled. An order that is no news is not sent,

@@ -59,9 +59,8 @@ _Noreturn static void finish(void)
     cgroup_release(record.cgroup);
     record.ended = true;
     record.ended_at_ns = regul_clock_ns(CLOCK_REALTIME);
-    save_record();
-    if (daemon_fd >= 0)
-        regul_send_packet(daemon_fd, &regul_record_layout, &record);
+    while (save_record() == -ENOSPC && record.pid > 0) /* some file systems need space even to overwrite */
+        sleep(1);
     _exit(0);
 }
 

@@ -1,9 +1,57 @@
+#include <fcntl.h>
+#include <getopt.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "daemon/keeper.h"
 #include "daemon/private.h"
+#include "daemon/service.h"
 #include "libregul/message.h"
+#include "libregul/paths.h"
+
+#define FAILED 125
+
+static const char help[] = "Usage: reguld [OPTION]...\n"
+                           "Share the cores among regulated programs and a queue of jobs. It stays in the\n"
+                           "foreground, logs to standard error, and reads its settings again on SIGHUP.\n\n"
+                           "  --system       serve every user; needs root\n"
+                           "  --config FILE  read FILE instead of regul.conf\n"
+                           "  --check        check the configuration and exit\n"
+                           "  --dry-run      log decisions, but start, stop and limit nothing\n"
+                           "  --help, --version";
+
+static bool name_config_file(struct service_options *options, const char *given)
+{
+    char folder[PATH_MAX] = "";
+    options->config_required = given != NULL;
+    if (!given)
+        return regul_path(options->config_file, PATH_MAX,
+                          options->system ? REGUL_SYSTEM_CONFIG : REGUL_USER_CONFIG, "regul.conf") == 0;
+    return (given[0] == '/' || getcwd(folder, sizeof folder)) &&
+           snprintf(options->config_file, PATH_MAX, "%s%s%s", folder, *folder ? "/" : "", given) < PATH_MAX;
+}
+
+static int check(const struct service_options *options)
+{
+    if (!service_configure(options))
+        return FAILED;
+    regul_message(access(options->config_file, F_OK) == 0 ? "%s is valid"
+                                                          : "there is no %s, so the defaults apply",
+                  options->config_file);
+    return 0;
+}
+
+/* Otherwise the queue could be opened as standard error, and be logged into. */
+static void fill_standard_descriptors(void)
+{
+    int fd;
+    while ((fd = open("/dev/null", O_RDWR)) >= 0 && fd <= STDERR_FILENO)
+        continue;
+    if (fd >= 0)
+        close(fd);
+}
 
 int main(int argc, char **argv)
 {
@@ -12,6 +60,42 @@ int main(int argc, char **argv)
         return keeper_main();
     if (argc == 4 && strcmp(argv[1], "--private") == 0)
         return private_main(argv[2], (int)strtol(argv[3], NULL, 10));
-    regul_message("'regul run --fill' starts this program.");
-    return 125;
+
+    static const struct option known[] = {{"system", 0, 0, 's'},
+                                          {"config", 1, 0, 'c'},
+                                          {"check", 0, 0, 'k'},
+                                          {"dry-run", 0, 0, 'n'},
+                                          {"help", 0, 0, 'h'},
+                                          {"version", 0, 0, 'v'},
+                                          {0}};
+    static struct service_options options;
+    const char *config_file = NULL;
+    bool only_check = false;
+    opterr = 0;
+    for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) >= 0 || optind < argc;) {
+        if (option == 'h' || option == 'v')
+            return puts(option == 'h' ? help : "reguld " REGUL_VERSION) < 0;
+        if (option == '?' || option < 0) {
+            regul_message("cannot understand '%s'. See 'reguld --help'.",
+                          argv[option < 0 ? optind : optind - 1]);
+            return FAILED;
+        }
+        options.system |= option == 's';
+        options.dry_run |= option == 'n';
+        only_check |= option == 'k';
+        config_file = option == 'c' ? optarg : config_file;
+    }
+    if (!name_config_file(&options, config_file)) {
+        regul_message("cannot find the configuration. Set HOME, or give --config with a full path.");
+        return FAILED;
+    }
+    if (only_check)
+        return check(&options);
+    if (options.system && geteuid() != 0) {
+        regul_message(
+            "--system needs root, to run each job as its owner. Leave it out for a daemon of your own.");
+        return FAILED;
+    }
+    fill_standard_descriptors();
+    return service_run(&options);
 }

@@ -1,0 +1,101 @@
+#include <locale.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+#include <wchar.h>
+
+#include "cli/commands.h"
+#include "cli/queue_words.h"
+#include "cli/top_view.h"
+#include "libregul/message.h"
+#include "libregul/quantity.h"
+#include "libregul/util.h"
+
+static const struct top_view *const views[] = {&top_overview, NULL};
+
+static const char help[] = "Usage: regul top [OPTION]...\n"
+                           "Watch the daemon's cores, programs, regions and jobs. The arrow keys choose a\n"
+                           "job, h holds it, r releases it, c cancels it, and q quits.\n\n"
+                           "  --once            print one frame and exit, as it does without a terminal\n"
+                           "  --interval TIME   between frames; 1s unless given";
+
+static void cut_to_columns(char *text, int columns)
+{
+    mbstate_t state = {0};
+    for (size_t length; *text; text += length) {
+        wchar_t character = L'?';
+        length = mbrtowc(&character, text, strlen(text), &state);
+        if (length > MB_CUR_MAX) { /* the locale has no such character */
+            *text = '?';
+            length = 1;
+            state = (mbstate_t){0};
+        }
+        columns -= MAX(wcwidth(character), 0);
+        if (columns < 0) {
+            *text = '\0';
+            return;
+        }
+    }
+}
+
+struct top_line *top_print(struct top_page *page, const char *format, ...)
+{
+    if (page->count == page->capacity) {
+        page->capacity = 2 * page->capacity + 64;
+        page->lines = reallocarray(page->lines, page->capacity, sizeof *page->lines);
+        if (!page->lines)
+            abort();
+    }
+    struct top_line *line = &page->lines[page->count++];
+    *line = (struct top_line){0};
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line->text, sizeof line->text, format, arguments);
+    va_end(arguments);
+    cut_to_columns(regul_printable(line->text), page->columns);
+    return line;
+}
+
+static int print_frame(const struct reply *status)
+{
+    struct winsize window;
+    struct top_page page = {
+        .columns = ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col ? window.ws_col : 80};
+    views[0]->draw(&page, status);
+    for (int i = 0; i < page.count; i++)
+        puts(page.lines[i].text);
+    free(page.lines);
+    return queue_flush_output();
+}
+
+COMMAND(top, "watch cores, programs and jobs")
+{
+    static const struct option options[] = {
+        {"once", 0, 0, 'o'}, {"interval", 1, 0, 'i'}, {"help", 0, 0, 'h'}, {0}};
+    bool once = !isatty(STDOUT_FILENO) || !isatty(STDIN_FILENO);
+    int64_t interval_ns = REGUL_SECOND;
+    for (int letter; (letter = queue_option(argc, argv, "h", options, help));) {
+        once |= letter == 'o';
+        if (letter == 'i' && (!regul_parse_duration(optarg, &interval_ns) || interval_ns < 100 * REGUL_MS ||
+                              interval_ns > 3600 * REGUL_SECOND)) {
+            regul_message("--interval is '%s'; expected a time from 0.1s to 1h.", optarg);
+            return EXIT_REGUL_FAILED;
+        }
+    }
+    if (optind < argc) {
+        regul_message("top takes no '%s'. See 'regul top --help'.", argv[optind]);
+        return EXIT_REGUL_FAILED;
+    }
+    setlocale(LC_CTYPE, "");
+    struct reply status;
+    int result = EXIT_REGUL_FAILED;
+    if (client_ask_quietly(REGUL_STATUS, NULL, &status))
+        result = once ? print_frame(&status) : top_screen(views, interval_ns);
+    else
+        regul_message("%s", status.done.text);
+    reply_free(&status);
+    return result;
+}

@@ -1,0 +1,197 @@
+#include "daemon/answer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "daemon/db.h"
+#include "daemon/jobs.h"
+
+#define CHANGES_A_PIECE 1000
+
+static enum progress succeed(struct exchange *exchange)
+{
+    return exchange_done(exchange, &(struct regul_done){0});
+}
+
+static enum progress fail_to_write(struct exchange *exchange, const char *error)
+{
+    return exchange_fail(exchange, "cannot write the queue: %s. Free some space and try again.", error);
+}
+
+static enum progress list_all(struct exchange *exchange)
+{
+    sqlite3_stmt *rows = store_list(exchange_scope(exchange), exchange->cursor);
+    for (struct regul_job job; store_row(rows, &job);) {
+        exchange_add_job(exchange, &job);
+        exchange->cursor = job.id;
+        if (exchange->reply.size >= REPLY_PIECE_BYTES)
+            return PROGRESS_MORE;
+    }
+    return exchange_done(
+        exchange, &(struct regul_done){.text = store_is_drained(exchange_scope(exchange))
+                                                   ? "the queue is drained; 'regul drain --resume' ends that."
+                                                   : ""});
+}
+
+static enum progress list_named(struct exchange *exchange, struct regul_bytes ids, bool once_ended)
+{
+    for (; (size_t)exchange->cursor < regul_id_count(ids); exchange->cursor++) {
+        struct regul_job job;
+        if (exchange->reply.size >= REPLY_PIECE_BYTES)
+            return PROGRESS_MORE;
+        if (!exchange_get_job(exchange, regul_id_at(ids, exchange->cursor), &job))
+            return PROGRESS_DONE;
+        if (once_ended && job.state < REGUL_JOB_DONE)
+            return PROGRESS_WAITING;
+        exchange_add_job(exchange, &job);
+    }
+    return succeed(exchange);
+}
+
+static enum progress wait_for_all(struct exchange *exchange)
+{
+    return store_count(exchange->caller.uid, REGUL_JOB_WAITING, REGUL_JOB_STARTED) ? PROGRESS_WAITING
+                                                                                   : succeed(exchange);
+}
+
+/* The owner could hold a lease on the file, which would make a plain open wait. */
+static enum progress pass_log(struct exchange *exchange, struct regul_bytes ids)
+{
+    if (regul_id_count(ids) != 1)
+        return exchange_fail(exchange, "a log belongs to one job. Give its number.");
+    exchange->passed_fd =
+        open(store_path("logs", regul_id_at(ids, 0)).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (exchange->passed_fd < 0 && errno != ENOENT)
+        return exchange_fail(exchange, "cannot open the job's log: %s.", strerror(errno));
+    return list_named(exchange, ids, false);
+}
+
+/* A started job obeys even if the queue cannot be written, since it may be what fills the disk. */
+static void change_job(int64_t id, enum regul_verb verb)
+{
+    board_lock();
+    struct job *live = jobs_find(id);
+    if (live && verb == REGUL_CANCEL)
+        live->cancelled = true;
+    else if (live)
+        live->held = verb == REGUL_HOLD;
+    board_unlock();
+    if (live)
+        board_wake(board.scheduler_wake_fd);
+
+    struct regul_job job;
+    if (!store_get(id, &job) || job.state >= REGUL_JOB_DONE)
+        return;
+    if (verb != REGUL_CANCEL)
+        store_set_held(id, verb == REGUL_HOLD);
+    else if (job.state == REGUL_JOB_STARTED)
+        store_set_cancelled(id);
+    else
+        store_finish(id, REGUL_JOB_CANCELLED, NULL);
+}
+
+/* Returns 0 after the last. */
+static int64_t next_to_change(struct exchange *exchange, struct regul_bytes ids)
+{
+    if (ids.size)
+        return (size_t)exchange->cursor < regul_id_count(ids) ? regul_id_at(ids, exchange->cursor++) : 0;
+    return exchange->cursor = store_next_unfinished(exchange->caller.uid, exchange->cursor);
+}
+
+static enum progress change_jobs(struct exchange *exchange, const struct regul_request *request)
+{
+    int64_t id = 0;
+    db_begin(false);
+    for (int i = 0; i < CHANGES_A_PIECE && (id = next_to_change(exchange, request->ids)); i++)
+        change_job(id, request->verb);
+    const char *error = db_commit();
+    return error ? fail_to_write(exchange, error) : id ? PROGRESS_MORE : succeed(exchange);
+}
+
+static enum progress drain(struct exchange *exchange, bool drained)
+{
+    int64_t scope = exchange_scope(exchange);
+    if (!exchange->begun) {
+        db_begin(false);
+        store_set_drained(scope, drained);
+        const char *error = db_commit();
+        if (error)
+            return fail_to_write(exchange, error);
+    }
+    if (!drained && store_is_drained(scope))
+        return exchange_fail(exchange,
+                             "the administrator has drained the queue, and only root can resume it.");
+    if (drained && !store_is_drained(scope))
+        return exchange_fail(exchange, "the queue was resumed before it had drained.");
+    return drained && store_count(scope, REGUL_JOB_STARTED, REGUL_JOB_STARTED) ? PROGRESS_WAITING
+                                                                               : succeed(exchange);
+}
+
+static enum progress clear(struct exchange *exchange)
+{
+    db_begin(false);
+    int count = store_forget(exchange->caller.uid, INT64_MAX);
+    const char *error = db_commit();
+    return error ? fail_to_write(exchange, error) : count ? PROGRESS_MORE : succeed(exchange);
+}
+
+/* Every job that a request names is checked here, before any is touched. */
+static bool names_own_jobs(struct exchange *exchange, struct regul_bytes ids)
+{
+    struct regul_job job;
+    for (size_t i = 0; i < regul_id_count(ids); i++)
+        if (!exchange_get_job(exchange, regul_id_at(ids, i), &job))
+            return false;
+    return true;
+}
+
+static enum progress answer_request(struct exchange *exchange, const struct regul_request *request,
+                                    bool *changed)
+{
+    if (!exchange->begun && !names_own_jobs(exchange, request->ids))
+        return PROGRESS_DONE;
+    switch (request->verb) {
+    case REGUL_LIST:
+        return request->ids.size ? list_named(exchange, request->ids, false) : list_all(exchange);
+    case REGUL_WAIT:
+        return request->ids.size ? list_named(exchange, request->ids, true) : wait_for_all(exchange);
+    case REGUL_LOG:
+        return pass_log(exchange, request->ids);
+    case REGUL_STATUS:
+        return answer_status(exchange);
+    case REGUL_CLEAR:
+        return clear(exchange);
+    case REGUL_CANCEL:
+    case REGUL_HOLD:
+    case REGUL_RELEASE:
+        *changed = true;
+        return change_jobs(exchange, request);
+    case REGUL_DRAIN:
+    case REGUL_RESUME:
+        *changed = *changed || !exchange->begun;
+        return drain(exchange, request->verb == REGUL_DRAIN);
+    default:
+        return exchange_fail(exchange, "the daemon does not know this request. Restart it after an upgrade.");
+    }
+}
+
+enum progress answer(struct exchange *exchange, bool *changed)
+{
+    const struct buffer *frame = &exchange->request;
+    struct regul_submit submit;
+    struct regul_request request;
+    enum progress progress;
+    if (regul_decode(frame->data, frame->size, &regul_submit_layout, &submit) == 0)
+        progress = answer_submit(exchange, &submit);
+    else if (regul_decode(frame->data, frame->size, &regul_request_layout, &request) == 0 &&
+             request.ids.size % sizeof(int64_t) == 0)
+        progress = answer_request(exchange, &request, changed);
+    else
+        progress =
+            exchange_fail(exchange, "the request is malformed or beyond a limit; see docs/protocol.md.");
+    exchange->begun = true;
+    db_take_error();
+    return progress;
+}

@@ -1,0 +1,90 @@
+#include "daemon/exchange.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "daemon/db.h"
+#include "daemon/jobs.h"
+
+bool buffer_reserve(struct buffer *buffer, size_t capacity)
+{
+    if (capacity <= buffer->capacity)
+        return true;
+    char *larger = realloc(buffer->data, capacity);
+    if (larger)
+        *buffer = (struct buffer){larger, buffer->size, capacity};
+    return larger != NULL;
+}
+
+void exchange_add(struct exchange *exchange, const struct regul_layout *layout, const void *value)
+{
+    struct buffer *reply = &exchange->reply;
+    size_t size = regul_encode(NULL, 0, layout, value);
+    if (reply->size + size > reply->capacity && !buffer_reserve(reply, 2 * reply->size + size))
+        exchange->out_of_memory = true;
+    else
+        reply->size += regul_encode(reply->data + reply->size, size, layout, value);
+}
+
+static void add_live_state(struct regul_job *job)
+{
+    const struct job *live = job->state == REGUL_JOB_STARTED ? jobs_find(job->id) : NULL;
+    if (live) {
+        job->running = live->running;
+        job->held = live->held;
+        job->heavy = live->traffic == TRAFFIC_HEAVY;
+        job->run_ns = live->record.run_ns;
+        job->cpu_ns = live->record.cpu_ns;
+        job->note = live->cancelled ? "being cancelled" : live->barred ? "too heavy on memory" : "";
+    }
+    for (int i = 0; i < board.user_count && job->state == REGUL_JOB_QUEUED && !job->held; i++)
+        if (board.users[i]->uid == job->uid && board.users[i]->lacks_memory)
+            job->note = "waits for memory";
+}
+
+void exchange_add_job(struct exchange *exchange, struct regul_job *job)
+{
+    if (job->state == REGUL_JOB_STARTED || job->state == REGUL_JOB_QUEUED) {
+        board_lock();
+        add_live_state(job);
+        board_unlock();
+    }
+    exchange_add(exchange, &regul_job_layout, job);
+}
+
+/* An unreadable queue must not pass for an empty one. */
+enum progress exchange_done(struct exchange *exchange, const struct regul_done *done)
+{
+    char text[512];
+    const char *error = db_take_error();
+    snprintf(text, sizeof text, "cannot read the queue: %s.", error ? error : "");
+    exchange_add(exchange, &regul_done_layout,
+                 error ? &(struct regul_done){.failed = true, .text = text} : done);
+    return PROGRESS_DONE;
+}
+
+enum progress exchange_fail(struct exchange *exchange, const char *format, ...)
+{
+    char text[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    return exchange_done(exchange, &(struct regul_done){.failed = true, .text = text});
+}
+
+int64_t exchange_scope(const struct exchange *exchange)
+{
+    return board.system && exchange->caller.uid == 0 ? EVERYBODY : (int64_t)exchange->caller.uid;
+}
+
+bool exchange_get_job(struct exchange *exchange, int64_t id, struct regul_job *job)
+{
+    int64_t scope = exchange_scope(exchange);
+    if (store_get(id, job) && (scope == EVERYBODY || job->uid == scope))
+        return true;
+    exchange_fail(exchange, "you have no job %" PRId64 ". 'regul jobs' lists yours.", id);
+    return false;
+}

@@ -1,0 +1,8 @@
+/* The daemon's figures in Prometheus's text format, for node_exporter's textfile collector. */
+#ifndef REGUL_DAEMON_METRICS_H
+#define REGUL_DAEMON_METRICS_H
+
+/* Replaces the file in one step. Returns 0 or -errno. */
+int metrics_write(const char *path);
+
+#endif

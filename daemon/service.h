@@ -1,0 +1,21 @@
+/* The daemon with a queue. Its first thread serves the commands and the disk, and a second is the scheduler.
+ */
+#ifndef REGUL_DAEMON_SERVICE_H
+#define REGUL_DAEMON_SERVICE_H
+
+#include <limits.h>
+#include <stdbool.h>
+
+struct service_options {
+    bool system, dry_run;
+    char config_file[PATH_MAX]; /* absolute, because the daemon leaves the current folder */
+    bool config_required;
+};
+
+/* Puts the configuration on the board, or prints the mistake and changes nothing. */
+bool service_configure(const struct service_options *options);
+
+/* Runs until SIGTERM or SIGINT. Returns the exit status. */
+int service_run(const struct service_options *options);
+
+#endif
