@@ -6,7 +6,7 @@ import os
 import pytest
 from counters import (BAD_MODELS, FED_EVENT, HARDWARE, can_count, edited, install_model, needs_two_cpus,
                       simulated_model_text, system_model, user_model)
-from support import REGUL, run
+from support import REGUL, REGULD, run, started, wait_until
 
 
 def examine(env=None, **options):
@@ -83,3 +83,9 @@ def test_the_users_model_comes_before_the_systems_unless_it_is_bad():
     assert examine()["calibration"]["facts"]["path"] == str(user_model())
     install_model(simulated_model_text()[:-9])
     assert examine()["calibration"]["facts"]["path"] == str(system_model())
+
+
+def test_it_finds_the_daemon():
+    with started([REGULD]):
+        socket = wait_until(lambda: examine()["daemon"]["facts"]["socket"])
+    assert socket.startswith(os.environ["XDG_RUNTIME_DIR"])
