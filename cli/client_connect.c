@@ -19,6 +19,7 @@
 #include "libregul/util.h"
 
 #define PATIENCE_NS (20 * REGUL_SECOND)
+#define RESTART_SECONDS 3
 #define PAUSE_US 5000
 #define MOST_LOG_BYTES (4 << 20)
 
@@ -103,7 +104,16 @@ static bool user_has_queue(void)
     return regul_path(path, sizeof path, REGUL_USER_STATE, REGUL_QUEUE_FILE) == 0 && access(path, F_OK) == 0;
 }
 
-/* A socket that nobody answers is a daemon that is being restarted, so no other takes its place. */
+/* A daemon that ends removes its socket, which touches the folder. */
+static bool system_daemon_just_ended(void)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    return regul_path(path, sizeof path, REGUL_SYSTEM_RUNTIME, NULL) == 0 && stat(path, &status) == 0 &&
+           labs(time(NULL) - status.st_mtime) <= RESTART_SECONDS;
+}
+
+/* While the system's daemon is being restarted, no other takes its place. */
 static int connect_system(enum connect_effort effort)
 {
     struct regul_address address;
@@ -112,7 +122,8 @@ static int connect_system(enum connect_effort effort)
         int fd = regul_connect_daemon(&address, SOCK_STREAM);
         if (fd == -ECONNREFUSED || fd == -EAGAIN || fd >= 0)
             chosen = SYSTEM;
-        if (fd >= 0 || chosen != SYSTEM || effort == CONNECT_ONLY || regul_now_ns() > until_ns)
+        if (fd >= 0 || (chosen != SYSTEM && !system_daemon_just_ended()) || effort == CONNECT_ONLY ||
+            regul_now_ns() > until_ns)
             return fd;
     }
 }

@@ -66,11 +66,11 @@ static const char *name_region(const struct regul_link_region *region, bool own)
     char *name = known[slot].name;
     memcpy(known[slot].key, key, sizeof key);
     if (*place.function && place.line)
-        snprintf(name, sizeof known->name, "%.18s:%d", place.function, place.line);
+        snprintf(name, sizeof known->name, "%.16s:%d", place.function, place.line);
     else if (*place.function)
         snprintf(name, sizeof known->name, "%s", place.function);
     else
-        snprintf(name, sizeof known->name, "%.15s+0x%" PRIx64, slash ? slash + 1 : region->object,
+        snprintf(name, sizeof known->name, "%.13s+0x%" PRIx64, slash ? slash + 1 : region->object,
                  region->offset);
     return name;
 }
@@ -80,7 +80,7 @@ static void draw_region(struct top_page *page, const struct regul_link_region *r
     char speedup[16] = "-";
     if (region->speedup > 0)
         snprintf(speedup, sizeof speedup, "%.2f", region->speedup);
-    top_print(page, "  %-24.24s %7.1fs %4d/%-4d %5s  %s%s", name_region(region, own),
+    top_print(page, "  %-22.22s %6.1fs %3d/%-3d %5s  %s%s", name_region(region, own),
               (double)region->time_ns / REGUL_SECOND, region->cores, region->team, speedup,
               region->way < REGUL_WAY_COUNT ? regul_way_words[region->way] : "",
               region->reason < REGUL_WHY_COUNT ? regul_reason_words[region->reason] : "");
@@ -101,7 +101,7 @@ static void draw_programs(struct top_page *page, const struct reply *status)
             headed = false;
         } else if (regul_decode(frame.data, frame.size, &regul_region_layout, &region) == 0) {
             if (!headed)
-                top_print(page, "  region                       time   cores speedup  decision");
+                top_print(page, "  region                    time  cores speedup decision");
             headed = true;
             draw_region(page, &region, own);
         }

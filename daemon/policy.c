@@ -1,46 +1,14 @@
 #include "daemon/policy.h"
 
+#include "daemon/gains.h"
 #include "daemon/placement.h"
 #include "libregul/util.h"
 
 #define ANY_USER (-1)
 
-/* A program with no estimate is taken to scale nearly perfectly, so that it gets the cores to find out. */
-#define UNKNOWN_SERIAL_FRACTION 0.01
-
 static struct policy_program *programs_end(const struct policy *policy)
 {
     return policy->programs + policy->program_count;
-}
-
-static double amdahl(const struct regul_claim *claim, int cores)
-{
-    double serial = UNKNOWN_SERIAL_FRACTION;
-    if (claim->speedup > 0 && claim->full_cores > 1)
-        serial = MAX((claim->full_cores / claim->speedup - 1.0) / (claim->full_cores - 1), 0);
-    return cores / (1 + serial * (cores - 1));
-}
-
-double policy_speedup(const struct regul_claim *claim, int cores)
-{
-    struct regul_curve_point below = {1, 1};
-    if (cores <= 1)
-        return cores;
-    for (int i = 0; i <= REGUL_CURVE_POINTS; i++) {
-        struct regul_curve_point above = {claim->full_cores, claim->speedup};
-        if (i < REGUL_CURVE_POINTS)
-            above = claim->curve[i];
-        else if (below.cores == 1)
-            return amdahl(claim, cores);
-        if (above.cores <= below.cores || !(above.speedup > 0))
-            continue;
-        above.speedup = MIN(above.speedup, (float)above.cores);
-        if (cores <= above.cores)
-            return below.speedup + (double)(above.speedup - below.speedup) * (cores - below.cores) /
-                                       (above.cores - below.cores);
-        below = above;
-    }
-    return below.speedup;
 }
 
 static void add_up_demand(struct policy *policy)
@@ -83,45 +51,23 @@ static void share_among_users(struct policy *policy)
     }
 }
 
-/* The best gain a core over any step that fits, since a curve may be flat and then rise again. */
-static double gain_ahead(const struct policy_program *program, int room)
-{
-    const struct regul_claim *claim = &program->claim;
-    int most = MIN(claim->wanted_cores, program->cores + room);
-    double now = policy_speedup(claim, program->cores), best = -1e9;
-    for (int i = -2; i < REGUL_CURVE_POINTS; i++) {
-        int cores = i == -2 ? program->cores + 1 : i == -1 ? most : claim->curve[i].cores;
-        if (cores > program->cores && cores <= most)
-            best = MAX(best, (policy_speedup(claim, cores) - now) / (cores - program->cores));
-    }
-    return best;
-}
-
-static bool wants_more(const struct policy_program *program, int user)
-{
-    return (user == ANY_USER || program->user == user) && program->cores < program->claim.wanted_cores;
-}
-
 static void give_to_programs(struct policy *policy, int user, int room)
 {
-    for (struct policy_program *program = policy->programs; program < programs_end(policy); program++)
-        if (room > 0 && wants_more(program, user))
-            program->next_gain = gain_ahead(program, room);
     while (room > 0) {
-        struct policy_program *best = NULL;
+        struct policy_program *wanting[GAINS_MAX_PROGRAMS];
+        int count = 0, before = room;
         for (struct policy_program *program = policy->programs; program < programs_end(policy); program++)
-            if (wants_more(program, user) && (!best || program->next_gain > best->next_gain))
-                best = program;
-        if (!best)
-            return;
-        /* Its gain may have counted on a step for which there is no room now. */
-        double gain = gain_ahead(best, room);
-        if (gain >= best->next_gain) {
-            best->cores++;
-            policy->users[best->user].used++;
-            gain = gain_ahead(best, --room);
+            if ((user == ANY_USER || program->user == user) && program->cores < program->claim.wanted_cores &&
+                count < GAINS_MAX_PROGRAMS)
+                wanting[count++] = program;
+        gains_split(wanting, count, room);
+        for (int i = 0; i < count; i++) {
+            wanting[i]->cores += wanting[i]->extra_cores;
+            policy->users[wanting[i]->user].used += wanting[i]->extra_cores;
+            room -= wanting[i]->extra_cores;
         }
-        best->next_gain = gain;
+        if (room == before)
+            return;
     }
 }
 
@@ -221,11 +167,11 @@ static void write_offers(struct policy *policy)
         demand += user->demand;
         workers += user->ready;
     }
-    int unused = MAX(unused_cores(policy), 0), equal = equal_share(policy);
+    int unused = unused_cores(policy), equal = equal_share(policy);
     for (struct policy_program *program = policy->programs; program < programs_end(policy); program++) {
         const struct regul_claim *claim = &program->claim;
         const struct policy_user *user = &policy->users[program->user];
-        int spare = user->job_cores + MAX(unused, equal - user->used);
+        int spare = MAX(user->job_cores + MAX(unused, equal - user->used), 0);
         int granted = MAX(program->cores + (program->cores < claim->wanted_cores ? 0 : spare), 1);
         program->granted_cores = granted >= claim->full_cores ? 0 : granted;
         int others = demand - claim->wanted_cores;

@@ -10,14 +10,14 @@
 #include "libregul/link.h"
 
 struct policy_user {
+    double usage; /* lately; it breaks ties */
     int ready;    /* queued jobs that could start */
     bool overdue; /* one of them starts even with no core free */
-    double usage; /* lately; it breaks ties */
+
+    bool memory_bound; /* workings */
+    int program_demand, demand, share, used, job_cores;
 
     int starts; /* result */
-
-    int program_demand, demand, share, used, job_cores; /* workings */
-    bool memory_bound;
 };
 
 struct policy_program {
@@ -28,15 +28,15 @@ struct policy_program {
     int cores;                  /* results */
     int granted_cores, waiting; /* as in struct regul_offer */
 
-    double next_gain; /* working */
+    int extra_cores; /* working */
 };
 
 struct policy_job {
     int user;
     int width;    /* the cores that it keeps busy: at least 1 */
+    int cpu;      /* its last place, and then its new one, or -1 */
     bool heavy;   /* on memory */
     bool overdue; /* it runs even with no core free */
-    int cpu;      /* its last place, and then its new one, or -1 */
 
     bool run;    /* results */
     bool barred; /* it had a core, but is too heavy for its neighbours */
@@ -52,8 +52,5 @@ struct policy {
 };
 
 void policy_decide(struct policy *policy);
-
-/* The speedup that a claim promises on this many cores. */
-double policy_speedup(const struct regul_claim *claim, int cores);
 
 #endif

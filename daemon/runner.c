@@ -1,10 +1,12 @@
 #include "daemon/runner.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -37,8 +39,25 @@ void runner_open(int64_t open_files)
         cgroup_prefix[0] = '\0';
 }
 
+static void sweep_files(const char *name)
+{
+    DIR *folder = opendir(name);
+    if (!folder)
+        return;
+    for (struct dirent *entry; (entry = readdir(folder));) {
+        struct regul_job job;
+        int64_t id = strtoll(entry->d_name, NULL, 10);
+        bool needed = store_get(id, &job) && job.state == REGUL_JOB_STARTED;
+        if (!db_take_error() && id > 0 && !needed)
+            unlink(store_path(name, id).text);
+    }
+    closedir(folder);
+}
+
 void runner_sweep(void)
 {
+    sweep_files("records");
+    sweep_files("keepers");
     char pattern[PATH_MAX];
     snprintf(pattern, sizeof pattern, "%s*", cgroup_prefix);
     glob_t found;

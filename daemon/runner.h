@@ -16,7 +16,7 @@ void runner_open(int64_t open_files);
  * Sets *changed if a job ended. Returns the time until it should be called again at the latest. */
 int64_t runner_step(bool *changed);
 
-/* Removes the cgroups that killed keepers left behind. */
+/* Removes the files and cgroups that a killed daemon or keeper left behind. */
 void runner_sweep(void);
 
 #endif

@@ -53,7 +53,7 @@ static void rank_users(void)
     for (int i = board.user_count - 1; i >= 0; i--) {
         struct user *user = board.users[i];
         user->ranked_usage = user->usage *= kept;
-        if (!user->programs && !user->jobs && !user->ready && user->usage < 1) {
+        if (!user->programs && !user->jobs && !user->ready && !user->lacks_memory && user->usage < 1) {
             board.users[i] = board.users[--board.user_count];
             free(user);
         }

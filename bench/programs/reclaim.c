@@ -1,0 +1,71 @@
+/* Measures how long a job stays on a core that a program has reclaimed.
+ *   reclaim job FILE              spins, and keeps writing the time into FILE
+ *   reclaim program FILE ROUNDS   lends a core and reclaims it, and prints each delay in microseconds
+ * The program keeps its own core busy throughout, as a real one would. */
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "libregul/link.h"
+#include "libregul/util.h"
+
+#define STILL_NS (20 * REGUL_MS)
+#define PATIENCE_NS (10 * REGUL_SECOND)
+
+static struct {
+    _Atomic int64_t job_seen_ns;
+    _Atomic bool over;
+} * shared;
+
+static void claim(int cores)
+{
+    struct regul_offer offer;
+    regul_link_poll(regul_now_ns(), &offer);
+    regul_link_claim(&(struct regul_claim){.cores = cores, .wanted_cores = cores, .full_cores = 2});
+}
+
+/* Returns a negative delay if the job never came or never went. */
+static int64_t one_round(int round)
+{
+    int64_t lent_ns = regul_now_ns();
+    claim(1);
+    for (struct regul_offer offer; shared->job_seen_ns < lent_ns; regul_link_poll(regul_now_ns(), &offer))
+        if (regul_now_ns() > lent_ns + PATIENCE_NS)
+            return -1;
+    /* The stay varies, so that reclaims fall all over the kernel's tick. */
+    for (int64_t until_ns = regul_now_ns() + 5 * REGUL_MS + (round * 997) % 5000 * REGUL_US;
+         regul_now_ns() < until_ns;)
+        continue;
+    int64_t reclaimed_ns = regul_now_ns();
+    claim(2);
+    while (regul_now_ns() < MAX(shared->job_seen_ns, reclaimed_ns) + STILL_NS)
+        if (regul_now_ns() > reclaimed_ns + PATIENCE_NS)
+            return -1;
+    return MAX(shared->job_seen_ns - reclaimed_ns, 0);
+}
+
+int main(int argc, char **argv)
+{
+    int fd = argc < 3 ? -1 : open(argv[2], O_RDWR | O_CREAT, 0600);
+    if (fd < 0 || ftruncate(fd, sizeof *shared) < 0)
+        return 2;
+    shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (shared == MAP_FAILED)
+        return 2;
+    if (strcmp(argv[1], "job") == 0) {
+        while (!shared->over)
+            shared->job_seen_ns = regul_now_ns();
+        return 0;
+    }
+    int64_t delay_ns = 0;
+    for (int round = argc > 3 ? (int)strtol(argv[3], NULL, 10) : 0; round > 0 && delay_ns >= 0; round--) {
+        delay_ns = one_round(round);
+        printf("%.1f\n", (double)delay_ns / REGUL_US);
+    }
+    shared->over = true;
+    return delay_ns < 0;
+}

@@ -1,0 +1,143 @@
+"""How fast the daemon frees a core, what it costs when idle, and how its queue grows."""
+
+import functools
+import os
+import shlex
+import signal
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from bench.daemon import Daemon, running_daemon, wait_for
+from bench.rows import (BenchError, Plan, Results, Row, Sample, Setting, Target, Verdict, at_most, median,
+                        values)
+from bench.workshop import ROOT, Workshop, finished, on_two_cpus
+
+RECLAIMS = 200
+IDLE_SECONDS = 11  # more than the metrics' interval
+
+
+def figure_within(limit: float, setting: str, figure: str, pick: Callable[[list[float]], float]) -> Target:
+    return lambda results: at_most(pick(values(results[setting], figure)), limit, f"{setting}, {figure}")
+
+
+def delays_ms(samples: list[Sample]) -> list[float]:
+    return [float(word) / 1000 for sample in samples for word in sample.outputs[0].split()]
+
+
+def percentile_99(samples: list[Sample]) -> float:
+    return statistics.quantiles(delays_ms(samples), n=100, method="inclusive")[98]
+
+
+def reclaim_plan(workshop: Workshop) -> Plan:
+    program, board = workshop.folder / "reclaim", workshop.folder / "reclaim-board"
+    workshop.call(["gcc", "-O2", "-D_GNU_SOURCE", f"-I{ROOT}", ROOT / "bench/programs/reclaim.c",
+                   workshop.regul.parent.parent / "obj/libregul.a", "-o", program])
+    job = shlex.join([str(program), "job", str(board)])
+    command = [str(program), "program", str(board), str(RECLAIMS)]
+    filled = workshop.regulated(command, "--fill", job, "--fill-end", "kill")
+
+    def run(settings: str | None, limit: float) -> Sample:
+        board.unlink(missing_ok=True)
+        with on_two_cpus():
+            if settings is None:
+                sample = workshop.time(filled, limit)
+            else:
+                with running_daemon(workshop, settings) as daemon:
+                    daemon.regul("submit", text=job)
+                    sample = workshop.time(command, limit, daemon.env)
+        sample.figures["median ms"] = statistics.median(delays_ms([finished(sample, "reclaim")]))
+        sample.figures["99th percentile ms"] = percentile_99([sample])
+        return sample
+
+    def pooled(name: str) -> Target:
+        return lambda results: at_most(percentile_99(results[name]), 2, f"{name}, 99th percentile in ms")
+
+    ways = {"fill": None, "queue": "", "queue, signals": "freezer = no"}
+    return Plan([Setting(name, functools.partial(run, settings)) for name, settings in ways.items()],
+                [pooled(name) for name in ways], ["median ms", "99th percentile ms"],
+                "The queue uses the freezer where a cgroup is writable.")
+
+
+def cpu_seconds(daemon: Daemon) -> float:
+    threads = Path(f"/proc/{daemon.process.pid}/task").glob("*/schedstat")
+    return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
+
+
+def idle_plan(workshop: Workshop) -> Plan:
+    def run(_: float) -> Sample:
+        with running_daemon(workshop) as daemon:
+            daemon.regul("submit", text="true\n" * 20)
+            daemon.regul("wait")
+            before = cpu_seconds(daemon)
+            time.sleep(IDLE_SECONDS)
+            cpu = cpu_seconds(daemon) - before
+            pages = int(Path(f"/proc/{daemon.process.pid}/statm").read_text().split()[1])
+        if not before:
+            raise BenchError("this kernel does not account CPU time in schedstat")
+        return Sample(IDLE_SECONDS, figures={"cpu": cpu, "% of a core": 100 * cpu / IDLE_SECONDS,
+                                             "MiB": pages * os.sysconf("SC_PAGESIZE") / 2**20})
+
+    return Plan([Setting("idle", run)], [figure_within(0.1, "idle", "% of a core", statistics.median),
+                                         figure_within(10, "idle", "MiB", max)], ["% of a core", "MiB"])
+
+
+def growth_plan(workshop: Workshop) -> Plan:
+    def run(count: int, _: float) -> Sample:
+        with running_daemon(workshop) as daemon:
+            commands = "".join(f"xz --keep input-{number}.txt\n" for number in range(count))
+            start = time.monotonic()
+            daemon.regul("submit", "--hold", text=commands)
+            submitted = time.monotonic()
+            lines = daemon.regul("jobs").count("\n")
+            end = time.monotonic()
+            if lines != count + 1:
+                raise BenchError(f"'regul jobs' listed {lines - 1} of {count} jobs")
+            return Sample(end - start, figures={"cpu": cpu_seconds(daemon), "submit": submitted - start,
+                                                "list": end - submitted})
+
+    def linear(figure: str) -> Target:
+        def judge(results: Results) -> Verdict:
+            growth = median(results["100,000"], figure) / median(results["10,000"], figure)
+            return at_most(growth / 10, 1.5, f"{figure}, time a job at 100,000 over that at 10,000")
+        return judge
+
+    return Plan([Setting(f"{count:,}", functools.partial(run, count)) for count in (10_000, 100_000)],
+                [linear("submit"), linear("list")], ["submit", "list"])
+
+
+def killed_plan(workshop: Workshop) -> Plan:
+    def run(settings: str, _: float) -> Sample:
+        note = workshop.folder / "job-pid"
+        note.write_text("")
+        with running_daemon(workshop, settings) as daemon:
+            daemon.regul("submit", text=f"while :; do echo $$ >> {shlex.quote(str(note))}; sleep 0.002; done")
+            wait_for(note.read_text, "the job's start")
+            job = os.pidfd_open(int(note.read_text().split()[0]))
+            daemon.regul("hold", "1")
+            time.sleep(0.2)
+            size = note.stat().st_size
+            time.sleep(0.1)
+            if note.stat().st_size != size:
+                raise BenchError("the job did not stop")
+            start = time.monotonic()
+            daemon.process.kill()
+            daemon.process.wait()
+            try:
+                wait_for(lambda: note.stat().st_size > size, "the job's return")
+                return Sample(time.monotonic() - start, figures={"cpu": 0})
+            finally:
+                signal.pidfd_send_signal(job, signal.SIGKILL)
+                os.close(job)
+
+    ways = {"queue": "", "queue, signals": "freezer = no"}
+    return Plan([Setting(name, functools.partial(run, settings)) for name, settings in ways.items()],
+                [figure_within(1, name, "seconds", max) for name in ways])
+
+
+def rows(workshop: Workshop) -> Iterator[Row]:
+    yield Row("reclaiming a core", functools.partial(reclaim_plan, workshop))
+    yield Row("an idle daemon", functools.partial(idle_plan, workshop))
+    yield Row("a long queue", functools.partial(growth_plan, workshop))
+    yield Row("a stopped job after kill -9 of the daemon", functools.partial(killed_plan, workshop))

@@ -1,0 +1,105 @@
+"""Four programs arrive two seconds apart over a queue of jobs, on two CPUs: under reguld and its rivals."""
+
+import functools
+import random
+import shlex
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+
+from bench import real_programs
+from bench.daemon import running_daemon
+from bench.phases import TwoPhases
+from bench.rows import Plan, Results, Row, Sample, Setting, Target, Verdict, at_most, median
+from bench.workshop import ONE_THREAD, Command, Workshop, on_two_cpus
+
+JOBS = 20
+ARRIVAL_SECONDS = 2
+CORES = 2
+
+
+class Mix:
+    def __init__(self, workshop: Workshop) -> None:
+        self.workshop = workshop
+        self.programs = [real_programs.tesseract(workshop), real_programs.sox(workshop),
+                         real_programs.fasttree(workshop), TwoPhases(workshop, "atomics").program]
+        # Enough work that the queue outlasts the last program, or no schedule could keep both cores busy.
+        text = workshop.folder / "words.txt"
+        text.write_text(" ".join(random.Random(1).choices(real_programs.WORDS, k=330_000)))
+        self.job = f"xz -6 -T1 --stdout {shlex.quote(str(text))} > /dev/null"
+
+    def run(self, script: str, limit: float, env: Mapping[str, str] | None = None,
+            wrap: Callable[[Command], Command] = lambda command: command) -> Sample:
+        """The script runs the jobs, and ends when they have. A program's turnaround starts at its arrival."""
+        start = time.monotonic()
+
+        def arrive(delay: float, command: Command) -> tuple[Sample, float]:
+            time.sleep(delay)
+            sample = self.workshop.time(command, limit - delay, env)
+            return sample, time.monotonic() - start - delay
+
+        with on_two_cpus(), ThreadPoolExecutor(1 + len(self.programs)) as pool:
+            delays = [0, *(ARRIVAL_SECONDS * number for number in range(len(self.programs)))]
+            parts = list(pool.map(arrive, delays, [["sh", "-ec", script], *map(wrap, self.programs)]))
+        return Sample(time.monotonic() - start, any(sample.cut_off for sample, _ in parts),
+                      figures={"cpu": sum(sample.figures["cpu"] for sample, _ in parts),
+                               "turnaround": statistics.mean(seconds for _, seconds in parts[1:])})
+
+    def regulated(self, limit: float) -> Sample:
+        regul = shlex.quote(str(self.workshop.regul))
+        script = f"{regul} wait $(yes {shlex.quote(self.job)} | head -n {JOBS} | {regul} submit)"
+        with on_two_cpus(), running_daemon(self.workshop) as daemon:
+            return self.run(script, limit, daemon.env, self.workshop.regulated)
+
+    def at_once(self, env: Mapping[str, str], limit: float) -> Sample:
+        return self.run(f"seq {JOBS} | xargs -P {JOBS} -n 1 sh -c {shlex.quote(self.job)}", limit, env)
+
+    def spooled(self, prefix: str, limit: float) -> Sample:
+        with tempfile.TemporaryDirectory(prefix="regul-bench-") as folder:
+            env = {"TS_SOCKET": f"{folder}/socket", "TS_SLOTS": "1", "TMPDIR": folder}
+            script = f"for _ in $(seq {JOBS}); do tsp {prefix} sh -c {shlex.quote(self.job)}; done; tsp -w"
+            try:
+                return self.run(script, limit, env)
+            finally:
+                self.workshop.time(["tsp", "-K"], 10, env)
+
+    def one_by_one(self, limit: float) -> Sample:
+        """Gives the mix's one-thread CPU time."""
+        commands: list[Command] = [*self.programs, *[["sh", "-c", self.job]] * JOBS]
+        parts = [self.workshop.time(command, limit, ONE_THREAD) for command in commands]
+        turnaround = statistics.mean(part.seconds for part in parts[:len(self.programs)])
+        return Sample(sum(part.seconds for part in parts), any(part.cut_off for part in parts),
+                      figures={"cpu": sum(part.figures["cpu"] for part in parts), "turnaround": turnaround})
+
+
+def beats(rival: str, figure: str) -> Target:
+    """A run that was cut off gives lower bounds for both figures, which can only flatter the rival."""
+    def judge(results: Results) -> Verdict:
+        own, others = (statistics.median({"time": sample.seconds, **sample.figures}[figure]
+                                         for sample in results[name]) for name in ("reguld", rival))
+        return Verdict(own < others, f"{figure} over that of '{rival}': {own / others:.3f}, below 1")
+    return judge
+
+
+def near_the_bound(results: Results) -> Verdict:
+    bound = median(results["one by one"], "cpu") / CORES
+    return at_most(median(results["reguld"]) / bound, 1.1, "time over the one-thread CPU time a core")
+
+
+def plan(workshop: Workshop) -> Plan:
+    mix = Mix(workshop)
+    rivals = {"at once": functools.partial(mix.at_once, {}),
+              "passive": functools.partial(mix.at_once, {"OMP_WAIT_POLICY": "passive"}),
+              "spooler": functools.partial(mix.spooled, ""),
+              "spooler, niced": functools.partial(mix.spooled, "nice -n19")}
+    return Plan([Setting("reguld", mix.regulated), Setting("one by one", mix.one_by_one),
+                 *(Setting(name, run, rival=True) for name, run in rivals.items())],
+                [near_the_bound,
+                 *(beats(rival, figure) for figure in ("time", "turnaround") for rival in rivals)],
+                ["turnaround"], "'one by one' is no rival: it runs each piece alone on one thread.")
+
+
+def rows(workshop: Workshop) -> Iterator[Row]:
+    yield Row("a mix of programs and jobs", functools.partial(plan, workshop))

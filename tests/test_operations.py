@@ -1,0 +1,154 @@
+"""The daemon's configuration, dry run, metrics and units, and 'regul top'."""
+
+import os
+import re
+import shutil
+import signal
+
+import pytest
+from daemons import leave_nothing  # noqa: F401
+from daemons import (Daemon, claimer_program, home, is_stopped, occupy, pid_in, program, regul, sleeper,
+                     states, submit)
+from support import BUILD, REGUL, REGULD, ROOT, run, wait_until
+
+
+@pytest.mark.parametrize("text", [
+    "[daemon]\ncores = 3\nmax-slowdown = 25\ncount-other-load = no\n",
+    "\ufeff[daemon]\r\ncores = 3\r\nmax-slowdown = 25\r\ncount-other-load = no",
+    "[run]\nmin-gain = 0.5\n [ DAEMON ]\n\tCores=3  ; why\n  Max_Slowdown  =  25 %\nCOUNT-OTHER-LOAD = Off\n"
+    "max-stop = 2 MIN\njob-memory = 1.5 gib\n"], ids=["plain", "windows", "odd"])
+def test_a_configuration_means_the_same_however_it_is_saved(text):
+    daemon = Daemon()
+    daemon.config.write_bytes(text.encode())
+    assert run([REGULD, "--check"]).returncode == 0
+    daemon.start()
+    with program() as claimer:
+        claimer.claim(8, full=8)
+        claimer.expect(granted=3, max_slowdown=25)
+
+
+@pytest.mark.parametrize("line, said", [
+    ("cores = many", "whole number"), ("coers = 2", "no such key"), ("max-stop = 0", "a time"),
+    ("job-memory = 512", "a size"), ("max-slowdown = 1,5", "percentage"), ("freezer = maybe", "yes or no"),
+    ("submit-group = no such group", "group"), ("metrics-file = here", "path"), ("cores", "")])
+def test_a_mistake_is_named_with_its_file_and_line(line, said):
+    (home() / "my.conf").write_text(f"# comment\n[daemon]\n{line}\n")
+    for flags in (["--check"], []):
+        done = run([REGULD, *flags, "--config", "my.conf"], cwd=home())
+        assert done.returncode == 125 and done.stderr.count("\n") == 1
+        assert re.search(rf"{home()}/my.conf(:|, line )3", done.stderr) and said in done.stderr
+
+
+@pytest.mark.parametrize("words", [["--config", "/no/such.conf"], ["--config"], ["--sytsem"],
+                                   ["start"], ["--keep"]])
+def test_a_bad_command_line_gets_one_line(words):
+    done = run([REGULD, *words])
+    assert done.returncode == 125 and done.stderr.count("\n") == 1 and words[-1] in done.stderr
+
+
+def test_a_reload_takes_all_or_nothing():
+    daemon = Daemon(cores=1).start()
+    regul("submit", input="sleep 600\n" * 3)
+    daemon.configure(cores=3, turn="soon")
+    daemon.process.send_signal(signal.SIGHUP)
+    wait_until(lambda: "old settings" in daemon.said())
+    assert "1 cores" in regul("top", "--once").stdout
+    daemon.configure(cores=3)
+    daemon.process.send_signal(signal.SIGHUP)
+    wait_until(lambda: states() == ["running"] * 3)
+
+
+def test_a_dry_run_only_logs():
+    daemon = Daemon(cores=1).start()
+    submit(sleeper(home() / "pid"))
+    pid = pid_in(home() / "pid")
+    daemon.kill()
+    daemon = Daemon("--dry-run").start()
+    assert "dry run" in regul("submit", "true").stderr
+    wait_until(lambda: "would_start=1" in daemon.said())
+    with program() as claimer:
+        claimer.claim(4, full=4)
+        wait_until(lambda: "would_limit=1 would_start=0 would_stop=1" in daemon.said())
+        claimer.expect(granted=0, waiting=0)
+        assert states() == ["running", "queued"] and not is_stopped(pid)
+
+
+@pytest.fixture
+def lending_daemon():
+    daemon = Daemon(metrics_interval="0.5s").start()
+    named = shutil.copy(claimer_program(), home() / 'a"b\\c\n\x1b) R \udcff')
+    submit("while :; do :; done")
+    with program([named]) as claimer:
+        claimer.claim(1, speedup=1.25)
+        claimer.expect(jobs_running=1)
+        claimer.tell("region /lib/libwork\x1b.so")
+        wait_until(lambda: daemon.metrics()["regul_recovered_core_seconds_total"] > 0)
+        yield daemon, claimer
+
+
+def test_metrics(lending_daemon):
+    daemon, claimer = lending_daemon
+    metrics = daemon.metrics()
+    assert metrics[f'regul_program_cores{{pid="{claimer.process.pid}",name="a\\"b\\\\c??) R ?"}}'] == 1
+    names = ("cores", "lent_cores", 'jobs{state="started"}')
+    assert [metrics[f"regul_{name}"] for name in names] == [2, 1, 1]
+
+
+@pytest.mark.skipif(not shutil.which("promtool"), reason="promtool (package prometheus) is missing")
+def test_promtool_accepts_the_metrics(lending_daemon):
+    text = (lending_daemon[0].runtime / "metrics.prom").read_text()
+    done = run(["promtool", "check", "metrics"], input=text)
+    assert (done.returncode, done.stdout + done.stderr) == (0, "")
+
+
+def test_top_prints_one_frame(lending_daemon):
+    submit("echo " + "long " * 40, "--hold")
+    shown = regul("top", "--once").stdout
+    for pattern in (r"2 cores, 1 lent", r"Cores \[[j.]*P", r'a"b\\c\?\?\) R \? +1/2 +- +1\.25',
+                    r"libwork\?\.so\+0x1230 +1\.0s +1/2 +1\.25 +turns",
+                    r"1 \S+ +running .*while", r"2 \S+ +held"):
+        assert re.search(pattern, shown), shown
+    assert max(map(len, shown.splitlines())) == 80
+
+
+def test_top_without_a_daemon_says_so():
+    assert "no daemon" in regul("top", "--once", status=125).stderr
+
+
+def test_tops_keys_hold_release_and_cancel():
+    def tmux(*words):
+        return run(["tmux", "-S", home() / "tmux", "-f", "/dev/null", *words], env={"SHELL": "/bin/sh"})
+
+    def press(keys, text):
+        tmux("send-keys", *keys)
+        wait_until(lambda: re.search(text, tmux("capture-pane", "-p").stdout))
+
+    daemon = Daemon().start()
+    regul("submit", input="sleep 600\n" * 2)
+    wait_until(lambda: states() == ["running"] * 2)
+    tmux("new-session", "-d", "-x", 80, "-y", 24, f"{REGUL} top --interval 0.1; echo ended $?; sleep 600")
+    press([], "q quit")
+    press(["h"], "Choose a job")
+    press(["Down", "Down", "h"], r"2 \S+ +held")
+    press(["r"], r"2 \S+ +running")
+    with program() as claimer:
+        occupy(claimer)
+        press([], r"(?s)claimer.*1 \S+ +stopped")
+    press(["Up", "c"], "Cancel job 1")
+    press(["n", "Down", "c", "y"], "q quit")
+    wait_until(lambda: states() == ["running", "cancelled"])
+    daemon.kill()
+    press([], "no daemon")
+    press(["q"], "ended 0")
+
+
+@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
+def test_systemd_accepts_the_units(tmp_path):
+    (tmp_path / "bin").symlink_to(BUILD / "bin")
+    done = run(["make", "-s", "install-units", f"PREFIX={tmp_path}"], cwd=ROOT, env={"MAKEFLAGS": ""})
+    assert done.returncode == 0, done.stderr
+    units = sorted(tmp_path.glob("lib/systemd/*/reguld.service"))
+    assert [unit.parent.name for unit in units] == ["system", "user"]
+    for unit in units:
+        done = run(["systemd-analyze", "verify", unit], env={"PATH": os.defpath})
+        assert done.returncode == 0 and "reguld" not in done.stderr, done.stderr

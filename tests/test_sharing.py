@@ -1,0 +1,166 @@
+"""How the daemon shares cores among programs and jobs."""
+
+import os
+import signal
+import time
+
+import pytest
+from daemons import leave_nothing  # noqa: F401
+from daemons import (Daemon, home, is_stopped, job_cgroup, jobs, occupy, pid_in, program, regul, sleeper,
+                     state_of, states, submit)
+from support import started, wait_until
+
+
+def test_jobs_get_idle_lent_and_serial_cores():
+    Daemon().start()
+    regul("submit", input="sleep 600\n" * 3)
+    wait_until(lambda: states() == ["running", "running", "queued"])
+    with program() as claimer:
+        for claim, running in (({"cores": 2}, 0), ({"cores": 1}, 1), ({"cores": 2}, 0),
+                               ({"cores": 2, "serial": True}, 1)):
+            claimer.claim(**claim)
+            claimer.expect(jobs_running=running, granted=0, waiting=3, max_slowdown=-1)
+            assert states().count("running") == running
+        claimer.process.kill()
+        wait_until(lambda: states() == ["running", "running", "queued"])
+
+
+def test_the_freezer_is_used_where_it_is_writable():
+    Daemon().start()
+    submit(sleeper(home() / "pid"))
+    pid = pid_in(home() / "pid")
+    folder = job_cgroup(pid)
+    if not folder:
+        pytest.skip("this user has no writable version 2 cgroup")
+    regul("hold", 1)
+    wait_until(lambda: is_stopped(pid))
+    assert state_of(pid) != "T"
+    regul("cancel", 1)
+    regul("wait")
+    assert not folder.exists()
+
+
+def test_cores_go_to_the_program_that_gains_most():
+    Daemon(cores=8).start()
+    with program() as good, program() as poor:
+        good.claim(8, full=8, speedup=7.5)
+        good.expect(granted=0, waiting=0)
+        poor.claim(8, full=8, speedup=1.2)
+        good.expect(granted=7, waiting=1)
+        poor.expect(granted=1, waiting=1)
+        good.claim(1, full=8, serial=True)
+        poor.expect(granted=7)
+
+
+def test_a_program_finds_a_daemon_that_comes_later_or_again():
+    daemon = Daemon(cores=1)
+    with program() as claimer:
+        claimer.claim(2)
+        for _ in range(2):
+            wait_until(lambda: not claimer.tell()["connected"])
+            assert claimer.tell()["granted"] == 0
+            daemon.start()
+            claimer.expect(granted=1)
+            daemon.kill()
+
+
+def test_a_frozen_daemon_blocks_no_program_and_the_last_claim_arrives():
+    daemon = Daemon(cores=8).start()
+    with program() as claimer:
+        claimer.expect()
+        daemon.process.send_signal(signal.SIGSTOP)
+        for number in range(2000):
+            claimer.claim(1 + number % 2)
+        claimer.claim(3, full=5)
+        daemon.process.send_signal(signal.SIGCONT)
+        wait_until(lambda: "3/5" in regul("top", "--once").stdout)
+
+
+def test_the_link_leaves_a_reused_descriptor_alone():
+    Daemon(cores=1).start()
+    with program() as claimer:
+        claimer.expect()
+        claimer.tell("steal")
+        claimer.claim(2)
+        claimer.expect(granted=1)
+
+
+def test_a_program_within_a_job_keeps_to_the_jobs_core():
+    Daemon().start()
+    with program(env={"REGUL_JOB": 7}) as claimer:
+        claimer.claim(2)
+        assert [claimer.tell()[key] for key in ("connected", "granted")] == [0, 1]
+
+
+def test_a_claim_that_is_not_used_is_not_believed():
+    Daemon(check_claims="yes").start()
+    with program() as claimer:
+        claimer.claim(2)
+        claimer.expect()
+        regul("submit", input="sleep 600\n" * 2)
+        claimer.expect(jobs_running=2)
+        claimer.tell("burn")
+        wait_until(lambda: claimer.tell()["jobs_running"] < 2, 30)
+
+
+def test_other_load_takes_cores_from_jobs():
+    cpu = str(min(os.sched_getaffinity(0)))
+    daemon = Daemon(cores=1, count_other_load="yes")
+    with started(["taskset", "-c", cpu, "sh", "-c", "while :; do :; done"]):
+        daemon.start(HWLOC_SYNTHETIC=f"pu:1(indexes={cpu})")
+        wait_until(lambda: "[o]" in regul("top", "--once").stdout)
+        submit("true")
+        time.sleep(0.5)  # for a start that must not come
+        assert states() == ["queued"]
+        daemon.configure(cores=1)
+        daemon.process.send_signal(signal.SIGHUP)
+        regul("wait", 1)
+
+
+def test_a_job_that_slows_a_memory_bound_program_makes_way():
+    Daemon().start()
+    with program() as claimer:
+        claimer.claim(1, memory_bound=True, slowdown=1.02)
+        claimer.expect()
+        submit("sleep 600")
+        claimer.expect(jobs_running=1)
+        claimer.claim(1, memory_bound=True, slowdown=1.6)
+        claimer.expect(jobs_running=0)
+        assert (jobs()[1]["heavy"], jobs()[1]["note"]) == (True, "too heavy on memory")
+        claimer.claim(1, memory_bound=True, slowdown=1.0)
+        regul("wait", submit("true"))
+        assert states() == ["stopped", "done"]
+        claimer.claim(1)
+        wait_until(lambda: states() == ["running", "done"])
+
+
+def test_no_job_starves():
+    Daemon(max_stop="0.6s", turn="0.5s").start()
+    with program() as claimer:
+        occupy(claimer)
+        submit(sleeper(home() / "pid"))
+        pid = pid_in(home() / "pid")
+        for stopped in (True, False, True):
+            wait_until(lambda: is_stopped(pid) == stopped)
+
+
+def test_a_stopped_job_runs_again_if_the_daemon_hangs():
+    daemon = Daemon(max_stop="1s", turn="0.5s").start()
+    submit(sleeper(home() / "pid"))
+    pid = pid_in(home() / "pid")
+    with program() as claimer:
+        claimer.claim(2)
+        wait_until(lambda: is_stopped(pid))
+        daemon.process.send_signal(signal.SIGSTOP)
+        wait_until(lambda: not is_stopped(pid))
+
+
+@pytest.mark.skipif(not {0, 1} <= os.sched_getaffinity(0), reason="it needs CPUs 0 and 1")
+def test_jobs_are_kept_to_separate_caches_until_the_daemon_goes():
+    daemon = Daemon().start(HWLOC_SYNTHETIC="pack:2 l3:1 core:1 pu:1")
+    for name in "ab":
+        submit(sleeper(home() / name))
+    pids = [pid_in(home() / name) for name in "ab"]
+    assert sorted(sorted(os.sched_getaffinity(pid)) for pid in pids) == [[0], [1]]
+    daemon.kill()
+    wait_until(lambda: all(os.sched_getaffinity(pid) == os.sched_getaffinity(0) for pid in pids))
