@@ -1,0 +1,27 @@
+"""Spin explores every interleaving of carry's hand-over between threads."""
+
+import pytest
+from support import ROOT, run
+
+
+def explore(folder, *macros):
+    steps = [["spin", *(f"-D{macro}" for macro in macros), "-a", ROOT / "tests/models/handover.pml"],
+             ["gcc", "-O1", "-w", "-DSAFETY", "-DNOFAIR", "-DMEMLIM=1000", "pan.c", "-o", "pan"],
+             ["./pan", "-n", "-w22"]]
+    for step in steps:
+        done = run(step, cwd=folder, timeout=100)
+        assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("size", [2, 3])
+def test_handover_is_sound(size, tmp_path):
+    report = explore(tmp_path, f"SIZE={size}")
+    assert "errors: 0" in report and "not completed" not in report and "too small" not in report, report
+
+
+@pytest.mark.parametrize("precaution, fault", [("ATOMIC_TURN", "assertion violated"),
+                                               ("SERIAL_FIRST", "assertion violated"),
+                                               ("SLEEPERS", "invalid end state")])
+def test_model_needs_each_precaution(precaution, fault, tmp_path):
+    assert f"pan:1: {fault}" in explore(tmp_path, "SIZE=2", f"WITHOUT_{precaution}")
