@@ -8,7 +8,8 @@ PYTHON ?= /usr/bin/python3
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 $(if $(WERROR),-Werror)
 REGUL_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -I. -DREGUL_VERSION='"$(VERSION)"'
-REGUL_CFLAGS := $(WARNINGS) -pthread -fPIC -fvisibility=hidden -ftls-model=initial-exec -ffunction-sections
+REGUL_CFLAGS := $(WARNINGS) -pthread -fPIC -fvisibility=hidden -ftls-model=initial-exec -ffunction-sections \
+	-fno-math-errno
 REGUL_LDFLAGS := -pthread -Wl,--gc-sections,--as-needed,-z,relro,-z,now,-z,noexecstack
 
 # omp-tools.h lies among Clang's own headers, which must not shadow the compiler's.
@@ -20,7 +21,7 @@ objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(wildcard $(1)/*.c $(1)/*.S)
 archive = $(BUILD)/obj/$(1).a
 
 LIBRARY := $(BUILD)/lib/libregul.so
-PROGRAMS := $(patsubst %,$(BUILD)/bin/%,$(if $(wildcard cli/main.c),regul) $(if $(wildcard daemon/main.c),reguld))
+PROGRAMS := $(BUILD)/bin/regul $(BUILD)/bin/reguld
 ARCHIVES := $(foreach folder,cli daemon calib report libregul,$(call archive,$(folder)))
 PROGRAM_LIBS := -ldw -lelf -lhwloc -lpfm -ljansson -linih -lm -ldl
 
@@ -29,7 +30,7 @@ PROGRAM_LIBS := -ldw -lelf -lhwloc -lpfm -ljansson -linih -lm -ldl
 .SECONDARY:
 .SECONDEXPANSION:
 
-all: $(if $(wildcard ompt_tool/exports.map),$(LIBRARY)) $(PROGRAMS)
+all: $(LIBRARY) $(PROGRAMS)
 
 deps:
 	@packaging/install-deps $(DEPS)
@@ -51,10 +52,14 @@ $(BUILD)/obj/%.a: $$(filter-out $(BUILD)/obj/$$*/main.o,$$(call objects,$$*))
 	@rm -f $@
 	$(AR) rcs $@ $^
 
-$(LIBRARY): $(call objects,ompt_tool) $(call archive,libregul) ompt_tool/exports.map
+$(BUILD)/obj/exports.map: ompt_tool/exports.map.in ompt_tool/entries.h | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(CC) -I. -E -P -x c $< -o $@
+
+$(LIBRARY): $(call objects,ompt_tool) $(call archive,libregul) $(BUILD)/obj/exports.map
 	@mkdir -p $(@D)
 	$(CC) -shared $(CFLAGS) $(REGUL_LDFLAGS) $(LDFLAGS) -Wl,-soname,libregul.so,-z,nodelete \
-		-Wl,--version-script=ompt_tool/exports.map $(filter %.o %.a,$^) -ldl -o $@
+		-Wl,--version-script=$(BUILD)/obj/exports.map $(filter %.o %.a,$^) -ldl -o $@
 
 $(BUILD)/bin/regul: $(sort $(call objects,cli)) $(foreach folder,calib report libregul,$(call archive,$(folder)))
 $(BUILD)/bin/reguld: $(BUILD)/obj/daemon/main.o $(call archive,daemon) $(call archive,libregul)

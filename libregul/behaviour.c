@@ -1,0 +1,258 @@
+#include "libregul/behaviour.h"
+
+#include <string.h>
+
+#include "libregul/util.h"
+
+#define FIRST_NOISE 0.1
+#define DRIFT 1.3 /* a call's time may change by this factor, and by its noise, before trials start again */
+#define FIRST_RECHECK_NS (32 * REGUL_MS)
+#define LAST_RECHECK_NS (2 * REGUL_SECOND)
+#define LONG_CALL_NS REGUL_MS
+#define VERY_LONG_CALL_NS (30 * REGUL_MS)
+
+static void recheck_soon(struct regul_behaviour *behaviour, int64_t now_ns)
+{
+    behaviour->recheck_gap_ns = FIRST_RECHECK_NS;
+    behaviour->recheck_at_ns = now_ns + FIRST_RECHECK_NS;
+}
+
+void regul_behaviour_reset(struct regul_behaviour *behaviour, const struct regul_ladder *ladder, int rung,
+                           double call_ns, const struct regul_situation *situation)
+{
+    memset(behaviour->windows, 0, ladder->rungs * sizeof *behaviour->windows);
+    *behaviour = (struct regul_behaviour){.controller = {.rung = (short)rung},
+                                          .typical_ns = (float)call_ns,
+                                          .judged_ns = (float)call_ns,
+                                          .noise = FIRST_NOISE,
+                                          .crowded = situation->crowded,
+                                          .windows = behaviour->windows,
+                                          .rungs = behaviour->rungs};
+    recheck_soon(behaviour, situation->now_ns);
+}
+
+static void forget_trials(struct regul_behaviour *behaviour, const struct regul_ladder *ladder,
+                          int64_t now_ns)
+{
+    for (int rung = 0; rung < ladder->rungs; rung++)
+        behaviour->windows[rung].count = 0;
+    behaviour->judged_ns = behaviour->typical_ns;
+    behaviour->controller.reversals = behaviour->controller.direction = 0;
+    recheck_soon(behaviour, now_ns);
+}
+
+void regul_behaviour_observe(struct regul_behaviour *behaviour, const struct regul_ladder *ladder,
+                             double call_ns, const struct regul_situation *situation)
+{
+    if (behaviour->last_ns > 0) {
+        /* For normal noise the mean step between neighbours is 1.13 deviations. */
+        double step =
+            2 * __builtin_fabs(call_ns - behaviour->last_ns) / (call_ns + behaviour->last_ns) / 1.13;
+        behaviour->noise_samples = MIN(behaviour->noise_samples + 1, 15);
+        behaviour->noise += (float)(step - behaviour->noise) / (float)(behaviour->noise_samples + 1);
+    }
+    behaviour->last_ns = (float)call_ns;
+    behaviour->typical_ns += (float)(call_ns - behaviour->typical_ns) / REGUL_WINDOW;
+    behaviour->observations++;
+    behaviour->used_at_ns = situation->now_ns;
+
+    double change =
+        MAX(behaviour->typical_ns / behaviour->judged_ns, behaviour->judged_ns / behaviour->typical_ns);
+    if (change > DRIFT + 2 * behaviour->noise || behaviour->crowded != situation->crowded)
+        forget_trials(behaviour, ladder, situation->now_ns);
+    behaviour->crowded = situation->crowded;
+}
+
+static int trials_needed(const struct regul_behaviour *behaviour)
+{
+    return behaviour->typical_ns >= VERY_LONG_CALL_NS ? 1 : behaviour->typical_ns >= LONG_CALL_NS ? 2 : 3;
+}
+
+static double predicted_speed(const struct regul_behaviour *behaviour, int rung)
+{
+    double there = 0, here = 0;
+    for (int i = 0; i < behaviour->predictions; i++) {
+        there += behaviour->rungs[rung].predicted[i];
+        here += behaviour->rungs[behaviour->controller.rung].predicted[i];
+    }
+    return here > 0 ? there / here : 0;
+}
+
+double regul_behaviour_speed(const struct regul_behaviour *behaviour, int rung, enum regul_estimator *source)
+{
+    if (rung == behaviour->controller.rung)
+        return 1;
+    const struct regul_window *window = &behaviour->windows[rung];
+    bool probed = window->count >= trials_needed(behaviour) || behaviour->predictions == 0;
+    if (source)
+        *source = probed ? REGUL_ESTIMATOR_PROBE : REGUL_ESTIMATOR_MODEL;
+    return probed ? window->last_speed : predicted_speed(behaviour, rung);
+}
+
+/* The probe overrules the model wherever it has had enough trials. */
+static void estimate(const struct regul_behaviour *behaviour, const struct regul_ladder *ladder,
+                     const struct regul_policy *policy, struct regul_point *points)
+{
+    int home = behaviour->controller.rung;
+    for (int rung = 0; rung < ladder->rungs; rung++) {
+        const struct regul_window *window = &behaviour->windows[rung];
+        if (window->count >= trials_needed(behaviour))
+            points[rung] = regul_probe_estimate(window, behaviour->noise);
+        else
+            points[rung] =
+                (struct regul_point){(float)predicted_speed(behaviour, rung), behaviour->model_error};
+    }
+    /* A limit is obeyed at once. Until there are figures, folding is taken to cost its share and no more. */
+    int allowed = policy->limit > 0 ? regul_ladder_find(ladder, policy->limit) : home;
+    if (allowed < home && behaviour->windows[allowed].count < trials_needed(behaviour)) {
+        float linear = (float)ladder->cores[allowed] / (float)ladder->cores[home];
+        float seen = behaviour->windows[allowed].last_speed;
+        points[allowed] = (struct regul_point){seen > 0 ? seen : linear, 0};
+    } else if (allowed < home) {
+        points[allowed].error = 0;
+    }
+}
+
+static void move(struct regul_behaviour *behaviour, const struct regul_ladder *ladder, int from, double speed)
+{
+    regul_probe_rebase(behaviour->windows, ladder->rungs, from, behaviour->controller.rung, speed);
+    behaviour->judged_ns = behaviour->typical_ns /= (float)speed;
+    behaviour->longest_ns /= (float)MIN(speed, 1);
+    behaviour->last_ns = 0;
+    behaviour->observations = 0;
+}
+
+int regul_behaviour_decide(struct regul_behaviour *behaviour, const struct regul_ladder *ladder,
+                           const struct regul_situation *situation)
+{
+    int from = behaviour->controller.rung;
+    if (situation->now_ns < behaviour->rest_until_ns)
+        return from;
+    struct regul_point points[REGUL_MAX_RUNGS];
+    estimate(behaviour, ladder, &situation->policy, points);
+    int to = regul_decide(&behaviour->controller, ladder, points, &situation->policy);
+    if (to != from)
+        move(behaviour, ladder, from, points[to].speed);
+    return to;
+}
+
+void regul_behaviour_rest(struct regul_behaviour *behaviour, const struct regul_ladder *ladder,
+                          int64_t now_ns)
+{
+    int from = behaviour->controller.rung, top = ladder->rungs - 1;
+    double speed = regul_behaviour_speed(behaviour, top, NULL);
+    behaviour->controller.rung = (short)top;
+    if (from != top)
+        move(behaviour, ladder, from, speed > 0 ? speed : 1);
+    forget_trials(behaviour, ladder, now_ns);
+    behaviour->rest_ns = MIN(MAX(2 * behaviour->rest_ns, FIRST_RECHECK_NS), 8 * LAST_RECHECK_NS);
+    behaviour->rest_until_ns = now_ns + behaviour->rest_ns;
+}
+
+/* Whether a point, taken alone, might or must move the controller. */
+static bool moves(const struct regul_behaviour *behaviour, const struct regul_ladder *ladder, int rung,
+                  struct regul_point point, const struct regul_policy *policy, double errors)
+{
+    struct regul_point points[REGUL_MAX_RUNGS];
+    estimate(behaviour, ladder, policy, points);
+    points[rung] = point;
+    return regul_would_move(&behaviour->controller, ladder, points, policy, rung, errors);
+}
+
+void regul_behaviour_tried(struct regul_behaviour *behaviour, const struct regul_ladder *ladder, int rung,
+                           double home_ns, double there_ns, const struct regul_situation *situation)
+{
+    struct regul_window *window = &behaviour->windows[rung];
+    /* A trial that contradicts the window may be the first of a new phase, so the window starts again. */
+    struct regul_point alone = {(float)(home_ns / there_ns), behaviour->noise + 0.02F};
+    double contrast = window->count > 0 ? alone.speed / window->last_speed : 1;
+    if (contrast > 1 + 3 * alone.error && moves(behaviour, ladder, rung, alone, &situation->policy, -2)) {
+        window->count = 0;
+        recheck_soon(behaviour, situation->now_ns);
+    }
+    regul_probe_record(window, home_ns, there_ns, situation->now_ns);
+}
+
+void regul_behaviour_predicted(struct regul_behaviour *behaviour, const struct regul_ladder *ladder,
+                               const float *speedups, double error)
+{
+    for (int rung = 0; rung < ladder->rungs; rung++) {
+        float *predicted = behaviour->rungs[rung].predicted;
+        memmove(predicted + 1, predicted, (REGUL_WINDOW - 1) * sizeof *predicted);
+        predicted[0] = speedups[rung];
+    }
+    behaviour->predictions = MIN(behaviour->predictions + 1, REGUL_WINDOW);
+    behaviour->model_error = (float)error;
+}
+
+/* Whether more trials of a rung could change the decision. */
+static bool unsettled(const struct regul_behaviour *behaviour, const struct regul_ladder *ladder, int rung,
+                      const struct regul_policy *policy)
+{
+    const struct regul_window *window = &behaviour->windows[rung];
+    if (window->count == 0) /* the model spares long calls their slow trial, until a recheck is due */
+        return behaviour->predictions == 0 || behaviour->typical_ns < LONG_CALL_NS;
+    if (window->count == REGUL_WINDOW)
+        return false;
+    if (behaviour->predictions > 0 && window->count < trials_needed(behaviour))
+        return true;
+    return moves(behaviour, ladder, rung, regul_probe_estimate(window, behaviour->noise), policy, 2);
+}
+
+/* The curve is taken to have one peak, but folding has a cost of its own and one core has no fork. So a rung
+ * behind a clearly worse one is passed over, unless it is at an end of the ladder. */
+static bool hidden(const struct regul_behaviour *behaviour, const struct regul_ladder *ladder, int rung,
+                   const struct regul_policy *policy)
+{
+    int home = behaviour->controller.rung, step = rung > home ? 1 : -1;
+    if (rung == 0 || rung == ladder->rungs - 1)
+        return false;
+    for (int between = home + step; between != rung; between += step) {
+        struct regul_point point = regul_probe_estimate(&behaviour->windows[between], behaviour->noise);
+        if (point.speed > 0 && !moves(behaviour, ladder, between, point, policy, 3))
+            return true;
+    }
+    return false;
+}
+
+/* The time that a trial is expected to lose, for each nanosecond that it would have taken at home. */
+static double expected_loss(const struct regul_behaviour *behaviour, const struct regul_ladder *ladder,
+                            int rung, double fork_ns)
+{
+    double speed = regul_behaviour_speed(behaviour, rung, NULL);
+    if (speed > 0)
+        return MAX(1 / speed - 1, 0);
+    int home = behaviour->controller.rung;
+    double work = MAX(1 - 2 * fork_ns / behaviour->typical_ns, 0);
+    return rung > home ? 0.5 : MAX(work * ladder->cores[home] / ladder->cores[rung] - 1, 0);
+}
+
+int regul_behaviour_next_trial(struct regul_behaviour *behaviour, const struct regul_ladder *ladder,
+                               double observation_ns, const struct regul_situation *situation)
+{
+    int64_t now_ns = situation->now_ns;
+    if (!situation->may_try || situation->estimator == REGUL_ESTIMATOR_MODEL || behaviour->observations < 2 ||
+        now_ns < behaviour->rest_until_ns)
+        return -1;
+    int open = -1, oldest = -1;
+    for (int rung = 0; rung < ladder->rungs; rung++) {
+        const struct regul_window *window = &behaviour->windows[rung];
+        if (rung == behaviour->controller.rung || hidden(behaviour, ladder, rung, &situation->policy))
+            continue;
+        double loss = expected_loss(behaviour, ladder, rung, situation->fork_ns);
+        double loss_ns = observation_ns * loss / (behaviour->typical_ns < LONG_CALL_NS / 4 ? 1 + loss : 1);
+        const struct regul_budget *budget = situation->budget;
+        if (unsettled(behaviour, ladder, rung, &situation->policy)) {
+            if (open < 0 && (loss_ns <= 0 || loss_ns <= budget->credit_ns + budget->advance_ns))
+                open = rung;
+        } else if (now_ns >= behaviour->recheck_at_ns && 2 * loss_ns <= MAX(budget->credit_ns, 0) &&
+                   (oldest < 0 || window->tried_at_ns < behaviour->windows[oldest].tried_at_ns)) {
+            oldest = rung;
+        }
+    }
+    if (open < 0 && oldest >= 0) {
+        behaviour->recheck_gap_ns = MIN(2 * behaviour->recheck_gap_ns, LAST_RECHECK_NS);
+        behaviour->recheck_at_ns = now_ns + behaviour->recheck_gap_ns;
+    }
+    return open >= 0 ? open : oldest;
+}

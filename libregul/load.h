@@ -1,0 +1,21 @@
+/* How busy other processes keep the CPUs that this one may use, from two readings of /proc/stat. */
+#ifndef REGUL_LOAD_H
+#define REGUL_LOAD_H
+
+#include <sched.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct regul_load {
+    double own_cores, other_cores; /* busy on average between the last two readings */
+    cpu_set_t idle;                /* the CPUs that were mostly idle then */
+    int64_t read_at_ns, own_ns;
+    uint32_t busy_ticks[CPU_SETSIZE];
+};
+
+/* Takes a reading, given the process's own CPU time. The first one after zeroing only sets the start.
+ * Returns whether the figures are new. Tests supply another root. */
+bool regul_load_read(struct regul_load *load, const char *root, const cpu_set_t *allowed, int64_t own_ns,
+                     int64_t now_ns);
+
+#endif

@@ -1,0 +1,79 @@
+#include "ompt_tool/cpu.h"
+
+#include <stddef.h>
+#include <string.h>
+
+/* Calls the function in the first saved register with the second as its argument. See cpu_switch.S. */
+void cpu_first_frame(void);
+
+#if defined(__x86_64__)
+
+#include <asm/prctl.h>
+#include <cpuid.h>
+#include <sys/auxv.h>
+#include <sys/syscall.h>
+
+#define HAS_FSGSBASE 2 /* in AT_HWCAP2, from Linux 5.9 */
+#define SHADOW_STACK_STATUS 0x5005
+
+enum {
+    FRAME_WORDS = 7,
+    FUNCTION_WORD = 0,
+    ARGUMENT_WORD = 1,
+    RETURN_WORD = 6
+};
+
+bool cpu_has_wrfsbase;
+
+/* libc's wrapper might touch errno through either pointer. */
+static long control_cpu(long code, void *address)
+{
+    long result;
+    __asm__ volatile("syscall"
+                     : "=a"(result)
+                     : "0"(SYS_arch_prctl), "D"(code), "S"(address)
+                     : "rcx", "r11", "memory");
+    return result;
+}
+
+void cpu_set_thread_pointer_slowly(void *pointer)
+{
+    control_cpu(ARCH_SET_FS, pointer);
+}
+
+const char *cpu_prepare(void)
+{
+    /* An emulator may pass on the kernel's word for an instruction that it lacks itself. */
+    unsigned a, b, c, d;
+    cpu_has_wrfsbase =
+        getauxval(AT_HWCAP2) & HAS_FSGSBASE && __get_cpuid_count(7, 0, &a, &b, &c, &d) && b & 1;
+    uint64_t features = 0;
+    control_cpu(SHADOW_STACK_STATUS, &features);
+    return features ? "the program runs with a shadow stack" : NULL;
+}
+
+#else
+
+enum {
+    FRAME_WORDS = 20,
+    FUNCTION_WORD = 0,
+    ARGUMENT_WORD = 1,
+    RETURN_WORD = 11
+};
+
+const char *cpu_prepare(void)
+{
+    return NULL;
+}
+
+#endif
+
+void *cpu_new_context(void *top, void (*start)(void *), void *argument)
+{
+    void **frame = (void **)top - 2 - FRAME_WORDS; /* aligned to 16 bytes once the frame is popped */
+    memset(frame, 0, (2 + FRAME_WORDS) * sizeof *frame);
+    frame[FUNCTION_WORD] = start;
+    frame[ARGUMENT_WORD] = argument;
+    frame[RETURN_WORD] = cpu_first_frame;
+    return frame;
+}

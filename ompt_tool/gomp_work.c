@@ -1,0 +1,135 @@
+/* libgomp's barriers, work-sharing and tasks, for the shares that regul serves. */
+#include <alloca.h>
+
+#include "ompt_tool/gomp_loop.h"
+#include "ompt_tool/wrapper.h"
+
+typedef unsigned long long ull;
+
+static bool next_range(struct share *share, ull *from, ull *to)
+{
+    uint64_t first, last;
+    if (!share_next_chunk(share, &first, &last))
+        return false;
+    const struct loop *loop = &share->loop;
+    *from = loop->start + first * loop->step;
+    *to = last == loop->count ? loop->end : loop->start + last * loop->step;
+    return true;
+}
+
+static bool next_signed_range(struct share *share, long *from, long *to)
+{
+    ull first, last;
+    if (!next_range(share, &first, &last))
+        return false;
+    *from = (long)first;
+    *to = (long)last;
+    return true;
+}
+
+#define LOOP(unused, name, schedule, chunking)                                                               \
+    WRAPPER(bool, GOMP_loop_##name##_start, long start, long end, long step,                                 \
+            chunking##_PARAMETER(long) long *from, long *to)                                                 \
+    {                                                                                                        \
+        SERVE(GOMP_loop_##name##_start, start, end, step, chunking##_ARGUMENT from, to);                     \
+        share_begin_loop(share, gomp_signed_loop(schedule, start, end, step, chunking##_VALUE));             \
+        return next_signed_range(share, from, to);                                                           \
+    }                                                                                                        \
+    WRAPPER(bool, GOMP_loop_##name##_next, long *from, long *to)                                             \
+    {                                                                                                        \
+        SERVE(GOMP_loop_##name##_next, from, to);                                                            \
+        return next_signed_range(share, from, to);                                                           \
+    }                                                                                                        \
+    WRAPPER(bool, GOMP_loop_ull_##name##_start, bool up, ull start, ull end, ull step,                       \
+            chunking##_PARAMETER(ull) ull *from, ull *to)                                                    \
+    {                                                                                                        \
+        SERVE(GOMP_loop_ull_##name##_start, up, start, end, step, chunking##_ARGUMENT from, to);             \
+        share_begin_loop(share, gomp_loop(schedule, up, up ? start >= end : start <= end, start, end, step,  \
+                                          chunking##_VALUE));                                                \
+        return next_range(share, from, to);                                                                  \
+    }                                                                                                        \
+    WRAPPER(bool, GOMP_loop_ull_##name##_next, ull *from, ull *to)                                           \
+    {                                                                                                        \
+        SERVE(GOMP_loop_ull_##name##_next, from, to);                                                        \
+        return next_range(share, from, to);                                                                  \
+    }
+
+#define BARRIER(name)                                                                                        \
+    WRAPPER(void, name, void)                                                                                \
+    {                                                                                                        \
+        SERVE(name);                                                                                         \
+        share_barrier(share);                                                                                \
+    }
+
+/* A served share has nothing to tidy up, and no task to wait for. */
+#define NOTHING_TO_DO(name)                                                                                  \
+    WRAPPER(void, name, void)                                                                                \
+    {                                                                                                        \
+        SERVE(name);                                                                                         \
+    }
+
+GOMP_SCHEDULES(LOOP, )
+BARRIER(GOMP_barrier)
+BARRIER(GOMP_loop_end)
+BARRIER(GOMP_sections_end)
+NOTHING_TO_DO(GOMP_loop_end_nowait)
+NOTHING_TO_DO(GOMP_sections_end_nowait)
+NOTHING_TO_DO(GOMP_taskwait)
+NOTHING_TO_DO(GOMP_taskyield)
+NOTHING_TO_DO(GOMP_taskgroup_start)
+NOTHING_TO_DO(GOMP_taskgroup_end)
+
+static unsigned next_section(struct share *share)
+{
+    uint64_t first, last;
+    return share_next_chunk(share, &first, &last) ? (unsigned)last : 0;
+}
+
+WRAPPER(unsigned, GOMP_sections_start, unsigned count)
+{
+    SERVE(GOMP_sections_start, count);
+    share_begin_loop(share, gomp_sections(count));
+    return next_section(share);
+}
+
+WRAPPER(unsigned, GOMP_sections_next, void)
+{
+    SERVE(GOMP_sections_next);
+    return next_section(share);
+}
+
+WRAPPER(bool, GOMP_single_start, void)
+{
+    SERVE(GOMP_single_start);
+    return share_take_single(share);
+}
+
+WRAPPER(void *, GOMP_single_copy_start, void)
+{
+    SERVE(GOMP_single_copy_start);
+    return share_take_single(share) ? NULL : share_broadcast(share, false, NULL);
+}
+
+WRAPPER(void, GOMP_single_copy_end, void *data)
+{
+    SERVE(GOMP_single_copy_end, data);
+    share_broadcast(share, true, data);
+}
+
+/* Running each task at once satisfies every dependence. Older compilers pass fewer arguments, and their flags
+ * then keep the runtime from looking at the rest. */
+WRAPPER(void, GOMP_task, void (*code)(void *), void *data, void (*copy)(void *, void *), long size,
+        long alignment, bool deferrable, unsigned flags, void **depend, int priority, void *detach)
+{
+    SERVE(GOMP_task, code, data, copy, size, alignment, deferrable, flags, depend, priority, detach);
+    if (copy) {
+        char *own = alloca(size + alignment);
+        own += -(uintptr_t)own & (alignment - 1);
+        copy(own, data);
+        data = own;
+    }
+    int max_threads = share->max_threads, dynamic = share->dynamic;
+    code(data);
+    share->max_threads = max_threads;
+    share->dynamic = dynamic;
+}

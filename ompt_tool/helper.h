@@ -1,0 +1,29 @@
+/* A thread that carries shares beside the master. Only one thread ever starts, assigns or stops a helper. */
+#ifndef REGUL_HELPER_H
+#define REGUL_HELPER_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct seat;
+
+struct helper {
+    _Alignas(64) _Atomic uint64_t order; /* a call's serial, and a range of shares */
+    atomic_uint orders;                  /* counts them */
+    atomic_bool asleep;
+    atomic_uint tid; /* 0 while there is no thread */
+    pthread_t thread;
+    struct seat *seat;
+};
+
+/* Makes sure that the thread runs. It takes the signal mask of the seat's worker while it is awake. */
+bool helper_start(struct helper *helper, struct seat *seat);
+
+void helper_assign(struct helper *helper, unsigned serial, int first, int end);
+
+/* Ends the thread, if there is one, and waits for that. */
+void helper_stop(struct helper *helper);
+
+#endif

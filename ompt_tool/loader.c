@@ -1,0 +1,311 @@
+#include "ompt_tool/loader.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "libregul/util.h"
+#include "ompt_tool/rebind.h"
+
+#define MAX_OBJECTS 4096
+
+struct known_object {
+    struct dl_phdr_info info;
+    uint64_t identity;
+    uintptr_t start, end;
+    struct runtime *runtime; /* the one that it was bound to when it was loaded, where there was a choice */
+    bool present, fresh;
+};
+
+struct counters {
+    unsigned long long adds, subs;
+};
+
+atomic_uint loader_generation;
+void *_Atomic loader_targets[ENTRY_COUNT];
+
+/* Scans run under the loader's own lock. This one guards the tables against readers, and nothing that could
+ * wait for the loader is called under it. */
+static pthread_mutex_t tables_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct known_object objects[MAX_OBJECTS];
+static int object_count;
+static struct runtime *runtimes;
+static atomic_int runtime_count;
+static struct runtime *_Atomic only_runtime; /* set while there is just one, and it is held */
+static atomic_ullong scanned_changes;
+static bool constructed, scanning;
+
+extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+extern const char _end[] __attribute__((visibility("hidden")));
+
+bool loader_is_own(const void *address)
+{
+    return (uintptr_t)address >= (uintptr_t)__ehdr_start && (uintptr_t)address < (uintptr_t)_end;
+}
+
+int loader_runtime_count(void)
+{
+    return runtime_count;
+}
+
+static int read_counters(struct dl_phdr_info *info, size_t size, void *context)
+{
+    (void)size;
+    *(struct counters *)context = (struct counters){info->dlpi_adds, info->dlpi_subs};
+    return 1;
+}
+
+static bool unchanged(struct counters *counters)
+{
+    dl_iterate_phdr(read_counters, counters);
+    return counters->adds + counters->subs == scanned_changes;
+}
+
+struct scan {
+    int cursor;
+    bool unloads; /* without any, the objects known so far are still there */
+    int known_count;
+};
+
+static int note_object(struct dl_phdr_info *info, size_t size, void *context)
+{
+    (void)size;
+    struct scan *scan = context;
+    if (!scan->unloads && scan->cursor < scan->known_count) {
+        scan->cursor++;
+        return 0;
+    }
+    struct elf_object object;
+    elf_open(&object, info);
+    uint64_t identity = elf_identity(&object);
+    int index = scan->cursor; /* the loader keeps its order, and adds at the end */
+    while (index < scan->known_count &&
+           (objects[index].start != object.start || objects[index].identity != identity))
+        index++;
+    if (index < scan->known_count) {
+        scan->cursor = index + 1;
+        objects[index].info = *info;
+        objects[index].present = true;
+    } else if (object_count < MAX_OBJECTS) {
+        objects[object_count++] =
+            (struct known_object){*info, identity, object.start, object.end, NULL, true, true};
+    }
+    return 0;
+}
+
+static bool still_loaded(const struct runtime *runtime)
+{
+    for (int i = 0; i < object_count; i++)
+        if (objects[i].start == runtime->object.start && !objects[i].fresh)
+            return true;
+    return false;
+}
+
+/* A runtime that was unloaded was never held, so only these tables point to it. */
+static void drop_unloaded(void)
+{
+    int kept = 0;
+    for (int i = 0; i < object_count; i++)
+        if (objects[i].present)
+            objects[kept++] = objects[i];
+    object_count = kept;
+    for (struct runtime **link = &runtimes, *runtime; (runtime = *link);) {
+        if (still_loaded(runtime)) {
+            link = &runtime->next;
+            continue;
+        }
+        for (int i = 0; i < object_count; i++)
+            if (objects[i].runtime == runtime)
+                objects[i].runtime = NULL;
+        *link = runtime->next;
+        runtime_count--;
+        free(runtime);
+    }
+}
+
+static void add_runtimes(void)
+{
+    struct runtime **link = &runtimes;
+    while (*link)
+        link = &(*link)->next;
+    bool behind_regul = false;
+    for (int i = 0; i < object_count; i++) {
+        if (loader_is_own(objects[i].info.dlpi_phdr)) {
+            behind_regul = true;
+        } else if (objects[i].fresh) {
+            struct elf_object object;
+            elf_open(&object, &objects[i].info);
+            if ((*link = runtime_recognise(&object))) {
+                (*link)->behind_regul = behind_regul;
+                link = &(*link)->next;
+                runtime_count++;
+                only_runtime = NULL;
+            }
+        }
+    }
+}
+
+static void update_tables(bool unloads)
+{
+    struct scan scan = {.unloads = unloads, .known_count = object_count};
+    for (int i = 0; i < object_count; i++) {
+        objects[i].present = !unloads;
+        objects[i].fresh = false;
+    }
+    dl_iterate_phdr(note_object, &scan);
+    if (unloads)
+        drop_unloaded();
+    add_runtimes();
+}
+
+/* The caller holds the loader's lock, or the program is still starting. */
+static void rescan(void)
+{
+    static unsigned long long scanned_subs;
+    struct counters counters;
+    if (scanning || unchanged(&counters))
+        return;
+    int saved_errno = errno;
+    scanning = true;
+    bool unloads = counters.subs != scanned_subs, first_scan = object_count == 0;
+    pthread_mutex_lock(&tables_lock);
+    update_tables(unloads);
+    pthread_mutex_unlock(&tables_lock);
+
+    /* An object that was closed and opened again looks as it did, but its slots are new. */
+    const char *root = NULL;
+    for (int i = 0; i < object_count; i++) {
+        struct known_object *known = &objects[i];
+        if (known->fresh && !root && !first_scan)
+            root = known->info.dlpi_name;
+        if (!(known->fresh || unloads) || loader_is_own(known->info.dlpi_phdr))
+            continue;
+        struct elf_object object;
+        elf_open(&object, &known->info);
+        const char *scope = known->fresh ? root : object.name;
+        rebind_weak_references(&object, scope, runtimes);
+        if (known->fresh && runtime_count > 1)
+            __atomic_store_n(&known->runtime, rebind_find_runtime(&object, scope, runtimes),
+                             __ATOMIC_RELEASE);
+        if (known->runtime)
+            rebind_to_runtime(&object, known->runtime, runtimes);
+    }
+    scanned_subs = counters.subs;
+    loader_generation++;
+    scanned_changes = counters.adds + counters.subs;
+    scanning = false;
+    errno = saved_errno;
+}
+
+/* Every object's start-up code calls this profiling hook, if anybody defines it, after the object has been
+ * relocated and before its constructors run. Wrapping dlopen instead would change how it searches. */
+EXPORT void __gmon_start__(void);
+void __gmon_start__(void)
+{
+    if (constructed)
+        rescan();
+}
+
+__attribute__((constructor)) static void construct(void)
+{
+    constructed = true;
+    rescan();
+}
+
+/* dlsym runs an indirect function's resolver under the loader's lock, which there is no other way to take. */
+static void do_nothing(void)
+{
+}
+
+__attribute__((used)) static void (*rescan_as_resolver(void))(void)
+{
+    rescan();
+    return do_nothing;
+}
+
+EXPORT void regul_private_rescan(void) __attribute__((ifunc("rescan_as_resolver")));
+
+void loader_poll(void)
+{
+    struct counters counters;
+    if (!unchanged(&counters))
+        (void)!dlsym(RTLD_DEFAULT, "regul_private_rescan");
+}
+
+/* Keeps a runtime loaded, since regul remembers its addresses and its threads. */
+static struct runtime *hold(struct runtime *runtime)
+{
+    if (!runtime || runtime->held)
+        return runtime;
+    int saved_errno = errno;
+    if (runtime->object.name[0] && !dlopen(runtime->object.name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE))
+        dlerror();
+    pthread_mutex_lock(&tables_lock);
+    for (int entry = 0; entry < ENTRY_COUNT; entry++)
+        if (rebind_first_definer(runtimes, entry) == runtime)
+            loader_targets[entry] = runtime->entries[entry];
+    runtime->held = true;
+    if (runtime_count == 1 && runtime->behind_regul)
+        only_runtime = runtime;
+    pthread_mutex_unlock(&tables_lock);
+    errno = saved_errno;
+    return runtime;
+}
+
+static struct runtime *search_runtime(const void *code, enum entry entry)
+{
+    loader_poll();
+    pthread_mutex_lock(&tables_lock);
+    struct runtime *runtime = NULL;
+    for (int i = 0; code && i < object_count; i++)
+        if ((uintptr_t)code >= objects[i].start && (uintptr_t)code < objects[i].end)
+            runtime = __atomic_load_n(&objects[i].runtime, __ATOMIC_ACQUIRE);
+    if (!runtime || !runtime->entries[entry] || (int)entry >= ROUTED_COUNT)
+        runtime = rebind_first_definer(runtimes, entry);
+    pthread_mutex_unlock(&tables_lock);
+    return hold(runtime);
+}
+
+void *loader_find_target(enum entry entry)
+{
+    struct runtime *runtime = search_runtime(NULL, entry);
+    return runtime ? runtime->entries[entry] : NULL;
+}
+
+struct runtime *loader_runtime(const void *code, enum entry entry)
+{
+    struct runtime *only = atomic_load_explicit(&only_runtime, memory_order_acquire);
+    if (only && only->entries[entry])
+        return only;
+
+    static _Thread_local struct {
+        const void *code;
+        struct runtime *runtime;
+        unsigned generation;
+    } last;
+    if (last.code != code || last.generation != loader_generation || !last.runtime ||
+        !last.runtime->entries[entry]) {
+        last.runtime = search_runtime(code, entry);
+        last.generation = loader_generation;
+        last.code = code;
+    }
+    return last.runtime;
+}
+
+struct runtime *loader_runtime_at(const void *address)
+{
+    loader_poll();
+    pthread_mutex_lock(&tables_lock);
+    struct runtime *runtime = runtimes;
+    while (runtime && !elf_contains(&runtime->object, address))
+        runtime = runtime->next;
+    pthread_mutex_unlock(&tables_lock);
+    return hold(runtime);
+}
+
+void loader_after_fork(void)
+{
+    pthread_mutex_init(&tables_lock, NULL);
+}

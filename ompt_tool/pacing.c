@@ -1,0 +1,180 @@
+#include "ompt_tool/pacing.h"
+
+#include "libregul/util.h"
+#include "ompt_tool/claims.h"
+#include "ompt_tool/process.h"
+
+/* Trials may lose this part of the time that passes. */
+#define TRIAL_RATE 0.005
+#define TRIAL_RATE_WHILE_WAITED_FOR 0.015
+#define FIRST_CREDIT_NS 2e6
+#define MOST_CREDIT_PART 0.02
+/* Others lose more by waiting than a first trial costs. */
+#define ADVANCE_PART 0.08
+#define ADVANCE_NS 2e7
+
+#define SLOWER 1.04
+#define MOST_UNLENT_NS (40 * REGUL_MS)
+#define FUTILE_NS REGUL_SECOND
+
+static void fund_trials(struct team *team, bool waited_for, int64_t now_ns)
+{
+    struct regul_budget *budget = &team->budget;
+    if (!team->born_ns) {
+        team->born_ns = team->budgeted_at_ns = team->call.began_ns;
+        budget->credit_ns = FIRST_CREDIT_NS;
+    }
+    double age_ns = (double)(now_ns - team->born_ns);
+    budget->credit_ns +=
+        (double)(now_ns - team->budgeted_at_ns) * (waited_for ? TRIAL_RATE_WHILE_WAITED_FOR : TRIAL_RATE);
+    budget->credit_ns = MIN(budget->credit_ns, FIRST_CREDIT_NS + MOST_CREDIT_PART * age_ns);
+    budget->advance_ns = waited_for ? ADVANCE_NS + ADVANCE_PART * age_ns : TRIAL_RATE * age_ns;
+    team->budgeted_at_ns = now_ns;
+}
+
+static double unfolded_speed(const struct region *region)
+{
+    const struct regul_judge *judge = &region->judge;
+    return judge->current ? regul_behaviour_speed(judge->current, judge->ladder.rungs - 1, NULL) : 0;
+}
+
+/* Keeps the time lost to others within --max-slowdown. Once it is used up, a margin has to build up again. */
+static bool may_slow_down(struct team *team, const struct region *region, int64_t now_ns)
+{
+    double percent = process.settings.max_slowdown_percent;
+    if (percent < 0)
+        percent = process.daemon_max_slowdown_percent;
+    if (percent < 0)
+        return true;
+    double next_loss_ns = (double)MAX(region->judge.expected_ns, REGUL_MS) / 2;
+    double left_ns = percent / 100 * (double)(now_ns - team->born_ns - team->lost_ns) - (double)team->lost_ns;
+    team->over_slowdown = left_ns < (team->over_slowdown ? 2 * next_loss_ns + percent * 1e6 : next_loss_ns);
+    return !team->over_slowdown;
+}
+
+/* A region that alternates quickly with one that needs its cores would slow down without ever lending them.
+ */
+static void count_losses(struct team *team, const struct region *region, int64_t now_ns)
+{
+    const struct regul_judge *judge = &region->judge;
+    if (!region->low_gain || judge->step == REGUL_ON_TRIAL)
+        return;
+    team->lost_ns += (int64_t)((double)judge->batch.busy_ns * (1 - 1 / MAX(unfolded_speed(region), 1)));
+    team->unlent_ns = team->lending.claimed < region->full_cores ? 0 : team->unlent_ns + judge->batch.busy_ns;
+    if (team->unlent_ns > MOST_UNLENT_NS) {
+        team->futile_until_ns = now_ns + FUTILE_NS;
+        team->unlent_ns = 0;
+    }
+}
+
+static double core_limit(const struct region *region)
+{
+    double quota = process.machine.quota, granted = process.granted_cores;
+    double limit = quota > 0 && granted > 0 ? MIN(quota, granted) : MAX(quota, granted);
+    return limit < region->full_cores ? limit : 0;
+}
+
+/* The reason that leaves the controller no say, or REGUL_WHY_UNJUDGED. */
+static enum regul_reason fixed_reason(const struct team *team, const struct region *region)
+{
+    const struct runtime *runtime = team->runtime;
+    const struct regul_settings *settings = &process.settings;
+    bool carries = !process.carry_barred && !region->makes_tasks && settings->fold != REGUL_FOLD_TURNS;
+    if (region->exempt || process.disabled)
+        return REGUL_WHY_EXEMPT;
+    if (region->request == 1 || (team->call.way == REGUL_WAY_PARALLEL && team->call.size == 1))
+        return REGUL_WHY_ONE_THREAD;
+    if (settings->observe)
+        return REGUL_WHY_OBSERVED;
+    if (!settings->shrink &&
+        (runtime->bound || team->pins.refused || process.turns_barred || (runtime->spins && !carries)))
+        return REGUL_WHY_BOUND;
+    if (settings->cores || process.shuffle_seed)
+        return REGUL_WHY_PINNED;
+    return process.machine.cpus == 1 && !carries && !settings->shrink ? REGUL_WHY_ONE_CORE
+                                                                      : REGUL_WHY_UNJUDGED;
+}
+
+static enum regul_reason judged_reason(const struct region *region, const struct regul_situation *situation,
+                                       bool held_back)
+{
+    const struct regul_judge *judge = &region->judge;
+    int home = regul_judge_home(judge), cores = judge->ladder.cores[home];
+    double speedup = regul_judge_speedup(judge, home, NULL), speed = unfolded_speed(region);
+    if (home == judge->ladder.rungs - 1) {
+        if (speedup <= 0)
+            return REGUL_WHY_UNJUDGED;
+        if (cores == 1)
+            return REGUL_WHY_ONE_CORE;
+        return held_back && (speedup - 1) / (cores - 1) < situation->policy.min_gain ? REGUL_WHY_MAX_SLOWDOWN
+                                                                                     : REGUL_WHY_SCALES;
+    }
+    if (speed > 0 && speed <= SLOWER)
+        return REGUL_WHY_FASTER;
+    if (situation->policy.limit > 0 && cores <= situation->policy.limit)
+        return REGUL_WHY_LIMIT;
+    return situation->policy.waiting || held_back ? REGUL_WHY_LOW_GAIN : REGUL_WHY_FASTER;
+}
+
+/* The daemon learns from this whether a job disturbs the region. */
+static void compare_with_alone(struct region *region)
+{
+    const struct regul_behaviour *behaviour = region->judge.current;
+    if (!behaviour)
+        return;
+    bool same = region->alone_behaviour == behaviour && region->alone_rung == behaviour->controller.rung;
+    if (process.jobs_running == 0) {
+        region->alone_ns = behaviour->typical_ns;
+        region->alone_behaviour = behaviour;
+        region->alone_rung = behaviour->controller.rung;
+    }
+    region->slowdown = same && process.jobs_running > 0 ? behaviour->typical_ns / region->alone_ns : 0;
+}
+
+void pacing_conclude(struct team *team, struct region *region, bool ready, bool overran, int64_t now_ns)
+{
+    struct regul_judge *judge = &region->judge;
+    struct regul_ledger_region *ledger = region->ledger;
+    enum regul_reason reason = fixed_reason(team, region);
+    bool free_to_fold = reason == REGUL_WHY_UNJUDGED && !region->beyond_limit;
+    bool crowded = process.crowded;
+    bool waited_for =
+        !team->runtime->spins && (crowded || (process.waiting > 0 && now_ns >= team->futile_until_ns));
+    fund_trials(team, waited_for, now_ns);
+    if (ready)
+        count_losses(team, region, now_ns);
+    bool held_back = waited_for && !may_slow_down(team, region, now_ns);
+    struct regul_situation situation = {
+        .policy = {process.settings.min_gain, waited_for && !held_back, core_limit(region)},
+        .estimator = process.settings.estimator,
+        .crowded = crowded,
+        .may_try = free_to_fold,
+        .fork_ns = process.fork_ns,
+        .now_ns = now_ns,
+        .budget = &team->budget,
+    };
+    if (ready) {
+        bool trial = judge->step == REGUL_ON_TRIAL;
+        regul_judge_conclude(judge, &situation, overran);
+        compare_with_alone(region);
+        region->sample_due =
+            !trial && judge->step != REGUL_ON_TRIAL &&
+            (region->observations < 2 * REGUL_WINDOW || region->observations % 4 == 0 ||
+             judge->expected_ns > REGUL_MS || (judge->current && judge->current->predictions < REGUL_WINDOW));
+    }
+    region->observations++;
+
+    enum regul_estimator source = REGUL_ESTIMATOR_PROBE;
+    double speedup = regul_judge_speedup(judge, judge->ladder.rungs - 1, &source);
+    if (speedup > 0) {
+        ledger->speedup = (float)speedup;
+        ledger->estimator = source;
+    }
+    if (free_to_fold) {
+        reason = judged_reason(region, &situation, held_back);
+        ledger->cores = judge->ladder.cores[regul_judge_home(judge)];
+    }
+    ledger->reason = reason;
+    region->low_gain = reason == REGUL_WHY_LOW_GAIN;
+    claims_describe(team, region, now_ns);
+}

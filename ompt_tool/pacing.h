@@ -1,0 +1,11 @@
+/* Sets a region's judge in its surroundings: who waits, what trials may cost, and how slow the program may
+ * get. */
+#ifndef REGUL_PACING_H
+#define REGUL_PACING_H
+
+#include "ompt_tool/team.h"
+
+/* Concludes the region's observation if it is ready, and brings its ledger entry up to date. */
+void pacing_conclude(struct team *team, struct region *region, bool ready, bool overran, int64_t now_ns);
+
+#endif

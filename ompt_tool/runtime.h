@@ -1,0 +1,58 @@
+/* One loaded copy of an OpenMP runtime: its entry points, and how long its idle threads spin. */
+#ifndef REGUL_RUNTIME_H
+#define REGUL_RUNTIME_H
+
+#include "libregul/ledger.h"
+#include "ompt_tool/elf_object.h"
+#include "ompt_tool/entries.h"
+
+#define EXPORT __attribute__((visibility("default")))
+
+#define ENTRY_CONSTANT(name) ENTRY_##name,
+#define ENTRY_ONE(name) +1 // NOLINT(bugprone-macro-parentheses): it is a term of a sum
+enum entry {
+    WRAPPED_ENTRIES(ENTRY_CONSTANT) CALLED_ENTRIES(ENTRY_CONSTANT) ENTRY_COUNT,
+    ROUTED_COUNT = 0 ROUTED_ENTRIES(ENTRY_ONE),
+    WRAPPED_COUNT = 0 WRAPPED_ENTRIES(ENTRY_ONE),
+};
+
+extern const char *const entry_names[ENTRY_COUNT];
+
+/* How a team's threads wait. */
+enum waits {
+    WAITS_USUAL,
+    WAITS_LENDING, /* spin, but not through a serial phase that a job could use */
+    WAITS_CROWDED, /* hardly spin: the thread that is awaited may not be running */
+    WAITS_ASLEEP,
+};
+
+struct runtime {
+    void *entries[ENTRY_COUNT];
+    struct runtime *next;
+    struct elf_object object;
+    enum regul_runtime_kind kind;
+    bool complete;     /* it has all that regul calls. Stubs and other wrappers do not */
+    bool behind_regul; /* later in the search order, so that calls which regul receives may be meant for it */
+    _Atomic bool held; /* in memory for good */
+    _Atomic bool studied;
+    bool bound; /* the user binds threads to places */
+    bool spins; /* the user has its waiters spin */
+    uint64_t *spin_count, *throttled_spin_count;
+};
+
+/* Calls a runtime's entry point that takes nothing and returns an int. */
+#define RUNTIME_ASK(runtime, name) ((int (*)(void))(runtime)->entries[ENTRY_##name])()
+
+/* The wrapped entry point with that name, or -1. */
+int entry_find(const char *name);
+
+/* Returns a new runtime if the object defines a wrapped entry point, and otherwise NULL. */
+struct runtime *runtime_recognise(const struct elf_object *object);
+
+/* Reads the user's settings for a complete runtime, once the program has begun to use it. */
+void runtime_study(struct runtime *runtime);
+
+/* Sets how the calling master's next team waits. *usual remembers the program's own choice meanwhile. */
+void runtime_set_waits(const struct runtime *runtime, enum waits from, enum waits to, int *usual);
+
+#endif

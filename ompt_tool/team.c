@@ -1,0 +1,201 @@
+#include "ompt_tool/team.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "ompt_tool/claims.h"
+#include "ompt_tool/cpu.h"
+#include "ompt_tool/monitor.h"
+#include "ompt_tool/sampling.h"
+
+_Thread_local struct thread_self self;
+struct team *_Atomic all_teams;
+
+static pthread_key_t exit_key;
+static bool have_exit_key;
+
+static void at_thread_exit(void *unused)
+{
+    (void)unused;
+    pid_t tid = gettid();
+    if (self.seat) {
+        turns_forget_thread(self.seat->team);
+        atomic_compare_exchange_strong(&self.seat->tid, &tid, 0);
+    }
+    self.seat = NULL;
+    self.notice = 0;
+    for (struct team *team; (team = self.teams);) {
+        self.teams = team->next_of_thread;
+        turns_release(team);
+        carry_dismiss(team);
+        team->idle = true;
+        claims_send();
+        team->in_use = false;
+        monitor_nudge();
+    }
+}
+
+static void create_exit_key(void)
+{
+    have_exit_key = pthread_key_create(&exit_key, at_thread_exit) == 0;
+}
+
+static bool watch_thread_exit(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, create_exit_key);
+    return have_exit_key && pthread_setspecific(exit_key, &exit_key) == 0;
+}
+
+/* A thread that replaces another inherits what was learnt about the regions. */
+static struct team *adopt_or_allocate(struct runtime *runtime)
+{
+    for (struct team *team = all_teams; team; team = team->next)
+        if (team->runtime == runtime && !atomic_exchange(&team->in_use, true))
+            return team;
+    struct team *team = aligned_alloc(_Alignof(struct team), sizeof *team);
+    if (!team)
+        return NULL;
+    memset(team, 0, sizeof *team);
+    pthread_mutex_init(&team->pins.lock, NULL);
+    team->in_use = team->idle = true;
+    team->runtime = runtime;
+    team->carry.serial = team->carry.phase = 1;
+    team->next = all_teams;
+    while (!atomic_compare_exchange_weak(&all_teams, &team->next, team))
+        continue;
+    return team;
+}
+
+struct team *team_create(struct runtime *runtime)
+{
+    int saved_errno = errno;
+    struct team *team = watch_thread_exit() ? adopt_or_allocate(runtime) : NULL;
+    if (team) {
+        pthread_getcpuclockid(pthread_self(), &team->master_clock);
+        team->busy = team->spinning = false;
+        team->pool_request = team->pool_size = 0;
+        team->waits = WAITS_USUAL;
+        team->next_of_thread = self.teams;
+        self.teams = team;
+    }
+    errno = saved_errno;
+    return team;
+}
+
+bool team_add_seats(struct team *team, int count)
+{
+    for (; team->seat_count < count; team->seat_count++) {
+        struct seat *seat = aligned_alloc(_Alignof(struct seat), sizeof *seat);
+        if (!seat)
+            return false;
+        *seat = (struct seat){.team = team, .fiber.share.number = team->seat_count};
+        team->seats[team->seat_count] = seat;
+    }
+    return true;
+}
+
+void team_give_notice(struct team *team)
+{
+    static atomic_uint notices;
+    team->launch.notice = atomic_fetch_add_explicit(&notices, 2, memory_order_relaxed) + 1; /* never 0 */
+}
+
+void team_set_waits(struct team *team, enum waits waits)
+{
+    runtime_set_waits(team->runtime, team->waits, waits, &team->usual_waits);
+    team->waits = waits;
+    team->spinning = waits < WAITS_CROWDED;
+}
+
+static void take_seat(struct seat *seat)
+{
+    self.seat = seat;
+    seat->thread = pthread_self();
+    seat->thread_pointer = cpu_thread_pointer();
+    seat->fp_carried = false;
+    pthread_sigmask(SIG_BLOCK, NULL, &seat->signals);
+    seat->tid = watch_thread_exit() ? gettid() : 0;
+}
+
+static void attend(struct team *team)
+{
+    int saved_errno = errno;
+    int number = RUNTIME_ASK(team->runtime, omp_get_thread_num);
+    self.notice = team->launch.notice;
+    if (number >= team->seat_count) {
+        self.seat = NULL;
+        return;
+    }
+    struct seat *seat = team->seats[number];
+    if (seat->thread_pointer != cpu_thread_pointer() || !seat->tid)
+        take_seat(seat);
+    self.seat = seat;
+    if (number == 0)
+        team->call.size = RUNTIME_ASK(team->runtime, omp_get_num_threads);
+    if (seat->fp_carried)
+        cpu_change_fp_mode(cpu_fp_mode(), seat->fp_mode);
+    seat->fp_carried = false;
+    if (team->call.way == REGUL_WAY_TURNS)
+        turns_join(team, number == 0);
+    if (team->call.sampled)
+        sampling_start(seat);
+    errno = saved_errno;
+}
+
+void team_share_begin(struct team *team)
+{
+    self.inside = true;
+    if (self.notice != team->launch.notice)
+        attend(team);
+}
+
+void team_share_end(void)
+{
+    struct seat *seat = self.seat;
+    self.inside = false;
+    if (!seat)
+        return;
+    uint64_t fp_mode = cpu_fp_mode();
+    if (seat->fp_mode != fp_mode)
+        seat->fp_mode = fp_mode;
+    if (seat->sampled)
+        sampling_stop(seat);
+}
+
+static void empty_share(void *team)
+{
+    team_share_begin(team);
+    team_share_end();
+}
+
+void team_muster(struct team *team, int size, enum waits waits)
+{
+    if (team->pool_request != size)
+        turns_release(team);
+    team->call.way = REGUL_WAY_PARALLEL;
+    team->call.sampled = false;
+    team_give_notice(team);
+    team_set_waits(team, waits);
+    void (*parallel)(void (*)(void *), void *, unsigned, unsigned) =
+        team->runtime->entries[ENTRY_GOMP_parallel];
+    parallel(empty_share, team, size, 0);
+    team->pool_request = size;
+    team->pool_size = team->call.size;
+}
+
+void team_after_fork(void)
+{
+    for (struct team *team = self.teams; team; team = team->next_of_thread) {
+        pthread_mutex_init(&team->pins.lock, NULL);
+        turns_after_fork(team);
+        team_set_waits(team, WAITS_USUAL);
+    }
+    if (self.seat && !self.teams)
+        turns_after_fork(self.seat->team);
+    self.teams = NULL;
+    self.seat = NULL;
+    all_teams = NULL;
+}

@@ -1,0 +1,163 @@
+/* What regul keeps for each thread that starts regions: its team's seats, and the call in progress. Teams
+ * and seats are reused and never freed, so a late helper or the monitor may always read them. */
+#ifndef REGUL_TEAM_H
+#define REGUL_TEAM_H
+
+#include <pthread.h>
+#include <signal.h>
+
+#include "libregul/behaviour.h"
+#include "libregul/lending.h"
+#include "libregul/link.h"
+#include "ompt_tool/carry.h"
+#include "ompt_tool/region.h"
+#include "ompt_tool/runtime.h"
+#include "ompt_tool/turns.h"
+
+#define MAX_TEAM REGUL_MAX_CORES
+#define INLINE_ARGUMENTS 12
+
+/* One thread number. */
+struct seat {
+    /* The real thread that last sat here. */
+    _Atomic pid_t tid; /* 0 once it has ended */
+    pthread_t thread;
+    void *thread_pointer;
+    uint64_t fp_mode;
+    bool fp_carried; /* a carried share has changed the mode since the thread last ran */
+    sigset_t signals;
+
+    /* Its part of a sampled call. */
+    bool sampled, uncounted;
+    int64_t began_ns, busy_ns, events;
+
+    struct team *team;
+    struct fiber fiber;
+};
+
+/* What every share reads. It is written only when it changes, so it stays in the workers' caches. */
+struct launch {
+    _Alignas(64) void *first_word; /* GOMP_parallel_reductions reads this through the data pointer */
+    void *code, *data;
+    unsigned notice; /* changes when the shares have more to do at their start than usual */
+    int argument_count;
+    void *const *arguments;
+    void *few_arguments[INLINE_ARGUMENTS];
+};
+
+/* The low bits of a call's state. The rest counts calls. */
+enum {
+    CALL_RUNNING = 1,
+    CALL_FOLDED = 2,
+    CALL_OVERRAN = 4,
+    CALL_NEXT = 8
+};
+
+struct call {
+    _Alignas(64) atomic_uint state;
+    _Atomic int64_t began_ns, overrun_ns;
+    struct region *region;
+    _Atomic enum regul_way way;
+    _Atomic int cores;
+    _Atomic bool forced; /* the cores are not the controller's to change */
+    int size;            /* of the real team, once it has started */
+    bool sampled, trial;
+    bool alone;      /* a real team of one, which takes no seats */
+    bool open_ended; /* GOMP_parallel_end will close it */
+};
+
+struct team {
+    struct launch launch;
+    struct call call;
+    struct carry carry;
+
+    struct team *next, *next_of_thread;
+    _Atomic bool in_use;
+    struct runtime *runtime;
+    clockid_t master_clock;
+    bool busy;        /* between the start of a call and its end */
+    int pool_request; /* the team size that was last asked of the runtime, or 0 if that is unknown */
+    int pool_size;    /* seats that have a real thread */
+    int seat_count;
+    enum waits waits;
+    int usual_waits;
+    bool spinning;     /* the real workers may be */
+    bool carried_last; /* so the workers may have a new floating-point mode to take up */
+    struct pins pins;
+    struct region_table regions;
+
+    /* See pacing.c. */
+    struct regul_budget budget;
+    int64_t born_ns, budgeted_at_ns, lost_ns, unlent_ns, futile_until_ns;
+    bool over_slowdown;
+    uint64_t shuffle;
+
+    /* See claims.c. */
+    struct regul_lending lending;
+    struct regul_claim claim;
+    int64_t described_at_ns;
+    _Atomic bool idle;
+
+    /* See monitor.c. */
+    _Atomic bool urgent;
+    _Atomic int widest; /* the most cores that a region has asked for */
+    unsigned watched_state;
+    int64_t watched_since_ns, watched_cpu_ns;
+
+    struct seat *seats[MAX_TEAM];
+};
+
+/* A carried share sees its worker's copy of this, like all else that is thread-local. */
+struct thread_self {
+    struct share *share; /* the innermost that regul serves, or NULL */
+    struct team *teams;  /* that this thread is the master of, one for each runtime */
+    struct seat *seat;
+    unsigned notice;
+    bool inside;        /* it runs a share of a regulated call */
+    int pushed_threads; /* libomp's num_threads clause, until the fork */
+    bool push_held;
+};
+
+extern _Thread_local struct thread_self self;
+
+/* Every team that there has been. Follow the links without a lock. */
+extern struct team *_Atomic all_teams;
+
+struct team *team_create(struct runtime *runtime);
+
+/* The calling thread's team, or NULL if there is no memory for one. */
+static inline struct team *team_of_caller(struct runtime *runtime)
+{
+    for (struct team *team = self.teams; team; team = team->next_of_thread)
+        if (team->runtime == runtime)
+            return team;
+    return team_create(runtime);
+}
+
+/* Makes sure of that many seats. */
+bool team_add_seats(struct team *team, int count);
+
+/* Has every share of the next real call take its seat again, and attend to pinning and sampling. */
+void team_give_notice(struct team *team);
+
+void team_set_waits(struct team *team, enum waits waits);
+
+/* Each real thread calls these around its share. */
+void team_share_begin(struct team *team);
+void team_share_end(void);
+
+static inline void team_set_code(struct team *team, void *code, void *data)
+{
+    if (team->launch.code != code || team->launch.data != data) {
+        team->launch.code = code;
+        team->launch.data = data;
+    }
+}
+
+/* Runs an empty region on a real team: its threads take their seats, and then wait as asked. */
+void team_muster(struct team *team, int size, enum waits waits);
+
+/* Forgets the parent's teams and threads in a forked child. */
+void team_after_fork(void);
+
+#endif

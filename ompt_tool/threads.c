@@ -1,0 +1,65 @@
+#include "ompt_tool/threads.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "libregul/util.h"
+#include "ompt_tool/cpu.h"
+#include "ompt_tool/process.h"
+
+#define SPIN_NS (200 * REGUL_US)
+
+bool thread_start(pthread_t *thread, const char *name, void *(*main)(void *), void *argument)
+{
+    int saved_errno = errno;
+    sigset_t all, own;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &own);
+    pthread_t started;
+    int error = pthread_create(&started, NULL, main, argument);
+    pthread_sigmask(SIG_SETMASK, &own, NULL);
+    if (!error) {
+        pthread_setname_np(started, name);
+        if (thread)
+            *thread = started;
+        else
+            pthread_detach(started);
+    }
+    errno = saved_errno;
+    return !error;
+}
+
+void futex_wait(atomic_uint *word, unsigned value, int64_t timeout_ns)
+{
+    int saved_errno = errno;
+    struct timespec timeout = {timeout_ns / REGUL_SECOND, timeout_ns % REGUL_SECOND};
+    syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, timeout_ns ? &timeout : NULL, NULL, 0);
+    errno = saved_errno;
+}
+
+void futex_wake(atomic_uint *word)
+{
+    int saved_errno = errno;
+    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+    errno = saved_errno;
+}
+
+bool spin_while_equal(atomic_uint *word, unsigned value, bool wanted)
+{
+    int64_t until_ns = 0;
+    for (int round = 0; atomic_load_explicit(word, memory_order_acquire) == value; round++) {
+        if (!wanted)
+            return false;
+        if (round % 256 == 255) {
+            int64_t now_ns = regul_now_ns();
+            until_ns = until_ns ? until_ns : now_ns + SPIN_NS;
+            wanted = now_ns < until_ns && !process.crowded;
+        }
+        cpu_relax();
+    }
+    return true;
+}

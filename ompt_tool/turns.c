@@ -1,0 +1,170 @@
+#include "ompt_tool/turns.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "libregul/topology.h"
+#include "libregul/util.h"
+#include "ompt_tool/claims.h"
+#include "ompt_tool/team.h"
+
+/* A thread whose mask is no longer regul's has been placed by somebody else, and is left there. */
+static void restore(const struct pins *pins, pid_t tid)
+{
+    cpu_set_t now;
+    if (sched_getaffinity(tid, sizeof now, &now) == 0 && CPU_EQUAL(&now, &pins->cpus))
+        sched_setaffinity(tid, sizeof pins->allowed, &pins->allowed);
+}
+
+static void set_cpus(struct pins *pins, const cpu_set_t *cpus)
+{
+    pins->cpus = *cpus;
+    for (int i = 0; i < pins->count; i++)
+        sched_setaffinity(pins->others[i], sizeof *cpus, cpus);
+    if (pins->master)
+        sched_setaffinity(pins->master, sizeof *cpus, cpus);
+}
+
+void turns_release_locked(struct team *team)
+{
+    struct pins *pins = &team->pins;
+    for (int i = 0; i < pins->count; i++)
+        restore(pins, pins->others[i]);
+    if (pins->master)
+        restore(pins, pins->master);
+    pins->count = pins->master = pins->cores = 0;
+}
+
+void turns_release(struct team *team)
+{
+    if (!team->pins.cores)
+        return;
+    int saved_errno = errno;
+    pthread_mutex_lock(&team->pins.lock);
+    turns_release_locked(team);
+    pthread_mutex_unlock(&team->pins.lock);
+    errno = saved_errno;
+}
+
+/* The master is free between calls, so where the kernel has put it is a good place for the team. */
+static void choose(struct team *team, pid_t master, int cores, int near_cpu)
+{
+    struct pins *pins = &team->pins;
+    cpu_set_t allowed, chosen, preferred;
+    if (sched_getaffinity(master, sizeof allowed, &allowed) < 0) {
+        pins->refused = true;
+        return;
+    }
+    if (!CPU_EQUAL(&allowed, &pins->allowed))
+        turns_release_locked(team);
+    pins->allowed = allowed;
+    if (pins->cores == cores && (near_cpu < 0 || CPU_ISSET(near_cpu, &pins->cpus)))
+        return;
+    claims_preferred_cpus(&preferred);
+    regul_choose_cpus(&chosen, cores, &allowed, &preferred, near_cpu);
+    set_cpus(pins, &chosen);
+    pins->cores = cores;
+}
+
+void turns_prepare(struct team *team, int cores)
+{
+    int saved_errno = errno;
+    pthread_mutex_lock(&team->pins.lock);
+    choose(team, 0, cores, sched_getcpu());
+    pthread_mutex_unlock(&team->pins.lock);
+    errno = saved_errno;
+}
+
+static bool remember(struct pins *pins, pid_t tid)
+{
+    if (pins->count == pins->capacity) {
+        pid_t *more = reallocarray(pins->others, 2 * pins->capacity + 8, sizeof *more);
+        if (!more)
+            return false;
+        pins->others = more;
+        pins->capacity = 2 * pins->capacity + 8;
+    }
+    pins->others[pins->count++] = tid;
+    return true;
+}
+
+void turns_pin(struct team *team, pid_t tid, bool master)
+{
+    struct pins *pins = &team->pins;
+    if (!pins->cores || !tid)
+        return;
+    for (int i = 0; !master && i < pins->count; i++)
+        if (pins->others[i] == tid)
+            return;
+    cpu_set_t own;
+    if (!master && (sched_getaffinity(tid, sizeof own, &own) < 0 || !CPU_EQUAL(&own, &pins->allowed))) {
+        pins->refused = true;
+        turns_release_locked(team);
+        return;
+    }
+    if (master)
+        pins->master = tid;
+    if ((master || remember(pins, tid)) && sched_setaffinity(tid, sizeof pins->cpus, &pins->cpus) < 0)
+        pins->refused = true;
+}
+
+void turns_join(struct team *team, bool master)
+{
+    pthread_mutex_lock(&team->pins.lock);
+    turns_pin(team, self.seat->tid, master);
+    pthread_mutex_unlock(&team->pins.lock);
+}
+
+void turns_confine(struct team *team, int cores)
+{
+    pid_t master = team->seats[0]->tid;
+    if (master) {
+        choose(team, master, cores, -1);
+        turns_pin(team, master, true);
+    }
+}
+
+void turns_finish(struct team *team)
+{
+    struct pins *pins = &team->pins;
+    int saved_errno = errno;
+    pthread_mutex_lock(&pins->lock);
+    if (pins->master)
+        restore(pins, pins->master);
+    pins->master = 0;
+    pthread_mutex_unlock(&pins->lock);
+    errno = saved_errno;
+}
+
+void turns_move(struct team *team, const cpu_set_t *idle)
+{
+    struct pins *pins = &team->pins;
+    pthread_mutex_lock(&pins->lock);
+    cpu_set_t free_cpus, chosen;
+    CPU_AND(&free_cpus, idle, &pins->allowed);
+    if (pins->cores && CPU_COUNT(&free_cpus) >= (pins->cores + 1) / 2) {
+        regul_choose_cpus(&chosen, pins->cores, &pins->allowed, &free_cpus, -1);
+        set_cpus(pins, &chosen);
+    }
+    pthread_mutex_unlock(&pins->lock);
+}
+
+void turns_forget_thread(struct team *team)
+{
+    struct pins *pins = &team->pins;
+    pid_t tid = gettid();
+    pthread_mutex_lock(&pins->lock);
+    for (int i = 0; i < pins->count; i++)
+        if (pins->others[i] == tid)
+            pins->others[i] = pins->others[--pins->count];
+    pthread_mutex_unlock(&pins->lock);
+}
+
+void turns_after_fork(struct team *team)
+{
+    struct pins *pins = &team->pins;
+    if (pins->cores)
+        restore(pins, 0);
+    pins->count = pins->master = pins->cores = 0;
+}

@@ -1,0 +1,52 @@
+/* Folding by turns. The real threads are pinned to k CPUs and wait asleep, so the kernel hands a CPU to the
+ * next thread wherever one would wait, and takes it from one that waits by hand. */
+#ifndef REGUL_TURNS_H
+#define REGUL_TURNS_H
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+struct team;
+
+struct pins {
+    pthread_mutex_t lock;
+    _Atomic int cores;    /* 0 while no thread is to be pinned */
+    cpu_set_t cpus;       /* the choice */
+    cpu_set_t allowed;    /* every thread's own mask */
+    pid_t master;         /* while it is pinned, which is only within a call */
+    _Atomic bool refused; /* the threads have masks of their own, or the kernel will not pin them */
+    int count, capacity;
+    pid_t *others;
+};
+
+/* Chooses the CPUs for the master's next call. */
+void turns_prepare(struct team *team, int cores);
+
+/* Pins the calling thread, if the team is to be pinned. */
+void turns_join(struct team *team, bool master);
+
+/* Pins a running carried call, so that rescuers add no cores. The caller holds the lock. */
+void turns_confine(struct team *team, int cores);
+
+/* Pins one more thread. The caller holds the lock. */
+void turns_pin(struct team *team, pid_t tid, bool master);
+
+/* Gives the master its own mask back. The workers stay pinned for the next call. */
+void turns_finish(struct team *team);
+
+/* Gives every thread its own mask back. */
+void turns_release(struct team *team);
+void turns_release_locked(struct team *team);
+
+/* Moves a pinned team to idle CPUs, if there are any. */
+void turns_move(struct team *team, const cpu_set_t *idle);
+
+/* The calling thread is ending, and its id may soon be another's. */
+void turns_forget_thread(struct team *team);
+
+/* Unpins the only thread of a forked child. */
+void turns_after_fork(struct team *team);
+
+#endif
