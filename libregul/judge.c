@@ -51,7 +51,7 @@ static void begin(struct regul_judge *judge, enum regul_judge_step step, int run
         .close_at_ns = now_ns + SPARSE_OBSERVATION_NS,
         .least_calls = judge->least_calls,
         /* So many calls in one observation show at once that they have become shorter. */
-        .most_calls = (int)MIN(16 + NEW_BEHAVIOUR * OBSERVATION_NS / MAX(expected_ns, 1), INT_MAX),
+        .most_calls = (int)MIN(16 + NEW_BEHAVIOUR / MAX(expected_ns, 1) * OBSERVATION_NS, INT_MAX),
         .cold = brief && rung != judge->rung && step != REGUL_RETREATING,
     };
     judge->step = step;

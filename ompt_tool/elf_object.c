@@ -154,7 +154,7 @@ bool elf_next_reference(const struct elf_object *object, struct elf_cursor *curs
     if (!cursor->at && !cursor->in_calls)
         cursor->at = object->data;
     for (;;) {
-        if (cursor->at >= (cursor->in_calls ? object->calls_end : object->data_end)) {
+        if (!cursor->at || cursor->at >= (cursor->in_calls ? object->calls_end : object->data_end)) {
             if (cursor->in_calls)
                 return false;
             cursor->in_calls = true;

@@ -178,12 +178,14 @@ static void *monitor_main(void *unused)
     for (;; now_ns = regul_now_ns()) {
         unsigned seen = nudges;
         if (!any_team()) { /* a process ends only with its last thread */
-            enum pace stopped = pace = STOPPED;
+            enum pace stopped = STOPPED;
+            pace = stopped;
             if (!any_team() || !atomic_compare_exchange_strong(&pace, &stopped, SLOW))
                 return NULL;
         }
         bool waited_for;
-        enum pace next = pace = tick(&watch, now_ns, &waited_for);
+        enum pace next = tick(&watch, now_ns, &waited_for);
+        pace = next;
         bool serial = now_ns - watch.active_at_ns > SLOW_TICK_NS;
         futex_wait(&nudges, seen,
                    next == FAST            ? FAST_TICK_NS
