@@ -50,7 +50,7 @@ static const char *const unfit_in_openmp_code[] = {
     "sched_set*",
     "setpriority",
     "nice",
-    "prctl",
+
     "unshare",
     "setns",
     "set*[ug]id",
