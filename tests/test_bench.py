@@ -1,5 +1,7 @@
 """The benchmark's harness, with made-up runs: it must interleave, cut off, and be able to miss."""
 
+import os
+import re
 import sys
 
 import pytest
@@ -56,3 +58,10 @@ def test_commands_are_timed_cut_off_and_checked(tmp_path):
 def test_a_choice_of_no_rows_is_an_error():
     done = run([sys.executable, "-B", "-m", "bench.main", "--build", BUILD, "--rows", "nothing"], cwd=ROOT)
     assert done.returncode == 2 and "sox, two at once" in done.stderr
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="the demonstration needs two CPUs")
+def test_the_demonstration_prints_its_table():
+    done = run([sys.executable, "-B", "-m", "bench.demo", "--build", BUILD], cwd=ROOT, timeout=100)
+    assert done.returncode == 0, done.stderr
+    assert re.search(r"^regulated, beside the job +(more than )?\d+\.\d\d s", done.stdout, re.M)

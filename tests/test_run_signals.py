@@ -1,0 +1,151 @@
+"""regul run: signals and job control reach the program as they would without regul, and once."""
+
+import contextlib
+import ctypes
+import fcntl
+import os
+import signal
+import termios
+from pathlib import Path
+
+import pytest
+from support import REGUL, build, run, started, wait_until
+
+RUN = [REGUL, "run", "--quiet"]
+
+
+def state(pid):
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
+    return "Z"
+
+
+def children(pid):
+    return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+def logger():
+    return build("signal_log.c", openmp=False)
+
+
+@contextlib.contextmanager
+def logging(*prefix, **options):
+    """Yields regul and the pid of a program that logs its signals, once regul stands by."""
+    with started([*RUN, *prefix, logger()], **options) as regul:
+        pid = int(regul.stdout.readline())
+        wait_until(lambda: len(children(regul.pid)) == 2)
+        yield regul, pid
+
+
+def rest_of_log(regul):
+    regul.send_signal(signal.SIGRTMAX)
+    assert regul.wait(30) == 0
+    return regul.stdout.read().split()
+
+
+def take_terminal():
+    fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+
+
+@pytest.fixture
+def terminal():
+    ends = os.openpty()
+    with open(ends[0], "r+b", buffering=0) as keyboard, open(ends[1], "rb") as device:
+        yield keyboard, {"stdin": device, "preexec_fn": take_terminal}
+
+
+@pytest.mark.parametrize("options", [[], ["--fill", "true"]])
+def test_dispositions_and_the_mask_are_inherited(options):
+    def prepare():
+        for number in (signal.SIGCHLD, signal.SIGHUP, signal.SIGPIPE):
+            signal.signal(number, signal.SIG_IGN)
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1, signal.SIGTERM])
+
+    show = ["grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"]
+    done = run([*RUN, *options, *show], preexec_fn=prepare)
+    assert (done.returncode, done.stdout) == (0, run(show, preexec_fn=prepare).stdout)
+
+
+@pytest.mark.parametrize("name", ["INT", "TERM", "KILL", "SEGV", "PIPE"])
+def test_regul_dies_of_the_programs_signal(name, tmp_path):
+    done = run([REGUL, "run", "sh", "-c", f"ulimit -c 0; kill -{name} $$"], cwd=tmp_path)
+    assert done.returncode == -signal.Signals[f"SIG{name}"]
+    assert "nothing was regulated" in done.stderr and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_a_signal_to_regul_or_its_group_arrives_once(send):
+    with logging() as (regul, _):
+        for name in ("INT", "TERM", "HUP", "QUIT", "USR1", "ALRM", "WINCH", "CONT", "INT"):
+            send(regul.pid, signal.Signals[f"SIG{name}"])
+            assert regul.stdout.readline() == f"{name}\n"
+        for _ in range(20):  # these are queued, so a second delivery cannot merge with the first
+            send(regul.pid, signal.SIGRTMIN)
+        assert rest_of_log(regul) == ["RT0"] * 20
+
+
+def test_a_queued_signal_keeps_its_value():
+    with logging() as (regul, _):
+        assert ctypes.CDLL(None).sigqueue(regul.pid, int(signal.SIGRTMIN), ctypes.c_void_p(77)) == 0
+        assert rest_of_log(regul) == ["RT77"]
+
+
+def test_ctrl_c_arrives_once(terminal):
+    keyboard, options = terminal
+    with logging(**options) as (regul, _):
+        regul.send_signal(signal.SIGSTOP)  # so that a second one would come after the first was taken
+        wait_until(lambda: state(regul.pid) == "T")
+        keyboard.write(b"\x03")
+        assert regul.stdout.readline() == "INT\n"
+        regul.send_signal(signal.SIGCONT)
+        assert rest_of_log(regul) == ["CONT"]
+
+
+def test_ctrl_c_reaches_a_program_that_has_left_the_group(terminal):
+    keyboard, options = terminal
+    with logging("setsid", **options) as (regul, _):
+        keyboard.write(b"\x03")
+        assert regul.stdout.readline() == "INT\n"
+
+
+def test_a_hangup_reaches_the_program_when_regul_leads_the_session(terminal):
+    keyboard, options = terminal
+    with logging(**options) as (regul, _):
+        keyboard.close()
+        assert regul.stdout.readline() == "HUP\n"
+
+
+def test_ctrl_z_and_fg_work_in_a_shell(terminal):
+    keyboard, options = terminal
+    script = 'set -m; "$@"; echo "stopped $?"; read line; fg >/dev/null; echo "ended $?"'
+    with started(["bash", "-c", script, "bash", *RUN, logger()], stderr=options["stdin"], **options) as shell:
+        pid = int(shell.stdout.readline())
+        regul = os.getpgid(pid)
+        try:
+            wait_until(lambda: len(children(regul)) == 2)
+            keyboard.write(b"\x1a")
+            assert shell.stdout.readline() == f"stopped {128 + signal.SIGTSTP}\n"
+            assert state(pid) == "T"
+            keyboard.write(b"\n")
+            assert shell.stdout.readline() == "CONT\n"
+            os.kill(regul, signal.SIGRTMAX)
+            assert shell.stdout.read() == "ended 0\n"
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(regul, signal.SIGKILL)
+
+
+@pytest.mark.parametrize("whom", ["regul", "program"])
+def test_regul_stops_with_the_program_and_either_can_be_continued(whom):
+    with logging() as (regul, pid):
+        os.kill(pid, signal.SIGSTOP)
+        wait_until(lambda: state(regul.pid) == "T")
+        os.kill(regul.pid if whom == "regul" else pid, signal.SIGCONT)
+        assert rest_of_log(regul) == ["CONT"]
+
+
+def test_killing_regul_leaves_no_process():
+    with logging() as (regul, _):
+        family = children(regul.pid)
+        regul.kill()
+        wait_until(lambda: all(state(pid) in "ZX" for pid in family))
