@@ -1,5 +1,6 @@
 #include "libregul/load.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,16 +8,28 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "libregul/descriptor.h"
 #include "libregul/util.h"
+
+static struct regul_descriptor file;
+
+bool regul_load_open(const char *root)
+{
+    if (regul_descriptor_held(&file))
+        return true;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/proc/stat", root);
+    return access(path, R_OK) == 0 && regul_descriptor_keep(&file, open(path, O_RDONLY | O_CLOEXEC));
+}
 
 bool regul_load_read(struct regul_load *load, const char *root, const cpu_set_t *allowed, int64_t own_ns,
                      int64_t now_ns)
 {
     static char text[160 * (CPU_SETSIZE + 1)];
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/proc/stat", root);
-    if (regul_read_file(path, text, sizeof text) <= 0)
+    ssize_t length = regul_load_open(root) ? pread(file.fd, text, sizeof text - 1, 0) : -1;
+    if (length <= 0)
         return false;
+    text[length] = '\0';
 
     /* Niced work yields to this process, unless this process is niced too. */
     bool count_nice = getpriority(PRIO_PROCESS, 0) > 0;

@@ -13,6 +13,10 @@ struct regul_load {
     uint32_t busy_ticks[CPU_SETSIZE];
 };
 
+/* Opens the file for good. Each opening briefly takes the program's lowest free descriptor, so do it from a
+ * thread of the program's. A reading opens it again only if the program has closed it. */
+bool regul_load_open(const char *root);
+
 /* Takes a reading, given the process's own CPU time. The first one after zeroing only sets the start.
  * Returns whether the figures are new. Tests supply another root. */
 bool regul_load_read(struct regul_load *load, const char *root, const cpu_set_t *allowed, int64_t own_ns,

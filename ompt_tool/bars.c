@@ -61,6 +61,8 @@ static const char *const unfit_in_openmp_code[] = {
     "dlmopen",
     "dlsym",
     "dlvsym",
+    "fetestexcept", /* the x87 unit's flags stay with the carrier */
+    "fegetexceptflag",
     "PAPI_*",
     "cuda*",
     "cu[A-Z]*",
@@ -75,9 +77,17 @@ static const char *const placing[] = {
 };
 
 /* Sanitizers follow stacks, collectors stop threads with sigsuspend, and restartable sequences need the
- * kernel and the thread pointer to agree. */
+ * kernel and the thread pointer to agree. Carry would run a task at once, and hang one that waits for its
+ * creator. */
 static const char *const unfit_anywhere[] = {
-    "__asan_init", "__tsan_init", "__msan_init", "__hwasan_init", "sigsuspend", "__rseq_offset", "__rseq_abi",
+    "__asan_init", "__tsan_init",   "__msan_init", "__hwasan_init",
+    "sigsuspend",  "__rseq_offset", "__rseq_abi",  "GOMP_task",
+};
+
+/* These change how libomp divides a loop or orders a reduction. */
+static const char *const unfit_variables[] = {
+    "KMP_SCHEDULE",          "KMP_DETERMINISTIC_REDUCTION",   "KMP_FORCE_REDUCTION",
+    "KMP_REDUCTION_BARRIER", "KMP_REDUCTION_BARRIER_PATTERN", "KMP_CONSISTENCY_CHECK",
 };
 
 static const char *const runtime_prefixes[] = {"GOMP_", "GOACC_", "omp_",  "ompc_",
@@ -173,25 +183,21 @@ static int check_object(struct dl_phdr_info *info, size_t size, void *context)
     return 0;
 }
 
+static void check_variables(struct bars *bars)
+{
+    const char *threads = getenv("OMP_NUM_THREADS");
+    if (threads && strchr(threads, ','))
+        snprintf(bars->carry, sizeof bars->carry, "OMP_NUM_THREADS asks for nested teams");
+    for (size_t i = 0; i < REGUL_COUNT(unfit_variables); i++)
+        if (getenv(unfit_variables[i]))
+            snprintf(bars->carry, sizeof bars->carry, "%s is set", unfit_variables[i]);
+}
+
 void bars_survey(struct bars *bars)
 {
     *bars = (struct bars){0};
-    const char *threads = getenv("OMP_NUM_THREADS");
-    const char *reason = loader_runtime_count() > 1        ? "more than one OpenMP runtime is loaded"
-                         : threads && strchr(threads, ',') ? "OMP_NUM_THREADS asks for nested teams"
-                         : getenv("KMP_SCHEDULE")          ? "KMP_SCHEDULE is set"
-                         : getenv("KMP_DETERMINISTIC_REDUCTION") || getenv("KMP_FORCE_REDUCTION")
-                             ? "the way of reducing is set"
-                         : getenv("KMP_CONSISTENCY_CHECK") ? "KMP_CONSISTENCY_CHECK is set"
-                                                           : "";
-    snprintf(bars->carry, sizeof bars->carry, "%s", reason);
-    dl_iterate_phdr(check_object, bars);
-}
-
-bool bars_makes_tasks(const struct elf_object *object)
-{
-    for (struct elf_cursor cursor = {0}; next_import(object, &cursor);)
-        if (strcmp(cursor.reference.name, "GOMP_task") == 0)
-            return true;
-    return false;
+    check_variables(bars);
+    if (loader_runtime_count() > 1)
+        snprintf(bars->carry, sizeof bars->carry, "more than one OpenMP runtime is loaded");
+    elf_each_object(check_object, bars);
 }

@@ -14,8 +14,4 @@ struct bars {
 
 void bars_survey(struct bars *bars);
 
-/* Whether an object creates tasks. Carry runs a task at once, which would hang one that waits for its
- * creator. */
-bool bars_makes_tasks(const struct elf_object *object);
-
 #endif

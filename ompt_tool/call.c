@@ -63,7 +63,7 @@ static int carried_size(struct team *team, struct region *region, int request, c
 {
     struct runtime *runtime = team->runtime;
     int64_t expected_ns = region->judge.expected_ns;
-    if (plan->fold == REGUL_FOLD_TURNS || region->makes_tasks || process.carry_barred ||
+    if (plan->fold == REGUL_FOLD_TURNS || region->unsurveyed || process.carry_barred ||
         (plan->fold == REGUL_FOLD_AUTO && !runtime->spins &&
          (expected_ns == 0 || expected_ns > LONGEST_CARRIED_NS)))
         return 0;

@@ -12,7 +12,10 @@ void cpu_switch(void **from, void *to);
 /* Returns a context that calls start(argument) on the stack below top. Start must never return. */
 void *cpu_new_context(void *top, void (*start)(void *), void *argument);
 
-/* Calls function(first, second, arguments[0], ..., arguments[count - 1]). It reads at least six of them. */
+#define CPU_LEAST_ARGUMENTS 6
+
+/* Calls function(first, second, arguments[0], ..., arguments[count - 1]). It reads at least
+ * CPU_LEAST_ARGUMENTS. */
 void cpu_spread_call(void *function, void *first, void *second, long count, void *const *arguments);
 
 /* Finds out how the thread pointer can be set. Returns NULL, or why stacks cannot be switched. */

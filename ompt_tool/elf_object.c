@@ -1,5 +1,6 @@
 #include "ompt_tool/elf_object.h"
 
+#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -8,6 +9,38 @@
 #include "ompt_tool/cpu.h"
 
 #define HIDDEN_VERSION 0x8000
+
+/* Readers never wait for each other, so this adds no order among the program's locks. */
+static pthread_rwlock_t fork_lock = PTHREAD_RWLOCK_INITIALIZER;
+
+int elf_each_object(int (*visit)(struct dl_phdr_info *, size_t, void *), void *context)
+{
+    bool locked = pthread_rwlock_rdlock(&fork_lock) == 0; /* it fails in the forking thread's own handlers */
+    int result = dl_iterate_phdr(visit, context);
+    if (locked)
+        pthread_rwlock_unlock(&fork_lock);
+    return result;
+}
+
+static void before_fork(void)
+{
+    pthread_rwlock_wrlock(&fork_lock);
+}
+
+static void after_fork_in_parent(void)
+{
+    pthread_rwlock_unlock(&fork_lock);
+}
+
+static void after_fork_in_child(void)
+{
+    pthread_rwlock_init(&fork_lock, NULL);
+}
+
+bool elf_guard_fork(void)
+{
+    return pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) == 0;
+}
 
 static void read_dynamic(struct elf_object *object, const Elf64_Dyn *entry)
 {
@@ -84,7 +117,7 @@ static int holds_address(struct dl_phdr_info *info, size_t size, void *context)
 
 bool elf_find(struct elf_object *object, const void *address)
 {
-    return dl_iterate_phdr(holds_address, &(struct search){object, address});
+    return elf_each_object(holds_address, &(struct search){object, address});
 }
 
 static uint64_t mix(uint64_t hash, const void *bytes, size_t size)

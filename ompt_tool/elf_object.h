@@ -1,4 +1,4 @@
-/* Reads a loaded object's dynamic section in place. It calls nothing in the loader and allocates nothing. */
+/* Reads a loaded object's dynamic section in place. It never waits for a dlopen, and allocates nothing. */
 #ifndef REGUL_ELF_OBJECT_H
 #define REGUL_ELF_OBJECT_H
 
@@ -33,6 +33,11 @@ struct elf_cursor {
     bool in_calls;
     struct elf_reference reference;
 };
+
+/* Does what dl_iterate_phdr does. Its lock would stay locked in a child that another thread forked meanwhile,
+ * so this one holds up fork once elf_guard_fork has succeeded. */
+int elf_each_object(int (*visit)(struct dl_phdr_info *, size_t, void *), void *context);
+bool elf_guard_fork(void);
 
 void elf_open(struct elf_object *object, const struct dl_phdr_info *info);
 

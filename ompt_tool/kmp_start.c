@@ -7,9 +7,6 @@
 #include "ompt_tool/kmp.h"
 #include "ompt_tool/process.h"
 
-/* cpu_spread_call reads at least this many. */
-#define LEAST_ARGUMENTS 6
-
 static void run_code(void *code, int32_t thread_id, int32_t number, int count, void *const *arguments)
 {
     cpu_spread_call(code, &thread_id, &number, count, arguments);
@@ -91,7 +88,7 @@ static void fork_region(struct kmp_location *location, int count, void *const *w
         }
         if (push && threads)
             TARGET(__kmpc_push_num_threads)(location, kmp_thread_id(location), threads);
-        void *const own_words[LEAST_ARGUMENTS] = {real_share, team};
+        void *const own_words[CPU_LEAST_ARGUMENTS] = {real_share, team};
         intptr_t passed = seated ? 1 : count;
         cpu_spread_call(runtime->entries[ENTRY___kmpc_fork_call], location, (void *)passed, passed + 1,
                         seated ? own_words : words);
@@ -102,11 +99,11 @@ static void fork_region(struct kmp_location *location, int count, void *const *w
 
 WRAPPER(void, __kmpc_fork_call, struct kmp_location *location, int32_t count, void *code, ...)
 {
-    void *words[1 + MAX(count, LEAST_ARGUMENTS)];
+    void *words[1 + MAX(count, CPU_LEAST_ARGUMENTS)];
     words[0] = code;
     va_list arguments;
     va_start(arguments, code);
-    for (int i = 0; i < MAX(count, LEAST_ARGUMENTS); i++)
+    for (int i = 0; i < MAX(count, CPU_LEAST_ARGUMENTS); i++)
         words[1 + i] = i < count ? va_arg(arguments, void *) : NULL;
     va_end(arguments);
     fork_region(location, count, words);

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "libregul/util.h"
+#include "ompt_tool/offspring.h"
 #include "ompt_tool/rebind.h"
 
 #define MAX_OBJECTS 4096
@@ -59,7 +60,7 @@ static int read_counters(struct dl_phdr_info *info, size_t size, void *context)
 
 static bool unchanged(struct counters *counters)
 {
-    dl_iterate_phdr(read_counters, counters);
+    elf_each_object(read_counters, counters);
     return counters->adds + counters->subs == scanned_changes;
 }
 
@@ -154,7 +155,7 @@ static void update_tables(bool unloads)
         objects[i].present = !unloads;
         objects[i].fresh = false;
     }
-    dl_iterate_phdr(note_object, &scan);
+    elf_each_object(note_object, &scan);
     if (unloads)
         drop_unloaded();
     add_runtimes();
@@ -169,7 +170,7 @@ static void rescan(void)
         return;
     int saved_errno = errno;
     scanning = true;
-    bool unloads = counters.subs != scanned_subs, first_scan = object_count == 0;
+    bool unloads = counters.subs != scanned_subs, first_scan = object_count == 0, had_runtime = runtimes;
     pthread_mutex_lock(&tables_lock);
     update_tables(unloads);
     pthread_mutex_unlock(&tables_lock);
@@ -180,10 +181,15 @@ static void rescan(void)
         struct known_object *known = &objects[i];
         if (known->fresh && !root && !first_scan)
             root = known->info.dlpi_name;
-        if (!(known->fresh || unloads) || loader_is_own(known->info.dlpi_phdr))
+        bool changed = known->fresh || unloads;
+        if (!(changed || (runtimes && !had_runtime)) || loader_is_own(known->info.dlpi_phdr))
             continue;
         struct elf_object object;
         elf_open(&object, &known->info);
+        if (runtimes)
+            offspring_watch(&object);
+        if (!changed)
+            continue;
         const char *scope = known->fresh ? root : object.name;
         rebind_weak_references(&object, scope, runtimes);
         if (known->fresh && runtime_count > 1)

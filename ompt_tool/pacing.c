@@ -79,7 +79,7 @@ static enum regul_reason fixed_reason(const struct team *team, const struct regi
 {
     const struct runtime *runtime = team->runtime;
     const struct regul_settings *settings = &process.settings;
-    bool carries = !process.carry_barred && !region->makes_tasks && settings->fold != REGUL_FOLD_TURNS;
+    bool carries = !process.carry_barred && !region->unsurveyed && settings->fold != REGUL_FOLD_TURNS;
     if (region->exempt || process.disabled)
         return REGUL_WHY_EXEMPT;
     if (region->request == 1 || (team->call.way == REGUL_WAY_PARALLEL && team->call.size == 1))

@@ -7,6 +7,7 @@
 #include <sys/auxv.h>
 
 #include "libregul/config.h"
+#include "libregul/load.h"
 #include "libregul/message.h"
 #include "libregul/sensor.h"
 #include "libregul/util.h"
@@ -103,16 +104,22 @@ static bool configure(void)
     return true;
 }
 
+static bool prepare_for_fork(void)
+{
+    return elf_guard_fork() && pthread_atfork(NULL, NULL, after_fork_in_child) == 0;
+}
+
 static bool start(void)
 {
     static bool configured;
-    if (getauxval(AT_SECURE) || (!configured && pthread_atfork(NULL, NULL, after_fork_in_child) != 0) ||
+    if (getauxval(AT_SECURE) || (!configured && !prepare_for_fork()) ||
         !(process.ledger = regul_ledger_open()) || !(configured = configured || configure()))
         return false;
     if (regul_machine_read(&process.machine) < 0) {
         process_note("the machine has more than %d CPUs", CPU_SETSIZE);
         return false;
     }
+    regul_load_open("");
     process.ledger->usable_cores = process.machine.usable;
     process.disabled = regul_config_disabled();
     claims_poll(regul_now_ns());

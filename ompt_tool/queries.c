@@ -82,9 +82,7 @@ BOTH_WITH_VALUE(void, omp_set_dynamic, set_dynamic)
 /* libgomp counts the calling thread's mask, which regul may have narrowed. */
 static int processors(int (*query)(void))
 {
-    const struct team *team = self.share                 ? self.share->team
-                              : self.inside && self.seat ? self.seat->team
-                                                         : NULL;
+    const struct team *team = team_of_share();
     bool pinned = team && team->pins.cores;
     cpu_set_t own;
     int count = query ? query() : sched_getaffinity(0, sizeof own, &own) == 0 ? CPU_COUNT(&own) : 1;

@@ -21,15 +21,19 @@ static void *search(void *handle, const char *name, const char *version)
     return loader_is_own(address) ? NULL : address;
 }
 
+void *rebind_next_definition(const struct elf_object *object, const struct elf_reference *reference)
+{
+    return search(RTLD_NEXT, reference->name, elf_version(object, reference));
+}
+
 /* The loader searches the global objects, and then all that the same dlopen needed. */
 static void *resolve(const struct elf_object *object, const struct elf_reference *reference,
                      const char *scope)
 {
-    const char *version = elf_version(object, reference);
-    void *address = search(RTLD_NEXT, reference->name, version);
+    void *address = rebind_next_definition(object, reference);
     void *handle = !address && scope && *scope ? dlopen(scope, RTLD_LAZY | RTLD_NOLOAD) : NULL;
     if (handle) {
-        address = search(handle, reference->name, version);
+        address = search(handle, reference->name, elf_version(object, reference));
         dlclose(handle);
     }
     return address;

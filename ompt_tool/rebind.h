@@ -8,6 +8,9 @@
 /* The runtime that a wrapper passes an entry point's calls to, or NULL. */
 struct runtime *rebind_first_definer(struct runtime *runtimes, enum entry entry);
 
+/* The first global definition behind regul that suits a reference, or NULL. */
+void *rebind_next_definition(const struct elf_object *object, const struct elf_reference *reference);
+
 /* Empties the weak references that only regul defines: programs test them to see if OpenMP is there. */
 void rebind_weak_references(const struct elf_object *object, const char *scope, struct runtime *runtimes);
 

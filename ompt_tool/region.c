@@ -6,7 +6,6 @@
 
 #include "libregul/config.h"
 #include "libregul/util.h"
-#include "ompt_tool/bars.h"
 #include "ompt_tool/loader.h"
 #include "ompt_tool/process.h"
 
@@ -16,7 +15,6 @@ static atomic_int region_count;
 static struct {
     uint64_t identity;
     const char *path; /* regions keep pointing to it */
-    bool makes_tasks;
 } last_object;
 
 static char *absolute_path(const char *name)
@@ -38,7 +36,7 @@ static struct region *create(const void *code, int request, enum regul_runtime_k
                               .object = "",
                               .identity = named ? elf_identity(&object) : 0,
                               .beyond_limit = !code,
-                              .makes_tasks = !named,
+                              .unsurveyed = !named,
                               .sample_due = true};
     uint64_t offset = named ? (uintptr_t)code - object.base : 0;
 
@@ -46,11 +44,9 @@ static struct region *create(const void *code, int request, enum regul_runtime_k
     if (named && (!last_object.path || last_object.identity != region->identity)) {
         last_object.identity = region->identity;
         last_object.path = absolute_path(object.name);
-        last_object.makes_tasks = bars_makes_tasks(&object);
     }
     if (named && last_object.path) {
         region->object = last_object.path;
-        region->makes_tasks = last_object.makes_tasks;
         region->exempt = regul_config_exempt_region(region->object, offset);
     }
     region->ledger = regul_ledger_add(region->object, offset);

@@ -15,7 +15,8 @@ struct region {
     unsigned generation; /* of the loaded objects, when its own was last seen */
     struct regul_ledger_region *ledger;
     short full_cores;
-    bool exempt, makes_tasks, beyond_limit;
+    bool exempt, beyond_limit;
+    bool unsurveyed; /* its code lies in no known object, so it is never carried */
     bool sample_due;
     bool low_gain; /* folded for another's sake, and slower for it */
 

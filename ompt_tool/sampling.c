@@ -45,7 +45,7 @@ void sampling_conclude(struct team *team, int64_t call_ns)
     if (!whole || !regul_model_observe(process.model, &region->view, &sample))
         return;
 
-    bool carries = !process.carry_barred && !region->makes_tasks && process.settings.fold != REGUL_FOLD_TURNS;
+    bool carries = !process.carry_barred && !region->unsurveyed && process.settings.fold != REGUL_FOLD_TURNS;
     float speedups[REGUL_MAX_RUNGS];
     double error = 0;
     for (int rung = 0; rung < judge->ladder.rungs; rung++) {

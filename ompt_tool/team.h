@@ -134,6 +134,12 @@ static inline struct team *team_of_caller(struct runtime *runtime)
     return team_create(runtime);
 }
 
+/* The team whose share the calling thread runs, or NULL. */
+static inline struct team *team_of_share(void)
+{
+    return self.share ? self.share->team : self.inside && self.seat ? self.seat->team : NULL;
+}
+
 /* Makes sure of that many seats. */
 bool team_add_seats(struct team *team, int count);
 

@@ -10,11 +10,19 @@
 #include "ompt_tool/team.h"
 
 /* A thread whose mask is no longer regul's has been placed by somebody else, and is left there. */
-static void restore(const struct pins *pins, pid_t tid)
+static bool restore(const struct pins *pins, pid_t tid)
 {
     cpu_set_t now;
-    if (sched_getaffinity(tid, sizeof now, &now) == 0 && CPU_EQUAL(&now, &pins->cpus))
-        sched_setaffinity(tid, sizeof pins->allowed, &pins->allowed);
+    return sched_getaffinity(tid, sizeof now, &now) == 0 && CPU_EQUAL(&now, &pins->cpus) &&
+           sched_setaffinity(tid, sizeof pins->allowed, &pins->allowed) == 0;
+}
+
+static bool is_pinned(const struct pins *pins, pid_t tid)
+{
+    for (int i = 0; i < pins->count; i++)
+        if (pins->others[i] == tid)
+            return true;
+    return tid == pins->master;
 }
 
 static void set_cpus(struct pins *pins, const cpu_set_t *cpus)
@@ -92,11 +100,8 @@ static bool remember(struct pins *pins, pid_t tid)
 void turns_pin(struct team *team, pid_t tid, bool master)
 {
     struct pins *pins = &team->pins;
-    if (!pins->cores || !tid)
+    if (!pins->cores || !tid || (!master && is_pinned(pins, tid)))
         return;
-    for (int i = 0; !master && i < pins->count; i++)
-        if (pins->others[i] == tid)
-            return;
     cpu_set_t own;
     if (!master && (sched_getaffinity(tid, sizeof own, &own) < 0 || !CPU_EQUAL(&own, &pins->allowed))) {
         pins->refused = true;
@@ -133,6 +138,22 @@ void turns_finish(struct team *team)
     if (pins->master)
         restore(pins, pins->master);
     pins->master = 0;
+    pthread_mutex_unlock(&pins->lock);
+    errno = saved_errno;
+}
+
+bool turns_suspend(const struct team *team)
+{
+    return team->pins.cores && restore(&team->pins, 0);
+}
+
+void turns_resume(struct team *team)
+{
+    struct pins *pins = &team->pins;
+    int saved_errno = errno;
+    pthread_mutex_lock(&pins->lock);
+    if (is_pinned(pins, gettid()))
+        sched_setaffinity(0, sizeof pins->cpus, &pins->cpus);
     pthread_mutex_unlock(&pins->lock);
     errno = saved_errno;
 }

@@ -36,6 +36,10 @@ void turns_pin(struct team *team, pid_t tid, bool master);
 /* Gives the master its own mask back. The workers stay pinned for the next call. */
 void turns_finish(struct team *team);
 
+/* Gives the calling thread its own mask for a while, without a lock. Returns whether it was pinned. */
+bool turns_suspend(const struct team *team);
+void turns_resume(struct team *team);
+
 /* Gives every thread its own mask back. */
 void turns_release(struct team *team);
 void turns_release_locked(struct team *team);

@@ -29,7 +29,7 @@ static void add(word amount)
     __atomic_fetch_add(&sums[4], amount, __ATOMIC_RELAXED);
 }
 
-static word spawn(word seed, int depth)
+static inline word spawn(word seed, int depth)
 {
     word left = seed, right = 1;
     if (depth > 0) {

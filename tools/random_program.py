@@ -27,12 +27,11 @@ class Region:
         self.written: set[str] = set()
         self.kinds: list[Callable[[], str]] = [
             self.loop, self.loop, self.loop, self.reduction, self.sections, self.single, self.copyprivate,
-            self.master, self.exclusion, self.exchange, self.tasks, self.query, self.barrier,
-            self.handmade_wait]
+            self.master, self.exclusion, self.exchange, self.query, self.barrier, self.handmade_wait]
         if steady_team:  # thread-local data need not outlive a change of team
             self.kinds += [self.thread_state] * 2
         if exotic:
-            self.kinds += [self.ordered, self.dependent_tasks, self.taskloop, self.nested]
+            self.kinds += [self.ordered, self.tasks, self.tasks, self.dependent_tasks, self.taskloop, self.nested]
 
     def number(self) -> int:
         return self.dice.randrange(1, 1000)

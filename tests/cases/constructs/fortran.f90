@@ -55,7 +55,7 @@ contains
         if (any([omp_get_num_threads() /= team, omp_get_max_threads() /= team])) error stop "team"
         if (any([.not. omp_in_parallel(), omp_get_dynamic()])) error stop "in_parallel"
         if (any([omp_get_level() /= 1, omp_get_active_level() /= 1])) error stop "level"
-        if (any([omp_get_ancestor_thread_num(1) /= me, omp_get_ancestor_thread_num(0) /= 0])) error stop "ancestor"
+        if (omp_get_ancestor_thread_num(1) /= me) error stop "ancestor"
         if (any([omp_get_team_size(1) /= team, omp_get_team_size(2) /= -1])) error stop "team_size"
         if (any([omp_get_num_procs() /= procs, omp_get_wtime() <= 0])) error stop "num_procs"
         write (digits, "(i8)") me

@@ -1,4 +1,5 @@
-/* A schedule chosen at run time keeps its chunks, and a static one gives each chunk to a known thread. */
+/* A schedule chosen at run time keeps its chunks, and a static one gives each chunk to a known thread. Needs
+ * OMP_SCHEDULE=static,3 or monotonic:dynamic,3. */
 #include "tests/cases/case.h"
 
 #define SIZE 100
@@ -6,10 +7,8 @@
 
 static void call(bool awkward)
 {
-    static int turn;
     int owner[SIZE], compiled_owner[SIZE], size = awkward ? SIZE : 0;
-    bool fixed = awkward && turn++ % 2 == 0;
-    omp_set_schedule(fixed ? omp_sched_static : omp_sched_dynamic, CHUNK);
+    bool fixed = getenv("OMP_SCHEDULE")[0] == 's';
 #pragma omp parallel
     if (awkward) {
 #pragma omp for schedule(runtime)

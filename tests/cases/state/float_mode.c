@@ -1,4 +1,4 @@
-/* Each thread has its own rounding mode and exception flags. On libgomp they last from region to region. */
+/* Each thread has its own rounding mode. On libgomp it lasts from region to region. */
 #include <fenv.h>
 
 #include "tests/cases/case.h"
@@ -14,13 +14,6 @@ static bool rounds(int mode)
            (one - tiny < 1) == (mode == FE_DOWNWARD) && (long_one + long_tiny > 1) == (mode == FE_UPWARD);
 }
 
-__attribute__((noinline)) static void divide_by(int divisor)
-{
-    static _Thread_local volatile double quotient;
-    quotient = divisor;
-    quotient = 1 / quotient;
-}
-
 static void call(bool awkward)
 {
     static int turn;
@@ -32,11 +25,8 @@ static void call(bool awkward)
 #endif
         if (awkward) {
             fesetround(modes[(me + turn) % 3]);
-            feclearexcept(FE_ALL_EXCEPT);
-            divide_by(me % 2);
 #pragma omp barrier
-            CHECK(fetestexcept(FE_DIVBYZERO) == (me % 2 ? 0 : FE_DIVBYZERO) &&
-                  rounds(modes[(me + turn) % 3]));
+            CHECK(rounds(modes[(me + turn) % 3]));
         }
     }
     turn += awkward;

@@ -1,15 +1,13 @@
 /* The region calls a library with per-thread state, which is opened only when the region turns awkward. */
-#include <dlfcn.h>
-
 #include "tests/cases/case.h"
+
+void *find_in_library(const char *name);
 
 static void call(bool awkward)
 {
     static long (*add_to_total)(long), calls;
-    if (awkward && !add_to_total) {
-        void *library = dlopen(getenv("CASE_LIBRARY"), RTLD_NOW);
-        CHECK(library && (add_to_total = dlsym(library, "add_to_total")));
-    }
+    if (awkward && !add_to_total)
+        CHECK((add_to_total = find_in_library("add_to_total")));
     calls += add_to_total != NULL;
 #pragma omp parallel
     if (add_to_total) {

@@ -1,0 +1,39 @@
+/* Another thread forks while regions run. No child may inherit a lock that regul held, the loader's least. */
+#include <link.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "tests/cases/hosts/child.h"
+#include "tests/cases/hosts/region.h"
+
+static atomic_bool done;
+
+static int found(struct dl_phdr_info *object, size_t size, void *unused)
+{
+    (void)object, (void)size, (void)unused;
+    return 1;
+}
+
+static void *keep_forking(void *unused)
+{
+    for (int i = 0; i < 200; i++) {
+        pid_t child = fork();
+        if (child == 0) {
+            alarm(20);
+            _exit(dl_iterate_phdr(found, NULL));
+        }
+        check_child(child, 1);
+    }
+    done = true;
+    return unused;
+}
+
+int main(void)
+{
+    pthread_t thread;
+    rehearse(checked_region);
+    CHECK(pthread_create(&thread, NULL, keep_forking, NULL) == 0);
+    while (!done)
+        checked_region(false);
+    puts("ok");
+}

@@ -1,0 +1,52 @@
+/* Prints what OpenMP leaves to the runtime and programs rely on all the same: which thread gets which
+ * iteration of a static loop, and how libomp's tree rounds a sum. */
+#include <omp.h>
+#include <stdio.h>
+
+#define MOST 70
+#define PRAGMA(...) _Pragma(#__VA_ARGS__)
+#define OWNERS(row, type, ...)                                                                               \
+    PRAGMA(omp __VA_ARGS__ lastprivate(last) nowait)                                                         \
+    for (type i = 0; i < (type)size; i++)                                                                    \
+    owners[row][last = (int)i] = (char)('a' + omp_get_thread_num())
+
+static void print_owners(int size, int chunk)
+{
+    char owners[6][MOST + 1] = {{0}};
+    int last = -1;
+#pragma omp parallel
+    {
+        OWNERS(0, int, for schedule(static));
+        OWNERS(1, unsigned, for schedule(static, chunk));
+        OWNERS(2, long, for schedule(static, 1000));
+        OWNERS(3, int, for schedule(runtime));
+        OWNERS(4, unsigned long, for schedule(runtime));
+#pragma omp barrier
+        OWNERS(5, int, for schedule(simd : static, 4));
+    }
+    for (int row = 0; row < 6; row++)
+        printf("%s ", owners[row]);
+    printf("%d\n", size ? last : 0);
+}
+
+static void print_sums(void)
+{
+    float outer = 0, inner = 0;
+#pragma omp parallel reduction(+ : outer)
+    {
+#pragma omp for schedule(static) reduction(+ : inner)
+        for (int i = 1; i < MOST; i++)
+            inner += (float)(i % 2 ? i * i : -i) / 7;
+        for (int i = 0; i <= omp_get_thread_num(); i++)
+            outer = outer * -3.7F + 1 / (float)(i + 3);
+    }
+    printf("%a %a\n", outer, inner);
+}
+
+/* With an argument it prints the sums, whose order is fixed only in libomp's teams of five or more. */
+int main(int argc, char **argv)
+{
+    (void)argv;
+    for (int size = 0; size <= MOST; size += 1 + size / 12)
+        argc > 1 ? print_sums() : print_owners(size, 1 + size % 5);
+}
