@@ -5,9 +5,11 @@
 #include "libregul/util.h"
 
 #define FIRST_NOISE 0.1
+#define HIGH_NOISE 0.15
 #define DRIFT 1.3 /* a call's time may change by this factor, and by its noise, before trials start again */
 #define FIRST_RECHECK_NS (32 * REGUL_MS)
 #define LAST_RECHECK_NS (2 * REGUL_SECOND)
+#define CHEAP_RECHECK 0.002 /* of the time between two: such a trial is made even in debt */
 #define LONG_CALL_NS REGUL_MS
 #define VERY_LONG_CALL_NS (30 * REGUL_MS)
 
@@ -37,7 +39,6 @@ static void forget_trials(struct regul_behaviour *behaviour, const struct regul_
     for (int rung = 0; rung < ladder->rungs; rung++)
         behaviour->windows[rung].count = 0;
     behaviour->judged_ns = behaviour->typical_ns;
-    behaviour->controller.reversals = behaviour->controller.direction = 0;
     recheck_soon(behaviour, now_ns);
 }
 
@@ -58,13 +59,19 @@ void regul_behaviour_observe(struct regul_behaviour *behaviour, const struct reg
 
     double change =
         MAX(behaviour->typical_ns / behaviour->judged_ns, behaviour->judged_ns / behaviour->typical_ns);
-    if (change > DRIFT + 2 * behaviour->noise || behaviour->crowded != situation->crowded)
+    bool changed = change > DRIFT + 2 * behaviour->noise || behaviour->crowded != situation->crowded;
+    if (changed)
         forget_trials(behaviour, ladder, situation->now_ns);
+    if (changed || behaviour->waiting != situation->policy.waiting) /* the next move is no second thought */
+        behaviour->controller.reversals = behaviour->controller.direction = 0;
     behaviour->crowded = situation->crowded;
+    behaviour->waiting = situation->policy.waiting;
 }
 
 static int trials_needed(const struct regul_behaviour *behaviour)
 {
+    if (behaviour->noise > HIGH_NOISE)
+        return REGUL_WINDOW;
     return behaviour->typical_ns >= VERY_LONG_CALL_NS ? 1 : behaviour->typical_ns >= LONG_CALL_NS ? 2 : 3;
 }
 
@@ -91,26 +98,36 @@ double regul_behaviour_speed(const struct regul_behaviour *behaviour, int rung, 
 
 /* The probe overrules the model wherever it has had enough trials. */
 static void estimate(const struct regul_behaviour *behaviour, const struct regul_ladder *ladder,
-                     const struct regul_policy *policy, struct regul_point *points)
+                     struct regul_point *points)
 {
-    int home = behaviour->controller.rung;
     for (int rung = 0; rung < ladder->rungs; rung++) {
         const struct regul_window *window = &behaviour->windows[rung];
         if (window->count >= trials_needed(behaviour))
             points[rung] = regul_probe_estimate(window, behaviour->noise);
         else
-            points[rung] =
-                (struct regul_point){(float)predicted_speed(behaviour, rung), behaviour->model_error};
+            points[rung] = (struct regul_point){(float)predicted_speed(behaviour, rung), behaviour->model_error};
     }
-    /* A limit is obeyed at once. Until there are figures, folding is taken to cost its share and no more. */
-    int allowed = policy->limit > 0 ? regul_ladder_find(ladder, policy->limit) : home;
-    if (allowed < home && behaviour->windows[allowed].count < trials_needed(behaviour)) {
-        float linear = (float)ladder->cores[allowed] / (float)ladder->cores[home];
-        float seen = behaviour->windows[allowed].last_speed;
-        points[allowed] = (struct regul_point){seen > 0 ? seen : linear, 0};
-    } else if (allowed < home) {
-        points[allowed].error = 0;
-    }
+}
+
+/* A limit or a crowd is heeded at once, and the burden of proof passes to the cores beyond. Until a trial says
+ * otherwise, folding is taken to cost its share under a limit, and nothing where others have the cores. */
+static void presume(const struct regul_behaviour *behaviour, const struct regul_ladder *ladder,
+                    const struct regul_situation *situation, struct regul_point *points)
+{
+    int home = behaviour->controller.rung;
+    double limit = situation->policy.limit;
+    int left = situation->crowded && situation->policy.waiting ? regul_ladder_find(ladder, situation->free_cores) : home;
+    int allowed = limit > 0 ? regul_ladder_find(ladder, limit) : home;
+    int rung = MIN(left, allowed);
+    if (rung >= home)
+        return;
+    const struct regul_window *window = &behaviour->windows[rung];
+    if (window->count > 0)
+        points[rung] = (struct regul_point){window->last_speed, rung == allowed ? 0 : behaviour->noise / 2};
+    else if (rung == left)
+        points[rung] = (struct regul_point){1, 0};
+    else
+        points[rung] = (struct regul_point){(float)ladder->cores[rung] / (float)ladder->cores[home], 0};
 }
 
 static void move(struct regul_behaviour *behaviour, const struct regul_ladder *ladder, int from, double speed)
@@ -129,7 +146,8 @@ int regul_behaviour_decide(struct regul_behaviour *behaviour, const struct regul
     if (situation->now_ns < behaviour->rest_until_ns)
         return from;
     struct regul_point points[REGUL_MAX_RUNGS];
-    estimate(behaviour, ladder, &situation->policy, points);
+    estimate(behaviour, ladder, points);
+    presume(behaviour, ladder, situation, points);
     int to = regul_decide(&behaviour->controller, ladder, points, &situation->policy);
     if (to != from)
         move(behaviour, ladder, from, points[to].speed);
@@ -154,7 +172,7 @@ static bool moves(const struct regul_behaviour *behaviour, const struct regul_la
                   struct regul_point point, const struct regul_policy *policy, double errors)
 {
     struct regul_point points[REGUL_MAX_RUNGS];
-    estimate(behaviour, ladder, policy, points);
+    estimate(behaviour, ladder, points);
     points[rung] = point;
     return regul_would_move(&behaviour->controller, ladder, points, policy, rung, errors);
 }
@@ -163,12 +181,14 @@ void regul_behaviour_tried(struct regul_behaviour *behaviour, const struct regul
                            double home_ns, double there_ns, const struct regul_situation *situation)
 {
     struct regul_window *window = &behaviour->windows[rung];
-    /* A trial that contradicts the window may be the first of a new phase, so the window starts again. */
+    /* A trial that contradicts the window may be the first of a new phase, so trials start again. It
+     * is itself left out, having been picked for being extreme. */
     struct regul_point alone = {(float)(home_ns / there_ns), behaviour->noise + 0.02F};
     double contrast = window->count > 0 ? alone.speed / window->last_speed : 1;
     if (contrast > 1 + 3 * alone.error && moves(behaviour, ladder, rung, alone, &situation->policy, -2)) {
-        window->count = 0;
-        recheck_soon(behaviour, situation->now_ns);
+        window->last_speed = alone.speed;
+        forget_trials(behaviour, ladder, situation->now_ns);
+        return;
     }
     regul_probe_record(window, home_ns, there_ns, situation->now_ns);
 }
@@ -224,7 +244,9 @@ static double expected_loss(const struct regul_behaviour *behaviour, const struc
         return MAX(1 / speed - 1, 0);
     int home = behaviour->controller.rung;
     double work = MAX(1 - 2 * fork_ns / behaviour->typical_ns, 0);
-    return rung > home ? 0.5 : MAX(work * ladder->cores[home] / ladder->cores[rung] - 1, 0);
+    if (rung > home)
+        return MAX(fork_ns / behaviour->typical_ns - 0.01, 0);
+    return MAX(work * ladder->cores[home] / ladder->cores[rung] - 1, 0);
 }
 
 int regul_behaviour_next_trial(struct regul_behaviour *behaviour, const struct regul_ladder *ladder,
@@ -245,7 +267,7 @@ int regul_behaviour_next_trial(struct regul_behaviour *behaviour, const struct r
         if (unsettled(behaviour, ladder, rung, &situation->policy)) {
             if (open < 0 && (loss_ns <= 0 || loss_ns <= budget->credit_ns + budget->advance_ns))
                 open = rung;
-        } else if (now_ns >= behaviour->recheck_at_ns && 2 * loss_ns <= MAX(budget->credit_ns, 0) &&
+        } else if (now_ns >= behaviour->recheck_at_ns && loss_ns <= MAX(budget->credit_ns / 2, CHEAP_RECHECK * behaviour->recheck_gap_ns) &&
                    (oldest < 0 || window->tried_at_ns < behaviour->windows[oldest].tried_at_ns)) {
             oldest = rung;
         }

@@ -3,20 +3,16 @@
 #ifndef REGUL_BEHAVIOUR_H
 #define REGUL_BEHAVIOUR_H
 
+#include "libregul/budget.h"
 #include "libregul/probe.h"
 #include "libregul/settings.h"
-
-/* Trials may lose only a small part of the program's time. One budget serves all its regions. */
-struct regul_budget {
-    double credit_ns;
-    double advance_ns; /* what a region that has never been tried may overdraw */
-};
 
 /* What surrounds a region at the moment. */
 struct regul_situation {
     struct regul_policy policy;
     enum regul_estimator estimator;
     bool crowded;   /* other programs compete for the cores */
+    int free_cores; /* what they leave, while it is crowded */
     bool may_try;   /* false with --observe and --cores, and where folding is ruled out */
     double fork_ns; /* the cost of an empty unfolded call */
     int64_t now_ns;
@@ -37,7 +33,7 @@ struct regul_behaviour {
     float model_error;
     int observations; /* since the last trial or move */
     int noise_samples, predictions;
-    bool crowded;
+    bool crowded, waiting;
     int64_t used_at_ns;
     int64_t recheck_at_ns, recheck_gap_ns;
     int64_t rest_until_ns, rest_ns; /* no folding until then: folded calls kept overrunning */

@@ -44,7 +44,7 @@ static void begin(struct regul_judge *judge, enum regul_judge_step step, int run
     const struct regul_behaviour *behaviour = judge->current;
     double slowdown = behaviour ? slowdown_on(judge, behaviour, rung) : 0;
     double expected_ns = behaviour ? behaviour->typical_ns * slowdown : 0;
-    double linear = (double)judge->ladder.cores[regul_judge_home(judge)] / judge->ladder.cores[rung];
+    
     bool brief = behaviour && MIN(expected_ns, behaviour->typical_ns) < OBSERVATION_NS;
     judge->batch = (struct regul_batch){
         .enough_ns = step == REGUL_ON_TRIAL ? TRIAL_NS : OBSERVATION_NS,
@@ -60,7 +60,7 @@ static void begin(struct regul_judge *judge, enum regul_judge_step step, int run
     judge->expected_ns = (int64_t)expected_ns;
     judge->overrun_ns =
         behaviour ? LEAST_OVERRUN_NS +
-                        (int64_t)(2 * MAX(linear, 1) * MAX(behaviour->longest_ns, behaviour->typical_ns))
+                        (int64_t)(2 * MAX(slowdown, 1) * MAX(behaviour->longest_ns, behaviour->typical_ns))
                   : 0;
 }
 

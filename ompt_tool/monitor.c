@@ -121,6 +121,7 @@ static void read_load(struct watch *watch, int64_t now_ns)
     double excess = load->other_cores - own_jobs_cores + MIN(widest, machine->usable) - machine->cpus;
     if (excess > 0.45 + 0.02 * machine->cpus) {
         watch->calm_readings = 0;
+        process.free_cores = MAX((int)(machine->cpus - load->other_cores + own_jobs_cores + 0.5), 1);
         process.crowded = true;
     } else if (++watch->calm_readings >= 3) {
         process.crowded = false;

@@ -4,33 +4,9 @@
 #include "ompt_tool/claims.h"
 #include "ompt_tool/process.h"
 
-/* Trials may lose this part of the time that passes. */
-#define TRIAL_RATE 0.005
-#define TRIAL_RATE_WHILE_WAITED_FOR 0.015
-#define FIRST_CREDIT_NS 2e6
-#define MOST_CREDIT_PART 0.02
-/* Others lose more by waiting than a first trial costs. */
-#define ADVANCE_PART 0.08
-#define ADVANCE_NS 2e7
-
 #define SLOWER 1.04
 #define MOST_UNLENT_NS (40 * REGUL_MS)
 #define FUTILE_NS REGUL_SECOND
-
-static void fund_trials(struct team *team, bool waited_for, int64_t now_ns)
-{
-    struct regul_budget *budget = &team->budget;
-    if (!team->born_ns) {
-        team->born_ns = team->budgeted_at_ns = team->call.began_ns;
-        budget->credit_ns = FIRST_CREDIT_NS;
-    }
-    double age_ns = (double)(now_ns - team->born_ns);
-    budget->credit_ns +=
-        (double)(now_ns - team->budgeted_at_ns) * (waited_for ? TRIAL_RATE_WHILE_WAITED_FOR : TRIAL_RATE);
-    budget->credit_ns = MIN(budget->credit_ns, FIRST_CREDIT_NS + MOST_CREDIT_PART * age_ns);
-    budget->advance_ns = waited_for ? ADVANCE_NS + ADVANCE_PART * age_ns : TRIAL_RATE * age_ns;
-    team->budgeted_at_ns = now_ns;
-}
 
 static double unfolded_speed(const struct region *region)
 {
@@ -47,7 +23,7 @@ static bool may_slow_down(struct team *team, const struct region *region, int64_
     if (percent < 0)
         return true;
     double next_loss_ns = (double)MAX(region->judge.expected_ns, REGUL_MS) / 2;
-    double left_ns = percent / 100 * (double)(now_ns - team->born_ns - team->lost_ns) - (double)team->lost_ns;
+    double left_ns = percent / 100 * (double)(now_ns - team->budget.began_ns - team->lost_ns) - (double)team->lost_ns;
     team->over_slowdown = left_ns < (team->over_slowdown ? 2 * next_loss_ns + percent * 1e6 : next_loss_ns);
     return !team->over_slowdown;
 }
@@ -102,10 +78,10 @@ static enum regul_reason judged_reason(const struct region *region, const struct
     int home = regul_judge_home(judge), cores = judge->ladder.cores[home];
     double speedup = regul_judge_speedup(judge, home, NULL), speed = unfolded_speed(region);
     if (home == judge->ladder.rungs - 1) {
-        if (speedup <= 0)
-            return REGUL_WHY_UNJUDGED;
-        if (cores == 1)
+        if (speedup > 0 && cores == 1)
             return REGUL_WHY_ONE_CORE;
+        if (speedup < 1) /* unknown, or not yet proof enough to fold */
+            return REGUL_WHY_UNJUDGED;
         return held_back && (speedup - 1) / (cores - 1) < situation->policy.min_gain ? REGUL_WHY_MAX_SLOWDOWN
                                                                                      : REGUL_WHY_SCALES;
     }
@@ -140,7 +116,7 @@ void pacing_conclude(struct team *team, struct region *region, bool ready, bool 
     bool crowded = process.crowded;
     bool waited_for =
         !team->runtime->spins && (crowded || (process.waiting > 0 && now_ns >= team->futile_until_ns));
-    fund_trials(team, waited_for, now_ns);
+    regul_budget_fund(&team->budget, waited_for, team->call.began_ns, now_ns);
     if (ready)
         count_losses(team, region, now_ns);
     bool held_back = waited_for && !may_slow_down(team, region, now_ns);
@@ -148,6 +124,7 @@ void pacing_conclude(struct team *team, struct region *region, bool ready, bool 
         .policy = {process.settings.min_gain, waited_for && !held_back, core_limit(region)},
         .estimator = process.settings.estimator,
         .crowded = crowded,
+        .free_cores = process.free_cores,
         .may_try = free_to_fold,
         .fork_ns = process.fork_ns,
         .now_ns = now_ns,

@@ -34,7 +34,7 @@ struct process {
 
     /* The monitor writes these. */
     atomic_bool crowded, disabled;
-    atomic_int waiting, granted_cores, jobs_running;
+    atomic_int free_cores, waiting, granted_cores, jobs_running;
     _Atomic double daemon_max_slowdown_percent;
 };
 

@@ -88,7 +88,7 @@ struct team {
 
     /* See pacing.c. */
     struct regul_budget budget;
-    int64_t born_ns, budgeted_at_ns, lost_ns, unlent_ns, futile_until_ns;
+    int64_t lost_ns, unlent_ns, futile_until_ns;
     bool over_slowdown;
     uint64_t shuffle;
 
