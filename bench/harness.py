@@ -1,31 +1,44 @@
 """Measures a row in interleaved rounds, and shows it."""
 
-from bench.rows import Plan, Results, Sample, Verdict, median, values
+from bench.rows import BenchError, Plan, Results, Sample, Setting, Verdict, median, values
 from bench.workshop import LONGEST_RUN_SECONDS, finished
 
-HOPELESS = 3.0  # times the best median so far
+HOPELESS = 2.5  # times the best median so far
+BEATEN = 1.25  # likewise
 
 
-def mostly_cut_off(samples: list[Sample], rounds: int) -> bool:
-    return 2 * sum(sample.cut_off for sample in samples) > rounds
+def best_seconds(results: Results) -> float:
+    return min((median(samples) for samples in results.values() if samples), default=LONGEST_RUN_SECONDS)
 
 
-def rival_limit(results: Results) -> float:
-    times = [median(samples) for samples in results.values() if samples]
-    return min([LONGEST_RUN_SECONDS, *(HOPELESS * seconds for seconds in times)])
+def beaten(name: str, plan: Plan, results: Results) -> bool:
+    """Whether two rounds have shown a rival to be far behind another, or it was cut off in both."""
+    samples = results[name]
+    best = best_seconds({setting.name: results[setting.name] for setting in plan.settings if setting.rival})
+    return len(samples) >= 2 and all(sample.cut_off or sample.seconds > BEATEN * best for sample in samples)
+
+
+def run_rival(setting: Setting, limit: float) -> Sample:
+    try:
+        return setting.run(limit)
+    except BenchError:
+        if not setting.may_fail:
+            raise
+        return Sample(limit, cut_off=True, failed=True)
 
 
 def measure(plan: Plan, rounds: int) -> Results:
-    """Each round starts one setting later. A rival whose median is already a cut-off run is not run again."""
+    """Each round starts one setting later. A beaten rival is not run again."""
     results: Results = {setting.name: [] for setting in plan.settings}
     for number in range(rounds):
-        shift = number % len(plan.settings)
+        shift = number % max(len(plan.settings), 1)
         for setting in plan.settings[shift:] + plan.settings[:shift]:
             samples = results[setting.name]
             if not setting.rival:
                 samples.append(finished(setting.run(LONGEST_RUN_SECONDS), setting.name))
-            elif not mostly_cut_off(samples, rounds):
-                samples.append(setting.run(rival_limit(results)))
+            elif not beaten(setting.name, plan, results):
+                samples.append(run_rival(setting, min(HOPELESS * best_seconds(results), LONGEST_RUN_SECONDS)))
+    plan.keep.append(results)
     return results
 
 
@@ -33,6 +46,8 @@ def describe(samples: list[Sample], figure: str = "seconds") -> str:
     """The median, and the least and the greatest value."""
     finished_values = values([sample for sample in samples if not sample.cut_off], figure)
     cut_off = len(samples) - len(finished_values)
+    if all(sample.failed for sample in samples):
+        return "fails"
     if 2 * cut_off >= len(samples):
         return f"more than {median(samples):.2f}" if figure == "seconds" else "-"
     greatest = "cut off" if cut_off and figure == "seconds" else f"{max(finished_values):.3f}"
@@ -43,9 +58,11 @@ def show(plan: Plan, results: Results, verdicts: list[Verdict]) -> None:
     figures = ["seconds", *plan.figures]
     if plan.note:
         print(f"  {plan.note}")
-    table = [["", *figures]]
+    table = [["", *figures]] if results else []
     table += [[name, *(describe(samples, figure) for figure in figures)] for name, samples in results.items()]
     for name, *cells in table:
         print(f"  {name:<16}{''.join(f'{cell:<28}' for cell in cells)}".rstrip())
+    for remark in plan.remarks:
+        print(f"  {remark(results)}")
     for verdict in verdicts:
         print(f"  {'ok' if verdict.met else 'MISS':<6}{verdict.text}")

@@ -1,8 +1,10 @@
 """Debian's OpenMP programs, each with a seeded input. Each function makes the input and returns a command
 that writes its result to standard output."""
 
+import itertools
 import random
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 from bench.rows import BenchError
@@ -51,9 +53,49 @@ def graphicsmagick(workshop: Workshop) -> Command:
     return ["gm", "convert", image, "-blur", "0x4", "-resize", "60%", "ppm:-"]
 
 
-PROGRAMS: dict[str, Callable[[Workshop], Command]] = {
-    "tesseract": tesseract,
-    "sox": sox,
-    "fasttreeMP": fasttree,
-    "GraphicsMagick": graphicsmagick,
+def xtb(workshop: Workshop) -> Command:
+    chance = random.Random(1)
+    atoms = []
+    for place in itertools.product(range(4), repeat=3):
+        x, y, z = (3 * step + chance.uniform(-0.15, 0.15) for step in place)
+        atoms += [f"O {x:f} {y:f} {z:f}", f"H {x + 0.96:f} {y:f} {z:f}", f"H {x - 0.24:f} {y + 0.93:f} {z:f}"]
+    water = workshop.folder / "water.xyz"
+    water.write_text("\n".join(["144", "", *atoms[:144], ""]))
+    return ["xtb", water, "--sp"]
+
+
+def par2(workshop: Workshop) -> Command:
+    archive = workshop.folder / "archive.bin"
+    archive.write_bytes(random.Random(1).randbytes(20 << 20))
+    script = 'par2 create -qq -r10 -b600 -n1 -B "${0%/*}" parity.par2 "$0" && cat parity*.par2'
+    return ["sh", "-c", script, archive]
+
+
+def pngquant(workshop: Workshop) -> Command:
+    chance = random.Random(1)
+    small, image = workshop.folder / "small.ppm", workshop.folder / "smooth.png"
+    small.write_bytes(b"P6 30 20 255\n" + chance.randbytes(3 * 30 * 20))
+    workshop.call(["gm", "convert", small, "-resize", "750x500", image])
+    return ["sh", "-c", 'exec pngquant - < "$0"', image]
+
+
+def primecount(_: Workshop) -> Command:
+    return ["primecount", "2e14"]
+
+
+@dataclass
+class Program:
+    prepare: Callable[[Workshop], Command]
+    result: bytes = b""  # a pattern for the part of the output to compare, where the rest holds times
+
+
+PROGRAMS = {
+    "tesseract": Program(tesseract),
+    "sox": Program(sox),
+    "fasttreeMP": Program(fasttree),
+    "GraphicsMagick": Program(graphicsmagick),
+    "xtb": Program(xtb, rb"TOTAL ENERGY +-\d+\.\d{7}"),
+    "par2": Program(par2),
+    "pngquant": Program(pngquant),
+    "primecount": Program(primecount),
 }

@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 
@@ -17,6 +17,7 @@ class Sample:
     cut_off: bool = False
     outputs: list[bytes] = field(default_factory=list)  # one for each copy
     figures: dict[str, float] = field(default_factory=dict)  # always has "cpu", in seconds
+    failed: bool = False
 
 
 @dataclass
@@ -24,6 +25,7 @@ class Setting:
     name: str
     run: Callable[[float], Sample]  # takes the seconds after which to cut the run off
     rival: bool = False  # only a rival is cut off for being slow
+    may_fail: bool = False  # a failed run then counts as cut off
 
 
 Results = dict[str, list[Sample]]  # by setting, in the order of the rounds
@@ -44,6 +46,8 @@ class Plan:
     targets: list[Target]
     figures: list[str] = field(default_factory=list)  # shown beside the time
     note: str = ""
+    remarks: list[Callable[[Results], str]] = field(default_factory=list)  # shown, and not judged
+    keep: list[Results] = field(default_factory=list)  # gets the results, for a later row that sums up
 
 
 @dataclass
@@ -87,14 +91,15 @@ def outputs(samples: list[Sample]) -> list[bytes]:
     return [output for sample in samples if not sample.cut_off for output in sample.outputs]
 
 
-def same_output(reference: list[Sample], default: str = "default", subject: str = "regul") -> Target:
-    """The subject's output must be the default's, if all finished default runs agree with each other."""
+def same_output(reference: list[Sample], default: str = "default",
+                subjects: Sequence[str] = ("regul",)) -> Target:
+    """The subjects' output must be the default's, if all finished default runs agree with each other."""
     def judge(results: Results) -> Verdict:
         expected = set(outputs(reference + results[default]))
         if not expected or b"" in expected:
             return Verdict(False, "output: the default runs gave none to compare with")
         if len(expected) > 1:
             return Verdict(True, "output: not compared, since the default runs disagree")
-        same = set(outputs(results[subject])) == expected
+        same = all(set(outputs(results[subject])) == expected for subject in subjects)
         return Verdict(same, f"output: {'the same as' if same else 'differs from'} the default's")
     return judge

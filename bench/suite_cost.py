@@ -1,21 +1,24 @@
-"""What regul costs a program that scales, and whether a core that it gives up is really free."""
+"""What regul costs and gains on programs that each show one thing."""
 
 import functools
 import os
 import statistics
 from collections.abc import Iterator
 
-from bench.rows import Plan, Results, Row, Verdict, at_most, same_output, time_within
-from bench.workshop import Workshop
+from bench.paired import faster_by, noise_floor, paired_within
+from bench.rows import Plan, Results, Row, Sample, Setting, Verdict, at_most, median, same_output, time_within
+from bench.workshop import ONE_THREAD, Command, Workshop, on_two_cpus
 
-SOURCE = "bench/programs/scales.c"
+SCALES = "bench/programs/scales.c"
+EMPTY = "bench/programs/empty.c"
 
 
 def scaling_plan(workshop: Workshop) -> Plan:
-    command = [str(workshop.compile(SOURCE)), "300", str(1000 * len(os.sched_getaffinity(0)))]
-    return Plan([workshop.setting("default", command),
-                 workshop.setting("regul", workshop.regulated(command))],
-                [time_within(1.03, "default"), same_output([])])
+    command = [str(workshop.compile(SCALES)), "300", str(1000 * len(os.sched_getaffinity(0)))]
+    return Plan([workshop.setting("default", command), workshop.setting("regul", workshop.regulated(command)),
+                 workshop.setting("default again", command)],
+                [paired_within(1.01, "default"), time_within(1.03, "default"), same_output([])],
+                remarks=[noise_floor])
 
 
 def occupies_one_core(results: Results) -> Verdict:
@@ -24,14 +27,64 @@ def occupies_one_core(results: Results) -> Verdict:
 
 
 def pinned_plan(workshop: Workshop, family: str) -> Plan:
-    command = [str(workshop.compile(SOURCE, family)), "4", "60000"]
+    command = [str(workshop.compile(SCALES, family)), "4", "30000"]
     return Plan([workshop.setting("default", command),
                  workshop.setting("regul", workshop.regulated(command, "--cores", "1"))],
                 [occupies_one_core, same_output([])], figures=["cpu"])
 
 
+def two_sizes_plan(workshop: Workshop, family: str) -> Plan:
+    command = [workshop.compile("tests/cases/two_sizes.c", family)]
+    return Plan([workshop.setting("regul", workshop.regulated(command)), workshop.setting("default", command),
+                 workshop.setting("one thread", command, ONE_THREAD)],
+                [faster_by(1.2, "default", "one thread"), same_output([])])
+
+
+def one_region_plan(workshop: Workshop, family: str) -> Plan:
+    command = [workshop.compile("bench/programs/one_region.c", family)]
+    rivals = {"one thread": ONE_THREAD, "default": {}, "passive": {"OMP_WAIT_POLICY": "passive"}}
+    return Plan([workshop.setting("regul", workshop.regulated(command), copies=2),
+                 *(workshop.setting(name, command, env, 2, rival=True) for name, env in rivals.items())],
+                [paired_within(1.05, *rivals), same_output([], "one thread")])
+
+
+def on_two(workshop: Workshop, name: str, command: Command) -> Setting:
+    def run(limit: float) -> Sample:
+        with on_two_cpus():
+            sample = workshop.time(command, limit)
+        sample.figures["MiB"] = 0 if sample.cut_off else int(sample.outputs[0]) / 1024
+        return sample
+    return Setting(name, run)
+
+
+def empty_plan(workshop: Workshop, family: str) -> Plan:
+    command = [str(workshop.compile(EMPTY, family)), "600000"]
+    return Plan([on_two(workshop, "default", command),
+                 on_two(workshop, "on two cores", workshop.regulated(command, "--cores", "2")),
+                 on_two(workshop, "regul", workshop.regulated(command)),
+                 on_two(workshop, "default again", command)],
+                [paired_within(1.05, "default", subject="on two cores"), faster_by(3, "default")],
+                remarks=[noise_floor])
+
+
+def memory_plan(workshop: Workshop, family: str) -> Plan:
+    def added(limit: float, subject: str, other: str, results: Results) -> Verdict:
+        return at_most(median(results[subject], "MiB") - median(results[other], "MiB"), limit,
+                       f"MiB more than {other}")
+
+    program = workshop.compile(EMPTY, family)
+    return Plan([on_two(workshop, "default", [program, "1000"]),
+                 on_two(workshop, "regul", workshop.regulated([program, "300000"])),
+                 on_two(workshop, "ten times longer", workshop.regulated([program, "3000000"]))],
+                [functools.partial(added, 3, "regul", "default"),
+                 functools.partial(added, 0.25, "ten times longer", "regul")], figures=["MiB"])
+
+
 def rows(workshop: Workshop) -> Iterator[Row]:
     yield Row("a program that scales", functools.partial(scaling_plan, workshop))
-    for runtime, family in (("libgomp", "gcc"), ("libomp", "clang")):
-        yield Row(f"a long region with --cores 1, {runtime}",
-                  functools.partial(pinned_plan, workshop, family))
+    plans = {"a long region with --cores 1": pinned_plan, "one region on two sizes": two_sizes_plan,
+             "one long region, two at once": one_region_plan, "an empty region": empty_plan,
+             "memory": memory_plan}
+    for name, plan in plans.items():
+        for runtime, family in (("libgomp", "gcc"), ("libomp", "clang")):
+            yield Row(f"{name}, {runtime}", functools.partial(plan, workshop, family))

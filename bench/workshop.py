@@ -19,7 +19,7 @@ from bench.rows import BenchError, Sample, Setting
 
 ROOT = Path(__file__).resolve().parent.parent
 LONGEST_RUN_SECONDS = 120.0
-ONE_THREAD = {"OMP_THREAD_LIMIT": "1"}
+ONE_THREAD = {"OMP_THREAD_LIMIT": "1", "OMP_NUM_THREADS": "1"}  # with the limit alone, OpenBLAS hangs
 
 Command = Sequence[str | Path]
 
@@ -49,14 +49,15 @@ class Workshop:
 
     def time(self, command: Command, limit: float, env: Mapping[str, str] | None = None,
              copies: int = 1) -> Sample:
-        """Runs copies of a command at once, in a fresh home, until the last one ends or the limit passes."""
+        """Runs copies of a command at once, in a fresh home and a folder each, until all end or the limit."""
         with contextlib.ExitStack() as stack:
             home = stack.enter_context(tempfile.TemporaryDirectory(prefix="regul-bench-"))
             files = [[stack.enter_context(tempfile.TemporaryFile()) for _ in range(2)] for _ in range(copies)]
+            folders = [tempfile.mkdtemp(dir=home) for _ in range(copies)]
             environment = {**private_environment(home), **(env or {})}
             start = time.monotonic()
-            processes = [stack.enter_context(started(command, env=environment, stdout=out, stderr=errors))
-                         for out, errors in files]
+            processes = [stack.enter_context(started(command, env=environment, stdout=out, stderr=errors,
+                                                     cwd=folder)) for (out, errors), folder in zip(files, folders)]
             cpu_seconds = [wait(process, start + limit) for process in processes]
             sample = Sample(time.monotonic() - start, cut_off=None in cpu_seconds)
             sample.figures["cpu"] = sum(seconds or 0 for seconds in cpu_seconds)
