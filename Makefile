@@ -22,7 +22,7 @@ archive = $(BUILD)/obj/$(1).a
 
 LIBRARY := $(BUILD)/lib/libregul.so
 PROGRAMS := $(BUILD)/bin/regul $(BUILD)/bin/reguld
-ARCHIVES := $(foreach folder,cli daemon calib report libregul,$(call archive,$(folder)))
+ARCHIVES := $(foreach folder,cli daemon lab memory calib report libregul,$(call archive,$(folder)))
 PROGRAM_LIBS := -ldw -lelf -lhwloc -lpfm -ljansson -linih -lm -ldl
 
 .PHONY: all deps install clean
@@ -61,7 +61,7 @@ $(LIBRARY): $(call objects,ompt_tool) $(call archive,libregul) $(BUILD)/obj/expo
 	$(CC) -shared $(CFLAGS) $(REGUL_LDFLAGS) $(LDFLAGS) -Wl,-soname,libregul.so,-z,nodelete \
 		-Wl,--version-script=$(BUILD)/obj/exports.map $(filter %.o %.a,$^) -ldl -o $@
 
-$(BUILD)/bin/regul: $(sort $(call objects,cli)) $(foreach folder,calib report libregul,$(call archive,$(folder)))
+$(BUILD)/bin/regul: $(sort $(call objects,cli)) $(foreach folder,lab memory calib report libregul,$(call archive,$(folder)))
 $(BUILD)/bin/reguld: $(BUILD)/obj/daemon/main.o $(call archive,daemon) $(call archive,libregul)
 $(PROGRAMS):
 	@mkdir -p $(@D)

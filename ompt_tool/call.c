@@ -1,5 +1,6 @@
 #include "ompt_tool/call.h"
 
+#include "libregul/observer.h"
 #include "libregul/topology.h"
 #include "libregul/util.h"
 #include "ompt_tool/claims.h"
@@ -219,6 +220,7 @@ struct team *call_begin(struct runtime *runtime, const void *code, unsigned thre
         ready_real_team(team, region, request, way, cores);
     if (disturbed || notice != team->launch.notice)
         now_ns = regul_now_ns();
+    regul_observe_call(team, code, now_ns);
     call->trial = plan.trial;
     RELAXED_STORE(call->way, way);
     RELAXED_STORE(call->cores, cores);
@@ -263,6 +265,7 @@ void call_end(struct team *team)
     struct region *region = call->region;
     bool overran = close_call(team);
     int64_t now_ns = regul_now_ns(), call_ns = now_ns - call->began_ns;
+    regul_observe_call(team, NULL, now_ns);
     enum regul_way way = call->way;
     int cores = call->cores;
     if (way == REGUL_WAY_CARRY) {

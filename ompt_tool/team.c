@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "libregul/observer.h"
 #include "ompt_tool/claims.h"
 #include "ompt_tool/cpu.h"
 #include "ompt_tool/monitor.h"
@@ -133,6 +134,7 @@ static void attend(struct team *team)
     if (seat->thread_pointer != cpu_thread_pointer() || !seat->tid)
         take_seat(seat);
     self.seat = seat;
+    regul_observe_seat(team, number);
     if (number == 0)
         team->call.size = RUNTIME_ASK(team->runtime, omp_get_num_threads);
     if (seat->fp_carried)
