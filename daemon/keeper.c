@@ -278,9 +278,9 @@ int keeper_main(void)
     int64_t open_files = process_allow_many_files();
     launch.open_files = launch.open_files ? launch.open_files : open_files;
     sched_getaffinity(0, sizeof all_cpus, &all_cpus);
-    process_wake_promptly();
 
     for (;;) {
+        process_stay_prompt();
         struct timespec wait = meet_deadlines();
         struct pollfd sources[] = {{signal_fd, POLLIN, 0},
                                    {daemon_fd, POLLIN, 0},

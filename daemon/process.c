@@ -11,6 +11,8 @@
 
 #include "libregul/util.h"
 
+#define URGENCY_CHECK_NS (100 * REGUL_MS)
+
 /* The fields of proc_pid_stat(5), by its numbers. */
 enum {
     PARENT = 4,
@@ -62,24 +64,40 @@ bool process_signal(int fd, int signal)
     return syscall(SYS_pidfd_send_signal, fd, signal, NULL, 0) == 0;
 }
 
-/* Since Linux 6.12 a thread that asks for a short slice preempts those with longer ones, and needs no
+/* struct sched_attr, which the C library lacks. */
+struct scheduling {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t runtime_ns, deadline_ns, period_ns;
+};
+
+/* Since Linux 6.12 a thread that asks for a short slice mostly preempts those with longer ones, and needs no
  * privilege for it. Older kernels ignore the request. */
-void process_wake_promptly(void)
+static void set_urgency(bool real_time)
 {
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime_ns, deadline_ns, period_ns;
-    } attributes = {0};
     const uint64_t reset_on_fork = 1;
-    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) < 0 ||
-        attributes.policy != SCHED_OTHER)
+    struct scheduling urgent = {sizeof urgent, SCHED_FIFO, reset_on_fork, .priority = 1};
+    struct scheduling brisk = {sizeof brisk, SCHED_OTHER, reset_on_fork, .nice = getpriority(PRIO_PROCESS, 0),
+                               .runtime_ns = 100 * REGUL_US};
+    if (!real_time || syscall(SYS_sched_setattr, 0, &urgent, 0) < 0)
+        syscall(SYS_sched_setattr, 0, &brisk, 0);
+}
+
+void process_stay_prompt(void)
+{
+    static int64_t checked_ns, checked_cpu_ns;
+    static bool leave_alone;
+    int64_t now_ns = regul_now_ns();
+    if (!checked_ns)
+        leave_alone = sched_getscheduler(0) != SCHED_OTHER;
+    if (leave_alone || now_ns - checked_ns < URGENCY_CHECK_NS)
         return;
-    attributes.flags = reset_on_fork;
-    attributes.runtime_ns = 100 * REGUL_US;
-    syscall(SYS_sched_setattr, 0, &attributes, 0);
+    int64_t cpu_ns = regul_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    set_urgency(10 * (cpu_ns - checked_cpu_ns) < now_ns - checked_ns);
+    checked_ns = now_ns;
+    checked_cpu_ns = cpu_ns;
 }
 
 int64_t process_allow_many_files(void)

@@ -23,8 +23,10 @@ int process_open(pid_t pid);
 bool process_read(int fd, struct process_status *status);
 bool process_signal(int fd, int signal);
 
-/* Asks the kernel to run the calling thread as soon as it wakes. Its children do not inherit that. */
-void process_wake_promptly(void);
+/* Asks the kernel to run the calling thread as soon as it wakes: in real time if it may, and while it uses
+ * less than a tenth of a core, so that nobody can turn it against the machine. One thread of a process calls
+ * it each time round its loop. Children inherit nothing of it. */
+void process_stay_prompt(void);
 
 /* Lifts the soft limit on open files to the hard one, and returns what it was. */
 int64_t process_allow_many_files(void);

@@ -108,7 +108,6 @@ static int64_t tick_length_ns(void)
 
 void scheduler_run(int listener_fd, int owner_fd)
 {
-    process_wake_promptly();
     board_watch(listener_fd, &listener, EPOLLIN);
     board_watch(board.scheduler_wake_fd, &wake, EPOLLIN);
     if (owner_fd >= 0)
@@ -123,6 +122,7 @@ void scheduler_run(int listener_fd, int owner_fd)
         plan_cores();
         int wait_ms = (int)(MAX(ticked_at_ns + tick_length_ns() - board.now_ns, 0) / REGUL_MS) + 1;
         board_unlock();
+        process_stay_prompt();
         struct epoll_event events[64];
         int count = epoll_wait(board.epoll_fd, events, REGUL_COUNT(events), wait_ms);
         board_lock();
