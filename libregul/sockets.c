@@ -41,8 +41,12 @@ int regul_listen(const char *path, int type, mode_t mode)
     return fd;
 }
 
+/* A socket takes the lowest free descriptor, which another of a program's threads may be counting on, so
+ * none is opened where there is plainly no daemon. */
 int regul_connect(const char *path, int type)
 {
+    if (access(path, F_OK) < 0 && errno == ENOENT)
+        return -ENOENT;
     struct sockaddr_un address;
     int fd = open_socket(path, type, &address);
     if (fd >= 0 && connect(fd, (struct sockaddr *)&address, sizeof address) < 0)

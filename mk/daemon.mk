@@ -11,3 +11,5 @@ install: install-units
 install-units:
 	$(call install_unit,reguld,system)
 	$(call install_unit,reguld-user,user)
+
+deps: export TOOLS := $(BUILD)/tools

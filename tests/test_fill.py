@@ -10,7 +10,7 @@ import pytest
 from daemons import leave_nothing  # noqa: F401
 from daemons import (claimer_program, home, is_gone, is_stopped, own_processes, parent_of, pid_in, program,
                      regul, sleeper)
-from support import LIBRARY, REGUL, run, wait_until
+from support import LIBRARY, REGUL, build, run, wait_until
 
 pytestmark = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="lending needs two CPUs")
 
@@ -144,3 +144,9 @@ def test_a_missing_daemon_gets_one_line(tmp_path):
     subprocess.run(["install", "-D", LIBRARY, tmp_path / "lib/libregul.so"], check=True)
     done = run([tmp_path / "bin/regul", "run", "--fill", "true", "--", "/bin/true"], env={"PATH": "/nowhere"})
     assert done.returncode == 125 and done.stderr.count("\n") == 1 and "reguld" in done.stderr
+
+
+@pytest.mark.parametrize("family", ["gcc", "clang"])
+def test_a_real_program_lends_the_core_that_it_gives_up(family):
+    regul("run", "--cores", 1, "--fill", "touch ran", "--", build("until_file.c", family), "ran", cwd=home(),
+          env={"OMP_NUM_THREADS": 2})

@@ -11,6 +11,8 @@ from daemons import (Daemon, claimer_program, home, is_stopped, occupy, pid_in, 
                      states, submit)
 from support import BUILD, REGUL, REGULD, ROOT, run, wait_until
 
+PROMTOOL = shutil.which("promtool") or shutil.which(BUILD / "tools/promtool")
+
 
 @pytest.mark.parametrize("text", [
     "[daemon]\ncores = 3\nmax-slowdown = 25\ncount-other-load = no\n",
@@ -94,11 +96,12 @@ def test_metrics(lending_daemon):
     assert [metrics[f"regul_{name}"] for name in names] == [2, 1, 1]
 
 
-@pytest.mark.skipif(not shutil.which("promtool"), reason="promtool (package prometheus) is missing")
+@pytest.mark.skipif(not PROMTOOL, reason="promtool is missing; 'make deps' unpacks it")
 def test_promtool_accepts_the_metrics(lending_daemon):
     text = (lending_daemon[0].runtime / "metrics.prom").read_text()
-    done = run(["promtool", "check", "metrics"], input=text)
-    assert (done.returncode, done.stdout + done.stderr) == (0, "")
+    done = run([PROMTOOL, "check", "metrics"], input=text)
+    assert (done.returncode, done.stdout + done.stderr) == (0, "") and "regul_program_cores{" in text
+    assert run([PROMTOOL, "check", "metrics"], input=text.replace('\\"', '"')).returncode != 0
 
 
 def test_top_prints_one_frame(lending_daemon):

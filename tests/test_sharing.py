@@ -1,6 +1,7 @@
 """How the daemon shares cores among programs and jobs."""
 
 import os
+import re
 import signal
 import time
 
@@ -8,7 +9,7 @@ import pytest
 from daemons import leave_nothing  # noqa: F401
 from daemons import (Daemon, home, is_stopped, job_cgroup, jobs, occupy, pid_in, program, regul, sleeper,
                      state_of, states, submit)
-from support import started, wait_until
+from support import LIBRARY, build, started, wait_until
 
 
 def test_jobs_get_idle_lent_and_serial_cores():
@@ -164,3 +165,14 @@ def test_jobs_are_kept_to_separate_caches_until_the_daemon_goes():
     assert sorted(sorted(os.sched_getaffinity(pid)) for pid in pids) == [[0], [1]]
     daemon.kill()
     wait_until(lambda: all(os.sched_getaffinity(pid) == os.sched_getaffinity(0) for pid in pids))
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="a grant of one core needs two CPUs to show")
+def test_a_preloaded_program_finds_the_daemon_and_obeys_its_grant():
+    env = {"LD_PRELOAD": LIBRARY, "OMP_NUM_THREADS": 2}
+    shown = r"until_file +1/2 +1 (.*\n)+  main:\d+ .* 1/2 "
+    with started([build("until_file.c"), home() / "end"], env) as real:
+        Daemon(cores=1).start()
+        wait_until(lambda: re.search(shown, regul("top", "--once").stdout), 30)
+        (home() / "end").touch()
+        assert real.wait(30) == 0
