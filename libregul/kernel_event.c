@@ -12,64 +12,91 @@
 #include "libregul/util.h"
 
 #define CACHE(level, operation, result)                                                                      \
-    (PERF_COUNT_HW_CACHE_##level | PERF_COUNT_HW_CACHE_OP_##operation << 8 |                                 \
-     PERF_COUNT_HW_CACHE_RESULT_##result << 16)
+    PERF_TYPE_HW_CACHE, (PERF_COUNT_HW_CACHE_##level | PERF_COUNT_HW_CACHE_OP_##operation << 8 |             \
+                         PERF_COUNT_HW_CACHE_RESULT_##result << 16)
+
+#define HARDWARE(name) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
+#define SOFTWARE(name) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##name
 
 static const double least_running_part = 0.1;
 
-static const struct {
-    const char *name;
-    uint32_t type;
-    uint64_t config;
-} generic_events[] = {
-    {"cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES},
-    {"instructions", PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS},
-    {"cache-references", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_REFERENCES},
-    {"cache-misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES},
-    {"stalled-cycles-backend", PERF_TYPE_HARDWARE, PERF_COUNT_HW_STALLED_CYCLES_BACKEND},
-    {"L1-dcache-load-misses", PERF_TYPE_HW_CACHE, CACHE(L1D, READ, MISS)},
-    {"LLC-loads", PERF_TYPE_HW_CACHE, CACHE(LL, READ, ACCESS)},
-    {"LLC-load-misses", PERF_TYPE_HW_CACHE, CACHE(LL, READ, MISS)},
-    {"LLC-store-misses", PERF_TYPE_HW_CACHE, CACHE(LL, WRITE, MISS)},
-    {"task-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK},
-    {"page-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS},
+const struct regul_kernel_name regul_kernel_names[] = {
+    {"task-clock", SOFTWARE(TASK_CLOCK), "Nanoseconds on a CPU"},
+    {"cpu-clock", SOFTWARE(CPU_CLOCK), "Nanoseconds on a CPU, by that CPU's timer"},
+    {"page-faults", SOFTWARE(PAGE_FAULTS), "Accesses to a page that was not mapped yet"},
+    {"minor-faults", SOFTWARE(PAGE_FAULTS_MIN), "Page faults that were served from memory"},
+    {"major-faults", SOFTWARE(PAGE_FAULTS_MAJ), "Page faults that waited for a disk"},
+    {"context-switches", SOFTWARE(CONTEXT_SWITCHES), "Times that a thread left its CPU"},
+    {"cpu-migrations", SOFTWARE(CPU_MIGRATIONS), "Moves of a thread to another CPU"},
+    {"alignment-faults", SOFTWARE(ALIGNMENT_FAULTS), "Unaligned accesses that the kernel mended"},
+    {"emulation-faults", SOFTWARE(EMULATION_FAULTS), "Instructions that the kernel emulated"},
+    {"cycles", HARDWARE(CPU_CYCLES), "Core cycles"},
+    {"ref-cycles", HARDWARE(REF_CPU_CYCLES), "Cycles at the nominal frequency"},
+    {"bus-cycles", HARDWARE(BUS_CYCLES), "Bus cycles"},
+    {"instructions", HARDWARE(INSTRUCTIONS), "Retired instructions"},
+    {"branches", HARDWARE(BRANCH_INSTRUCTIONS), "Retired branches"},
+    {"branch-misses", HARDWARE(BRANCH_MISSES), "Mispredicted branches"},
+    {"cache-references", HARDWARE(CACHE_REFERENCES), "Cache accesses, on most CPUs to the last level"},
+    {"cache-misses", HARDWARE(CACHE_MISSES), "Cache misses, on most CPUs in the last level"},
+    {"stalled-cycles-frontend", HARDWARE(STALLED_CYCLES_FRONTEND), "Cycles spent waiting for instructions"},
+    {"stalled-cycles-backend", HARDWARE(STALLED_CYCLES_BACKEND), "Cycles spent waiting for data or a unit"},
+    {"L1-dcache-loads", CACHE(L1D, READ, ACCESS), "Reads of the first-level data cache"},
+    {"L1-dcache-load-misses", CACHE(L1D, READ, MISS), "Reads that missed the first-level data cache"},
+    {"LLC-loads", CACHE(LL, READ, ACCESS), "Reads of the last-level cache"},
+    {"LLC-load-misses", CACHE(LL, READ, MISS), "Reads that missed the last-level cache"},
+    {"LLC-stores", CACHE(LL, WRITE, ACCESS), "Writes to the last-level cache"},
+    {"LLC-store-misses", CACHE(LL, WRITE, MISS), "Writes that missed the last-level cache"},
+    {"dTLB-load-misses", CACHE(DTLB, READ, MISS), "Reads that missed the data TLB"},
+    {"node-loads", CACHE(NODE, READ, ACCESS), "Reads from memory, by NUMA node"},
+    {"node-load-misses", CACHE(NODE, READ, MISS), "Reads from another NUMA node's memory"},
+    {0},
 };
 
-static bool parse_numbers(const char *text, struct perf_event_attr *attr)
+/* These two return what follows the event in the text, or NULL. */
+static const char *parse_numbers(const char *text, struct perf_event_attr *attr)
 {
     uint64_t number[3];
-    for (size_t i = 0; i < REGUL_COUNT(number); i++) {
-        char *rest;
+    char *rest = NULL;
+    for (size_t i = 0; i < REGUL_COUNT(number); i++, text = rest + 1) {
         number[i] = strtoull(text, &rest, 0);
-        if (!isdigit((unsigned char)*text) || *rest != (i + 1 < REGUL_COUNT(number) ? ':' : '\0'))
-            return false;
-        text = rest + 1;
+        if (!isdigit((unsigned char)*text) || (i + 1 < REGUL_COUNT(number) && *rest != ':'))
+            return NULL;
     }
     attr->type = number[0];
     attr->config = number[1];
     attr->config1 = number[2];
-    return attr->type == number[0];
+    return attr->type == number[0] ? rest : NULL;
+}
+
+static const char *parse_name(const char *text, struct perf_event_attr *attr)
+{
+    size_t length = strcspn(text, ":");
+    for (const struct regul_kernel_name *known = regul_kernel_names; known->name; known++) {
+        if (strlen(known->name) == length && strncasecmp(text, known->name, length) == 0) {
+            attr->type = known->type;
+            attr->config = known->config;
+            return text + length;
+        }
+    }
+    return parse_numbers(text, attr);
 }
 
 bool regul_kernel_event_parse(const char *name, struct perf_event_attr *attr)
 {
     if (strncmp(name, REGUL_KERNEL_PREFIX, strlen(REGUL_KERNEL_PREFIX)) != 0)
         return false;
-    name += strlen(REGUL_KERNEL_PREFIX);
     *attr = (struct perf_event_attr){
         .size = sizeof *attr,
-        .exclude_kernel = 1, /* all that an ordinary user may count by default */
-        .exclude_hv = 1,
         .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
     };
-    for (size_t i = 0; i < REGUL_COUNT(generic_events); i++) {
-        if (strcasecmp(name, generic_events[i].name) == 0) {
-            attr->type = generic_events[i].type;
-            attr->config = generic_events[i].config;
-            return true;
-        }
-    }
-    return parse_numbers(name, attr);
+    const char *mode = parse_name(name + strlen(REGUL_KERNEL_PREFIX), attr);
+    if (!mode)
+        return false;
+    /* User mode is all that an ordinary user may count by default. */
+    attr->exclude_kernel = !*mode || strcmp(mode, ":u") == 0;
+    attr->exclude_user = strcmp(mode, ":k") == 0;
+    attr->exclude_hv = attr->exclude_kernel || attr->exclude_user;
+    return attr->exclude_hv || strcmp(mode, ":uk") == 0;
 }
 
 int regul_kernel_event_open(struct regul_kernel_event *event, const char *name)
@@ -112,6 +139,15 @@ int64_t regul_kernel_event_stop(struct regul_kernel_event *event)
     int64_t events = regul_kernel_event_scale(&event->start, &end);
     event->start = end;
     return events;
+}
+
+int64_t regul_kernel_event_read(const struct regul_kernel_event *event)
+{
+    struct regul_kernel_reading now;
+    if (!still_ours(event))
+        return -EBADF;
+    return read(event->fd, &now, sizeof now) == sizeof now ? regul_kernel_event_scale(&event->start, &now)
+                                                           : -EIO;
 }
 
 void regul_kernel_event_close(struct regul_kernel_event *event)

@@ -1,6 +1,7 @@
-/* Counts the calling thread's user-mode events through perf_event_open, for CPUs that PAPI does not know and
+/* Counts the calling thread's events through perf_event_open, for CPUs that PAPI does not know and
  * programs that use PAPI themselves. A name is "kernel:" and either one of perf's generic names, such as
- * "kernel:cache-misses", or the numbers TYPE:CONFIG:CONFIG1 of a perf_event_attr. */
+ * "kernel:cache-misses", or the numbers TYPE:CONFIG:CONFIG1 of a perf_event_attr. It counts user mode,
+ * unless it ends in ":k" for kernel mode or ":uk" for both. */
 #ifndef REGUL_KERNEL_EVENT_H
 #define REGUL_KERNEL_EVENT_H
 
@@ -9,6 +10,16 @@
 #include <stdint.h>
 
 #define REGUL_KERNEL_PREFIX "kernel:"
+
+struct regul_kernel_name {
+    const char *name;
+    uint32_t type;
+    uint64_t config;
+    const char *description;
+};
+
+/* The generic events. The last has no name. */
+extern const struct regul_kernel_name regul_kernel_names[];
 
 /* What read() gives, in the kernel's order. */
 struct regul_kernel_reading {
@@ -29,6 +40,7 @@ bool regul_kernel_event_parse(const char *name, struct perf_event_attr *attr);
 int regul_kernel_event_open(struct regul_kernel_event *event, const char *name);
 int regul_kernel_event_start(struct regul_kernel_event *event);
 int64_t regul_kernel_event_stop(struct regul_kernel_event *event);
+int64_t regul_kernel_event_read(const struct regul_kernel_event *event); /* since the start; it counts on */
 void regul_kernel_event_close(struct regul_kernel_event *event);
 
 /* The events between two readings, scaled for the time that other events had the counter. Returns -EAGAIN if
