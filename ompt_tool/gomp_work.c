@@ -2,6 +2,7 @@
 #include <alloca.h>
 
 #include "ompt_tool/gomp_loop.h"
+#include "ompt_tool/sampling.h"
 #include "ompt_tool/wrapper.h"
 
 typedef unsigned long long ull;
@@ -57,6 +58,7 @@ static bool next_signed_range(struct share *share, long *from, long *to)
 #define BARRIER(name)                                                                                        \
     WRAPPER(void, name, void)                                                                                \
     {                                                                                                        \
+        SAMPLED_WAIT();                                                                                      \
         SERVE(name);                                                                                         \
         share_barrier(share);                                                                                \
     }
@@ -106,6 +108,7 @@ WRAPPER(bool, GOMP_single_start, void)
 
 WRAPPER(void *, GOMP_single_copy_start, void)
 {
+    SAMPLED_WAIT();
     SERVE(GOMP_single_copy_start);
     return share_take_single(share) ? NULL : share_broadcast(share, false, NULL);
 }

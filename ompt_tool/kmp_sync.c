@@ -1,5 +1,6 @@
 /* libomp's barriers, single and master constructs and reductions, for the shares that regul serves. */
 #include "ompt_tool/kmp.h"
+#include "ompt_tool/sampling.h"
 
 #define KMP_ATOMIC_REDUCE 0x10 /* in a location's flags: the compiler has code for it */
 #define LARGEST_TEAM_WITHOUT_TREE 4
@@ -25,7 +26,13 @@ typedef void combiner(void *into, void *from);
         statement;                                                                                           \
     }
 
-PLAIN(void, __kmpc_barrier, share_barrier(share))
+WRAPPER(void, __kmpc_barrier, struct kmp_location *location, int32_t thread_id)
+{
+    SAMPLED_WAIT();
+    SERVE(__kmpc_barrier, location, thread_id);
+    share_barrier(share);
+}
+
 PLAIN(int32_t, __kmpc_single, return share_take_single(share))
 PLAIN(int32_t, __kmpc_master, return share->number == 0)
 PLAIN(void, __kmpc_end_single, )
@@ -43,6 +50,7 @@ WRAPPER(int32_t, __kmpc_masked, struct kmp_location *location, int32_t thread_id
 WRAPPER(void, __kmpc_copyprivate, struct kmp_location *location, int32_t thread_id, size_t size, void *data,
         combiner *copy, int32_t is_source)
 {
+    SAMPLED_WAIT();
     SERVE(__kmpc_copyprivate, location, thread_id, size, data, copy, is_source);
     void *source = share_broadcast(share, is_source, data);
     if (!is_source)
@@ -92,11 +100,13 @@ static int32_t reduce(struct share *share, struct kmp_location *location, int32_
     WRAPPER(int32_t, name, struct kmp_location *location, int32_t thread_id, int32_t count, size_t size,     \
             void *data, combiner *combine, void *lock)                                                       \
     {                                                                                                        \
+        SAMPLED_WAIT();                                                                                      \
         SERVE(name, location, thread_id, count, size, data, combine, lock);                                  \
         return reduce(share, location, thread_id, data, combine, lock, waits);                               \
     }                                                                                                        \
     WRAPPER(void, end_name, struct kmp_location *location, int32_t thread_id, void *lock)                    \
     {                                                                                                        \
+        SAMPLED_WAIT();                                                                                      \
         SERVE(end_name, location, thread_id, lock);                                                          \
         if (share->reducing == REDUCING_IN_CRITICAL)                                                         \
             call_critical(ENTRY___kmpc_end_critical, location, thread_id, lock);                             \

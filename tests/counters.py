@@ -52,12 +52,17 @@ def simulate_calibration(*options, env=None, preexec_fn=on_two_cpus, **more):
                preexec_fn=preexec_fn, **more)
 
 
+def without_costs(text):
+    """The costs are timed on the real clock, so on a loaded machine they can be anything."""
+    return json.dumps({**json.loads(text), "costs_ns": {}}, indent=1)
+
+
 @functools.cache
 def simulated_model_text():
     with tempfile.TemporaryDirectory() as folder:
         done = simulate_calibration("--event", FED_EVENT, env={"XDG_DATA_HOME": folder})
         assert done.returncode == 0, done.stderr
-        return Path(folder, "regul/model.json").read_text()
+        return without_costs(Path(folder, "regul/model.json").read_text())
 
 
 def install_model(text=None, path=None):

@@ -1,7 +1,7 @@
 """The sensor counts each thread's own events, and leaves the program around it as it was."""
 
 import pytest
-from counters import FED_EVENT, needs_perf_events, needs_pmu
+from counters import FED_EVENT, needs_perf_events
 from support import BUILD, build, run
 
 FAULTS = "kernel:page-faults"
@@ -43,9 +43,9 @@ def test_an_unknown_event_is_refused(event):
     assert play("threads", event) == "failed: no event has that name here\n"
 
 
-@needs_pmu
+@needs_perf_events
 def test_papis_perf_event_component_counts_each_thread():
     outcome = play("threads", "perf::PAGE-FAULTS")
     if "no event has that name" in outcome:
-        pytest.skip("PAPI does not know this CPU")
+        pytest.skip("PAPI has disabled its perf_event component")
     assert outcome == "ok\n"
