@@ -24,3 +24,21 @@ $(FED_REGUL): $(BUILD)/obj/tests/cases/fed_kernels.o $(BUILD)/obj/cli/main.o $(B
 		-Wl,--wrap=calib_kernel_step,--wrap=calib_crew_measure,--wrap=clock_gettime $^ $(PROGRAM_LIBS) -lsde -o $@
 
 test: $(FED_REGUL)
+
+# The accuracy suite's programs.
+ACCURACY_FLAGS = $(REGUL_CPPFLAGS) $(WARNINGS) -O2 -g
+ACCURACY_TOOLS := $(addprefix $(BUILD)/bench/,unseen_kernels region_timer.so print_estimates)
+
+$(BUILD)/bench/unseen_kernels: bench/programs/unseen_kernels.c bench/programs/compute.h tests/cases/fed_counter.h | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	gcc $(ACCURACY_FLAGS) -fopenmp $< -lsde -o $@
+
+$(BUILD)/bench/region_timer.so: bench/programs/region_timer.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	gcc $(ACCURACY_FLAGS) -shared -fPIC $< -ldl -o $@
+
+$(BUILD)/bench/print_estimates: $(BUILD)/obj/bench/programs/print_estimates.o $(ARCHIVES)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(REGUL_LDFLAGS) $(LDFLAGS) $^ $(PROGRAM_LIBS) -o $@
+
+bench: $(FED_REGUL) $(ACCURACY_TOOLS)

@@ -1,0 +1,26 @@
+/* Prints a line for each region in a folder of ledgers: its offset, its estimated speedup or 0, the
+ * estimator, and its name. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "libregul/settings.h"
+#include "report/symbols.h"
+#include "report/totals.h"
+
+int main(int argc, char **argv)
+{
+    struct regul_totals totals;
+    if (argc != 2 || regul_totals_read(&totals, argv[1]) < 0)
+        return EXIT_FAILURE;
+    for (size_t i = 0; i < totals.region_count; i++) {
+        const struct regul_region_total *region = totals.regions[i];
+        struct regul_place place;
+        regul_find_place(region->object, region->offset, &place);
+        printf("%" PRIx64 " %f %s %s:%d\n", region->offset, region->longest.speedup,
+               region->longest.estimator == REGUL_ESTIMATOR_MODEL ? "model" : "probe", place.function,
+               place.line);
+    }
+    regul_totals_free(&totals);
+    return EXIT_SUCCESS;
+}

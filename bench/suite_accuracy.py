@@ -1,0 +1,152 @@
+"""Each estimator's speedup against the measured one, region by region.
+
+ACCURACY_PROGRAMS names more programs to check, separated by colons, which GCC must have built. Every run of
+one must print something that matches the regular expression in ACCURACY_EXPECT."""
+
+import functools
+import json
+import os
+import re
+import statistics
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bench.rows import BenchError, Plan, Results, Row, Sample, Setting, Target, Verdict, outputs, same_output
+from bench.workshop import LONGEST_RUN_SECONDS, Workshop, finished
+
+MOST_ERROR_PERCENT = 10
+FED_EVENT = "sde:::simulated::BYTES"
+
+
+@dataclass
+class Estimator:
+    label: str
+    name: str  # as --estimator takes it
+    env: Mapping[str, str] = field(default_factory=dict)
+    held_to_target: bool = True
+    options: tuple[str, ...] = ()
+
+
+def calibrate(workshop: Workshop, program: str, *options: str) -> dict[str, str] | None:
+    """Returns the variables under which regul finds the new model, or None if no event was of use."""
+    folder = workshop.folder / f"{program}-model"
+    env = {"XDG_DATA_HOME": str(folder)}
+    command = [str(workshop.regul.with_name(program)), "calibrate", "--quick", *options]
+    print(finished(workshop.time(command, LONGEST_RUN_SECONDS, env), "calibration").outputs[0].decode())
+    return env if json.loads((folder / "regul/model.json").read_text())["counter"] else None
+
+
+def supported_estimators(workshop: Workshop) -> list[Estimator]:
+    doctor = json.loads(workshop.time([workshop.regul, "doctor", "--json"], LONGEST_RUN_SECONDS).outputs[0])
+    env = calibrate(workshop, "regul") if doctor["checks"]["counters"]["facts"]["events"] else None
+    if not env:
+        print("  This machine supports no model on hardware counters.")
+    # The probe may spend more on trials while a job waits. This job sleeps, so it disturbs nothing.
+    waiting = Estimator("probe, with job", "probe", options=("--fill", "sleep 1000", "--fill-end", "kill"))
+    return [Estimator("probe", "probe"), waiting, *([Estimator("model", "model", env)] if env else [])]
+
+
+def simulated_estimator(workshop: Workshop) -> Estimator:
+    env = calibrate(workshop, "regul-fed", "--event", FED_EVENT, "--force")
+    if not env:
+        raise BenchError("the simulated counter gave no model")
+    return Estimator("simulated model", "model", env, held_to_target=False)
+
+
+def mean_error(speedups: list[float], measured: float) -> float:
+    return statistics.fmean(100 * abs(speedup / measured - 1) for speedup in speedups)
+
+
+class Comparison:
+    """Runs one program. A sample has a figure for each region, by its offset: seconds, or an estimate."""
+
+    def __init__(self, workshop: Workshop, program: Path) -> None:
+        self.workshop = workshop
+        self.program = program
+        self.build = workshop.regul.parent.parent
+        self.names: dict[str, str] = {}
+
+    def timed(self, env: Mapping[str, str], limit: float) -> Sample:
+        with tempfile.NamedTemporaryFile("r") as times:
+            timer = {"LD_PRELOAD": str(self.build / "bench/region_timer.so"), "REGION_TIMES": times.name}
+            sample = self.workshop.time([self.program], limit, {**env, **timer})
+            sample.figures = {offset: float(seconds) for offset, seconds in map(str.split, times)}
+        return sample
+
+    def estimated(self, estimator: Estimator, limit: float) -> Sample:
+        with tempfile.TemporaryDirectory() as ledgers:
+            # The summary shows ten regions at most, so the ledgers go to a folder that outlasts the run.
+            command = self.workshop.regulated(["env", f"REGUL_LEDGER={ledgers}", self.program],
+                                              "--estimator", estimator.name, *estimator.options)
+            sample = self.workshop.time(command, limit, estimator.env)
+            lines = self.workshop.time([self.build / "bench/print_estimates", ledgers], limit).outputs[0]
+        sample.figures = {}
+        for line in lines.decode().splitlines():
+            offset, speedup, decider, self.names[offset] = line.split(maxsplit=3)
+            if float(speedup) > 0 and decider == estimator.name:
+                sample.figures[offset] = float(speedup)
+        return sample
+
+    def accuracy(self, estimator: Estimator, results: Results) -> Verdict:
+        """Each run's estimate is judged by itself, since a user gets one run and not a median. The noise is
+        the same error for the measurements themselves."""
+        lines = [f"{'region':<22} seconds measured  noise estimated   error  runs"]
+        errors, weights = [], []
+        rounds = list(zip(results["one thread"], results["default"]))
+        for offset in results["default"][0].figures:
+            pairs = [(one.figures[offset], every.figures[offset]) for one, every in rounds
+                     if offset in one.figures and offset in every.figures]
+            if not pairs:
+                continue
+            measured = statistics.median(one / every for one, every in pairs)
+            seconds = statistics.median(every for _, every in pairs)
+            estimates = [run.figures[offset] for run in results[estimator.label] if offset in run.figures]
+            noise = mean_error([one / every for one, every in pairs], measured)
+            line = f"{self.names.get(offset, offset):<22}{seconds:>8.3f}{measured:>9.2f}{noise:>6.1f}%"
+            if not estimates:
+                lines.append(f"{line}  not estimated")
+                continue
+            errors.append(mean_error(estimates, measured))
+            weights.append(seconds)
+            lines.append(f"{line}{statistics.median(estimates):>10.2f}{errors[-1]:>7.1f}%{len(estimates):>6}")
+        table = "".join(f"\n        {line}" for line in lines)
+        if not errors:
+            return Verdict(False, f"{estimator.label}: no region was estimated{table}")
+        error = statistics.fmean(errors)
+        target = f"at most {MOST_ERROR_PERCENT}%" if estimator.held_to_target else "only reported"
+        return Verdict(error <= MOST_ERROR_PERCENT or not estimator.held_to_target,
+                       f"{estimator.label}: mean error {error:.1f}% over {len(errors)} of {len(lines) - 1} "
+                       f"regions, {target}; by time {statistics.fmean(errors, weights):.1f}%{table}")
+
+    def plan(self, estimators: list[Estimator], output_checks: list[Target]) -> Plan:
+        settings = [Setting("default", functools.partial(self.timed, {})),
+                    Setting("one thread", functools.partial(self.timed, {"OMP_NUM_THREADS": "1"})),
+                    *(Setting(each.label, functools.partial(self.estimated, each)) for each in estimators)]
+        accuracies: list[Target] = [functools.partial(self.accuracy, each) for each in estimators]
+        return Plan(settings, accuracies + output_checks)
+
+
+def verifies(results: Results) -> Verdict:
+    expected = os.environ.get("ACCURACY_EXPECT")
+    if not expected:
+        return Verdict(True, "output: not checked, since ACCURACY_EXPECT is not set")
+    met = all(re.search(expected.encode(), output) for runs in results.values() for output in outputs(runs))
+    return Verdict(met, f"output: {'every' if met else 'not every'} run matches '{expected}'")
+
+
+def rows(workshop: Workshop) -> Iterator[Row]:
+    supported = functools.cache(lambda: supported_estimators(workshop))
+
+    def kernels_plan() -> Plan:
+        estimators = [*supported(), simulated_estimator(workshop)]
+        comparison = Comparison(workshop, workshop.regul.parent.parent / "bench/unseen_kernels")
+        return comparison.plan(estimators, [same_output([], subject=each.label) for each in estimators])
+
+    def program_plan(program: Path) -> Plan:
+        return Comparison(workshop, program).plan(supported(), [verifies])
+
+    yield Row("estimates for kernels that calibration never ran", kernels_plan)
+    for path in filter(None, os.environ.get("ACCURACY_PROGRAMS", "").split(":")):
+        yield Row(f"estimates for {Path(path).name}", functools.partial(program_plan, Path(path).resolve()))
