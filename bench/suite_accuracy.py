@@ -142,7 +142,7 @@ def rows(workshop: Workshop) -> Iterator[Row]:
     def kernels_plan() -> Plan:
         estimators = [*supported(), simulated_estimator(workshop)]
         comparison = Comparison(workshop, workshop.regul.parent.parent / "bench/unseen_kernels")
-        return comparison.plan(estimators, [same_output([], subject=each.label) for each in estimators])
+        return comparison.plan(estimators, [same_output([], subjects=[each.label for each in estimators])])
 
     def program_plan(program: Path) -> Plan:
         return Comparison(workshop, program).plan(supported(), [verifies])
