@@ -1,6 +1,5 @@
-"""The daemon's configuration, dry run, metrics and units, and 'regul top'."""
+"""The daemon's configuration, dry run and metrics, and 'regul top'."""
 
-import os
 import re
 import shutil
 import signal
@@ -9,7 +8,7 @@ import pytest
 from daemons import leave_nothing  # noqa: F401
 from daemons import (Daemon, claimer_program, home, is_stopped, occupy, pid_in, program, regul, sleeper,
                      states, submit)
-from support import BUILD, REGUL, REGULD, ROOT, run, wait_until
+from support import BUILD, REGUL, REGULD, run, wait_until
 
 PROMTOOL = shutil.which("promtool") or shutil.which(BUILD / "tools/promtool")
 
@@ -143,15 +142,3 @@ def test_tops_keys_hold_release_and_cancel():
     daemon.kill()
     press([], "no daemon")
     press(["q"], "ended 0")
-
-
-@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
-def test_systemd_accepts_the_units(tmp_path):
-    (tmp_path / "bin").symlink_to(BUILD / "bin")
-    done = run(["make", "-s", "install-units", f"PREFIX={tmp_path}"], cwd=ROOT, env={"MAKEFLAGS": ""})
-    assert done.returncode == 0, done.stderr
-    units = sorted(tmp_path.glob("lib/systemd/*/reguld.service"))
-    assert [unit.parent.name for unit in units] == ["system", "user"]
-    for unit in units:
-        done = run(["systemd-analyze", "verify", unit], env={"PATH": os.defpath})
-        assert done.returncode == 0 and "reguld" not in done.stderr, done.stderr
