@@ -1,4 +1,6 @@
-# The tests. Choose some with: make test TESTS='tests/test_run.py -k signal'
+# The tests. Choose some with: make test TESTS='tests/test_run.py -k signal' WORKERS=0
+
+WORKERS ?= $(shell nproc)
 
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/unit/%,$(wildcard tests/unit/test_*.c))
 
@@ -10,4 +12,4 @@ $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(ARCHIVES)
 unit-tests: $(UNIT_TESTS)
 
 test: all unit-tests
-	@TEST_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -q $(TESTS)
+	@TEST_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -q -n $(WORKERS) $(TESTS)

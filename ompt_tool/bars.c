@@ -36,7 +36,7 @@ static const char *const harmless[] = {
  * stack. Code that finds its own way to the runtime would not be served either. */
 static const char *const unfit_in_openmp_code[] = {
     "gettid",
-    "syscall",
+    "syscall", /* unless its slot leads to regul's */
     "sched_getcpu",
     "getcpu",
     "sigaltstack",
@@ -50,19 +50,19 @@ static const char *const unfit_in_openmp_code[] = {
     "sched_set*",
     "setpriority",
     "nice",
-
     "unshare",
     "setns",
     "set*[ug]id",
     "set_mempolicy",
     "pthread_mutexattr_set[pr]*",
-    "*context",
+    "[gs]etcontext",
+    "makecontext",
+    "swapcontext",
+    "*_fcontext",
     "dlopen",
     "dlmopen",
     "dlsym",
     "dlvsym",
-    "fetestexcept", /* the x87 unit's flags stay with the carrier */
-    "fegetexceptflag",
     "PAPI_*",
     "cuda*",
     "cu[A-Z]*",
@@ -103,7 +103,7 @@ static bool matches(const char *name, const char *const *patterns, size_t count)
 
 #define MATCHES(name, patterns) matches(name, patterns, REGUL_COUNT(patterns))
 
-static bool belongs_to_runtime(const char *name)
+bool bars_names_entry_point(const char *name)
 {
     for (size_t i = 0; i < REGUL_COUNT(runtime_prefixes); i++)
         if (runtime_prefixes[i][0] == name[0] &&
@@ -141,7 +141,7 @@ static bool check_entry_points(struct bars *bars, const struct elf_object *objec
         if (MATCHES(import->name, unfit_anywhere) && ELF64_ST_BIND(import->symbol->st_info) != STB_WEAK &&
             !defines(object, "gnu_get_libc_version"))
             bar(bars->carry, object, "uses", import->name);
-        if (!belongs_to_runtime(import->name))
+        if (!bars_names_entry_point(import->name))
             continue;
         uses_openmp = true;
         void *target = *import->slot;
@@ -175,6 +175,8 @@ static int check_object(struct dl_phdr_info *info, size_t size, void *context)
         return 0;
     for (struct elf_cursor cursor = {0}; next_import(&object, &cursor);) {
         const char *name = cursor.reference.name;
+        if (loader_is_own(*cursor.reference.slot))
+            continue;
         if (MATCHES(name, placing))
             bar(bars->turns, &object, "uses", name);
         if (MATCHES(name, placing) || (MATCHES(name, unfit_in_openmp_code) && !MATCHES(name, fit_after_all)))
@@ -193,9 +195,19 @@ static void check_variables(struct bars *bars)
             snprintf(bars->carry, sizeof bars->carry, "%s is set", unfit_variables[i]);
 }
 
+static const char *_Atomic forbidden;
+
+void bars_forbid_carry(const char *reason)
+{
+    if (!forbidden && !atomic_exchange(&forbidden, reason))
+        loader_generation++; /* which brings on a new survey */
+}
+
 void bars_survey(struct bars *bars)
 {
     *bars = (struct bars){0};
+    if (forbidden)
+        snprintf(bars->carry, sizeof bars->carry, "%s", forbidden);
     check_variables(bars);
     if (loader_runtime_count() > 1)
         snprintf(bars->carry, sizeof bars->carry, "more than one OpenMP runtime is loaded");

@@ -14,4 +14,10 @@ struct bars {
 
 void bars_survey(struct bars *bars);
 
+/* Bars carry from the next call on, for what a share was seen to do. The reason must last. */
+void bars_forbid_carry(const char *reason);
+
+/* Whether a symbol is an OpenMP runtime's, be it known to regul or not. */
+bool bars_names_entry_point(const char *name);
+
 #endif

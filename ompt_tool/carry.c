@@ -20,6 +20,7 @@ static void enter_share(struct team *team, struct share *share)
     share->level = 1;
     share->max_threads = 0;
     share->dynamic = -1;
+    share->levels_beyond = 0;
     share->team = team;
     share->tickets = &carry->tickets;
     share->next_first_ticket = 0;
@@ -195,6 +196,12 @@ void carry_barrier(struct team *team, int number)
         cpu_switch(&fiber->context, fiber->carrier_context);
 }
 
+/* libomp hands the master's floating-point mode to the team at each fork, and takes it back at the end. */
+static bool inherits_fp_mode(const struct team *team)
+{
+    return CPU_LIBOMP_HANDS_ON_FP_MODE && team->runtime->kind == REGUL_LIBOMP;
+}
+
 void carry_begin(struct team *team, void (*body)(struct team *, struct share *),
                  const struct loop *first_loop)
 {
@@ -211,14 +218,12 @@ void carry_begin(struct team *team, void (*body)(struct team *, struct share *),
     else
         carry->first_loop.kind = 0;
 
-    /* libomp hands the master's floating-point mode to the team at each fork, and takes it back at the end.
-     */
-    bool inherit = team->runtime->kind == REGUL_LIBOMP;
+    bool inherit = inherits_fp_mode(team);
     if (inherit)
         team->seats[0]->fp_mode = cpu_fp_mode();
     for (int number = 1; number < size; number++) {
         if (inherit)
-            team->seats[number]->fp_mode = team->seats[0]->fp_mode;
+            team->seats[number]->fp_mode = team->seats[0]->fp_mode & ~CPU_FP_FLAGS;
         /* Releases the call's set-up to whichever thread takes the share. */
         atomic_store_explicit(&team->seats[number]->fiber.turn, phase, memory_order_release);
     }
@@ -237,7 +242,7 @@ void carry_end(struct team *team)
 {
     self.share = NULL;
     master_barrier(team, true);
-    if (team->runtime->kind == REGUL_LIBOMP) {
+    if (inherits_fp_mode(team)) {
         uint64_t mode = cpu_fp_mode();
         cpu_change_fp_mode(mode, (team->seats[0]->fp_mode & ~CPU_FP_FLAGS) | (mode & CPU_FP_FLAGS));
     }

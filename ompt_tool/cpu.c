@@ -41,6 +41,20 @@ void cpu_set_thread_pointer_slowly(void *pointer)
     control_cpu(ARCH_SET_FS, pointer);
 }
 
+void cpu_set_x87(uint16_t control, uint16_t flags)
+{
+    __asm__ volatile("fnclex; fldcw %0" : : "m"(control) : "memory");
+    flags &= control; /* a flag whose exception is not masked would trap */
+    if (!flags)
+        return;
+    struct {
+        uint32_t control, status, rest[5];
+    } environment;
+    __asm__ volatile("fnstenv %0" : "=m"(environment) : : "memory");
+    environment.status |= flags;
+    __asm__ volatile("fldenv %0" : : "m"(environment) : "memory");
+}
+
 const char *cpu_prepare(void)
 {
     /* An emulator may pass on the kernel's word for an instruction that it lacks itself. */

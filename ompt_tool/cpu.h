@@ -27,12 +27,14 @@ const char *cpu_prepare(void);
 #define CPU_DATA_SLOT R_X86_64_GLOB_DAT
 #define CPU_POINTER R_X86_64_64
 
-/* MXCSR, with the x87 control word above it. */
+/* MXCSR, with the x87 control word and then the x87 exception flags above it. */
 #define CPU_PLAIN_FP_MODE UINT64_C(0x037f00001f80)
-#define CPU_FP_FLAGS UINT64_C(0x3f)
+#define CPU_FP_FLAGS UINT64_C(0x3f00000000003f)
+#define CPU_LIBOMP_HANDS_ON_FP_MODE true
 
 extern bool cpu_has_wrfsbase;
 void cpu_set_thread_pointer_slowly(void *pointer);
+void cpu_set_x87(uint16_t control, uint16_t flags);
 
 static inline void *cpu_thread_pointer(void)
 {
@@ -52,19 +54,21 @@ static inline void cpu_set_thread_pointer(void *pointer)
 static inline uint64_t cpu_fp_mode(void)
 {
     uint32_t sse;
-    uint16_t x87;
-    __asm__ volatile("stmxcsr %0; fnstcw %1" : "=m"(sse), "=m"(x87) : : "memory");
-    return (uint64_t)x87 << 32 | sse;
+    uint16_t control, status;
+    __asm__ volatile("stmxcsr %0; fnstcw %1; fnstsw %2"
+                     : "=m"(sse), "=m"(control), "=a"(status)
+                     :
+                     : "memory");
+    return ((uint64_t)status << 48 & CPU_FP_FLAGS) | (uint64_t)control << 32 | sse;
 }
 
 static inline void cpu_change_fp_mode(uint64_t from, uint64_t to)
 {
     uint32_t sse = to;
-    uint16_t x87 = to >> 32;
     if (sse != (uint32_t)from)
         __asm__ volatile("ldmxcsr %0" : : "m"(sse) : "memory");
-    if (x87 != (uint16_t)(from >> 32)) /* a flag left from before would trap once it is unmasked */
-        __asm__ volatile("fnclex; fldcw %0" : : "m"(x87) : "memory");
+    if (to >> 32 != from >> 32)
+        cpu_set_x87(to >> 32, to >> 48);
 }
 
 static inline void cpu_relax(void)
@@ -81,6 +85,7 @@ static inline void cpu_relax(void)
 /* FPSR, with FPCR above it. */
 #define CPU_PLAIN_FP_MODE UINT64_C(0)
 #define CPU_FP_FLAGS UINT64_C(0xffffffff)
+#define CPU_LIBOMP_HANDS_ON_FP_MODE false
 
 static inline void *cpu_thread_pointer(void)
 {

@@ -70,12 +70,14 @@
     ENTRY_BOTH(X, omp_get_ancestor_thread_num) ENTRY_BOTH(X, omp_get_team_size) \
     ENTRY_BOTH(X, omp_get_max_threads) ENTRY_BOTH(X, omp_set_num_threads) \
     ENTRY_BOTH(X, omp_get_dynamic) ENTRY_BOTH(X, omp_set_dynamic) \
+    ENTRY_BOTH(X, omp_set_nested) ENTRY_BOTH(X, omp_set_max_active_levels) \
     ENTRY_BOTH(X, omp_get_num_procs) ENTRY_BOTH(X, omp_get_wtime) \
     OMP_INHERITED_QUERIES(ENTRY_BOTH, X)
 
 /* regul calls these, and does not wrap them. */
 #define CALLED_ENTRIES(X) \
     X(omp_get_schedule) X(omp_get_num_places) X(kmp_get_blocktime) X(kmp_set_blocktime) \
+    X(omp_get_supported_active_levels) \
     X(__kmpc_global_thread_num) X(__kmpc_critical) X(__kmpc_end_critical)
 
 // clang-format on

@@ -7,8 +7,10 @@
 #include <string.h>
 
 #include "libregul/util.h"
+#include "ompt_tool/first_objects.h"
 #include "ompt_tool/offspring.h"
 #include "ompt_tool/rebind.h"
+#include "ompt_tool/system_calls.h"
 
 #define MAX_OBJECTS 4096
 
@@ -25,6 +27,7 @@ struct counters {
 };
 
 atomic_uint loader_generation;
+const struct link_map *_Atomic loader_lasting_end;
 void *_Atomic loader_targets[ENTRY_COUNT];
 
 /* Scans run under the loader's own lock. This one guards the tables against readers, and nothing that could
@@ -165,6 +168,7 @@ static void update_tables(bool unloads)
 static void rescan(void)
 {
     static unsigned long long scanned_subs;
+    static const struct link_map *first_end;
     struct counters counters;
     if (scanning || unchanged(&counters))
         return;
@@ -186,8 +190,10 @@ static void rescan(void)
             continue;
         struct elf_object object;
         elf_open(&object, &known->info);
-        if (runtimes)
+        if (runtimes) {
             offspring_watch(&object);
+            system_calls_watch(&object);
+        }
         if (!changed)
             continue;
         const char *scope = known->fresh ? root : object.name;
@@ -200,6 +206,9 @@ static void rescan(void)
     }
     scanned_subs = counters.subs;
     loader_generation++;
+    if (first_scan && runtimes)
+        first_end = first_objects_end();
+    loader_lasting_end = first_end && !first_end->l_next ? first_end : NULL;
     scanned_changes = counters.adds + counters.subs;
     scanning = false;
     errno = saved_errno;
@@ -233,7 +242,7 @@ __attribute__((used)) static void (*rescan_as_resolver(void))(void)
 
 EXPORT void regul_private_rescan(void) __attribute__((ifunc("rescan_as_resolver")));
 
-void loader_poll(void)
+void loader_poll_slowly(void)
 {
     struct counters counters;
     if (!unchanged(&counters))

@@ -13,8 +13,18 @@ extern atomic_uint loader_generation;
 
 extern void *_Atomic loader_targets[ENTRY_COUNT];
 
-/* Looks for objects that were loaded unannounced. It takes a lock of the C library's. */
-void loader_poll(void);
+/* The last loaded object while the tables hold only what came with the program, and otherwise NULL. */
+extern const struct link_map *_Atomic loader_lasting_end;
+
+void loader_poll_slowly(void);
+
+/* Looks for objects that were loaded unannounced. It may take a lock of the C library's. */
+static inline void loader_poll(void)
+{
+    const struct link_map *end = atomic_load_explicit(&loader_lasting_end, memory_order_acquire);
+    if (!end || __atomic_load_n(&end->l_next, __ATOMIC_RELAXED))
+        loader_poll_slowly();
+}
 
 void *loader_find_target(enum entry entry);
 

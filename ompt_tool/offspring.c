@@ -1,6 +1,5 @@
 #include "ompt_tool/offspring.h"
 
-#include <dlfcn.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -39,7 +38,7 @@
 // clang-format on
 
 #define TARGET_FIELD(result, name, ...) void *name;
-#define LIST_TARGET_FIELD(name, more) void *name;
+#define LIST_TARGET_FIELD(name, more) TARGET_FIELD(int, name, more)
 static struct {
     STARTERS(TARGET_FIELD) REPLACERS(TARGET_FIELD) LIST_REPLACERS(LIST_TARGET_FIELD)
 } targets;
@@ -107,22 +106,6 @@ static const struct detour {
     void *function, **target;
 } detours[] = {STARTERS(DETOUR) REPLACERS(DETOUR) LIST_REPLACERS(LIST_DETOUR)};
 
-/* A slot is left alone unless it leads, or would lead, where the detour does. */
-static void redirect(const struct elf_object *object, const struct elf_reference *call,
-                     const struct detour *detour)
-{
-    void *target = *call->slot;
-    if (target == detour->function)
-        return;
-    if (elf_contains(object, target)) /* not yet bound */
-        target = rebind_next_definition(object, call);
-    if (!*detour->target && target == dlsym(RTLD_DEFAULT, detour->name) &&
-        target == dlsym(RTLD_NEXT, detour->name))
-        *detour->target = target;
-    if (target && target == *detour->target)
-        elf_rebind(object, call->slot, detour->function);
-}
-
 void offspring_watch(const struct elf_object *object)
 {
     struct elf_cursor cursor = {.at = object->calls, .in_calls = true};
@@ -130,6 +113,6 @@ void offspring_watch(const struct elf_object *object)
         const struct elf_reference *call = &cursor.reference;
         for (size_t i = 0; call->symbol->st_shndx == SHN_UNDEF && i < REGUL_COUNT(detours); i++)
             if (call->name[0] == detours[i].name[0] && strcmp(call->name, detours[i].name) == 0)
-                redirect(object, call, &detours[i]);
+                rebind_detour(object, call, detours[i].function, detours[i].target);
     }
 }

@@ -1,7 +1,9 @@
 /* The omp_* routines whose answers depend on the share, in their C and Fortran spellings. */
+#include <limits.h>
 #include <sched.h>
 
 #include "libregul/util.h"
+#include "ompt_tool/bars.h"
 #include "ompt_tool/wrapper.h"
 
 #define QUERY(name, answer)                                                                                  \
@@ -14,6 +16,10 @@
 
 static int inherited(const struct share *share, enum entry entry, int with_no_runtime)
 {
+    if (share->levels_beyond && entry == ENTRY_omp_get_max_active_levels)
+        return (int)(share->levels_beyond - 1);
+    if (share->levels_beyond && entry == ENTRY_omp_get_nested)
+        return share->levels_beyond > 2;
     void *query = share->team ? share->team->runtime->entries[entry] : NULL;
     return query ? share_ask_master(share, query) : with_no_runtime;
 }
@@ -78,6 +84,39 @@ BOTH_WITH_VALUE(int, omp_get_ancestor_thread_num, ancestor_number)
 BOTH_WITH_VALUE(int, omp_get_team_size, ancestor_size)
 BOTH_WITH_VALUE(void, omp_set_num_threads, set_max_threads)
 BOTH_WITH_VALUE(void, omp_set_dynamic, set_dynamic)
+
+/* No region is carried while nesting is on outside it. A share that turns it on gets inner teams of one for
+ * the rest of a carried call, so that call is the last. */
+static void note_nesting(bool wanted)
+{
+    if (wanted && team_of_share())
+        bars_forbid_carry("a region turns nesting on");
+}
+
+static void set_active_levels(struct share *share, int levels)
+{
+    if (levels >= 0)
+        share->levels_beyond = 1U + MIN(levels, inherited(share, ENTRY_omp_get_supported_active_levels, 1));
+}
+
+static void set_nested(struct share *share, int on)
+{
+    if (on || share->levels_beyond > 2)
+        set_active_levels(share, on ? INT_MAX : 1);
+}
+
+#define NESTING(name, parameter, value, off, serve)                                                          \
+    WRAPPER(void, name, parameter)                                                                           \
+    {                                                                                                        \
+        note_nesting((value) != (off) && (value) != 0);                                                      \
+        SERVE(name, given);                                                                                  \
+        serve(share, value);                                                                                 \
+    }
+#define BOTH_NESTINGS(name, off, serve)                                                                      \
+    NESTING(name, int given, given, off, serve) NESTING(name##_, const int *given, *given, off, serve)
+
+BOTH_NESTINGS(omp_set_nested, 0, set_nested)
+BOTH_NESTINGS(omp_set_max_active_levels, 1, set_active_levels)
 
 /* libgomp counts the calling thread's mask, which regul may have narrowed. */
 static int processors(int (*query)(void))

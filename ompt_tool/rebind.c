@@ -21,7 +21,7 @@ static void *search(void *handle, const char *name, const char *version)
     return loader_is_own(address) ? NULL : address;
 }
 
-void *rebind_next_definition(const struct elf_object *object, const struct elf_reference *reference)
+static void *next_definition(const struct elf_object *object, const struct elf_reference *reference)
 {
     return search(RTLD_NEXT, reference->name, elf_version(object, reference));
 }
@@ -30,7 +30,7 @@ void *rebind_next_definition(const struct elf_object *object, const struct elf_r
 static void *resolve(const struct elf_object *object, const struct elf_reference *reference,
                      const char *scope)
 {
-    void *address = rebind_next_definition(object, reference);
+    void *address = next_definition(object, reference);
     void *handle = !address && scope && *scope ? dlopen(scope, RTLD_LAZY | RTLD_NOLOAD) : NULL;
     if (handle) {
         address = search(handle, reference->name, elf_version(object, reference));
@@ -81,4 +81,18 @@ void rebind_to_runtime(const struct elf_object *object, const struct runtime *ow
         if (loader_is_own(*reference->slot) || (reference->call && elf_contains(object, *reference->slot)))
             elf_rebind(object, reference->slot, own->entries[entry]);
     }
+}
+
+void rebind_detour(const struct elf_object *object, const struct elf_reference *call, void *detour,
+                   void **usual)
+{
+    void *target = *call->slot;
+    if (target == detour)
+        return;
+    if (elf_contains(object, target)) /* not yet bound */
+        target = next_definition(object, call);
+    if (!*usual && target == dlsym(RTLD_DEFAULT, call->name) && target == dlsym(RTLD_NEXT, call->name))
+        *usual = target;
+    if (target && target == *usual)
+        elf_rebind(object, call->slot, detour);
 }

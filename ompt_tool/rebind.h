@@ -8,8 +8,9 @@
 /* The runtime that a wrapper passes an entry point's calls to, or NULL. */
 struct runtime *rebind_first_definer(struct runtime *runtimes, enum entry entry);
 
-/* The first global definition behind regul that suits a reference, or NULL. */
-void *rebind_next_definition(const struct elf_object *object, const struct elf_reference *reference);
+/* Leads a call to a detour, unless it would go elsewhere than *usual, which the first such call sets. */
+void rebind_detour(const struct elf_object *object, const struct elf_reference *call, void *detour,
+                   void **usual);
 
 /* Empties the weak references that only regul defines: programs test them to see if OpenMP is there. */
 void rebind_weak_references(const struct elf_object *object, const char *scope, struct runtime *runtimes);

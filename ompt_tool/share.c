@@ -15,6 +15,7 @@ void share_push(struct share *share)
         share->level = outer->level + 1;
         share->max_threads = outer->max_threads;
         share->dynamic = outer->dynamic;
+        share->levels_beyond = outer->levels_beyond;
         share->team = outer->team;
     }
     self.share = share;

@@ -28,6 +28,7 @@ struct share {
     int number, size;
     int level;
     int max_threads, dynamic; /* what the share has set: 0 and -1 until then */
+    unsigned levels_beyond;   /* one more than the active levels that it has allowed, or 0 */
     struct team *team;        /* whose carried call this is or lies within, or NULL */
     struct share *outer;
     struct loop loop;

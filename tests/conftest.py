@@ -21,7 +21,11 @@ def private_environment(monkeypatch):
 
 def pytest_unconfigure(config):
     reporter = config.pluginmanager.get_plugin("terminalreporter")
-    if reporter:
+    if reporter and not hasattr(config, "workerinput"):
         count = {kind: len(reporter.stats.get(kind, [])) for kind in ("passed", "failed", "error", "skipped")}
-        print(f"{count['passed']} passed, {count['failed'] + count['error']} failed, "
-              f"{count['skipped']} skipped")
+        passed, failed, skipped = count["passed"], count["failed"] + count["error"], count["skipped"]
+        if "TEST_TALLY" in os.environ:  # .ci/run adds up several runs
+            with open(os.environ["TEST_TALLY"], "a") as tally:
+                print(passed, failed, skipped, file=tally)
+        else:
+            print(f"{passed} passed, {failed} failed, {skipped} skipped")

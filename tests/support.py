@@ -1,9 +1,11 @@
 """Builds and runs programs for the tests."""
 
 import contextlib
+import fcntl
 import functools
 import hashlib
 import os
+import re
 import signal
 import subprocess
 import time
@@ -15,25 +17,49 @@ REGUL = BUILD / "bin/regul"
 REGULD = BUILD / "bin/reguld"
 LIBRARY = BUILD / "lib/libregul.so"
 CASES = ROOT / "tests/cases"
+BUILT_CASES = Path(os.environ.get("TEST_CASES", BUILD / "tests/cases"))
+SANITIZED = "TEST_SANITIZED" in os.environ
 
 COMPILERS = {
     "gcc": {".c": "gcc", ".cpp": "g++", ".f90": "gfortran"},
     "clang": {".c": "clang", ".cpp": "clang++"},
+    "g++": {".c": "g++"},
 }
+
+
+def with_headers(path, found):
+    """Adds a file, and the project's headers that it includes, to a set."""
+    if path.is_file() and path not in found:
+        found.add(path)
+        for name in re.findall(rb'^#include "(.*)"', path.read_bytes(), re.M):
+            with_headers(ROOT / name.decode(), with_headers(path.parent / name.decode(), found))
+    return found
 
 
 @functools.cache
 def build(name, family="gcc", *flags, openmp=True):
-    """Compiles tests/cases/NAME once and returns the program. The flags follow the source."""
+    """Compiles tests/cases/NAME if need be, and returns the program. The flags follow the source."""
     source = CASES / name
+    if SANITIZED and any(str(flag).startswith(str(BUILD / "obj")) for flag in flags):
+        flags += ("-fsanitize=address,undefined",)
     tag = hashlib.sha1(repr((name, family, flags, openmp)).encode()).hexdigest()[:8]
-    folder = BUILD / "tests/cases" / f"{source.stem}-{family}-{tag}"
+    folder = BUILT_CASES / f"{source.stem}-{family}-{tag}"
     folder.mkdir(parents=True, exist_ok=True)
     program = folder / source.stem
     command = [COMPILERS[family][source.suffix], "-O2", "-g", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE",
                f"-I{ROOT}", *(["-fopenmp"] if openmp else []), source, "-o", program, *flags, "-lm"]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=100)
-    assert done.returncode == 0, done.stderr
+    inputs = set()
+    for word in (source, *flags):
+        with_headers(folder / word, inputs)
+    stamp = repr((command, sorted((path, path.stat().st_mtime_ns) for path in inputs)))
+    with open(folder / "stamp", "a+") as record:
+        fcntl.flock(record, fcntl.LOCK_EX)  # tests run in several processes
+        record.seek(0)
+        if record.read() != stamp or not program.exists():
+            record.truncate(0)
+            done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=100)
+            assert done.returncode == 0, done.stderr
+            record.write(stamp)
     return program
 
 

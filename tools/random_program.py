@@ -31,7 +31,8 @@ class Region:
         if steady_team:  # thread-local data need not outlive a change of team
             self.kinds += [self.thread_state] * 2
         if exotic:
-            self.kinds += [self.ordered, self.tasks, self.tasks, self.dependent_tasks, self.taskloop, self.nested]
+            self.kinds += [self.ordered, self.tasks, self.tasks, self.dependent_tasks, self.taskloop,
+                           self.nested]
 
     def number(self) -> int:
         return self.dice.randrange(1, 1000)

@@ -1,5 +1,6 @@
 /* Prints what OpenMP leaves to the runtime and programs rely on all the same: which thread gets which
- * iteration of a static loop, and how libomp's tree rounds a sum. */
+ * iteration of a static loop, and how libomp's tree rounds a sum. A static loop with the simd modifier and a
+ * chunk size is left out, because LLVM 14 runs some of its iterations twice. */
 #include <omp.h>
 #include <stdio.h>
 
@@ -12,7 +13,7 @@
 
 static void print_owners(int size, int chunk)
 {
-    char owners[6][MOST + 1] = {{0}};
+    char owners[5][MOST + 1] = {{0}};
     int last = -1;
 #pragma omp parallel
     {
@@ -21,10 +22,8 @@ static void print_owners(int size, int chunk)
         OWNERS(2, long, for schedule(static, 1000));
         OWNERS(3, int, for schedule(runtime));
         OWNERS(4, unsigned long, for schedule(runtime));
-#pragma omp barrier
-        OWNERS(5, int, for schedule(simd : static, 4));
     }
-    for (int row = 0; row < 6; row++)
+    for (int row = 0; row < 5; row++)
         printf("%s ", owners[row]);
     printf("%d\n", size ? last : 0);
 }

@@ -22,15 +22,13 @@ int main(void)
     work_for_a_while();
     CHECK(open("/dev/null", O_RDONLY) == 0);
     closefrom(3);
-    int ends[2] = {0}, last = 0;
-    while (last < LIMIT && socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) == 0) {
-        CHECK(write(ends[0], "x", 1) == 1 && write(ends[1], "x", 1) == 1);
-        last = ends[1];
-    }
+    int ends[LIMIT], made = 0; /* regul may open a file again meanwhile, so the numbers can have gaps */
+    for (; made < LIMIT && socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends + made) == 0; made += 2)
+        CHECK(write(ends[made], "x", 1) == 1 && write(ends[made + 1], "x", 1) == 1);
     work_for_a_while();
-    for (int fd = 3; fd <= last; fd++) {
+    for (int i = 0; i < made; i++) {
         char text[8];
-        CHECK(read(fd, text, sizeof text) == 1 && text[0] == 'x');
+        CHECK(read(ends[i], text, sizeof text) == 1 && text[0] == 'x');
     }
     puts("ok");
 }

@@ -4,6 +4,6 @@
 
 void *find_in_library(const char *name)
 {
-    void *library = dlopen(getenv("CASE_LIBRARY"), RTLD_LAZY);
+    void *library = dlopen(getenv("CASE_LIBRARY"), RTLD_LAZY | (getenv("CASE_DEEP") ? RTLD_DEEPBIND : 0));
     return library ? dlsym(library, name) : NULL;
 }

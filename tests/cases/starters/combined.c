@@ -5,14 +5,14 @@ typedef void chunked_loop(body *, void *, unsigned team, long start, long end, l
                           unsigned flags);
 typedef void runtime_loop(body *, void *, unsigned team, long start, long end, long step, unsigned flags);
 
-void GOMP_parallel(body *, void *, unsigned team, unsigned flags);
-void GOMP_parallel_sections(body *, void *, unsigned team, unsigned count, unsigned flags);
-chunked_loop GOMP_parallel_loop_static, GOMP_parallel_loop_dynamic, GOMP_parallel_loop_guided,
+ENTRY void GOMP_parallel(body *, void *, unsigned team, unsigned flags);
+ENTRY void GOMP_parallel_sections(body *, void *, unsigned team, unsigned count, unsigned flags);
+ENTRY chunked_loop GOMP_parallel_loop_static, GOMP_parallel_loop_dynamic, GOMP_parallel_loop_guided,
     GOMP_parallel_loop_nonmonotonic_dynamic, GOMP_parallel_loop_nonmonotonic_guided;
-runtime_loop GOMP_parallel_loop_runtime, GOMP_parallel_loop_nonmonotonic_runtime,
+ENTRY runtime_loop GOMP_parallel_loop_runtime, GOMP_parallel_loop_nonmonotonic_runtime,
     GOMP_parallel_loop_maybe_nonmonotonic_runtime;
-bool GOMP_loop_nonmonotonic_dynamic_next(long *, long *), GOMP_loop_nonmonotonic_guided_next(long *, long *),
-    GOMP_loop_nonmonotonic_runtime_next(long *, long *),
+ENTRY bool GOMP_loop_nonmonotonic_dynamic_next(long *, long *),
+    GOMP_loop_nonmonotonic_guided_next(long *, long *), GOMP_loop_nonmonotonic_runtime_next(long *, long *),
     GOMP_loop_maybe_nonmonotonic_runtime_next(long *, long *);
 
 LOOP_BODY(nonmonotonic_dynamic)

@@ -6,12 +6,19 @@
 
 #define SIZE 12
 
+/* These cases are built as C++ too. */
+#ifdef __cplusplus
+#define ENTRY extern "C"
+#else
+#define ENTRY extern
+#endif
+
 typedef void body(void *data);
 
-bool GOMP_loop_static_next(long *start, long *end), GOMP_loop_dynamic_next(long *start, long *end),
+ENTRY bool GOMP_loop_static_next(long *start, long *end), GOMP_loop_dynamic_next(long *start, long *end),
     GOMP_loop_guided_next(long *start, long *end), GOMP_loop_runtime_next(long *start, long *end);
-unsigned GOMP_sections_next(void);
-void GOMP_loop_end_nowait(void), GOMP_sections_end_nowait(void);
+ENTRY unsigned GOMP_sections_next(void);
+ENTRY void GOMP_loop_end_nowait(void), GOMP_sections_end_nowait(void);
 
 /* Each body counts every element of its data once. */
 static inline void plain_body(void *hits)

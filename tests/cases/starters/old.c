@@ -4,10 +4,10 @@
 
 typedef void chunked_loop(body *, void *, unsigned team, long start, long end, long step, long chunk);
 
-void GOMP_parallel_start(body *, void *, unsigned team), GOMP_parallel_end(void);
-void GOMP_parallel_sections_start(body *, void *, unsigned team, unsigned count);
-void GOMP_parallel_loop_runtime_start(body *, void *, unsigned team, long start, long end, long step);
-chunked_loop GOMP_parallel_loop_static_start, GOMP_parallel_loop_dynamic_start,
+ENTRY void GOMP_parallel_start(body *, void *, unsigned team), GOMP_parallel_end(void);
+ENTRY void GOMP_parallel_sections_start(body *, void *, unsigned team, unsigned count);
+ENTRY void GOMP_parallel_loop_runtime_start(body *, void *, unsigned team, long start, long end, long step);
+ENTRY chunked_loop GOMP_parallel_loop_static_start, GOMP_parallel_loop_dynamic_start,
     GOMP_parallel_loop_guided_start;
 
 #define RUN(starter, function, ...)                                                                          \

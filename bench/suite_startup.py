@@ -1,0 +1,29 @@
+"""What preloading regul adds to the start of a program that has no OpenMP."""
+
+import functools
+from collections.abc import Iterator
+
+from bench.rows import Plan, Results, Row, Verdict, at_most, median
+from bench.workshop import Workshop
+
+STARTS = 500
+LIMIT_MS = 0.5
+
+
+def starts_quickly(results: Results) -> Verdict:
+    added_ms = 1000 * (median(results["regul"]) - median(results["default"])) / STARTS
+    return at_most(added_ms, LIMIT_MS, "milliseconds added to each start")
+
+
+def startup_plan(workshop: Workshop, program: str) -> Plan:
+    loop = ["sh", "-ec", f'i=0; while [ "$i" -lt {STARTS} ]; do {program}; i=$((i + 1)); done']
+    library = workshop.regul.parent.parent / "lib/libregul.so"
+    library.stat()  # the loader would only warn of a missing one, and the row would pass
+    return Plan([workshop.setting("default", loop),
+                 workshop.setting("regul", loop, {"LD_PRELOAD": str(library)})],
+                [starts_quickly], note=f"{STARTS} starts of '{program}'")
+
+
+def rows(workshop: Workshop) -> Iterator[Row]:
+    for name, program in (("true", "/bin/true"), ("a shell", "/bin/bash -c :")):
+        yield Row(f"the start of {name}", functools.partial(startup_plan, workshop, program))

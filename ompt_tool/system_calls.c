@@ -1,0 +1,82 @@
+#include "ompt_tool/system_calls.h"
+
+#include <linux/futex.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "libregul/util.h"
+#include "ompt_tool/bars.h"
+#include "ompt_tool/rebind.h"
+#include "ompt_tool/team.h"
+
+/* These do the same on any of a process's threads. */
+static const long neutral[] = {
+    SYS_mbind,  SYS_move_pages, SYS_mmap,         SYS_munmap,       SYS_mremap,    SYS_mprotect,
+    SYS_mlock,  SYS_munlock,    SYS_madvise,      SYS_memfd_create, SYS_getrandom, SYS_membarrier,
+    SYS_getpid, SYS_getppid,    SYS_gettimeofday, SYS_sched_yield,  SYS_nanosleep, SYS_read,
+    SYS_write,  SYS_pread64,    SYS_pwrite64,     SYS_close,        SYS_statx,     SYS_copy_file_range,
+};
+
+/* These take a thread's id first, where 0 means the caller. */
+static const long aimed[] = {
+    SYS_sched_setaffinity, SYS_sched_getaffinity,  SYS_sched_setparam,     SYS_sched_getparam,
+    SYS_sched_setattr,     SYS_sched_setscheduler, SYS_sched_getscheduler, SYS_sched_getattr,
+};
+
+static void *usual;
+
+static bool among(long number, const long *numbers, size_t count)
+{
+    while (count > 0 && numbers[count - 1] != number)
+        count--;
+    return count > 0;
+}
+
+/* A futex that inherits priority is owned by the kernel's thread. */
+static bool is_neutral(long number, long operation)
+{
+    if (number != SYS_futex)
+        return among(number, neutral, REGUL_COUNT(neutral));
+    int command = (int)operation & FUTEX_CMD_MASK;
+    return command <= FUTEX_WAKE_OP || command == FUTEX_WAIT_BITSET || command == FUTEX_WAKE_BITSET;
+}
+
+/* The thread that a carried share stands for, or 0 if the caller runs on its own. */
+static pid_t represented_thread(void)
+{
+    const struct share *share = self.share;
+    while (share && share->outer)
+        share = share->outer;
+    return share && share->team && share->number > 0 && self.seat ? self.seat->tid : 0;
+}
+
+/* Like libc's, it takes all six arguments whether or not they were passed. */
+static long watched_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    if (team_of_share() && !is_neutral(number, b)) {
+        pid_t thread = represented_thread();
+        if (number == SYS_gettid && thread)
+            return thread;
+        if (number != SYS_gettid)
+            bars_forbid_carry("a region makes a system call that may depend on its thread");
+        if ((pid_t)a == 0 && among(number, aimed, REGUL_COUNT(aimed)))
+            a = thread;
+    }
+    return ((long (*)(long, ...))usual)(number, a, b, c, d, e, f);
+}
+
+void system_calls_watch(const struct elf_object *object)
+{
+    struct elf_reference call = {0};
+    bool uses_openmp = false;
+    for (struct elf_cursor cursor = {.at = object->calls, .in_calls = true};
+         elf_next_reference(object, &cursor);) {
+        if (cursor.reference.symbol->st_shndx != SHN_UNDEF)
+            continue;
+        uses_openmp = uses_openmp || bars_names_entry_point(cursor.reference.name);
+        if (strcmp(cursor.reference.name, "syscall") == 0)
+            call = cursor.reference;
+    }
+    if (uses_openmp && call.name && !elf_lookup(object, "GOMP_parallel", elf_hash("GOMP_parallel")))
+        rebind_detour(object, &call, watched_syscall, &usual);
+}

@@ -1,0 +1,91 @@
+"""Runs a program with the library preloaded, and tells from its ledger how its regions ran."""
+
+import os
+import tempfile
+from dataclasses import dataclass
+
+import pytest
+from support import LIBRARY, ROOT, build, run
+
+MODES = {
+    "regulated": {},
+    "auto": {"REGUL_CORES": 1, "REGUL_FOLD": "auto"},
+    "turns": {"REGUL_CORES": 1, "REGUL_FOLD": "turns"},
+    "carry": {"REGUL_CORES": 1, "REGUL_FOLD": "carry"},
+    "shuffled": {"REGUL_SHUFFLE": 1},
+}
+FAMILIES = ["gcc", "clang"]
+TEAMS = [2, 3, 8]
+QUICK_CALLS = 2000
+TIMEOUT = int(os.environ.get("TEST_TIMEOUT", 60))
+
+needs_two_cpus = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="one CPU leaves nothing to fold")
+each_mode = pytest.mark.parametrize("mode", MODES)
+each_family = pytest.mark.parametrize("family", FAMILIES)
+
+
+@dataclass
+class Calls:
+    regions: list  # of (parallel, turns, carry)
+    notes: list
+
+    @property
+    def turns(self):
+        return sum(region[1] for region in self.regions)
+
+    @property
+    def carry(self):
+        return sum(region[2] for region in self.regions)
+
+    @property
+    def folded(self):
+        return self.turns + self.carry
+
+    @property
+    def total(self):
+        return sum(map(sum, self.regions))
+
+
+def count_calls(folder):
+    reader = build("count_calls.c", "gcc", ROOT / "libregul/ledger.c", ROOT / "libregul/util.c", openmp=False)
+    lines = run([reader, folder]).stdout.splitlines()
+    return Calls([tuple(map(int, line.split())) for line in lines if line[0] != "#"],
+                 [line[1:] for line in lines if line[0] == "#"])
+
+
+def library(name, family="gcc", *flags, openmp=True):
+    return build(name, family, "-shared", "-fPIC", *flags, openmp=openmp)
+
+
+def preloaded(mode, **more):
+    return {"LD_PRELOAD": LIBRARY, **MODES[mode], **more}
+
+
+def run_regulated(command, mode, output="ok\n", **env):
+    """Checks that the command succeeds with the given output and prints no error, and returns its calls."""
+    with tempfile.TemporaryDirectory(dir=os.environ["XDG_RUNTIME_DIR"]) as ledgers:
+        added = preloaded(mode, REGUL_LEDGER=ledgers, **env)
+        done = run(command, added, TIMEOUT)
+        shown = " ".join([*(f"{name}={value}" for name, value in added.items()), *map(str, command)])
+        assert (done.returncode, done.stdout, done.stderr) == (0, output, ""), \
+            f"{shown}\nstatus {done.returncode}: {done.stdout[-500:]}{done.stderr}"
+        return count_calls(ledgers)
+
+
+def check_folded(calls, mode, carried=False):
+    """A case that passes without having been folded as asked proves nothing."""
+    assert calls.total > 0
+    if mode == "turns":
+        assert calls.carry == 0, calls
+    if "REGUL_CORES" in MODES[mode]:
+        assert calls.folded > calls.total / 2, calls
+    if mode == "carry" and carried:
+        assert calls.carry > calls.total / 2, calls
+
+
+def check_case(command, mode, carried=False, **env):
+    """Runs a case with each team: awkward from its first call, and awkward after many quick calls."""
+    for team in TEAMS:
+        settings = {"OMP_NUM_THREADS": team, **env}
+        run_regulated(command, mode, QUICK_CALLS=0, **settings)
+        check_folded(run_regulated(command, mode, QUICK_CALLS=QUICK_CALLS, **settings), mode, carried)

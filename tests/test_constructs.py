@@ -1,0 +1,178 @@
+"""Every OpenMP construct, kind of per-thread state and hand-made wait gives the same answer under regul."""
+
+import os
+import re
+
+import pytest
+from folding import (FAMILIES, TEAMS, check_case, check_folded, each_family, each_mode, library,
+                     needs_two_cpus, run_regulated)
+from support import CASES, build, run
+
+pytestmark = needs_two_cpus
+
+# These must really be carried. The others may bar carry.
+CARRIED = {
+    "barriers", "chain", "copyprivate", "critical", "errno_kept", "exceptions", "float_flags",
+    "float_mode", "raw_signal_mask", "thread_ids",
+    "fortran", "large_frames", "libc_state", "library_state", "locks", "loops", "many_arguments", "pipeline",
+    "nested", "nesting_switch", "queries", "runtime_schedule", "sections", "single", "sleeping", "spinning",
+    "threadprivate",
+}
+# Clang 14 miscompiles a scan that is not combined with its region.
+GCC_ONLY = {"fortran", "fortran_locks", "scan", "trampoline"}
+VARIABLES = {"cancel": {"OMP_CANCELLATION": "true"}, "large_frames": {"OMP_STACKSIZE": "64M"},
+             "runtime_schedule": {"OMP_SCHEDULE": "static,3"}, "teams": {"KMP_WARNINGS": "off"},
+             "nesting_switch": {"KMP_WARNINGS": "off"}}
+FLAGS = {"critical": ["-latomic"], "exceptions": ["-std=c++17"], "float_mode": ["-frounding-math"],
+         "trampoline": ["-Wl,-z,execstack"]}
+# A program that binds its own threads is never folded.
+UNFOLDED = {"own_binding"}
+
+
+def cases():
+    for folder in ("constructs", "state", "waits"):
+        for source in sorted((CASES / folder).iterdir()):
+            if source.stem not in UNFOLDED and re.search(r"^(int main|program )", source.read_text(), re.M):
+                for family in ["gcc"] if source.stem in GCC_ONLY else FAMILIES:
+                    yield pytest.param(source.relative_to(CASES), family, id=f"{source.stem}-{family}")
+
+
+@each_mode
+@each_family
+@pytest.mark.parametrize("name", ["slots", "handshake", "private_state"])
+def test_program_that_needs_its_whole_team(name, family, mode):
+    for team in [2] if name == "handshake" else TEAMS:
+        steps = [] if team == 2 and mode in ("regulated", "auto", "carry") else [3000]
+        calls = run_regulated([build(f"{name}.c", family), *steps], mode, OMP_NUM_THREADS=team)
+        check_folded(calls, mode, carried=name != "handshake")
+
+
+@each_mode
+@pytest.mark.parametrize("source, family", list(cases()))
+def test_case(source, family, mode):
+    env, flags = VARIABLES.get(source.stem, {}), FLAGS.get(source.stem, [])
+    if source.stem == "library_state":
+        env = {"CASE_LIBRARY": library("state/state_library.c", openmp=False)}
+        flags = [library("hosts/finder.c", openmp=False)]
+    elif source.stem == "library_task":
+        flags = [library("waits/task_library.c", family)]
+    check_case([build(source, family, *flags)], mode, carried=source.stem in CARRIED, **env)
+
+
+@each_mode
+@each_family
+def test_program_that_binds_its_own_threads(family, mode):
+    for team in TEAMS:
+        program = build("state/own_binding.c", family)
+        calls = run_regulated([program], mode, OMP_NUM_THREADS=team, QUICK_CALLS=20)
+        assert calls.total > 0 and calls.folded == 0
+
+
+@each_mode
+@each_family
+def test_dynamic_schedule_from_the_environment(family, mode):
+    check_case([build("constructs/runtime_schedule.c", family)], mode, carried=True,
+               OMP_SCHEDULE="monotonic:dynamic,3")
+
+
+def check_carried_like_real(command, **env):
+    expected = run(command, {"OMP_WAIT_POLICY": "passive", **env}).stdout
+    assert expected
+    check_folded(run_regulated(command, "carry", expected, **env), "carry", carried=True)
+
+
+@each_family
+@pytest.mark.parametrize("schedule", ["static", "static,1", "static,7"])
+def test_carry_divides_static_loops_as_the_runtime_does(schedule, family):
+    for team in [2, 3, 5, 8, 13]:
+        check_carried_like_real([build("partitions.c", family)], OMP_NUM_THREADS=team, OMP_SCHEDULE=schedule)
+
+
+def test_libomps_own_way_to_divide_loops_stays_in_force():
+    program, env = build("partitions.c", "clang"), {"OMP_NUM_THREADS": 5, "KMP_SCHEDULE": "static,greedy"}
+    expected = run([program], {"OMP_WAIT_POLICY": "passive", **env}).stdout
+    check_folded(run_regulated([program], "carry", expected, **env), "carry")
+
+
+def test_carry_rounds_a_sum_as_libomp_does():
+    for team in [5, 6, 7, 8, 9, 13, 16, 17]:
+        check_carried_like_real([build("partitions.c", "clang"), "sums"], OMP_NUM_THREADS=team)
+
+
+@each_mode
+@each_family
+def test_active_nesting(family, mode):
+    check_case([build("constructs/nested.c", family)], mode, OMP_MAX_ACTIVE_LEVELS=2)
+
+
+@each_mode
+def test_fortran_with_wide_integers(mode):
+    check_case([build("constructs/fortran.f90", "gcc", "-fdefault-integer-8")], mode)
+
+
+@each_mode
+def test_gcc_program_on_libomp_counts_each_call_once(mode, tmp_path):
+    (tmp_path / "libgomp.so.1").symlink_to(run(["clang", "-print-file-name=libomp.so.5"]).stdout.strip())
+    calls = run_regulated([build("hosts/plain.c")], mode, LD_LIBRARY_PATH=tmp_path, OMP_NUM_THREADS=3)
+    assert calls.total == 2014
+    check_folded(calls, mode)
+
+
+@each_family
+@pytest.mark.parametrize("name", ["GOMP_future_construct", "omp_get_future", "__kmpc_future_construct"])
+def test_unknown_entry_point_bars_carry(name, family):
+    runtime = library("hosts/future_runtime.c", "gcc", f"-DENTRY_POINT={name}", openmp=False)
+    program = build("hosts/future_construct.c", family, f"-DENTRY_POINT={name}", runtime)
+    calls = run_regulated([program], "carry", OMP_NUM_THREADS=2)
+    assert calls.carry == 0 and calls.turns > 0
+    assert name in calls.notes[0]
+
+
+def check_same_view(family, mode, *arguments, launcher=(), **env):
+    command = [*launcher, build("user_settings.c", family), *arguments]
+    env = {"OMP_NUM_THREADS": 2, "QUICK_CALLS": 0, **env}
+    expected = run(command, env).stdout
+    assert expected.startswith("thread 0:")
+    crowded = any(name in env for name in ("OMP_PROC_BIND", "OMP_PLACES", "OMP_WAIT_POLICY"))
+    return run_regulated(command, mode, expected, **{**env, "QUICK_CALLS": 20 if crowded else 2000})
+
+
+@each_mode
+@each_family
+def test_team_settings_stay_in_force(family, mode):
+    for variables in [{"OMP_NUM_THREADS": "3,2"}, {"OMP_NUM_THREADS": 8, "OMP_THREAD_LIMIT": 3},
+                      {"OMP_NUM_THREADS": 1}, {"OMP_DYNAMIC": "true"}, {"OMP_WAIT_POLICY": "passive"}]:
+        assert check_same_view(family, mode, **{"KMP_WARNINGS": "off", **variables}).total > 0
+    check_folded(check_same_view(family, mode, 5), mode)
+
+
+@each_mode
+@each_family
+def test_binding_stays_in_force(family, mode):
+    first, second = sorted(os.sched_getaffinity(0))[:2]
+    places = f"{{{second}}},{{{first}}}"
+    for team in TEAMS:
+        for bind in ["close", "spread", "master"]:
+            check_same_view(family, mode, "cpus", OMP_NUM_THREADS=team, OMP_PROC_BIND=bind, OMP_PLACES=places)
+    check_same_view(family, mode, "cpus", OMP_PLACES=places)
+
+
+@each_mode
+@each_family
+def test_taskset_stays_in_force(family, mode):
+    for team in TEAMS:
+        check_same_view(family, mode, "cpus", launcher=["taskset", "-c", max(os.sched_getaffinity(0))],
+                        OMP_NUM_THREADS=team)
+
+
+@each_mode
+@each_family
+def test_active_wait_policy_stays_in_force(family, mode):
+    calls = check_same_view(family, mode, OMP_WAIT_POLICY="active")
+    assert calls.total > 0 and calls.turns == 0
+
+
+@each_family
+def test_system_calls_that_regul_cannot_redirect_bar_carry(family):
+    calls = run_regulated([build("state/thread_ids.c", family, "-fno-plt")], "carry", OMP_NUM_THREADS=3)
+    assert calls.carry == 0 and "uses syscall" in calls.notes[0]

@@ -1,0 +1,164 @@
+"""regul does no harm in whatever program it is preloaded into."""
+
+import functools
+import shutil
+from pathlib import Path
+
+import pytest
+from folding import (FAMILIES, TEAMS, check_case, check_folded, each_family, each_mode, library,
+                     needs_two_cpus, run_regulated)
+from support import CASES, LIBRARY, build, run
+
+pytestmark = needs_two_cpus
+
+CARRIED = {"allocating", "fork", "many_starters", "signal_storm"}
+LIBRARIES = {"own_hwloc": ["-lhwloc"], "own_papi": ["-lpapi", "-lsde"]}
+PROGRAMS = ["allocating", "exec", "exit_in_share", "fault_handler", "fork", "fork_in_share", "looked_up",
+            "many_starters", "no_memory", "set_ids", "signal_storm", "signal_to_self", "signal_waiter"]
+
+
+@functools.cache
+def system_library(name):
+    path = Path(run(["gcc", f"-print-file-name={name}"]).stdout.strip())
+    assert path.exists(), f"{name} is missing: run 'make deps'"
+    return path.resolve()
+
+
+def plugin_with_own_runtime(folder, name, *flags):
+    """Does what auditwheel does to a Python extension."""
+    plugin, runtime = folder / f"{name}.so", folder / f"libgomp-{name}.so.1"
+    shutil.copy(library("hosts/plugin.c", "gcc", *flags), plugin)
+    shutil.copy(system_library("libgomp.so.1"), runtime)
+    for edit in (["--set-soname", runtime.name, runtime], ["--set-rpath", "$ORIGIN", plugin],
+                 ["--replace-needed", "libgomp.so.1", runtime.name, plugin]):
+        assert run(["patchelf", *edit]).returncode == 0
+    return plugin
+
+
+def run_plugins(how, plugins, mode):
+    host = build("hosts/plugin_host.c", openmp=False)
+    check_folded(run_regulated([host, how, *plugins], mode, KMP_BLOCKTIME=0), mode)
+
+
+@each_mode
+@each_family
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_host(name, family, mode):
+    check_case([build(f"hosts/{name}.c", family)], mode, carried=name in CARRIED)
+
+
+@each_mode
+@each_family
+@pytest.mark.parametrize("name", LIBRARIES)
+def test_program_with_its_own_copy_of_a_library(name, family, mode):
+    program = build(f"hosts/{name}.c", family, *LIBRARIES[name])
+    check_folded(run_regulated([program], mode, OMP_NUM_THREADS=3), mode)
+
+
+@each_mode
+def test_process_ends_with_its_last_thread(mode):
+    check_case([build("hosts/last_thread.c")], mode, carried=True)  # libomp's own workers never end
+
+
+@each_mode
+def test_numpy_on_openblas(mode):
+    blas = system_library("openblas-openmp/libblas.so.3").parent
+    calls = run_regulated(["/usr/bin/python3", CASES / "hosts/products.py"], mode, LD_LIBRARY_PATH=blas,
+                          OMP_NUM_THREADS=2)
+    check_folded(calls, mode)
+
+
+@each_mode
+def test_plugins_opened_and_closed_by_turns(mode, tmp_path):
+    gcc, clang = (library("hosts/plugin.c", family) for family in FAMILIES)
+    run_plugins("by-turns", [gcc, plugin_with_own_runtime(tmp_path, "a"), clang, gcc], mode)
+
+
+@each_mode
+@pytest.mark.parametrize("how", ["together", "visiting"])
+def test_two_copies_of_libgomp(how, mode, tmp_path):
+    run_plugins(how, [plugin_with_own_runtime(tmp_path, name) for name in "ab"], mode)
+
+
+@each_mode
+@pytest.mark.parametrize("how", ["together", "visiting"])
+def test_libgomp_beside_libomp(how, mode):
+    run_plugins(how, [library("hosts/plugin.c", family) for family in FAMILIES], mode)
+
+
+@each_mode
+@each_family
+def test_plugin_opened_in_a_share(family, mode):
+    check_case([build("hosts/plugin_in_share.c", family)], mode,
+               CASE_LIBRARY=library("hosts/ordered_plugin.c", family))
+
+
+@each_mode
+@each_family
+@pytest.mark.parametrize("flags", [[], ["-nostartfiles"]], ids=["usual", "silent"])
+def test_plugin_that_carry_cannot_serve_is_opened_late(flags, family, mode):
+    program = build("hosts/late_plugin.c", family, library("hosts/finder.c", openmp=False))
+    check_case([program], mode, carried=True, CASE_LIBRARY=library("hosts/ordered_plugin.c", family, *flags))
+
+
+@each_mode
+def test_fork_from_another_thread(mode):
+    calls = run_regulated([build("hosts/fork_meanwhile.c")], mode, OMP_NUM_THREADS=2)
+    check_folded(calls, mode, carried=True)
+
+
+@each_mode
+@each_family
+def test_regions_in_constructors(family, mode):
+    constructor = library("hosts/constructor.c", family)
+    linked = build("hosts/opener.c", "gcc", "-Wl,--no-as-needed", constructor, openmp=False)
+    for host in (linked, build("hosts/opener.c", openmp=False)):
+        for team in TEAMS:
+            calls = run_regulated([host], mode, CASE_LIBRARY=constructor, OMP_NUM_THREADS=team)
+            check_folded(calls, mode)
+
+
+@each_mode
+def test_host_that_looks_for_openmp_gets_a_serial_one(mode):
+    run_regulated([build("hosts/optional_openmp.c", "gcc", "-Wno-address", openmp=False)], mode)
+
+
+@each_mode
+@pytest.mark.parametrize("place", ["variable", "before", "after"])
+def test_another_ompt_tool_sees_every_region(place, mode):
+    tool = library("hosts/other_tool.c", "clang", openmp=False)
+    env = {"variable": {"OMP_TOOL_LIBRARIES": tool}, "before": {"LD_PRELOAD": f"{tool}:{LIBRARY}"},
+           "after": {"LD_PRELOAD": f"{LIBRARY}:{tool}"}}[place]
+    run_regulated([build("hosts/plain.c", "clang")], mode, "ok\nthe tool saw 2014 regions\n",
+                  OMP_NUM_THREADS=3, **env)
+
+
+@each_mode
+@each_family
+def test_preloaded_allocator(family, mode):
+    allocator = system_library("libjemalloc.so.2")
+    for order in (f"{allocator}:{LIBRARY}", f"{LIBRARY}:{allocator}"):
+        program = build("hosts/allocating.c", family)
+        check_folded(run_regulated([program], mode, LD_PRELOAD=order, OMP_NUM_THREADS=3), mode)
+
+
+@each_mode
+@pytest.mark.parametrize("name", ["many_regions", "many_threads"])
+def test_memory_stays_bounded(name, mode):
+    # The runtime's waiters sleep, so that thousands of unfolded calls stay quick on a busy machine.
+    calls = run_regulated([build(f"hosts/{name}.c")], mode, OMP_NUM_THREADS=2, OMP_WAIT_POLICY="passive",
+                          MALLOC_ARENA_MAX=1)
+    assert calls.total > 0
+
+
+@each_mode
+@each_family
+def test_plugin_bound_deeply(family, mode):
+    program = build("hosts/deep_plugin.c", family, library("hosts/finder.c", openmp=False))
+    check_case([program], mode, carried=True, CASE_LIBRARY=library("hosts/plugin.c", family), CASE_DEEP=1)
+
+
+def test_program_built_with_a_sanitizer_is_not_carried():
+    calls = run_regulated([build("hosts/plain.c", "clang", "-fsanitize=address")], "carry", OMP_NUM_THREADS=3,
+                          ASAN_OPTIONS="detect_leaks=0")
+    assert calls.carry == 0 and calls.turns > 0
