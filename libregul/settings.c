@@ -103,6 +103,14 @@ static bool parse_quiet(struct regul_settings *settings, const char *text)
     return regul_parse_switch(text, &settings->quiet);
 }
 
+static bool parse_remember(struct regul_settings *settings, const char *text)
+{
+    bool remember;
+    bool valid = regul_parse_switch(text, &remember);
+    settings->forget = !remember;
+    return valid;
+}
+
 const struct regul_setting regul_setting_table[] = {
     {"cores", "REGUL_CORES", "K", "a whole number from 1 to 1024", "run every region on K cores",
      parse_cores},
@@ -116,18 +124,27 @@ const struct regul_setting regul_setting_table[] = {
     {"observe", "REGUL_OBSERVE", NULL, "1 or 0", "measure, and change nothing", parse_observe},
     {"shrink", "REGUL_SHRINK", NULL, "1 or 0", "make teams smaller; this can change answers", parse_shrink},
     {"quiet", "REGUL_QUIET", NULL, "1 or 0", "print no summary and no warnings", parse_quiet},
+    {"remember", "REGUL_REMEMBER", NULL, "1 or 0", "ignore what earlier runs learnt, and keep nothing",
+     parse_remember},
     {0},
 };
+
+const char *regul_variable(const char *name)
+{
+    const char *text = getenv(name);
+    return text && *text ? text : NULL;
+}
 
 int regul_settings_from_environment(struct regul_settings *settings, char *error, size_t size)
 {
     for (const struct regul_setting *setting = regul_setting_table; setting->option; setting++) {
-        const char *text = getenv(setting->variable);
-        if (text && *text && !setting->parse(settings, text)) {
+        const char *text = regul_variable(setting->variable);
+        if (text && !setting->parse(settings, text)) {
             snprintf(error, size, "%s is '%.40s': expected %s", setting->variable, text, setting->expected);
             return -EINVAL;
         }
     }
+    settings->record = regul_variable(REGUL_OUT_VARIABLE) || regul_variable(REGUL_RUN_VARIABLE);
     return 0;
 }
 

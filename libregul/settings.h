@@ -8,6 +8,15 @@
 
 #define REGUL_MAX_CORES 1024
 
+/* What is recorded belongs to one run, so these have no place in the table or in regul.conf. */
+#define REGUL_OUT_VARIABLE "REGUL_OUT"
+#define REGUL_TRACE_VARIABLE "REGUL_TRACE"
+#define REGUL_FILTER_VARIABLE "REGUL_FILTER"
+#define REGUL_COUNTERS_VARIABLE "REGUL_COUNTERS"
+
+/* Holds the absolute path of the claimed directory. Every process that inherits it records there. */
+#define REGUL_RUN_VARIABLE "REGUL_RUN"
+
 enum regul_fold {
     REGUL_FOLD_AUTO,
     REGUL_FOLD_TURNS,
@@ -29,6 +38,8 @@ struct regul_settings {
     bool observe;
     bool shrink;
     bool quiet;
+    bool forget; /* neither read nor write the decisions that are remembered across runs */
+    bool record; /* the process records into a run directory */
 };
 
 struct regul_setting {
@@ -44,6 +55,9 @@ struct regul_setting {
 extern const struct regul_setting regul_setting_table[];
 
 extern const struct regul_settings regul_default_settings;
+
+/* Returns a variable's value, or NULL if it is unset or empty. */
+const char *regul_variable(const char *name);
 
 /* Applies the REGUL_* variables that are set and not empty. Returns 0, or -EINVAL with a line in error. */
 int regul_settings_from_environment(struct regul_settings *settings, char *error, size_t size);
