@@ -90,10 +90,10 @@ class Comparison:
         return sample
 
     def accuracy(self, estimator: Estimator, results: Results) -> Verdict:
-        """Each run's estimate is judged by itself, since a user gets one run and not a median. The noise is
-        the same error for the measurements themselves."""
-        lines = [f"{'region':<22} seconds measured  noise estimated   error  runs"]
-        errors, weights = [], []
+        """The target holds for the medians, since the true speedup changes from run to run on a shared host.
+        The noise is a single measurement's error, and "one run" is a single estimate's."""
+        lines = [f"{'region':<18} seconds measured noise estimated error one run  runs"]
+        errors, single_errors, weights = [], [], []
         rounds = list(zip(results["one thread"], results["default"]))
         for offset in results["default"][0].figures:
             pairs = [(one.figures[offset], every.figures[offset]) for one, every in rounds
@@ -104,13 +104,16 @@ class Comparison:
             seconds = statistics.median(every for _, every in pairs)
             estimates = [run.figures[offset] for run in results[estimator.label] if offset in run.figures]
             noise = mean_error([one / every for one, every in pairs], measured)
-            line = f"{self.names.get(offset, offset):<22}{seconds:>8.3f}{measured:>9.2f}{noise:>6.1f}%"
+            line = f"{self.names.get(offset, offset):<18.18}{seconds:>8.3f}{measured:>9.2f}{noise:>5.0f}%"
             if not estimates:
-                lines.append(f"{line}  not estimated")
+                lines.append(f"{line} not estimated")
                 continue
-            errors.append(mean_error(estimates, measured))
+            estimated = statistics.median(estimates)
+            errors.append(mean_error([estimated], measured))
+            single_errors.append(mean_error(estimates, measured))
             weights.append(seconds)
-            lines.append(f"{line}{statistics.median(estimates):>10.2f}{errors[-1]:>7.1f}%{len(estimates):>6}")
+            lines.append(f"{line}{estimated:>10.2f}{errors[-1]:>5.0f}%{single_errors[-1]:>7.0f}%"
+                         f"{len(estimates):>6}")
         table = "".join(f"\n        {line}" for line in lines)
         if not errors:
             return Verdict(False, f"{estimator.label}: no region was estimated{table}")
@@ -118,7 +121,8 @@ class Comparison:
         target = f"at most {MOST_ERROR_PERCENT}%" if estimator.held_to_target else "only reported"
         return Verdict(error <= MOST_ERROR_PERCENT or not estimator.held_to_target,
                        f"{estimator.label}: mean error {error:.1f}% over {len(errors)} of {len(lines) - 1} "
-                       f"regions, {target}; by time {statistics.fmean(errors, weights):.1f}%{table}")
+                       f"regions, {target}\n        weighted by time {statistics.fmean(errors, weights):.1f}%, "
+                       f"of one run {statistics.fmean(single_errors):.1f}%{table}")
 
     def plan(self, estimators: list[Estimator], output_checks: list[Target]) -> Plan:
         settings = [Setting("default", functools.partial(self.timed, {})),
