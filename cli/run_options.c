@@ -12,11 +12,6 @@
 
 #define HELP_ROW "  %-22s  %s\n"
 
-static bool is_on_by_default(const struct regul_setting *setting)
-{
-    return strcmp(setting->option, "remember") == 0;
-}
-
 static void print_help(void)
 {
     puts("Usage: regul run [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
@@ -25,10 +20,10 @@ static void print_help(void)
     printf(HELP_ROW, "--fill-end wait|kill", "what becomes of such jobs when PROGRAM ends (wait)");
     for (const struct regul_setting *setting = regul_setting_table; setting->option; setting++) {
         char usage[64];
-        snprintf(usage, sizeof usage, "--%s%s %s", is_on_by_default(setting) ? "no-" : "", setting->option,
-                 setting->value ? setting->value : "");
+        snprintf(usage, sizeof usage, "--%s %s", setting->option, setting->value ? setting->value : "");
         printf(HELP_ROW, usage, setting->help);
     }
+    printf(HELP_ROW, "--no-remember", "ignore what earlier runs learnt, and keep nothing");
     puts("\nEach option but the --fill ones has a variable: --min-gain is REGUL_MIN_GAIN.\n"
          "The exit status is PROGRAM's, or 125 if regul fails, 126 if PROGRAM cannot be\n"
          "run, and 127 if it is not found.");
@@ -100,14 +95,13 @@ static bool take_option(struct run_options *options, char *word, char ***rest)
 {
     if (is_option(word, "fill"))
         return take_fill(options, value_of(word, rest));
+    if (strcmp(word, "--no-remember") == 0)
+        return set_variable("REGUL_REMEMBER", "0");
     if (is_option(word, "fill-end"))
         return take_fill_end(options, value_of(word, rest));
-    for (const struct regul_setting *setting = regul_setting_table; setting->option; setting++) {
+    for (const struct regul_setting *setting = regul_setting_table; setting->option; setting++)
         if (is_option(word, setting->option))
             return take_setting(setting, setting->value || strchr(word, '=') ? value_of(word, rest) : "1");
-        if (!setting->value && strncmp(word, "--no-", 5) == 0 && strcmp(word + 5, setting->option) == 0)
-            return take_setting(setting, "0");
-    }
     regul_message("unknown option '%.60s'. See 'regul run --help'.", word);
     return false;
 }

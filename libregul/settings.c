@@ -124,7 +124,7 @@ const struct regul_setting regul_setting_table[] = {
     {"observe", "REGUL_OBSERVE", NULL, "1 or 0", "measure, and change nothing", parse_observe},
     {"shrink", "REGUL_SHRINK", NULL, "1 or 0", "make teams smaller; this can change answers", parse_shrink},
     {"quiet", "REGUL_QUIET", NULL, "1 or 0", "print no summary and no warnings", parse_quiet},
-    {"remember", "REGUL_REMEMBER", NULL, "1 or 0", "ignore what earlier runs learnt, and keep nothing",
+    {"remember", "REGUL_REMEMBER", NULL, "1 or 0", "start from what earlier runs learnt (the default)",
      parse_remember},
     {0},
 };
