@@ -12,9 +12,9 @@ from pathlib import Path
 from bench.daemon import Daemon, running_daemon, wait_for
 from bench.rows import (BenchError, Plan, Results, Row, Sample, Setting, Target, Verdict, at_most, median,
                         values)
-from bench.workshop import ROOT, Workshop, finished, on_two_cpus
+from bench.workshop import Workshop, finished, on_two_cpus
 
-RECLAIMS = 200
+RECLAIMS = 100
 IDLE_SECONDS = 11  # more than the metrics' interval
 
 
@@ -31,22 +31,20 @@ def percentile_99(samples: list[Sample]) -> float:
 
 
 def reclaim_plan(workshop: Workshop) -> Plan:
-    program, board = workshop.folder / "reclaim", workshop.folder / "reclaim-board"
-    workshop.call(["gcc", "-O2", "-D_GNU_SOURCE", f"-I{ROOT}", ROOT / "bench/programs/reclaim.c",
-                   workshop.regul.parent.parent / "obj/libregul.a", "-o", program])
+    program, board = workshop.compile("bench/programs/reclaim.c"), workshop.folder / "reclaim-board"
     job = shlex.join([str(program), "job", str(board)])
     command = [str(program), "program", str(board), str(RECLAIMS)]
-    filled = workshop.regulated(command, "--fill", job, "--fill-end", "kill")
+    filled = workshop.regulated(command, "--cores", "2", "--fill", job, "--fill-end", "kill")
 
-    def run(settings: str | None, limit: float) -> Sample:
+    def run(settings: str | None, prefix: list[str], limit: float) -> Sample:
         board.unlink(missing_ok=True)
         with on_two_cpus():
             if settings is None:
-                sample = workshop.time(filled, limit)
+                sample = workshop.time([*prefix, *filled], limit)
             else:
                 with running_daemon(workshop, settings) as daemon:
                     daemon.regul("submit", text=job)
-                    sample = workshop.time(command, limit, daemon.env)
+                    sample = workshop.time(workshop.regulated(command, "--cores", "2"), limit, daemon.env)
         sample.figures["median ms"] = statistics.median(delays_ms([finished(sample, "reclaim")]))
         sample.figures["99th percentile ms"] = percentile_99([sample])
         return sample
@@ -55,8 +53,11 @@ def reclaim_plan(workshop: Workshop) -> Plan:
         return lambda results: at_most(percentile_99(results[name]), 2, f"{name}, 99th percentile in ms")
 
     ways = {"fill": None, "queue": "", "queue, signals": "freezer = no"}
-    return Plan([Setting(name, functools.partial(run, settings)) for name, settings in ways.items()],
-                [pooled(name) for name in ways], ["median ms", "99th percentile ms"],
+    settings = [Setting(name, functools.partial(run, text, [])) for name, text in ways.items()]
+    if os.geteuid() == 0:
+        no_real_time = ["setpriv", "--bounding-set=-sys_nice", "prlimit", "--rtprio=0"]
+        settings.append(Setting("fill, as a user", functools.partial(run, None, no_real_time)))
+    return Plan(settings, [pooled(setting.name) for setting in settings], ["median ms", "99th percentile ms"],
                 "The queue uses the freezer where a cgroup is writable.")
 
 

@@ -1,6 +1,8 @@
 """Four programs arrive two seconds apart over a queue of jobs, on two CPUs: under reguld and its rivals."""
 
 import functools
+import json
+import os
 import random
 import shlex
 import statistics
@@ -8,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from bench import real_programs
 from bench.daemon import running_daemon
@@ -20,6 +23,13 @@ ARRIVAL_SECONDS = 2
 CORES = 2
 
 
+def idle_seconds() -> float:
+    """Summed over the CPUs that this process may use."""
+    names = {f"cpu{cpu}" for cpu in os.sched_getaffinity(0)}
+    lines = map(str.split, Path("/proc/stat").read_text().splitlines())
+    return sum(int(line[4]) + int(line[5]) for line in lines if line[0] in names) / os.sysconf("SC_CLK_TCK")
+
+
 class Mix:
     def __init__(self, workshop: Workshop) -> None:
         self.workshop = workshop
@@ -27,7 +37,7 @@ class Mix:
                          real_programs.fasttree(workshop), TwoPhases(workshop, "atomics").program]
         # Enough work that the queue outlasts the last program, or no schedule could keep both cores busy.
         text = workshop.folder / "words.txt"
-        text.write_text(" ".join(random.Random(1).choices(real_programs.WORDS, k=330_000)))
+        text.write_text(" ".join(random.Random(1).choices(real_programs.WORDS, k=130_000)))
         self.job = f"xz -6 -T1 --stdout {shlex.quote(str(text))} > /dev/null"
 
     def run(self, script: str, limit: float, env: Mapping[str, str] | None = None,
@@ -42,16 +52,21 @@ class Mix:
 
         with on_two_cpus(), ThreadPoolExecutor(1 + len(self.programs)) as pool:
             delays = [0, *(ARRIVAL_SECONDS * number for number in range(len(self.programs)))]
+            idle = idle_seconds()
             parts = list(pool.map(arrive, delays, [["sh", "-ec", script], *map(wrap, self.programs)]))
+            idle = idle_seconds() - idle
         return Sample(time.monotonic() - start, any(sample.cut_off for sample, _ in parts),
-                      figures={"cpu": sum(sample.figures["cpu"] for sample, _ in parts),
+                      figures={"cpu": sum(sample.figures["cpu"] for sample, _ in parts), "idle": idle,
                                "turnaround": statistics.mean(seconds for _, seconds in parts[1:])})
 
     def regulated(self, limit: float) -> Sample:
         regul = shlex.quote(str(self.workshop.regul))
         script = f"{regul} wait $(yes {shlex.quote(self.job)} | head -n {JOBS} | {regul} submit)"
         with on_two_cpus(), running_daemon(self.workshop) as daemon:
-            return self.run(script, limit, daemon.env, self.workshop.regulated)
+            sample = self.run(script, limit, daemon.env, self.workshop.regulated)
+            jobs = json.loads(daemon.regul("jobs", "--json"))["jobs"]
+        sample.figures["cpu"] += sum(job["cpu_seconds"] for job in jobs)
+        return sample
 
     def at_once(self, env: Mapping[str, str], limit: float) -> Sample:
         return self.run(f"seq {JOBS} | xargs -P {JOBS} -n 1 sh -c {shlex.quote(self.job)}", limit, env)
@@ -70,8 +85,9 @@ class Mix:
         commands: list[Command] = [*self.programs, *[["sh", "-c", self.job]] * JOBS]
         parts = [self.workshop.time(command, limit, ONE_THREAD) for command in commands]
         turnaround = statistics.mean(part.seconds for part in parts[:len(self.programs)])
-        return Sample(sum(part.seconds for part in parts), any(part.cut_off for part in parts),
-                      figures={"cpu": sum(part.figures["cpu"] for part in parts), "turnaround": turnaround})
+        seconds, cpu = sum(part.seconds for part in parts), sum(part.figures["cpu"] for part in parts)
+        return Sample(seconds, any(part.cut_off for part in parts),
+                      figures={"cpu": cpu, "idle": CORES * seconds - cpu, "turnaround": turnaround})
 
 
 def beats(rival: str, figure: str) -> Target:
@@ -98,7 +114,8 @@ def plan(workshop: Workshop) -> Plan:
                  *(Setting(name, run, rival=True) for name, run in rivals.items())],
                 [near_the_bound,
                  *(beats(rival, figure) for figure in ("time", "turnaround") for rival in rivals)],
-                ["turnaround"], "'one by one' is no rival: it runs each piece alone on one thread.")
+                ["turnaround", "idle"],
+                "'one by one' is no rival: it runs each piece alone on one thread. Idle is in core-seconds.")
 
 
 def rows(workshop: Workshop) -> Iterator[Row]:

@@ -128,6 +128,8 @@ static const char *take_line(void *context, const char *section, const char *key
 {
     if (strcmp(section, "run") == 0 || strcmp(section, "exempt") == 0)
         return NULL;
+    if (!section[0] && strcmp(key, "version") == 0)
+        return strcmp(value, "1") == 0 ? NULL : "this release reads version 1";
     if (strcmp(section, "daemon") != 0)
         return "expected it under [daemon], [run] or [exempt]";
     for (size_t i = 0; i < REGUL_COUNT(keys); i++)

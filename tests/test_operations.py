@@ -8,13 +8,13 @@ import pytest
 from daemons import leave_nothing  # noqa: F401
 from daemons import (Daemon, claimer_program, home, is_stopped, occupy, pid_in, program, regul, sleeper,
                      states, submit)
-from support import BUILD, REGUL, REGULD, run, wait_until
+from support import BUILD, REGUL, REGULD, ROOT, run, wait_until
 
 PROMTOOL = shutil.which("promtool") or shutil.which(BUILD / "tools/promtool")
 
 
 @pytest.mark.parametrize("text", [
-    "[daemon]\ncores = 3\nmax-slowdown = 25\ncount-other-load = no\n",
+    "version = 1\n[daemon]\ncores = 3\nmax-slowdown = 25\ncount-other-load = no\n",
     "\ufeff[daemon]\r\ncores = 3\r\nmax-slowdown = 25\r\ncount-other-load = no",
     "[run]\nmin-gain = 0.5\n [ DAEMON ]\n\tCores=3  ; why\n  Max_Slowdown  =  25 %\nCOUNT-OTHER-LOAD = Off\n"
     "max-stop = 2 MIN\njob-memory = 1.5 gib\n"], ids=["plain", "windows", "odd"])
@@ -38,6 +38,14 @@ def test_a_mistake_is_named_with_its_file_and_line(line, said):
         done = run([REGULD, *flags, "--config", "my.conf"], cwd=home())
         assert done.returncode == 125 and done.stderr.count("\n") == 1
         assert re.search(rf"{home()}/my.conf(:|, line )3", done.stderr) and said in done.stderr
+
+
+def test_the_daemon_and_programs_read_one_file_alike():
+    config = Daemon().config
+    sample = re.search(r"```ini\n(.*?)```", (ROOT / "docs/switch.md").read_text(), re.S)[1]
+    for text, status in (sample + config.read_text(), 0), ("version = 2\n", 125), ("[demon]\nturn = 1s\n", 125):
+        config.write_text(text)
+        assert run([REGULD, "--check"]).returncode == run([REGUL, "run", "true"]).returncode == status
 
 
 @pytest.mark.parametrize("words", [["--config", "/no/such.conf"], ["--config"], ["--sytsem"],

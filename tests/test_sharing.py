@@ -176,3 +176,24 @@ def test_a_preloaded_program_finds_the_daemon_and_obeys_its_grant():
         wait_until(lambda: re.search(shown, regul("top", "--once").stdout), 30)
         (home() / "end").touch()
         assert real.wait(30) == 0
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="lending needs two CPUs")
+@pytest.mark.parametrize("family", ["gcc", "clang"])
+def test_a_job_follows_a_real_programs_phases_a_restart_and_its_death(family):
+    daemon = Daemon().start()
+    submit(sleeper(home() / "pid"))
+    job = pid_in(home() / "pid")
+    env = {"LD_PRELOAD": LIBRARY, "OMP_NUM_THREADS": 2, "REGUL_CORES": 2}
+    with started([build("until_file.c", family), "serial", "parallel", "end"], env, cwd=home()) as real:
+        wait_until(lambda: is_stopped(job))
+        (home() / "serial").touch()
+        wait_until(lambda: not is_stopped(job))
+        (home() / "parallel").touch()
+        wait_until(lambda: is_stopped(job))
+        daemon.kill()
+        wait_until(lambda: not is_stopped(job))
+        daemon.start()
+        wait_until(lambda: is_stopped(job))
+        real.kill()
+        wait_until(lambda: not is_stopped(job))

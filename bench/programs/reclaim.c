@@ -1,7 +1,7 @@
 /* Measures how long a job stays on a core that a program has reclaimed.
  *   reclaim job FILE              spins, and keeps writing the time into FILE
- *   reclaim program FILE ROUNDS   lends a core and reclaims it, and prints each delay in microseconds
- * The program keeps its own core busy throughout, as a real one would. */
+ *   reclaim program FILE ROUNDS   is serial until the job runs, then starts a region that keeps two cores
+ *                                 busy, and prints each delay in microseconds */
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -10,7 +10,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "libregul/link.h"
 #include "libregul/util.h"
 
 #define STILL_NS (20 * REGUL_MS)
@@ -21,19 +20,18 @@ static struct {
     _Atomic bool over;
 } * shared;
 
-static void claim(int cores)
+static void occupy_both_cores_until_the_job_is_still(int64_t since_ns)
 {
-    struct regul_offer offer;
-    regul_link_poll(regul_now_ns(), &offer);
-    regul_link_claim(&(struct regul_claim){.cores = cores, .wanted_cores = cores, .full_cores = 2});
+#pragma omp parallel num_threads(2)
+    while (regul_now_ns() < MIN(MAX(shared->job_seen_ns, since_ns) + STILL_NS, since_ns + PATIENCE_NS))
+        continue;
 }
 
 /* Returns a negative delay if the job never came or never went. */
 static int64_t one_round(int round)
 {
     int64_t lent_ns = regul_now_ns();
-    claim(1);
-    for (struct regul_offer offer; shared->job_seen_ns < lent_ns; regul_link_poll(regul_now_ns(), &offer))
+    while (shared->job_seen_ns < lent_ns)
         if (regul_now_ns() > lent_ns + PATIENCE_NS)
             return -1;
     /* The stay varies, so that reclaims fall all over the kernel's tick. */
@@ -41,10 +39,9 @@ static int64_t one_round(int round)
          regul_now_ns() < until_ns;)
         continue;
     int64_t reclaimed_ns = regul_now_ns();
-    claim(2);
-    while (regul_now_ns() < MAX(shared->job_seen_ns, reclaimed_ns) + STILL_NS)
-        if (regul_now_ns() > reclaimed_ns + PATIENCE_NS)
-            return -1;
+    occupy_both_cores_until_the_job_is_still(reclaimed_ns);
+    if (regul_now_ns() >= reclaimed_ns + PATIENCE_NS)
+        return -1;
     return MAX(shared->job_seen_ns - reclaimed_ns, 0);
 }
 
@@ -61,6 +58,7 @@ int main(int argc, char **argv)
             shared->job_seen_ns = regul_now_ns();
         return 0;
     }
+    occupy_both_cores_until_the_job_is_still(regul_now_ns()); /* the first region connects to the daemon */
     int64_t delay_ns = 0;
     for (int round = argc > 3 ? (int)strtol(argv[3], NULL, 10) : 0; round > 0 && delay_ns >= 0; round--) {
         delay_ns = one_round(round);

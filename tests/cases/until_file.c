@@ -1,12 +1,15 @@
-/* Runs one region over and over, until the named file exists. */
+/* Runs one region over and over until the first named file exists, is serial until the second does, and so
+ * on. */
 #include <unistd.h>
 
 int main(int argc, char **argv)
 {
-    while (argc > 1 && access(argv[1], F_OK) < 0) {
+    for (int phase = 1; phase < argc; phase++)
+        while (access(argv[phase], F_OK) < 0)
+            if (phase % 2) {
 #pragma omp parallel
-        for (volatile int i = 0; i < 1000000; i++)
-            continue;
-    }
+                for (volatile int i = 0; i < 1000000; i++)
+                    continue;
+            }
     return 0;
 }
