@@ -4,6 +4,7 @@
  *                                 busy, and prints each delay in microseconds */
 #include <fcntl.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
