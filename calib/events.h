@@ -24,7 +24,4 @@ int calib_events_add(struct calib_events *events, const char *name);
 /* Adds this CPU's candidates that PAPI can count, or if there are none, the kernel's generic events. */
 void calib_events_add_candidates(struct calib_events *events);
 
-/* Writes the "kernel:" name that counts the same as a native event of PAPI's, or "" if there is none. */
-void calib_event_encode(const char *name, char kernel_name[static REGUL_EVENT_NAME_SIZE]);
-
 #endif

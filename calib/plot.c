@@ -64,7 +64,7 @@ void plot_mark(json_t *chart, double x, const char *label)
 
 json_t *plot_series(json_t *chart, const char *name, enum plot_style style, int number)
 {
-    static const char *const styles[] = {"curve", "points", "dashed"};
+    static const char *const styles[] = {"curve", "points", "dashed", "trace"};
     return append(chart, "series",
                   json_pack("{so ss si s[]}", "name", text_of(name), "style", styles[style], "number", number,
                             "points"));

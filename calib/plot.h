@@ -15,6 +15,7 @@ enum plot_style {
     PLOT_CURVE, /* points and the line through them */
     PLOT_POINTS,
     PLOT_DASHED,
+    PLOT_TRACE, /* a line alone, for many points */
 };
 
 json_t *plot_page(const char *title);

@@ -7,6 +7,7 @@
 
 #include "calib/costs.h"
 #include "calib/findings.h"
+#include "calib/native.h"
 #include "calib/store.h"
 #include "cli/commands.h"
 #include "cli/library.h"

@@ -23,6 +23,7 @@
     X(PAPI_start)                                                                                            \
     X(PAPI_read)                                                                                             \
     X(PAPI_stop)                                                                                             \
+    X(PAPI_get_event_info)                                                                                   \
     X(PAPI_get_component_index)                                                                              \
     X(PAPI_get_component_info)
 
@@ -214,12 +215,22 @@ void regul_papi_event_forget(struct regul_papi_event *event)
     open_sets = 0;
 }
 
-const char *regul_papi_cpu_problem(void)
+static bool papi_is_ready(void)
 {
     pthread_mutex_lock(&lock);
     int result = start_papi();
     pthread_mutex_unlock(&lock);
-    if (result < 0)
+    return result == 0;
+}
+
+bool regul_papi_preset(int index, PAPI_event_info_t *info)
+{
+    return papi_is_ready() && functions.PAPI_get_event_info(PAPI_PRESET_MASK | index, info) == PAPI_OK;
+}
+
+const char *regul_papi_cpu_problem(void)
+{
+    if (!papi_is_ready())
         return "PAPI cannot be loaded";
     const PAPI_component_info_t *component =
         functions.PAPI_get_component_info(functions.PAPI_get_component_index("perf_event"));

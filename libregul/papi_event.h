@@ -4,6 +4,7 @@
 #ifndef REGUL_PAPI_EVENT_H
 #define REGUL_PAPI_EVENT_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -23,6 +24,10 @@ void regul_papi_event_close(struct regul_papi_event *event);
 
 /* Drops what belongs to the parent, in a forked child. The event may be NULL. */
 void regul_papi_event_forget(struct regul_papi_event *event);
+
+/* Describes the preset with that number, in a PAPI_event_info_t. Returns false if there is none. */
+struct event_info;
+bool regul_papi_preset(int index, struct event_info *info);
 
 /* Returns NULL if PAPI can count this CPU's events, or else why not. */
 const char *regul_papi_cpu_problem(void);

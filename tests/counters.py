@@ -1,10 +1,12 @@
 """What the tests of counters and of calibration share."""
 
+import csv
 import ctypes
 import functools
 import json
 import os
 import platform
+import re
 import struct
 import tempfile
 from pathlib import Path
@@ -18,11 +20,11 @@ HARDWARE, SOFTWARE = 0, 1
 
 
 @functools.cache
-def can_count(kind):
-    """Asks the kernel, without regul's code, for cycles or for CPU time in user mode."""
+def can_count(kind, user_only=True, machine=False):
+    """Asks the kernel, without regul's code, for cycles or for CPU time."""
     number = {"x86_64": 298, "aarch64": 241, "riscv64": 241, "ppc64le": 319}[platform.machine()]
-    attr = struct.pack("IIQQQQQ16x", kind, 64, 0, 0, 0, 0, 0b1100000)
-    fd = ctypes.CDLL(None).syscall(number, attr, 0, -1, -1, 0)
+    attr = struct.pack("IIQQQQQ16x", kind, 64, 0, 0, 0, 0, 0b1100000 * user_only)
+    fd = ctypes.CDLL(None).syscall(number, attr, *((-1, 0) if machine else (0, -1)), -1, 0)
     if fd >= 0:
         os.close(fd)
     return fd >= 0
@@ -30,6 +32,9 @@ def can_count(kind):
 
 needs_pmu = pytest.mark.skipif(not can_count(HARDWARE), reason="this machine exposes no PMU")
 needs_perf_events = pytest.mark.skipif(not can_count(SOFTWARE), reason="perf_event_open is refused here")
+needs_kernel_mode = pytest.mark.skipif(not can_count(SOFTWARE, False), reason="kernel mode may not be counted")
+needs_the_machine = pytest.mark.skipif(not can_count(SOFTWARE, False, True),
+                                       reason="the whole machine may not be counted")
 needs_two_cpus = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="a speedup needs two CPUs")
 
 
@@ -86,3 +91,24 @@ BAD_MODELS = {
     "newer": (lambda: edited(lambda model: model.update(version=2, machine=None)), "newer regul"),
     "foreign": (lambda: edited(lambda model: model["machine"].update(cpus=4096)), "another machine"),
 }
+
+
+def without_privilege():
+    """For preexec_fn: root loses CAP_SYS_ADMIN and CAP_PERFMON, and is then refused what other users are."""
+    for capability in (21, 38):
+        ctypes.CDLL(None).prctl(24, ctypes.c_ulong(capability), 0, 0, 0)  # PR_CAPBSET_DROP
+
+
+def paranoia():
+    path = Path("/proc/sys/kernel/perf_event_paranoid")
+    return int(path.read_text()) if path.exists() else 4
+
+
+def recorded_rows(path):
+    with open(path, newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def plotted_charts(path):
+    page = re.search(r'<script id="page" type="application/json">(.*?)</script>', path.read_text(), re.S)
+    return {chart["title"]: chart for chart in json.loads(page[1])["sections"][0]["charts"]}

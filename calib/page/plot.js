@@ -73,7 +73,7 @@ function drawAxes(svg, chart, x, y) {
 function drawSeries(svg, series, linePlaces, markerPlaces) {
   const group = add(svg, "g", {class: `series-${series.number % COLOURS} ${series.style}`});
   if (series.style !== "points") add(group, "polyline", {class: "line", points: linePlaces.join(" ")});
-  if (series.style === "dashed") return [];
+  if (series.style === "dashed" || series.style === "trace") return [];
   return markerPlaces.map(place =>
     add(group, "path", {class: "point", d: `M${place}${MARKERS[series.number % MARKERS.length]}`}));
 }

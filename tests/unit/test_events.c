@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "calib/events.h"
+#include "calib/native.h"
 #include "libregul/kernel_event.h"
 #include "libregul/util.h"
 #include "tests/unit/unit.h"

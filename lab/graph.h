@@ -1,0 +1,22 @@
+/* Bar graphs made of characters. Pure. */
+#ifndef REGUL_LAB_GRAPH_H
+#define REGUL_LAB_GRAPH_H
+
+#include <stdbool.h>
+
+#define LAB_GRAPH_CELL_BYTES 3
+
+struct lab_graph {
+    const double *values; /* one for each column; NAN leaves it empty */
+    int width, height;
+    double top; /* the value that fills a column */
+    bool unicode;
+};
+
+/* Returns the greatest of the values, and at least 0. */
+double lab_graph_peak(const double *values, int count);
+
+/* Writes one row, of which 0 is the lowest. The text needs LAB_GRAPH_CELL_BYTES for each column, and one. */
+void lab_graph_row(const struct lab_graph *graph, int row, char *text);
+
+#endif

@@ -1,0 +1,234 @@
+#include "lab/meter.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "lab/threads.h"
+#include "libregul/counter.h"
+#include "libregul/pmu.h"
+#include "libregul/util.h"
+
+static uint64_t time_stamp(void)
+{
+#if defined(__x86_64__) || defined(__i386__)
+    return __builtin_ia32_rdtsc();
+#elif defined(__aarch64__)
+    uint64_t ticks;
+    __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
+    return ticks;
+#else
+    return regul_clock_ns(CLOCK_MONOTONIC_RAW);
+#endif
+}
+
+/* A source that serves a whole socket names one CPU of each. On every CPU it would be counted many times. */
+static bool find_socket_cpus(uint32_t type, cpu_set_t *cpus)
+{
+    char root[PATH_MAX / 2], pattern[PATH_MAX];
+    glob_t masks;
+    regul_sysfs_root(root, sizeof root);
+    snprintf(pattern, sizeof pattern, "%s/" REGUL_PMU_FOLDER "/*/cpumask", root);
+    if (type < PERF_TYPE_MAX || glob(pattern, 0, NULL, &masks) != 0)
+        return false;
+    bool found = false;
+    for (size_t i = 0; i < masks.gl_pathc && !found; i++) {
+        *strrchr(masks.gl_pathv[i], '/') = '\0';
+        const char *source = basename(masks.gl_pathv[i]);
+        struct perf_event_attr attr;
+        if ((found = regul_pmu_attr(source, &attr) && attr.type == type))
+            regul_pmu_cpus(source, cpus);
+    }
+    globfree(&masks);
+    return found;
+}
+
+bool lab_counts_sockets(const struct lab_event *event)
+{
+    cpu_set_t cpus;
+    return event->count > 0 && find_socket_cpus(event->terms[0].code.type, &cpus);
+}
+
+static bool allow_more_descriptors(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || limit.rlim_cur >= limit.rlim_max)
+        return false;
+    limit.rlim_cur = limit.rlim_max;
+    return setrlimit(RLIMIT_NOFILE, &limit) == 0;
+}
+
+/* These return 0 or -errno. */
+static int open_taps(struct lab_meter *meter, pid_t thread, int cpu)
+{
+    struct lab_tap *taps = reallocarray(meter->taps, meter->tap_count + meter->event.count, sizeof *taps);
+    if (!taps)
+        return -ENOMEM;
+    meter->taps = taps;
+    for (int term = 0; term < meter->event.count; term++) {
+        const struct calib_code *code = &meter->event.terms[term].code;
+        struct perf_event_attr attr = {
+            .size = sizeof attr,
+            .type = code->type,
+            .config = code->config,
+            .config1 = code->config1,
+            .config2 = code->config2,
+            .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+            .exclude_user = code->exclude_user,
+            .exclude_kernel = code->exclude_kernel,
+            .exclude_hv = code->exclude_user || code->exclude_kernel,
+            .inherit = cpu < 0,
+            /* regul itself executes nothing, so only the copies that its children inherit ever count. */
+            .disabled = thread == 0,
+            .enable_on_exec = thread == 0,
+        };
+        int fd, error;
+        do {
+            fd = (int)syscall(SYS_perf_event_open, &attr, thread, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+            error = errno;
+        } while (fd < 0 && error == EMFILE && allow_more_descriptors());
+        if (fd < 0)
+            return -error;
+        taps[meter->tap_count++] = (struct lab_tap){.fd = fd, .term = term};
+    }
+    return 0;
+}
+
+static int open_on_process(struct lab_meter *meter, pid_t pid)
+{
+    /* All are listed first: one that starts after its parent's event is open has inherited it. */
+    struct lab_threads threads;
+    int result = lab_threads_list(&threads, pid);
+    for (size_t i = 0; i < threads.count && (result == 0 || result == -ESRCH); i++)
+        result = open_taps(meter, threads.ids[i], -1);
+    free(threads.ids);
+    return result < 0 && result != -ESRCH ? result : meter->tap_count ? 0 : -ESRCH;
+}
+
+static int open_on_machine(struct lab_meter *meter)
+{
+    cpu_set_t cpus;
+    if (!find_socket_cpus(meter->event.terms[0].code.type, &cpus) &&
+        !regul_sysfs_list(&cpus, "devices/system/cpu/online"))
+        return -ENODEV;
+    int result = 0;
+    for (int cpu = 0; cpu < CPU_SETSIZE && result == 0; cpu++)
+        if (CPU_ISSET(cpu, &cpus))
+            result = open_taps(meter, -1, cpu);
+    return result;
+}
+
+static int open_on(struct lab_meter *meter, struct lab_target target)
+{
+    int result = target.kind == LAB_MACHINE   ? open_on_machine(meter)
+                 : target.kind == LAB_PROCESS ? open_on_process(meter, target.pid)
+                                              : open_taps(meter, 0, -1);
+    if (result < 0)
+        lab_meter_close(meter);
+    return result;
+}
+
+static void explain_refusal(const struct lab_event *event, struct lab_target target, int failure, char *why,
+                            size_t size)
+{
+    char text[16] = "";
+    regul_read_file("/proc/sys/kernel/perf_event_paranoid", text, sizeof text);
+    long level = strtol(text, NULL, 10);
+    int needed = target.kind == LAB_MACHINE ? 0 : event->terms[0].code.exclude_kernel ? 2 : 1;
+    static const char *const what[] = {"the whole machine", "kernel mode", "counting"};
+    if (failure == -EACCES && level > needed)
+        snprintf(why, size, "%s needs kernel.perf_event_paranoid at %d or less (it is %ld), or CAP_PERFMON",
+                 what[needed], needed, level);
+    else if (failure == -EACCES && target.kind == LAB_PROCESS)
+        snprintf(why, size, "process %d is another user's or privileged, which needs CAP_PERFMON",
+                 target.pid);
+    else
+        snprintf(why, size, "a seccomp filter or security module forbids it. A container needs CAP_PERFMON");
+}
+
+static bool explain(const struct lab_event *event, struct lab_target target, int failure,
+                    char problem[static LAB_PROBLEM_SIZE])
+{
+    char refusal[160];
+    const char *why = regul_counter_error(failure);
+    if (target.kind != LAB_MACHINE && lab_counts_sockets(event)) {
+        why = "it belongs to a whole socket. Use --machine";
+    } else if (failure == -EACCES || failure == -EPERM) {
+        explain_refusal(event, target, failure, refusal, sizeof refusal);
+        why = refusal;
+    } else if (failure == -ENOENT && regul_counter_try("kernel:cycles") == -ENOENT) {
+        why = "this machine exposes no PMU. The kernel's software events work without one";
+    } else if (failure == -EMFILE) {
+        why = "it needs a descriptor for each thread or CPU. Raise 'ulimit -Hn'";
+    } else if (failure == -EBUSY) {
+        why = "another program holds the counters";
+    }
+    return lab_fail(problem, "cannot count %s: %s.", event->name, why);
+}
+
+bool lab_meter_open(struct lab_meter *meter, const struct lab_event *event, struct lab_target target,
+                    char problem[static LAB_PROBLEM_SIZE])
+{
+    *meter = (struct lab_meter){.event = *event, .last_tick = time_stamp()};
+    int result = event->count ? open_on(meter, target) : 0;
+    if (result == -EACCES && !event->mode_chosen && !event->kernel_only && target.kind != LAB_MACHINE) {
+        for (int i = 0; i < event->count; i++)
+            meter->event.terms[i].code.exclude_kernel = true;
+        result = open_on(meter, target);
+        meter->narrowed = result == 0 && !event->clock;
+        if (meter->narrowed) /* parsing has left room */
+            memcpy(strchr(meter->event.name, '\0'), ":u", sizeof ":u");
+    }
+    return result == 0 || explain(&meter->event, target, result, problem);
+}
+
+bool lab_meter_try(struct lab_event *event, char problem[static LAB_PROBLEM_SIZE])
+{
+    struct lab_meter meter;
+    struct lab_target target = {lab_counts_sockets(event) ? LAB_MACHINE : LAB_NEXT_COMMAND, 0};
+    if (!lab_meter_open(&meter, event, target, problem))
+        return false;
+    lab_meter_close(&meter);
+    *event = meter.event;
+    return true;
+}
+
+struct lab_count lab_meter_read(struct lab_meter *meter)
+{
+    struct lab_count sum = {0}, terms[LAB_MAX_TERMS] = {0};
+    if (meter->event.count == 0) {
+        uint64_t tick = time_stamp();
+        sum.events = (double)(int64_t)(tick - meter->last_tick);
+        meter->last_tick = tick;
+    }
+    for (struct lab_tap *tap = meter->taps; tap < meter->taps + meter->tap_count; tap++) {
+        struct regul_kernel_reading now;
+        if (read(tap->fd, &now, sizeof now) != sizeof now)
+            continue;
+        struct lab_count count = lab_count_between(&tap->last, &now);
+        lab_count_add(&terms[tap->term], &count);
+        tap->last = now;
+    }
+    for (int term = 0; term < meter->event.count; term++) {
+        sum.events += meter->event.terms[term].weight * lab_count_value(&terms[term]);
+        sum.enabled_ns += terms[term].enabled_ns;
+        sum.running_ns += terms[term].running_ns;
+    }
+    if (isnan(sum.events)) /* one term had no turn */
+        return (struct lab_count){.enabled_ns = sum.enabled_ns, .unseen_ns = sum.enabled_ns};
+    return sum;
+}
+
+void lab_meter_close(struct lab_meter *meter)
+{
+    while (meter->tap_count > 0)
+        close(meter->taps[--meter->tap_count].fd);
+    free(meter->taps);
+    meter->taps = NULL;
+}

@@ -1,0 +1,35 @@
+/* One event's counts for one subject, in a fixed amount of memory: when the points run out, neighbours are
+ * merged. Pure. */
+#ifndef REGUL_LAB_SERIES_H
+#define REGUL_LAB_SERIES_H
+
+#include "lab/count.h"
+
+#define LAB_POINTS 512
+#define LAB_SUBJECT_SIZE 128
+
+struct lab_point {
+    double end_s, span_s;
+    struct lab_count count;
+};
+
+/* It starts zeroed, but for its names and its unit. */
+struct lab_series {
+    char subject[LAB_SUBJECT_SIZE], event[REGUL_EVENT_NAME_SIZE];
+    enum lab_unit unit;
+    struct lab_point total;
+    int64_t intervals;
+    int merges; /* a point stands for 2^merges intervals, and the last one for up to that many */
+    int count;
+    struct lab_point points[LAB_POINTS];
+};
+
+void lab_series_add(struct lab_series *series, const struct lab_point *interval);
+
+/* Events a second, or NAN. */
+static inline double lab_point_rate(const struct lab_point *point)
+{
+    return lab_count_value(&point->count) / point->span_s;
+}
+
+#endif

@@ -1,0 +1,42 @@
+/* A calibration kernel as a workload: it runs until it is killed, and its working set can change meanwhile.
+ */
+#ifndef REGUL_LAB_STREAM_H
+#define REGUL_LAB_STREAM_H
+
+#include <stdatomic.h>
+
+#include "calib/kernels.h"
+#include "lab/event.h"
+
+struct lab_stream {
+    struct calib_load load;
+    int threads;
+    int first_cpu; /* the threads are bound to this CPU and the next ones, unless it is negative */
+};
+
+/* Shared between the running kernel and whoever started it. */
+struct lab_stream_link {
+    _Atomic uint64_t working_set_bytes, moved_bytes;
+};
+
+/* Reads a text such as "triad 64M threads=2 delay=8 cpu=0", and checks it. */
+bool lab_stream_parse(struct lab_stream *stream, const char *text, char problem[static LAB_PROBLEM_SIZE]);
+
+/* Whether the machine has the CPUs and the memory, beside the bytes that the kernel holds already. */
+bool lab_stream_check(const struct lab_stream *stream, size_t held_bytes,
+                      char problem[static LAB_PROBLEM_SIZE]);
+
+/* Writes the text that lab_stream_parse would take. */
+void lab_stream_name(const struct lab_stream *stream, char *text, size_t size);
+
+/* It exits, after a line on standard error, only if it lacks memory or threads. */
+_Noreturn void lab_stream_run(const struct lab_stream *stream, struct lab_stream_link *link);
+
+struct lab_size_text {
+    char text[24];
+};
+
+/* Such as "48K" or "64M". */
+struct lab_size_text lab_size_text(size_t bytes);
+
+#endif
