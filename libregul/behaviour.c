@@ -10,6 +10,7 @@
 #define FIRST_RECHECK_NS (32 * REGUL_MS)
 #define LAST_RECHECK_NS (2 * REGUL_SECOND)
 #define CHEAP_RECHECK 0.002 /* of the time between two: such a trial is made even in debt */
+#define TIME_SLICE_NS (4 * REGUL_MS)
 #define LONG_CALL_NS REGUL_MS
 #define VERY_LONG_CALL_NS (30 * REGUL_MS)
 
@@ -28,6 +29,7 @@ void regul_behaviour_reset(struct regul_behaviour *behaviour, const struct regul
                                           .judged_ns = (float)call_ns,
                                           .noise = FIRST_NOISE,
                                           .crowded = situation->crowded,
+                                          .yielded = situation->crowded && rung < ladder->rungs - 1,
                                           .windows = behaviour->windows,
                                           .rungs = behaviour->rungs};
     recheck_soon(behaviour, situation->now_ns);
@@ -75,6 +77,11 @@ static int trials_needed(const struct regul_behaviour *behaviour)
     return behaviour->typical_ns >= VERY_LONG_CALL_NS ? 1 : behaviour->typical_ns >= LONG_CALL_NS ? 2 : 3;
 }
 
+bool regul_behaviour_proven(const struct regul_behaviour *behaviour, int rung)
+{
+    return rung == behaviour->controller.rung || behaviour->windows[rung].count >= trials_needed(behaviour);
+}
+
 static double predicted_speed(const struct regul_behaviour *behaviour, int rung)
 {
     double there = 0, here = 0;
@@ -105,29 +112,37 @@ static void estimate(const struct regul_behaviour *behaviour, const struct regul
         if (window->count >= trials_needed(behaviour))
             points[rung] = regul_probe_estimate(window, behaviour->noise);
         else
-            points[rung] = (struct regul_point){(float)predicted_speed(behaviour, rung), behaviour->model_error};
+            points[rung] =
+                (struct regul_point){(float)predicted_speed(behaviour, rung), behaviour->model_error};
     }
 }
 
-/* A limit or a crowd is heeded at once, and the burden of proof passes to the cores beyond. Until a trial says
- * otherwise, folding is taken to cost its share under a limit, and nothing where others have the cores. */
-static void presume(const struct regul_behaviour *behaviour, const struct regul_ladder *ladder,
-                    const struct regul_situation *situation, struct regul_point *points)
+/* A limit is heeded at once, and the burden of proof passes to the cores beyond. Until a trial says
+ * otherwise, folding is taken to cost its share. */
+static void presume(const struct regul_behaviour *behaviour, const struct regul_ladder *ladder, double limit,
+                    struct regul_point *points)
 {
-    int home = behaviour->controller.rung;
-    double limit = situation->policy.limit;
-    int left = situation->crowded && situation->policy.waiting ? regul_ladder_find(ladder, situation->free_cores) : home;
-    int allowed = limit > 0 ? regul_ladder_find(ladder, limit) : home;
-    int rung = MIN(left, allowed);
+    int home = behaviour->controller.rung, rung = limit > 0 ? regul_ladder_find(ladder, limit) : home;
     if (rung >= home)
         return;
     const struct regul_window *window = &behaviour->windows[rung];
-    if (window->count > 0)
-        points[rung] = (struct regul_point){window->last_speed, rung == allowed ? 0 : behaviour->noise / 2};
-    else if (rung == left)
-        points[rung] = (struct regul_point){1, 0};
-    else
-        points[rung] = (struct regul_point){(float)ladder->cores[rung] / (float)ladder->cores[home], 0};
+    float share = (float)ladder->cores[rung] / (float)ladder->cores[home];
+    points[rung] = (struct regul_point){window->count > 0 ? window->last_speed : share, 0};
+}
+
+/* The highest rung that a crowd leaves. Threads that meet more often than the kernel switches between
+ * programs gain nothing from a shared core, and no trial is long enough to show it. */
+static int ceiling(const struct regul_behaviour *behaviour, const struct regul_ladder *ladder,
+                   const struct regul_situation *situation)
+{
+    int top = ladder->rungs - 1;
+    if (!situation->crowded || top == 0)
+        return top;
+    double between_meetings_ns = behaviour->typical_ns / (situation->barriers + 1.0);
+    double work_ns = between_meetings_ns * ladder->cores[behaviour->controller.rung] / situation->free_cores;
+    if (work_ns > (behaviour->yielded ? 2 : 1) * (double)TIME_SLICE_NS)
+        return top;
+    return regul_ladder_find(ladder, situation->free_cores);
 }
 
 static void move(struct regul_behaviour *behaviour, const struct regul_ladder *ladder, int from, double speed)
@@ -139,29 +154,45 @@ static void move(struct regul_behaviour *behaviour, const struct regul_ladder *l
     behaviour->observations = 0;
 }
 
+/* Moves without evidence, taking the region to scale where it has not been tried. */
+static int jump(struct regul_behaviour *behaviour, const struct regul_ladder *ladder, int to)
+{
+    int from = behaviour->controller.rung;
+    double speed = regul_behaviour_speed(behaviour, to, NULL);
+    behaviour->controller.rung = (short)to;
+    if (from != to)
+        move(behaviour, ladder, from, speed > 0 ? speed : (double)ladder->cores[to] / ladder->cores[from]);
+    return to;
+}
+
 int regul_behaviour_decide(struct regul_behaviour *behaviour, const struct regul_ladder *ladder,
                            const struct regul_situation *situation)
 {
-    int from = behaviour->controller.rung;
+    int from = behaviour->controller.rung, highest = ceiling(behaviour, ladder, situation);
     if (situation->now_ns < behaviour->rest_until_ns)
         return from;
+    if (from > highest || (behaviour->yielded && from < highest)) {
+        behaviour->yielded = highest < ladder->rungs - 1;
+        return jump(behaviour, ladder, highest);
+    }
     struct regul_point points[REGUL_MAX_RUNGS];
     estimate(behaviour, ladder, points);
-    presume(behaviour, ladder, situation, points);
+    presume(behaviour, ladder, situation->policy.limit, points);
+    for (int rung = highest + 1; rung < ladder->rungs; rung++)
+        points[rung].speed = 0;
     int to = regul_decide(&behaviour->controller, ladder, points, &situation->policy);
-    if (to != from)
+    if (to != from) {
+        behaviour->yielded = false;
         move(behaviour, ladder, from, points[to].speed);
+    }
     return to;
 }
 
 void regul_behaviour_rest(struct regul_behaviour *behaviour, const struct regul_ladder *ladder,
                           int64_t now_ns)
 {
-    int from = behaviour->controller.rung, top = ladder->rungs - 1;
-    double speed = regul_behaviour_speed(behaviour, top, NULL);
-    behaviour->controller.rung = (short)top;
-    if (from != top)
-        move(behaviour, ladder, from, speed > 0 ? speed : 1);
+    jump(behaviour, ladder, ladder->rungs - 1);
+    behaviour->yielded = false;
     forget_trials(behaviour, ladder, now_ns);
     behaviour->rest_ns = MIN(MAX(2 * behaviour->rest_ns, FIRST_RECHECK_NS), 8 * LAST_RECHECK_NS);
     behaviour->rest_until_ns = now_ns + behaviour->rest_ns;
@@ -184,6 +215,11 @@ void regul_behaviour_tried(struct regul_behaviour *behaviour, const struct regul
     /* A trial that contradicts the window may be the first of a new phase, so trials start again. It
      * is itself left out, having been picked for being extreme. */
     struct regul_point alone = {(float)(home_ns / there_ns), behaviour->noise + 0.02F};
+    double serial = rung == 0 ? alone.speed : regul_behaviour_speed(behaviour, 0, NULL);
+    double unfolded =
+        rung == ladder->rungs - 1 ? alone.speed : regul_behaviour_speed(behaviour, ladder->rungs - 1, NULL);
+    if (serial > 0 && unfolded > 0)
+        regul_tally_add(&behaviour->tally, unfolded / serial);
     double contrast = window->count > 0 ? alone.speed / window->last_speed : 1;
     if (contrast > 1 + 3 * alone.error && moves(behaviour, ladder, rung, alone, &situation->policy, -2)) {
         window->last_speed = alone.speed;
@@ -256,8 +292,8 @@ int regul_behaviour_next_trial(struct regul_behaviour *behaviour, const struct r
     if (!situation->may_try || situation->estimator == REGUL_ESTIMATOR_MODEL || behaviour->observations < 2 ||
         now_ns < behaviour->rest_until_ns)
         return -1;
-    int open = -1, oldest = -1;
-    for (int rung = 0; rung < ladder->rungs; rung++) {
+    int open = -1, oldest = -1, highest = ceiling(behaviour, ladder, situation);
+    for (int rung = 0; rung <= highest; rung++) {
         const struct regul_window *window = &behaviour->windows[rung];
         if (rung == behaviour->controller.rung || hidden(behaviour, ladder, rung, &situation->policy))
             continue;
@@ -267,7 +303,8 @@ int regul_behaviour_next_trial(struct regul_behaviour *behaviour, const struct r
         if (unsettled(behaviour, ladder, rung, &situation->policy)) {
             if (open < 0 && (loss_ns <= 0 || loss_ns <= budget->credit_ns + budget->advance_ns))
                 open = rung;
-        } else if (now_ns >= behaviour->recheck_at_ns && loss_ns <= MAX(budget->credit_ns / 2, CHEAP_RECHECK * behaviour->recheck_gap_ns) &&
+        } else if (now_ns >= behaviour->recheck_at_ns &&
+                   loss_ns <= MAX(budget->credit_ns / 2, CHEAP_RECHECK * behaviour->recheck_gap_ns) &&
                    (oldest < 0 || window->tried_at_ns < behaviour->windows[oldest].tried_at_ns)) {
             oldest = rung;
         }

@@ -6,6 +6,7 @@
 #include "libregul/budget.h"
 #include "libregul/probe.h"
 #include "libregul/settings.h"
+#include "libregul/tally.h"
 
 /* What surrounds a region at the moment. */
 struct regul_situation {
@@ -13,6 +14,7 @@ struct regul_situation {
     enum regul_estimator estimator;
     bool crowded;   /* other programs compete for the cores */
     int free_cores; /* what they leave, while it is crowded */
+    int barriers;   /* in the last call */
     bool may_try;   /* false with --observe and --cores, and where folding is ruled out */
     double fork_ns; /* the cost of an empty unfolded call */
     int64_t now_ns;
@@ -34,10 +36,12 @@ struct regul_behaviour {
     int observations; /* since the last trial or move */
     int noise_samples, predictions;
     bool crowded, waiting;
+    bool yielded; /* folded for a crowd, and not on its merits */
     int64_t used_at_ns;
     int64_t recheck_at_ns, recheck_gap_ns;
     int64_t rest_until_ns, rest_ns; /* no folding until then: folded calls kept overrunning */
-    struct regul_window *windows;   /* one for each rung; the owner supplies them */
+    struct regul_tally tally;
+    struct regul_window *windows; /* one for each rung; the owner supplies them */
     struct regul_rung *rungs;
 };
 
@@ -68,6 +72,9 @@ void regul_behaviour_rest(struct regul_behaviour *behaviour, const struct regul_
 /* The rung to try now, or -1. An observation at home takes about observation_ns. */
 int regul_behaviour_next_trial(struct regul_behaviour *behaviour, const struct regul_ladder *ladder,
                                double observation_ns, const struct regul_situation *situation);
+
+/* Whether a rung is home, or has had the trials that a decision needs. */
+bool regul_behaviour_proven(const struct regul_behaviour *behaviour, int rung);
 
 /* A rung's speed against home, or 0 if unknown. If source is given it gets the estimator that said so. */
 double regul_behaviour_speed(const struct regul_behaviour *behaviour, int rung, enum regul_estimator *source);

@@ -16,7 +16,8 @@ void regul_budget_fund(struct regul_budget *budget, bool waited_for, int64_t beg
         budget->credit_ns = FIRST_CREDIT_NS;
     }
     double age_ns = (double)(now_ns - budget->began_ns);
-    budget->credit_ns += (double)(now_ns - budget->funded_at_ns) * (waited_for ? RATE_WHILE_WAITED_FOR : RATE);
+    budget->credit_ns +=
+        (double)(now_ns - budget->funded_at_ns) * (waited_for ? RATE_WHILE_WAITED_FOR : RATE);
     budget->advance_ns = waited_for ? FIRST_ADVANCE_NS + ADVANCE_WHILE_WAITED_FOR * age_ns : RATE * age_ns;
     budget->funded_at_ns = now_ns;
 }

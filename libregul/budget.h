@@ -1,4 +1,5 @@
-/* What trials may lose: a small part of the time that passes. One budget serves all of a team's regions. Pure. */
+/* What trials may lose: a small part of the time that passes. One budget serves all of a team's regions.
+ * Pure. */
 #ifndef REGUL_BUDGET_H
 #define REGUL_BUDGET_H
 

@@ -12,6 +12,7 @@
 #define NEW_BEHAVIOUR 4                       /* times longer or shorter */
 #define LEAST_OVERRUN_NS (3 * REGUL_MS / 2)
 #define MOST_LEAST_CALLS 256
+#define STEADY_STAY 256 /* observations of one behaviour, after which shorter ones are tried again */
 
 static int top(const struct regul_judge *judge)
 {
@@ -31,6 +32,17 @@ double regul_judge_speedup(const struct regul_judge *judge, int rung, enum regul
     return serial > 0 ? regul_behaviour_speed(judge->current, rung, source) / serial : 0;
 }
 
+const struct regul_tally *regul_judge_main_tally(const struct regul_judge *judge)
+{
+    const struct regul_tally *longest = NULL;
+    for (int i = 0; i < REGUL_BEHAVIOURS; i++) {
+        const struct regul_tally *tally = judge->behaviours[i] ? &judge->behaviours[i]->tally : NULL;
+        if (tally && tally->trials > 0 && (!longest || tally->busy_ns > longest->busy_ns))
+            longest = tally;
+    }
+    return longest;
+}
+
 /* Where the speed is unknown, the region is taken to scale. */
 static double slowdown_on(const struct regul_judge *judge, const struct regul_behaviour *behaviour, int rung)
 {
@@ -44,7 +56,7 @@ static void begin(struct regul_judge *judge, enum regul_judge_step step, int run
     const struct regul_behaviour *behaviour = judge->current;
     double slowdown = behaviour ? slowdown_on(judge, behaviour, rung) : 0;
     double expected_ns = behaviour ? behaviour->typical_ns * slowdown : 0;
-    
+
     bool brief = behaviour && MIN(expected_ns, behaviour->typical_ns) < OBSERVATION_NS;
     judge->batch = (struct regul_batch){
         .enough_ns = step == REGUL_ON_TRIAL ? TRIAL_NS : OBSERVATION_NS,
@@ -99,6 +111,33 @@ static struct regul_behaviour *allocate_behaviour(int rungs)
     return behaviour;
 }
 
+bool regul_judge_lessons(const struct regul_judge *judge, struct regul_lesson *lessons)
+{
+    memset(lessons, 0, REGUL_BEHAVIOURS * sizeof *lessons);
+    if (!judge->current)
+        return false;
+    lessons[0] = regul_lesson_draw(judge->current, &judge->ladder);
+    for (int i = 0, count = 1; i < REGUL_BEHAVIOURS; i++)
+        if (judge->behaviours[i] && judge->behaviours[i] != judge->current)
+            lessons[count++] = regul_lesson_draw(judge->behaviours[i], &judge->ladder);
+    return lessons[0].unfolded_ns > 0;
+}
+
+void regul_judge_learn(struct regul_judge *judge, const struct regul_lesson *lessons,
+                       const struct regul_situation *situation)
+{
+    for (int i = 0; i < REGUL_BEHAVIOURS; i++) {
+        if (!regul_lesson_fits(&lessons[i], &judge->ladder) ||
+            !(judge->behaviours[i] = allocate_behaviour(judge->ladder.rungs)))
+            continue;
+        regul_lesson_teach(&lessons[i], judge->behaviours[i], &judge->ladder, situation);
+        regul_behaviour_decide(judge->behaviours[i], &judge->ladder, situation);
+        if (!judge->current)
+            judge->current = judge->behaviours[i];
+    }
+    begin(judge, REGUL_AT_HOME, regul_judge_home(judge), situation->now_ns);
+}
+
 static double ratio(double a, double b)
 {
     return MAX(a / b, b / a);
@@ -137,8 +176,7 @@ static void recognise(struct regul_judge *judge, double call_ns, const struct re
     if (!nearest && (*spare || (*spare = allocate_behaviour(judge->ladder.rungs)))) {
         /* Longer calls start unfolded, as the program would have run them. */
         bool longer = judge->current && call_ns > judge->current->typical_ns;
-        bool unfold =
-            longer && situation->policy.limit <= 0 && (!situation->crowded || call_ns > OBSERVATION_NS);
+        bool unfold = longer && situation->policy.limit <= 0 && !situation->crowded;
         int rung = unfold ? top(judge) : judge->rung;
         nearest = *spare;
         regul_behaviour_reset(nearest, &judge->ladder, rung,
@@ -197,7 +235,7 @@ static void conclude_at_home(struct regul_judge *judge, double call_ns,
     const struct regul_ladder *ladder = &judge->ladder;
     if (judge->step == REGUL_AFTER_TRIAL) {
         situation->budget->credit_ns -= MAX((double)judge->batch.warm_up_ns - call_ns, 0);
-        if (situation->crowded || ratio(call_ns, judge->before_ns) < NEW_BEHAVIOUR)
+        if (ratio(call_ns, judge->before_ns) < NEW_BEHAVIOUR)
             regul_behaviour_tried(judge->current, ladder, judge->trial_rung, (judge->before_ns + call_ns) / 2,
                                   judge->trial_ns, situation);
     }
@@ -205,6 +243,7 @@ static void conclude_at_home(struct regul_judge *judge, double call_ns,
     if (classify(judge, call_ns, situation)) {
         struct regul_behaviour *behaviour = judge->current;
         behaviour->longest_ns = MAX((float)judge->batch.longest_ns, behaviour->longest_ns * 0.75F);
+        behaviour->tally.busy_ns += (double)judge->batch.busy_ns;
         regul_behaviour_observe(behaviour, ladder, call_ns, situation);
         if (judge->predicted)
             regul_behaviour_predicted(behaviour, ladder, judge->prediction, judge->prediction[ladder->rungs]);
@@ -215,7 +254,8 @@ static void conclude_at_home(struct regul_judge *judge, double call_ns,
             trial = regul_behaviour_next_trial(behaviour, ladder, MAX(call_ns * judge->least_calls, TRIAL_NS),
                                                situation);
     }
-    judge->stay++;
+    if (++judge->stay % STEADY_STAY == 0)
+        judge->least_calls = MAX(judge->least_calls / 2, 1);
     judge->since_overrun = MIN(judge->since_overrun + 1, INT_MAX / 2);
     judge->before_ns = call_ns;
     judge->trial_rung = trial;

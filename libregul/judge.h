@@ -3,7 +3,7 @@
 #ifndef REGUL_JUDGE_H
 #define REGUL_JUDGE_H
 
-#include "libregul/behaviour.h"
+#include "libregul/lesson.h"
 
 #define REGUL_BEHAVIOURS 3
 
@@ -42,9 +42,9 @@ struct regul_judge {
 void regul_judge_init(struct regul_judge *judge, int team, int cpus);
 void regul_judge_free(struct regul_judge *judge);
 
-/* Takes in a call that ran on the judge's rung. Returns true when an observation is ready to conclude. It
- * runs for every call, so it is short and leaves the floating-point flags alone. */
-static inline bool regul_judge_add(struct regul_judge *judge, int64_t call_ns, int64_t now_ns)
+/* Takes in that many calls of one length, which ran on the judge's rung. Returns true when an observation is
+ * ready to conclude. It runs for every call, so it is short and leaves the floating-point flags alone. */
+static inline bool regul_judge_add(struct regul_judge *judge, int64_t call_ns, int calls, int64_t now_ns)
 {
     struct regul_batch *batch = &judge->batch;
     if (batch->cold) {
@@ -52,9 +52,10 @@ static inline bool regul_judge_add(struct regul_judge *judge, int64_t call_ns, i
         batch->warm_up_ns = call_ns;
         return false;
     }
-    batch->busy_ns += call_ns;
+    batch->busy_ns += call_ns * calls;
+    batch->calls += calls;
     batch->longest_ns = call_ns > batch->longest_ns ? call_ns : batch->longest_ns;
-    return ++batch->calls >= batch->least_calls &&
+    return batch->calls >= batch->least_calls &&
            (batch->busy_ns >= batch->enough_ns || batch->calls >= batch->most_calls ||
             (now_ns >= batch->close_at_ns && batch->calls >= 8));
 }
@@ -67,10 +68,20 @@ void regul_judge_conclude(struct regul_judge *judge, const struct regul_situatio
  * show. */
 void regul_judge_predicted(struct regul_judge *judge, const float *speedups, double error);
 
+/* Draws REGUL_BEHAVIOURS lessons, the current behaviour's first. Returns whether that one has any. */
+bool regul_judge_lessons(const struct regul_judge *judge, struct regul_lesson *lessons);
+
+/* Starts a new judge from the lessons of an earlier run. */
+void regul_judge_learn(struct regul_judge *judge, const struct regul_lesson *lessons,
+                       const struct regul_situation *situation);
+
 /* The chosen rung, leaving trials aside. */
 int regul_judge_home(const struct regul_judge *judge);
 
 /* A rung's speedup against one core, or 0 if unknown. */
 double regul_judge_speedup(const struct regul_judge *judge, int rung, enum regul_estimator *source);
+
+/* Of the behaviours that have had a trial, that of the one which took the most time, or NULL. */
+const struct regul_tally *regul_judge_main_tally(const struct regul_judge *judge);
 
 #endif

@@ -36,6 +36,7 @@ enum regul_reason {
     REGUL_WHY_ONE_CORE,     /* the program may use only one core */
     REGUL_WHY_BOUND,        /* the user's binding or wait policy rules folding out */
     REGUL_WHY_EXEMPT,       /* the configuration exempts it, or regul is switched off */
+    REGUL_WHY_CROWD,        /* other programs compete for the cores */
     REGUL_WHY_COUNT,
 };
 
@@ -56,6 +57,7 @@ struct regul_ledger_region {
     uint8_t reason;      /* enum regul_reason */
     uint8_t runtime;     /* enum regul_runtime_kind */
     uint8_t estimator;   /* enum regul_estimator: the probe measures the speedup, the model predicts it */
+    uint8_t rough;       /* the speedup rests on a trial or two */
 };
 
 struct regul_ledger_process {

@@ -11,22 +11,36 @@
 #include "libregul/descriptor.h"
 #include "libregul/util.h"
 
-static struct regul_descriptor file;
+static struct regul_descriptor times, queue;
+
+static bool keep_open(struct regul_descriptor *file, const char *root, const char *name)
+{
+    if (regul_descriptor_held(file))
+        return true;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/proc/%s", root, name);
+    return access(path, R_OK) == 0 && regul_descriptor_keep(file, open(path, O_RDONLY | O_CLOEXEC));
+}
 
 bool regul_load_open(const char *root)
 {
-    if (regul_descriptor_held(&file))
-        return true;
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/proc/stat", root);
-    return access(path, R_OK) == 0 && regul_descriptor_keep(&file, open(path, O_RDONLY | O_CLOEXEC));
+    return keep_open(&times, root, "stat");
+}
+
+int regul_load_runnable(const char *root)
+{
+    char text[128] = "";
+    if (!keep_open(&queue, root, "loadavg") || pread(queue.fd, text, sizeof text - 1, 0) <= 0)
+        return 0;
+    char *slash = strchr(text, '/'), *space = slash ? memrchr(text, ' ', slash - text) : NULL;
+    return space ? (int)strtol(space, NULL, 10) : 0;
 }
 
 bool regul_load_read(struct regul_load *load, const char *root, const cpu_set_t *allowed, int64_t own_ns,
                      int64_t now_ns)
 {
     static char text[160 * (CPU_SETSIZE + 1)];
-    ssize_t length = regul_load_open(root) ? pread(file.fd, text, sizeof text - 1, 0) : -1;
+    ssize_t length = regul_load_open(root) ? pread(times.fd, text, sizeof text - 1, 0) : -1;
     if (length <= 0)
         return false;
     text[length] = '\0';

@@ -17,6 +17,9 @@ struct regul_load {
  * thread of the program's. A reading opens it again only if the program has closed it. */
 bool regul_load_open(const char *root);
 
+/* The threads that are runnable on the whole machine now, the caller included, or 0. It keeps a file too. */
+int regul_load_runnable(const char *root);
+
 /* Takes a reading, given the process's own CPU time. The first one after zeroing only sets the start.
  * Returns whether the figures are new. Tests supply another root. */
 bool regul_load_read(struct regul_load *load, const char *root, const cpu_set_t *allowed, int64_t own_ns,

@@ -15,6 +15,7 @@ static const struct {
     [REGUL_USER_CONFIG] = {"XDG_CONFIG_HOME", "/.config"},
     [REGUL_USER_DATA] = {"XDG_DATA_HOME", "/.local/share"},
     [REGUL_USER_STATE] = {"XDG_STATE_HOME", "/.local/state"},
+    [REGUL_USER_CACHE] = {"XDG_CACHE_HOME", "/.cache"},
     [REGUL_USER_RUNTIME] = {"XDG_RUNTIME_DIR", NULL},
     [REGUL_SYSTEM_CONFIG] = {NULL, "/etc"},
     [REGUL_SYSTEM_STATE] = {NULL, "/var/lib"},

@@ -8,6 +8,7 @@ enum regul_folder {
     REGUL_USER_CONFIG,    /* $XDG_CONFIG_HOME/regul */
     REGUL_USER_DATA,      /* $XDG_DATA_HOME/regul */
     REGUL_USER_STATE,     /* $XDG_STATE_HOME/regul */
+    REGUL_USER_CACHE,     /* $XDG_CACHE_HOME/regul */
     REGUL_USER_RUNTIME,   /* $XDG_RUNTIME_DIR/regul, or /tmp/regul-UID, whose owner the caller must check */
     REGUL_SYSTEM_CONFIG,  /* /etc/regul */
     REGUL_SYSTEM_STATE,   /* /var/lib/regul */

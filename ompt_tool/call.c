@@ -1,157 +1,32 @@
 #include "ompt_tool/call.h"
 
+#include <limits.h>
+
 #include "libregul/observer.h"
-#include "libregul/topology.h"
 #include "libregul/util.h"
 #include "ompt_tool/claims.h"
 #include "ompt_tool/loader.h"
 #include "ompt_tool/monitor.h"
 #include "ompt_tool/pacing.h"
+#include "ompt_tool/plan.h"
 #include "ompt_tool/process.h"
 #include "ompt_tool/sampling.h"
+#include "ompt_tool/stretch.h"
 
-/* Above this, turns cost next to nothing and are the safer way. */
-#define LONGEST_CARRIED_NS (5 * REGUL_MS)
 #define FIRST_OVERRUN_NS (2 * REGUL_MS)
+#define ASLEEP_AFTER_NS (3 * REGUL_MS) /* about when libgomp's workers stop spinning */
 /* A rescue costs about as much as carry saves over this many calls. */
 #define CALLS_PER_RESCUE 1000
 #define MOST_STRIKES 12
 
+/* Reading the clock twice would add a tenth to the shortest calls. In a dense stream of them, each timed call
+ * stands for the untimed ones before it. A prime keeps this out of step with the program's loops. */
+#define CALLS_PER_TIMING 13
+#define TINY_CALL_NS (4 * REGUL_US)
+#define DENSE_SPAN_NS (200 * REGUL_US)
+#define DENSE_TIMINGS 64
+
 #define RELAXED_STORE(object, value) atomic_store_explicit(&(object), value, memory_order_relaxed)
-
-struct plan {
-    int cores;
-    enum regul_fold fold;
-    bool folded, forced, trial;
-};
-
-static uint64_t next_random(struct team *team)
-{
-    uint64_t state = team->shuffle ? team->shuffle : process.shuffle_seed;
-    state ^= state << 13;
-    state ^= state >> 7;
-    return team->shuffle = state ^ state << 17;
-}
-
-static struct plan make_plan(struct team *team, struct region *region, int request)
-{
-    const struct regul_settings *settings = &process.settings;
-    struct plan plan = {region->full_cores, settings->fold, false, true, false};
-    if (request == 1 || region->exempt || process.disabled || settings->observe)
-        return plan;
-    int cores = settings->cores;
-    if (process.shuffle_seed) {
-        uint64_t random = next_random(team) >> 16;
-        cores = 1 + (int)(random % 1024 % MIN(request, process.machine.cpus + 1));
-        if (plan.fold == REGUL_FOLD_AUTO)
-            plan.fold = random >> 10 & 3 ? REGUL_FOLD_CARRY : REGUL_FOLD_TURNS;
-    }
-    if (cores) {
-        plan.folded = cores < region->full_cores || (cores < request && plan.fold == REGUL_FOLD_CARRY);
-        plan.cores = plan.folded ? cores : plan.cores;
-    } else if (!region->beyond_limit) {
-        const struct regul_judge *judge = &region->judge;
-        plan.cores = judge->ladder.cores[judge->rung];
-        plan.folded = judge->rung < judge->ladder.rungs - 1;
-        plan.trial = judge->step == REGUL_ON_TRIAL;
-        plan.forced = false;
-    }
-    return plan;
-}
-
-/* Returns the size of the team to carry, or 0 if this call must have real threads. */
-static int carried_size(struct team *team, struct region *region, int request, const struct plan *plan)
-{
-    struct runtime *runtime = team->runtime;
-    int64_t expected_ns = region->judge.expected_ns;
-    if (plan->fold == REGUL_FOLD_TURNS || region->unsurveyed || process.carry_barred ||
-        (plan->fold == REGUL_FOLD_AUTO && !runtime->spins &&
-         (expected_ns == 0 || expected_ns > LONGEST_CARRIED_NS)))
-        return 0;
-    if (region->banned_calls > 0) {
-        region->banned_calls--;
-        return 0;
-    }
-    loader_poll();
-    if (process.surveyed_generation != loader_generation || RUNTIME_ASK(runtime, omp_get_dynamic) ||
-        RUNTIME_ASK(runtime, omp_get_max_active_levels) != 1)
-        return 0;
-    if (request == team->pool_request)
-        return team->pool_size;
-    if (request > team->pool_size || team->pool_request == 0)
-        team_muster(team, request, WAITS_ASLEEP);
-    return MIN(request, team->pool_size);
-}
-
-static bool try_carry(struct team *team, struct region *region, int request, const struct plan *plan)
-{
-    int size = carried_size(team, region, request, plan);
-    if (size < 2)
-        return false;
-    if (plan->cores > 1)
-        turns_release(team);
-    /* While other regions still use the workers, they stay awake. */
-    if (team->spinning && !team->runtime->spins &&
-        (plan->forced || team->lending.claimed < region->full_cores))
-        team_muster(team, team->pool_request, WAITS_ASLEEP);
-    return carry_prepare(team, size, MIN(plan->cores, size));
-}
-
-static enum regul_way choose_way(struct team *team, struct region *region, int request,
-                                 const struct plan *plan, unsigned can)
-{
-    if (!plan->folded)
-        return REGUL_WAY_PARALLEL;
-    if (process.settings.shrink && can & CAN_SHRINK)
-        return REGUL_WAY_SHRINK;
-    if (team->runtime->bound || team->pins.refused || process.turns_barred)
-        return REGUL_WAY_PARALLEL;
-    if (can & CAN_CARRY && try_carry(team, region, request, plan))
-        return REGUL_WAY_CARRY;
-    if (team->runtime->spins || plan->cores >= process.machine.cpus)
-        return REGUL_WAY_PARALLEL;
-    return REGUL_WAY_TURNS;
-}
-
-static enum waits unfolded_waits(const struct region *region, int cores)
-{
-    if (process.settings.observe || process.disabled || region->exempt)
-        return WAITS_USUAL;
-    int granted = process.granted_cores;
-    if (process.crowded || cores > process.machine.usable || (granted > 0 && cores > granted))
-        return WAITS_CROWDED;
-    return process.waiting > 0 ? WAITS_LENDING : WAITS_USUAL;
-}
-
-/* With --shrink, the workers that are left out would go on spinning. */
-static void ready_real_team(struct team *team, struct region *region, int request, enum regul_way way,
-                            int cores)
-{
-    if (way == REGUL_WAY_SHRINK) {
-        if (team->spinning && team->pool_request > cores && team->lending.claimed < region->full_cores)
-            team_muster(team, team->pool_request, WAITS_ASLEEP);
-        request = cores;
-    }
-    if (request == 1) { /* such a team leaves the pool as it is */
-        team->call.alone = true;
-        team->call.sampled = false;
-        return;
-    }
-    bool resized = request != team->pool_request || team->pool_size != request;
-    if (way != REGUL_WAY_TURNS || request != team->pool_request)
-        turns_release(team);
-    if (way == REGUL_WAY_TURNS) {
-        if (cores > 1)
-            regul_topology_load(&process.machine.allowed);
-        turns_prepare(team, cores);
-    }
-    team_set_waits(team, way == REGUL_WAY_TURNS ? WAITS_ASLEEP : unfolded_waits(region, cores));
-    if (resized || way == REGUL_WAY_TURNS || team->call.sampled || team->carried_last ||
-        RUNTIME_ASK(team->runtime, omp_get_dynamic))
-        team_give_notice(team);
-    team->pool_request = request;
-    team->carried_last = false;
-}
 
 static struct team *find_team(struct runtime *runtime, int *request, unsigned threads)
 {
@@ -178,59 +53,76 @@ static struct team *find_team(struct runtime *runtime, int *request, unsigned th
     return NULL;
 }
 
+/* The time after which the monitor steps in, or 0 for never. */
+static int64_t overrun_limit(const struct region *region, const struct plan *plan, enum regul_way way)
+{
+    int64_t limit_ns = region->judge.overrun_ns;
+    if (way == REGUL_WAY_CARRY)
+        return limit_ns ? limit_ns : FIRST_OVERRUN_NS;
+    return way == REGUL_WAY_TURNS && !plan->forced ? limit_ns : 0;
+}
+
+static struct region *find_region(struct team *team, const void *code, int request)
+{
+    unsigned generation = loader_generation;
+    if (generation != process.surveyed_generation || !team->runtime->studied)
+        process_survey(team->runtime);
+    struct region *region = region_find(&team->regions, code, request, team->runtime->kind, generation);
+    if (region && !region->recalled)
+        pacing_recall(team, region);
+    if (region && region->beyond_limit)
+        region->request = request;
+    return region;
+}
+
 struct team *call_begin(struct runtime *runtime, const void *code, unsigned threads, unsigned can)
 {
     int request;
     struct team *team = find_team(runtime, &request, threads);
-    if (!team)
-        return NULL;
-    unsigned generation = loader_generation;
-    if (generation != process.surveyed_generation || !runtime->studied)
-        process_survey(runtime);
-    struct region *region = region_find(&team->regions, code, request, runtime->kind, generation);
+    struct region *region = team ? find_region(team, code, request) : NULL;
     if (!region)
         return NULL;
     struct call *call = &team->call;
     call->region = region;
+    call->stretches = NULL;
     call->alone = false;
+    call->crowded = process.crowded;
     team->busy = true;
 
-    struct plan plan = make_plan(team, region, request);
-    int64_t now_ns = regul_now_ns();
-    bool lends = plan.folded && !plan.trial && !runtime->spins && !runtime->bound && !team->pins.refused;
-    bool disturbed = claims_call(
-        team, region, lends ? plan.cores : MAX(plan.cores, plan.folded ? team->lending.claimed : 0),
-        plan.trial, now_ns);
+    struct plan plan = plan_make(team, region);
+    int claim = plan_claim(team, &plan);
+    bool sampled = process.model && region->sample_due && can & CAN_SAMPLE && !region->beyond_limit;
+    call->timed = region->untimed_left == 0 || sampled || claim > team->lending.claimed || team->idle;
+    int64_t now_ns = call->timed ? regul_now_ns() : 0;
+    bool disturbed = call->timed && claims_call(team, region, claim, plan.trial, now_ns);
     unsigned notice = team->launch.notice;
-    enum regul_way way = choose_way(team, region, request, &plan, can);
-    int cores = way == REGUL_WAY_PARALLEL ? region->full_cores : plan.cores;
-    bool folded = way == REGUL_WAY_CARRY || way == REGUL_WAY_TURNS;
-    int64_t overrun_ns = region->judge.overrun_ns;
-    if (way == REGUL_WAY_CARRY && overrun_ns == 0)
-        overrun_ns = FIRST_OVERRUN_NS;
-    else if (way != REGUL_WAY_CARRY && (plan.forced || !folded))
-        overrun_ns = 0;
+    enum regul_way way = plan_choose_way(team, region, &plan, can);
+    int64_t overrun_ns = overrun_limit(region, &plan, way);
     if (request > 1 && !monitor_attend(team, overrun_ns) && way == REGUL_WAY_CARRY)
         way = REGUL_WAY_TURNS; /* nobody could rescue the call */
 
-    call->sampled = process.model && region->sample_due && can & CAN_SAMPLE && !region->beyond_limit;
-    if (way == REGUL_WAY_CARRY)
+    call->sampled = sampled;
+    if (way == REGUL_WAY_CARRY) {
         team->carried_last = true;
-    else
-        ready_real_team(team, region, request, way, cores);
-    if (disturbed || notice != team->launch.notice)
-        now_ns = regul_now_ns();
+        call->barriers = team->carry.phase;
+    } else {
+        plan_ready_threads(team, region, &plan, way, now_ns - team->ended_ns > ASLEEP_AFTER_NS);
+        call->barriers = 0;
+    }
+    if (call->timed) {
+        if (disturbed || notice != team->launch.notice)
+            now_ns = regul_now_ns();
+        call->began_ns = now_ns;
+    }
     regul_observe_call(team, code, now_ns);
     call->trial = plan.trial;
     RELAXED_STORE(call->way, way);
-    RELAXED_STORE(call->cores, cores);
+    RELAXED_STORE(call->cores, way == REGUL_WAY_PARALLEL ? region->full_cores : plan.cores);
     RELAXED_STORE(call->forced, plan.forced);
-    RELAXED_STORE(call->overrun_ns, overrun_ns);
-    RELAXED_STORE(call->began_ns, now_ns);
-    unsigned count = (atomic_load_explicit(&call->state, memory_order_relaxed) | (CALL_NEXT - 1)) + 1;
-    /* Releases the fields above to the monitor. */
-    atomic_store_explicit(&call->state, count | CALL_RUNNING | (folded ? CALL_FOLDED : 0),
-                          memory_order_release);
+    RELAXED_STORE(team->awake, way != REGUL_WAY_CARRY
+                                   ? MAX(team->pool_request, 1)
+                                   : plan.cores + (team->spinning ? team->pool_size - 1 : 0));
+    monitor_watch_from(call, now_ns, overrun_ns, way == REGUL_WAY_CARRY || way == REGUL_WAY_TURNS);
     return team;
 }
 
@@ -245,58 +137,93 @@ static void note_carry(struct region *region, bool rescued)
     region->clean_calls = 0;
 }
 
-/* Returns whether the monitor stepped in. */
-static bool close_call(struct team *team)
+/* Notes what the call has shown of the team. Returns the cores that it ran on. */
+static int review_threads(struct team *team, bool overran)
 {
     struct call *call = &team->call;
-    unsigned state = atomic_load_explicit(&call->state, memory_order_relaxed);
-    if (state & CALL_FOLDED)
-        state = atomic_exchange(&call->state, state & ~(CALL_NEXT - 1));
-    else
-        RELAXED_STORE(call->state, state & ~(CALL_NEXT - 1));
-    if (call->way == REGUL_WAY_TURNS || state & CALL_OVERRAN) /* this also waits for the monitor to finish */
-        turns_finish(team);
-    return state & CALL_OVERRAN;
+    if (call->way == REGUL_WAY_CARRY) {
+        note_carry(call->region, overran);
+        call->region->barriers = (int)((team->carry.phase - call->barriers) / 2) - 1;
+        return call->cores;
+    }
+    call->region->barriers = (int)MIN(call->barriers, INT_MAX / 2);
+    if (!team->pool_request || call->alone)
+        return call->cores;
+    team->pool_size = call->size > 1 || !team->pool_size ? call->size : team->pool_size;
+    if (call->size <= 1)
+        team->pool_request = 0;
+    return call->way == REGUL_WAY_PARALLEL && call->size > 0 ? MIN(call->cores, call->size) : call->cores;
 }
 
-void call_end(struct team *team)
+/* Returns for how many calls this one stands. */
+static int plan_timings(struct region *region, int64_t call_ns, int64_t now_ns)
+{
+    bool dense = call_ns < TINY_CALL_NS && now_ns - region->ended_ns < DENSE_SPAN_NS;
+    int calls = call_ns < TINY_CALL_NS ? 1 + region->untimed : 1;
+    region->dense_timings = dense ? MIN(region->dense_timings + 1, DENSE_TIMINGS) : 0;
+    region->untimed_left =
+        region->dense_timings == DENSE_TIMINGS && !process.times_every_call ? CALLS_PER_TIMING - 1 : 0;
+    region->untimed = 0;
+    region->ended_ns = now_ns;
+    return calls;
+}
+
+static void take_in(struct team *team, int cores, bool overran, int64_t now_ns)
 {
     struct call *call = &team->call;
     struct region *region = call->region;
-    bool overran = close_call(team);
-    int64_t now_ns = regul_now_ns(), call_ns = now_ns - call->began_ns;
-    regul_observe_call(team, NULL, now_ns);
-    enum regul_way way = call->way;
-    int cores = call->cores;
-    if (way == REGUL_WAY_CARRY) {
-        note_carry(region, overran);
-    } else if (team->pool_request && !call->alone) {
-        team->pool_size = call->size > 1 || !team->pool_size ? call->size : team->pool_size;
-        if (call->size <= 1)
-            team->pool_request = 0;
-        if (way == REGUL_WAY_PARALLEL && call->size > 0)
-            cores = MIN(cores, call->size);
-    }
-
     struct regul_ledger_region *ledger = region->ledger;
-    ledger->calls[way]++;
-    ledger->time_ns += call_ns;
-    ledger->core_ns += call_ns * cores;
-    if (way != REGUL_WAY_PARALLEL && !(overran && !call->forced) && !team->runtime->spins)
-        ledger->freed_ns += call_ns * MAX(region->full_cores - cores, 0);
-    if (!call->trial) {
-        ledger->way = way;
+    int64_t call_ns = now_ns - call->began_ns;
+    int calls = plan_timings(region, call_ns, now_ns);
+    team->ended_ns = now_ns;
+    ledger->time_ns += call_ns * calls;
+    ledger->core_ns += call_ns * calls * cores;
+    if (call->way != REGUL_WAY_PARALLEL && !(overran && !call->forced) && !team->runtime->spins)
+        ledger->freed_ns += call_ns * calls * MAX(region->full_cores - cores, 0);
+    if (!call->trial && !call->stretches) {
+        ledger->way = call->way;
         ledger->cores = cores;
     }
 
+    overran &= !call->stretches; /* the stretch's judge answers for that */
     bool skipped = overran && call->forced;
-    bool ready = !skipped && (regul_judge_add(&region->judge, call_ns, now_ns) || overran);
+    bool ready = !skipped && (regul_judge_add(&region->judge, call_ns, calls, now_ns) || overran);
     if (call->sampled || ready || region->observations == 0) {
         struct caller_state caller = caller_save();
         if (call->sampled)
             sampling_conclude(team, call_ns);
         pacing_conclude(team, region, ready, overran, now_ns);
         caller_restore(caller);
+        if (region->judge.batch.cold)
+            region->untimed_left = 0;
+    }
+}
+
+void call_end(struct team *team)
+{
+    struct call *call = &team->call;
+    struct region *region = call->region;
+    bool seen = call->state / CALL_NEXT == team->watched_state / CALL_NEXT;
+    int64_t seen_at_ns = team->watched_since_ns;
+    bool overran = monitor_watch_end(call);
+    if (call->way == REGUL_WAY_TURNS || call->stretches ||
+        overran) /* this also waits for the monitor to finish */
+        turns_finish(team);
+    if (!call->timed && (seen || overran)) { /* it may have been long after all */
+        call->timed = true;
+        call->began_ns = seen_at_ns;
+    }
+    int64_t now_ns = call->timed ? regul_now_ns() : 0;
+    regul_observe_call(team, NULL, now_ns);
+    if (call->stretches || team->launch.midway)
+        stretch_close(team, now_ns);
+    int cores = review_threads(team, overran);
+    region->ledger->calls[call->way]++;
+    if (call->timed) {
+        take_in(team, cores, overran, now_ns);
+    } else {
+        region->untimed++;
+        region->untimed_left--;
     }
     team->busy = false;
 }

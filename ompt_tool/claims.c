@@ -65,6 +65,15 @@ void claims_set_other_threads(int cores)
     pthread_mutex_unlock(&lock);
 }
 
+void claims_take_back(struct team *team)
+{
+    pthread_mutex_lock(&lock);
+    team->claim.cores = team->claim.wanted_cores = team->claim.full_cores;
+    team->taken_back = true;
+    send_locked();
+    pthread_mutex_unlock(&lock);
+}
+
 static void describe_locked(struct team *team, const struct region *region)
 {
     const struct regul_judge *judge = &region->judge;
@@ -94,11 +103,12 @@ bool claims_call(struct team *team, const struct region *region, int cores, bool
     /* A region that --cores pins needs no proof that its phase will last. */
     int64_t expected_ns =
         process.settings.cores && region->observations == 0 ? REGUL_SECOND : region->judge.expected_ns;
-    if (!regul_lending_call(&team->lending, cores, trial, expected_ns, now_ns) && !team->idle)
+    if (!regul_lending_call(&team->lending, cores, trial, expected_ns, now_ns) && !team->idle &&
+        !team->taken_back)
         return false;
     struct caller_state caller = caller_save();
     pthread_mutex_lock(&lock);
-    team->idle = false;
+    team->idle = team->taken_back = false;
     team->widest = MAX(team->widest, region->full_cores);
     describe_locked(team, region);
     pthread_mutex_unlock(&lock);

@@ -23,4 +23,7 @@ int claims_lent(void);
 void claims_preferred_cpus(cpu_set_t *cpus);
 void claims_after_fork(void);
 
+/* Claims all of the team's cores until its next claim, for a call that the monitor has unfolded. */
+void claims_take_back(struct team *team);
+
 #endif

@@ -3,6 +3,7 @@
 
 #include "ompt_tool/gomp_loop.h"
 #include "ompt_tool/sampling.h"
+#include "ompt_tool/stretch.h"
 #include "ompt_tool/wrapper.h"
 
 typedef unsigned long long ull;
@@ -58,6 +59,7 @@ static bool next_signed_range(struct share *share, long *from, long *to)
 #define BARRIER(name)                                                                                        \
     WRAPPER(void, name, void)                                                                                \
     {                                                                                                        \
+        stretch_barrier();                                                                                   \
         SAMPLED_WAIT();                                                                                      \
         SERVE(name);                                                                                         \
         share_barrier(share);                                                                                \

@@ -1,8 +1,10 @@
 #include "ompt_tool/monitor.h"
 
 #include <stdlib.h>
+#include <sys/sysinfo.h>
 
 #include "libregul/config.h"
+#include "libregul/crowd.h"
 #include "libregul/load.h"
 #include "libregul/util.h"
 #include "ompt_tool/claims.h"
@@ -24,6 +26,7 @@ enum pace {
 #define LOAD_SPAN_NS (48 * REGUL_MS)
 #define SWITCH_SPAN_NS (250 * REGUL_MS)
 #define SERIAL_AFTER_NS (10 * REGUL_MS)
+#define EARLY_NS (10 * REGUL_MS) /* programs that were started together show up by then */
 #define RETRY_NS (100 * REGUL_MS)
 /* A carried call that has used no CPU time for this long is asleep, and not just waiting for a CPU. */
 #define ASLEEP_AFTER_NS (20 * REGUL_MS)
@@ -31,12 +34,14 @@ enum pace {
 static _Atomic enum pace pace;
 static atomic_uint nudges;
 static _Atomic int64_t failed_at_ns;
+static struct regul_crowd crowd;
+static bool has_whole_machine;
 
 struct watch {
     struct regul_load load;
     int64_t began_ns, active_at_ns, urgent_at_ns, switch_read_at_ns, ticked_at_ns;
     double lent_core_ns; /* since the load was last read */
-    int calm_readings, other_threads_cores;
+    int other_threads_cores;
     unsigned random;
 };
 
@@ -47,7 +52,8 @@ static int64_t cpu_time_ns(const struct team *team)
 
 static bool overruns(const struct team *team, int64_t now_ns)
 {
-    int64_t limit_ns = team->call.overrun_ns, excess_ns = now_ns - team->call.began_ns - limit_ns;
+    int64_t began_ns = team->call.watched_from_ns, limit_ns = team->call.overrun_ns;
+    int64_t excess_ns = now_ns - (began_ns ? began_ns : team->watched_since_ns) - limit_ns;
     if (limit_ns == 0 || excess_ns < 0)
         return false;
     int64_t due_ns = MIN(limit_ns, now_ns - team->watched_since_ns) / 2;
@@ -69,6 +75,8 @@ static void step_in(struct team *team, unsigned state)
             carry_rescue(team);
     }
     pthread_mutex_unlock(&team->pins.lock);
+    if (!call->forced && call->state & CALL_OVERRAN)
+        claims_take_back(team);
 }
 
 /* Returns whether the team has been at work since the last look. */
@@ -77,8 +85,8 @@ static bool watch_team(struct team *team, int64_t now_ns)
     unsigned state = atomic_load_explicit(&team->call.state, memory_order_acquire);
     bool moved = (state | CALL_OVERRAN) != (team->watched_state | CALL_OVERRAN);
     if (moved) {
-        team->watched_state = state;
         team->watched_since_ns = now_ns;
+        team->watched_state = state;
         if (state & CALL_FOLDED)
             team->watched_cpu_ns = cpu_time_ns(team);
     } else if (state & CALL_FOLDED && overruns(team, now_ns) &&
@@ -103,6 +111,44 @@ static void leave_shared_cpus(struct watch *watch)
             turns_move(team, &watch->load.idle);
 }
 
+static struct regul_demand demand(void)
+{
+    int widest = 1, awake = 0;
+    for (const struct team *team = all_teams; team; team = team->next) {
+        if (!team->in_use)
+            continue;
+        widest = MAX(widest, team->widest);
+        awake += team->awake + (team->call.state & CALL_OVERRAN ? team->carry.size : 0);
+    }
+    return (struct regul_demand){process.machine.cpus, MIN(widest, process.machine.usable), MAX(awake, 1)};
+}
+
+static void publish_crowd(void)
+{
+    if (process.free_cores != crowd.free_cores) /* every barrier reads this cache line */
+        process.free_cores = crowd.free_cores;
+    if (process.crowded != crowd.crowded)
+        process.crowded = crowd.crowded;
+}
+
+/* A daemon's jobs are runnable too, and give way when asked. */
+static bool glances_count(void)
+{
+    return has_whole_machine && process.waiting == 0 && process.jobs_running == 0;
+}
+
+void monitor_first_glance(void)
+{
+    const struct regul_machine *machine = &process.machine;
+    has_whole_machine = machine->cpus >= get_nprocs();
+    crowd = (struct regul_crowd){0};
+    int runnable = has_whole_machine ? regul_load_runnable("") : 0;
+    if (glances_count())
+        regul_crowd_glance(&crowd, (struct regul_demand){machine->cpus, machine->usable, 1}, runnable, true,
+                           0);
+    publish_crowd();
+}
+
 static void read_load(struct watch *watch, int64_t now_ns)
 {
     const struct regul_machine *machine = &process.machine;
@@ -114,18 +160,7 @@ static void read_load(struct watch *watch, int64_t now_ns)
     watch->lent_core_ns = 0;
     if (!regul_load_read(load, "", &machine->allowed, regul_clock_ns(CLOCK_PROCESS_CPUTIME_ID), now_ns))
         return;
-    int widest = 1;
-    for (const struct team *team = all_teams; team; team = team->next)
-        widest = MAX(widest, team->in_use ? team->widest : 0);
-    /* The kernel counts in hundredths of a second, so a reading is rough, and one calm one proves little. */
-    double excess = load->other_cores - own_jobs_cores + MIN(widest, machine->usable) - machine->cpus;
-    if (excess > 0.45 + 0.02 * machine->cpus) {
-        watch->calm_readings = 0;
-        process.free_cores = MAX((int)(machine->cpus - load->other_cores + own_jobs_cores + 0.5), 1);
-        process.crowded = true;
-    } else if (++watch->calm_readings >= 3) {
-        process.crowded = false;
-    }
+    regul_crowd_reading(&crowd, demand(), load->other_cores - own_jobs_cores, now_ns);
     leave_shared_cpus(watch);
 
     /* What is still busy after the workers have stopped spinning is the program's own threads. */
@@ -156,12 +191,18 @@ static enum pace tick(struct watch *watch, int64_t now_ns, bool *waited_for)
     watch->ticked_at_ns = now_ns;
     bool connected = claims_poll(now_ns);
     *waited_for = connected && (process.waiting > 0 || now_ns - watch->began_ns < SLOW_TICK_NS);
+    int runnable = glances_count() ? regul_load_runnable("") : 0;
+    crowd.unsure = false;
+    if (runnable > 0)
+        regul_crowd_glance(&crowd, demand(), runnable - 1, false, now_ns);
     read_load(watch, now_ns);
+    publish_crowd();
     if (now_ns - watch->switch_read_at_ns >= SWITCH_SPAN_NS) {
         watch->switch_read_at_ns = now_ns;
         process.disabled = regul_config_disabled();
     }
-    if (now_ns - watch->urgent_at_ns < 2 * SLOW_TICK_NS)
+    if (now_ns - watch->urgent_at_ns < 2 * SLOW_TICK_NS || crowd.unsure ||
+        now_ns - watch->began_ns < EARLY_NS)
         return FAST;
     return connected || now_ns - watch->active_at_ns < DORMANT_TICK_NS ? SLOW : DORMANT;
 }

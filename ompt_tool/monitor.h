@@ -12,6 +12,30 @@ bool monitor_attend(struct team *team, int64_t overrun_ns);
 /* Has it look at once, if it runs. */
 void monitor_nudge(void);
 
+/* Shows the monitor a new call, or a new stretch of one. It steps in if a folded one overruns. */
+static inline void monitor_watch_from(struct call *call, int64_t now_ns, int64_t overrun_ns, bool folded)
+{
+    atomic_store_explicit(&call->overrun_ns, overrun_ns, memory_order_relaxed);
+    atomic_store_explicit(&call->watched_from_ns, now_ns, memory_order_relaxed);
+    unsigned count = (atomic_load_explicit(&call->state, memory_order_relaxed) | (CALL_NEXT - 1)) + 1;
+    /* Releases the call's fields to the monitor. */
+    atomic_store_explicit(&call->state, count | CALL_RUNNING | (folded ? CALL_FOLDED : 0),
+                          memory_order_release);
+}
+
+/* Returns whether the monitor has stepped in. */
+static inline bool monitor_watch_end(struct call *call)
+{
+    unsigned state = atomic_load_explicit(&call->state, memory_order_relaxed);
+    if (state & CALL_FOLDED)
+        return atomic_exchange(&call->state, state & ~(CALL_NEXT - 1)) & CALL_OVERRAN;
+    atomic_store_explicit(&call->state, state & ~(CALL_NEXT - 1), memory_order_relaxed);
+    return false;
+}
+
+/* Looks for a crowd before the first region, and before the monitor runs. */
+void monitor_first_glance(void);
+
 void monitor_after_fork(void);
 
 #endif

@@ -1,9 +1,13 @@
 #include "ompt_tool/pacing.h"
 
+#include "libregul/recall.h"
 #include "libregul/util.h"
 #include "ompt_tool/claims.h"
 #include "ompt_tool/process.h"
 
+/* Among programs that no daemon orders, one more thread gets only this part of a core. */
+#define PART_OF_A_SHARED_CORE (1.0 / 3)
+#define SOUND_TRIALS 3
 #define SLOWER 1.04
 #define MOST_UNLENT_NS (40 * REGUL_MS)
 #define FUTILE_NS REGUL_SECOND
@@ -23,7 +27,8 @@ static bool may_slow_down(struct team *team, const struct region *region, int64_
     if (percent < 0)
         return true;
     double next_loss_ns = (double)MAX(region->judge.expected_ns, REGUL_MS) / 2;
-    double left_ns = percent / 100 * (double)(now_ns - team->budget.began_ns - team->lost_ns) - (double)team->lost_ns;
+    double left_ns =
+        percent / 100 * (double)(now_ns - team->budget.began_ns - team->lost_ns) - (double)team->lost_ns;
     team->over_slowdown = left_ns < (team->over_slowdown ? 2 * next_loss_ns + percent * 1e6 : next_loss_ns);
     return !team->over_slowdown;
 }
@@ -58,7 +63,8 @@ static enum regul_reason fixed_reason(const struct team *team, const struct regi
     bool carries = !process.carry_barred && !region->unsurveyed && settings->fold != REGUL_FOLD_TURNS;
     if (region->exempt || process.disabled)
         return REGUL_WHY_EXEMPT;
-    if (region->request == 1 || (team->call.way == REGUL_WAY_PARALLEL && team->call.size == 1))
+    if (region->request == 1 ||
+        (team->call.region == region && team->call.way == REGUL_WAY_PARALLEL && team->call.size == 1))
         return REGUL_WHY_ONE_THREAD;
     if (settings->observe)
         return REGUL_WHY_OBSERVED;
@@ -85,6 +91,8 @@ static enum regul_reason judged_reason(const struct region *region, const struct
         return held_back && (speedup - 1) / (cores - 1) < situation->policy.min_gain ? REGUL_WHY_MAX_SLOWDOWN
                                                                                      : REGUL_WHY_SCALES;
     }
+    if (judge->current && judge->current->yielded)
+        return REGUL_WHY_CROWD;
     if (speed > 0 && speed <= SLOWER)
         return REGUL_WHY_FASTER;
     if (situation->policy.limit > 0 && cores <= situation->policy.limit)
@@ -107,51 +115,120 @@ static void compare_with_alone(struct region *region)
     region->slowdown = same && process.jobs_running > 0 ? behaviour->typical_ns / region->alone_ns : 0;
 }
 
-void pacing_conclude(struct team *team, struct region *region, bool ready, bool overran, int64_t now_ns)
+bool pacing_may_fold(const struct team *team, const struct region *region)
 {
-    struct regul_judge *judge = &region->judge;
-    struct regul_ledger_region *ledger = region->ledger;
-    enum regul_reason reason = fixed_reason(team, region);
-    bool free_to_fold = reason == REGUL_WHY_UNJUDGED && !region->beyond_limit;
-    bool crowded = process.crowded;
-    bool waited_for =
-        !team->runtime->spins && (crowded || (process.waiting > 0 && now_ns >= team->futile_until_ns));
-    regul_budget_fund(&team->budget, waited_for, team->call.began_ns, now_ns);
-    if (ready)
-        count_losses(team, region, now_ns);
-    bool held_back = waited_for && !may_slow_down(team, region, now_ns);
-    struct regul_situation situation = {
-        .policy = {process.settings.min_gain, waited_for && !held_back, core_limit(region)},
+    return fixed_reason(team, region) == REGUL_WHY_UNJUDGED && !region->beyond_limit;
+}
+
+/* Held back says that somebody waits, and that --max-slowdown forbids giving way. */
+static struct regul_situation look_around(struct team *team, const struct region *region, int64_t now_ns,
+                                          bool *held_back)
+{
+    bool crowded = process.crowded && !team->runtime->spins;
+    bool queued = !team->runtime->spins && process.waiting > 0 && now_ns >= team->futile_until_ns;
+    regul_budget_fund(&team->budget, queued, team->call.began_ns ? team->call.began_ns : now_ns, now_ns);
+    *held_back = (crowded || queued) && !may_slow_down(team, region, now_ns);
+    double min_gain = process.settings.min_gain * (queued || !crowded ? 1 : PART_OF_A_SHARED_CORE);
+    return (struct regul_situation){
+        .policy = {min_gain, (crowded || queued) && !*held_back, core_limit(region)},
         .estimator = process.settings.estimator,
         .crowded = crowded,
-        .free_cores = process.free_cores,
-        .may_try = free_to_fold,
+        .free_cores = MAX(process.free_cores, 1),
+        .barriers = region->barriers,
+        .may_try = true,
         .fork_ns = process.fork_ns,
         .now_ns = now_ns,
         .budget = &team->budget,
     };
+}
+
+/* Returns 0 for a region that is not remembered. The caller holds the process's lock. */
+static uint64_t recall_key(const struct region *region)
+{
+    const struct regul_settings *settings = &process.settings;
+    if (settings->forget || !region->identity || region->request == 1 ||
+        settings->estimator == REGUL_ESTIMATOR_MODEL)
+        return 0;
+    int folding = settings->shrink ? -1 : (int)(process.carry_barred ? REGUL_FOLD_TURNS : settings->fold);
+    return regul_recall_key(region->identity, region->ledger->offset, region->request, process.machine.cpus,
+                            folding);
+}
+
+void pacing_recall(struct team *team, struct region *region)
+{
+    region->recalled = true;
+    if (!pacing_may_fold(team, region))
+        return;
+    struct caller_state caller = caller_save();
+    struct regul_lesson lessons[REGUL_BEHAVIOURS];
+    pthread_mutex_lock(&process.lock);
+    uint64_t key = recall_key(region);
+    bool known = key && regul_recall_load(key, lessons);
+    pthread_mutex_unlock(&process.lock);
+    if (known) {
+        bool held_back;
+        struct regul_situation situation = look_around(team, region, regul_now_ns(), &held_back);
+        regul_judge_learn(&region->judge, lessons, &situation);
+    }
+    caller_restore(caller);
+}
+
+static void remember(const struct region *region)
+{
+    struct regul_lesson lessons[REGUL_BEHAVIOURS];
+    if (core_limit(region) > 0 || !regul_judge_lessons(&region->judge, lessons))
+        return;
+    pthread_mutex_lock(&process.lock);
+    uint64_t key = recall_key(region);
+    if (key)
+        regul_recall_store(key, lessons);
+    pthread_mutex_unlock(&process.lock);
+}
+
+static void report_speedup(struct region *region)
+{
+    const struct regul_judge *judge = &region->judge;
+    const struct regul_tally *tally = regul_judge_main_tally(judge);
+    enum regul_estimator source = REGUL_ESTIMATOR_PROBE;
+    double speedup = regul_judge_speedup(judge, judge->ladder.rungs - 1, &source);
+    if (source == REGUL_ESTIMATOR_PROBE && tally && tally->trials > 0)
+        speedup = tally->median;
+    if (speedup <= 0)
+        return;
+    region->ledger->speedup = (float)speedup;
+    region->ledger->estimator = source;
+    region->ledger->rough = source == REGUL_ESTIMATOR_PROBE && judge->ladder.rungs > 1 &&
+                            (!tally || tally->trials < SOUND_TRIALS);
+}
+
+void pacing_conclude(struct team *team, struct region *region, bool ready, bool overran, int64_t now_ns)
+{
+    struct regul_judge *judge = &region->judge;
+    bool held_back;
+    struct regul_situation situation = look_around(team, region, now_ns, &held_back);
+    situation.may_try = pacing_may_fold(team, region);
     if (ready) {
-        bool trial = judge->step == REGUL_ON_TRIAL;
+        enum regul_judge_step step = judge->step;
+        count_losses(team, region, now_ns);
         regul_judge_conclude(judge, &situation, overran);
         compare_with_alone(region);
+        if (step == REGUL_AFTER_TRIAL)
+            remember(region);
         region->sample_due =
-            !trial && judge->step != REGUL_ON_TRIAL &&
+            step != REGUL_ON_TRIAL && judge->step != REGUL_ON_TRIAL &&
             (region->observations < 2 * REGUL_WINDOW || region->observations % 4 == 0 ||
              judge->expected_ns > REGUL_MS || (judge->current && judge->current->predictions < REGUL_WINDOW));
     }
     region->observations++;
+    if (team->call.stretches && team->call.stretches != region)
+        return; /* what its stretches have reported stands */
 
-    enum regul_estimator source = REGUL_ESTIMATOR_PROBE;
-    double speedup = regul_judge_speedup(judge, judge->ladder.rungs - 1, &source);
-    if (speedup > 0) {
-        ledger->speedup = (float)speedup;
-        ledger->estimator = source;
-    }
-    if (free_to_fold) {
-        reason = judged_reason(region, &situation, held_back);
+    struct regul_ledger_region *ledger = region->ledger;
+    report_speedup(region);
+    ledger->reason =
+        situation.may_try ? judged_reason(region, &situation, held_back) : fixed_reason(team, region);
+    if (situation.may_try)
         ledger->cores = judge->ladder.cores[regul_judge_home(judge)];
-    }
-    ledger->reason = reason;
-    region->low_gain = reason == REGUL_WHY_LOW_GAIN;
+    region->low_gain = ledger->reason == REGUL_WHY_LOW_GAIN;
     claims_describe(team, region, now_ns);
 }

@@ -8,4 +8,10 @@
 /* Concludes the region's observation if it is ready, and brings its ledger entry up to date. */
 void pacing_conclude(struct team *team, struct region *region, bool ready, bool overran, int64_t now_ns);
 
+/* Whether the region's cores are the controller's to choose. */
+bool pacing_may_fold(const struct team *team, const struct region *region);
+
+/* Starts a new region from what earlier runs have learnt. */
+void pacing_recall(struct team *team, struct region *region);
+
 #endif

@@ -9,6 +9,7 @@
 #include "libregul/config.h"
 #include "libregul/load.h"
 #include "libregul/message.h"
+#include "libregul/observer.h"
 #include "libregul/sensor.h"
 #include "libregul/util.h"
 #include "ompt_tool/bars.h"
@@ -123,6 +124,8 @@ static bool start(void)
     process.ledger->usable_cores = process.machine.usable;
     process.disabled = regul_config_disabled();
     claims_poll(regul_now_ns());
+    monitor_first_glance();
+    process.times_every_call = &regul_observer_1 || process.settings.record;
     return true;
 }
 

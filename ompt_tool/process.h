@@ -24,6 +24,7 @@ struct process {
     struct regul_machine machine;
     const struct regul_model *model; /* NULL unless its counter can be read */
     double fork_ns;
+    bool times_every_call; /* for a profiler */
     uint64_t shuffle_seed; /* REGUL_SHUFFLE, or 0 */
     struct regul_ledger_process *ledger;
     pthread_mutex_t lock; /* for the ledger and the survey */

@@ -8,6 +8,7 @@
 #include "libregul/util.h"
 #include "ompt_tool/loader.h"
 #include "ompt_tool/process.h"
+#include "ompt_tool/stretch.h"
 
 static atomic_int region_count;
 
@@ -64,6 +65,29 @@ static struct region *create(const void *code, int request, enum regul_runtime_k
     return region;
 }
 
+struct region *region_stretches(struct region *region)
+{
+    if (!region->stretches && (region->stretches = malloc(sizeof *region))) {
+        *region->stretches = (struct region){.request = region->request,
+                                             .ledger = region->ledger,
+                                             .full_cores = region->full_cores,
+                                             .unsurveyed = true,
+                                             .barriers = STRETCH_BARRIERS - 1,
+                                             .object = region->object};
+        regul_judge_init(&region->stretches->judge, region->full_cores, process.machine.cpus);
+    }
+    return region->stretches;
+}
+
+static void destroy(struct region *region)
+{
+    for (struct region *next; region; region = next) {
+        next = region->stretches;
+        regul_judge_free(&region->judge);
+        free(region);
+    }
+}
+
 static struct region **slot_of(const struct region_table *table, const void *code, int request)
 {
     size_t index = ((uintptr_t)code + request) * UINT64_C(0x9e3779b97f4a7c15) >> 40;
@@ -107,10 +131,8 @@ static struct region *add(struct region_table *table, const void *code, int requ
         region_count < MAX_REGIONS && make_room(table) ? create(code, request, runtime) : NULL;
     if (region) {
         struct region **slot = slot_of(table, code, request);
-        if (*slot)
-            regul_judge_free(&(*slot)->judge);
         table->count += !*slot;
-        free(*slot);
+        destroy(*slot);
         return *slot = region;
     }
     if (!table->beyond_limit)

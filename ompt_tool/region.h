@@ -23,6 +23,13 @@ struct region {
     /* A region whose carried calls keep needing rescue goes by turns for ever more calls. */
     int strikes, banned_calls, clean_calls;
 
+    /* See call.c. */
+    int untimed, untimed_left, dense_timings;
+    int64_t ended_ns;
+
+    bool recalled;
+    int barriers;             /* in its last call */
+    struct region *stretches; /* between its barriers, once a call has lasted long. They share its ledger */
     struct regul_judge judge;
     struct regul_model_view view;
     unsigned observations;
@@ -56,6 +63,9 @@ static inline struct region *region_find(struct region_table *table, const void 
         return last;
     return table->last = region_search(table, code, request, runtime);
 }
+
+/* Returns NULL only if there is no memory. */
+struct region *region_stretches(struct region *region);
 
 void region_after_fork(void);
 

@@ -8,7 +8,6 @@
 
 #define GOMP_SPIN_COUNT 300000
 #define GOMP_THROTTLED_SPIN_COUNT 100
-#define CROWDED_SPIN_COUNT 500
 
 #define ENTRY_NAME(name) #name,
 const char *const entry_names[ENTRY_COUNT] = {WRAPPED_ENTRIES(ENTRY_NAME) CALLED_ENTRIES(ENTRY_NAME)};
@@ -118,16 +117,18 @@ static void set_count(uint64_t *count, uint64_t value)
         __atomic_store_n(count, value, __ATOMIC_RELAXED);
 }
 
-void runtime_set_waits(const struct runtime *runtime, enum waits from, enum waits to, int *usual)
+int runtime_usual_waits(const struct runtime *runtime)
 {
-    if (runtime->spin_count) { /* the counts are shared by all masters, so the last call's choice holds */
-        static const uint64_t counts[] = {GOMP_SPIN_COUNT, GOMP_SPIN_COUNT, CROWDED_SPIN_COUNT, 0};
-        set_count(runtime->spin_count, counts[to]);
-        set_count(runtime->throttled_spin_count, MIN(counts[to], GOMP_THROTTLED_SPIN_COUNT));
-    } else if (runtime->kind == REGUL_LIBOMP && !runtime->spins && from != to) {
-        if (from == WAITS_USUAL)
-            *usual = RUNTIME_ASK(runtime, kmp_get_blocktime);
-        int milliseconds = to == WAITS_USUAL ? *usual : to == WAITS_LENDING ? MIN(*usual, 2) : 0;
+    return runtime->kind == REGUL_LIBOMP ? RUNTIME_ASK(runtime, kmp_get_blocktime) : 0;
+}
+
+void runtime_set_waits(const struct runtime *runtime, enum waits waits, int usual)
+{
+    if (runtime->spin_count) {
+        set_count(runtime->spin_count, waits == WAITS_ASLEEP ? 0 : GOMP_SPIN_COUNT);
+        set_count(runtime->throttled_spin_count, waits == WAITS_ASLEEP ? 0 : GOMP_THROTTLED_SPIN_COUNT);
+    } else if (runtime->kind == REGUL_LIBOMP && !runtime->spins) {
+        int milliseconds = waits == WAITS_USUAL ? usual : waits == WAITS_LENDING ? MIN(usual, 2) : 0;
         ((void (*)(int))runtime->entries[ENTRY_kmp_set_blocktime])(milliseconds);
     }
 }

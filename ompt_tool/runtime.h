@@ -22,7 +22,6 @@ extern const char *const entry_names[ENTRY_COUNT];
 enum waits {
     WAITS_USUAL,
     WAITS_LENDING, /* spin, but not through a serial phase that a job could use */
-    WAITS_CROWDED, /* hardly spin: the thread that is awaited may not be running */
     WAITS_ASLEEP,
 };
 
@@ -52,7 +51,10 @@ struct runtime *runtime_recognise(const struct elf_object *object);
 /* Reads the user's settings for a complete runtime, once the program has begun to use it. */
 void runtime_study(struct runtime *runtime);
 
-/* Sets how the calling master's next team waits. *usual remembers the program's own choice meanwhile. */
-void runtime_set_waits(const struct runtime *runtime, enum waits from, enum waits to, int *usual);
+/* The program's own choice of how the calling thread waits, while regul has not changed it. */
+int runtime_usual_waits(const struct runtime *runtime);
+
+/* Sets how the calling thread waits, and the teams that it starts. On libgomp it holds for every thread. */
+void runtime_set_waits(const struct runtime *runtime, enum waits waits, int usual);
 
 #endif

@@ -106,9 +106,13 @@ void team_give_notice(struct team *team)
 
 void team_set_waits(struct team *team, enum waits waits)
 {
-    runtime_set_waits(team->runtime, team->waits, waits, &team->usual_waits);
+    if (team->waits == WAITS_USUAL && waits != WAITS_USUAL)
+        team->usual_waits = runtime_usual_waits(team->runtime);
+    /* All of libgomp's masters share one setting, so the last call's choice holds. */
+    if (team->waits != waits || team->runtime->spin_count)
+        runtime_set_waits(team->runtime, waits, team->usual_waits);
     team->waits = waits;
-    team->spinning = waits < WAITS_CROWDED;
+    team->spinning = waits != WAITS_ASLEEP;
 }
 
 static void take_seat(struct seat *seat)
@@ -140,6 +144,8 @@ static void attend(struct team *team)
     if (seat->fp_carried)
         cpu_change_fp_mode(cpu_fp_mode(), seat->fp_mode);
     seat->fp_carried = false;
+    if (seat->scattered)
+        turns_settle(seat);
     if (team->call.way == REGUL_WAY_TURNS)
         turns_join(team, number == 0);
     if (team->call.sampled)

@@ -25,6 +25,7 @@ struct seat {
     void *thread_pointer;
     uint64_t fp_mode;
     bool fp_carried; /* a carried share has changed the mode since the thread last ran */
+    bool scattered;  /* kept off the master's CPU until its next share begins */
     sigset_t signals;
 
     /* Its part of a sampled call. */
@@ -39,7 +40,8 @@ struct seat {
 struct launch {
     _Alignas(64) void *first_word; /* GOMP_parallel_reductions reads this through the data pointer */
     void *code, *data;
-    unsigned notice; /* changes when the shares have more to do at their start than usual */
+    unsigned notice;    /* changes when the shares have more to do at their start than usual */
+    atomic_uint midway; /* changes when the threads are to wait otherwise within a call; 0 until then */
     int argument_count;
     void *const *arguments;
     void *few_arguments[INLINE_ARGUMENTS];
@@ -55,8 +57,12 @@ enum {
 
 struct call {
     _Alignas(64) atomic_uint state;
-    _Atomic int64_t began_ns, overrun_ns;
+    _Atomic int64_t watched_from_ns, overrun_ns; /* the first is 0 for a call that is not timed */
+    int64_t began_ns;                            /* of the last timed call */
     struct region *region;
+    struct region *stretches; /* while the call is judged at its barriers */
+    unsigned barriers;        /* that the master has come to */
+    bool timed, crowded;
     _Atomic enum regul_way way;
     _Atomic int cores;
     _Atomic bool forced; /* the cores are not the controller's to change */
@@ -83,6 +89,7 @@ struct team {
     int usual_waits;
     bool spinning;     /* the real workers may be */
     bool carried_last; /* so the workers may have a new floating-point mode to take up */
+    int64_t ended_ns;  /* of the last timed call */
     struct pins pins;
     struct region_table regions;
 
@@ -96,13 +103,15 @@ struct team {
     struct regul_lending lending;
     struct regul_claim claim;
     int64_t described_at_ns;
-    _Atomic bool idle;
+    _Atomic bool idle, taken_back;
 
     /* See monitor.c. */
     _Atomic bool urgent;
     _Atomic int widest; /* the most cores that a region has asked for */
-    unsigned watched_state;
-    int64_t watched_since_ns, watched_cpu_ns;
+    _Atomic int awake;  /* the most threads that may be runnable */
+    atomic_uint watched_state;
+    _Atomic int64_t watched_since_ns;
+    int64_t watched_cpu_ns;
 
     struct seat *seats[MAX_TEAM];
 };
@@ -112,7 +121,7 @@ struct thread_self {
     struct share *share; /* the innermost that regul serves, or NULL */
     struct team *teams;  /* that this thread is the master of, one for each runtime */
     struct seat *seat;
-    unsigned notice;
+    unsigned notice, midway;
     bool inside;        /* it runs a share of a regulated call */
     int pushed_threads; /* libomp's num_threads clause, until the fork */
     bool push_held;

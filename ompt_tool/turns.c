@@ -75,13 +75,78 @@ static void choose(struct team *team, pid_t master, int cores, int near_cpu)
     pins->cores = cores;
 }
 
-void turns_prepare(struct team *team, int cores)
+void turns_prepare(struct team *team, int cores, bool loose)
 {
-    int saved_errno = errno;
-    pthread_mutex_lock(&team->pins.lock);
-    choose(team, 0, cores, sched_getcpu());
-    pthread_mutex_unlock(&team->pins.lock);
+    struct pins *pins = &team->pins;
+    int saved_errno = errno, cpu = sched_getcpu();
+    pthread_mutex_lock(&pins->lock);
+    if (!loose || pins->cores != cores || !CPU_ISSET(cpu, &pins->cpus))
+        choose(team, 0, cores, cpu);
+    pins->loose = loose;
+    pthread_mutex_unlock(&pins->lock);
     errno = saved_errno;
+}
+
+void turns_gather(struct team *team, int cores, int size)
+{
+    if (team->pins.cores == cores && team->pins.master)
+        return;
+    pthread_mutex_lock(&team->pins.lock);
+    if (team->pins.master)
+        turns_release_locked(team);
+    choose(team, 0, cores, sched_getcpu());
+    team->pins.loose = false;
+    for (int number = 0; number < size; number++)
+        turns_pin(team, team->seats[number]->tid, number == 0);
+    pthread_mutex_unlock(&team->pins.lock);
+}
+
+static bool other_cpus(cpu_set_t *others, const cpu_set_t *allowed)
+{
+    *others = *allowed;
+    CPU_CLR(sched_getcpu(), others);
+    return CPU_COUNT(others) > 0;
+}
+
+/* The master leaves, since it alone is sure to be running, and only a running thread moves at once. */
+void turns_disband(struct team *team)
+{
+    struct pins *pins = &team->pins;
+    if (!pins->cores)
+        return;
+    pthread_mutex_lock(&pins->lock);
+    cpu_set_t now, elsewhere;
+    if (pins->master && other_cpus(&elsewhere, &pins->allowed) &&
+        sched_getaffinity(0, sizeof now, &now) == 0 && CPU_EQUAL(&now, &pins->cpus) &&
+        sched_setaffinity(0, sizeof elsewhere, &elsewhere) == 0)
+        sched_setaffinity(0, sizeof pins->allowed, &pins->allowed);
+    turns_release_locked(team);
+    pthread_mutex_unlock(&pins->lock);
+}
+
+void turns_scatter(struct team *team, int size)
+{
+    struct pins *pins = &team->pins;
+    int saved_errno = errno;
+    cpu_set_t own, elsewhere;
+    pthread_mutex_lock(&pins->lock);
+    if (sched_getaffinity(0, sizeof own, &own) == 0 && other_cpus(&elsewhere, &own)) {
+        pins->allowed = own;
+        for (int number = 1; number < size; number++) {
+            struct seat *seat = team->seats[number];
+            pid_t tid = seat->tid;
+            if (tid && sched_getaffinity(tid, sizeof own, &own) == 0 && CPU_EQUAL(&own, &pins->allowed))
+                seat->scattered = sched_setaffinity(tid, sizeof elsewhere, &elsewhere) == 0;
+        }
+    }
+    pthread_mutex_unlock(&pins->lock);
+    errno = saved_errno;
+}
+
+void turns_settle(struct seat *seat)
+{
+    seat->scattered = false;
+    sched_setaffinity(0, sizeof seat->team->pins.allowed, &seat->team->pins.allowed);
 }
 
 static bool remember(struct pins *pins, pid_t tid)
@@ -116,6 +181,8 @@ void turns_pin(struct team *team, pid_t tid, bool master)
 
 void turns_join(struct team *team, bool master)
 {
+    if (master && team->pins.loose)
+        return;
     pthread_mutex_lock(&team->pins.lock);
     turns_pin(team, self.seat->tid, master);
     pthread_mutex_unlock(&team->pins.lock);
@@ -164,7 +231,7 @@ void turns_move(struct team *team, const cpu_set_t *idle)
     pthread_mutex_lock(&pins->lock);
     cpu_set_t free_cpus, chosen;
     CPU_AND(&free_cpus, idle, &pins->allowed);
-    if (pins->cores && CPU_COUNT(&free_cpus) >= (pins->cores + 1) / 2) {
+    if (pins->cores && !pins->loose && CPU_COUNT(&free_cpus) >= (pins->cores + 1) / 2) {
         regul_choose_cpus(&chosen, pins->cores, &pins->allowed, &free_cpus, -1);
         set_cpus(pins, &chosen);
     }

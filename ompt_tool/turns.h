@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
+struct seat;
 struct team;
 
 struct pins {
@@ -17,12 +18,24 @@ struct pins {
     cpu_set_t allowed;    /* every thread's own mask */
     pid_t master;         /* while it is pinned, which is only within a call */
     _Atomic bool refused; /* the threads have masks of their own, or the kernel will not pin them */
+    _Atomic bool loose;   /* the master is left free, and the others follow it */
     int count, capacity;
     pid_t *others;
 };
 
-/* Chooses the CPUs for the master's next call. */
-void turns_prepare(struct team *team, int cores);
+/* Chooses the CPUs for the master's next call. Pinning the master costs more than a short call. It may be
+ * left loose where no idle CPU will draw it away. */
+void turns_prepare(struct team *team, int cores, bool loose);
+
+/* Pins a team in the middle of a call, and sets it free again. The master calls them. */
+void turns_gather(struct team *team, int cores, int size);
+void turns_disband(struct team *team);
+
+/* The kernel tends to wake a thread on its waker's CPU, where two that spin stall each other for
+ * milliseconds. This keeps the sleeping workers off the master's CPU until each calls turns_settle as its
+ * share begins. */
+void turns_scatter(struct team *team, int size);
+void turns_settle(struct seat *seat);
 
 /* Pins the calling thread, if the team is to be pinned. */
 void turns_join(struct team *team, bool master);

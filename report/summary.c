@@ -34,6 +34,7 @@ const char *const regul_reason_words[REGUL_WHY_COUNT] = {
     [REGUL_WHY_ONE_CORE] = "only one core is usable",
     [REGUL_WHY_BOUND] = "binding or wait policy",
     [REGUL_WHY_EXEMPT] = "exempt, or switched off",
+    [REGUL_WHY_CROWD] = "others want the cores",
 };
 
 static bool inside_character(char byte)
@@ -140,7 +141,9 @@ static void print_figures(FILE *out, const struct regul_region_total *total)
         snprintf(calls, sizeof calls, "%.2e", (double)total->calls);
     if (entry->speedup > 0)
         snprintf(speedup, sizeof speedup, "%.*f %s", entry->speedup < 99 ? 2 : 0, entry->speedup,
-                 entry->estimator == REGUL_ESTIMATOR_MODEL ? "predicted" : "measured");
+                 entry->estimator == REGUL_ESTIMATOR_MODEL ? "predicted"
+                 : entry->rough                            ? "roughly"
+                                                           : "measured");
     snprintf(cores, sizeof cores, entry->full_cores < 100 ? "%d of %d" : "%d/%d", entry->cores,
              entry->full_cores);
     snprintf(why, sizeof why, "%s%s", regul_way_words[entry->way], regul_reason_words[entry->reason]);

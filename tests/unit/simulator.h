@@ -43,8 +43,11 @@ static inline void simulator_init(struct simulator *simulator, int cores, double
 {
     *simulator = (struct simulator){.noise = noise, .random = seed};
     regul_judge_init(&simulator->judge, cores, cores);
-    simulator->situation = (struct regul_situation){
-        .policy.min_gain = 0.4, .may_try = true, .fork_ns = 1000, .now_ns = REGUL_SECOND, .budget = &simulator->budget};
+    simulator->situation = (struct regul_situation){.policy.min_gain = 0.4,
+                                                    .may_try = true,
+                                                    .fork_ns = 1000,
+                                                    .now_ns = REGUL_SECOND,
+                                                    .budget = &simulator->budget};
 }
 
 static inline int simulated_cores(const struct simulator *simulator)
@@ -63,12 +66,14 @@ static inline double simulate(struct simulator *simulator, const struct curve *c
         double factor = exp(simulator->noise * normal(simulator)), limit_ns = (double)judge->overrun_ns + 1e6;
         bool overran = judge->rung < top && true_ns * factor > limit_ns;
         if (overran)
-            true_ns = limit_ns / factor + (1 - limit_ns / factor / true_ns) * curve_ns(curve, judge->ladder.cores[top]);
+            true_ns = limit_ns / factor +
+                      (1 - limit_ns / factor / true_ns) * curve_ns(curve, judge->ladder.cores[top]);
         total_ns += true_ns;
         int64_t call_ns = (int64_t)(true_ns * factor), now_ns = simulator->situation.now_ns += call_ns;
-        if (regul_judge_add(judge, call_ns, now_ns) || overran) {
+        if (regul_judge_add(judge, call_ns, 1, now_ns) || overran) {
             int before = simulated_cores(simulator);
-            regul_budget_fund(&simulator->budget, simulator->situation.policy.waiting, now_ns - call_ns, now_ns);
+            regul_budget_fund(&simulator->budget, simulator->situation.policy.waiting, now_ns - call_ns,
+                              now_ns);
             regul_judge_conclude(judge, &simulator->situation, overran);
             simulator->moves += simulated_cores(simulator) != before;
             simulator->trials += judge->step == REGUL_ON_TRIAL;

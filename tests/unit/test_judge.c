@@ -27,7 +27,8 @@ static double best_ns(const struct curve *curve, int cores)
     return best;
 }
 
-static void assert_near_best(const struct simulator *simulator, const struct curve *curve, int cores, double limit)
+static void assert_near_best(const struct simulator *simulator, const struct curve *curve, int cores,
+                             double limit)
 {
     double ratio = curve_ns(curve, simulated_cores(simulator)) / best_ns(curve, cores);
     if (ratio > limit)

@@ -1,0 +1,163 @@
+#include "ompt_tool/plan.h"
+
+#include "libregul/topology.h"
+#include "libregul/util.h"
+#include "ompt_tool/loader.h"
+#include "ompt_tool/process.h"
+
+/* With more than this between the threads' meetings, turns cost next to nothing and are the safer way. */
+#define LONGEST_CARRIED_NS (5 * REGUL_MS)
+#define LONGEST_LOOSE_NS REGUL_MS
+/* Each worker takes a system call or two, which a large team would feel after every pause. */
+#define LARGEST_SCATTERED_TEAM 8
+
+static uint64_t next_random(struct team *team)
+{
+    uint64_t state = team->shuffle ? team->shuffle : process.shuffle_seed;
+    state ^= state << 13;
+    state ^= state >> 7;
+    return team->shuffle = state ^ state << 17;
+}
+
+struct plan plan_make(struct team *team, const struct region *region)
+{
+    int request = region->request;
+    const struct regul_settings *settings = &process.settings;
+    struct plan plan = {region->full_cores, settings->fold, false, true, false};
+    if (request == 1 || region->exempt || process.disabled || settings->observe)
+        return plan;
+    int cores = settings->cores;
+    if (process.shuffle_seed) {
+        uint64_t random = next_random(team) >> 16;
+        cores = 1 + (int)(random % 1024 % MIN(request, process.machine.cpus + 1));
+        if (plan.fold == REGUL_FOLD_AUTO)
+            plan.fold = random >> 10 & 3 ? REGUL_FOLD_CARRY : REGUL_FOLD_TURNS;
+    }
+    if (cores) {
+        plan.folded = cores < region->full_cores || (cores < request && plan.fold == REGUL_FOLD_CARRY);
+        plan.cores = plan.folded ? cores : plan.cores;
+    } else if (!region->beyond_limit) {
+        const struct regul_judge *judge = &region->judge;
+        plan.cores = judge->ladder.cores[judge->rung];
+        plan.folded = judge->rung < judge->ladder.rungs - 1;
+        plan.trial = judge->step == REGUL_ON_TRIAL;
+        plan.forced = false;
+    }
+    return plan;
+}
+
+/* Returns the size of the team to carry, or 0 if this call must have real threads. */
+static int carried_size(struct team *team, struct region *region, const struct plan *plan)
+{
+    int request = region->request;
+    struct runtime *runtime = team->runtime;
+    int64_t expected_ns = region->judge.expected_ns;
+    if (plan->fold == REGUL_FOLD_TURNS || region->unsurveyed || process.carry_barred ||
+        (plan->fold == REGUL_FOLD_AUTO && !runtime->spins &&
+         (expected_ns == 0 || expected_ns > LONGEST_CARRIED_NS * (region->barriers + 1))))
+        return 0;
+    if (region->banned_calls > 0) {
+        region->banned_calls--;
+        return 0;
+    }
+    loader_poll();
+    if (process.surveyed_generation != loader_generation || RUNTIME_ASK(runtime, omp_get_dynamic) ||
+        RUNTIME_ASK(runtime, omp_get_max_active_levels) != 1)
+        return 0;
+    if (request == team->pool_request)
+        return team->pool_size;
+    if (request > team->pool_size || team->pool_request == 0)
+        team_muster(team, request, WAITS_ASLEEP);
+    return MIN(request, team->pool_size);
+}
+
+static bool try_carry(struct team *team, struct region *region, const struct plan *plan)
+{
+    int size = carried_size(team, region, plan);
+    if (size < 2)
+        return false;
+    if (plan->cores > 1)
+        turns_release(team);
+    /* While other regions still use the workers, they stay awake. */
+    if (team->spinning && !team->runtime->spins &&
+        (plan->forced || team->lending.claimed < region->full_cores))
+        team_muster(team, team->pool_request, WAITS_ASLEEP);
+    return carry_prepare(team, size, MIN(plan->cores, size));
+}
+
+enum regul_way plan_choose_way(struct team *team, struct region *region, const struct plan *plan,
+                               unsigned can)
+{
+    if (!plan->folded)
+        return REGUL_WAY_PARALLEL;
+    if (process.settings.shrink && can & CAN_SHRINK)
+        return REGUL_WAY_SHRINK;
+    if (team->runtime->bound || team->pins.refused || process.turns_barred)
+        return REGUL_WAY_PARALLEL;
+    if (can & CAN_CARRY && try_carry(team, region, plan))
+        return REGUL_WAY_CARRY;
+    if (team->runtime->spins || plan->cores >= process.machine.cpus)
+        return REGUL_WAY_PARALLEL;
+    return REGUL_WAY_TURNS;
+}
+
+int plan_claim(const struct team *team, const struct plan *plan)
+{
+    const struct runtime *runtime = team->runtime;
+    bool lends = !plan->trial && !runtime->spins && !runtime->bound && !team->pins.refused;
+    return plan->folded && !lends ? MAX(plan->cores, team->lending.claimed) : plan->cores;
+}
+
+/* Where cores are short, the thread that a spinner waits for may not be running. */
+enum waits plan_unfolded_waits(const struct region *region)
+{
+    if (process.settings.observe || process.disabled || region->exempt)
+        return WAITS_USUAL;
+    int cores = region->full_cores, granted = process.granted_cores;
+    if (process.crowded || cores > process.machine.usable || (granted > 0 && cores > granted))
+        return WAITS_ASLEEP;
+    return process.waiting > 0 ? WAITS_LENDING : WAITS_USUAL;
+}
+
+static bool may_scatter(const struct team *team, const struct region *region)
+{
+    return region->request <= process.machine.cpus && !process.settings.observe && !process.disabled &&
+           !region->exempt && !team->runtime->bound && !team->runtime->spins && !team->pins.refused &&
+           !process.turns_barred;
+}
+
+void plan_ready_threads(struct team *team, struct region *region, const struct plan *plan, enum regul_way way,
+                        bool rested)
+{
+    int request = region->request;
+    if (way == REGUL_WAY_SHRINK) { /* the workers that are left out would go on spinning */
+        if (team->spinning && team->pool_request > plan->cores && team->lending.claimed < region->full_cores)
+            team_muster(team, team->pool_request, WAITS_ASLEEP);
+        request = plan->cores;
+    }
+    if (request == 1) { /* such a team leaves the pool as it is */
+        team->call.alone = true;
+        team->call.sampled = false;
+        return;
+    }
+    bool changed = request != team->pool_request || team->pool_size != request ||
+                   RUNTIME_ASK(team->runtime, omp_get_dynamic);
+    bool asleep = team->pins.cores || (request <= LARGEST_SCATTERED_TEAM && (rested || !team->spinning));
+    if (way != REGUL_WAY_TURNS || request != team->pool_request)
+        turns_release(team);
+    if (way == REGUL_WAY_TURNS) {
+        if (plan->cores > 1)
+            regul_topology_load(&process.machine.allowed);
+        turns_prepare(team, plan->cores,
+                      !plan->forced && plan->cores == 1 && region->judge.expected_ns < LONGEST_LOOSE_NS &&
+                          (process.crowded || process.jobs_running > 0));
+    }
+    team_set_waits(team, way == REGUL_WAY_TURNS ? WAITS_ASLEEP : plan_unfolded_waits(region));
+    bool scatters = asleep && team->spinning && !changed && may_scatter(team, region);
+    if (scatters)
+        turns_scatter(team, request);
+    if (changed || scatters || way == REGUL_WAY_TURNS || team->call.sampled || team->carried_last)
+        team_give_notice(team);
+    team->pool_request = request;
+    team->carried_last = false;
+}

@@ -1,0 +1,29 @@
+/* Turns the judge's or the user's choice of cores into a way to run one call, and readies the threads. */
+#ifndef REGUL_PLAN_H
+#define REGUL_PLAN_H
+
+#include "ompt_tool/call.h"
+
+struct plan {
+    int cores;
+    enum regul_fold fold;
+    bool folded, forced, trial;
+};
+
+struct plan plan_make(struct team *team, const struct region *region);
+
+/* The cores that the call needs from the daemon. */
+int plan_claim(const struct team *team, const struct plan *plan);
+
+/* If it returns carry, the call is prepared. "can" holds the CAN_ flags. */
+enum regul_way plan_choose_way(struct team *team, struct region *region, const struct plan *plan,
+                               unsigned can);
+
+/* How the threads of an unfolded call wait. */
+enum waits plan_unfolded_waits(const struct region *region);
+
+/* Readies the real threads for any way but carry. Rested says that they have had time to fall asleep. */
+void plan_ready_threads(struct team *team, struct region *region, const struct plan *plan, enum regul_way way,
+                        bool rested);
+
+#endif
