@@ -102,13 +102,16 @@ static void start_job(void)
         sched_setaffinity(0, sizeof job_cpus, &job_cpus);
         launch_job(&launch);
     }
+    if (freezer_fd < 0)
+        tree_set_leader(record.pid);
 }
 
 static void run(const cpu_set_t *cpus)
 {
     bool moved = !CPU_EQUAL(cpus, &job_cpus);
     job_cpus = *cpus;
-    if (!record.started)
+    bool fresh = !record.started;
+    if (fresh)
         start_job();
     else if (moved)
         tree_move(cpus);
@@ -116,7 +119,8 @@ static void run(const cpu_set_t *cpus)
         return;
     if (freezer_fd >= 0)
         cgroup_freeze(freezer_fd, false);
-    tree_continue();
+    if (!fresh)
+        tree_continue();
     running = true;
     running_since_ns = regul_now_ns();
     lease_ends_ns = recheck_at_ns = NEVER;
@@ -166,6 +170,7 @@ static void reap(void)
         if (pid == record.pid && !first_reaped) {
             record.status = status;
             first_reaped = true;
+            tree_set_leader(0);
         }
     if (pid < 0 && errno == ECHILD && record.started)
         finish();

@@ -23,6 +23,7 @@ struct member {
 /* Parents come before their children. */
 static struct member *members;
 static size_t count, capacity;
+static pid_t leader;
 
 static struct member *find(pid_t pid)
 {
@@ -181,9 +182,23 @@ static void discover(bool stop)
         consider_children(members[i].fd, "task", stop);
 }
 
+/* The group's tripwire stays for good. It holds the group itself, not its number. */
+void tree_set_leader(pid_t pid)
+{
+    int ends[2];
+    bool armed = pid && pipe2(ends, O_CLOEXEC) == 0;
+    for (int end = 0; end < 2 && armed; end++)
+        armed = fcntl(ends[end], F_SETOWN, -pid) == 0 && fcntl(ends[end], F_SETSIG, SIGCONT) == 0 &&
+                fcntl(ends[end], F_SETFL, O_ASYNC) == 0;
+    leader = armed ? pid : 0;
+}
+
+/* The group goes first, because a process that is woken to stop may take the CPU from the caller. */
 bool tree_stop(void)
 {
     bool settled = true;
+    if (leader)
+        kill(-leader, SIGSTOP);
     for (size_t i = 0; i < count; i++)
         stop_member(&members[i]);
     discover(true);
@@ -200,6 +215,8 @@ void tree_continue(void)
             process_signal(members[i].fd, SIGCONT);
         members[i].stopped = false;
     }
+    if (leader)
+        kill(-leader, SIGCONT);
 }
 
 void tree_signal(int signal)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from daemons import leave_nothing  # noqa: F401
 from daemons import (claimer_program, home, is_gone, is_stopped, own_processes, parent_of, pid_in, program,
-                     regul, sleeper)
+                     regul, sleeper, state_of)
 from support import LIBRARY, REGUL, build, run, wait_until
 
 pytestmark = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="lending needs two CPUs")
@@ -76,9 +76,10 @@ def test_a_job_that_keeps_forking_stops_too():
         for _ in range(20):
             claimer.claim(1)
             leader = pid_in(home() / "leader")
-            wait_until(lambda: not is_stopped(leader))
+            wait_until(lambda: state_of(leader) in "RS")
             claimer.claim(2)
-            wait_until(lambda: is_stopped(leader) and all(map(still, own_processes())))
+            # A shell that is caught in vfork sleeps until its stopped child goes on.
+            wait_until(lambda: state_of(leader) in "TD" and all(map(still, own_processes())))
 
 
 @pytest.mark.parametrize("victims", ["program", "run", "daemon", "keeper", "run daemon keeper"])
