@@ -13,6 +13,9 @@
 
 #include "libregul/util.h"
 
+/* Version 1 shows the lack of a limit as a number just below 2^63. */
+#define NO_LIMIT_BYTES (INT64_MAX / 2)
+
 static bool lists_caller(const char *folder)
 {
     char path[PATH_MAX + 16], line[32];
@@ -26,19 +29,27 @@ static bool lists_caller(const char *folder)
     return found;
 }
 
-/* A container may mount only its own cgroup, so the mount point itself is a candidate too. */
-bool cgroup_find_own(char folder[static PATH_MAX])
+static bool holds(const struct mntent *mount, const char *controller)
 {
-    char text[2 * PATH_MAX] = "\n";
+    return controller ? strcmp(mount->mnt_type, "cgroup") == 0 && hasmntopt(mount, controller)
+                      : strcmp(mount->mnt_type, "cgroup2") == 0;
+}
+
+/* A container may mount only its own cgroup, so the mount point itself is a candidate too. */
+bool cgroup_find_own(char folder[static PATH_MAX], const char *controller)
+{
+    char text[2 * PATH_MAX] = "\n", mark[32] = "\n0::";
+    if (controller)
+        snprintf(mark, sizeof mark, ":%s:", controller);
     regul_read_file("/proc/self/cgroup", text + 1, sizeof text - 1);
-    char *group = strstr(text, "\n0::");
+    char *group = strstr(text, mark);
     FILE *mounts = group ? setmntent("/proc/self/mounts", "re") : NULL;
     bool found = false;
     if (mounts) {
-        group += strlen("\n0::");
+        group += strlen(mark);
         group[strcspn(group, "\n")] = '\0';
         for (struct mntent *mount; !found && (mount = getmntent(mounts));)
-            for (int whole = 1; whole >= 0 && !found && strcmp(mount->mnt_type, "cgroup2") == 0; whole--)
+            for (int whole = 1; whole >= 0 && !found && holds(mount, controller); whole--)
                 found = snprintf(folder, PATH_MAX, "%s%s", mount->mnt_dir, whole ? group : "") < PATH_MAX &&
                         lists_caller(folder);
         endmntent(mounts);
@@ -94,18 +105,31 @@ static int64_t number_in(const char *folder, int length, const char *name, const
     return at ? strtoll(at + strlen(key), NULL, 10) : 0;
 }
 
+static int64_t free_within(const char *folder, int length)
+{
+    static const struct {
+        const char *limit, *usage, *active_cache, *inactive_cache;
+    } versions[] = {
+        {"memory.max", "memory.current", "\nactive_file ", "\ninactive_file "},
+        {"memory.limit_in_bytes", "memory.usage_in_bytes", "\ntotal_active_file ", "\ntotal_inactive_file "},
+    };
+    for (size_t i = 0; i < REGUL_COUNT(versions); i++) {
+        int64_t limit = number_in(folder, length, versions[i].limit, "");
+        if (limit > 0 && limit < NO_LIMIT_BYTES)
+            return limit - number_in(folder, length, versions[i].usage, "") +
+                   number_in(folder, length, "memory.stat", versions[i].active_cache) +
+                   number_in(folder, length, "memory.stat", versions[i].inactive_cache);
+    }
+    return INT64_MAX;
+}
+
 int64_t cgroup_free_bytes(const char *folder)
 {
     int64_t least = INT64_MAX;
     for (const char *end = strchr(folder, '\0'); end && end > folder;
          end = memrchr(folder, '/', end - folder)) {
-        int length = (int)(end - folder);
-        int64_t limit = number_in(folder, length, "memory.max", "");
-        if (limit <= 0)
-            continue;
-        int64_t used = number_in(folder, length, "memory.current", "") -
-                       number_in(folder, length, "memory.stat", "\ninactive_file ");
-        least = MIN(least, limit - used);
+        int64_t bytes = free_within(folder, (int)(end - folder));
+        least = MIN(least, bytes);
     }
     return least;
 }

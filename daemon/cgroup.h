@@ -1,4 +1,4 @@
-/* The version 2 cgroup hierarchy: its freezer, which a job cannot see or slip past, and its memory limits. */
+/* Cgroups: version 2's freezer, which a job cannot see or slip past, and either version's memory limits. */
 #ifndef REGUL_DAEMON_CGROUP_H
 #define REGUL_DAEMON_CGROUP_H
 
@@ -7,8 +7,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* Writes the folder of the caller's own cgroup. Returns false if there is none. */
-bool cgroup_find_own(char folder[static PATH_MAX]);
+/* Writes the folder of the caller's own cgroup under a version 1 controller, or with NULL in version 2.
+ * Returns false if there is none. */
+bool cgroup_find_own(char folder[static PATH_MAX], const char *controller);
 
 /* Makes a cgroup and forks into it, in a process with one thread. Returns as fork does, and gives the parent
  * a descriptor for cgroup_freeze. After a failure no cgroup is left. */
@@ -19,7 +20,7 @@ bool cgroup_freeze(int freezer_fd, bool frozen);
 /* Thaws a cgroup, and removes it if it is empty. An empty name does nothing. */
 void cgroup_release(const char *folder);
 
-/* What the limits of this cgroup and those above it leave, counting inactive file pages as free. */
+/* What the limits of this cgroup and those above it leave, counting cached file pages as free. */
 int64_t cgroup_free_bytes(const char *folder);
 
 #endif

@@ -21,8 +21,13 @@ int64_t memory_total_bytes(void)
     return meminfo_bytes("MemTotal:");
 }
 
-int64_t memory_available_bytes(const char *cgroup)
+int64_t memory_available_bytes(void)
 {
+    static char cgroup[PATH_MAX];
+    static bool looked;
+    if (!looked && !cgroup_find_own(cgroup, "memory"))
+        cgroup_find_own(cgroup, NULL);
+    looked = true;
     int64_t machine = meminfo_bytes("MemAvailable:"), limited = cgroup_free_bytes(cgroup);
     return MIN(machine, limited);
 }

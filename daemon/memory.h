@@ -7,8 +7,8 @@
 
 int64_t memory_total_bytes(void);
 
-/* What the kernel calls available, within the limits of a cgroup's folder, which may be empty. */
-int64_t memory_available_bytes(const char *cgroup);
+/* What the kernel calls available, within the limits of the daemon's cgroup. */
+int64_t memory_available_bytes(void);
 
 /* What is left of that for one of this user's jobs, after the reserve and what started jobs have yet to use.
  * The caller holds the board's lock. */

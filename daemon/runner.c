@@ -17,6 +17,7 @@
 #include "daemon/db.h"
 #include "daemon/jobs.h"
 #include "daemon/memory.h"
+#include "daemon/rescuer.h"
 #include "daemon/store.h"
 #include "libregul/message.h"
 #include "libregul/sockets.h"
@@ -24,7 +25,7 @@
 #define RETRY_NS REGUL_SECOND
 #define MOST_HELD_WHILE_STARTED 64
 
-static char own_cgroup[PATH_MAX], cgroup_prefix[PATH_MAX - 24];
+static char cgroup_prefix[PATH_MAX - 24];
 static int64_t job_open_files;
 static int64_t paused_until_ns;
 static bool must_review = true;
@@ -33,9 +34,11 @@ void runner_open(int64_t open_files)
 {
     job_open_files = open_files;
     struct stat folder;
-    if (!cgroup_find_own(own_cgroup) || stat(".", &folder) < 0 ||
+    char own_cgroup[PATH_MAX];
+    if (!cgroup_find_own(own_cgroup, NULL) || access(own_cgroup, W_OK) < 0 || stat(".", &folder) < 0 ||
         snprintf(cgroup_prefix, sizeof cgroup_prefix, "%s/regul-job-%jx-%jx-", own_cgroup,
-                 (uintmax_t)folder.st_dev, (uintmax_t)folder.st_ino) >= (int)sizeof cgroup_prefix)
+                 (uintmax_t)folder.st_dev, (uintmax_t)folder.st_ino) >= (int)sizeof cgroup_prefix ||
+        rescuer_start(cgroup_prefix, "keepers") < 0)
         cgroup_prefix[0] = '\0';
 }
 
@@ -320,7 +323,7 @@ int64_t runner_step(bool *changed)
     round++;
     bool paused = regul_now_ns() < paused_until_ns;
     for (int64_t uid = -1; !paused && (uid = store_next_user(uid)) >= 0;) {
-        int64_t id = offer_jobs(uid, memory_available_bytes(own_cgroup), round);
+        int64_t id = offer_jobs(uid, memory_available_bytes(), round);
         if (id)
             start(id);
         wait_ns = MIN(wait_ns, id ? 0 : RETRY_NS);

@@ -40,7 +40,8 @@ static int arrange_descriptors(posix_spawn_file_actions_t *actions, const int *f
     return error ? error : posix_spawn_file_actions_addclosefrom_np(actions, count);
 }
 
-pid_t regul_spawn_daemon(char *const *argv, const int *fds, int count, const sigset_t *blocked)
+pid_t regul_spawn(const char *program, char *const *argv, char *const *environment, const int *fds, int count,
+                  const sigset_t *blocked)
 {
     sigset_t all, none;
     sigfillset(&all);
@@ -54,12 +55,17 @@ pid_t regul_spawn_daemon(char *const *argv, const int *fds, int count, const sig
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
 
-    char path[PATH_MAX];
     pid_t pid = 0;
     int error = arrange_descriptors(&actions, fds, count);
     if (!error)
-        error = posix_spawnp(&pid, daemon_path(path), &actions, &attributes, argv, environ);
+        error = posix_spawnp(&pid, program, &actions, &attributes, argv, environment);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     return error ? -error : pid;
+}
+
+pid_t regul_spawn_daemon(char *const *argv, const int *fds, int count, const sigset_t *blocked)
+{
+    char path[PATH_MAX];
+    return regul_spawn(daemon_path(path), argv, environ, fds, count, blocked);
 }

@@ -72,6 +72,22 @@ def test_a_job_whose_keeper_is_killed_runs_on_and_is_called_lost(freezer):
     assert states() == ["lost"] and not is_stopped(pid) and not is_gone(pid)
 
 
+@pytest.mark.parametrize("freezer", ["yes", "no"])
+def test_a_job_runs_on_when_its_keeper_and_the_daemon_die_together(freezer):
+    daemon = Daemon(freezer=freezer).start()
+    submit(sleeper(home() / "pid"))
+    pid = pid_in(home() / "pid")
+    regul("hold", 1)
+    wait_until(lambda: is_stopped(pid))
+    victims = [parent_of(pid), daemon.process.pid]
+    for number in (signal.SIGSTOP, signal.SIGKILL):  # so that neither can tidy up after the other
+        for victim in victims:
+            os.kill(victim, number)
+    daemon.process.wait(30)
+    wait_until(lambda: not is_stopped(pid))
+    assert not is_gone(pid)
+
+
 def test_a_repeated_submission_adds_nothing():
     daemon = Daemon().start()
     assert daemon.ask(submission(77, "true")) == daemon.ask(submission(77, "true"))
