@@ -144,4 +144,4 @@ static void draw(struct top_page *page, const struct reply *status)
     draw_jobs(page, status, machine.unstarted_jobs);
 }
 
-const struct top_view top_overview = {"overview", draw};
+const struct top_view top_overview = {.name = "overview", .draw = draw};

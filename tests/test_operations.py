@@ -43,7 +43,8 @@ def test_a_mistake_is_named_with_its_file_and_line(line, said):
 def test_the_daemon_and_programs_read_one_file_alike():
     config = Daemon().config
     sample = re.search(r"```ini\n(.*?)```", (ROOT / "docs/switch.md").read_text(), re.S)[1]
-    for text, status in (sample + config.read_text(), 0), ("version = 2\n", 125), ("[demon]\nturn = 1s\n", 125):
+    statuses = {sample + config.read_text(): 0, "version = 2\n": 125, "[demon]\nturn = 1s\n": 125}
+    for text, status in statuses.items():
         config.write_text(text)
         assert run([REGULD, "--check"]).returncode == run([REGUL, "run", "true"]).returncode == status
 
