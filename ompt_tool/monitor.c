@@ -83,7 +83,9 @@ static void step_in(struct team *team, unsigned state)
 static bool watch_team(struct team *team, int64_t now_ns)
 {
     unsigned state = atomic_load_explicit(&team->call.state, memory_order_acquire);
-    bool moved = (state | CALL_OVERRAN) != (team->watched_state | CALL_OVERRAN);
+    /* A call claims its cores before it shows, and the daemon may preempt it in between. */
+    bool idle = team->idle, claimed = team->watched_idle && !idle;
+    bool moved = claimed || (state | CALL_OVERRAN) != (team->watched_state | CALL_OVERRAN);
     if (moved) {
         team->watched_since_ns = now_ns;
         team->watched_state = state;
@@ -95,10 +97,11 @@ static bool watch_team(struct team *team, int64_t now_ns)
     }
     bool active = moved || state & CALL_RUNNING;
     /* A call that began just as its team was marked idle is put right here too. */
-    if (team->idle ? state & CALL_RUNNING : !active && now_ns - team->watched_since_ns >= SERIAL_AFTER_NS) {
-        team->idle = !active;
+    if (idle ? state & CALL_RUNNING : !active && now_ns - team->watched_since_ns >= SERIAL_AFTER_NS) {
+        team->idle = idle = !active;
         claims_send();
     }
+    team->watched_idle = idle;
     return active;
 }
 

@@ -125,7 +125,7 @@ static bool start(void)
     process.disabled = regul_config_disabled();
     claims_poll(regul_now_ns());
     monitor_first_glance();
-    process.times_every_call = &regul_observer_1 || process.settings.record;
+    process.times_every_call = &regul_observer_1;
     return true;
 }
 

@@ -112,6 +112,7 @@ struct team {
     atomic_uint watched_state;
     _Atomic int64_t watched_since_ns;
     int64_t watched_cpu_ns;
+    bool watched_idle;
 
     struct seat *seats[MAX_TEAM];
 };
