@@ -11,9 +11,12 @@
 #include "ompt_tool/threads.h"
 
 #define GUARD_BYTES ((size_t)64 << 10)
+#define STACK_MARGIN 128 /* an unwinder may look just beyond the first frame */
 #define RUNNING 0
+#define ONLOOKER_NAP_NS (10 * REGUL_MS)
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
 
-static void enter_share(struct team *team, struct share *share)
+ALWAYS_INLINE void enter_share(struct team *team, struct share *share)
 {
     struct carry *carry = &team->carry;
     share->size = atomic_load_explicit(&carry->size, memory_order_relaxed);
@@ -29,21 +32,19 @@ static void enter_share(struct team *team, struct share *share)
         share_begin_loop(share, carry->first_loop);
 }
 
-static void fiber_main(void *argument)
+static void *fiber_main(void *argument)
 {
     struct seat *seat = argument;
     struct fiber *fiber = &seat->fiber;
-    for (;;) {
-        fiber->finished = false;
-        enter_share(seat->team, &fiber->share);
-        seat->team->carry.body(seat->team, &fiber->share);
-        self.share = NULL;
-        fiber->finished = true;
-        cpu_switch(&fiber->context, fiber->carrier_context);
-    }
+    fiber->begun = true;
+    enter_share(seat->team, &fiber->share);
+    seat->team->carry.body(seat->team, &fiber->share);
+    self.share = NULL;
+    fiber->begun = false;
+    return fiber->carrier_context;
 }
 
-static bool make_stack(struct seat *seat)
+__attribute__((cold)) static bool make_stack(struct seat *seat)
 {
     struct fiber *fiber = &seat->fiber;
     pthread_attr_t attributes;
@@ -65,7 +66,6 @@ static bool make_stack(struct seat *seat)
         fiber->stack = stack;
         fiber->stack_size = size;
     }
-    fiber->context = cpu_new_context(fiber->stack + fiber->stack_size, fiber_main, seat);
     fiber->stack_for = seat->tid;
     return true;
 }
@@ -102,60 +102,82 @@ bool carry_prepare(struct team *team, int size, int carriers)
 }
 
 /* Nothing between the two changes of the thread pointer may touch thread-local data. */
-static void resume(struct seat *seat)
+ALWAYS_INLINE void resume(struct seat *seat)
 {
+    struct fiber *fiber = &seat->fiber;
     void *own_pointer = cpu_thread_pointer();
     uint64_t own_mode = cpu_fp_mode(), mode = seat->fp_mode;
     cpu_change_fp_mode(own_mode, mode);
     cpu_set_thread_pointer(seat->thread_pointer);
-    cpu_switch(&seat->fiber.carrier_context, seat->fiber.context);
+    if (fiber->begun)
+        cpu_switch(&fiber->carrier_context, fiber->context);
+    else
+        cpu_start(&fiber->carrier_context, fiber->stack + fiber->stack_size - STACK_MARGIN, fiber_main, seat);
     cpu_set_thread_pointer(own_pointer);
     seat->fp_mode = cpu_fp_mode();
     seat->fp_carried |= seat->fp_mode != mode;
     cpu_change_fp_mode(seat->fp_mode, own_mode);
 }
 
-static void arrive(struct carry *carry, unsigned phase, bool finished)
+/* What one thread has brought to a phase's end. It counts them all at once, since the phase cannot end while
+ * it still runs a share. */
+struct arrivals {
+    int count;
+    bool finished;
+};
+
+/* Returns whether that has ended the phase. */
+ALWAYS_INLINE bool arrive(struct carry *carry, unsigned phase, struct arrivals arrivals)
 {
-    int size = atomic_load_explicit(&carry->size, memory_order_relaxed);
-    /* Each arrival releases its share's writes, and the last acquires them all for the next phase. */
-    if (atomic_fetch_add_explicit(&carry->arrived, 1, memory_order_acq_rel) + 1 < size)
-        return;
-    atomic_store_explicit(&carry->arrived, 0, memory_order_relaxed);
-    if (finished) /* before the phase, so that a helper which sees the next call's phase knows it is dismissed
-                   */
+    int missing = atomic_load_explicit(&carry->size, memory_order_relaxed) - arrivals.count;
+    if (missing > 0) {
+        /* Each arrival releases its shares' writes, and the last acquires them all for the next phase. */
+        if (atomic_fetch_add_explicit(&carry->arrived, arrivals.count, memory_order_acq_rel) < missing)
+            return false;
+        atomic_store_explicit(&carry->arrived, 0, memory_order_relaxed);
+    }
+    /* Before the phase, so that a helper which sees the next call's phase knows that it is dismissed. */
+    if (arrivals.finished)
         atomic_store_explicit(&carry->serial, carry->serial + 1, memory_order_relaxed);
-    atomic_store(&carry->phase, phase + 2); /* ordered before the load below, against a waiter's two steps */
+    /* The store is ordered before the load below, against a waiter's two steps. A thread that has run every
+     * share saves that fence: only onlookers can be waiting, and they wake by themselves. */
+    if (missing > 0)
+        atomic_store(&carry->phase, phase + 2);
+    else
+        atomic_store_explicit(&carry->phase, phase + 2, memory_order_release);
     if (atomic_load(&carry->sleepers) > 0)
         futex_wake(&carry->phase);
+    return true;
 }
 
-static void run_shares(struct team *team, unsigned phase, int first, int end)
+ALWAYS_INLINE struct arrivals run_shares(struct team *team, unsigned phase, int first, int end,
+                                         struct arrivals arrivals)
 {
-    struct carry *carry = &team->carry;
     for (int number = first; number < end; number++) {
         struct seat *seat = team->seats[number];
         unsigned expected = phase;
         if (!atomic_compare_exchange_strong(&seat->fiber.turn, &expected, RUNNING))
             continue;
-        if (carry->sampled)
+        if (team->carry.sampled)
             sampling_start(seat);
         resume(seat);
         if (seat->sampled)
             sampling_stop(seat);
+        arrivals = (struct arrivals){arrivals.count + 1, !seat->fiber.begun};
         atomic_store_explicit(&seat->fiber.turn, phase + 2, memory_order_release);
-        arrive(carry, phase, seat->fiber.finished);
     }
+    return arrivals;
 }
 
-static void await_phase_end(struct team *team, unsigned phase)
+/* An onlooker is a helper that has found all its shares taken. */
+static void await_phase_end(struct team *team, unsigned phase, bool onlooker)
 {
     struct carry *carry = &team->carry;
     if (spin_while_equal(&carry->phase, phase, team->pins.cores == 0 && carry->carriers > 1))
         return;
     atomic_fetch_add(&carry->sleepers, 1);
     while (atomic_load(&carry->phase) == phase)
-        futex_wait(&carry->phase, phase, 0);
+        futex_wait(&carry->phase, phase, onlooker ? ONLOOKER_NAP_NS : 0);
     atomic_fetch_sub(&carry->sleepers, 1);
 }
 
@@ -166,23 +188,23 @@ void carry_serve(struct team *team, unsigned serial, int first, int end)
         unsigned phase = atomic_load_explicit(&carry->phase, memory_order_acquire);
         if (atomic_load_explicit(&carry->serial, memory_order_relaxed) != serial)
             return;
-        run_shares(team, phase, first, end);
-        await_phase_end(team, phase);
+        struct arrivals arrivals = run_shares(team, phase, first, end, (struct arrivals){0});
+        if (arrivals.count == 0 || !arrive(carry, phase, arrivals))
+            await_phase_end(team, phase, arrivals.count == 0);
     }
 }
 
-/* Share 0 never leaves the master's stack. It has always arrived before the master runs another. */
-static void master_barrier(struct team *team, bool finished)
+/* Share 0 never leaves the master's stack. It has always come to the barrier before the master runs another.
+ */
+ALWAYS_INLINE void master_barrier(struct team *team, bool finished)
 {
     struct carry *carry = &team->carry;
     struct seat *seat = team->seats[0];
     unsigned phase = atomic_load_explicit(&carry->phase, memory_order_relaxed);
     if (seat->sampled)
         sampling_stop(seat);
-    arrive(carry, phase, finished);
-    run_shares(team, phase, 1, carry->own_end);
-    if (atomic_load_explicit(&carry->phase, memory_order_acquire) == phase)
-        await_phase_end(team, phase);
+    if (!arrive(carry, phase, run_shares(team, phase, 1, carry->own_end, (struct arrivals){1, finished})))
+        await_phase_end(team, phase, false);
     if (carry->sampled && !finished)
         sampling_start(seat);
 }

@@ -11,7 +11,7 @@
 
 struct fiber {
     _Alignas(64) atomic_uint turn; /* the phase in which it may be resumed; even while it runs */
-    bool finished;
+    bool begun;                    /* its share is under way, and goes on from its context */
     void *context, *carrier_context;
     struct share share;
     char *stack;

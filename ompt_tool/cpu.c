@@ -1,10 +1,6 @@
 #include "ompt_tool/cpu.h"
 
 #include <stddef.h>
-#include <string.h>
-
-/* Calls the function in the first saved register with the second as its argument. See cpu_switch.S. */
-void cpu_first_frame(void);
 
 #if defined(__x86_64__)
 
@@ -15,13 +11,6 @@ void cpu_first_frame(void);
 
 #define HAS_FSGSBASE 2 /* in AT_HWCAP2, from Linux 5.9 */
 #define SHADOW_STACK_STATUS 0x5005
-
-enum {
-    FRAME_WORDS = 7,
-    FUNCTION_WORD = 0,
-    ARGUMENT_WORD = 1,
-    RETURN_WORD = 6
-};
 
 bool cpu_has_wrfsbase;
 
@@ -68,26 +57,9 @@ const char *cpu_prepare(void)
 
 #else
 
-enum {
-    FRAME_WORDS = 20,
-    FUNCTION_WORD = 0,
-    ARGUMENT_WORD = 1,
-    RETURN_WORD = 11
-};
-
 const char *cpu_prepare(void)
 {
     return NULL;
 }
 
 #endif
-
-void *cpu_new_context(void *top, void (*start)(void *), void *argument)
-{
-    void **frame = (void **)top - 2 - FRAME_WORDS; /* aligned to 16 bytes once the frame is popped */
-    memset(frame, 0, (2 + FRAME_WORDS) * sizeof *frame);
-    frame[FUNCTION_WORD] = start;
-    frame[ARGUMENT_WORD] = argument;
-    frame[RETURN_WORD] = cpu_first_frame;
-    return frame;
-}

@@ -9,8 +9,9 @@
 /* Saves the caller's registers and stack pointer in *from, and resumes the context that to names. */
 void cpu_switch(void **from, void *to);
 
-/* Returns a context that calls start(argument) on the stack below top. Start must never return. */
-void *cpu_new_context(void *top, void (*start)(void *), void *argument);
+/* Saves the caller as cpu_switch does, calls start(argument) on the stack below top, and resumes the context
+ * that it returns. Unlike a switch, this keeps the processor's predictions of returns right. */
+void cpu_start(void **from, void *top, void *(*start)(void *), void *argument);
 
 #define CPU_LEAST_ARGUMENTS 6
 

@@ -7,26 +7,37 @@
 
 #if defined(__x86_64__)
 
-BEGIN(cpu_switch)
+.macro suspend
     .irp register, rbp, r15, r14, r13, r12, rbx
     push %\register
     .cfi_adjust_cfa_offset 8
     .endr
     mov %rsp, (%rdi)
-    mov %rsi, %rsp
+.endm
+
+.macro resume context
+    mov \context, %rsp
     .irp register, rbx, r12, r13, r14, r15, rbp
     pop %\register
     .cfi_adjust_cfa_offset -8
     .endr
     ret
+.endm
+
+BEGIN(cpu_switch)
+    suspend
+    resume %rsi
 END(cpu_switch)
 
-BEGIN(cpu_first_frame)
-    .cfi_undefined rip /* unwinding ends here */
-    mov %r12, %rdi
-    call *%rbx
-    ud2
-END(cpu_first_frame)
+BEGIN(cpu_start)
+    suspend
+    .cfi_undefined rip /* unwinding ends here, whether it follows tables or frame pointers */
+    xor %ebp, %ebp
+    mov %rsi, %rsp
+    mov %rcx, %rdi
+    call *%rdx
+    resume %rax
+END(cpu_start)
 
 BEGIN(cpu_spread_call)
     push %rbp
@@ -72,25 +83,36 @@ END(cpu_spread_call)
     \operation d14, d15, [sp, 144]
 .endm
 
-BEGIN(cpu_switch)
+.macro suspend
     sub sp, sp, 160
     .cfi_adjust_cfa_offset 160
     each_pair stp
-    mov x2, sp
-    str x2, [x0]
-    mov sp, x1
+    mov x9, sp
+    str x9, [x0]
+.endm
+
+.macro resume context
+    mov sp, \context
     each_pair ldp
     add sp, sp, 160
     .cfi_adjust_cfa_offset -160
     ret
+.endm
+
+BEGIN(cpu_switch)
+    suspend
+    resume x1
 END(cpu_switch)
 
-BEGIN(cpu_first_frame)
-    .cfi_undefined x30 /* unwinding ends here */
-    mov x0, x20
-    blr x19
-    brk 0
-END(cpu_first_frame)
+BEGIN(cpu_start)
+    suspend
+    .cfi_undefined x30 /* unwinding ends here, whether it follows tables or frame pointers */
+    mov x29, xzr
+    mov sp, x1
+    mov x0, x3
+    blr x2
+    resume x0
+END(cpu_start)
 
 BEGIN(cpu_spread_call)
     stp x29, x30, [sp, -16]!

@@ -40,8 +40,9 @@ inline wake_phase_waiters()
 inline arrive()
 {
     if
-    :: d_step { arrived + 1 < SIZE -> arrived++ }
-    :: d_step { arrived + 1 == SIZE -> arrived = 0 }
+    :: count == 0
+    :: d_step { count > 0 && arrived + count < SIZE -> arrived = arrived + count; count = 0 }
+    :: d_step { count > 0 && arrived + count == SIZE -> arrived = (count == SIZE -> arrived : 0); count = 0 }
 #ifdef WITHOUT_SERIAL_FIRST
         phase = seen_phase + 2;
         serial = serial + finished_in(seen_phase);
@@ -66,12 +67,12 @@ inline run_shares(first, end)
         :: d_step { turn[number] == seen_phase -> turn[number] = RUNNING }
 #endif
             run_share(number);
-            turn[number] = seen_phase + 2;
-            arrive()
+            d_step { turn[number] = seen_phase + 2; count++ }
         :: turn[number] != seen_phase
         fi
     }
-    number = 0
+    number = 0;
+    arrive()
 }
 
 /* A futex compares and falls asleep in one step. */
@@ -101,7 +102,7 @@ inline give_order(helper, call_serial)
 
 proctype helper_main(byte me, share)
 {
-    byte seen, own_serial, seen_phase, number;
+    byte seen, own_serial, seen_phase, number, count;
     do
     ::  asleep[me] = true;
         do
@@ -147,7 +148,7 @@ end_watching:
 
 active proctype master()
 {
-    byte seen_phase, number, own_end;
+    byte seen_phase, number, own_end, count;
     atomic { run helper_main(1, 1); run helper_main(2, SIZE - 1) }
     do
     :: calls_begun == CALLS -> break
@@ -168,7 +169,7 @@ active proctype master()
             :: true
             :: true -> phases_begun[1] == phases_begun[0]
             fi;
-            arrive();
+            count = 1;
             run_shares(1, own_end);
             await_phase_end(MASTER);
             if
