@@ -2,7 +2,9 @@
 
 import os
 import tempfile
+import zlib
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 from support import LIBRARY, ROOT, build, run
@@ -17,6 +19,8 @@ MODES = {
 FAMILIES = ["gcc", "clang"]
 TEAMS = [2, 3, 8]
 QUICK_CALLS = 2000
+FEW_CALLS = 150
+THOROUGH = "TEST_THOROUGH" in os.environ
 TIMEOUT = int(os.environ.get("TEST_TIMEOUT", 60))
 
 needs_two_cpus = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="one CPU leaves nothing to fold")
@@ -83,9 +87,24 @@ def check_folded(calls, mode, carried=False):
         assert calls.carry > calls.total / 2, calls
 
 
+def quick_calls(mode):
+    """A shuffled region is folded from its first call, and each change of cores is slow."""
+    return FEW_CALLS if mode == "shuffled" and not THOROUGH else QUICK_CALLS
+
+
+def rehearsals(name, mode):
+    """Pairs each team with a number of quick calls: none, a few or thousands. Which team gets which depends
+    on the case and the mode. 'make thorough' takes every pair."""
+    counts = [quick_calls(mode), 0, FEW_CALLS]
+    if THOROUGH:
+        return [(team, count) for team in TEAMS for count in counts]
+    shift = zlib.crc32(name.encode()) + list(MODES).index(mode)
+    return [(team, counts[(index + shift) % len(counts)]) for index, team in enumerate(TEAMS)]
+
+
 def check_case(command, mode, carried=False, **env):
     """Runs a case with each team: awkward from its first call, and awkward after many quick calls."""
-    for team in TEAMS:
-        settings = {"OMP_NUM_THREADS": team, **env}
-        run_regulated(command, mode, QUICK_CALLS=0, **settings)
-        check_folded(run_regulated(command, mode, QUICK_CALLS=QUICK_CALLS, **settings), mode, carried)
+    for team, count in rehearsals(Path(command[0]).name, mode):
+        calls = run_regulated(command, mode, **{"OMP_NUM_THREADS": team, "QUICK_CALLS": count, **env})
+        if count == quick_calls(mode):
+            check_folded(calls, mode, carried)

@@ -4,8 +4,8 @@ import os
 import re
 
 import pytest
-from folding import (FAMILIES, TEAMS, check_case, check_folded, each_family, each_mode, library,
-                     needs_two_cpus, run_regulated)
+from folding import (FAMILIES, FEW_CALLS, TEAMS, check_case, check_folded, each_family, each_mode, library,
+                     needs_two_cpus, quick_calls, run_regulated)
 from support import CASES, build, run
 
 pytestmark = needs_two_cpus
@@ -16,13 +16,15 @@ CARRIED = {
     "float_mode", "raw_signal_mask", "thread_ids",
     "fortran", "large_frames", "libc_state", "library_state", "locks", "loops", "many_arguments", "pipeline",
     "nested", "nesting_switch", "queries", "runtime_schedule", "sections", "single", "sleeping", "spinning",
-    "threadprivate",
+    "served_queries", "threadprivate",
 }
 # Clang 14 miscompiles a scan that is not combined with its region.
-GCC_ONLY = {"fortran", "fortran_locks", "scan", "trampoline"}
+GCC_ONLY = {"fortran", "fortran_locks", "fortran_queries", "scan", "trampoline"}
 VARIABLES = {"cancel": {"OMP_CANCELLATION": "true"}, "large_frames": {"OMP_STACKSIZE": "64M"},
              "runtime_schedule": {"OMP_SCHEDULE": "static,3"}, "teams": {"KMP_WARNINGS": "off"},
-             "nesting_switch": {"KMP_WARNINGS": "off"}}
+             "nesting_switch": {"KMP_WARNINGS": "off"},
+             "served_queries": {"KMP_WARNINGS": "off", "OMP_THREAD_LIMIT": 50, "OMP_DEFAULT_DEVICE": 3,
+                                "OMP_MAX_TASK_PRIORITY": 7}}
 FLAGS = {"critical": ["-latomic"], "exceptions": ["-std=c++17"], "float_mode": ["-frounding-math"],
          "trampoline": ["-Wl,-z,execstack"]}
 # A program that binds its own threads is never folded.
@@ -42,7 +44,7 @@ def cases():
 @pytest.mark.parametrize("name", ["slots", "handshake", "private_state"])
 def test_program_that_needs_its_whole_team(name, family, mode):
     for team in [2] if name == "handshake" else TEAMS:
-        steps = [] if team == 2 and mode in ("regulated", "auto", "carry") else [3000]
+        steps = [] if team == 2 and mode in ("regulated", "auto", "carry") else [quick_calls(mode)]
         calls = run_regulated([build(f"{name}.c", family), *steps], mode, OMP_NUM_THREADS=team)
         check_folded(calls, mode, carried=name != "handshake")
 
@@ -106,8 +108,20 @@ def test_active_nesting(family, mode):
 
 
 @each_mode
-def test_fortran_with_wide_integers(mode):
-    check_case([build("constructs/fortran.f90", "gcc", "-fdefault-integer-8")], mode)
+@pytest.mark.parametrize("name", ["fortran", "fortran_queries"])
+def test_fortran_with_wide_integers(name, mode):
+    check_case([build(f"constructs/{name}.f90", "gcc", "-fdefault-integer-8")], mode)
+
+
+def test_the_cases_ask_every_query_in_every_spelling():
+    def queries(path):
+        return set(re.findall(r"\bomp_get_\w*", run(["nm", "-D", path]).stdout))
+
+    programs = [build(f"constructs/{name}queries.c", "gcc") for name in ("", "served_", "inherited_")]
+    programs += [build(f"constructs/{name}.f90", "gcc", *flags) for name in ("fortran", "fortran_queries")
+                 for flags in ([], ["-fdefault-integer-8"])]
+    offered = queries(run(["gcc", "-print-file-name=libgomp.so"]).stdout.strip())
+    assert len(offered) > 60 and not offered - set().union(*map(queries, programs))
 
 
 @each_mode
@@ -134,7 +148,8 @@ def check_same_view(family, mode, *arguments, launcher=(), **env):
     expected = run(command, env).stdout
     assert expected.startswith("thread 0:")
     crowded = any(name in env for name in ("OMP_PROC_BIND", "OMP_PLACES", "OMP_WAIT_POLICY"))
-    return run_regulated(command, mode, expected, **{**env, "QUICK_CALLS": 20 if crowded else 2000})
+    count = 20 if crowded else quick_calls(mode) if mode != "turns" else 2 * FEW_CALLS
+    return run_regulated(command, mode, expected, **{**env, "QUICK_CALLS": count})
 
 
 @each_mode

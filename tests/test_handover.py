@@ -1,12 +1,13 @@
 """Spin explores every interleaving of carry's hand-over between threads."""
 
 import pytest
+from folding import THOROUGH
 from support import ROOT, run
 
 
-def explore(folder, *macros):
+def explore(folder, level, *macros):
     steps = [["spin", *(f"-D{macro}" for macro in macros), "-a", ROOT / "tests/models/handover.pml"],
-             ["gcc", "-O1", "-w", "-DSAFETY", "-DNOFAIR", "-DMEMLIM=1000", "pan.c", "-o", "pan"],
+             ["gcc", level, "-w", "-DSAFETY", "-DNOFAIR", "-DMEMLIM=1000", "pan.c", "-o", "pan"],
              ["./pan", "-n", "-w22"]]
     for step in steps:
         done = run(step, cwd=folder, timeout=100)
@@ -14,9 +15,9 @@ def explore(folder, *macros):
     return done.stdout
 
 
-@pytest.mark.parametrize("size", [2, 3])
+@pytest.mark.parametrize("size", [2, 3] if THOROUGH else [2])
 def test_handover_is_sound(size, tmp_path):
-    report = explore(tmp_path, f"SIZE={size}")
+    report = explore(tmp_path, "-O1", f"SIZE={size}")
     assert "errors: 0" in report and "not completed" not in report and "too small" not in report, report
 
 
@@ -24,4 +25,4 @@ def test_handover_is_sound(size, tmp_path):
                                                ("SERIAL_FIRST", "assertion violated"),
                                                ("SLEEPERS", "invalid end state")])
 def test_model_needs_each_precaution(precaution, fault, tmp_path):
-    assert f"pan:1: {fault}" in explore(tmp_path, "SIZE=2", f"WITHOUT_{precaution}")
+    assert f"pan:1: {fault}" in explore(tmp_path, "-O0", "SIZE=2", f"WITHOUT_{precaution}")

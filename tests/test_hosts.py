@@ -5,8 +5,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from folding import (FAMILIES, TEAMS, check_case, check_folded, each_family, each_mode, library,
-                     needs_two_cpus, run_regulated)
+from folding import (FAMILIES, MODES, THOROUGH, check_case, check_folded, each_family, each_mode, library,
+                     needs_two_cpus, rehearsals, run_regulated)
 from support import CASES, LIBRARY, build, run
 
 pytestmark = needs_two_cpus
@@ -37,7 +37,7 @@ def plugin_with_own_runtime(folder, name, *flags):
 
 def run_plugins(how, plugins, mode):
     host = build("hosts/plugin_host.c", openmp=False)
-    check_folded(run_regulated([host, how, *plugins], mode, KMP_BLOCKTIME=0), mode)
+    check_case([host, how, *plugins], mode, KMP_BLOCKTIME=0)
 
 
 @each_mode
@@ -51,8 +51,7 @@ def test_host(name, family, mode):
 @each_family
 @pytest.mark.parametrize("name", LIBRARIES)
 def test_program_with_its_own_copy_of_a_library(name, family, mode):
-    program = build(f"hosts/{name}.c", family, *LIBRARIES[name])
-    check_folded(run_regulated([program], mode, OMP_NUM_THREADS=3), mode)
+    check_case([build(f"hosts/{name}.c", family, *LIBRARIES[name])], mode)
 
 
 @each_mode
@@ -113,14 +112,21 @@ def test_regions_in_constructors(family, mode):
     constructor = library("hosts/constructor.c", family)
     linked = build("hosts/opener.c", "gcc", "-Wl,--no-as-needed", constructor, openmp=False)
     for host in (linked, build("hosts/opener.c", openmp=False)):
-        for team in TEAMS:
-            calls = run_regulated([host], mode, CASE_LIBRARY=constructor, OMP_NUM_THREADS=team)
-            check_folded(calls, mode)
+        check_case([host], mode, CASE_LIBRARY=constructor)
 
 
 @each_mode
 def test_host_that_looks_for_openmp_gets_a_serial_one(mode):
     run_regulated([build("hosts/optional_openmp.c", "gcc", "-Wno-address", openmp=False)], mode)
+
+
+def test_regul_starts_no_runtime_itself():
+    """libomp prints its settings as it starts."""
+    libomp = run(["clang", "-print-file-name=libomp.so.5"]).stdout.strip()
+    assert "KMP_SETTINGS" in run([build("hosts/plain.c", "clang")], {"KMP_SETTINGS": 1, "QUICK_CALLS": 0}).stderr
+    for mode in MODES:
+        assert run_regulated(["true"], mode, "", LD_PRELOAD=f"{LIBRARY}:{libomp}", KMP_SETTINGS=1).total == 0
+        check_case([build("hosts/plain.c", "gcc", "-lgomp", "-Wl,--no-as-needed", libomp)], mode, KMP_SETTINGS=1)
 
 
 @each_mode
@@ -129,8 +135,9 @@ def test_another_ompt_tool_sees_every_region(place, mode):
     tool = library("hosts/other_tool.c", "clang", openmp=False)
     env = {"variable": {"OMP_TOOL_LIBRARIES": tool}, "before": {"LD_PRELOAD": f"{tool}:{LIBRARY}"},
            "after": {"LD_PRELOAD": f"{LIBRARY}:{tool}"}}[place]
-    run_regulated([build("hosts/plain.c", "clang")], mode, "ok\nthe tool saw 2014 regions\n",
-                  OMP_NUM_THREADS=3, **env)
+    for team, count in rehearsals(place, mode):
+        run_regulated([build("hosts/plain.c", "clang")], mode, f"ok\nthe tool saw {count + 14} regions\n",
+                      OMP_NUM_THREADS=team, QUICK_CALLS=count, **env)
 
 
 @each_mode
@@ -138,11 +145,10 @@ def test_another_ompt_tool_sees_every_region(place, mode):
 def test_preloaded_allocator(family, mode):
     allocator = system_library("libjemalloc.so.2")
     for order in (f"{allocator}:{LIBRARY}", f"{LIBRARY}:{allocator}"):
-        program = build("hosts/allocating.c", family)
-        check_folded(run_regulated([program], mode, LD_PRELOAD=order, OMP_NUM_THREADS=3), mode)
+        check_case([build("hosts/allocating.c", family)], mode, LD_PRELOAD=order)
 
 
-@each_mode
+@pytest.mark.parametrize("mode", MODES if THOROUGH else ["regulated", "carry"])
 @pytest.mark.parametrize("name", ["many_regions", "many_threads"])
 def test_memory_stays_bounded(name, mode):
     # The runtime's waiters sleep, so that thousands of unfolded calls stay quick on a busy machine.

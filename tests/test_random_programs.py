@@ -10,6 +10,7 @@ from support import ROOT, run
 pytestmark = needs_two_cpus
 
 generate = runpy.run_path(str(ROOT / "tools/random_program.py"))["generate"]
+SCHEDULES = ["static", "static,1", "static,5", "dynamic", "dynamic,3", "guided", "guided,2"]
 FIRST, LAST = map(int, os.environ.get("TEST_SEEDS", "1-24").split("-"))
 
 
@@ -19,9 +20,10 @@ def compare(seed, folder):
     compiler, level = "clang" if seed % 4 == 0 else "gcc", "-O1" if seed % 5 == 0 else "-O0"
     compiled = run([compiler, level, "-fopenmp", "-pipe", source, "-o", program])
     assert compiled.returncode == 0, compiled.stderr
-    expected = run([program], {"OMP_WAIT_POLICY": "passive"}, TIMEOUT)
-    assert expected.returncode == 0 and expected.stdout
-    calls = run_regulated([program], "shuffled", expected.stdout, REGUL_SHUFFLE=seed)
+    schedule = {"OMP_SCHEDULE": SCHEDULES[seed % len(SCHEDULES)]}
+    expected = run([program], {"OMP_WAIT_POLICY": "passive", **schedule}, TIMEOUT)
+    assert expected.returncode == 0 and expected.stdout, f"seed {seed} fails without regul"
+    calls = run_regulated([program], "shuffled", expected.stdout, REGUL_SHUFFLE=seed, **schedule)
     source.unlink()
     program.unlink()
     return calls

@@ -3,7 +3,8 @@
 import re
 
 import pytest
-from folding import TEAMS, check_case, check_folded, each_family, each_mode, needs_two_cpus, run_regulated
+from folding import (TEAMS, THOROUGH, check_case, check_folded, each_family, each_mode, needs_two_cpus,
+                     quick_calls, run_regulated)
 from support import LIBRARY, build, run
 
 pytestmark = needs_two_cpus
@@ -12,7 +13,7 @@ pytestmark = needs_two_cpus
 C_CASES = {"starters/combined.c": 10, "starters/old.c": 6, "constructs/task_reductions.c": 1}
 FORTRAN_CASES = {"starters/fortran_starters.f90": 16, "starters/fortran_reductions.f90": 1}
 LANGUAGES = {"c": ("gcc", C_CASES), "c++": ("g++", C_CASES), "fortran": ("gcc", FORTRAN_CASES)}
-ROUNDS = 200
+ROUNDS = 200 if THOROUGH else 60
 ROUNDS_AFTER_QUICK = 14
 TOOL_ALONE = {"LD_PRELOAD": "", "OMP_TOOL_LIBRARIES": LIBRARY}
 
@@ -55,8 +56,9 @@ def test_the_ompt_tool_alone_confines_a_team():
                                   "constructs/team_sizes.c", "state/threadprivate.c", "waits/spinning.c",
                                   "hosts/fork.c", "hosts/many_starters.c"])
 def test_the_ompt_tool_alone_regulates_by_turns(case, mode):
-    calls = run_regulated([build(case, "clang")], mode, OMP_NUM_THREADS=3, **TOOL_ALONE)
-    assert calls.total > 1000 and calls.carry == 0
+    calls = run_regulated([build(case, "clang")], mode, OMP_NUM_THREADS=3, QUICK_CALLS=quick_calls(mode),
+                          **TOOL_ALONE)
+    assert calls.total > quick_calls(mode) / 2 and calls.carry == 0
     check_folded(calls, mode)
     assert mode != "shuffled" or calls.turns > 0
 

@@ -7,8 +7,8 @@ import signal
 from pathlib import Path
 
 import pytest
-from folding import (TIMEOUT, check_folded, count_calls, each_family, each_mode, needs_two_cpus, preloaded,
-                     run_regulated)
+from folding import (TIMEOUT, check_case, check_folded, count_calls, each_family, each_mode, needs_two_cpus,
+                     preloaded, run_regulated)
 from support import LIBRARY, REGULD, build, run, started, wait_until
 
 pytestmark = needs_two_cpus
@@ -53,7 +53,7 @@ def test_debugger(family, mode, tmp_path):
     if "ptrace" in done.stderr:
         pytest.skip("this machine does not allow ptrace")
     assert "in landmark ()" in done.stdout and "corrupt stack" not in done.stdout, done.stdout + done.stderr
-    assert "exited normally" in done.stdout
+    assert "\nok\n" in done.stdout  # gdb may lose track of the threads as they exit
     check_folded(count_calls(tmp_path), mode, carried=True)
 
 
@@ -83,7 +83,7 @@ def test_no_room_under_the_file_size_limit(mode, tmp_path):
 def test_no_home_folder(family, mode):
     program = build("hosts/plain.c", family)
     for launcher in (["env", "-u", "HOME", "-u", "XDG_RUNTIME_DIR"], ["env", "HOME=/nonexistent"]):
-        check_folded(run_regulated([*launcher, program], mode, OMP_NUM_THREADS=3), mode)
+        check_case([*launcher, program], mode)
 
 
 @contextlib.contextmanager
@@ -102,7 +102,7 @@ def test_bad_daemon(blow, mode, tmp_path):
         wait_until(lambda: any("socket:" in os.path.realpath(fd) for fd in descriptors.iterdir()))
         process.send_signal(blow)
         wait_for_more_calls(tmp_path)
-        check_folded(run_regulated([build("hosts/plain.c")], mode, OMP_NUM_THREADS=3), mode)
+        check_case([build("hosts/plain.c")], mode)
 
 
 @each_mode

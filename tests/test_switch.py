@@ -114,7 +114,8 @@ def test_a_broken_library_is_refused(source, named, tmp_path):
     regul, library = install(tmp_path), tmp_path / "lib/libregul.so"
     library.write_bytes(LIBRARY.read_bytes()[:2000])
     if source:
-        assert run(["gcc", "-shared", "-fPIC", "-xc", "-", "-o", library], input=source).returncode == 0
+        command = ["gcc", "-shared", "-fPIC", "-xc", "-", "-o", library]
+        assert run(command, {"CCACHE_DISABLE": 1}, input=source).returncode == 0
     assert_one_line(run([regul, "enable"]), 125, named)
     assert files() == {}
 

@@ -70,7 +70,7 @@ class Region:
         kind = self.dice.choice(["int", "long", "unsigned", "unsigned long long"])
         low, stride = self.dice.randrange(4, 9), self.dice.choice([1, 1, 2, 3])
         high = self.dice.choice([str(self.dice.randrange(low, SIZE)), f"({kind})(step % SIZE)"])
-        if self.dice.random() < 0.3:
+        if self.dice.random() < 0.3 and kind != "unsigned":  # GCC 12 gives libgomp a wrong step for that
             return f"for ({kind} i = {high}; i > {low}; i -= {stride})"
         return f"for ({kind} i = {low}; i < {high}; i += {stride})"
 
@@ -206,11 +206,11 @@ def generate(seed: int) -> str:
     names = [f"region{index}" for index in range(dice.randint(1, 4))]
     clauses = {name: "" if steady_team else team_clauses(dice) for name in names}
     regions = "".join(Region(dice, exotic, steady_team).function(name, clauses[name]) for name in names)
+    schedule = f"omp_set_schedule({dice.randint(1, 3)}, {dice.randrange(4)});\n" if exotic else ""
     calls = "".join(f"{name}(step);\n" for name in names)
     return (f"#define ARRAYS {ARRAYS}\n#define SIZE {SIZE}\n{PRELUDE.read_text()}\n{regions}"
             f"int main(void)\n{{\nomp_init_lock(&lock);\nomp_set_num_threads({dice.choice(TEAMS)});\n"
-            f"omp_set_schedule({dice.randint(1, 3)}, {dice.randrange(4)});\n"
-            f"for (int step = 0; step < {STEPS}; step++) {{\n{calls}report(step);\n}}\n}}\n")
+            f"{schedule}for (int step = 0; step < {STEPS}; step++) {{\n{calls}report(step);\n}}\n}}\n")
 
 
 if __name__ == "__main__":

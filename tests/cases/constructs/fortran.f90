@@ -2,7 +2,7 @@
 program fortran
     use omp_lib
     implicit none
-    integer :: step, quick, missing, team, procs, visits
+    integer :: step, quick, missing, team, procs, visits, settings(10)
     character(16) :: text
     common /state/ visits
     !$omp threadprivate(/state/)
@@ -12,6 +12,7 @@ program fortran
     if (missing == 0) read (text, *) quick
     team = omp_get_max_threads()
     procs = omp_get_num_procs()
+    settings = inherited()
     do step = 1, quick + 4
         call region(step)
     end do
@@ -47,6 +48,13 @@ contains
         if (sum(seen) /= team) error stop "thread numbers"
     end subroutine
 
+    function inherited() result(values)
+        integer :: values(10)
+        values = [omp_get_max_active_levels(), omp_get_thread_limit(), omp_get_proc_bind(), &
+                  omp_get_default_device(), omp_get_team_num(), omp_get_num_teams(), omp_get_num_places(), &
+                  omp_get_max_task_priority(), merge(1_4, 0_4, [omp_get_nested(), omp_get_cancellation()])]
+    end function
+
     subroutine check_queries(me, step)
         integer, intent(in) :: me, step
         integer :: again
@@ -58,6 +66,7 @@ contains
         if (omp_get_ancestor_thread_num(1) /= me) error stop "ancestor"
         if (any([omp_get_team_size(1) /= team, omp_get_team_size(2) /= -1])) error stop "team_size"
         if (any([omp_get_num_procs() /= procs, omp_get_wtime() <= 0])) error stop "num_procs"
+        if (any(inherited() /= settings)) error stop "settings"
         write (digits, "(i8)") me
         read (digits, *) again
         if (again /= me) error stop "internal file"

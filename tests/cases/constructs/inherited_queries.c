@@ -5,7 +5,7 @@
 #include "tests/cases/case.h"
 
 struct answers {
-    int values[32];
+    int values[32], cpus[MAX_TEAM], places[MAX_TEAM];
     char format[64];
 };
 
@@ -40,6 +40,10 @@ static struct answers ask(void)
                                          (int)omp_get_default_allocator(),
                                          omp_get_wtick() > 0,
                                          omp_get_wtime() > 0}};
+    if (omp_get_place_num_procs(0) <= MAX_TEAM && omp_get_partition_num_places() <= MAX_TEAM) {
+        omp_get_place_proc_ids(0, answers.cpus);
+        omp_get_partition_place_nums(answers.places);
+    }
     omp_get_affinity_format(answers.format, sizeof answers.format);
     return answers;
 }

@@ -22,7 +22,7 @@ void plugin_run(void)
 /* To another runtime, the threads of this region are in no region at all. */
 void plugin_visit(int (*other_thread_num)(void))
 {
-    for (int call = 0; call < 200; call++) {
+    for (int calls = 10 + quick_calls() / 10; calls > 0; calls--) {
 #pragma omp parallel
         {
             int me = omp_get_thread_num();

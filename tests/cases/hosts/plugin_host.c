@@ -54,21 +54,21 @@ static void close_plugin(void *plugin, const char *path)
     CHECK(dlclose(plugin) == 0 && !dlopen(path, RTLD_LAZY | RTLD_NOLOAD));
 }
 
-static void by_turns(char **paths)
+static void by_turns(char **paths, int team)
 {
-    for (int team = 2; *paths; paths++, team++) {
-        void *plugin = open_plugin(*paths, team);
+    for (int round = 0; *paths; paths++, round++) {
+        void *plugin = open_plugin(*paths, team + round % 2);
         run(plugin);
         close_plugin(plugin, *paths);
     }
 }
 
-static void together(char **paths, bool visiting)
+static void together(char **paths, int team, bool visiting)
 {
-    void *plugins[] = {open_plugin(paths[0], 2), open_plugin(paths[1], 3)};
+    void *plugins[] = {open_plugin(paths[0], team), open_plugin(paths[1], team + 1)};
     for (int round = 0; round < 4; round++) {
         void *plugin = plugins[round % 2], *other = plugins[1 - round % 2];
-        CHECK(team_of(plugin, 0) == 2 + round % 2);
+        CHECK(team_of(plugin, 0) == team + round % 2);
         if (visiting)
             ((void (*)(void *))find(plugin, "plugin_visit"))(find(other, "plugin_thread_num"));
         else
@@ -78,10 +78,11 @@ static void together(char **paths, bool visiting)
 
 int main(int argc, char **argv)
 {
-    CHECK(argc >= 4);
+    const char *team = getenv("OMP_NUM_THREADS");
+    CHECK(argc >= 4 && team);
     if (strcmp(argv[1], "by-turns") == 0)
-        by_turns(argv + 2);
+        by_turns(argv + 2, atoi(team));
     else
-        together(argv + 2, strcmp(argv[1], "visiting") == 0);
+        together(argv + 2, atoi(team), strcmp(argv[1], "visiting") == 0);
     puts("ok");
 }
