@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from folding import (TEAMS, THOROUGH, check_case, check_folded, each_family, each_mode, needs_two_cpus,
+from folding import (TEAMS, check_case, check_folded, each_family, each_mode, needs_two_cpus,
                      quick_calls, run_regulated)
 from support import LIBRARY, build, run
 
@@ -13,7 +13,7 @@ pytestmark = needs_two_cpus
 C_CASES = {"starters/combined.c": 10, "starters/old.c": 6, "constructs/task_reductions.c": 1}
 FORTRAN_CASES = {"starters/fortran_starters.f90": 16, "starters/fortran_reductions.f90": 1}
 LANGUAGES = {"c": ("gcc", C_CASES), "c++": ("g++", C_CASES), "fortran": ("gcc", FORTRAN_CASES)}
-ROUNDS = 200 if THOROUGH else 60
+ROUNDS = 200
 ROUNDS_AFTER_QUICK = 14
 TOOL_ALONE = {"LD_PRELOAD": "", "OMP_TOOL_LIBRARIES": LIBRARY}
 
