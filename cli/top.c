@@ -14,16 +14,19 @@
 #include "libregul/quantity.h"
 #include "libregul/util.h"
 
-static const struct top_view *const views[] = {&top_overview, NULL};
+static const struct top_view *const views[] = {&top_overview, &top_counters, NULL};
 
 static const char help[] = "Usage: regul top [OPTION]...\n"
                            "Watch the daemon's cores, programs, regions and jobs. The arrow keys choose a\n"
-                           "job, h holds it, r releases it, c cancels it, and q quits.\n\n"
+                           "job, h holds it, r releases it, c cancels it, and q quits. Tab goes to the\n"
+                           "counters view, with live graphs of your workloads, which ? explains.\n\n"
+                           "  --counters        start in the counters view, which needs no daemon\n"
                            "  --once            print one frame and exit, as it does without a terminal\n"
                            "  --interval TIME   between frames; 1s unless given";
 
-static void cut_to_columns(char *text, int columns)
+int top_cut(char *text, int columns)
 {
+    regul_printable(text);
     mbstate_t state = {0};
     for (size_t length; *text; text += length) {
         wchar_t character = L'?';
@@ -33,12 +36,14 @@ static void cut_to_columns(char *text, int columns)
             length = 1;
             state = (mbstate_t){0};
         }
-        columns -= MAX(wcwidth(character), 0);
-        if (columns < 0) {
+        int width = MAX(wcwidth(character), 0);
+        if (width > columns) {
             *text = '\0';
-            return;
+            break;
         }
+        columns -= width;
     }
+    return columns;
 }
 
 struct top_line *top_print(struct top_page *page, const char *format, ...)
@@ -55,7 +60,7 @@ struct top_line *top_print(struct top_page *page, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(line->text, sizeof line->text, format, arguments);
     va_end(arguments);
-    cut_to_columns(regul_printable(line->text), page->columns);
+    top_cut(line->text, page->columns);
     return line;
 }
 
@@ -71,14 +76,15 @@ static int print_frame(const struct reply *status)
     return queue_flush_output();
 }
 
-COMMAND(top, "watch cores, programs and jobs")
+COMMAND(top, "watch cores, programs, jobs and counters")
 {
     static const struct option options[] = {
-        {"once", 0, 0, 'o'}, {"interval", 1, 0, 'i'}, {"help", 0, 0, 'h'}, {0}};
-    bool once = !isatty(STDOUT_FILENO) || !isatty(STDIN_FILENO);
+        {"counters", 0, 0, 'c'}, {"once", 0, 0, 'o'}, {"interval", 1, 0, 'i'}, {"help", 0, 0, 'h'}, {0}};
+    bool once = !isatty(STDOUT_FILENO) || !isatty(STDIN_FILENO), counters = false;
     int64_t interval_ns = REGUL_SECOND;
     for (int letter; (letter = queue_option(argc, argv, "h", options, help));) {
         once |= letter == 'o';
+        counters |= letter == 'c';
         if (letter == 'i' && (!regul_parse_duration(optarg, &interval_ns) || interval_ns < 100 * REGUL_MS ||
                               interval_ns > 3600 * REGUL_SECOND)) {
             regul_message("--interval is '%s'; expected a time from 0.1s to 1h.", optarg);
@@ -89,11 +95,17 @@ COMMAND(top, "watch cores, programs and jobs")
         regul_message("top takes no '%s'. See 'regul top --help'.", argv[optind]);
         return EXIT_REGUL_FAILED;
     }
+    if (once && counters) {
+        regul_message("the counters view is live, and needs a terminal. In a script, use 'regul record'.");
+        return EXIT_REGUL_FAILED;
+    }
     setlocale(LC_CTYPE, "");
+    if (!once)
+        return top_screen(views, counters ? 1 : 0, interval_ns);
     struct reply status;
     int result = EXIT_REGUL_FAILED;
     if (client_ask_quietly(REGUL_STATUS, NULL, &status))
-        result = once ? print_frame(&status) : top_screen(views, interval_ns);
+        result = print_frame(&status);
     else
         regul_message("%s", status.done.text);
     reply_free(&status);

@@ -1,6 +1,7 @@
 /* The terminal side of 'regul top'. */
 #include <curses.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -15,17 +16,29 @@ struct screen_state {
     struct top_page page;
     int first_line;
     int64_t chosen_job; /* by number, so that a key never hits a job that has moved under the bar */
-    bool confirming;
+    bool confirming, quitting;
     char notice[256];
 };
+
+#define ESCAPE_DELAY_MS 50 /* within which more bytes make it another key */
+
+static volatile sig_atomic_t ending_signal;
 
 static void fetch(struct screen_state *state)
 {
     struct reply status;
+    const struct top_view *view = state->views[state->view];
     state->page.count = 0;
     state->page.columns = COLS;
+    state->page.rows = LINES - 1;
+    state->page.keys[0] = '\0';
+    if (view->press) {
+        view->draw(&state->page, NULL);
+        top_cut(state->page.keys, COLS);
+        return;
+    }
     if (client_ask_quietly(REGUL_STATUS, NULL, &status))
-        state->views[state->view]->draw(&state->page, &status);
+        view->draw(&state->page, &status);
     else
         top_print(&state->page, "regul: %s", status.done.text);
     reply_free(&status);
@@ -50,13 +63,14 @@ static void paint(struct screen_state *state)
         mvaddstr(row, 0, line->text);
     }
     attrset(A_BOLD);
-    if (state->confirming)
+    if (*state->page.keys)
+        mvaddstr(rows, 0, state->page.keys);
+    else if (state->confirming)
         mvprintw(rows, 0, "Cancel job %" PRId64 "? y/n", state->chosen_job);
     else if (*state->notice)
         mvaddnstr(rows, 0, regul_printable(state->notice), COLS);
     else
-        mvprintw(rows, 0, "up/down choose  h hold  r release  c cancel  %sq quit",
-                 state->views[1] ? "tab view  " : "");
+        mvaddstr(rows, 0, "up/down choose  h hold  r release  c cancel  tab counters  q quit");
     refresh();
 }
 
@@ -88,7 +102,12 @@ static void press(struct screen_state *state, int key)
     bool confirming = state->confirming;
     state->confirming = false;
     state->notice[0] = '\0';
-    if (confirming && key == 'y')
+    const struct top_view *view = state->views[state->view];
+    if (view->press && view->press(key))
+        return;
+    if (key == 'q')
+        state->quitting = true;
+    else if (confirming && key == 'y')
         act(state, REGUL_CANCEL);
     else if (key == KEY_DOWN || key == 'j' || key == KEY_UP || key == 'k')
         choose(state, key == KEY_DOWN || key == 'j' ? 1 : -1);
@@ -104,8 +123,46 @@ static void press(struct screen_state *state, int key)
         state->confirming = key == 'c';
 }
 
-int top_screen(const struct top_view *const *views, int64_t interval_ns)
+static void note_signal(int number)
 {
+    ending_signal = number;
+}
+
+/* The views get their end, so that a recording is completed. */
+static void catch_endings(void)
+{
+    static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < REGUL_COUNT(endings); i++) {
+        struct sigaction action;
+        if (sigaction(endings[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaction(endings[i], &(struct sigaction){.sa_handler = note_signal}, NULL);
+    }
+}
+
+/* Keys do not move the ticks. */
+static void serve(struct screen_state *state, int64_t interval_ns)
+{
+    int64_t due_ns = regul_now_ns() + interval_ns;
+    while (!state->quitting && !ending_signal && isatty(STDIN_FILENO)) {
+        fetch(state);
+        paint(state);
+        timeout((int)(MAX(due_ns - regul_now_ns() + REGUL_MS, 0) / REGUL_MS));
+        int key = ending_signal ? ERR : getch();
+        if (key != ERR && key != KEY_RESIZE)
+            press(state, key);
+        int64_t now_ns = regul_now_ns();
+        if (now_ns < due_ns)
+            continue;
+        due_ns = now_ns + interval_ns;
+        for (const struct top_view *const *view = state->views; *view; view++)
+            if ((*view)->tick)
+                (*view)->tick();
+    }
+}
+
+int top_screen(const struct top_view *const *views, int first_view, int64_t interval_ns)
+{
+    catch_endings();
     SCREEN *screen = newterm(NULL, stdout, stdin);
     if (!screen) {
         regul_message("cannot drive this terminal. Set TERM, or use 'regul top --once'.");
@@ -115,16 +172,18 @@ int top_screen(const struct top_view *const *views, int64_t interval_ns)
     noecho();
     curs_set(0);
     keypad(stdscr, TRUE);
-    timeout((int)(interval_ns / REGUL_MS));
-    struct screen_state state = {.views = views};
-    for (int key = ERR; key != 'q' && isatty(STDIN_FILENO); key = getch()) {
-        if (key != ERR)
-            press(&state, key);
-        fetch(&state);
-        paint(&state);
-    }
+    set_escdelay(ESCAPE_DELAY_MS);
+    struct screen_state state = {.views = views, .view = first_view};
+    serve(&state, interval_ns);
     endwin();
     delscreen(screen);
     free(state.page.lines);
+    for (; *views; views++)
+        if ((*views)->end)
+            (*views)->end();
+    if (ending_signal) {
+        signal(ending_signal, SIG_DFL);
+        raise(ending_signal);
+    }
     return 0;
 }
