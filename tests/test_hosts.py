@@ -123,10 +123,12 @@ def test_host_that_looks_for_openmp_gets_a_serial_one(mode):
 def test_regul_starts_no_runtime_itself():
     """libomp prints its settings as it starts."""
     libomp = run(["clang", "-print-file-name=libomp.so.5"]).stdout.strip()
-    assert "KMP_SETTINGS" in run([build("hosts/plain.c", "clang")], {"KMP_SETTINGS": 1, "QUICK_CALLS": 0}).stderr
+    beside = build("hosts/plain.c", "gcc", "-lgomp", "-Wl,--no-as-needed", libomp)
+    user = build("hosts/plain.c", "clang")
+    assert "KMP_SETTINGS" in run([user], {"KMP_SETTINGS": 1, "QUICK_CALLS": 0}).stderr
     for mode in MODES:
         assert run_regulated(["true"], mode, "", LD_PRELOAD=f"{LIBRARY}:{libomp}", KMP_SETTINGS=1).total == 0
-        check_case([build("hosts/plain.c", "gcc", "-lgomp", "-Wl,--no-as-needed", libomp)], mode, KMP_SETTINGS=1)
+        check_case([beside], mode, KMP_SETTINGS=1)
 
 
 @each_mode
