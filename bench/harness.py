@@ -12,10 +12,12 @@ def best_seconds(results: Results) -> float:
 
 
 def beaten(name: str, plan: Plan, results: Results) -> bool:
-    """Whether two rounds have shown a rival to be far behind another, or it was cut off in both."""
+    """Whether two rounds have shown a rival to be far behind another, or it was cut off in its first."""
     samples = results[name]
     best = best_seconds({setting.name: results[setting.name] for setting in plan.settings if setting.rival})
-    return len(samples) >= 2 and all(sample.cut_off or sample.seconds > BEATEN * best for sample in samples)
+    if len(samples) < 2:
+        return any(sample.cut_off for sample in samples)
+    return all(sample.cut_off or sample.seconds > BEATEN * best for sample in samples)
 
 
 def run_rival(setting: Setting, limit: float) -> Sample:

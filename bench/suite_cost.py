@@ -45,7 +45,8 @@ def one_region_plan(workshop: Workshop, family: str) -> Plan:
     rivals = {"one thread": ONE_THREAD, "default": {}, "passive": {"OMP_WAIT_POLICY": "passive"}}
     return Plan([workshop.setting("regul", workshop.regulated(command), copies=2),
                  *(workshop.setting(name, command, env, 2, rival=True) for name, env in rivals.items())],
-                [paired_within(1.05, *rivals), same_output([], "one thread")])
+                [paired_within(1.05, "default", "passive"), same_output([], "one thread")],
+                note="one thread has no barriers to pay for, so it is shown and not judged")
 
 
 def on_two(workshop: Workshop, name: str, command: Command) -> Setting:

@@ -5,7 +5,6 @@ import functools
 import os
 import re
 import statistics
-import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +12,8 @@ from pathlib import Path
 from bench.paired import fastest, logarithms, noise_floor, not_above, paired_within, ratio_of
 from bench.quota import one_cpu_quota
 from bench.real_programs import PROGRAMS
-from bench.rows import BenchError, Plan, Results, Row, Sample, Setting, Target, Verdict, same_output, time_within
+from bench.rows import (BenchError, Plan, Results, Row, Sample, Setting, Target, Verdict, same_output,
+                        time_within)
 from bench.workshop import LONGEST_RUN_SECONDS, ONE_THREAD, Command, Workshop, finished, started
 
 REGULATED = ["regul", "regul, warm"]
@@ -60,13 +60,19 @@ class Suite:
             sample.outputs = [b"".join(re.findall(pattern, output)) for output in sample.outputs]
         return sample
 
+    def memory(self, program: str) -> dict[str, str]:
+        return {"XDG_CACHE_HOME": str(self.workshop.folder / f"{program}-cache")}
+
     def reference(self, program: str) -> tuple[Command, list[Sample]]:
-        """Two default runs go to their end, since the timed ones may all be cut off. They warm the caches."""
+        """Two default runs go to their end, since the timed ones may all be cut off. They warm the caches.
+        A regulated run then leaves the decisions that the warm runs start from."""
         if program not in self.references:
             command = PROGRAMS[program].prepare(self.workshop)
             self.references[program] = command, [
                 finished(self.run(program, Situation(), command, {}, LONGEST_RUN_SECONDS), program)
                 for _ in range(2)]
+            finished(self.run(program, Situation(), self.workshop.regulated(command), self.memory(program),
+                              LONGEST_RUN_SECONDS), "regul")
         return self.references[program]
 
     def plan(self, program: str, situation: Situation) -> Plan:
@@ -77,10 +83,9 @@ class Suite:
                            rival=name not in REGULATED, may_fail=name in ("dynamic", "DLB"))
 
         regulated = self.workshop.regulated(command)
-        warm = setting("regul, warm", regulated, {"XDG_CACHE_HOME": tempfile.mkdtemp(dir=self.workshop.folder)})
-        finished(warm.run(LONGEST_RUN_SECONDS), "regul")
         fixed = fixed_settings()
-        settings = [setting("regul", regulated, {}), warm, *(setting(name, command, fixed[name]) for name in fixed)]
+        settings = [setting("regul", regulated, {}), setting("regul, warm", regulated, self.memory(program)),
+                    *(setting(name, command, fixed[name]) for name in fixed)]
         targets = [paired_within(1.05, *fixed, subject=name) for name in REGULATED]
         targets += [time_within(1.15, "default", "one thread"), same_output(reference, subjects=REGULATED)]
         if situation != Situation():

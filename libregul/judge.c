@@ -274,7 +274,7 @@ void regul_judge_conclude(struct regul_judge *judge, const struct regul_situatio
     double call_ns = MAX((double)batch->busy_ns / batch->calls, 1);
     if (judge->step == REGUL_ON_TRIAL)
         conclude_trial(judge, call_ns, situation);
-    else if (overran && judge->current)
+    else if (overran && judge->current && !judge->current->yielded)
         begin(judge, REGUL_RETREATING, top(judge), situation->now_ns);
     else if (judge->step == REGUL_RETREATING)
         conclude_retreat(judge, call_ns, situation);

@@ -14,6 +14,7 @@
 #include "ompt_tool/stretch.h"
 
 #define FIRST_OVERRUN_NS (2 * REGUL_MS)
+#define CROWDED_OVERRUN_NS (16 * REGUL_MS) /* a shared core is of use only after some time slices */
 #define ASLEEP_AFTER_NS (3 * REGUL_MS) /* about when libgomp's workers stop spinning */
 /* A rescue costs about as much as carry saves over this many calls. */
 #define CALLS_PER_RESCUE 1000
@@ -49,7 +50,8 @@ static struct team *find_team(struct runtime *runtime, int *request, unsigned th
             turns_release(team);
             team_set_waits(team, WAITS_USUAL);
             team->pool_request = team->pool_size = 0;
-        }
+ team->call.repeatable = false;
+ }
     return NULL;
 }
 
@@ -59,7 +61,9 @@ static int64_t overrun_limit(const struct region *region, const struct plan *pla
     int64_t limit_ns = region->judge.overrun_ns;
     if (way == REGUL_WAY_CARRY)
         return limit_ns ? limit_ns : FIRST_OVERRUN_NS;
-    return way == REGUL_WAY_TURNS && !plan->forced ? limit_ns : 0;
+    if (way != REGUL_WAY_TURNS || plan->forced || !limit_ns)
+        return 0;
+    return process.crowded ? MAX(limit_ns, CROWDED_OVERRUN_NS) : limit_ns;
 }
 
 static struct region *find_region(struct team *team, const void *code, int request)
@@ -75,7 +79,7 @@ static struct region *find_region(struct team *team, const void *code, int reque
     return region;
 }
 
-struct team *call_begin(struct runtime *runtime, const void *code, unsigned threads, unsigned can)
+__attribute__((noinline)) static struct team *begin_anew(struct runtime *runtime, const void *code, unsigned threads, unsigned can)
 {
     int request;
     struct team *team = find_team(runtime, &request, threads);
@@ -122,7 +126,42 @@ struct team *call_begin(struct runtime *runtime, const void *code, unsigned thre
     RELAXED_STORE(team->awake, way != REGUL_WAY_CARRY
                                    ? MAX(team->pool_request, 1)
                                    : plan.cores + (team->spinning ? team->pool_size - 1 : 0));
+    call->can = can;
+    call->repeatable = !sampled && !call->alone && !process.shuffle_seed && !region->beyond_limit && team->pool_size >= request &&
+        (way == REGUL_WAY_CARRY || (way == REGUL_WAY_PARALLEL && !plan.folded));
     monitor_watch_from(call, now_ns, overrun_ns, way == REGUL_WAY_CARRY || way == REGUL_WAY_TURNS);
+    return team;
+}
+
+/* An untimed call keeps the plan of the one before it, unless the program has changed what that rests on. */
+static bool may_repeat(struct team *team, const struct runtime *runtime, const void *code, unsigned threads, unsigned can)
+{
+    const struct call *call = &team->call;
+    const struct region *region = call->region;
+    if (!call->repeatable || region->code != code || region->untimed_left == 0 || call->can != can ||
+        team->runtime != runtime || team->next_of_thread || team->busy || team->idle || self.inside)
+        return false;
+    if (call->way == REGUL_WAY_CARRY) {
+        loader_poll();
+        if (RUNTIME_ASK(runtime, omp_get_max_active_levels) != 1 || !carry_prepare(team, team->carry.size, team->carry.carriers))
+            return false;
+    }
+    return region->generation == loader_generation &&
+           (threads ? (int)threads : RUNTIME_ASK(runtime, omp_get_max_threads)) == region->request &&
+           RUNTIME_ASK(runtime, omp_get_level) == 0 && !RUNTIME_ASK(runtime, omp_get_dynamic);
+}
+
+struct team *call_begin(struct runtime *runtime, const void *code, unsigned threads, unsigned can)
+{
+    struct team *team = self.teams;
+    if (!team || !may_repeat(team, runtime, code, threads, can))
+        return begin_anew(runtime, code, threads, can);
+    struct call *call = &team->call;
+    bool carried = call->way == REGUL_WAY_CARRY;
+    team->busy = true;
+    call->timed = false;
+    call->barriers = carried ? team->carry.phase : 0;
+    monitor_watch_from(call, 0, call->overrun_ns, carried);
     return team;
 }
 
@@ -168,7 +207,7 @@ static int plan_timings(struct region *region, int64_t call_ns, int64_t now_ns)
     return calls;
 }
 
-static void take_in(struct team *team, int cores, bool overran, int64_t now_ns)
+__attribute__((noinline)) static void take_in(struct team *team, int cores, bool overran, int64_t now_ns)
 {
     struct call *call = &team->call;
     struct region *region = call->region;
@@ -190,7 +229,8 @@ static void take_in(struct team *team, int cores, bool overran, int64_t now_ns)
     bool ready = !skipped && (regul_judge_add(&region->judge, call_ns, calls, now_ns) || overran);
     if (call->sampled || ready || region->observations == 0) {
         struct caller_state caller = caller_save();
-        if (call->sampled)
+ call->repeatable = false;
+ if (call->sampled)
             sampling_conclude(team, call_ns);
         pacing_conclude(team, region, ready, overran, now_ns);
         caller_restore(caller);
@@ -217,6 +257,7 @@ void call_end(struct team *team)
     regul_observe_call(team, NULL, now_ns);
     if (call->stretches || team->launch.midway)
         stretch_close(team, now_ns);
+    call->repeatable &= !overran;
     int cores = review_threads(team, overran);
     region->ledger->calls[call->way]++;
     if (call->timed) {

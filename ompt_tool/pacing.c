@@ -86,7 +86,7 @@ static enum regul_reason judged_reason(const struct region *region, const struct
     if (home == judge->ladder.rungs - 1) {
         if (speedup > 0 && cores == 1)
             return REGUL_WHY_ONE_CORE;
-        if (speedup < 1) /* unknown, or not yet proof enough to fold */
+        if (speedup < 1 || region->ledger->speedup < 1) /* unknown, or not yet proof enough to fold */
             return REGUL_WHY_UNJUDGED;
         return held_back && (speedup - 1) / (cores - 1) < situation->policy.min_gain ? REGUL_WHY_MAX_SLOWDOWN
                                                                                      : REGUL_WHY_SCALES;

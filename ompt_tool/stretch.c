@@ -48,6 +48,7 @@ void stretch_close(struct team *team, int64_t now_ns)
     if (team->call.stretches)
         count_stretch(team, now_ns);
     team->launch.midway = 0;
+    team->call.repeatable = false;
 }
 
 static bool may_begin(const struct team *team, int64_t now_ns)

@@ -76,7 +76,7 @@ struct team *team_create(struct runtime *runtime)
     struct team *team = watch_thread_exit() ? adopt_or_allocate(runtime) : NULL;
     if (team) {
         pthread_getcpuclockid(pthread_self(), &team->master_clock);
-        team->busy = team->spinning = false;
+        team->busy = team->spinning = team->call.repeatable = false;
         team->pool_request = team->pool_size = 0;
         team->waits = WAITS_USUAL;
         team->next_of_thread = self.teams;
