@@ -22,8 +22,8 @@ def plan(workshop: Workshop, poor_loop: str) -> Plan:
         Setting("no job", phases.alone),
         Setting("nice -n19", lambda limit: phases.beside_job(limit, "nice", "-n19"), rival=True),
         Setting("chrt --idle", lambda limit: phases.beside_job(limit, "chrt", "--idle", "0"), rival=True)]
-    targets = [paired_within(1.03, "oracle"), time_within(1.08, "oracle"), figure_reaches(0.9, "job", "oracle"),
-               same_output([], "no job")]
+    targets = [paired_within(1.03, "oracle"), time_within(1.08, "oracle"),
+               figure_reaches(0.9, "job", "oracle"), same_output([], "no job")]
     return Plan(settings, targets, figures=["job"],
                 note=f"speedups {speedups[0]:.2f} and {speedups[1]:.2f}, "
                      f"so the oracle uses {threads[0]} and {threads[1]} threads")

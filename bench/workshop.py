@@ -57,7 +57,8 @@ class Workshop:
             environment = {**private_environment(home), **(env or {})}
             start = time.monotonic()
             processes = [stack.enter_context(started(command, env=environment, stdout=out, stderr=errors,
-                                                     cwd=folder)) for (out, errors), folder in zip(files, folders)]
+                                                     cwd=folder))
+                         for (out, errors), folder in zip(files, folders)]
             cpu_seconds = [wait(process, start + limit) for process in processes]
             sample = Sample(time.monotonic() - start, cut_off=None in cpu_seconds)
             sample.figures["cpu"] = sum(seconds or 0 for seconds in cpu_seconds)

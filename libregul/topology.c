@@ -63,17 +63,6 @@ static struct place place_at(int index, int known)
     return known ? places[index] : (struct place){(short)index, (short)index};
 }
 
-int regul_whole_cores(const cpu_set_t *allowed)
-{
-    int known = place_count;
-    cpu_set_t cores;
-    CPU_ZERO(&cores);
-    for (int i = 0; i < known; i++)
-        if (CPU_ISSET(places[i].cpu, allowed))
-            CPU_SET(places[i].core, &cores);
-    return CPU_COUNT(&cores) ? CPU_COUNT(&cores) : CPU_COUNT(allowed);
-}
-
 void regul_choose_cpus(cpu_set_t *chosen, int count, const cpu_set_t *allowed, const cpu_set_t *preferred,
                        int near_cpu)
 {

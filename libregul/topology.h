@@ -8,9 +8,6 @@
 /* Loads the topology, if the mask has more than two CPUs. It calls the loader, so hold no lock. */
 void regul_topology_load(const cpu_set_t *allowed);
 
-/* The whole cores behind the allowed CPUs, or the CPUs themselves if the topology is not loaded. */
-int regul_whole_cores(const cpu_set_t *allowed);
-
 /* Chooses among the allowed CPUs: the preferred ones first, whole cores before their SMT siblings, and in the
  * topology's order from near_cpu on, so that they share caches. near_cpu may be -1. */
 void regul_choose_cpus(cpu_set_t *chosen, int count, const cpu_set_t *allowed, const cpu_set_t *preferred,

@@ -15,7 +15,7 @@
 
 #define FIRST_OVERRUN_NS (2 * REGUL_MS)
 #define CROWDED_OVERRUN_NS (16 * REGUL_MS) /* a shared core is of use only after some time slices */
-#define ASLEEP_AFTER_NS (3 * REGUL_MS) /* about when libgomp's workers stop spinning */
+#define ASLEEP_AFTER_NS (3 * REGUL_MS)     /* about when libgomp's workers stop spinning */
 /* A rescue costs about as much as carry saves over this many calls. */
 #define CALLS_PER_RESCUE 1000
 #define MOST_STRIKES 12
@@ -50,8 +50,8 @@ static struct team *find_team(struct runtime *runtime, int *request, unsigned th
             turns_release(team);
             team_set_waits(team, WAITS_USUAL);
             team->pool_request = team->pool_size = 0;
- team->call.repeatable = false;
- }
+            team->call.repeatable = false;
+        }
     return NULL;
 }
 
@@ -79,7 +79,8 @@ static struct region *find_region(struct team *team, const void *code, int reque
     return region;
 }
 
-__attribute__((noinline)) static struct team *begin_anew(struct runtime *runtime, const void *code, unsigned threads, unsigned can)
+__attribute__((noinline)) static struct team *begin_anew(struct runtime *runtime, const void *code,
+                                                         unsigned threads, unsigned can)
 {
     int request;
     struct team *team = find_team(runtime, &request, threads);
@@ -127,14 +128,16 @@ __attribute__((noinline)) static struct team *begin_anew(struct runtime *runtime
                                    ? MAX(team->pool_request, 1)
                                    : plan.cores + (team->spinning ? team->pool_size - 1 : 0));
     call->can = can;
-    call->repeatable = !sampled && !call->alone && !process.shuffle_seed && !region->beyond_limit && team->pool_size >= request &&
-        (way == REGUL_WAY_CARRY || (way == REGUL_WAY_PARALLEL && !plan.folded));
+    call->repeatable = !sampled && !call->alone && !process.shuffle_seed && !region->beyond_limit &&
+                       team->pool_size >= request &&
+                       (way == REGUL_WAY_CARRY || (way == REGUL_WAY_PARALLEL && !plan.folded));
     monitor_watch_from(call, now_ns, overrun_ns, way == REGUL_WAY_CARRY || way == REGUL_WAY_TURNS);
     return team;
 }
 
 /* An untimed call keeps the plan of the one before it, unless the program has changed what that rests on. */
-static bool may_repeat(struct team *team, const struct runtime *runtime, const void *code, unsigned threads, unsigned can)
+static bool may_repeat(struct team *team, const struct runtime *runtime, const void *code, unsigned threads,
+                       unsigned can)
 {
     const struct call *call = &team->call;
     const struct region *region = call->region;
@@ -143,7 +146,8 @@ static bool may_repeat(struct team *team, const struct runtime *runtime, const v
         return false;
     if (call->way == REGUL_WAY_CARRY) {
         loader_poll();
-        if (RUNTIME_ASK(runtime, omp_get_max_active_levels) != 1 || !carry_prepare(team, team->carry.size, team->carry.carriers))
+        if (RUNTIME_ASK(runtime, omp_get_max_active_levels) != 1 ||
+            !carry_prepare(team, team->carry.size, team->carry.carriers))
             return false;
     }
     return region->generation == loader_generation &&
@@ -229,8 +233,8 @@ __attribute__((noinline)) static void take_in(struct team *team, int cores, bool
     bool ready = !skipped && (regul_judge_add(&region->judge, call_ns, calls, now_ns) || overran);
     if (call->sampled || ready || region->observations == 0) {
         struct caller_state caller = caller_save();
- call->repeatable = false;
- if (call->sampled)
+        call->repeatable = false;
+        if (call->sampled)
             sampling_conclude(team, call_ns);
         pacing_conclude(team, region, ready, overran, now_ns);
         caller_restore(caller);

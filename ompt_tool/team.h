@@ -62,9 +62,9 @@ struct call {
     struct region *region;
     struct region *stretches; /* while the call is judged at its barriers */
     unsigned barriers;        /* that the master has come to */
-    unsigned can; /* the caller's CAN_ flags */
- bool timed, crowded;
- bool repeatable; /* its plan would do for the next call too */
+    unsigned can;             /* the caller's CAN_ flags */
+    bool timed, crowded;
+    bool repeatable; /* its plan would do for the next call too */
     _Atomic enum regul_way way;
     _Atomic int cores;
     _Atomic bool forced; /* the cores are not the controller's to change */

@@ -10,6 +10,7 @@ from support import BUILD, ROOT, run
 sys.path.insert(0, str(ROOT))
 from bench.harness import describe, measure  # noqa: E402
 from bench.main import reaches_targets  # noqa: E402
+from bench.paired import faster_by, paired_within  # noqa: E402
 from bench.rows import (BenchError, Plan, Row, Sample, Setting, figure_reaches, same_output,  # noqa: E402
                         time_within)
 from bench.workshop import Workshop  # noqa: E402
@@ -26,8 +27,18 @@ def test_rounds_are_interleaved_and_a_hopeless_rival_is_cut_off():
     log = []
     settings = [made_up("a", 1, log), made_up("b", 9, log), made_up("c", 9, log, rival=True)]
     results = measure(Plan(settings, []), 5)
-    assert "".join(log) == "abc" "bca" "cab" "ab" "ba"
-    assert [describe(results[name]) for name in "bc"] == ["9.000 (9.000 to 9.000)", "more than 3.00"]
+    assert "".join(log) == "abc" "ba" "ab" "ab" "ba"
+    assert [describe(results[name]) for name in "bc"] == ["9.000 (9.000 to 9.000)", "more than 2.50"]
+
+
+@pytest.mark.parametrize("seconds, met", [
+    ([1.1, 1.11, 1.09, 1.1], False), ([1.2, 0.95, 1.25, 1.0], True), ([1.04, 1.04, 1.04, 1.04], True)])
+def test_a_paired_target_is_missed_when_its_whole_interval_is_above(seconds, met):
+    drift = [1, 2, 1.5, 3]
+    results = {"regul": [Sample(own * slow) for own, slow in zip(seconds, drift)],
+               "default": [Sample(slow) for slow in drift], "one": [Sample(2 * slow) for slow in drift]}
+    assert paired_within(1.05, "one", "default")(results).met == met
+    assert faster_by(1.5, "one")(results).met and not faster_by(1.5, "one", "default")(results).met
 
 
 @pytest.mark.parametrize("regul, met", [

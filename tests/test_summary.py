@@ -44,7 +44,7 @@ def test_entries_merge_across_threads_and_processes_and_the_worst_is_first():
     lines = [flowing(line) for line in text.splitlines()]
     assert re.fullmatch(r"regul: 3 regions in 2 processes took 4.00 s in a run of .*", lines[0])
     assert lines[-7:] == [
-        "solver+0x20", "16 1.00 s 0.50 measured 1 of 4 carry: no slower on fewer cores",
+        "solver+0x20", "16 1.00 s 0.50 measured 1 of 4 carry: no slower when folded",
         "solver+0x10", "7 3.00 s 3.90 predicted 4 of 4 every core pays",
         "other+0x20", "1 4.00 ms unknown 4 of 4 too little seen to judge",
         "regul: freed 2.70 core-seconds."]

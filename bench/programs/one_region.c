@@ -2,7 +2,9 @@
 #include <stdio.h>
 
 #define CELLS 4096
+#ifndef STEPS
 #define STEPS 100000
+#endif
 
 static double cells[2][CELLS + 2];
 

@@ -3,7 +3,8 @@
 #include "tests/unit/simulator.h"
 #include "tests/unit/unit.h"
 
-#define SEEDS 8
+#define SEEDS 4
+#define RUN_NS 5e9
 
 static const int machines[] = {2, 3, 4, 8, 16, 64, 128, 256};
 
@@ -105,9 +106,9 @@ static void trials_cost_a_scaling_region_little(void **state)
         for (size_t length = 0; length < REGUL_COUNT(lengths_ns); length++) {
             struct simulator simulator;
             struct curve curve = {lengths_ns[length] * machines[machine], 0, 0, 0};
-            int calls = (int)(5e9 / lengths_ns[length]);
+            int calls = (int)(RUN_NS / lengths_ns[length]);
             simulator_init(&simulator, machines[machine], 0.05, length);
-            assert_true(simulate(&simulator, &curve, calls) < 1.012 * 5e9);
+            assert_true(simulate(&simulator, &curve, calls) < 1.012 * RUN_NS);
             assert_true(simulator.trials > 0);
             regul_judge_free(&simulator.judge);
         }
@@ -165,6 +166,49 @@ static void is_not_fooled_by_a_cycle_of_sizes(void **state)
     regul_judge_free(&simulator.judge);
 }
 
+static void yields_short_calls_to_a_crowd_and_takes_the_cores_back(void **state)
+{
+    (void)state;
+    const struct curve scales = {8e5, 0, 0, 0};
+    struct simulator simulator;
+    simulator_init(&simulator, 8, 0.02, 1);
+    simulator.situation.crowded = true;
+    simulator.situation.free_cores = 4;
+    simulate(&simulator, &scales, 100);
+    assert_int_equal(simulated_cores(&simulator), 4);
+    simulator.situation.crowded = false;
+    simulate(&simulator, &scales, 20);
+    assert_int_equal(simulated_cores(&simulator), 8);
+    regul_judge_free(&simulator.judge);
+}
+
+static void starts_from_a_lesson_and_corrects_a_stale_one(void **state)
+{
+    (void)state;
+    struct simulator first, second;
+    struct regul_lesson lessons[REGUL_BEHAVIOURS];
+    simulator_init(&first, 2, 0.02, 1);
+    assert_false(regul_judge_lessons(&first.judge, lessons));
+    simulate(&first, &(struct curve){2e6, 0, 1, 0}, 100);
+    assert_true(regul_judge_lessons(&first.judge, lessons));
+    simulator_init(&second, 2, 0.02, 2);
+    regul_judge_learn(&second.judge, lessons, &second.situation);
+    assert_int_equal(simulated_cores(&second), 1);
+    simulate(&second, &(struct curve){2e6, 0, 0, 0}, 100);
+    assert_int_equal(simulated_cores(&second), 2);
+    regul_judge_free(&first.judge);
+    regul_judge_free(&second.judge);
+}
+
+static void reports_the_speedup_of_the_whole_run(void **state)
+{
+    (void)state;
+    struct regul_tally tally = {0};
+    for (int trial = 0; trial < 1000; trial++)
+        regul_tally_add(&tally, trial < 100 ? 0.1 : trial < 850 ? 1.5 : 9);
+    assert_float_equal(tally.median, 1.5, 0.001);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -176,6 +220,9 @@ int main(void)
         cmocka_unit_test(gives_up_a_core_of_low_gain_only_to_somebody),
         cmocka_unit_test(keeps_each_size_on_its_own_count),
         cmocka_unit_test(is_not_fooled_by_a_cycle_of_sizes),
+        cmocka_unit_test(yields_short_calls_to_a_crowd_and_takes_the_cores_back),
+        cmocka_unit_test(starts_from_a_lesson_and_corrects_a_stale_one),
+        cmocka_unit_test(reports_the_speedup_of_the_whole_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

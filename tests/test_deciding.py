@@ -1,0 +1,111 @@
+"""The whole loop decides as it should. The machine's load is made up, so that other tests do not count."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+from folding import count_calls, each_family, library, needs_two_cpus
+from support import LIBRARY, REGUL, build, run
+
+pytestmark = needs_two_cpus
+NAPS = 60
+
+
+def load(runnable):
+    folder = Path(os.environ["HOME"])
+    (folder / "loadavg").write_text(f"0.00 0.00 0.00 {runnable}/5000 1\n")
+    return {"LD_PRELOAD": library("made_up_load.c", openmp=False), "MADE_UP_LOAD": folder,
+            "OMP_NUM_THREADS": 2}
+
+
+def regulate(command, *options, runnable=1, **env):
+    done = run([REGUL, "run", *options, "--", *command], {**load(runnable), **env})
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def empty_calls(calls, family="gcc", **env):
+    ledgers = Path(os.environ["HOME"], f"ledgers-{len(os.listdir(os.environ['HOME']))}")
+    ledgers.mkdir()
+    calm = load(1)
+    done = run([build("../../bench/programs/empty.c", family), calls],
+               {**calm, "LD_PRELOAD": f"{calm['LD_PRELOAD']} {LIBRARY}", "REGUL_LEDGER": ledgers, **env})
+    assert (done.returncode, done.stderr) == (0, "")
+    counted = count_calls(ledgers)
+    assert counted.total == calls
+    return counted
+
+
+def memory_file():
+    return Path(os.environ["HOME"], ".cache/regul/decisions-1")
+
+
+def learns():
+    """Whether a long run teaches a run of two calls to fold. Stalls can spoil a run's trials."""
+    return any(empty_calls(400000) and empty_calls(2).folded == 2 for _ in range(10))
+
+
+@each_family
+def test_a_poor_region_is_folded(family):
+    assert empty_calls(1000000, family).carry > 500000
+
+
+def test_observing_folds_nothing():
+    assert empty_calls(3000, REGUL_OBSERVE=1).folded == 0
+
+
+@pytest.mark.parametrize("options, gives_way", [
+    ([], False), (["--fill", "sleep 100", "--min-gain", "0.1"], False),
+    (["--fill", "sleep 100", "--min-gain", "0.9"], True),
+    (["--fill", "sleep 100", "--min-gain", "0.9", "--max-slowdown", "1"], False)])
+def test_a_core_of_low_gain_is_given_only_to_a_job_and_within_the_slowdown(options, gives_way):
+    cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
+    done = run(["taskset", "-c", cpus, REGUL, "run", "--shrink", "--fill-end", "kill", *options, "--",
+                build("naps.c"), NAPS], {**load(1), "OMP_WAIT_POLICY": "passive"})
+    assert (int(done.stdout) > NAPS / 3) == gives_way, done.stderr
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < os.cpu_count(),
+                    reason="the count of runnable threads is heeded only with all of the machine's CPUs")
+class TestInACrowd:
+    @each_family
+    def test_short_calls_give_way(self, family):
+        done = regulate([build("../../bench/programs/empty.c", family), 20000], runnable=4000)
+        assert re.search(r"1 of 2 +carry: others want the cores", done.stderr), done.stderr
+
+    @each_family
+    def test_one_long_call_gives_way_at_its_barriers(self, family):
+        program = build("../../bench/programs/one_region.c", family, "-DSTEPS=10000")
+        done = regulate([program], runnable=4000)
+        assert done.stdout == run([program], {"OMP_NUM_THREADS": 1}).stdout
+        assert re.search(r"^ +1 .* 1 of 2 +turns: ", done.stderr, re.M), done.stderr
+
+
+def test_decisions_are_remembered_for_that_build_and_team_unless_the_user_says_no():
+    assert empty_calls(2).folded == 0
+    assert learns()
+    assert empty_calls(2, "clang").folded == 0
+    assert empty_calls(2, OMP_NUM_THREADS=3).folded == 0
+    assert empty_calls(2, REGUL_REMEMBER=0).folded == 0
+    memory_file().unlink()
+    empty_calls(400000, REGUL_REMEMBER=0)
+    assert not memory_file().exists()
+
+
+def test_a_damaged_memory_costs_only_a_new_probe():
+    assert learns()
+    whole = memory_file().read_bytes()
+    for damaged in (whole[:-1], whole[:-9] + bytes([whole[-9] ^ 1]) + whole[-8:], b"\xff" * len(whole)):
+        memory_file().write_bytes(damaged)
+        assert empty_calls(2).folded == 0
+    assert learns()
+
+
+@pytest.mark.parametrize("make", [Path.mkdir, os.mkfifo, lambda path: path.symlink_to("other")],
+                         ids=["folder", "fifo", "link"])
+def test_a_memory_that_is_no_file_is_left_alone(make):
+    memory_file().parent.mkdir(parents=True)
+    make(memory_file())
+    assert empty_calls(400000).folded > 0
+    assert os.listdir(memory_file().parent) == [memory_file().name]
