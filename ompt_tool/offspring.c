@@ -43,21 +43,22 @@ static struct {
     STARTERS(TARGET_FIELD) REPLACERS(TARGET_FIELD) LIST_REPLACERS(LIST_TARGET_FIELD)
 } targets;
 
-/* Returns the caller's team if the caller was pinned, and is no longer. */
-static struct team *unpin(void)
+static void unpin(void)
 {
     struct team *team = team_of_share();
-    return team && turns_suspend(team) ? team : NULL;
+    if (team)
+        turns_suspend(team);
 }
 
 #define STARTER(result, name, parameters, arguments)                                                         \
     static result unpinned_##name parameters                                                                 \
     {                                                                                                        \
-        struct team *team = unpin();                                                                         \
+        struct team *team = team_of_share();                                                                 \
+        bool was_pinned = team && turns_begin_start(team);                                                   \
         __typeof__(name) *target = targets.name;                                                             \
         __typeof__(result) value = target arguments;                                                         \
         if (team)                                                                                            \
-            turns_resume(team);                                                                              \
+            turns_end_start(team, was_pinned);                                                               \
         return value;                                                                                        \
     }
 

@@ -56,9 +56,12 @@ static bool may_begin(const struct team *team, int64_t now_ns)
     const struct call *call = &team->call;
     const struct region *region = call->region;
     int64_t age_ns = now_ns - call->began_ns, expected_ns = region->judge.expected_ns;
-    return call->timed && call->way == REGUL_WAY_PARALLEL && !call->forced && !call->trial &&
-           call->size > 1 && call->size == region->request && !team->runtime->spins &&
-           pacing_may_fold(team, region) &&
+    if (!call->timed || call->way != REGUL_WAY_PARALLEL || call->size <= 1 || call->size != region->request ||
+        team->runtime->spins)
+        return false;
+    if (process.shuffle_seed)
+        return !team->runtime->bound && !region->exempt && !region->beyond_limit;
+    return !call->forced && !call->trial && pacing_may_fold(team, region) &&
            age_ns >= (expected_ns > 0 && expected_ns < LONG_CALL_NS ? LONG_CALL_NS : FIRST_STRETCH_AFTER_NS);
 }
 

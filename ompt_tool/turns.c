@@ -92,12 +92,14 @@ void turns_gather(struct team *team, int cores, int size)
     if (team->pins.cores == cores && team->pins.master)
         return;
     pthread_mutex_lock(&team->pins.lock);
-    if (team->pins.master)
-        turns_release_locked(team);
-    choose(team, 0, cores, sched_getcpu());
-    team->pins.loose = false;
-    for (int number = 0; number < size; number++)
-        turns_pin(team, team->seats[number]->tid, number == 0);
+    if (!team->pins.starting) {
+        if (team->pins.master)
+            turns_release_locked(team);
+        choose(team, 0, cores, sched_getcpu());
+        team->pins.loose = false;
+        for (int number = 0; number < size; number++)
+            turns_pin(team, team->seats[number]->tid, number == 0);
+    }
     pthread_mutex_unlock(&team->pins.lock);
 }
 
@@ -191,7 +193,7 @@ void turns_join(struct team *team, bool master)
 void turns_confine(struct team *team, int cores)
 {
     pid_t master = team->seats[0]->tid;
-    if (master) {
+    if (master && !team->pins.starting) {
         choose(team, master, cores, -1);
         turns_pin(team, master, true);
     }
@@ -214,12 +216,22 @@ bool turns_suspend(const struct team *team)
     return team->pins.cores && restore(&team->pins, 0);
 }
 
-void turns_resume(struct team *team)
+bool turns_begin_start(struct team *team)
+{
+    pthread_mutex_lock(&team->pins.lock);
+    team->pins.starting++;
+    bool was_pinned = turns_suspend(team);
+    pthread_mutex_unlock(&team->pins.lock);
+    return was_pinned;
+}
+
+void turns_end_start(struct team *team, bool was_pinned)
 {
     struct pins *pins = &team->pins;
     int saved_errno = errno;
     pthread_mutex_lock(&pins->lock);
-    if (is_pinned(pins, gettid()))
+    pins->starting--;
+    if (was_pinned && is_pinned(pins, gettid()))
         sched_setaffinity(0, sizeof pins->cpus, &pins->cpus);
     pthread_mutex_unlock(&pins->lock);
     errno = saved_errno;
@@ -231,7 +243,7 @@ void turns_move(struct team *team, const cpu_set_t *idle)
     pthread_mutex_lock(&pins->lock);
     cpu_set_t free_cpus, chosen;
     CPU_AND(&free_cpus, idle, &pins->allowed);
-    if (pins->cores && !pins->loose && CPU_COUNT(&free_cpus) >= (pins->cores + 1) / 2) {
+    if (pins->cores && !pins->loose && !pins->starting && CPU_COUNT(&free_cpus) >= (pins->cores + 1) / 2) {
         regul_choose_cpus(&chosen, pins->cores, &pins->allowed, &free_cpus, -1);
         set_cpus(pins, &chosen);
     }

@@ -19,6 +19,7 @@ struct pins {
     pid_t master;         /* while it is pinned, which is only within a call */
     _Atomic bool refused; /* the threads have masks of their own, or the kernel will not pin them */
     _Atomic bool loose;   /* the master is left free, and the others follow it */
+    int starting;         /* threads that are starting another, or a program, which would inherit a pin */
     int count, capacity;
     pid_t *others;
 };
@@ -51,7 +52,10 @@ void turns_finish(struct team *team);
 
 /* Gives the calling thread its own mask for a while, without a lock. Returns whether it was pinned. */
 bool turns_suspend(const struct team *team);
-void turns_resume(struct team *team);
+
+/* The same while the caller starts a thread or a program. Nothing pins it again meanwhile. */
+bool turns_begin_start(struct team *team);
+void turns_end_start(struct team *team, bool was_pinned);
 
 /* Gives every thread its own mask back. */
 void turns_release(struct team *team);

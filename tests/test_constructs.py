@@ -77,6 +77,12 @@ def test_dynamic_schedule_from_the_environment(family, mode):
                OMP_SCHEDULE="monotonic:dynamic,3")
 
 
+@each_family
+def test_call_that_is_folded_midway(family):
+    run_regulated([build("state/long_call.c", family), 20], "shuffled", OMP_NUM_THREADS=2, QUICK_CALLS=0,
+                  REGUL_FOLD="turns", OMP_WAIT_POLICY="passive")
+
+
 def check_carried_like_real(command, **env):
     expected = run(command, {"OMP_WAIT_POLICY": "passive", **env}).stdout
     assert expected

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import random
 import shutil
 import signal
 from pathlib import Path
@@ -76,6 +77,33 @@ def test_full_or_read_only_disk(options, mode):
 def test_no_room_under_the_file_size_limit(mode, tmp_path):
     env = preloaded(mode, REGUL_LEDGER=tmp_path)
     check_quiet_success(["prlimit", "--fsize=0", build("hosts/plain.c")], env)
+
+
+def remembered_decisions():
+    """Runs a program until it has been judged, and returns the file that keeps the outcome."""
+    def remembered():
+        check_quiet_success([build("slots.c"), 30000], preloaded("regulated"))
+        return list(Path(os.environ["HOME"]).glob(".cache/regul/decisions*"))
+    return wait_until(remembered, TIMEOUT)[0]
+
+
+def test_no_room_to_remember_decisions():
+    file = remembered_decisions()
+    for _ in range(3):
+        file.unlink(missing_ok=True)
+        check_quiet_success(["prlimit", "--fsize=0", build("slots.c"), 30000], preloaded("regulated"))
+
+
+@pytest.mark.parametrize("damage", ["noise", "empty", "pipe", "folder", "link"])
+def test_damaged_decisions(damage, tmp_path):
+    file, other = remembered_decisions(), tmp_path / "other"
+    size = file.stat().st_size
+    file.unlink()
+    other.write_text("the user's own")
+    {"noise": lambda: file.write_bytes(random.Random(1).randbytes(size)), "empty": file.touch,
+     "pipe": lambda: os.mkfifo(file), "folder": file.mkdir, "link": lambda: file.symlink_to(other)}[damage]()
+    check_quiet_success([build("slots.c"), 30000], preloaded("regulated"))
+    assert other.read_text() == "the user's own"
 
 
 @each_mode

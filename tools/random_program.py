@@ -175,6 +175,9 @@ class Region:
             return text
         if roll < 0.17:
             return f"for (int again = 0; again < 2; again++) {{\n{self.block(depth + 1)}{self.barrier()}}}\n"
+        if roll < 0.2 and depth == 0:  # enough barriers for a call to be folded midway
+            return (f"for (int again = 0; again < (step % 16 == 9 ? 64 : 1); again++) {{\n"
+                    f"{self.statement(2)}{self.barrier()}}}\n")
         return self.dice.choice(self.kinds)()
 
     def block(self, depth: int) -> str:

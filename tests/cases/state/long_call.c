@@ -1,0 +1,67 @@
+/* A call with many barriers may be folded and unfolded at any of them. Its threads keep their state, and what
+ * they start may use all the CPUs. With an argument, it goes on until it has seen that happen many times. */
+#include <pthread.h>
+#include <sched.h>
+
+#include "tests/cases/case.h"
+
+#define STEPS 130
+
+static int cpu_count, changes;
+
+static int count_cpus(void)
+{
+    cpu_set_t mask;
+    CHECK(sched_getaffinity(0, sizeof mask, &mask) == 0);
+    return CPU_COUNT(&mask);
+}
+
+static void *check_thread(void *unused)
+{
+    CHECK(count_cpus() == cpu_count);
+    return unused;
+}
+
+/* They start at once, so that the master is likely to fold the team in the middle of a start. */
+static void start_threads(void)
+{
+    pthread_t threads[4];
+    for (int i = 0; i < 4; i++)
+        CHECK(pthread_create(&threads[i], NULL, check_thread, NULL) == 0);
+    for (int i = 0; i < 4; i++)
+        CHECK(pthread_join(threads[i], NULL) == 0);
+}
+
+static void call(bool awkward)
+{
+    static _Thread_local int own;
+    int slots[2][MAX_TEAM];
+#pragma omp parallel
+    {
+        int me = omp_get_thread_num(), next = (me + 1) % omp_get_num_threads();
+        int cpus = awkward ? count_cpus() : 0;
+        own = me;
+        for (int step = 0; awkward && step < STEPS; step++) {
+            slots[step % 2][me] = own++;
+            if (me == 1 && step % 60 == 59)
+                start_threads();
+#pragma omp barrier
+            CHECK(slots[step % 2][next] == next + step);
+            if (me == 0 && count_cpus() != cpus) {
+                cpus = count_cpus();
+                changes++;
+            }
+        }
+    }
+    CHECK(!awkward || count_cpus() == cpu_count);
+}
+
+int main(int argc, char **argv)
+{
+    cpu_count = count_cpus();
+    for (int calls = 0; argc > 1 && changes < atoi(argv[1]); calls++) {
+        CHECK(calls < 10000);
+        call(true);
+    }
+    return run_case(call);
+}
