@@ -13,6 +13,10 @@ struct cpu_times {
     int64_t busy_ns, idle_ns;
 };
 
+static double samples[SAMPLES]; /* in cores, the latest first */
+static int64_t sampled_at_ns, disowned_ns;
+static bool full;
+
 static bool read_times(struct cpu_times *times)
 {
     enum {
@@ -53,35 +57,52 @@ static int by_value(const void *a, const void *b)
 }
 
 /* The median passes over the moments in which a program or job starts or ends. */
-static double median_with(double sample, int64_t elapsed_ns)
+static void conclude(void)
 {
-    static double samples[SAMPLES];
-    static int next;
-    for (int64_t i = MIN(MAX(elapsed_ns / TICK_NS, 1), SAMPLES); i > 0; i--) {
-        samples[next] = sample;
-        next = (next + 1) % SAMPLES;
-    }
     double sorted[SAMPLES];
     memcpy(sorted, samples, sizeof sorted);
     qsort(sorted, SAMPLES, sizeof *sorted, by_value);
-    return sorted[SAMPLES / 2];
+    board.other_load = sorted[SAMPLES / 2];
+    /* On a full machine the other load gets less than it wants. */
+    board.other_cores = (int)(board.other_load + (full ? 0.7 : 0.5));
+}
+
+void load_note(int64_t other_ns, int64_t idle_ns, int64_t elapsed_ns)
+{
+    double sample = (double)MAX(other_ns - disowned_ns, 0) / elapsed_ns;
+    disowned_ns = 0;
+    for (int64_t i = MIN(MAX(elapsed_ns / TICK_NS, 1), SAMPLES); i > 0; i--) {
+        memmove(samples + 1, samples, sizeof samples - sizeof *samples);
+        samples[0] = sample;
+    }
+    /* With a core standing idle, a load that has gone is forgotten at once. */
+    for (int i = 1; i < SAMPLES && 2 * idle_ns > elapsed_ns; i++)
+        samples[i] = MIN(samples[i], sample);
+    full = 10 * idle_ns < elapsed_ns;
+    conclude();
+}
+
+void load_disown(int64_t cpu_ns, int64_t age_ns)
+{
+    if (age_ns <= 0)
+        return;
+    double cores = (double)cpu_ns / age_ns;
+    int64_t unsampled_ns = MIN(board.now_ns - sampled_at_ns, age_ns);
+    disowned_ns += (int64_t)(cores * unsampled_ns);
+    for (int i = 0; i < SAMPLES && unsampled_ns + i * TICK_NS < age_ns; i++)
+        samples[i] = MAX(samples[i] - cores, 0);
+    conclude();
 }
 
 void load_measure(int64_t managed_ns)
 {
     static struct cpu_times before;
-    static int64_t before_ns;
     struct cpu_times now = {0};
     if (!read_times(&now))
         return;
-    int64_t elapsed_ns = board.now_ns - before_ns;
-    if (before_ns && elapsed_ns > 0) {
-        double sample = (double)MAX(now.busy_ns - before.busy_ns - managed_ns, 0) / elapsed_ns;
-        board.other_load = median_with(sample, elapsed_ns);
-        /* On a full machine the other load gets less than it wants. */
-        bool full = 10 * (now.idle_ns - before.idle_ns) < elapsed_ns;
-        board.other_cores = (int)(board.other_load + (full ? 0.7 : 0.5));
-    }
+    if (sampled_at_ns && board.now_ns > sampled_at_ns)
+        load_note(now.busy_ns - before.busy_ns - managed_ns, now.idle_ns - before.idle_ns,
+                  board.now_ns - sampled_at_ns);
     before = now;
-    before_ns = board.now_ns;
+    sampled_at_ns = board.now_ns;
 }

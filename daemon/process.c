@@ -21,6 +21,7 @@ enum {
     REAPED_USER_TICKS,
     REAPED_SYSTEM_TICKS,
     THREADS = 20,
+    START_TICKS = 22,
     RESIDENT_PAGES = 24,
 };
 
@@ -55,6 +56,7 @@ bool process_read(int fd, struct process_status *status)
     status->threads = (int)field[THREADS];
     status->cpu_ns = (field[USER_TICKS] + field[SYSTEM_TICKS]) * tick_ns;
     status->reaped_cpu_ns = (field[REAPED_USER_TICKS] + field[REAPED_SYSTEM_TICKS]) * tick_ns;
+    status->started_ns = field[START_TICKS] * tick_ns;
     status->resident_bytes = field[RESIDENT_PAGES] * getpagesize();
     return true;
 }

@@ -14,6 +14,7 @@ struct process_status {
     int threads;
     int64_t cpu_ns, reaped_cpu_ns; /* its own, and that of the children that it has waited for */
     int64_t resident_bytes;
+    int64_t started_ns; /* on CLOCK_BOOTTIME */
 };
 
 /* Returns the descriptor, or -1. */

@@ -9,6 +9,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "daemon/load.h"
 #include "daemon/process.h"
 #include "libregul/message.h"
 
@@ -72,6 +73,7 @@ static bool admit(int fd)
         memcpy(program->name, status.name, sizeof program->name);
         regul_printable(program->name);
         program->cpu_ns = status.cpu_ns;
+        load_disown(status.cpu_ns, regul_clock_ns(CLOCK_BOOTTIME) - status.started_ns);
     }
     user->programs++;
     board.programs[board.program_count++] = program;
