@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,6 +16,7 @@
 
 #define RETRY_NS (250 * REGUL_MS)
 #define MOST_PACKETS_A_POLL 512
+#define HEAD_START_NS (200 * REGUL_US)
 
 /* Programs expect the low numbers to be theirs, not least when they start with one of the first three closed.
  */
@@ -153,13 +155,27 @@ void regul_link_poll(int64_t now_ns, struct regul_offer *offer)
     leave(saved);
 }
 
+/* The workers that the caller is about to wake would take the CPU from a daemon that is not real-time, and
+ * leave the job running until the next tick. The daemon's next offer shows that it has acted. */
+static void give_daemon_a_head_start(void)
+{
+    int64_t until_ns = regul_now_ns() + HEAD_START_NS;
+    while (poll(&(struct pollfd){state.fd, POLLIN, 0}, 1, 0) == 0 && regul_now_ns() < until_ns)
+        continue;
+}
+
 void regul_link_claim(const struct regul_claim *claim)
 {
     struct callers_state saved = enter();
+    bool reclaims = claim->cores > state.claim.cores && state.offer.waiting && state.offer.jobs_running;
+    if (reclaims && is_connected())
+        read_offers();
     state.claim = *claim;
     state.claim_unsent = true;
     if (is_connected())
         send_claim();
+    if (reclaims && state.offer.jobs_running && !state.claim_unsent)
+        give_daemon_a_head_start();
     leave(saved);
 }
 

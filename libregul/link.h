@@ -62,7 +62,8 @@ struct regul_offer {
  * at the first region, and then every 2 to 100 ms while the program starts regions. */
 void regul_link_poll(int64_t now_ns, struct regul_offer *offer);
 
-/* Sends the claim. If the socket is full or there is no daemon, the latest claim goes with a later poll. */
+/* Sends the claim. If the socket is full or there is no daemon, the latest claim goes with a later poll. One
+ * that takes cores back from jobs spins until the daemon has acted, for 0.2 ms at most. */
 void regul_link_claim(const struct regul_claim *claim);
 
 /* Sends a region's figures, or drops them if the socket is full. */
