@@ -1,4 +1,6 @@
 /* regul run: preloads the library into a program, stands by while it runs, and sums up. */
+#include "cli/run.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
@@ -12,6 +14,7 @@
 #include "cli/fill.h"
 #include "cli/library.h"
 #include "cli/run_options.h"
+#include "cli/run_recording.h"
 #include "cli/run_summary.h"
 #include "libregul/ledger.h"
 #include "libregul/link.h"
@@ -78,7 +81,8 @@ static int run_program(struct child *child, const struct run_options *options, s
     int failure = child_start(child, options->words);
     if (!failure)
         child_wait(child, options->words);
-    outcome->elapsed_ns = regul_now_ns() - start_ns;
+    outcome->ended_ns = regul_now_ns();
+    outcome->elapsed_ns = outcome->ended_ns - start_ns;
     if (folder[0]) {
         outcome->ledger_error = -regul_totals_read(&outcome->totals, folder);
         remove_ledger_folder(folder);
@@ -86,37 +90,69 @@ static int run_program(struct child *child, const struct run_options *options, s
     return failure;
 }
 
-static int run(struct child *child, const struct run_options *options, char **environment)
+static int run(struct child *child, const struct run_options *options, char **environment,
+               const struct run_companion *companion)
 {
     char library[PATH_MAX];
     struct fill *fill = NULL;
-    if (!library_find(library) || !library_preload(library) ||
-        (options->fill_count && !(fill = start_jobs(options, environment))))
+    struct run_recording recording;
+    if (!library_find(library) || !library_preload(library) || !run_recording_begin(&recording))
         return EXIT_REGUL_FAILED;
 
     struct run_outcome outcome = {.program = options->words[0], .job_count = options->fill_count};
-    int failure = run_program(child, options, &outcome);
+    bool ready = (!options->fill_count || (fill = start_jobs(options, environment))) &&
+                 (!companion || companion->begin(companion->context));
+    int failure = ready ? run_program(child, options, &outcome) : EXIT_REGUL_FAILED;
     enum fill_end end = failure || child->interrupted ? FILL_END_KILL : options->fill_end;
     int interruption = fill ? fill_finish(fill, end, outcome.jobs) : 0;
     child_release_signals(child);
-    if (!failure && !options->settings.quiet)
+    if (ready && companion)
+        companion->end(companion->context, !failure);
+    bool speaks = !failure && !options->settings.quiet && recording.launch.rank == 0;
+    if (speaks)
         run_summary_print(&outcome);
     regul_totals_free(&outcome.totals);
-    if (failure)
+    if (failure) {
+        run_recording_cancel(&recording);
         return failure;
+    }
+    run_recording_end(&recording, child, options->words, &outcome, speaks);
     return child_imitate(interruption ? W_EXITCODE(0, interruption) : child->status);
+}
+
+/* A job is no part of the recorded run. */
+static void drop_recording_variables(char **environment)
+{
+    static const char *const names[] = {REGUL_OUT_VARIABLE "=", REGUL_TRACE_VARIABLE "=",
+                                        REGUL_FILTER_VARIABLE "=", REGUL_COUNTERS_VARIABLE "="};
+    char **kept = environment;
+    for (char **at = environment; *at; at++) {
+        size_t i = 0;
+        while (i < REGUL_COUNT(names) && strncmp(*at, names[i], strlen(names[i])) != 0)
+            i++;
+        if (i == REGUL_COUNT(names))
+            *kept++ = *at;
+    }
+    *kept = NULL;
+}
+
+int run_with(char **argv, const struct run_companion *companion)
+{
+    struct child child;
+    child_prepare(&child);
+    char **environment = copy_environment();
+    if (environment)
+        drop_recording_variables(environment);
+    struct run_options options;
+    int status = EXIT_REGUL_FAILED;
+    if (run_options_read(&options, argv))
+        status = options.help ? EXIT_SUCCESS : run(&child, &options, environment, companion);
+    free(environment);
+    return status;
 }
 
 COMMAND(run, "run a program with its OpenMP regions regulated")
 {
     (void)argc;
-    struct child child;
-    child_prepare(&child);
-    char **environment = copy_environment();
-    struct run_options options;
-    int status = EXIT_REGUL_FAILED;
-    if (run_options_read(&options, argv))
-        status = options.help ? EXIT_SUCCESS : run(&child, &options, environment);
-    free(environment);
-    return status;
+    return run_with(argv, NULL);
 }

@@ -18,6 +18,10 @@ static void print_help(void)
          "Run each OpenMP region of PROGRAM on as many cores as it pays for.\n");
     printf(HELP_ROW, "--fill COMMAND", "run this shell command on freed cores; may be repeated");
     printf(HELP_ROW, "--fill-end wait|kill", "what becomes of such jobs when PROGRAM ends (wait)");
+    printf(HELP_ROW, "--out DIR", "record a profile in a new directory");
+    printf(HELP_ROW, "--trace", "record an OTF2 trace there too");
+    printf(HELP_ROW, "--filter FILE", "leave these functions and phases out of call paths");
+    printf(HELP_ROW, "--counters EVENTS", "record these events too; commas separate them");
     for (const struct regul_setting *setting = regul_setting_table; setting->option; setting++) {
         char usage[64];
         snprintf(usage, sizeof usage, "--%s %s", setting->option, setting->value ? setting->value : "");
@@ -74,6 +78,13 @@ static bool take_setting(const struct regul_setting *setting, const char *value)
     return set_variable(setting->variable, value);
 }
 
+static bool take_text(const char *name, const char *variable, const char *value, const char *expected)
+{
+    if (!value || !*value || strncmp(value, "--", 2) == 0)
+        return refuse(name, value, expected);
+    return set_variable(variable, value);
+}
+
 static bool is_option(const char *word, const char *name)
 {
     size_t length = strlen(name);
@@ -95,6 +106,15 @@ static bool take_option(struct run_options *options, char *word, char ***rest)
 {
     if (is_option(word, "fill"))
         return take_fill(options, value_of(word, rest));
+    if (is_option(word, "out"))
+        return take_text("out", REGUL_OUT_VARIABLE, value_of(word, rest), "a directory");
+    if (is_option(word, "trace"))
+        return take_text("trace", REGUL_TRACE_VARIABLE, strchr(word, '=') ? value_of(word, rest) : "1",
+                         "1 or 0");
+    if (is_option(word, "filter"))
+        return take_text("filter", REGUL_FILTER_VARIABLE, value_of(word, rest), "a file");
+    if (is_option(word, "counters"))
+        return take_text("counters", REGUL_COUNTERS_VARIABLE, value_of(word, rest), "the names of events");
     if (strcmp(word, "--no-remember") == 0)
         return set_variable("REGUL_REMEMBER", "0");
     if (is_option(word, "fill-end"))

@@ -1,6 +1,7 @@
 /* The functions that start a region in libgomp's interface. */
 #include "ompt_tool/call.h"
 #include "ompt_tool/gomp_loop.h"
+#include "ompt_tool/record.h"
 #include "ompt_tool/wrapper.h"
 
 typedef void body(void *);
@@ -63,6 +64,49 @@ static void begin_first_loop(const struct start *start)
         share_begin_loop(self.share, loop);
 }
 
+static inline unsigned run_call(struct team *team, const struct start *start)
+{
+    if (team->call.way == REGUL_WAY_CARRY) {
+        begin_carried(team, start);
+        start->code(start->data);
+        carry_end(team);
+        return 0;
+    }
+    if (start->entry == ENTRY_GOMP_parallel_reductions)
+        team->launch.first_word = *(void **)start->data;
+    return launch_team(team, start);
+}
+
+static void recorded_share(void *argument)
+{
+    struct record_body *recorded = argument;
+    record_share_begin(recorded, __builtin_frame_address(0));
+    ((body *)recorded->code)(recorded->data);
+    record_share_end();
+}
+
+/* Returns NULL, and changes nothing, if the call is not recorded. */
+static struct record_body *begin_recorded(struct team *team, struct start *start)
+{
+    struct record_body *recorded = record_call_begin(team, start->code, start->data, 0);
+    if (!recorded)
+        return NULL;
+    if (start->entry == ENTRY_GOMP_parallel_reductions)
+        recorded->first_word = *(void **)start->data;
+    start->code = recorded_share;
+    start->data = recorded;
+    return recorded;
+}
+
+__attribute__((noinline)) static unsigned run_recorded(struct team *team, const struct start *plain)
+{
+    struct start start = *plain;
+    begin_recorded(team, &start);
+    unsigned size = run_call(team, &start);
+    record_call_end(team);
+    return size;
+}
+
 static unsigned run_region(const struct start *start)
 {
     struct runtime *runtime = self.share ? NULL : loader_runtime(start->code, start->entry);
@@ -79,16 +123,9 @@ static unsigned run_region(const struct start *start)
         call_begin(runtime, start->code, start->threads, reduces ? CAN_ALL & ~CAN_CARRY : CAN_ALL);
     if (!team)
         return start->launch(runtime->entries[start->entry], start, start->code, start->data, start->threads);
-    unsigned size = 0;
-    if (team->call.way == REGUL_WAY_CARRY) {
-        begin_carried(team, start);
-        start->code(start->data);
-        carry_end(team);
-    } else {
-        if (reduces)
-            team->launch.first_word = *(void **)start->data;
-        size = launch_team(team, start);
-    }
+    if (record_on)
+        return run_recorded(team, start);
+    unsigned size = run_call(team, start);
     call_end(team);
     return size;
 }
@@ -106,13 +143,17 @@ static unsigned open_region(const struct start *start)
     if (!team)
         return start->launch(runtime->entries[start->entry], start, start->code, start->data, start->threads);
     team->call.open_ended = true;
+    struct start own = *start;
+    struct record_body *recorded = record_on ? begin_recorded(team, &own) : NULL;
     if (team->call.way == REGUL_WAY_CARRY) {
-        begin_carried(team, start);
+        begin_carried(team, &own);
     } else {
-        launch_team(team, start);
+        launch_team(team, &own);
         if (!team->call.alone)
             team_share_begin(team);
     }
+    if (recorded)
+        record_share_begin(recorded, NULL);
     return 0;
 }
 
@@ -133,6 +174,8 @@ WRAPPER(void, GOMP_parallel_end, void)
         wrapper_pop_share();
         return;
     }
+    if (team && record_on)
+        record_share_end();
     if (self.share) {
         carry_end(team);
     } else {
@@ -144,7 +187,7 @@ WRAPPER(void, GOMP_parallel_end, void)
     }
     if (team) {
         team->call.open_ended = false;
-        call_end(team);
+        (record_on ? record_call_end : call_end)(team);
     }
 }
 

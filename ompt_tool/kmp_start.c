@@ -6,6 +6,7 @@
 #include "ompt_tool/cpu.h"
 #include "ompt_tool/kmp.h"
 #include "ompt_tool/process.h"
+#include "ompt_tool/record.h"
 
 static void run_code(void *code, int32_t thread_id, int32_t number, int count, void *const *arguments)
 {
@@ -25,6 +26,13 @@ static void carried_share(struct team *team, struct share *share)
     const struct launch *launch = &team->launch;
     run_code(launch->code, kmp_thread_id(launch->data), share->number, launch->argument_count,
              launch->arguments);
+}
+
+static void recorded_share(int32_t *thread_id, int32_t *number, struct record_body *recorded)
+{
+    record_share_begin(recorded, __builtin_frame_address(0));
+    cpu_spread_call(recorded->code, thread_id, number, recorded->argument_count, recorded->data);
+    record_share_end();
 }
 
 static void set_arguments(struct launch *launch, int count, void *const *arguments)
@@ -72,6 +80,13 @@ static void fork_region(struct kmp_location *location, int count, void *const *w
     }
     struct team *team =
         call_begin(runtime, code, threads, threads && !push ? CAN_SHRINK | CAN_SAMPLE : CAN_ALL);
+    void *recorded_words[1 + CPU_LEAST_ARGUMENTS];
+    if (record_on && team &&
+        (recorded_words[1] = record_call_begin(team, code, (void *)(words + 1), count))) {
+        recorded_words[0] = code = recorded_share;
+        words = recorded_words;
+        count = 1;
+    }
     bool seated = team && !team->call.alone;
     if (seated) {
         team_set_code(team, code, location);
@@ -93,7 +108,9 @@ static void fork_region(struct kmp_location *location, int count, void *const *w
         cpu_spread_call(runtime->entries[ENTRY___kmpc_fork_call], location, (void *)passed, passed + 1,
                         seated ? own_words : words);
     }
-    if (team)
+    if (team && record_on)
+        record_call_end(team);
+    else if (team)
         call_end(team);
 }
 

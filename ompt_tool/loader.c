@@ -10,6 +10,7 @@
 #include "ompt_tool/first_objects.h"
 #include "ompt_tool/offspring.h"
 #include "ompt_tool/rebind.h"
+#include "ompt_tool/record.h"
 #include "ompt_tool/system_calls.h"
 
 #define MAX_OBJECTS 4096
@@ -203,6 +204,7 @@ static void rescan(void)
                              __ATOMIC_RELEASE);
         if (known->runtime)
             rebind_to_runtime(&object, known->runtime, runtimes);
+        record_watch(&object);
     }
     scanned_subs = counters.subs;
     loader_generation++;

@@ -5,6 +5,7 @@
 #include <jansson.h>
 #include <limits.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 #define REGUL_RUN_ERROR_SIZE (PATH_MAX + 256)
 
@@ -27,5 +28,17 @@ json_t *regul_run_profile(struct regul_run *run, size_t part);
 
 /* A rank's ranks/R.json. It is NULL, with no error, if that rank has not ended under 'regul run'. */
 json_t *regul_run_rank(struct regul_run *run, int rank);
+
+/* What 'regul run' knows of its program's end. */
+struct regul_ending {
+    int rank, ranks;
+    int pid;
+    int64_t ended_ns; /* on CLOCK_MONOTONIC */
+    json_t *record;   /* for ranks/R.json */
+};
+
+/* Finishes a rank's parts and saves its record. The last rank finishes the rest, and joins the trace. Close
+ * the run either way. */
+bool regul_run_end_rank(struct regul_run *run, const char *folder, const struct regul_ending *ending);
 
 #endif

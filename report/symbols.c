@@ -1,68 +1,37 @@
 #include "report/symbols.h"
 
-#include <dlfcn.h>
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "libregul/function_name.h"
 #include "libregul/message.h"
 
 /* The standard finder would ask the servers in DEBUGINFOD_URLS. This one looks in /usr/lib/debug. */
 static const Dwfl_Callbacks local_files = {.find_debuginfo = dwfl_build_id_find_debuginfo};
 
-/* The C++ library is there wherever a C++ program runs, so regul need not depend on it. */
-static char *demangle(const char *name)
-{
-    static char *(*cxa_demangle)(const char *, char *, size_t *, int *);
-    if (strncmp(name, "_Z", 2) != 0)
-        return NULL;
-    if (!cxa_demangle) {
-        void *library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_LOCAL);
-        cxa_demangle = library ? dlsym(library, "__cxa_demangle") : NULL;
-    }
-    int status;
-    return cxa_demangle ? cxa_demangle(name, NULL, NULL, &status) : NULL;
-}
-
-static void drop_parameters(char *name)
-{
-    char *at = strrchr(name, ')');
-    for (int depth = 0; at && at > name; at--) {
-        depth += (*at == ')') - (*at == '(');
-        if (depth == 0) {
-            *at = '\0';
-            return;
-        }
-    }
-}
+struct regul_symbols {
+    Dwfl *session;
+    Dwfl_Module *module;
+    Dwarf_Die *last_unit;
+};
 
 static void set_function(struct regul_place *place, const char *symbol)
 {
-    char *name = strndup(symbol, strcspn(symbol, ".")); /* GCC appends "._omp_fn.N" */
-    if (!name)
-        return;
-    char *demangled = demangle(name);
-    const char *member = strncmp(name, "__", 2) == 0 ? strstr(name + 2, "_MOD_") : NULL; /* gfortran's */
-    if (demangled)
-        drop_parameters(demangled);
-    if (member)
-        snprintf(place->function, sizeof place->function, "%.*s::%s", (int)(member - name - 2), name + 2,
-                 member + strlen("_MOD_"));
-    else
-        snprintf(place->function, sizeof place->function, "%s", demangled ? demangled : name);
-    free(demangled);
-    free(name);
+    regul_function_name(symbol, place->function, sizeof place->function);
 }
 
 /* Clang writes no index of addresses, so every unit is asked. */
-static Dwarf_Die *find_unit(Dwfl_Module *module, uint64_t offset)
+static Dwarf_Die *find_unit(struct regul_symbols *symbols, uint64_t offset)
 {
     Dwarf_Addr bias;
-    for (Dwarf_Die *unit = NULL; (unit = dwfl_module_nextcu(module, unit, &bias));)
+    if (symbols->last_unit && dwarf_haspc(symbols->last_unit, offset) > 0)
+        return symbols->last_unit;
+    for (Dwarf_Die *unit = NULL; (unit = dwfl_module_nextcu(symbols->module, unit, &bias));)
         if (dwarf_haspc(unit, offset) > 0)
-            return unit;
+            return symbols->last_unit = unit;
     return NULL;
 }
 
@@ -130,32 +99,60 @@ static void find_enclosing(Dwarf_Die *unit, struct regul_place *place)
         set_function(place, best.symbol);
 }
 
-static void look_up(Dwfl_Module *module, uint64_t offset, struct regul_place *place)
+struct regul_symbols *regul_symbols_open(const char *object)
 {
+    struct regul_symbols *symbols = calloc(1, sizeof *symbols);
+    if (symbols && (symbols->session = dwfl_begin(&local_files)) &&
+        (symbols->module = dwfl_report_elf(symbols->session, object, object, -1, 0, true)) &&
+        dwfl_report_end(symbols->session, NULL, NULL) == 0)
+        return symbols;
+    regul_symbols_close(symbols);
+    return NULL;
+}
+
+void regul_symbols_close(struct regul_symbols *symbols)
+{
+    if (symbols)
+        dwfl_end(symbols->session);
+    free(symbols);
+}
+
+void regul_symbols_function(struct regul_symbols *symbols, uint64_t offset, struct regul_place *place)
+{
+    *place = (struct regul_place){0};
+    if (!symbols)
+        return;
     GElf_Off distance;
     GElf_Sym entry;
-    const char *symbol = dwfl_module_addrinfo(module, offset, &distance, &entry, NULL, NULL, NULL);
-    if (symbol && distance == 0) /* in a stripped object, the nearest symbol is another function's */
+    const char *symbol = dwfl_module_addrinfo(symbols->module, offset, &distance, &entry, NULL, NULL, NULL);
+    if (symbol && distance == 0) { /* in a stripped object, the nearest symbol is another function's */
+        place->symbol = symbol;
         set_function(place, symbol);
-    Dwarf_Die *unit = find_unit(module, offset);
-    const char *file = unit ? find_line(unit, offset, &place->line) : NULL;
-    if (!file)
-        return;
-    snprintf(place->file, sizeof place->file, "%s", basename(file));
-    if (!place->function[0])
-        find_enclosing(unit, place);
+    }
+    Dwarf_Die *unit = find_unit(symbols, offset);
+    if (unit && (place->source = find_line(unit, offset, &place->line))) {
+        snprintf(place->file, sizeof place->file, "%s", basename(place->source));
+        if (!place->function[0])
+            find_enclosing(unit, place);
+    }
+    regul_printable(place->function);
+    regul_printable(place->file);
+}
+
+void regul_symbols_line(struct regul_symbols *symbols, uint64_t offset, struct regul_place *place)
+{
+    *place = (struct regul_place){0};
+    Dwarf_Die *unit = symbols ? find_unit(symbols, offset) : NULL;
+    Dwarf_Line *line = unit ? dwarf_getsrc_die(unit, offset) : NULL;
+    if (line && dwarf_lineno(line, &place->line) == 0 && (place->source = dwarf_linesrc(line, NULL, NULL)))
+        snprintf(place->file, sizeof place->file, "%s", basename(place->source));
+    regul_printable(place->file);
 }
 
 void regul_find_place(const char *object, uint64_t offset, struct regul_place *place)
 {
-    *place = (struct regul_place){0};
-    Dwfl *session = dwfl_begin(&local_files);
-    if (!session)
-        return;
-    Dwfl_Module *module = dwfl_report_elf(session, object, object, -1, 0, true);
-    if (module && dwfl_report_end(session, NULL, NULL) == 0)
-        look_up(module, offset, place);
-    dwfl_end(session);
-    regul_printable(place->function);
-    regul_printable(place->file);
+    struct regul_symbols *symbols = regul_symbols_open(object);
+    regul_symbols_function(symbols, offset, place);
+    regul_symbols_close(symbols);
+    place->symbol = place->source = NULL;
 }

@@ -1,4 +1,4 @@
-/* Names a region from its object's symbols and line tables. It reads local files only. */
+/* Names code from its object's symbols and line tables. It reads local files only. */
 #ifndef REGUL_REPORT_SYMBOLS_H
 #define REGUL_REPORT_SYMBOLS_H
 
@@ -9,9 +9,19 @@ struct regul_place {
     char function[256]; /* the one that holds the construct, demangled and without its parameters */
     char file[256];     /* without its folder */
     int line;
+    const char *symbol, *source; /* as the object spells them, while it is open, or NULL */
 };
 
 /* Looks up the outlined function at offset, an address as the object's symbols give it. */
 void regul_find_place(const char *object, uint64_t offset, struct regul_place *place);
+
+/* For many look-ups in one object. Opening returns NULL on failure, which the others accept. */
+struct regul_symbols;
+struct regul_symbols *regul_symbols_open(const char *object);
+void regul_symbols_close(struct regul_symbols *symbols);
+
+/* The function that begins at offset, and the line of any instruction. */
+void regul_symbols_function(struct regul_symbols *symbols, uint64_t offset, struct regul_place *place);
+void regul_symbols_line(struct regul_symbols *symbols, uint64_t offset, struct regul_place *place);
 
 #endif

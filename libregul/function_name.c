@@ -1,0 +1,50 @@
+#include "libregul/function_name.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The C++ library is there wherever a C++ program runs, so regul need not depend on it. */
+static char *demangle(const char *name)
+{
+    static char *(*cxa_demangle)(const char *, char *, size_t *, int *);
+    if (strncmp(name, "_Z", 2) != 0)
+        return NULL;
+    if (!cxa_demangle) {
+        void *library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_LOCAL);
+        cxa_demangle = library ? dlsym(library, "__cxa_demangle") : NULL;
+    }
+    int status;
+    return cxa_demangle ? cxa_demangle(name, NULL, NULL, &status) : NULL;
+}
+
+static void drop_parameters(char *name)
+{
+    char *at = strrchr(name, ')');
+    for (int depth = 0; at && at > name; at--) {
+        depth += (*at == ')') - (*at == '(');
+        if (depth == 0) {
+            *at = '\0';
+            return;
+        }
+    }
+}
+
+void regul_function_name(const char *symbol, char *name, size_t size)
+{
+    char *stem = strndup(symbol, strcspn(symbol, ".")); /* GCC appends "._omp_fn.N" */
+    name[0] = '\0';
+    if (!stem)
+        return;
+    char *demangled = demangle(stem);
+    const char *member = strncmp(stem, "__", 2) == 0 ? strstr(stem + 2, "_MOD_") : NULL; /* gfortran's */
+    if (demangled)
+        drop_parameters(demangled);
+    if (member)
+        snprintf(name, size, "%.*s::%s", (int)(member - stem - 2), stem + 2, member + strlen("_MOD_"));
+    else
+        snprintf(name, size, "%s", demangled ? demangled : stem);
+    free(demangled);
+    free(stem);
+}

@@ -1,0 +1,2 @@
+# The programs write traces. The preloaded library does not.
+PROGRAM_LIBS += -lotf2

@@ -1,0 +1,68 @@
+"""Records runs and reads their files, for the tests."""
+
+import json
+import re
+import shutil
+
+import pytest
+
+from support import BUILD, REGUL, run
+
+FLAVOURS = ("openmpi", "mpich")
+
+
+class Profile(dict):
+    def name(self, index):
+        """A path's names below the program, with slashes."""
+        path = self["paths"][index]
+        return "" if path["parent"] is None else f"{self.name(path['parent'])}/{path['name']}"
+
+    def values(self, name, field, thread=None):
+        """The field of each row whose path has that name. A star stands for any text."""
+        pattern = re.escape(name).replace(r"\*", ".*")
+        return [row.get(field, 0) for row in self["rows"]
+                if re.fullmatch(pattern, self.name(row["path"])) and thread in (None, row["thread"])]
+
+    def total(self, name, field, thread=None):
+        return sum(self.values(name, field, thread)) / (1e9 if field.endswith("_ns") else 1)
+
+
+def profiles(folder):
+    found = [Profile(json.loads(path.read_text())) for path in folder.glob("parts/*/profile.json")]
+    return sorted(found, key=lambda profile: (profile["rank"], profile["began_ns"]))
+
+
+def record(folder, *words, launcher=(), status=0, **options):
+    """Runs 'regul run --out FOLDER WORDS', and returns the profiles and what it printed."""
+    done = run([*launcher, REGUL, "run", "--out", folder, *words], **options)
+    assert done.returncode == status, done.stderr
+    return profiles(folder), done
+
+
+def events(folder):
+    """What otf2-print makes of a trace: for each event its name, location, time and details."""
+    if not shutil.which("otf2-print"):
+        pytest.skip("otf2-print is not installed")
+    done = run(["otf2-print", "--warnings-as-errors", "--show-all", folder / "traces.otf2"])
+    assert (done.returncode, done.stderr) == (0, "") and "INVALID" not in done.stdout
+    lines = re.findall(r"^(\w+) +(\d+) +(\d{15,}) *(.*)", done.stdout.split("=== Events")[1], re.M)
+    found = [(name, int(location), int(time), rest) for name, location, time, rest in lines]
+    stacks = {}
+    for name, location, _, rest in found:
+        if name == "ENTER":
+            stacks.setdefault(location, []).append(rest)
+        elif name == "LEAVE":
+            assert stacks[location].pop() == rest
+    assert stacks and not any(stacks.values())
+    return found
+
+
+def mpirun(flavour, ranks, *options):
+    """The words that start that many ranks on this machine, whoever the user is and however few its cores."""
+    if not shutil.which(f"mpirun.{flavour}") or not (BUILD / f"obj/mpi-{flavour}").exists():
+        pytest.skip(f"{flavour} is not installed")
+    if flavour == "mpich":
+        return ["env", "UCX_TLS=self,sm", "mpirun.mpich", "-n", ranks, *options]
+    return ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--mca", "pml", "ob1",
+            "--mca", "mpi_yield_when_idle", "1", "-n", ranks,
+            *(options if "btl" in options else ["--mca", "btl", "self,vader", *options])]
