@@ -10,9 +10,9 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from support import ROOT, build, run
+from support import BUILD, ROOT, build, run
 
-pytestmark = [pytest.mark.timeout(600),
+pytestmark = [pytest.mark.timeout(600), pytest.mark.xdist_group("ship"),
               pytest.mark.skipif(not (ROOT / ".git").exists(), reason="the sources are no git repository")]
 needs_debian = pytest.mark.skipif(not (shutil.which("dh") and shutil.which("lintian")),
                                   reason="debhelper and lintian are not installed")
@@ -35,9 +35,22 @@ def files_in(folder):
     return {str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir()}
 
 
+def lend_objects(sources):
+    """Spares the clone from compiling what was just compiled from the very same commit."""
+    changed = run(["git", "status", "--porcelain"], cwd=ROOT)
+    if changed.returncode or changed.stdout or BUILD != ROOT / "build":
+        return
+    if run(["make", "-q", "all"], cwd=ROOT, env={"MAKEFLAGS": ""}).returncode:
+        return
+    for path in BUILD.glob("obj/**/*.o"):
+        copy = sources / path.relative_to(ROOT)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, copy)
+
+
 @pytest.fixture(scope="module")
 def shipped():
-    """Builds once, without optimization, and removes the sources when all is installed."""
+    """Builds once, and removes the sources when all is installed."""
     with tempfile.TemporaryDirectory(prefix="regul-ship-") as name:
         top = Path(name)
         top.chmod(0o755)
@@ -48,6 +61,7 @@ def shipped():
                     env={"MAKEFLAGS": "", "WERROR": ""}, umask=0o077)
 
         succeed("git", "clone", "-q", "--depth", "1", ROOT.as_uri(), sources)
+        lend_objects(sources)
         make("install", f"PREFIX={prefix}")
         shutil.copytree(prefix, staged / "opt", symlinks=True)
         for other in OTHERS:
