@@ -107,9 +107,10 @@ def test_a_program_builds_with_pkg_config(shipped, as_user):
     flags = as_user("pkg-config", "--cflags", "--libs", "regul",
                     PKG_CONFIG_PATH=shipped.prefix / "lib/pkgconfig")
     includes = "".join(f"#include <{header}>\n" for header in files_in(shipped.prefix / "include"))
-    (Path.home() / "linked.c").write_text(includes + "int main(void) { return 0; }\n")
-    as_user("gcc", "-Wall", "-Werror", "linked.c", "-Wl,--no-as-needed", *shlex.split(flags.stdout))
-    assert f"{shipped.prefix}/lib/libregul.so" in as_user("./a.out", LD_TRACE_LOADED_OBJECTS=1).stdout
+    (Path.home() / "linked.c").write_text(includes + "int main(void) {\n#pragma omp parallel\n;}\n")
+    as_user("gcc", "-fopenmp", "-Wall", "-Werror", "linked.c", *shlex.split(flags.stdout))
+    loaded = as_user("./a.out", LD_TRACE_LOADED_OBJECTS=1).stdout
+    assert f"{shipped.prefix}/lib/libregul.so" in loaded and "libgomp" in loaded
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
