@@ -16,7 +16,8 @@
 
 #define DEFAULT_LATENCY_CYCLES 30
 #define LEAST_LATENCY_CYCLES 3
-#define PEBS_PERIOD 10007 /* a prime, so that it does not keep step with a loop */
+#define PEBS_READ_PERIOD 20011   /* primes, so that they do not keep step with a loop */
+#define PEBS_WRITE_PERIOD 200003 /* every write counts, not only the slow ones */
 #define IBS_PERIOD 1000000
 #define IBS_LEAST_PERIOD 0x90
 #define IBS_PERIOD_STEP 16
@@ -51,7 +52,8 @@ static bool find_pebs(struct regul_source *source, const char *pmu, unsigned acc
     }
     source->attr.precise_ip = 2;
     source->attr.exclude_kernel = source->attr.exclude_hv = 1;
-    complete(source, pmu, options->period ? options->period : PEBS_PERIOD, HARDWARE_FIELDS);
+    uint64_t usual = access == REGUL_MEM_READS ? PEBS_READ_PERIOD : PEBS_WRITE_PERIOD;
+    complete(source, pmu, options->period ? options->period : usual, HARDWARE_FIELDS);
     return true;
 }
 
@@ -71,7 +73,7 @@ static bool find_ibs(struct regul_source *source, unsigned accesses, uint64_t pe
 
 int regul_sources_find(const struct regul_mem_options *options, struct regul_source *sources)
 {
-    static const char *const core_pmus[] = {"cpu", "cpu_core", "cpu_atom"};
+    static const char *const core_pmus[] = {"cpu", "cpu_core", "cpu_atom", "cpu_lowpower"};
     unsigned wanted = options->accesses & (REGUL_MEM_READS | REGUL_MEM_WRITES), found = 0;
     unsigned latency = options->min_latency_cycles;
     if (latency && (latency < LEAST_LATENCY_CYCLES || latency > UINT16_MAX))

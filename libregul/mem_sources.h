@@ -8,8 +8,8 @@
 #include "libregul/pmu.h"
 #include "libregul/regul_mem.h"
 
-/* Reads and writes, on both kinds of core of a hybrid CPU. */
-#define REGUL_MAX_SOURCES 4
+/* Reads and writes, on each kind of core of a hybrid CPU. */
+#define REGUL_MAX_SOURCES 6
 
 enum regul_source_kind {
     REGUL_SOURCE_PEBS,

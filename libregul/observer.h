@@ -15,7 +15,8 @@ struct regul_observer {
 
 extern const struct regul_observer regul_observer_1 __attribute__((weak, visibility("default")));
 
-/* The master begins a call of the region with that code, or ends its call if code is NULL. */
+/* The master begins a call of the region with that code, or ends its call if code is NULL. The time is
+ * 0 if the call is not timed. */
 static inline void regul_observe_call(const void *team, const void *code, int64_t now_ns)
 {
     if (&regul_observer_1)

@@ -54,8 +54,8 @@ struct regul_mem_options {
     size_t size;                 /* sizeof(struct regul_mem_options), so that fields can be added */
     unsigned accesses;           /* any of enum regul_mem_access */
     unsigned min_latency_cycles; /* Intel counts only reads that take this long (30) */
-    uint64_t period;             /* events for each sample (faults 1, Intel 10,007, AMD 1,000,000) */
-    const pid_t *threads;        /* none: all that exist, and those that the caller starts later */
+    uint64_t period;      /* events for each sample (every fault; else thousands of samples a second) */
+    const pid_t *threads; /* none: all that exist, and those that the caller starts later */
     size_t thread_count;
     size_t capacity;     /* samples that may wait to be read (262,144) */
     size_t buffer_bytes; /* of each of the kernel's buffers (512 KiB); less if that cannot be locked */

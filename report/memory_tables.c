@@ -78,6 +78,13 @@ static struct text region_text(const json_t *region)
                : text("%s", words(region, "name"));
 }
 
+static struct text short_region_text(const struct layout *layout, const json_t *referrer)
+{
+    const json_t *region = entry(layout, "regions", referrer, "region");
+    return number(region, "line") > 0 ? text("%s:%.0f", words(region, "name"), number(region, "line"))
+                                      : region_text(region);
+}
+
 static void begin_table(struct layout *layout, struct text title, json_t *columns, int texts)
 {
     layout->table = json_pack("{ss s[] so si s[]}", "title", text("%s%s", layout->rank, title.text).text,
@@ -119,7 +126,7 @@ static struct text leaders_text(json_t *sums, const char *plural)
     double most = number(sums, first), next = number(sums, second);
     if (most >= 0.99 * total)
         return text("%s", first);
-    if (plural && most + next < 0.9 * total)
+    if (plural && (most + next < 0.9 * total || most < 0.6 * total))
         return text("%zu %s", json_object_size(sums), plural);
     return text("%s: %s, %s: %s", first, percent_text(most, total).text, second,
                 percent_text(next, total).text);
@@ -140,9 +147,10 @@ static struct touchers find_touchers(const struct layout *layout, const json_t *
                json_is_integer(json_object_get(touch, "node")) ? text("%.0f", number(touch, "node"))
                                                                : text("?"),
                bytes);
-        add_to(regions, region_text(entry(layout, "regions", touch, "region")), bytes);
+        add_to(regions, short_region_text(layout, touch), bytes);
     }
-    struct touchers found = {leaders_text(threads, "threads"), leaders_text(nodes, "nodes"),
+    struct touchers found = {leaders_text(threads, "threads"),
+                             leaders_text(nodes, json_object_size(nodes) > 2 ? "nodes" : NULL),
                              leaders_text(regions, NULL)};
     json_decref(threads);
     json_decref(nodes);
@@ -180,9 +188,10 @@ static void add_use(struct layout *layout, const json_t *use, bool hardware)
     double reads = number(use, "reads"), samples = reads + number(use, "writes"),
            remote = number(use, "remote");
     struct text cells[8] = {percent_text(number(use, "share"), 1), text("%.0f", samples),
-                            percent_text(samples - reads, samples), text("%.0f", number(use, "threads")),
-                            percent_text(remote, remote + number(use, "local"))};
-    size_t count = 5;
+                            percent_text(samples - reads, samples), text("%.0f", number(use, "threads"))};
+    size_t count = 4;
+    if (number(layout->profile, "nodes") > 1)
+        cells[count++] = percent_text(remote, remote + number(use, "local"));
     if (hardware)
         cells[count++] = leaders_text(json_object_get(use, "levels"), NULL);
     cells[count] = structure_text(entry(layout, "structures", use, "structure"));
@@ -193,8 +202,9 @@ static void add_region(struct layout *layout, const json_t *region)
 {
     bool hardware = strcmp(words(layout->profile, "source"), "clock") != 0;
     double samples = number(region, "samples"), cycles = number(region, "latency_cycles");
-    json_t *columns = json_pack("[sssss s* s]", cycles > 0 ? "latency" : "share", "samples", "writes",
-                                "threads", "remote", hardware ? "served by" : NULL, "structure");
+    json_t *columns = json_pack("[ssss s* s* s]", cycles > 0 ? "latency" : "share", "samples", "writes",
+                                "threads", number(layout->profile, "nodes") > 1 ? "remote" : NULL,
+                                hardware ? "served by" : NULL, "structure");
     struct text basis = !hardware ? text("%.0f clock samples, an estimate", samples)
                         : cycles > 0
                             ? text("%.0f samples, mean latency %.0f cycles", samples, cycles / samples)
@@ -223,7 +233,7 @@ static void add_lines(struct layout *layout)
         add_row(layout,
                 (struct text[]){text("%.0f", number(line, "writes")), text("%.0f", number(line, "threads")),
                                 text("%.0f", number(line, "offset")), text("%s", same ? "same" : "different"),
-                                region_text(entry(layout, "regions", line, "region")),
+                                short_region_text(layout, line),
                                 structure_text(entry(layout, "structures", line, "structure"))});
     }
     if (apart)

@@ -1,0 +1,139 @@
+#include "memory/attribution.h"
+
+#include <unistd.h>
+
+#include "libregul/util.h"
+#include "memory/operand.h"
+
+#define HEADER_BYTES 16 /* that an allocator writes before a block, and so on its first page */
+
+int attribution_open(struct attribution *attribution)
+{
+    int result = reader_open(&attribution->reader);
+    if (result < 0)
+        return result;
+    spaces_init(&attribution->spaces, attribution->reader.journal);
+    tally_init(&attribution->tally);
+    regul_nodes_read(&attribution->nodes);
+    attribution->batched = attribution->clock_samples = 0;
+    return 0;
+}
+
+void attribution_close(struct attribution *attribution)
+{
+    tally_free(&attribution->tally);
+    spaces_free(&attribution->spaces);
+    reader_close(&attribution->reader);
+}
+
+static void tally_batch(struct attribution *attribution)
+{
+    struct access *batch = attribution->batch;
+    size_t count = attribution->batched;
+    uintptr_t addresses[ATTRIBUTION_BATCH];
+    int nodes[ATTRIBUTION_BATCH];
+    if (count == 0)
+        return;
+    for (size_t i = 0; i < count; i++)
+        addresses[i] = batch[i].sample.address;
+    regul_nodes_locate(&attribution->nodes, batch[0].pid, count, addresses, nodes);
+    for (size_t i = 0; i < count; i++) {
+        batch[i].sample.node = (int16_t)nodes[i];
+        batch[i].sample.cpu_node = attribution->nodes.of_cpu[batch[i].sample.cpu];
+        tally_add(&attribution->tally, &batch[i]);
+    }
+    attribution->batched = 0;
+}
+
+static bool apply_notes(struct attribution *attribution, uint64_t until_ns)
+{
+    struct journal_note note;
+    enum reader_result result;
+    while ((result = reader_next(&attribution->reader, until_ns, &note)) == READER_NOTE)
+        spaces_apply_note(&attribution->spaces, &note);
+    return result != READER_STALLED;
+}
+
+void attribution_catch_up(struct attribution *attribution, uint64_t time_ns)
+{
+    apply_notes(attribution, time_ns);
+    tally_batch(attribution);
+}
+
+static struct region *find_region(struct attribution *attribution, const struct process *process,
+                                  const struct thread *thread, uint64_t time_ns)
+{
+    uint64_t address = thread->team == THREAD_UNSEATED ? 0
+                       : thread->team == THREAD_TEAM_UNKNOWN
+                           ? READER_FORGOTTEN
+                           : reader_region(&attribution->reader, thread->team, time_ns);
+    struct code code = spaces_find_code(process, address);
+    if (!code.object)
+        code.address = address != 0;
+    return table_get(&attribution->tally.regions, &code);
+}
+
+static bool find_operand(const struct regul_record *record, struct code code, struct access *access)
+{
+    struct interruption at = {.instruction = record->sample.instruction, .registers = record->registers};
+    struct operand operand;
+    at.code = code.object ? object_code(code.object, code.address, &at.before, &at.after) : NULL;
+    if (!at.code || !at.registers || !operand_find(&at, &operand))
+        return false;
+    access->sample.address = operand.address;
+    access->sample.access = operand.writes ? REGUL_MEM_WRITES : REGUL_MEM_READS;
+    access->exact = operand.exact;
+    return true;
+}
+
+/* Nothing tells when a mapping ends, so every fault in one counts as a first touch. */
+static void measure_touch(struct process *process, uint64_t page_bytes, struct access *access)
+{
+    const struct structure *structure = access->range.value;
+    uint64_t size = page_bytes ? page_bytes : (uint64_t)getpagesize();
+    uint64_t page = access->sample.address - access->sample.address % size;
+    if (structure->key.kind > STRUCTURE_NAMED || spaces_touch(process, page))
+        access->touched_bytes = MIN(page + size, access->range.end) - MAX(page, access->range.start);
+}
+
+/* The runtime's accesses are mostly those of waiting, and regul's are none of the program's. */
+static void take_sample(struct attribution *attribution, const struct regul_record *record)
+{
+    struct process *process = table_find(&attribution->spaces.processes, &record->pid);
+    const struct thread *thread = process ? table_find(&process->threads, &record->sample.thread) : NULL;
+    if (!thread)
+        return;
+    struct code code = spaces_find_code(process, record->sample.instruction);
+    if (code.object && code.object->role != OBJECT_PROGRAM)
+        return;
+    struct access access = {
+        .sample = record->sample, .pid = record->pid, .thread = thread->label, .exact = true};
+    attribution->clock_samples += record->kind == REGUL_SOURCE_CLOCK;
+    if (record->kind == REGUL_SOURCE_CLOCK && !find_operand(record, code, &access))
+        return;
+    uint64_t address = access.sample.address;
+    bool fault = record->kind == REGUL_SOURCE_FAULTS;
+    if (fault && address % getpagesize() < HEADER_BYTES && !ranges_find(&process->blocks, address) &&
+        ranges_find(&process->blocks, address + HEADER_BYTES))
+        address += HEADER_BYTES;
+    access.range = spaces_find_data(&attribution->spaces, process, address);
+    access.region = find_region(attribution, process, thread, record->sample.time_ns);
+    if (fault)
+        measure_touch(process, record->page_bytes, &access);
+    if (attribution->batched == ATTRIBUTION_BATCH ||
+        (attribution->batched && attribution->batch[0].pid != access.pid))
+        tally_batch(attribution);
+    attribution->batch[attribution->batched++] = access;
+}
+
+bool attribution_take(void *context, const struct regul_record *record)
+{
+    struct attribution *attribution = context;
+    if (!apply_notes(attribution, record->sample.time_ns))
+        return false;
+    if (record->kind == REGUL_SOURCE_TASKS)
+        spaces_apply_record(&attribution->spaces, record);
+    else
+        take_sample(attribution, record);
+    return true;
+}

@@ -1,0 +1,114 @@
+#include "memory/naming.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "libregul/function_name.h"
+#include "libregul/message.h"
+#include "libregul/util.h"
+
+#define MAX_PLACES 12
+#define NAME_SIZE 1024
+
+json_t *naming_text(const char *text)
+{
+    char *copy = memory_need(strdup(text));
+    json_t *string = json_string(regul_printable(copy));
+    free(copy);
+    return string;
+}
+
+static json_t *describe_stack(const struct code *frames)
+{
+    struct regul_place places[MAX_PLACES];
+    int count = 0;
+    for (int system_too = 0; system_too < 2 && count == 0; system_too++)
+        for (int i = 0; i < JOURNAL_FRAMES && frames[i].object; i++)
+            count += object_call_places(frames[i].object, frames[i].address, system_too, places + count,
+                                        MAX_PLACES - count);
+    json_t *stack = json_array();
+    for (int i = 0; i < count; i++)
+        json_array_append_new(stack, json_pack("{ss ss si}", "function", places[i].function, "file",
+                                               places[i].file, "line", places[i].line));
+    return stack;
+}
+
+static json_t *name_by_callers(const json_t *stack, size_t depth)
+{
+    char name[NAME_SIZE] = "";
+    const char *last_file = "";
+    for (size_t i = 0; i < depth && i < json_array_size(stack); i++) {
+        const char *function, *file, *arrow = i ? " < " : "";
+        int line;
+        size_t used = strlen(name);
+        if (json_unpack(json_array_get(stack, i), "{ss ss si}", "function", &function, "file", &file, "line",
+                        &line))
+            break;
+        if (line)
+            snprintf(name + used, sizeof name - used, "%s%s:%d", arrow,
+                     strcmp(file, last_file) != 0 ? file : "", line);
+        else if (function[0])
+            snprintf(name + used, sizeof name - used, "%s%s (%s)", arrow, function, file);
+        else
+            snprintf(name + used, sizeof name - used, "%s%s", arrow, file);
+        last_file = file;
+    }
+    return naming_text(name);
+}
+
+json_t *naming_structure(const struct structure *structure)
+{
+    static const char *const kinds[] = {"heap", "global", "named", "stack", "file", "other"};
+    const struct structure_key *key = &structure->key;
+    json_t *stack = key->kind == STRUCTURE_HEAP ? describe_stack(key->frames) : json_array(), *name;
+    if (key->kind == STRUCTURE_HEAP) {
+        name = name_by_callers(stack, 1);
+    } else if (key->kind == STRUCTURE_GLOBAL) {
+        char plain[NAME_SIZE];
+        regul_function_name(object_variable(key->frames[0].object, key->frames[0].address)->value, plain,
+                            sizeof plain);
+        plain[strcspn(plain, "@")] = '\0'; /* a symbol's version */
+        name = naming_text(plain);
+    } else {
+        name = naming_text(key->name);
+    }
+    return json_pack("{ss so so}", "kind", kinds[key->kind], "name", name, "stack", stack);
+}
+
+static size_t telling_depth(const json_t *own, const json_t *other)
+{
+    for (size_t i = 0; i < json_array_size(own) && i < json_array_size(other); i++)
+        if (!json_equal(json_array_get(own, i), json_array_get(other, i)))
+            return i + 1;
+    return 1;
+}
+
+void naming_tell_apart(json_t *structures)
+{
+    size_t i, k;
+    json_t *structure, *other;
+    json_array_foreach (structures, i, structure) {
+        const json_t *stack = json_object_get(structure, "stack");
+        size_t depth = 1;
+        json_array_foreach (structures, k, other)
+            depth = MAX(depth, telling_depth(stack, json_object_get(other, "stack")));
+        if (depth > 1)
+            json_object_set_new(structure, "name", name_by_callers(stack, depth));
+    }
+}
+
+json_t *naming_region(const struct region *region)
+{
+    struct regul_place place = {0};
+    const struct object *object = region->key.object;
+    if (object)
+        regul_find_place(object->path, region->key.address, &place);
+    if (object && !place.function[0])
+        snprintf(place.function, sizeof place.function, "%.200s+0x%" PRIx64, basename(object->path),
+                 region->key.address);
+    const char *name = object ? place.function : region->key.address ? "unknown region" : "outside regions";
+    return json_pack("{so ss si sb}", "name", naming_text(name), "file", place.file, "line", place.line,
+                     "parallel", object || region->key.address);
+}

@@ -1,0 +1,12 @@
+/* The memory profile, as docs/memory.md describes it. */
+#ifndef REGUL_MEMORY_PROFILE_H
+#define REGUL_MEMORY_PROFILE_H
+
+#include <jansson.h>
+
+#include "memory/collector.h"
+
+/* Call it once, when the collector has stopped. */
+json_t *profile_make(struct collector *collector, int rank);
+
+#endif

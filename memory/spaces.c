@@ -1,0 +1,294 @@
+#include "memory/spaces.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "libregul/util.h"
+
+#define PAGE_BITS 12
+#define CHUNK_PAGES 4096
+#define ID_BYTES 24 /* the thread, the time and the CPU, with which a record ends */
+
+struct touched {
+    uint64_t key; /* the chunk's number */
+    uint64_t pages[CHUNK_PAGES / 64];
+};
+
+struct task_record {
+    struct perf_event_header header;
+    pid_t pid, parent, thread;
+};
+
+struct mapping_record {
+    struct perf_event_header header;
+    pid_t pid, thread;
+    uint64_t start, length, offset;
+    char path[];
+};
+
+void spaces_init(struct spaces *spaces, struct journal *journal)
+{
+    *spaces = (struct spaces){.journal = journal,
+                              .processes = TABLE_OF(struct process),
+                              .objects = TABLE_OF(struct object),
+                              .structures = TABLE_OF(struct structure)};
+}
+
+static void end_process(struct spaces *spaces, struct process *process)
+{
+    for (int team = 0; team < JOURNAL_TEAMS; team++)
+        if (process->teams[team])
+            spaces->journal->owners[team] = 0;
+    table_clear(&process->threads);
+    table_clear(&process->touched);
+    ranges_clear(&process->names);
+    ranges_clear(&process->blocks);
+    ranges_clear(&process->objects);
+    ranges_clear(&process->mappings);
+    table_remove(&spaces->processes, process);
+}
+
+void spaces_free(struct spaces *spaces)
+{
+    struct process **list = table_list(&spaces->processes, NULL);
+    for (struct process **process = list; *process; process++)
+        end_process(spaces, *process);
+    free(list);
+    table_clear(&spaces->structures);
+    object_close_all(&spaces->objects);
+}
+
+static struct structure *get_structure(struct spaces *spaces, const struct structure_key *key)
+{
+    static const struct structure_key surplus = {STRUCTURE_OTHER, .name = "further structures"};
+    if (spaces->structures.count >= MAX_STRUCTURES && !table_find(&spaces->structures, key)) {
+        spaces->too_many_structures = true;
+        key = &surplus;
+    }
+    return table_get(&spaces->structures, key);
+}
+
+static struct structure *get_named(struct spaces *spaces, enum structure_kind kind, const char *name,
+                                   int length)
+{
+    struct structure_key key = {.kind = kind};
+    snprintf(key.name, sizeof key.name, "%.*s", length, name);
+    return get_structure(spaces, &key);
+}
+
+static void put(struct spaces *spaces, struct ranges *ranges, uint64_t start, uint64_t length, void *value)
+{
+    ranges_put(ranges, (struct range){start, start + length, value, start, ++spaces->serial});
+}
+
+static void start_thread(struct process *process, pid_t id)
+{
+    struct thread *thread = table_get(&process->threads, &id);
+    thread->label = -(process->started_threads++ % MAX_THREAD_LABEL);
+    thread->team = THREAD_UNSEATED;
+}
+
+static struct process *start_process(struct spaces *spaces, pid_t pid)
+{
+    struct process *process = table_find(&spaces->processes, &pid);
+    if (process)
+        end_process(spaces, process);
+    process = table_get(&spaces->processes, &pid);
+    process->threads = TABLE_OF(struct thread);
+    process->touched = TABLE_OF(struct touched);
+    start_thread(process, pid);
+    return process;
+}
+
+static void apply_fork(struct spaces *spaces, const struct task_record *task)
+{
+    struct process *parent = table_find(&spaces->processes, &task->parent);
+    if (!parent)
+        return;
+    if (task->pid == task->parent) {
+        start_thread(parent, task->thread);
+        return;
+    }
+    struct process *child = start_process(spaces, task->pid);
+    ranges_copy(&child->names, &parent->names);
+    ranges_copy(&child->blocks, &parent->blocks);
+    ranges_copy(&child->objects, &parent->objects);
+    ranges_copy(&child->mappings, &parent->mappings);
+}
+
+static void apply_exit(struct spaces *spaces, struct process *process, pid_t id)
+{
+    struct thread *thread = table_find(&process->threads, &id);
+    if (thread)
+        table_remove(&process->threads, thread);
+    if (process->threads.count == 0)
+        end_process(spaces, process);
+}
+
+static struct structure *describe_mapping(struct spaces *spaces, const char *path)
+{
+    if (strcmp(path, "[stack]") == 0)
+        return get_named(spaces, STRUCTURE_STACK, "main stack", -1);
+    if (strcmp(path, "[heap]") == 0)
+        return get_named(spaces, STRUCTURE_OTHER, "other heap", -1);
+    if (path[0] != '/' || path[1] == '/')
+        return get_named(spaces, STRUCTURE_OTHER, "anonymous memory", -1);
+    return get_named(spaces, STRUCTURE_FILE, basename(path), -1);
+}
+
+/* The mapping of its code tells where a whole object lies. The range's origin is how far it was moved. */
+static void apply_mapping(struct spaces *spaces, struct process *process,
+                          const struct mapping_record *mapping)
+{
+    size_t size = mapping->header.size;
+    if (size <= sizeof *mapping + ID_BYTES || !memchr(mapping->path, '\0', size - sizeof *mapping - ID_BYTES))
+        return;
+    bool data = mapping->header.misc & PERF_RECORD_MISC_MMAP_DATA;
+    struct object *object = data ? NULL : object_open(&spaces->objects, mapping->path);
+    uint64_t address;
+    if (object && object_code_address(object, mapping->offset, &address)) {
+        uint64_t bias = mapping->start - address;
+        ranges_put(&process->objects,
+                   (struct range){bias + object->start, bias + object->end, object, bias, ++spaces->serial});
+    }
+    put(spaces, &process->mappings, mapping->start, mapping->length, describe_mapping(spaces, mapping->path));
+}
+
+void spaces_apply_record(struct spaces *spaces, const struct regul_record *record)
+{
+    const struct perf_event_header *header = record->header;
+    const struct task_record *task = (const struct task_record *)header;
+    struct process *process = table_find(&spaces->processes, &task->pid); /* each kind begins with it */
+    if (header->type == PERF_RECORD_COMM && header->misc & PERF_RECORD_MISC_COMM_EXEC)
+        start_process(spaces, task->pid);
+    else if (header->type == PERF_RECORD_FORK)
+        apply_fork(spaces, task);
+    else if (header->type == PERF_RECORD_EXIT && process)
+        apply_exit(spaces, process, task->thread);
+    else if (header->type == PERF_RECORD_MMAP && process)
+        apply_mapping(spaces, process, (const struct mapping_record *)header);
+}
+
+struct code spaces_find_code(const struct process *process, uint64_t address)
+{
+    const struct range *range = ranges_find(&process->objects, address);
+    return range ? (struct code){range->value, address - range->origin} : (struct code){0};
+}
+
+bool spaces_touch(struct process *process, uint64_t address)
+{
+    uint64_t page = address >> PAGE_BITS, bit = UINT64_C(1) << page % 64;
+    struct touched *chunk = table_get(&process->touched, &(uint64_t){page / CHUNK_PAGES});
+    uint64_t *word = &chunk->pages[page % CHUNK_PAGES / 64];
+    bool first = !(*word & bit);
+    *word |= bit;
+    return first;
+}
+
+static void forget_touches(struct process *process, uint64_t start, uint64_t length)
+{
+    uint64_t page = start >> PAGE_BITS, end = ((start + length - 1) >> PAGE_BITS) + 1;
+    while (page < end) {
+        struct touched *chunk = table_find(&process->touched, &(uint64_t){page / CHUNK_PAGES});
+        uint64_t stop = MIN(end, (page / CHUNK_PAGES + 1) * CHUNK_PAGES);
+        for (; chunk && page < stop; page++)
+            chunk->pages[page % CHUNK_PAGES / 64] &= ~(UINT64_C(1) << page % 64);
+        page = stop;
+    }
+}
+
+/* The frames end where the runtime called a region, since a master has other callers than its workers. */
+static struct structure *find_site(struct spaces *spaces, const struct process *process,
+                                   const uint64_t *frames)
+{
+    struct structure_key key = {.kind = STRUCTURE_HEAP};
+    for (int i = 0, count = 0; i < JOURNAL_FRAMES && frames[i]; i++) {
+        struct code code = spaces_find_code(process, frames[i]);
+        if (!code.object || (count && code.object->role != OBJECT_PROGRAM))
+            break;
+        if (code.object->role == OBJECT_PROGRAM)
+            key.frames[count++] = code;
+    }
+    return key.frames[0].object ? get_structure(spaces, &key)
+                                : get_named(spaces, STRUCTURE_OTHER, "other heap", -1);
+}
+
+static void add_block(struct spaces *spaces, struct ranges *ranges, const struct journal_note *note,
+                      struct structure *structure)
+{
+    put(spaces, ranges, note->start, note->length, structure);
+    if (structure && structure->key.kind != STRUCTURE_OTHER) {
+        structure->blocks++;
+        structure->bytes = MAX(structure->bytes, note->length);
+    }
+}
+
+static void take_seat(struct process *process, const struct journal_note *note)
+{
+    struct thread *thread = table_find(&process->threads, &note->seat.thread);
+    int team = (unsigned)note->seat.team < JOURNAL_TEAMS ? note->seat.team : THREAD_TEAM_UNKNOWN;
+    if (team >= 0)
+        process->teams[team] = true;
+    if (thread) {
+        thread->team = team;
+        thread->label = (int)((unsigned)note->seat.number % MAX_THREAD_LABEL);
+    }
+}
+
+void spaces_apply_note(struct spaces *spaces, const struct journal_note *note)
+{
+    struct process *process = table_find(&spaces->processes, &note->pid);
+    const struct range *block;
+    if (!process)
+        return;
+    switch (note->kind) {
+    case JOURNAL_BLOCK:
+        forget_touches(process, note->start, note->length);
+        add_block(spaces, &process->blocks, note, find_site(spaces, process, note->frames));
+        break;
+    case JOURNAL_FREE:
+        if ((block = ranges_find(&process->blocks, note->start)))
+            ranges_put(&process->blocks, (struct range){.start = block->start, .end = block->end});
+        break;
+    case JOURNAL_STACK:
+        add_block(spaces, &process->mappings, note, get_named(spaces, STRUCTURE_STACK, "thread stacks", -1));
+        break;
+    case JOURNAL_NAME:
+        add_block(spaces, &process->names, note,
+                  note->name[0] ? get_named(spaces, STRUCTURE_NAMED, note->name, sizeof note->name) : NULL);
+        break;
+    case JOURNAL_SEAT:
+        take_seat(process, note);
+        break;
+    }
+}
+
+static struct range find_global(struct spaces *spaces, struct range loaded, uint64_t address)
+{
+    struct object *object = loaded.value;
+    const struct range *variable = object_variable(object, address - loaded.origin);
+    if (!variable) {
+        loaded.value = get_named(spaces, STRUCTURE_FILE, basename(object->path), -1);
+        return loaded;
+    }
+    struct structure *structure = get_structure(
+        spaces, &(struct structure_key){STRUCTURE_GLOBAL, .frames = {{object, variable->start}}});
+    structure->blocks = 1;
+    structure->bytes = variable->end - variable->start;
+    uint64_t start = loaded.origin + variable->start;
+    return (struct range){start, start + structure->bytes, structure, start, loaded.serial};
+}
+
+struct range spaces_find_data(struct spaces *spaces, const struct process *process, uint64_t address)
+{
+    const struct range *range;
+    if ((range = ranges_find(&process->names, address)) || (range = ranges_find(&process->blocks, address)))
+        return *range;
+    if ((range = ranges_find(&process->objects, address)))
+        return find_global(spaces, *range, address);
+    if ((range = ranges_find(&process->mappings, address)))
+        return *range;
+    return (struct range){.end = UINT64_MAX,
+                          .value = get_named(spaces, STRUCTURE_OTHER, "unknown address", -1)};
+}

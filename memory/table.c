@@ -1,0 +1,78 @@
+#include "memory/table.h"
+
+#include <pthread.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "libregul/message.h"
+
+#define EXIT_OUT_OF_MEMORY 125
+
+/* tsearch passes no context. */
+static _Thread_local size_t compared_size;
+
+void *memory_need(void *allocated)
+{
+    if (allocated)
+        return allocated;
+    regul_message("out of memory, so there will be no memory profile.");
+    if (gettid() != getpid())
+        pthread_exit(NULL);
+    exit(EXIT_OUT_OF_MEMORY);
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+    return memcmp(a, b, compared_size);
+}
+
+void *table_find(const struct table *table, const void *key)
+{
+    compared_size = table->key_size;
+    void **found = tfind(key, &table->root, compare_keys);
+    return found ? *found : NULL;
+}
+
+void *table_get(struct table *table, const void *key)
+{
+    void *item = table_find(table, key);
+    if (!item) {
+        item = memcpy(memory_need(calloc(1, table->item_size)), key, table->key_size);
+        memory_need(tsearch(item, &table->root, compare_keys));
+        table->count++;
+    }
+    return item;
+}
+
+void table_remove(struct table *table, void *item)
+{
+    compared_size = table->key_size;
+    tdelete(item, &table->root, compare_keys);
+    table->count--;
+    free(item);
+}
+
+static void list_item(const void *node, VISIT visit, void *context)
+{
+    void ***next = context;
+    if (visit == postorder || visit == leaf)
+        *(*next)++ = *(void *const *)node;
+}
+
+void *table_list(const struct table *table, int (*compare)(const void *, const void *))
+{
+    void **items = memory_need(calloc(table->count + 1, sizeof *items)), **next = items;
+    twalk_r(table->root, list_item, &next);
+    if (compare)
+        qsort(items, table->count, sizeof *items, compare);
+    return items;
+}
+
+void table_clear(struct table *table)
+{
+    tdestroy(table->root, free);
+    table->root = NULL;
+    table->count = 0;
+}
