@@ -146,6 +146,7 @@ static void comes_near_the_best_throughput(void **state)
 {
     (void)state;
     for (size_t machine = 0; machine < REGUL_COUNT(machines); machine++) {
+        int near = 0;
         double mean = 0, worst = 1, worst_as_reported = 1;
         for (int round = 0; round < 200; round++) {
             begin(round ? NULL : machines[machine], 1);
@@ -156,11 +157,13 @@ static void comes_near_the_best_throughput(void **state)
             assert_well_placed();
             double part = part_of_best(truths), part_as_reported = part_of_best(NULL);
             mean += part / 200;
+            near += part >= 0.95;
             worst = MIN(worst, part);
             worst_as_reported = MIN(worst_as_reported, part_as_reported);
         }
-        printf("%s: at worst %.3f of the best on the reported curves; on the true ones %.3f, at worst %.3f\n",
-               machines[machine], worst_as_reported, mean, worst);
+        printf("%s: at worst %.3f of the best on the reported curves; on the true ones %.3f, at worst %.3f, "
+               "and within 5%% in %d of 200 sets\n",
+               machines[machine], worst_as_reported, mean, worst, near);
         assert_true(worst_as_reported >= 0.95 && mean >= 0.95);
     }
 }
