@@ -18,6 +18,7 @@ from bench.workshop import LONGEST_RUN_SECONDS, Workshop, finished
 
 MOST_ERROR_PERCENT = 10
 FED_EVENT = "sde:::simulated::BYTES"
+ONE_THREAD, FOLDED = "one thread", "folded"  # what a speedup is measured against
 
 
 @dataclass
@@ -70,7 +71,8 @@ class Comparison:
 
     def timed(self, env: Mapping[str, str], limit: float) -> Sample:
         with tempfile.NamedTemporaryFile("r") as times:
-            timer = {"LD_PRELOAD": str(self.build / "bench/region_timer.so"), "REGION_TIMES": times.name}
+            preload = f"{self.build / 'bench/region_timer.so'} {env.get('LD_PRELOAD', '')}"
+            timer = {"LD_PRELOAD": preload, "REGION_TIMES": times.name}
             sample = self.workshop.time([self.program], limit, {**env, **timer})
             sample.figures = {offset: float(seconds) for offset, seconds in map(str.split, times)}
         return sample
@@ -89,12 +91,12 @@ class Comparison:
                 sample.figures[offset] = float(speedup)
         return sample
 
-    def accuracy(self, estimator: Estimator, results: Results) -> Verdict:
+    def accuracy(self, estimator: Estimator, base: str, results: Results) -> Verdict:
         """The target holds for the medians, since the true speedup changes from run to run on a shared host.
         The noise is a single measurement's error, and "one run" is a single estimate's."""
         lines = [f"{'region':<18} seconds measured noise estimated error one run  runs"]
         errors, single_errors, weights = [], [], []
-        rounds = list(zip(results["one thread"], results["default"]))
+        rounds = list(zip(results[base], results["default"]))
         for offset in results["default"][0].figures:
             pairs = [(one.figures[offset], every.figures[offset]) for one, every in rounds
                      if offset in one.figures and offset in every.figures]
@@ -115,20 +117,24 @@ class Comparison:
             lines.append(f"{line}{estimated:>10.2f}{errors[-1]:>5.0f}%{single_errors[-1]:>7.0f}%"
                          f"{len(estimates):>6}")
         table = "".join(f"\n        {line}" for line in lines)
+        label, held = f"{estimator.label}, against {base}", estimator.held_to_target and base == ONE_THREAD
         if not errors:
-            return Verdict(False, f"{estimator.label}: no region was estimated{table}")
+            return Verdict(False, f"{label}: no region was estimated{table}")
         error = statistics.fmean(errors)
-        target = f"at most {MOST_ERROR_PERCENT}%" if estimator.held_to_target else "only reported"
-        return Verdict(error <= MOST_ERROR_PERCENT or not estimator.held_to_target,
-                       f"{estimator.label}: mean error {error:.1f}% over {len(errors)} of {len(lines) - 1} "
+        target = f"at most {MOST_ERROR_PERCENT}%" if held else "only reported"
+        return Verdict(error <= MOST_ERROR_PERCENT or not held,
+                       f"{label}: mean error {error:.1f}% over {len(errors)} of {len(lines) - 1} "
                        f"regions, {target}\n        weighted by time {statistics.fmean(errors, weights):.1f}%, "
                        f"of one run {statistics.fmean(single_errors):.1f}%{table}")
 
-    def plan(self, estimators: list[Estimator], output_checks: list[Target]) -> Plan:
-        settings = [Setting("default", functools.partial(self.timed, {})),
-                    Setting("one thread", functools.partial(self.timed, {"OMP_NUM_THREADS": "1"})),
+    def plan(self, estimators: list[Estimator], bases: list[str], output_checks: list[Target]) -> Plan:
+        """With many barriers, a folded team is faster than one thread, which still enters the runtime for each."""
+        envs = {"default": {}, ONE_THREAD: {"OMP_NUM_THREADS": "1"},
+                FOLDED: {"LD_PRELOAD": str(self.build / "lib/libregul.so"), "REGUL_CORES": "1"}}
+        settings = [*(Setting(name, functools.partial(self.timed, envs[name])) for name in ["default", *bases]),
                     *(Setting(each.label, functools.partial(self.estimated, each)) for each in estimators)]
-        accuracies: list[Target] = [functools.partial(self.accuracy, each) for each in estimators]
+        accuracies: list[Target] = [functools.partial(self.accuracy, each, base)
+                                    for each in estimators for base in bases]
         return Plan(settings, accuracies + output_checks)
 
 
@@ -146,10 +152,11 @@ def rows(workshop: Workshop) -> Iterator[Row]:
     def kernels_plan() -> Plan:
         estimators = [*supported(), simulated_estimator(workshop)]
         comparison = Comparison(workshop, workshop.regul.parent.parent / "bench/unseen_kernels")
-        return comparison.plan(estimators, [same_output([], subjects=[each.label for each in estimators])])
+        same = same_output([], subjects=[each.label for each in estimators])
+        return comparison.plan(estimators, [ONE_THREAD], [same])
 
     def program_plan(program: Path) -> Plan:
-        return Comparison(workshop, program).plan(supported(), [verifies])
+        return Comparison(workshop, program).plan(supported(), [ONE_THREAD, FOLDED], [verifies])
 
     yield Row("estimates for kernels that calibration never ran", kernels_plan)
     for path in filter(None, os.environ.get("ACCURACY_PROGRAMS", "").split(":")):

@@ -26,6 +26,7 @@ struct watch {
     char subject[LAB_SUBJECT_SIZE];
     struct lab_meter meters[RECORD_MAX_EVENTS];
     int meter_count;
+    struct lab_group group;
     struct lab_recording recording;
     int process_fd, signal_fd; /* either ends the watch when it can be read; -1 if there is none */
     int64_t began_ns, read_ns;
@@ -34,7 +35,8 @@ struct watch {
 
 static bool open_meters(struct watch *watch, char problem[static LAB_PROBLEM_SIZE])
 {
-    const struct record_options *options = &watch->options;
+    struct record_options *options = &watch->options;
+    options->target.group = &watch->group;
     for (; watch->meter_count < options->event_count; watch->meter_count++)
         if (!lab_meter_open(&watch->meters[watch->meter_count], &options->events[watch->meter_count],
                             options->target, problem))
@@ -82,6 +84,7 @@ static void read_meters(struct watch *watch)
     struct lab_count counts[RECORD_MAX_EVENTS];
     int count = watch->meter_count;
     int64_t now_ns = regul_now_ns();
+    lab_group_read(&watch->group);
     for (int i = 0; i < count; i++) /* before any is written, so that they are read close together */
         counts[i] = lab_meter_read(&watch->meters[i]);
     for (int i = 0; i < count; i++) {

@@ -75,7 +75,7 @@ static bool read_option(struct record_options *options, int letter)
     case 'p':
         if (!regul_parse_whole(optarg, 1, INT_MAX, &pid))
             regul_message("--pid is '%.40s'; expected the number of one process.", optarg);
-        options->target = (struct lab_target){LAB_PROCESS, (pid_t)pid};
+        options->target = (struct lab_target){.kind = LAB_PROCESS, .pid = (pid_t)pid};
         return pid > 0;
     case 'a':
         options->target.kind = LAB_MACHINE;

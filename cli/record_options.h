@@ -4,7 +4,7 @@
 
 #include "lab/meter.h"
 
-#define RECORD_MAX_EVENTS 64
+#define RECORD_MAX_EVENTS LAB_MAX_MEMBERS
 
 struct record_options {
     struct lab_target target;

@@ -88,14 +88,16 @@ static int open_taps(struct lab_meter *meter, pid_t thread, int cpu)
             .disabled = thread == 0,
             .enable_on_exec = thread == 0,
         };
-        int fd, error;
+        bool grouped = meter->group && thread == 0 && code->type == PERF_TYPE_SOFTWARE;
+        int fd, error, slot = 0;
         do {
-            fd = (int)syscall(SYS_perf_event_open, &attr, thread, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+            fd = grouped ? lab_group_join(meter->group, &attr, &slot)
+                         : (int)syscall(SYS_perf_event_open, &attr, thread, cpu, -1, PERF_FLAG_FD_CLOEXEC);
             error = errno;
         } while (fd < 0 && error == EMFILE && allow_more_descriptors());
         if (fd < 0)
             return -error;
-        taps[meter->tap_count++] = (struct lab_tap){.fd = fd, .term = term};
+        taps[meter->tap_count++] = (struct lab_tap){.fd = fd, .term = term, .slot = slot};
     }
     return 0;
 }
@@ -175,7 +177,7 @@ static bool explain(const struct lab_event *event, struct lab_target target, int
 bool lab_meter_open(struct lab_meter *meter, const struct lab_event *event, struct lab_target target,
                     char problem[static LAB_PROBLEM_SIZE])
 {
-    *meter = (struct lab_meter){.event = *event, .last_tick = time_stamp()};
+    *meter = (struct lab_meter){.event = *event, .group = target.group, .last_tick = time_stamp()};
     int result = event->count ? open_on(meter, target) : 0;
     if (result == -EACCES && !event->mode_chosen && !event->kernel_only && target.kind != LAB_MACHINE) {
         for (int i = 0; i < event->count; i++)
@@ -191,7 +193,7 @@ bool lab_meter_open(struct lab_meter *meter, const struct lab_event *event, stru
 bool lab_meter_try(struct lab_event *event, char problem[static LAB_PROBLEM_SIZE])
 {
     struct lab_meter meter;
-    struct lab_target target = {lab_counts_sockets(event) ? LAB_MACHINE : LAB_NEXT_COMMAND, 0};
+    struct lab_target target = {.kind = lab_counts_sockets(event) ? LAB_MACHINE : LAB_NEXT_COMMAND};
     if (!lab_meter_open(&meter, event, target, problem))
         return false;
     lab_meter_close(&meter);
@@ -209,7 +211,9 @@ struct lab_count lab_meter_read(struct lab_meter *meter)
     }
     for (struct lab_tap *tap = meter->taps; tap < meter->taps + meter->tap_count; tap++) {
         struct regul_kernel_reading now;
-        if (read(tap->fd, &now, sizeof now) != sizeof now)
+        if (tap->slot)
+            now = lab_group_reading(meter->group, tap->slot);
+        else if (read(tap->fd, &now, sizeof now) != sizeof now)
             continue;
         struct lab_count count = lab_count_between(&tap->last, &now);
         lab_count_add(&terms[tap->term], &count);

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "lab/count.h"
+#include "lab/group.h"
 
 /* Threads and processes that start later are included. */
 struct lab_target {
@@ -14,6 +15,7 @@ struct lab_target {
         LAB_MACHINE,
     } kind;
     pid_t pid;
+    struct lab_group *group; /* for a command, or NULL. Read it before its meters */
 };
 
 struct lab_meter {
@@ -21,9 +23,11 @@ struct lab_meter {
     bool narrowed;          /* in that way */
     struct lab_tap {
         int fd, term;
+        int slot; /* in the group, or 0 */
         struct regul_kernel_reading last;
     } * taps;
     size_t tap_count;
+    struct lab_group *group;
     uint64_t last_tick;
 };
 

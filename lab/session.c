@@ -25,9 +25,9 @@ static void open_track(struct lab_session *session, int index, int event_index)
         /* The machine's CPU time includes idle time, so it never changes. */
         track->counting =
             event->unit != LAB_NANOSECONDS &&
-            lab_meter_open(&track->meter, event, (struct lab_target){LAB_MACHINE, 0}, track->problem);
+            lab_meter_open(&track->meter, event, (struct lab_target){.kind = LAB_MACHINE}, track->problem);
     } else if (subject->workload.pid && event->count > 0 && !lab_counts_sockets(event)) {
-        struct lab_target target = {LAB_PROCESS, subject->workload.pid};
+        struct lab_target target = {.kind = LAB_PROCESS, .pid = subject->workload.pid};
         track->counting = lab_meter_open(&track->meter, event, target, track->problem);
     }
 }

@@ -121,6 +121,13 @@ def test_the_series_adds_up_and_is_plotted(tmp_path):
     assert list(charts) == ["page-faults:u", "tsc"] and len(charts["tsc"]["series"][0]["points"]) >= 2
 
 
+def test_threads_that_come_and_go_lose_no_count():
+    script = f"for i in $(seq 20); do {toucher()} 500 & done; wait"
+    found = counted("-e", "page-faults:u,minor-faults:u", "--interval", "1ms", "--", "sh", "-c", script)
+    assert 20 * 1500 < found["minor-faults:u"] < 20 * 1800
+    assert min(int(row["count"]) for row in recorded_rows("out.csv")) >= 0
+
+
 @needs_kernel_mode
 def test_user_and_kernel_mode_add_up():
     """dd's buffer is first written by the kernel."""

@@ -3,6 +3,7 @@
  * thread starts with GOMP_parallel. */
 #include <dlfcn.h>
 #include <link.h>
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,12 +18,14 @@ static struct region {
 } regions[1024];
 
 static __typeof__(GOMP_parallel) *real_parallel;
-static __thread bool timing; /* true on the main thread, between regions */
+/* Thread-local data here would keep regul from carrying a region. */
+static pthread_t main_thread;
+static bool inside;
 
 __attribute__((constructor)) static void begin(void)
 {
     real_parallel = dlsym(RTLD_NEXT, "GOMP_parallel");
-    timing = true;
+    main_thread = pthread_self();
 }
 
 static void add_time(void *body, int64_t time_ns)
@@ -36,13 +39,15 @@ static void add_time(void *body, int64_t time_ns)
 
 void GOMP_parallel(void (*body)(void *), void *data, unsigned threads, unsigned flags)
 {
-    bool outermost = timing;
-    timing = false;
+    if (!pthread_equal(pthread_self(), main_thread) || inside) {
+        real_parallel(body, data, threads, flags);
+        return;
+    }
+    inside = true;
     int64_t start_ns = regul_now_ns();
     real_parallel(body, data, threads, flags);
-    if (outermost)
-        add_time(body, regul_now_ns() - start_ns);
-    timing = outermost;
+    add_time(body, regul_now_ns() - start_ns);
+    inside = false;
 }
 
 __attribute__((destructor)) static void write_times(void)

@@ -1,0 +1,46 @@
+#include "lab/group.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define MOST_RETRIES 100
+
+static bool open_leader(struct lab_group *group, struct perf_event_attr attr)
+{
+    attr.config = PERF_COUNT_SW_DUMMY;
+    attr.read_format |= PERF_FORMAT_GROUP;
+    attr.exclude_user = 0;
+    attr.exclude_kernel = attr.exclude_hv = 1;
+    group->fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    return group->open = group->fd >= 0;
+}
+
+int lab_group_join(struct lab_group *group, const struct perf_event_attr *attr, int *slot)
+{
+    errno = ENOSPC;
+    if (group->members == LAB_MAX_MEMBERS || (!group->open && !open_leader(group, *attr)))
+        return -1;
+    struct perf_event_attr member = *attr;
+    member.disabled = member.enable_on_exec = 0; /* it follows the leader */
+    int fd = (int)syscall(SYS_perf_event_open, &member, 0, -1, group->fd, PERF_FLAG_FD_CLOEXEC);
+    if (fd >= 0)
+        *slot = ++group->members;
+    return fd;
+}
+
+/* While a thread is ending, its copy of the group is incomplete, and the kernel refuses to add it up. */
+void lab_group_read(struct lab_group *group)
+{
+    for (int tries = 0; group->open && tries < MOST_RETRIES; tries++) {
+        if (read(group->fd, &group->last, sizeof group->last) >= 0 || errno != ECHILD)
+            return;
+        usleep(100);
+    }
+}
+
+struct regul_kernel_reading lab_group_reading(const struct lab_group *group, int slot)
+{
+    return (struct regul_kernel_reading){group->last.values[slot], group->last.enabled_ns,
+                                         group->last.running_ns};
+}
