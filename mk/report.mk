@@ -1,0 +1,23 @@
+# What the analysis links and embeds, and the checks of all JavaScript.
+
+PROGRAM_LIBS += -lotf2
+
+$(BUILD)/obj/report/page.o: $(wildcard report/page/*)
+
+# Debian's own Node.js looks there. One from elsewhere does not.
+ESLINT := NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs eslint
+SCRIPT_PROJECTS = $(wildcard $(addsuffix tsconfig.json,$(sort $(dir $(filter %.js %.ts,$(FILES))))))
+
+.PHONY: lint-scripts
+lint: lint-scripts
+lint-scripts: | $(AFTER_DEPS)
+	@$(call on,$(ESLINT) --max-warnings 0,$(filter %.js,$(FILES)))
+	@for project in $(SCRIPT_PROJECTS); do tsc --project $$project || exit; done
+
+RING_TRACE := $(BUILD)/bench/ring_trace
+
+$(RING_TRACE): $(BUILD)/obj/bench/programs/ring_trace.o
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $< -lotf2 -o $@
+
+test bench: $(RING_TRACE)

@@ -1,0 +1,112 @@
+// The report as docs/reports.md describes it, as far as the page reads it.
+
+interface Place {
+  kind: string;
+  name: string;
+  file: string;
+  line: number;
+}
+
+interface Path extends Place {
+  parent: number | null;
+  totals: Record<string, number>;
+  values: Record<string, number[]>;
+}
+
+interface Judged extends Place {
+  path: number;
+  cause: string | null;
+  core_seconds: number;
+  basis: string;
+}
+
+interface Finding extends Judged {
+  cause: string;
+  evidence: string;
+  advice: string;
+}
+
+interface Region extends Judged {
+  calls: number;
+  seconds: number;
+  full_cores: number | null;
+  cores: number | null;
+  way: string | null;
+  reason: string | null;
+  curve: {cores: number, speedup: number, source: string}[];
+}
+
+interface Efficiency {
+  parallel: number;
+  load_balance: number;
+  communication: number;
+  mpi?: Efficiency | null;
+}
+
+interface Table {
+  title: string;
+  notes: string[];
+  columns: string[];
+  texts: number;
+  rows: string[][];
+}
+
+interface Report {
+  source: string;
+  command: string[];
+  profiled: boolean;
+  traced: boolean;
+  partial: boolean;
+  seconds: number;
+  thread_seconds: number;
+  notes: string[];
+  efficiency: Efficiency | null;
+  uses: {key: string, title: string, seconds: number}[];
+  findings: Finding[];
+  regions: Region[];
+  metrics: {key: string, title: string, unit: string, meaning: string, use: string | null, total: number | null}[];
+  processes: {name: string, host: string, mpi: boolean, coordinates: number[] | null}[];
+  threads: {process: number, number: number}[];
+  paths: Path[];
+  grid: {sizes: number[], source: string} | null;
+  timeline: {began: number, step: number, cores: number[], claimed: number[], jobs: number[], waiting: number[]};
+  decisions: {at: number, region: number, rank: number, cores: number, way: string, reason: string}[];
+  ranks: {rank: number, jobs: {command: string, started: boolean, killed: boolean, core_seconds: number}[] | null}[];
+  memory: Table[]; // on the page alone
+}
+
+// A row of one of the three panes.
+interface Item {
+  label: string;
+  hint: string;
+  parent: Item | null;
+  children: Item[];
+  open: boolean;
+}
+
+interface MetricItem extends Item {
+  keys: string[];
+  unit: string;
+  colour: string;
+}
+
+interface PathItem extends Item {
+  index: number;
+  detail: string;
+}
+
+interface SystemItem extends Item {
+  threads: number[];
+}
+
+interface Cell {
+  x: number;
+  y: number;
+  item: SystemItem;
+}
+
+interface Plane {
+  caption: string;
+  first: number; // the number of its first column
+  cells: Cell[];
+}
