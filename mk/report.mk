@@ -11,7 +11,7 @@ SCRIPT_PROJECTS = $(wildcard $(addsuffix tsconfig.json,$(sort $(dir $(filter %.j
 .PHONY: lint-scripts
 lint: lint-scripts
 lint-scripts: | $(AFTER_DEPS)
-	@$(call on,$(ESLINT) --max-warnings 0,$(filter %.js,$(FILES)))
+	@$(call on,$(ESLINT) --format unix --max-warnings 0,$(filter %.js,$(FILES)))
 	@for project in $(SCRIPT_PROJECTS); do tsc --project $$project || exit; done
 
 RING_TRACE := $(BUILD)/bench/ring_trace

@@ -115,21 +115,27 @@ static bool has_local_definitions(const char *stem)
     return any;
 }
 
-bool archive_open(struct archive *archive, const char *anchor)
+static bool open_reader(struct archive *archive)
 {
-    size_t length = strlen(anchor), stem_length = length - MIN(length, strlen(SUFFIX));
-    *archive = (struct archive){.stem = heap_format("%.*s", (int)stem_length, anchor), .plain = true};
-    OTF2_Error_RegisterCallback(on_error, NULL);
-    if (!begin(archive, anchor + stem_length, false))
+    if (!begin(archive, SUFFIX, false))
         return false;
     OTF2_FileSubstrate substrate = OTF2_SUBSTRATE_UNDEFINED;
-    archive->reader = OTF2_Reader_Open(anchor);
-    bool opened = archive->reader &&
-                  OTF2_Reader_SetSerialCollectiveCallbacks(archive->reader) == OTF2_SUCCESS &&
+    archive->reader = OTF2_Reader_Open(reading.path);
+    bool opened = archive->reader && OTF2_Reader_SetSerialCollectiveCallbacks(archive->reader) == OTF2_SUCCESS &&
                   OTF2_Reader_GetFileSubstrate(archive->reader, &substrate) == OTF2_SUCCESS;
     archive->plain = substrate == OTF2_SUBSTRATE_POSIX;
-    archive->local_defs = !archive->plain || has_local_definitions(archive->stem);
     return end(opened);
+}
+
+bool archive_open(struct archive *archive, const char *anchor)
+{
+    int stem_length = (int)(strlen(anchor) - strlen(SUFFIX));
+    *archive = (struct archive){.stem = heap_format("%.*s", stem_length, anchor), .plain = true};
+    OTF2_Error_RegisterCallback(on_error, NULL);
+    if (!open_reader(archive))
+        return false;
+    archive->local_defs = !archive->plain || has_local_definitions(archive->stem);
+    return true;
 }
 
 void archive_close(struct archive *archive)
@@ -155,13 +161,15 @@ bool archive_read_definitions(struct archive *archive, const OTF2_GlobalDefReade
     return end(done);
 }
 
-bool archive_select(struct archive *archive, const OTF2_LocationRef *locations, size_t count)
+/* The library searches its list of locations at every event, and keeps their tables until it is closed. So
+ * each location gets a reader of its own. */
+static bool select_location(struct archive *archive, OTF2_LocationRef location)
 {
-    if (!begin(archive, SUFFIX, false))
+    OTF2_Reader_Close(archive->reader);
+    archive->reader = NULL;
+    if (!open_reader(archive) || !begin(archive, SUFFIX, false))
         return false;
-    bool done = true;
-    for (size_t i = 0; i < count; i++)
-        done &= OTF2_Reader_SelectLocation(archive->reader, locations[i]) == OTF2_SUCCESS;
+    bool done = OTF2_Reader_SelectLocation(archive->reader, location) == OTF2_SUCCESS;
     archive->local_defs &= OTF2_Reader_OpenDefFiles(archive->reader) == OTF2_SUCCESS;
     return end(done && OTF2_Reader_OpenEvtFiles(archive->reader) == OTF2_SUCCESS);
 }
@@ -201,7 +209,7 @@ bool archive_read_events(struct archive *archive, OTF2_LocationRef location, uin
 {
     if (declared_events == 0 && !has_events(archive, location))
         return true;
-    if ((archive->local_defs && !read_local_definitions(archive, location)) ||
+    if (!select_location(archive, location) || (archive->local_defs && !read_local_definitions(archive, location)) ||
         !begin_local(archive, location, "evt"))
         return false;
     uint64_t count = 0;

@@ -13,15 +13,12 @@ struct archive {
     bool local_defs; /* its locations have definitions of their own */
 };
 
-/* Close it either way. */
+/* The anchor's name ends in ".otf2". Close it either way. */
 bool archive_open(struct archive *archive, const char *anchor);
 void archive_close(struct archive *archive);
 
 bool archive_read_definitions(struct archive *archive, const OTF2_GlobalDefReaderCallbacks *callbacks,
                               void *context);
-
-/* Names the locations that will be read. */
-bool archive_select(struct archive *archive, const OTF2_LocationRef *locations, size_t count);
 
 /* Adds the number of events to total. A callback that finds nonsense interrupts it. */
 bool archive_read_events(struct archive *archive, OTF2_LocationRef location, uint64_t declared_events,

@@ -7,12 +7,6 @@
 
 #define LARGEST_AXIS (1 << 20)
 
-struct row {
-    size_t room;
-    int64_t *values;
-    int64_t sum;
-};
-
 const char *const path_kind_names[PATH_KINDS] = {
     [PATH_PROGRAM] = "program",
     [PATH_FUNCTION] = "function",
@@ -117,16 +111,12 @@ void cube_place(struct cube *cube, struct process *process, const int *sizes, co
     process->on_grid = true;
 }
 
-void cube_add(struct cube *cube, uint32_t node, int metric, uint32_t thread, int64_t value)
+struct row *cube_widen_row(struct cube *cube, uint32_t node, int metric)
 {
-    if (!value)
-        return;
     struct row **place = &cube->nodes.at[node].rows[metric];
     struct row *row = *place ? *place : (*place = heap_alloc(1, sizeof *row));
-    if (thread >= row->room)
-        row->values = heap_grow(row->values, &row->room, cube->threads.count, sizeof *row->values);
-    row->values[thread] += value;
-    row->sum += value;
+    row->values = heap_grow(row->values, &row->room, cube->threads.count, sizeof *row->values);
+    return row;
 }
 
 int64_t cube_get(const struct cube *cube, uint32_t node, int metric, uint32_t thread)

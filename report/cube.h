@@ -42,7 +42,11 @@ struct site {
     int line;
 };
 
-struct row;
+struct row {
+    size_t room;
+    int64_t *values; /* by thread */
+    int64_t sum;
+};
 
 /* A call path. Parents come before their children. */
 struct node {
@@ -91,7 +95,20 @@ struct process *cube_add_process(struct cube *cube, const char *name, const char
 void cube_place(struct cube *cube, struct process *process, const int *sizes, const int *coordinates,
                 int dimensions);
 
-void cube_add(struct cube *cube, uint32_t node, int metric, uint32_t thread, int64_t value);
+/* Makes room for every thread. */
+struct row *cube_widen_row(struct cube *cube, uint32_t node, int metric);
+
+static inline void cube_add(struct cube *cube, uint32_t node, int metric, uint32_t thread, int64_t value)
+{
+    if (!value)
+        return;
+    struct row *row = cube->nodes.at[node].rows[metric];
+    if (!row || thread >= row->room)
+        row = cube_widen_row(cube, node, metric);
+    row->values[thread] += value;
+    row->sum += value;
+}
+
 int64_t cube_get(const struct cube *cube, uint32_t node, int metric, uint32_t thread);
 
 /* Over all threads. */

@@ -49,18 +49,6 @@ static void own_threads(const struct trace_defs *defs, const struct peers *peers
     }
 }
 
-static bool replay_threads(struct replay *replay, struct archive *archive, uint32_t first, uint32_t end)
-{
-    OTF2_LocationRef *ids = heap_alloc(end - first, sizeof *ids);
-    for (uint32_t thread = first; thread < end; thread++)
-        ids[thread - first] = replay->defs->locations.at[thread].id;
-    bool done = first == end || archive_select(archive, ids, end - first);
-    free(ids);
-    for (uint32_t thread = first; done && thread < end; thread++)
-        done = replay_thread(replay, archive, thread);
-    return done;
-}
-
 /* Adds the other peers' call paths, which gives the order that one process would have found. */
 static uint32_t **join_nodes(struct cube *cube, const struct peers *peers)
 {
@@ -164,7 +152,10 @@ static bool analyse(struct trace_result *result, struct archive *archive, const 
     replay_open(replay);
     uint32_t first, end;
     own_threads(defs, peers, &first, &end);
-    bool done = peers_agree(peers, replay_threads(replay, archive, first, end));
+    bool done = true;
+    for (uint32_t thread = first; done && thread < end; thread++)
+        done = replay_thread(replay, archive, thread);
+    done = peers_agree(peers, done);
     if (done)
         meet(result, replay, first, end);
     replay_close(replay);

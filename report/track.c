@@ -5,7 +5,7 @@
 #include "libregul/util.h"
 #include "report/heap.h"
 
-#define BLOCK_STEPS 256
+#define BLOCK_STEPS 2048
 
 void track_flush(struct track_writer *writer)
 {

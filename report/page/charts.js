@@ -25,7 +25,10 @@ function choiceText({cores, way, reason}) {
   return `${formatCount(cores || 0, "core")}${way === "parallel" ? "" : ` (${way})`}: ${why}`;
 }
 
-/** Round numbers from 0 to at most high. @param {number} high @param {number} wanted */
+/**
+ * Round numbers from 0 to at most high.
+ * @param {number} high @param {number} wanted
+ */
 function ticksTo(high, wanted, least = 0) {
   const rough = Math.max(high / wanted, least, 1e-9), decade = 10 ** Math.floor(Math.log10(rough));
   const step = decade * ([1, 2, 5].find(factor => decade * factor >= rough) || 10);

@@ -60,7 +60,10 @@ function makeSystem() {
 const metricItems = makeMetrics(), pathItems = makePaths(), system = makeSystem();
 const chosen = {metric: metricItems[0], path: pathItems[0], system: system.all};
 
-/** Each is called when the choice changes. @type {(() => void)[]} */
+/**
+ * Each is called when the choice changes.
+ * @type {(() => void)[]}
+ */
 const watchers = [];
 
 /** @param {Partial<typeof chosen>} change */
@@ -71,7 +74,10 @@ function choose(change) {
   for (const watcher of watchers) watcher();
 }
 
-/** Chooses a path, and a metric if the path has any of it. @param {number} index */
+/**
+ * Chooses a path, and a metric if the path has any of it.
+ * @param {number} index
+ */
 function showPath(index, key = "") {
   const metric = metricItems.slice(1).find(item => item.keys[0] === key);
   const has = metric && pathsFor(metric, index).some(path => path.totals[key]);
@@ -79,7 +85,10 @@ function showPath(index, key = "") {
   document.querySelectorAll(".panes")[0].scrollIntoView({block: "nearest"});
 }
 
-/** A path's figure includes all below it, but for visits. @param {MetricItem} metric */
+/**
+ * A path's figure includes all below it, but for visits.
+ * @param {MetricItem} metric
+ */
 function addsUp(metric) {
   return metric.keys[0] !== "visits";
 }
@@ -91,7 +100,10 @@ function pathsFor(metric, top) {
     index === top || (addsUp(metric) && parent !== null && within.has(parent) && within.add(index)));
 }
 
-/** A path's own figure on the chosen threads. @param {Path} path @param {MetricItem} metric */
+/**
+ * A path's own figure on the chosen threads.
+ * @param {Path} path @param {MetricItem} metric
+ */
 function ownValue(path, metric) {
   return sum(metric.keys.filter(key => key in path.totals).map(key =>
     chosen.system === system.all ? path.totals[key] : sum(chosen.system.threads.map(i => path.values[key][i]))));

@@ -37,7 +37,10 @@ function onGrid(places, items, sizes) {
   return byPlane(cells, z => ({caption: sizes[2] > 1 ? `z = ${z}` : "x across, y down", first: 0}));
 }
 
-/** Returns a message if the text is no fitting grid. @param {string} text */
+/**
+ * Returns a message if the text is no fitting grid.
+ * @param {string} text
+ */
 function onOwnGrid(text) {
   const items = report.processes.length === 1 ? system.threads : system.processes;
   const given = text.trim().split(/\s*[x×*, ]\s*/i).map(Number), [x, y, z] = [...given, 1, 1];

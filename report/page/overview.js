@@ -1,6 +1,9 @@
 // The heading, the efficiencies, the uses of the threads' time, and the findings.
 
-/** The metric that shows each cause, and the use whose colour it has. @type {Record<string, string[]>} */
+/**
+ * The metric that shows each cause, and the use whose colour it has.
+ * @type {Record<string, string[]>}
+ */
 const CAUSES = {
   "memory-bound": ["work", "slowed"],
   "oversubscribed": ["work", "slowed"],

@@ -1,0 +1,115 @@
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "calib/store.h"
+#include "cli/commands.h"
+#include "cli/queue_words.h"
+#include "libregul/message.h"
+#include "report/document.h"
+
+#define LARGEST_AXIS 1000000
+
+static const char help[] = "Usage: regul report [OPTION]... DIR|TRACE.otf2\n"
+                           "Explain where a recorded run lost its cores, why, and what to change.\n"
+                           "Under mpirun or srun, the processes share the analysis of a trace.\n\n"
+                           "  --all           explain every finding, not only those that fit a screen\n"
+                           "  --json          print everything, for scripts\n"
+                           "  --html FILE     write a page that needs no network\n"
+                           "  --grid XxYxZ    lay the page's heat map out on this grid, such as 8x8x4\n"
+                           "  --scratch DIR   keep a trace's temporary files here\n"
+                           "  --alone         work alone, even in a process that a launcher started";
+
+struct request {
+    const char *source, *html, *scratch;
+    bool all, json, alone;
+    int grid[CUBE_AXES];
+};
+
+static bool parse_grid(const char *text, int sizes[CUBE_AXES])
+{
+    static const char *const separators[] = {"x", "X", "×", "*", ",", ""};
+    sizes[0] = sizes[1] = sizes[2] = 1;
+    for (int axis = 0; axis < CUBE_AXES; axis++) {
+        char *end;
+        long size = strtol(text, &end, 10);
+        if (size < 1 || size > LARGEST_AXIS)
+            return false;
+        sizes[axis] = (int)size;
+        text = end + strspn(end, " ");
+        if (!*text)
+            return true;
+        const char *const *separator = separators;
+        while (strncmp(text, *separator, strlen(*separator)) != 0)
+            separator++;
+        text += strlen(*separator);
+    }
+    return false;
+}
+
+static bool parse(int argc, char **argv, struct request *request)
+{
+    static const struct option options[] = {
+        {"all", 0, 0, 'a'},   {"json", 0, 0, 'j'}, {"html", 1, 0, 'p'},    {"grid", 1, 0, 'g'},
+        {"alone", 0, 0, '1'}, {"help", 0, 0, 'h'}, {"scratch", 1, 0, 's'}, {0}};
+    for (int letter; (letter = queue_option(argc, argv, "h", options, help));) {
+        request->all |= letter == 'a';
+        request->json |= letter == 'j';
+        request->alone |= letter == '1';
+        request->html = letter == 'p' ? optarg : request->html;
+        request->scratch = letter == 's' ? optarg : request->scratch;
+        if (letter == 'g' && !parse_grid(optarg, request->grid)) {
+            regul_message("--grid is '%s': expected up to three sizes, such as 8x8x4.", optarg);
+            return false;
+        }
+    }
+    request->source = argv[optind];
+    if (argc - optind != 1)
+        regul_message("name one run directory or trace. See 'regul report --help'.");
+    return argc - optind == 1;
+}
+
+static bool save_page(const json_t *report, const char *path)
+{
+    char *page = NULL;
+    size_t size;
+    FILE *draft = open_memstream(&page, &size);
+    if (draft)
+        document_write_page(draft, report);
+    int result = draft && fclose(draft) == 0 ? calib_replace_file(path, page) : -ENOMEM;
+    if (result < 0)
+        regul_message("cannot write '%s': %s.", path, strerror(-result));
+    free(page);
+    return result == 0;
+}
+
+static bool present(const struct analysis *analysis, const struct request *request)
+{
+    json_t *report = document_make(analysis, request->json || request->html);
+    bool done = (!request->grid[0] || document_set_grid(report, request->grid)) &&
+                (!request->html || save_page(report, request->html));
+    if (done && request->json)
+        document_write(stdout, report, DOCUMENT_DIGITS);
+    else if (done && !request->html)
+        document_write_text(stdout, report, request->all);
+    json_decref(report);
+    return queue_flush_output() == 0 && done && !analysis->damaged;
+}
+
+COMMAND(report, "explain where a recorded run lost its cores")
+{
+    struct request request = {0};
+    if (!parse(argc, argv, &request))
+        return EXIT_REGUL_FAILED;
+    struct peers peers = {.count = 1};
+    if (!request.alone && !peers_join(&peers))
+        return EXIT_SUCCESS;
+    struct analysis analysis;
+    bool done = analysis_read(&analysis, request.source, &peers, request.scratch);
+    if (done && peers.self == 0)
+        done = present(&analysis, &request);
+    analysis_free(&analysis);
+    peers_agree(&peers, true); /* the others wait for the report, since their end may end the job */
+    peers_leave(&peers);
+    return done ? EXIT_SUCCESS : EXIT_REGUL_FAILED;
+}
