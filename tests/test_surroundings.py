@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from folding import (TIMEOUT, check_case, check_folded, count_calls, each_family, each_mode, needs_two_cpus,
                      preloaded, run_regulated)
-from support import LIBRARY, REGULD, build, run, started, wait_until
+from support import LIBRARY, REGULD, ROOT, build, run, started, wait_until
 
 pytestmark = needs_two_cpus
 
@@ -79,30 +79,27 @@ def test_no_room_under_the_file_size_limit(mode, tmp_path):
     check_quiet_success(["prlimit", "--fsize=0", build("hosts/plain.c")], env)
 
 
-def remembered_decisions():
-    """Runs a program until it has been judged, and returns the file that keeps the outcome."""
-    def remembered():
-        check_quiet_success([build("slots.c"), 30000], preloaded("regulated"))
-        return list(Path(os.environ["HOME"]).glob(".cache/regul/decisions*"))
-    return wait_until(remembered, TIMEOUT)[0]
+def remember(*launcher):
+    sources = (ROOT / f"libregul/{name}.c" for name in ("recall", "descriptor", "paths", "util"))
+    done = run([*launcher, build("remember.c", "gcc", *sources, openmp=False)], timeout=TIMEOUT)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout == "remembered\n"
 
 
 def test_no_room_to_remember_decisions():
-    file = remembered_decisions()
-    for _ in range(3):
-        file.unlink(missing_ok=True)
-        check_quiet_success(["prlimit", "--fsize=0", build("slots.c"), 30000], preloaded("regulated"))
+    assert not remember("prlimit", "--fsize=0") and remember()
 
 
 @pytest.mark.parametrize("damage", ["noise", "empty", "pipe", "folder", "link"])
 def test_damaged_decisions(damage, tmp_path):
-    file, other = remembered_decisions(), tmp_path / "other"
-    size = file.stat().st_size
+    assert remember()
+    [file], other = Path(os.environ["HOME"]).glob(".cache/regul/*"), tmp_path / "other"
     file.unlink()
     other.write_text("the user's own")
-    {"noise": lambda: file.write_bytes(random.Random(1).randbytes(size)), "empty": file.touch,
+    {"noise": lambda: file.write_bytes(random.Random(1).randbytes(4 << 20)), "empty": file.touch,
      "pipe": lambda: os.mkfifo(file), "folder": file.mkdir, "link": lambda: file.symlink_to(other)}[damage]()
-    check_quiet_success([build("slots.c"), 30000], preloaded("regulated"))
+    check_quiet_success([build("hosts/plain.c")], preloaded("regulated"))
+    assert remember() == (damage in ("noise", "empty"))
     assert other.read_text() == "the user's own"
 
 
