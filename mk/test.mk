@@ -12,4 +12,4 @@ $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(ARCHIVES)
 unit-tests: $(UNIT_TESTS)
 
 test: all unit-tests
-	@TEST_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -q -n $(WORKERS) $(TESTS)
+	@TEST_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -q -n $(WORKERS) --dist loadgroup $(TESTS)
