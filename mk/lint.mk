@@ -4,6 +4,7 @@ FILES ?= $(shell find . -path ./.git -prune -o -path ./build -prune -o -type f -
 C_FILES = $(filter %.c %.h %.cpp,$(FILES))
 PYTHON_FILES = $(filter %.py,$(FILES))
 SHELL_FILES = $(shell awk 'FNR == 1 && /^\x23!.*sh$$/ { print FILENAME } { nextfile }' $(FILES))
+MPI_HEADERS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I mpich))
 on = $(if $(2),$(1) $(2))
 tidy = printf '%s\n' $(filter $(1),$(FILES)) | \
 	xargs -r -P "$$(nproc)" -I{} clang-tidy --quiet {} -- -fno-caret-diagnostics -fopenmp $(2)
@@ -14,7 +15,7 @@ lint: | $(AFTER_DEPS)
 	@$(call on,$(PYTHON) -m flake8,$(PYTHON_FILES))
 	@$(call on,$(PYTHON) -m mypy --cache-dir $(BUILD)/mypy,$(filter-out tests/%,$(PYTHON_FILES)))
 	@$(call on,shellcheck,$(SHELL_FILES))
-	@$(call tidy,%.c,$(REGUL_CPPFLAGS))
+	@$(call tidy,%.c,$(REGUL_CPPFLAGS) $(MPI_HEADERS))
 	@$(call tidy,%.cpp,)
 
 format:

@@ -1,6 +1,4 @@
-# What the analysis links and embeds, and the checks of all JavaScript.
-
-PROGRAM_LIBS += -lotf2
+# What the analysis embeds, and the checks of all JavaScript.
 
 $(BUILD)/obj/report/page.o: $(wildcard report/page/*)
 

@@ -10,17 +10,18 @@ TRAP_CFLAGS := -O1 -g -fsanitize=undefined -fsanitize-undefined-trap-on-error
 # Reports go to files, so that one from a daemon or a helper fails the run even if no test looks at it.
 SANITIZE_OPTIONS := ASAN_OPTIONS=log_path=$(SANITIZED)/reports/asan:verify_asan_link_order=0 \
 	UBSAN_OPTIONS=log_path=$(SANITIZED)/reports/ubsan:print_stacktrace=1
-UNSANITIZED := bench constructs hosts surroundings handover
+UNSANITIZED := bench constructs hosts surroundings handover install mpi clusters
 
 .PHONY: sanitize sanitized-build
 sanitized-build: | $(AFTER_DEPS)
 	@$(MAKE) BUILD=$(SANITIZED)/trap CFLAGS='$(TRAP_CFLAGS)' LIBRARY=$(SANITIZED)/lib/libregul.so \
 		$(SANITIZED)/lib/libregul.so
-	@$(MAKE) BUILD=$(SANITIZED) CFLAGS='$(SANITIZE_CFLAGS)' LIBRARY=$(SANITIZED)/lib/libregul-asan.so all unit-tests
+	@$(MAKE) BUILD=$(SANITIZED) CFLAGS='$(SANITIZE_CFLAGS)' LIBRARY=$(SANITIZED)/lib/libregul-asan.so MPICC= \
+		all unit-tests
 
 sanitize: sanitized-build
 	@rm -rf $(SANITIZED)/reports && mkdir -m 1777 $(SANITIZED)/reports
 	@$(SANITIZE_OPTIONS) TEST_SANITIZED=1 $(MAKE) BUILD=$(SANITIZED) CFLAGS='$(SANITIZE_CFLAGS)' \
-		LIBRARY=$(SANITIZED)/lib/libregul-asan.so test \
+		LIBRARY=$(SANITIZED)/lib/libregul-asan.so MPICC= test \
 		TESTS='$(or $(TESTS),$(UNSANITIZED:%=--ignore=tests/test_%.py))'; \
 	status=$$?; find $(SANITIZED)/reports -type f -exec cat {} + | grep '' && status=1; exit $$status

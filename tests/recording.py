@@ -59,7 +59,7 @@ def events(folder):
 
 def mpirun(flavour, ranks, *options):
     """The words that start that many ranks on this machine, whoever the user is and however few its cores."""
-    if not shutil.which(f"mpirun.{flavour}") or not (BUILD / f"obj/mpi-{flavour}").exists():
+    if not shutil.which(f"mpirun.{flavour}") or not (BUILD / f"obj/wrapped-by-mpicc.{flavour}").exists():
         pytest.skip(f"{flavour} is not installed")
     if flavour == "mpich":
         return ["env", "UCX_TLS=self,sm", "mpirun.mpich", "-n", ranks, *options]

@@ -1,0 +1,204 @@
+#include "ompt_tool/mpi/communicators.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "libregul/util.h"
+#include "ompt_tool/mpi/handles.h"
+
+#define MOST_TOPOLOGIES 64
+#define IDENTITY_MASK ((UINT64_C(1) << 53) - 1) /* exact in any reader of JSON */
+
+struct communicator {
+    struct handle handle;
+    int own, first_peer;
+    bool foreign;
+    _Atomic live_ref ref; /* it is stored when it is first used */
+    struct live_communicator record;
+};
+
+struct twins {
+    struct handle handle;
+    atomic_uint made;
+};
+
+static struct handles communicators = NO_HANDLES, memberships = NO_HANDLES;
+static pthread_mutex_t making = PTHREAD_MUTEX_INITIALIZER;
+
+/* Returns false if a member lies outside MPI_COMM_WORLD. */
+static bool list_members(MPI_Group group, int size, int32_t *members)
+{
+    MPI_Group world;
+    int likeness, *ranks = malloc(size * sizeof *ranks);
+    PMPI_Comm_group(MPI_COMM_WORLD, &world);
+    PMPI_Group_compare(group, world, &likeness);
+    for (int rank = 0; ranks && rank < size; rank++)
+        members[rank] = ranks[rank] = rank;
+    bool listed = ranks;
+    if (listed && likeness != MPI_IDENT) /* a translation may take the square of the size */
+        PMPI_Group_translate_ranks(group, size, ranks, world, members);
+    for (int rank = 0; listed && rank < size; rank++)
+        listed = members[rank] != MPI_UNDEFINED;
+    PMPI_Group_free(&world);
+    free(ranks);
+    return listed;
+}
+
+/* The group whose first member has the lower rank comes first, on both sides. */
+static void list_groups(struct communicator *made, MPI_Group local, int size, MPI_Group remote, int peers)
+{
+    int32_t *members = made->record.members;
+    made->foreign =
+        !list_members(local, size, members) || (peers && !list_members(remote, peers, members + size));
+    made->first_peer = peers ? size : 0;
+    if (peers && !made->foreign && members[size] < members[0]) {
+        made->foreign = !list_members(remote, peers, members) || !list_members(local, size, members + peers);
+        made->first_peer = 0;
+        made->own += peers;
+    }
+}
+
+static struct communicator *describe(MPI_Comm comm)
+{
+    int inter, size, peers = 0;
+    MPI_Group local, remote = MPI_GROUP_NULL;
+    PMPI_Comm_test_inter(comm, &inter);
+    PMPI_Comm_size(comm, &size);
+    PMPI_Comm_group(comm, &local);
+    if (inter) {
+        PMPI_Comm_remote_size(comm, &peers);
+        PMPI_Comm_remote_group(comm, &remote);
+    }
+    struct communicator *made = calloc(1, sizeof *made + (size + peers) * sizeof *made->record.members);
+    if (made) {
+        made->record.size = size + peers;
+        PMPI_Comm_rank(comm, &made->own);
+        list_groups(made, local, size, remote, peers);
+    }
+    PMPI_Group_free(&local);
+    if (inter)
+        PMPI_Group_free(&remote);
+    return made;
+}
+
+static uint64_t mix(uint64_t hash, uint64_t value)
+{
+    hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ hash >> 29;
+}
+
+static unsigned count_twin(uint64_t membership)
+{
+    struct twins *twins = handles_find(&memberships, membership);
+    if (!twins && (twins = calloc(1, sizeof *twins)) && !handles_add(&memberships, membership, twins))
+        return 0;
+    return twins ? ++twins->made : 0;
+}
+
+/* Those that were not seen being made are told apart by their members alone. The caller holds the lock. */
+static struct communicator *add(MPI_Comm comm, MPI_Comm alike, bool seen_made)
+{
+    struct communicator *made = describe(alike);
+    if (!made)
+        return NULL;
+    uint64_t membership = made->record.size;
+    for (uint32_t i = 0; i < made->record.size; i++)
+        membership = mix(membership, made->record.members[i]);
+    uint64_t identity = mix(membership, seen_made ? count_twin(membership) : 0) & IDENTITY_MASK;
+    made->record.identity = comm == MPI_COMM_WORLD ? 0 : MAX(identity, 1);
+    free(handles_take(&communicators, (uintptr_t)comm));
+    return handles_add(&communicators, (uintptr_t)comm, made) ? made : NULL;
+}
+
+static struct place store(MPI_Comm comm)
+{
+    struct communicator *known = handles_find(&communicators, (uintptr_t)comm);
+    if (!known || !known->ref) {
+        pthread_mutex_lock(&making);
+        if (!(known = handles_find(&communicators, (uintptr_t)comm)))
+            known = add(comm, comm, false);
+        if (known && known->foreign)
+            recorder->note("The trace lacks the messages to processes outside MPI_COMM_WORLD.");
+        else if (known && !known->ref)
+            known->ref = recorder->keep(LIVE_COMMUNICATOR, &known->record,
+                                        sizeof known->record + known->record.size * sizeof(int32_t));
+        pthread_mutex_unlock(&making);
+    }
+    return known ? (struct place){known->ref, known->own, known->first_peer} : (struct place){0};
+}
+
+struct place communicator_place(MPI_Comm comm)
+{
+    return recorder->traced ? store(comm) : (struct place){0};
+}
+
+static void was_made(MPI_Comm comm, MPI_Comm alike)
+{
+    pthread_mutex_lock(&making);
+    if (comm != MPI_COMM_NULL)
+        add(comm, alike, true);
+    pthread_mutex_unlock(&making);
+}
+
+/* Every member must count a new communicator, whether or not the call is recorded. */
+#define MAKER(name, last)                                                                                    \
+    static int wrap_##name WORD_PARAMETERS                                                                   \
+    {                                                                                                        \
+        struct call call = ENTER(name, ROLE_COLLECTIVE);                                                     \
+        int result = WITH_WORDS(PMPI_##name);                                                                \
+        if (result == MPI_SUCCESS && recorder->traced)                                                       \
+            was_made(*(MPI_Comm *)(last), *(MPI_Comm *)(last));                                              \
+        return leave(&call, result);                                                                         \
+    }                                                                                                        \
+    REGISTER(name)
+
+// clang-format off
+MAKER(Comm_dup, b) MAKER(Comm_dup_with_info, c) MAKER(Comm_create, c) MAKER(Comm_create_group, d)
+MAKER(Comm_split, d) MAKER(Comm_split_type, e) MAKER(Cart_sub, c) MAKER(Graph_create, f)
+MAKER(Dist_graph_create, i) MAKER(Dist_graph_create_adjacent, j) MAKER(Intercomm_create, f)
+MAKER(Intercomm_merge, c)
+    // clang-format on
+
+    /* The copy may not be asked anything before it is complete. */
+    static int wrap_Comm_idup(MPI_Comm comm, MPI_Comm *copy, MPI_Request *request)
+{
+    struct call call = ENTER(Comm_idup, ROLE_COLLECTIVE);
+    int result = PMPI_Comm_idup(comm, copy, request);
+    if (result == MPI_SUCCESS && recorder->traced)
+        was_made(*copy, comm);
+    return leave(&call, result);
+}
+REGISTER(Comm_idup)
+
+static void keep_topology(MPI_Comm comm, int count)
+{
+    static atomic_int kept;
+    if (count < 1 || count > LIVE_DIMENSIONS || kept++ >= MOST_TOPOLOGIES)
+        return;
+    struct live_topology topology = {.communicator = store(comm).communicator, .count = count};
+    PMPI_Comm_rank(comm, &topology.rank);
+    PMPI_Cart_get(comm, count, topology.dimensions, topology.periodic, topology.coordinates);
+    if (topology.communicator)
+        recorder->keep(LIVE_TOPOLOGY, &topology, sizeof topology);
+}
+
+static int wrap_Cart_create(MPI_Comm comm, int count, const int *sizes, const int *periodic, int reorder,
+                            MPI_Comm *grid)
+{
+    struct call call = ENTER(Cart_create, ROLE_COLLECTIVE);
+    int result = PMPI_Cart_create(comm, count, sizes, periodic, reorder, grid);
+    if (result == MPI_SUCCESS && *grid != MPI_COMM_NULL) {
+        was_made(*grid, *grid);
+        keep_topology(*grid, count);
+    }
+    return leave(&call, result);
+}
+REGISTER(Cart_create)
+
+/* It is forgotten first, since another thread may get the same handle at once. */
+#define ENDER(name)                                                                                          \
+    WRAP_WITH(name, ROLE_COLLECTIVE, (MPI_Comm * comm),                                                      \
+              free(comm ? handles_take(&communicators, (uintptr_t)*comm) : NULL), (comm), (void)0)
+
+ENDER(Comm_free)
+ENDER(Comm_disconnect)

@@ -1,0 +1,16 @@
+/* Gives each communicator an identity that all its ranks arrive at without a message: its members, and how
+ * many communicators with those members were made before it. So a rank that is not recorded blocks nobody. */
+#ifndef REGUL_MPI_COMMUNICATORS_H
+#define REGUL_MPI_COMMUNICATORS_H
+
+#include "ompt_tool/mpi/wrap.h"
+
+/* The trace knows an intercommunicator as one list of both groups. */
+struct place {
+    live_ref communicator; /* 0 if there is no trace, or a member lies outside MPI_COMM_WORLD */
+    int own, first_peer;   /* in that list */
+};
+
+struct place communicator_place(MPI_Comm comm);
+
+#endif

@@ -1,0 +1,33 @@
+/* Finds what the wrappers know about a handle, from any thread. One handle may stand for several things: MPI
+ * gives all sends that are complete at once the same request, and reuses a request as soon as it is done. */
+#ifndef REGUL_MPI_HANDLES_H
+#define REGUL_MPI_HANDLES_H
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The first field of what is kept. */
+struct handle {
+    uintptr_t key;
+    struct handle *next, *last; /* with the same key. Only the oldest knows the last */
+};
+
+struct handles {
+    pthread_mutex_t lock;
+    void *tree;
+};
+
+#define NO_HANDLES                                                                                           \
+    {                                                                                                        \
+        PTHREAD_MUTEX_INITIALIZER, NULL                                                                      \
+    }
+
+/* Takes over memory from malloc. Frees it, and returns false, if there is no room. */
+bool handles_add(struct handles *handles, uintptr_t key, void *kept);
+
+/* Both return the oldest, or NULL. What is taken belongs to the caller. */
+void *handles_find(struct handles *handles, uintptr_t key);
+void *handles_take(struct handles *handles, uintptr_t key);
+
+#endif

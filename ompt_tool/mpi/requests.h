@@ -1,0 +1,22 @@
+/* Follows non-blocking operations from their start to the call that completes them. */
+#ifndef REGUL_MPI_REQUESTS_H
+#define REGUL_MPI_REQUESTS_H
+
+#include "ompt_tool/mpi/communicators.h"
+
+struct operation {
+    enum live_event_type begins; /* EVENT_ISEND, EVENT_IRECV_REQUEST or EVENT_COLLECTIVE_REQUEST */
+    struct place place;
+    struct live_message message;
+};
+
+/* For a request that the call has started. */
+void request_start(struct call *call, MPI_Request request, struct operation operation);
+
+/* For a persistent one, which MPI_Start will start. */
+void request_prepare(MPI_Request request, struct operation operation);
+
+/* Adds a receive of that type to the trace, unless it came from nobody. */
+void trace_arrival(enum live_event_type type, struct place place, const MPI_Status *status, uint64_t request);
+
+#endif

@@ -1,0 +1,79 @@
+/* The start and the end of MPI. The wrappers send messages of their own only if every rank has them, since
+ * another rank would not answer, or would take a message for its program's. A roll in the run directory
+ * tells. */
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "libregul/launch.h"
+#include "libregul/paths.h"
+#include "libregul/run_directory.h"
+#include "ompt_tool/mpi/clocks.h"
+#include "ompt_tool/mpi/wrap.h"
+
+#define VERDICT ".verdict"
+
+struct roll {
+    struct regul_launch launch;
+    char folder[PATH_MAX];
+};
+
+static void sign(struct roll *roll)
+{
+    char path[PATH_MAX];
+    regul_launch_read(&roll->launch);
+    regul_run_path(roll->folder, "%s/mpi/%s-%d", recorder->folder, roll->launch.key, roll->launch.size);
+    if (roll->launch.size > 1 && regul_run_path(path, "%s/%d", roll->folder, roll->launch.rank) &&
+        regul_make_parents(path, 0777) >= 0)
+        close(open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+}
+
+/* Ranks may see different files, so the first to count decides for all. A link is made whole or not at all,
+ * on a network file system too. */
+static bool all_signed(const struct roll *roll, int ranks)
+{
+    char path[PATH_MAX], verdict[8] = "";
+    if (ranks != roll->launch.size || !regul_run_path(path, "%s/" VERDICT, roll->folder))
+        return false;
+    if (readlink(path, verdict, sizeof verdict - 1) > 0)
+        return strcmp(verdict, "all") == 0;
+    bool all = regul_count_entries(roll->folder, VERDICT) == ranks;
+    if (symlink(all ? "all" : "some", path) == 0)
+        return all;
+    return readlink(path, verdict, sizeof verdict - 1) > 0 && strcmp(verdict, "all") == 0;
+}
+
+static void join(const struct roll *roll)
+{
+    static struct live_process unrecorded; /* a rank without room to record still has to answer the others */
+    struct live_process *process = recorder->process();
+    process = process ? process : &unrecorded;
+    PMPI_Comm_rank(MPI_COMM_WORLD, &process->rank);
+    PMPI_Comm_size(MPI_COMM_WORLD, &process->ranks);
+    process->mpi = true;
+    if (process->ranks == 1)
+        process->world = process->pid;
+    else if (all_signed(roll, process->ranks))
+        clocks_begin(process);
+    else
+        recorder->note("The nodes' clocks are not corrected, since not every rank was seen to record here.");
+}
+
+#define STARTER(name)                                                                                        \
+    static int wrap_##name WORD_PARAMETERS                                                                   \
+    {                                                                                                        \
+        struct roll roll;                                                                                    \
+        struct call call = ENTER(name, ROLE_OTHER);                                                          \
+        sign(&roll);                                                                                         \
+        int result = WITH_WORDS(PMPI_##name);                                                                \
+        if (result == MPI_SUCCESS)                                                                           \
+            join(&roll);                                                                                     \
+        return leave(&call, result);                                                                         \
+    }                                                                                                        \
+    REGISTER(name)
+
+STARTER(Init)
+STARTER(Init_thread)
+WRAP(Finalize, ROLE_OTHER, (void), (), (void)0)

@@ -1,0 +1,59 @@
+/* How an MPI function is wrapped. This folder is built once for each MPI. Nothing is exported under MPI's
+ * names: the recorder leads the program's calls here, so a run that is not recorded never passes through. */
+#ifndef REGUL_MPI_WRAP_H
+#define REGUL_MPI_WRAP_H
+
+#include <mpi.h>
+
+#include "libregul/recorder.h"
+
+extern const struct regul_recorder *recorder;
+
+struct call {
+    int entered; /* 0 if the call is not recorded */
+    int64_t sent_bytes, received_bytes;
+};
+
+#define ENTER(name, role)                                                                                    \
+    ((struct call){recorder->enter("MPI_" #name, role, __builtin_return_address(0)), 0, 0})
+
+/* Returns the result. */
+int leave(const struct call *call, int result);
+
+/* The linker gathers these into the list that regul_mpi_attach returns. */
+#define REGISTER(name)                                                                                       \
+    static const struct regul_wrapper entry_##name                                                           \
+        __attribute__((used, section("wrappers"))) = {#name, wrap_##name};
+
+/* The last argument notes what a successful call did. It may use the parameters and "call". */
+#define WRAP_WITH(name, role, parameters, before, arguments, after)                                          \
+    static int wrap_##name parameters                                                                        \
+    {                                                                                                        \
+        struct call call = ENTER(name, role);                                                                \
+        before;                                                                                              \
+        int result = PMPI_##name arguments;                                                                  \
+        if (call.entered && result == MPI_SUCCESS)                                                           \
+            (after);                                                                                         \
+        return leave(&call, result);                                                                         \
+    }                                                                                                        \
+    REGISTER(name)
+
+#define WRAP(name, role, parameters, arguments, after) WRAP_WITH(name, role, parameters, , arguments, after)
+
+/* MPI's arguments are integers and pointers. On 64-bit Linux each takes one register or stack slot, so a
+ * wrapper that does not look at them passes on as many words as the longest list has. */
+#define WORD_PARAMETERS                                                                                      \
+    (void *a, void *b, void *c, void *d, void *e, void *f, void *g, void *h, void *i, void *j, void *k,      \
+     void *l)
+#define WORDS a, b, c, d, e, f, g, h, i, j, k, l
+#define WITH_WORDS(function) ((volatile words_function){(words_function)(void (*)(void))(function)})(WORDS)
+typedef int(*words_function) WORD_PARAMETERS;
+
+#define UNWRAPPED(...) __VA_ARGS__
+
+/* Asks about the type only if there are elements, since a program may leave it undefined otherwise. */
+int64_t bytes_of(int64_t count, MPI_Datatype type);
+
+int64_t bytes_received(const MPI_Status *status);
+
+#endif
