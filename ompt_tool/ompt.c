@@ -50,10 +50,23 @@ static void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t *parall
     }
 }
 
+/* An active tool costs libomp a fifth more for each region, so none runs where the wrappers see every region.
+ */
+static bool wrappers_suffice(void)
+{
+    const char *list = getenv("OMP_TOOL_LIBRARIES");
+    bool suffice = (!list || !*list) && loader_is_own(dlsym(RTLD_DEFAULT, "__kmpc_fork_call")) &&
+                   dlsym(RTLD_NEXT, "__kmpc_fork_call");
+    dlerror();
+    return suffice;
+}
+
 static int initialize(ompt_function_lookup_t lookup, int device, ompt_data_t *data)
 {
     (void)device;
     (void)data;
+    if (wrappers_suffice())
+        return 0;
     ompt_set_callback_t set = (ompt_set_callback_t)lookup("ompt_set_callback");
     runtime = loader_runtime_at((const void *)lookup);
     return runtime && set &&
