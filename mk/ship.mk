@@ -11,8 +11,8 @@ endif
 
 space := $(subst ,, )
 for_sed = $(subst &,\&,$(subst |,\|,$(subst \,\\,$(1))))
-RPATH_FLAG := -Wl,-rpath,$${libdir}
-RPATH = $(if $(filter /usr,$(PREFIX)),,$(RPATH_FLAG) )
+RPATH_FLAG := ,-rpath,$${libdir}
+RPATH = $(if $(filter /usr,$(PREFIX)),,$(RPATH_FLAG))
 
 # $(call fill_in,TEMPLATE,FILE,PREFIX as the file spells it)
 fill_in = sed -e 's|@PREFIX@|$(call for_sed,$(3))|' -e 's|@VERSION@|$(VERSION)|' -e 's|@RPATH@|$(RPATH)|' \

@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import tempfile
 
 import pytest
@@ -17,6 +18,13 @@ def private_environment(monkeypatch):
     monkeypatch.setenv("REGUL_ROOT", f"{home}/root")
     yield
     shutil.rmtree(home, ignore_errors=True)
+
+
+def pytest_configure():
+    """A shell's background job ignores these, and so would every program under test."""
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def pytest_unconfigure(config):

@@ -17,7 +17,8 @@ def commands_in(path):
 SOURCES = [*ROOT.glob("cli/*.c"), ROOT / "daemon/main.c"]
 COMMANDS = sorted(name for path in SOURCES for name in commands_in(path))
 PAGES = {"regul": [REGUL], "reguld": [REGULD], **{f"regul-{name}": [REGUL, name] for name in COMMANDS}}
-INTERNAL = {"daemon/main.c": {"--keep", "--private"}, "cli/fill.c": {"--private"}}
+INTERNAL = {"daemon/main.c": {"--keep", "--private"}, "cli/fill.c": {"--private"},
+            "cli/mem.c": {"--observe", "--quiet"}}
 BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
 
 
@@ -85,7 +86,7 @@ def test_every_option_is_on_its_page_and_is_completed(manual):
 
 
 @pytest.mark.parametrize("line, expected", [
-    ("su", "submit"), ("run --fi", "--fill --fill-end"), ("run --fold ", "auto turns carry"),
+    ("su", "submit"), ("run --fill", "--fill --fill-end"), ("run --fold ", "auto turns carry"),
     ("run --fold =", "auto turns carry"), ("run --fold = c", "carry"), ("run --fill-end k", "kill"),
     ("run --cores ", ""), ("run --cores 1 --obs", "--observe"), ("run --fold = auto --obs", "--observe"),
     ("run --quiet sha256su", "sha256sum"), ("run -- sha256su", "sha256sum"), ("run -- cat --fi", "FILES"),

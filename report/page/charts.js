@@ -92,7 +92,8 @@ function addTimeline(parent) {
   }
   const withJobs = cores.map((value, i) => value + jobs[i]), seconds = step * cores.length;
   const high = Math.max(1, Math.ceil(greatest([...withJobs, ...claimed, ...waiting]) - 0.01));
-  const {svg, x, y} = addChart(section, "Cores over time", [860, 170], [seconds, high], ticksTo(seconds, 8), formatSeconds);
+  const ticks = ticksTo(seconds, 8);
+  const {svg, x, y} = addChart(section, "Cores over time", [860, 170], [seconds, high], ticks, formatSeconds);
   const legend = add(section, "div", {class: "legend faint"});
   /** @param {string} name @param {string} colour */
   const explain = (name, colour) => {
@@ -100,9 +101,10 @@ function addTimeline(parent) {
     addSwatch(entry, colour);
     entry.append(name);
   };
+  const inUse = report.profiled ? "Cores in use" : "Threads at work";
   const series = [
     {name: "Jobs on lent cores", colour: "folded", values: jobs, tops: withJobs, filled: true},
-    {name: report.profiled ? "Cores in use" : "Threads at work", colour: "bar", values: cores, tops: cores, filled: true},
+    {name: inUse, colour: "bar", values: cores, tops: cores, filled: true},
     {name: "Claimed from the daemon", colour: "accent", values: claimed, tops: claimed, filled: false},
     {name: "Waiting for a core", colour: "openmp", values: waiting, tops: waiting, filled: false},
   ];
