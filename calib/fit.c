@@ -151,21 +151,24 @@ double calib_blind_error(const struct calib_samples *samples)
     return error;
 }
 
-static double median_rate(const struct calib_samples *samples, double lowest_speedup, double highest_speedup)
+static double rate_quantile(const struct calib_samples *samples, double lowest_speedup,
+                            double highest_speedup, double share)
 {
     double rates[CALIB_MAX_SAMPLES];
     int count = 0;
     for (int i = 0; i < samples->count; i++)
         if (samples->at[i].speedup >= lowest_speedup && samples->at[i].speedup < highest_speedup)
             rates[count++] = samples->at[i].rate;
-    return calib_quantile(rates, count, 0.5);
+    return calib_quantile(rates, count, share);
 }
 
 bool calib_saturates(const struct calib_samples *samples)
 {
     double low = speedup_quantile(samples, 0.05), third = (speedup_quantile(samples, 0.9) - low) / 3;
-    double fast = median_rate(samples, low + 2 * third, INFINITY);
-    double middling = median_rate(samples, low + third, low + 2 * third);
-    double slow = median_rate(samples, 0, low + third);
-    return middling > 1.25 * fast && slow < 1.05 * middling;
+    double fast = rate_quantile(samples, low + 2 * third, INFINITY, 0.5);
+    double middling = rate_quantile(samples, low + third, low + 2 * third, 0.5);
+    double slow = rate_quantile(samples, 0, low + third, 0.5);
+    /* The medians of an unrelated event can fall this way by chance, but its rates do not stay apart. */
+    bool apart = rate_quantile(samples, 0, low + 2 * third, 0.1) > fast;
+    return apart && middling > 1.25 * fast && slow < 1.05 * middling;
 }
