@@ -121,7 +121,8 @@ static bool open_reader(struct archive *archive)
         return false;
     OTF2_FileSubstrate substrate = OTF2_SUBSTRATE_UNDEFINED;
     archive->reader = OTF2_Reader_Open(reading.path);
-    bool opened = archive->reader && OTF2_Reader_SetSerialCollectiveCallbacks(archive->reader) == OTF2_SUCCESS &&
+    bool opened = archive->reader &&
+                  OTF2_Reader_SetSerialCollectiveCallbacks(archive->reader) == OTF2_SUCCESS &&
                   OTF2_Reader_GetFileSubstrate(archive->reader, &substrate) == OTF2_SUCCESS;
     archive->plain = substrate == OTF2_SUBSTRATE_POSIX;
     return end(opened);
@@ -209,7 +210,8 @@ bool archive_read_events(struct archive *archive, OTF2_LocationRef location, uin
 {
     if (declared_events == 0 && !has_events(archive, location))
         return true;
-    if (!select_location(archive, location) || (archive->local_defs && !read_local_definitions(archive, location)) ||
+    if (!select_location(archive, location) ||
+        (archive->local_defs && !read_local_definitions(archive, location)) ||
         !begin_local(archive, location, "evt"))
         return false;
     uint64_t count = 0;

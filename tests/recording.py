@@ -6,7 +6,8 @@ import shutil
 
 import pytest
 
-from support import BUILD, REGUL, run
+from support import BUILD, REGUL, build, run
+from traces import MPI_WAITS, figures, report_of
 
 FLAVOURS = ("openmpi", "mpich")
 
@@ -66,3 +67,24 @@ def mpirun(flavour, ranks, *options):
     return ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--mca", "pml", "ob1",
             "--mca", "mpi_yield_when_idle", "1", "-n", ranks,
             *(options if "btl" in options else ["--mca", "btl", "self,vader", *options])]
+
+
+def mpi_program(name, flavour, *flags):
+    """Without optimisation each function stays on the stack."""
+    return build(name, flavour, "-O0", *flags)
+
+
+def waits_of(folder):
+    """The MPI waits of more than a tenth of a planted delay, in milliseconds."""
+    report = report_of(folder)
+    assert report["notes"] == []
+    return {key: ms for key, ms in figures(report, *MPI_WAITS).items() if ms > 30 and "line_up" not in key[1]}
+
+
+def check_planted_waits(folder, ranks):
+    """What planted/mpi.c must show, and nothing else."""
+    calls = dict(zip(MPI_WAITS, ["Recv", "Wait", "Barrier", "Allreduce", "Reduce", "Bcast"]))
+    expected = {(wait, f"main/{wait}/MPI_{call}", rank): 300 for wait, call in calls.items()
+                for rank in range(ranks - 1 if call in ("Barrier", "Allreduce", "Bcast") else 1)}
+    assert waits_of(folder) == pytest.approx(expected, rel=0.1)
+    assert events(folder)

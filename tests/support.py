@@ -24,6 +24,7 @@ COMPILERS = {
     "gcc": {".c": "gcc", ".cpp": "g++", ".f90": "gfortran"},
     "clang": {".c": "clang", ".cpp": "clang++"},
     "g++": {".c": "g++"},
+    **{mpi: {".c": f"mpicc.{mpi}", ".f90": f"mpif90.{mpi}"} for mpi in ("openmpi", "mpich")},
 }
 
 

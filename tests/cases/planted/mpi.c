@@ -1,5 +1,5 @@
-/* The last rank is late once for each wait state, and then for nothing. Build it without optimisation, so that
- * each function stays on the stack. */
+/* The last rank is late once for each wait state, and then for nothing. Build it without optimisation, so
+ * that each function stays on the stack. */
 #include <mpi.h>
 
 #include "pause.h"

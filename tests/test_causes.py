@@ -1,0 +1,34 @@
+"""Each cause is named on a real program that was built to have it."""
+
+import os
+
+import pytest
+from recording import record
+from support import build
+from traces import figures, report_of
+
+pytestmark = [pytest.mark.parametrize("family", ["gcc", "clang"]),
+              pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="this needs two CPUs")]
+
+
+def report_on(folder, family, function, *options):
+    record(folder, *options, build("planted/openmp.c", family, "-O0"), function, env={"OMP_NUM_THREADS": 2})
+    return report_of(folder)
+
+
+@pytest.mark.parametrize("function, cause", [
+    ("uneven", "uneven"), ("contended", "contended"), ("serial", "serial"), ("too_short", "too short"),
+    ("oversubscribed", "oversubscribed"), ("memory_bound", "memory-bound")])
+def test_the_worst_finding_names_the_cause(tmp_path, family, function, cause):
+    worst = report_on(tmp_path, family, function)["findings"][0]
+    assert (worst["name"], worst["cause"]) == (function, cause)
+
+
+@pytest.mark.parametrize("options", [(), ("--trace",)])
+@pytest.mark.parametrize("function, metric, thread", [
+    ("uneven", "imbalance", 0), ("contended", "lock_wait", 1), ("serial", "idle", 1), ("balanced", None, None)])
+def test_a_planted_wait_is_found_at_its_path_and_thread(tmp_path, family, function, metric, thread, options):
+    report = report_on(tmp_path, family, function, "--observe", *options)
+    waits = {(key, path.split("/")[1], waiter): ms
+             for (key, path, waiter), ms in figures(report, "imbalance", "lock_wait", "idle").items() if ms > 30}
+    assert waits == pytest.approx({(metric, function, thread): 300} if metric else {}, rel=0.1)
