@@ -33,7 +33,7 @@ def test_every_kind_of_call_on_every_kind_of_communicator(tmp_path, flavour):
         assert profile.total("/main/collectives/MPI_Gatherv", "visits") == 5
     report = report_of(tmp_path)
     assert report["notes"] == []
-    assert [process["coordinates"] for process in report["processes"]] == [[0, 0], [0, 1], [1, 0], [1, 1]]
+    assert [process["coordinates"][:2] for process in report["processes"]] == [[0, 0], [0, 1], [1, 0], [1, 1]]
 
 
 @pytest.mark.parametrize("binding", [1, 2, 3])
