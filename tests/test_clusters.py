@@ -1,0 +1,52 @@
+"""Runs across two hosts, and under Slurm. Each cluster lives in namespaces that end with its test."""
+
+import shutil
+
+import pytest
+from recording import check_planted_waits, mpi_program, mpirun, record
+from support import CASES, build, run
+from traces import report_of
+
+PRIVATE = ["unshare", "--net", "--uts", "--pid", "--fork", "--kill-child", "--mount-proc"]
+
+
+def cluster(script, *programs):
+    for program in ("ip", *programs):
+        if not shutil.which(program):
+            pytest.skip(f"{program} is not installed; 'make deps DEPS=\"test slurm\"' installs it")
+    if run([*PRIVATE, "--time", "ip", "link", "add", "type", "veth"]).returncode:
+        pytest.skip("this user or kernel cannot make network and time namespaces")
+    return [*PRIVATE, CASES / "cluster" / script]
+
+
+@pytest.mark.parametrize("flavour, options", [
+    ("openmpi", "--host one,10.77.0.2:2 --mca plm_rsh_agent {enter} --mca btl self,tcp"),
+    ("mpich", "-hosts 10.77.0.1:1,10.77.0.2:2 -launcher rsh -launcher-exec {enter} -iface wire -genv UCX_TLS self,tcp")])
+def test_two_hosts_with_different_clocks_give_one_run(tmp_path, flavour, options):
+    launcher = [*cluster("two_hosts.sh"), *mpirun(flavour, 3, *options.format(enter=tmp_path / "enter").split())]
+    found, _ = record(tmp_path / "run", "--trace", mpi_program("planted/mpi.c", flavour), launcher=launcher,
+                      cwd=tmp_path)
+    assert [profile["host"] for profile in found] == ["one", "two", "two"]
+    for profile, ahead_ns in zip(found, (0, 10 ** 12, 10 ** 12)):
+        assert abs(profile["clock"]["offset_ns"] + ahead_ns) <= profile["clock"]["error_ns"] + 1
+    check_planted_waits(tmp_path / "run", 3)
+
+
+def test_srun_gives_one_run(tmp_path):
+    mpirun("openmpi", 2)
+    launcher = [*cluster("slurm.sh", "slurmd", "slurmctld", "srun"), "srun", "--mpi=pmix", "-n", 2]
+    env = {"TASK_PLUGIN": "affinity", "OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader"}
+    found, _ = record(tmp_path / "run", "--trace", mpi_program("planted/mpi.c", "openmpi"), launcher=launcher,
+                      cwd=tmp_path, env=env)
+    assert [(profile["rank"], profile["usable_cores"]) for profile in found] == [(0, 1), (1, 1)]
+    check_planted_waits(tmp_path / "run", 2)
+
+
+@pytest.mark.parametrize("plugin", ["affinity", "none"])
+def test_a_task_stays_inside_its_allotment(tmp_path, plugin):
+    launcher = [*cluster("slurm.sh", "slurmd", "slurmctld", "srun"), "srun", "-n", 2, "-c", 1]
+    found, _ = record(tmp_path / "run", build("planted/openmp.c", "gcc", "-O0"), "oversubscribed", launcher=launcher,
+                      cwd=tmp_path, env={"TASK_PLUGIN": plugin})
+    assert [(profile["rank"], profile["usable_cores"]) for profile in found] == [(0, 1), (1, 1)]
+    assert {entry["cores"] for profile in found for entry in profile["regions"][0]["runs"]} == {1}
+    assert not report_of(tmp_path / "run")["partial"]
