@@ -42,7 +42,8 @@ def two_sizes_plan(workshop: Workshop, family: str) -> Plan:
 
 def one_region_plan(workshop: Workshop, family: str) -> Plan:
     command = [workshop.compile("bench/programs/one_region.c", family)]
-    rivals = {"one thread": ONE_THREAD, "default": {}, "passive": {"OMP_WAIT_POLICY": "passive"}}
+    rivals: dict[str, dict[str, str]] = {
+        "one thread": ONE_THREAD, "default": {}, "passive": {"OMP_WAIT_POLICY": "passive"}}
     return Plan([workshop.setting("regul", workshop.regulated(command), copies=2),
                  *(workshop.setting(name, command, env, 2, rival=True) for name, env in rivals.items())],
                 [paired_within(1.05, "default", "passive"), same_output([], "one thread")],

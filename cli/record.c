@@ -123,7 +123,7 @@ static int watch_command(struct watch *watch, struct child *child)
     int failure = child_start(child, watch->options.words);
     if (failure)
         return failure;
-    pthread_t thread;
+    pthread_t thread = 0;
     watch->process_fd = (int)syscall(SYS_pidfd_open, child->pid, 0);
     int error = watch->process_fd < 0 ? errno : pthread_create(&thread, NULL, keep_watch, watch);
     if (error)

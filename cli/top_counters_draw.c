@@ -31,7 +31,7 @@ static const char *const help[] = {
     "  tab           go to the daemon's overview; workloads and recording go on",
     "  q             quit, which stops the workloads and completes the recording",
     "",
-    LAB_BYTES_MOVED " is what the kernels read and write, whether a cache or memory",
+    (LAB_BYTES_MOVED " is what the kernels read and write, whether a cache or memory"),
     "serves it. task-clock is the CPUs in use. A rate with ~ is scaled up, because",
     "events took turns on the counters. A - means that nothing was counted.",
     "Up to ten workloads run at once.",

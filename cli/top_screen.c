@@ -12,7 +12,7 @@
 
 struct screen_state {
     const struct top_view *const *views;
-    int view;
+    int view, view_count;
     struct top_page page;
     int first_line;
     int64_t chosen_job; /* by number, so that a key never hits a job that has moved under the bar */
@@ -154,9 +154,9 @@ static void serve(struct screen_state *state, int64_t interval_ns)
         if (now_ns < due_ns)
             continue;
         due_ns = now_ns + interval_ns;
-        for (const struct top_view *const *view = state->views; *view; view++)
-            if ((*view)->tick)
-                (*view)->tick();
+        for (int view = 0; view < state->view_count; view++)
+            if (state->views[view]->tick)
+                state->views[view]->tick();
     }
 }
 
@@ -174,7 +174,10 @@ int top_screen(const struct top_view *const *views, int first_view, int64_t inte
     keypad(stdscr, TRUE);
     set_escdelay(ESCAPE_DELAY_MS);
     struct screen_state state = {.views = views, .view = first_view};
-    serve(&state, interval_ns);
+    while (views[state.view_count])
+        state.view_count++;
+    if (first_view < state.view_count)
+        serve(&state, interval_ns);
     endwin();
     delscreen(screen);
     free(state.page.lines);

@@ -124,8 +124,9 @@ int regul_machine_read(struct regul_machine *machine)
         return -errno;
     machine->cpus = machine->usable = CPU_COUNT(&machine->allowed);
     machine->quota = regul_cgroup_quota("");
-    int allotted = regul_launch_allotted_cpus(); /* which no cpuset may enforce */
-    if (allotted && allotted < machine->cpus && (machine->quota <= 0 || allotted < machine->quota))
+    int allotted = regul_launch_allotted_cpus();
+    machine->allotted = allotted < machine->cpus ? allotted : 0;
+    if (machine->allotted && (machine->quota <= 0 || allotted < machine->quota))
         machine->quota = allotted;
     if (machine->quota > 0 && machine->quota < machine->cpus)
         machine->usable = MAX((int)(machine->quota + 0.99), 1);

@@ -9,6 +9,7 @@ struct regul_machine {
     int cpus;     /* in the mask */
     double quota; /* in CPUs, or 0 for none */
     int usable;   /* the smaller of the two, with the quota rounded up */
+    int allotted; /* by Slurm, where the mask has more and so does not enforce it; otherwise 0 */
 };
 
 /* Reads the calling thread's mask and the process's quota. Returns 0 or -errno. */

@@ -3,6 +3,7 @@
 #include "libregul/recall.h"
 #include "libregul/util.h"
 #include "ompt_tool/claims.h"
+#include "ompt_tool/plan.h"
 #include "ompt_tool/process.h"
 
 /* Among programs that no daemon orders, one more thread gets only this part of a core. */
@@ -73,6 +74,8 @@ static enum regul_reason fixed_reason(const struct team *team, const struct regi
         return REGUL_WHY_BOUND;
     if (settings->cores || process.shuffle_seed)
         return REGUL_WHY_PINNED;
+    if (plan_exceeds_allotment(region))
+        return REGUL_WHY_LIMIT;
     return process.machine.cpus == 1 && !carries && !settings->shrink ? REGUL_WHY_ONE_CORE
                                                                       : REGUL_WHY_UNJUDGED;
 }

@@ -19,6 +19,11 @@ static uint64_t next_random(struct team *team)
     return team->shuffle = state ^ state << 17;
 }
 
+bool plan_exceeds_allotment(const struct region *region)
+{
+    return process.machine.allotted && region->full_cores > process.machine.allotted;
+}
+
 struct plan plan_make(struct team *team, const struct region *region)
 {
     int request = region->request;
@@ -33,6 +38,8 @@ struct plan plan_make(struct team *team, const struct region *region)
         if (plan.fold == REGUL_FOLD_AUTO)
             plan.fold = random >> 10 & 3 ? REGUL_FOLD_CARRY : REGUL_FOLD_TURNS;
     }
+    if (plan_exceeds_allotment(region))
+        cores = cores ? MIN(cores, process.machine.allotted) : process.machine.allotted;
     if (cores) {
         plan.folded = cores < region->full_cores || (cores < request && plan.fold == REGUL_FOLD_CARRY);
         plan.cores = plan.folded ? cores : plan.cores;

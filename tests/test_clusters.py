@@ -21,7 +21,8 @@ def cluster(script, *programs):
 
 @pytest.mark.parametrize("flavour, options", [
     ("openmpi", "--host one,10.77.0.2:2 --mca plm_rsh_agent {enter} --mca btl self,tcp"),
-    ("mpich", "-hosts 10.77.0.1:1,10.77.0.2:2 -launcher rsh -launcher-exec {enter} -iface wire -genv UCX_TLS self,tcp")])
+    ("mpich", "-hosts 10.77.0.1:1,10.77.0.2:2 -launcher rsh -launcher-exec {enter} -iface wire "
+              "-genv UCX_TLS self,tcp")])
 def test_two_hosts_with_different_clocks_give_one_run(tmp_path, flavour, options):
     launcher = [*cluster("two_hosts.sh"), *mpirun(flavour, 3, *options.format(enter=tmp_path / "enter").split())]
     found, _ = record(tmp_path / "run", "--trace", mpi_program("planted/mpi.c", flavour), launcher=launcher,

@@ -110,7 +110,8 @@ def test_instrumented_functions_are_counted_through_several_buffers(tmp_path, fa
 @pytest.mark.parametrize("rules", [
     "exclude t* desc* solver::* start_timer </script>*\ninclude thrower *operator<",
     "\ufeff# a comment\r\nEXCLUDE\t* # all\r\nInclude main thrower \"solver::Mesh::operator<\"\r\n",
-    "SCOREP_REGION_NAMES_BEGIN\n EXCLUDE *\n INCLUDE main\n thrower\n MANGLED _ZNK6solver4Mesh*\nSCOREP_REGION_NAMES_END",
+    "SCOREP_REGION_NAMES_BEGIN\n EXCLUDE *\n INCLUDE main\n thrower\n MANGLED _ZNK6solver4Mesh*\n"
+    "SCOREP_REGION_NAMES_END",
 ])
 def test_a_filter_leaves_functions_and_phases_out(tmp_path, rules):
     (tmp_path / "rules").write_bytes(rules.encode())
@@ -128,7 +129,8 @@ def test_a_filter_leaves_files_out(tmp_path):
 
 
 def test_chosen_counters_are_kept_for_each_path(tmp_path):
-    if run([BUILD / "bin/regul", "run", "--out", tmp_path / "trial", "--counters", "kernel:task-clock", "true"]).returncode:
+    trial = run([BUILD / "bin/regul", "run", "--out", tmp_path / "trial", "--counters", "kernel:task-clock", "true"])
+    if trial.returncode:
         pytest.skip("this user may not count the kernel's events")
     (profile,), _ = record(tmp_path / "run", "--observe", "--counters", "kernel:page-faults,kernel:task-clock",
                            build("recorded/uneven.c"))

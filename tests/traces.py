@@ -129,7 +129,8 @@ class Trace:
             groups = [group(otf2.GROUP_TYPE_COMM_GROUP, paradigm, side) for side in sides]
             put("Comm" if len(groups) == 1 else "InterComm", 0, *groups, NOTHING, otf2.COMM_FLAG_NONE)
         if self.grid:
-            put("CartTopology", 0, WORLD, [put("CartDimension", 0, size, otf2.CART_PERIODIC_FALSE) for size in self.grid])
+            sizes = [put("CartDimension", 0, size, otf2.CART_PERIODIC_FALSE) for size in self.grid]
+            put("CartTopology", 0, WORLD, sizes)
             for rank in range(self.ranks):
                 otf2.GlobalDefWriter_WriteCartCoordinate(writer, 0, rank, divmod(rank, self.grid[1]))
 

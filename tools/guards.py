@@ -73,7 +73,10 @@ def is_missed(guard: Guard, copy: Path) -> bool:
 
 def check(guards: list[Guard], copy: Path) -> int:
     for name in COPIED:
-        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, copy / name)
+        if (ROOT / name).is_dir():
+            shutil.copytree(ROOT / name, copy / name)
+        else:
+            shutil.copy(ROOT / name, copy / name)
     make_library(copy)
     (copy / "build/bin").symlink_to(ROOT / "build/bin")
     whole = run_tests(copy, sorted({guard.test for guard in guards}), HANG_SECONDS)

@@ -9,7 +9,7 @@ const REASONS = {
   faster: "no slower on fewer cores",
   low_gain: "gains under --min-gain",
   max_slowdown: "kept by --max-slowdown",
-  limit: "a quota's or the daemon's limit",
+  limit: "the limit of a quota, of Slurm or of the daemon",
   crowd: "others want the cores",
   pinned: "set by --cores",
   observed: "only observed",
