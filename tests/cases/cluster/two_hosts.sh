@@ -20,4 +20,5 @@ shift
 exec nsenter --target $other --net --uts --ipc --mount --time sh -c "\$*"
 END
 chmod +x enter
+until ip link show wire | grep -q "state UP" && ./enter two ip link show wire | grep -q "state UP"; do sleep 0.1; done
 "$@"
