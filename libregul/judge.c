@@ -10,7 +10,7 @@
 #define TRIAL_NS (REGUL_MS / 2)
 #define SPARSE_OBSERVATION_NS (10 * REGUL_MS) /* on the wall clock, for short calls that come rarely */
 #define NEW_BEHAVIOUR 4                       /* times longer or shorter */
-#define LEAST_OVERRUN_NS (3 * REGUL_MS / 2)
+#define LEAST_OVERRUN_NS (1500 * REGUL_US)
 #define MOST_LEAST_CALLS 256
 #define STEADY_STAY 256 /* observations of one behaviour, after which shorter ones are tried again */
 

@@ -32,6 +32,6 @@ struct regul_wrapper {
 };
 
 /* The library's one export. It returns the wrappers, and the last has no name. */
-const struct regul_wrapper *regul_mpi_attach(const struct regul_recorder *recorder);
+const struct regul_wrapper *regul_mpi_attach(const struct regul_recorder *attached);
 
 #endif

@@ -15,7 +15,7 @@ lint: | $(AFTER_DEPS)
 	@$(call on,$(PYTHON) -m flake8,$(PYTHON_FILES))
 	@$(call on,$(PYTHON) -m mypy --cache-dir $(BUILD)/mypy,$(filter-out tests/%,$(PYTHON_FILES)))
 	@$(call on,shellcheck,$(SHELL_FILES))
-	@$(call tidy,%.c,$(REGUL_CPPFLAGS) $(MPI_HEADERS))
+	@$(call tidy,%.c,$(REGUL_CPPFLAGS) -idirafter libregul $(MPI_HEADERS))
 	@$(call tidy,%.cpp,)
 
 format:

@@ -64,7 +64,8 @@ static void after_fork_in_child(void)
 
 static void read_counters(const char *list)
 {
-    char *rest = list ? strdup(list) : NULL;
+    static char *names; /* the counters point into it */
+    char *rest = names = list ? strdup(list) : NULL;
     for (char *name; rest && record_part.counter_count < LIVE_COUNTERS && (name = strsep(&rest, ","));)
         if (*name)
             record_part.counters[record_part.counter_count++] = name;

@@ -140,10 +140,10 @@ __attribute__((noinline)) static struct record_stack *find_stack(struct record_t
     for (struct record_stack *stack = place ? *place : NULL; stack; stack = stack->next, twins++)
         if (is_current(stack))
             return stack;
-    bool keepable = place && twins < MOST_TWINS;
+    bool keepable = twins < MOST_TWINS;
     struct record_stack *stack = unwind(thread, floor, &keepable);
     size_t size = stack ? sizeof *stack + stack->count * sizeof *stack->calls : 0;
-    struct record_stack *kept = stack && keepable ? record_scratch(size) : NULL;
+    struct record_stack *kept = stack && place && keepable ? record_scratch(size) : NULL;
     if (!kept)
         return stack;
     memcpy(kept, stack, size);
