@@ -32,7 +32,8 @@ SITUATIONS = {"alone": Situation(), "two at once": Situation(2), "four at once":
 
 def fixed_settings() -> dict[str, dict[str, str]]:
     settings: dict[str, dict[str, str]] = {
-        "one thread": ONE_THREAD, "default": {}, "dynamic": {"OMP_DYNAMIC": "true"}, "passive": {"OMP_WAIT_POLICY": "passive"}}
+        "one thread": ONE_THREAD, "default": {}, "dynamic": {"OMP_DYNAMIC": "true"},
+        "passive": {"OMP_WAIT_POLICY": "passive"}}
     if prefix := os.environ.get("BENCH_DLB"):
         library = Path(prefix, "lib/libdlb.so")
         if not library.exists():

@@ -16,7 +16,7 @@ lint: | $(AFTER_DEPS)
 	@$(call on,$(PYTHON) -m mypy --cache-dir $(BUILD)/mypy,$(filter-out tests/%,$(PYTHON_FILES)))
 	@$(call on,shellcheck,$(SHELL_FILES))
 	@$(call tidy,%.c,$(REGUL_CPPFLAGS) -idirafter libregul $(MPI_HEADERS))
-	@$(call tidy,%.cpp,)
+	@$(call tidy,%.cpp,-I.)
 
 format:
 	@$(call on,clang-format -i,$(C_FILES))

@@ -12,7 +12,8 @@ struct plan {
 
 struct plan plan_make(struct team *team, const struct region *region);
 
-/* Such a region runs on the allotted cores, without trials: a quota may be overdrawn for a while, but not these. */
+/* Such a region runs on the allotted cores, without trials: a quota may be overdrawn for a while, but not
+ * these. */
 bool plan_exceeds_allotment(const struct region *region);
 
 /* The cores that the call needs from the daemon. */

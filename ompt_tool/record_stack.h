@@ -9,9 +9,9 @@
 void record_stack_prepare(void);
 
 /* The node of a call, below the functions that lie between the top frame and the caller, or NULL. It fills in
- * the key's site. The hint is any address that tells this call from most others. If stack is given, it gets
+ * the key's site. The hint is any address that tells this call from most others. If kept is given, it gets
  * what a phase has to keep. */
 struct live_node *record_locate(struct record_thread *thread, struct record_key key, const void *hint,
-                                const struct record_stack **stack);
+                                const struct record_stack **kept);
 
 #endif

@@ -36,7 +36,7 @@
     SIXTEEN(X, 0x4) SIXTEEN(X, 0x5) SIXTEEN(X, 0x6) SIXTEEN(X, 0x7)
 // clang-format on
 
-#define TARGET_FIELD(name) void *name;
+#define TARGET_FIELD(name) void *(name);
 #define LOCK_TARGET_FIELD(name, kind) TARGET_FIELD(name)
 static struct {
     DETOURS(TARGET_FIELD, LOCK_TARGET_FIELD)

@@ -110,7 +110,8 @@ static bool make_room(struct region_table *table)
         if (table->slots[i])
             *slot_of(&larger, table->slots[i]->code, table->slots[i]->request) = table->slots[i];
     free(table->slots);
-    *table = larger;
+    table->slots = larger.slots;
+    table->capacity = larger.capacity;
     return true;
 }
 

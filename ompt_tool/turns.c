@@ -41,7 +41,8 @@ void turns_release_locked(struct team *team)
         restore(pins, pins->others[i]);
     if (pins->master)
         restore(pins, pins->master);
-    pins->count = pins->master = pins->cores = 0;
+    pins->cores = 0;
+    pins->count = pins->master = 0;
 }
 
 void turns_release(struct team *team)
@@ -266,5 +267,6 @@ void turns_after_fork(struct team *team)
     struct pins *pins = &team->pins;
     if (pins->cores)
         restore(pins, 0);
-    pins->count = pins->master = pins->cores = 0;
+    pins->cores = 0;
+    pins->count = pins->master = 0;
 }

@@ -24,7 +24,7 @@ bool regul_run_open(struct regul_run *run, const char *folder);
 void regul_run_close(struct regul_run *run);
 
 /* A part's profile, finished or not, or NULL. */
-json_t *regul_run_profile(struct regul_run *run, size_t part);
+json_t *regul_run_profile(struct regul_run *run, size_t index);
 
 /* A rank's ranks/R.json. It is NULL, with no error, if that rank has not ended under 'regul run'. */
 json_t *regul_run_rank(struct regul_run *run, int rank);

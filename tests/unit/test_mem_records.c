@@ -44,7 +44,7 @@ static struct regul_ring open_fake(struct fake *fake, enum regul_source_kind kin
 static void append(struct fake *fake, const void *record, size_t size)
 {
     for (size_t i = 0; i < size; i++)
-        ((char *)fake->words)[fake->control.data_head++ % RING_BYTES] = ((const char *)record)[i];
+        memcpy((char *)fake->words + fake->control.data_head++ % RING_BYTES, (const char *)record + i, 1);
 }
 
 static void append_sample(struct fake *fake, uint64_t time_ns, uint64_t source, uint16_t mode)

@@ -8,7 +8,8 @@
 static void call(bool awkward)
 {
     int owner[SIZE], compiled_owner[SIZE], size = awkward ? SIZE : 0;
-    bool fixed = getenv("OMP_SCHEDULE")[0] == 's';
+    const char *schedule = getenv("OMP_SCHEDULE");
+    bool fixed = schedule && schedule[0] == 's';
 #pragma omp parallel
     if (awkward) {
 #pragma omp for schedule(runtime)

@@ -30,7 +30,7 @@ static void contended(void)
             pause_ms(0.1);
 #pragma omp critical
         {
-            taken = 1;
+            atomic_store(&taken, 1);
             pause_ms(omp_get_thread_num() == 0 ? DELAY_MS : 0);
         }
     }
