@@ -32,15 +32,34 @@ double regul_judge_speedup(const struct regul_judge *judge, int rung, enum regul
     return serial > 0 ? regul_behaviour_speed(judge->current, rung, source) / serial : 0;
 }
 
-const struct regul_tally *regul_judge_main_tally(const struct regul_judge *judge)
+static const struct regul_behaviour *main_behaviour(const struct regul_judge *judge)
 {
-    const struct regul_tally *longest = NULL;
+    const struct regul_behaviour *longest = NULL;
     for (int i = 0; i < REGUL_BEHAVIOURS; i++) {
-        const struct regul_tally *tally = judge->behaviours[i] ? &judge->behaviours[i]->tally : NULL;
-        if (tally && tally->trials > 0 && (!longest || tally->busy_ns > longest->busy_ns))
-            longest = tally;
+        const struct regul_behaviour *one = judge->behaviours[i];
+        if (one && one->tally.trials > 0 && (!longest || one->tally.busy_ns > longest->tally.busy_ns))
+            longest = one;
     }
     return longest;
+}
+
+const struct regul_tally *regul_judge_main_tally(const struct regul_judge *judge)
+{
+    const struct regul_behaviour *longest = main_behaviour(judge);
+    return longest ? &longest->tally : NULL;
+}
+
+double regul_judge_usual_speedup(const struct regul_judge *judge, int rung, enum regul_estimator *source)
+{
+    const struct regul_behaviour *longest = main_behaviour(judge);
+    *source = REGUL_ESTIMATOR_PROBE;
+    double latest = regul_judge_speedup(judge, rung, source);
+    if (!longest || *source != REGUL_ESTIMATOR_PROBE)
+        return latest;
+    if (rung == judge->ladder.rungs - 1)
+        return longest->tally.median;
+    double serial = regul_behaviour_speed(longest, 0, NULL);
+    return serial > 0 ? regul_behaviour_speed(longest, rung, NULL) / serial : latest;
 }
 
 /* Where the speed is unknown, the region is taken to scale. */

@@ -81,6 +81,10 @@ int regul_judge_home(const struct regul_judge *judge);
 /* A rung's speedup against one core, or 0 if unknown. */
 double regul_judge_speedup(const struct regul_judge *judge, int rung, enum regul_estimator *source);
 
+/* The same for reports: that of the behaviour which took the most time, and on the last rung the median of
+ * its trials. */
+double regul_judge_usual_speedup(const struct regul_judge *judge, int rung, enum regul_estimator *source);
+
 /* Of the behaviours that have had a trial, that of the one which took the most time, or NULL. */
 const struct regul_tally *regul_judge_main_tally(const struct regul_judge *judge);
 

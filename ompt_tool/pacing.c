@@ -192,10 +192,8 @@ static void report_speedup(struct region *region)
 {
     const struct regul_judge *judge = &region->judge;
     const struct regul_tally *tally = regul_judge_main_tally(judge);
-    enum regul_estimator source = REGUL_ESTIMATOR_PROBE;
-    double speedup = regul_judge_speedup(judge, judge->ladder.rungs - 1, &source);
-    if (source == REGUL_ESTIMATOR_PROBE && tally && tally->trials > 0)
-        speedup = tally->median;
+    enum regul_estimator source;
+    double speedup = regul_judge_usual_speedup(judge, judge->ladder.rungs - 1, &source);
     if (speedup <= 0)
         return;
     region->ledger->speedup = (float)speedup;

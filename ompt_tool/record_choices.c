@@ -50,8 +50,8 @@ static void copy_curve(struct live_region *region, const struct regul_judge *jud
     int count = 0;
     struct caller_state caller = caller_save();
     for (int rung = 0; rung < MIN(judge->ladder.rungs, LIVE_CURVE_POINTS); rung++) {
-        enum regul_estimator source = REGUL_ESTIMATOR_PROBE;
-        double speedup = regul_judge_speedup(judge, rung, &source);
+        enum regul_estimator source;
+        double speedup = regul_judge_usual_speedup(judge, rung, &source);
         if (speedup <= 0)
             continue;
         count -= count && curve[count - 1].cores == judge->ladder.cores[rung];

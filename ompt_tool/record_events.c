@@ -79,7 +79,9 @@ void record_event(struct record_thread *thread, enum live_event_type type, live_
 {
     if (!record_part.traced || thread->events_lost)
         return;
-    bool room = thread->window && thread->window_used + live_event_size(type) <= LIVE_WINDOW_BYTES;
+    /* A flush between a fork and the master's share would put the fork after the workers' shares. */
+    size_t reserve = type == EVENT_SHARE_BEGIN ? 0 : live_event_size(EVENT_SHARE_BEGIN);
+    bool room = thread->window && thread->window_used + live_event_size(type) + reserve <= LIVE_WINDOW_BYTES;
     if (room || next_window(thread, at_ns))
         append(thread, (struct live_event){at_ns, subject, type}, details);
 }

@@ -22,7 +22,7 @@ const char *const regul_way_words[REGUL_WAY_COUNT] = {
 };
 
 const char *const regul_reason_words[REGUL_WHY_COUNT] = {
-    [REGUL_WHY_UNJUDGED] = "too little seen to judge",
+    [REGUL_WHY_UNJUDGED] = "no clear verdict yet",
     [REGUL_WHY_SCALES] = "every core pays",
     [REGUL_WHY_FASTER] = "no slower when folded",
     [REGUL_WHY_LOW_GAIN] = "gains under --min-gain",

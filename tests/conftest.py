@@ -1,9 +1,11 @@
+import fcntl
 import os
 import shutil
 import signal
 import tempfile
 
 import pytest
+from support import BUILD
 
 
 @pytest.fixture(autouse=True)
@@ -18,6 +20,17 @@ def private_environment(monkeypatch):
     monkeypatch.setenv("REGUL_ROOT", f"{home}/root")
     yield
     shutil.rmtree(home, ignore_errors=True)
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtest_protocol(item):
+    """A test that is marked 'alone' waits for the others, outside its timeout. The gate keeps new ones out."""
+    with open(BUILD / "tests-gate", "w") as gate, open(BUILD / "tests-running", "w") as running:
+        fcntl.flock(gate, fcntl.LOCK_EX)
+        fcntl.flock(running, fcntl.LOCK_EX if item.get_closest_marker("alone") else fcntl.LOCK_SH)
+        fcntl.flock(gate, fcntl.LOCK_UN)
+        yield
+        fcntl.flock(running, fcntl.LOCK_UN)
 
 
 def pytest_configure():

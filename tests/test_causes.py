@@ -1,14 +1,14 @@
 """Each cause is named on a real program that was built to have it."""
 
-import os
+import re
 
 import pytest
+from folding import each_family, needs_two_cpus
 from recording import record
 from support import build
 from traces import figures, report_of
 
-pytestmark = [pytest.mark.parametrize("family", ["gcc", "clang"]),
-              pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="this needs two CPUs")]
+pytestmark = [pytest.mark.alone, each_family, needs_two_cpus]
 
 
 def report_on(folder, family, function, *options):
@@ -32,3 +32,13 @@ def test_a_planted_wait_is_found_at_its_path_and_thread(tmp_path, family, functi
     waits = {(key, path.split("/")[1], waiter): ms
              for (key, path, waiter), ms in figures(report, "imbalance", "lock_wait", "idle").items() if ms > 30}
     assert waits == pytest.approx({(metric, function, thread): 300} if metric else {}, rel=0.1)
+
+
+def test_a_long_trace_keeps_its_paths_and_the_summarys_speedup(tmp_path, family):
+    _, done = record(tmp_path, "--trace", build("planted/openmp.c", family, "-O0"), "too_short",
+                     env={"OMP_NUM_THREADS": 2})
+    report = report_of(tmp_path)
+    assert any(path["kind"] == "flush" for path in report["paths"])
+    assert [path["name"] for path in report["paths"] if path["parent"] == 0] == ["main"]
+    shown = float(re.search(r"(\d+\.\d\d) (measured|roughly)", done.stderr)[1])
+    assert report["regions"][0]["curve"][-1]["speedup"] == pytest.approx(shown, abs=0.006)

@@ -7,6 +7,7 @@ from recording import check_planted_waits, mpi_program, mpirun, record
 from support import CASES, build, run
 from traces import report_of
 
+pytestmark = pytest.mark.alone
 PRIVATE = ["unshare", "--net", "--uts", "--pid", "--fork", "--kill-child", "--mount-proc"]
 
 

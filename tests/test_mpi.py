@@ -11,6 +11,7 @@ pytestmark = pytest.mark.parametrize("flavour", FLAVOURS)
 SOLVER = str(ROOT / "bench/programs/cg.c")
 
 
+@pytest.mark.alone
 def test_each_planted_wait_is_found_at_its_path_and_rank(tmp_path, flavour):
     launcher = mpirun(flavour, 3)
     found, _ = record(tmp_path, "--trace", mpi_program("planted/mpi.c", flavour), launcher=launcher)
@@ -37,6 +38,7 @@ def test_every_kind_of_call_on_every_kind_of_communicator(tmp_path, flavour):
 
 
 @pytest.mark.parametrize("binding", [1, 2, 3])
+@pytest.mark.alone
 def test_fortran_callers(tmp_path, flavour, binding):
     launcher = mpirun(flavour, 2)
     program = mpi_program("mpi/late.f90", flavour, "-cpp", f"-DBINDING={binding}", "-w")

@@ -46,7 +46,7 @@ def test_entries_merge_across_threads_and_processes_and_the_worst_is_first():
     assert lines[-7:] == [
         "solver+0x20", "16 1.00 s 0.50 measured 1 of 4 carry: no slower when folded",
         "solver+0x10", "7 3.00 s 3.90 predicted 4 of 4 every core pays",
-        "other+0x20", "1 4.00 ms unknown 4 of 4 too little seen to judge",
+        "other+0x20", "1 4.00 ms unknown 4 of 4 no clear verdict yet",
         "regul: freed 2.70 core-seconds."]
 
 

@@ -4,7 +4,7 @@ const FIRST_CURVES = 20;
 
 /** @type {Record<string, string>} */
 const REASONS = {
-  unjudged: "too little seen to judge",
+  unjudged: "no clear verdict yet",
   scales: "every core pays",
   faster: "no slower on fewer cores",
   low_gain: "gains under --min-gain",
