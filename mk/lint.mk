@@ -6,8 +6,11 @@ PYTHON_FILES = $(filter %.py,$(FILES))
 SHELL_FILES = $(shell awk 'FNR == 1 && /^\x23!.*sh$$/ { print FILENAME } { nextfile }' $(FILES))
 MPI_HEADERS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I mpich))
 on = $(if $(2),$(1) $(2))
+# The path analysis gives up on a function after this many steps. Its default takes ten times as long.
+TIDY_STEPS ?= 20000
 tidy = printf '%s\n' $(filter $(1),$(FILES)) | \
-	xargs -r -P "$$(nproc)" -I{} clang-tidy --quiet {} -- -fno-caret-diagnostics -fopenmp $(2)
+	xargs -r -P "$$(nproc)" -I{} clang-tidy --quiet {} -- -fno-caret-diagnostics -fopenmp $(2) \
+	-Xclang -analyzer-config -Xclang max-nodes=$(TIDY_STEPS)
 
 .PHONY: lint format
 lint: | $(AFTER_DEPS)

@@ -2,26 +2,31 @@
 
 SANITIZED := $(abspath $(BUILD))/sanitize
 SANITIZE_CFLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZE_SETTINGS := BUILD=$(SANITIZED) CFLAGS='$(SANITIZE_CFLAGS)' MPICC= LIBRARY=$(SANITIZED)/lib/libregul-asan.so \
+	MEMORY_PRELOAD=$(SANITIZED)/obj/unused.so EMPTY_CALLS=$(SANITIZED)/obj/unused
 
-# AddressSanitizer must be a program's first library, and it bars carry. So the library that 'regul run' preloads
-# only traps on undefined behaviour, and a second build of it has both sanitizers.
+# AddressSanitizer must be a program's first library, and it bars carry. So what regul preloads, and the program that
+# times it, only trap on undefined behaviour. A second build of the library has both sanitizers.
 TRAP_CFLAGS := -O1 -g -fsanitize=undefined -fsanitize-undefined-trap-on-error
+TRAPPING := LIBRARY=$(SANITIZED)/lib/libregul.so MEMORY_PRELOAD=$(SANITIZED)/lib/regul/libregul-mem.so \
+	EMPTY_CALLS=$(SANITIZED)/lib/regul/empty-calls
 
-# Reports go to files, so that one from a daemon or a helper fails the run even if no test looks at it.
-SANITIZE_OPTIONS := ASAN_OPTIONS=log_path=$(SANITIZED)/reports/asan:verify_asan_link_order=0 \
+# Reports go to files, so that one from a daemon or a helper fails the run even if no test looks at it. SIGBUS is how
+# a child dies that tries out a truncated library.
+SANITIZE_OPTIONS := ASAN_OPTIONS=log_path=$(SANITIZED)/reports/asan:verify_asan_link_order=0:handle_sigbus=0 \
+	LSAN_OPTIONS=suppressions=$(abspath tests/leaks.txt):print_suppressions=0 \
 	UBSAN_OPTIONS=log_path=$(SANITIZED)/reports/ubsan:print_stacktrace=1
-UNSANITIZED := bench constructs hosts surroundings handover install mpi clusters
+
+# These test the preloaded library or no C at all, or count page faults, which the sanitizer adds to.
+UNSANITIZED := bench causes clusters constructs deciding handover hosts install manual mpi sensor surroundings
 
 .PHONY: sanitize sanitized-build
 sanitized-build: | $(AFTER_DEPS)
-	@$(MAKE) BUILD=$(SANITIZED)/trap CFLAGS='$(TRAP_CFLAGS)' LIBRARY=$(SANITIZED)/lib/libregul.so \
-		$(SANITIZED)/lib/libregul.so
-	@$(MAKE) BUILD=$(SANITIZED) CFLAGS='$(SANITIZE_CFLAGS)' LIBRARY=$(SANITIZED)/lib/libregul-asan.so MPICC= \
-		all unit-tests
+	@$(MAKE) BUILD=$(SANITIZED)/trap CFLAGS='$(TRAP_CFLAGS)' $(TRAPPING) $(filter /%,$(subst =, ,$(TRAPPING)))
+	@$(MAKE) $(SANITIZE_SETTINGS) all unit-tests
 
 sanitize: sanitized-build
 	@rm -rf $(SANITIZED)/reports && mkdir -m 1777 $(SANITIZED)/reports
-	@$(SANITIZE_OPTIONS) TEST_SANITIZED=1 $(MAKE) BUILD=$(SANITIZED) CFLAGS='$(SANITIZE_CFLAGS)' \
-		LIBRARY=$(SANITIZED)/lib/libregul-asan.so MPICC= test \
+	@$(SANITIZE_OPTIONS) TEST_SANITIZED=1 $(MAKE) $(SANITIZE_SETTINGS) test \
 		TESTS='$(or $(TESTS),$(UNSANITIZED:%=--ignore=tests/test_%.py))'; \
 	status=$$?; find $(SANITIZED)/reports -type f -exec cat {} + | grep '' && status=1; exit $$status

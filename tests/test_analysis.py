@@ -12,9 +12,10 @@ from support import BUILD, REGUL, ROOT, run
 from traces import MPI_WAITS, NO_ROOT, WORLD, Trace, figures, regul, report_of
 
 SCORE_P_TRACE = Path(os.environ.get("TEST_SCORE_P_TRACE", ROOT.parent / "shared/data/ping-pong-otf2/traces.otf2"))
+MPI_LEAKS = ["env", f"ASAN_OPTIONS={os.environ.get('ASAN_OPTIONS', '')}:detect_leaks=0"]
 LAUNCHERS = {"Open MPI": ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader",
-                          "--mca", "pml", "ob1", "-n", "3"],
-             "MPICH": ["mpirun.mpich", "-n", "2"]}
+                          "--mca", "pml", "ob1", "-n", "3", *MPI_LEAKS],
+             "MPICH": ["mpirun.mpich", "-n", "2", *MPI_LEAKS]}
 
 
 def waits_in(trace, folder):

@@ -3,8 +3,8 @@
 import shutil
 
 import pytest
-from recording import check_planted_waits, mpi_program, mpirun, record
-from support import CASES, build, run
+from recording import check_planted_waits, mpi_program, mpirun, profiles, record
+from support import CASES, REGUL, build, run
 from traces import report_of
 
 pytestmark = pytest.mark.alone
@@ -20,18 +20,30 @@ def cluster(script, *programs):
     return [*PRIVATE, CASES / "cluster" / script]
 
 
-@pytest.mark.parametrize("flavour, options", [
-    ("openmpi", "--host one,10.77.0.2:2 --mca plm_rsh_agent {enter} --mca btl self,tcp"),
-    ("mpich", "-hosts 10.77.0.1:1,10.77.0.2:2 -launcher rsh -launcher-exec {enter} -iface wire "
-              "-genv UCX_TLS self,tcp")])
-def test_two_hosts_with_different_clocks_give_one_run(tmp_path, flavour, options):
-    launcher = [*cluster("two_hosts.sh"), *mpirun(flavour, 3, *options.format(enter=tmp_path / "enter").split())]
-    found, _ = record(tmp_path / "run", "--trace", mpi_program("planted/mpi.c", flavour), launcher=launcher,
+def check_clocks(folder):
+    """Ranks 1 and 2 are 1,000 s ahead."""
+    for profile, ahead_ns in zip(profiles(folder), (0, 10 ** 12, 10 ** 12), strict=True):
+        assert abs(profile["clock"]["offset_ns"] + ahead_ns) <= profile["clock"]["error_ns"] + 1
+    check_planted_waits(folder, 3)
+
+
+def test_two_hosts_with_different_clocks_give_one_run(tmp_path):
+    options = "--host", "one,10.77.0.2:2", "--mca", "plm_rsh_agent", tmp_path / "enter", "--mca", "btl", "self,tcp"
+    launcher = [*cluster("two_hosts.sh"), *mpirun("openmpi", 3, *options)]
+    found, _ = record(tmp_path / "run", "--trace", mpi_program("planted/mpi.c", "openmpi"), launcher=launcher,
                       cwd=tmp_path)
     assert [profile["host"] for profile in found] == ["one", "two", "two"]
-    for profile, ahead_ns in zip(found, (0, 10 ** 12, 10 ** 12)):
-        assert abs(profile["clock"]["offset_ns"] + ahead_ns) <= profile["clock"]["error_ns"] + 1
-    check_planted_waits(tmp_path / "run", 3)
+    check_clocks(tmp_path / "run")
+
+
+def test_mpichs_clocks_are_corrected(tmp_path):
+    """On one host, since Debian's MPICH does not end over TCP between the namespaces, even without regul."""
+    cluster("two_hosts.sh")
+    launcher = mpirun("mpich", 1)
+    rank = [REGUL, "run", "--out", tmp_path, "--trace", mpi_program("planted/mpi.c", "mpich")]
+    done = run([*launcher, *rank, ":", "-n", 2, "unshare", "--time", "--monotonic", 1000, "--fork", *rank])
+    assert done.returncode == 0, done.stderr
+    check_clocks(tmp_path)
 
 
 def test_srun_gives_one_run(tmp_path):

@@ -47,14 +47,15 @@ def test_ctrl_z_and_fg(family, mode, tmp_path):
 @pytest.mark.parametrize("mode", ["turns", "carry"])
 def test_debugger(family, mode, tmp_path):
     env = preloaded(mode, REGUL_LEDGER=tmp_path, OMP_NUM_THREADS=3)
-    script = [*(f"set environment {name}={value}" for name, value in env.items()), "break landmark", "run",
+    script = [*(f"set environment {name}={value}" for name, value in env.items()), "break landmark",
+              "run >output",
               "backtrace", "info threads", "next", "delete", "continue"]
     done = run(["gdb", "-nx", "-batch", "-readnever", *(f"-ex={line}" for line in script),
-                build("hosts/debuggee.c", family, "-O0")], timeout=TIMEOUT)
+                build("hosts/debuggee.c", family, "-O0")], timeout=TIMEOUT, cwd=Path.home())
     if "ptrace" in done.stderr:
         pytest.skip("this machine does not allow ptrace")
     assert "in landmark ()" in done.stdout and "corrupt stack" not in done.stdout, done.stdout + done.stderr
-    assert "\nok\n" in done.stdout  # gdb may lose track of the threads as they exit
+    assert (Path.home() / "output").read_text() == "ok\n"  # gdb may lose track of the threads as they exit
     check_folded(count_calls(tmp_path), mode, carried=True)
 
 

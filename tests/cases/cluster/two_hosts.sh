@@ -3,11 +3,9 @@
 # command. The program ./enter then stands in for ssh.
 set -eu
 hostname one
-mount -t sysfs sysfs /sys # where MPI looks for the network cards
 ip link set lo up
 mkfifo ready
-unshare --net --uts --ipc --mount --time --monotonic 1000 --fork \
-    sh -c 'hostname two; mount -t sysfs sysfs /sys; echo $$ >ready; exec sleep 100' &
+unshare --net --uts --ipc --time --monotonic 1000 --fork sh -c 'hostname two; echo $$ >ready; exec sleep 100' &
 read -r other <ready
 ip link add wire type veth peer name wire netns "$other"
 ip address add 10.77.0.1/24 dev wire
@@ -17,7 +15,7 @@ cat >enter <<END
 #!/bin/sh
 while [ "\${1#-}" != "\$1" ]; do shift; done
 shift
-exec nsenter --target $other --net --uts --ipc --mount --time sh -c "\$*"
+exec nsenter --target $other --net --uts --ipc --time sh -c "\$*"
 END
 chmod +x enter
 until ip link show wire | grep -q "state UP" && ./enter two ip link show wire | grep -q "state UP"; do sleep 0.1; done
