@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from cli_support import assert_one_line, install
 from memory_support import LINKED, ON_X86, needs_perf, pretend
-from support import BUILD, CASES, REGUL, build, run
+from support import BUILD, CASES, REGUL, SANITIZED, build, run
 
 pytestmark = needs_perf
 needs_clock = pytest.mark.skipif(not ON_X86, reason="instructions are decoded only on x86-64")
@@ -108,6 +108,8 @@ def test_shared_cache_lines_are_told_apart():
 def test_each_kind_of_memory_is_found(preload):
     if "[always]" in Path("/sys/kernel/mm/transparent_hugepage/enabled").read_text():
         pytest.skip("huge pages blur the sizes")
+    if preload and SANITIZED:
+        pytest.skip("a sanitized regul cannot start with another allocator")
     done, found = profile(build("memory/kinds.c", "gcc", *LINKED, openmp=False),
                           env={"LD_PRELOAD": preload, "MALLOC_MMAP_THRESHOLD_": MIB,
                                "MALLOC_CONF": "dirty_decay_ms:0,muzzy_decay_ms:0"})
