@@ -5,6 +5,7 @@
 #include "libregul/message.h"
 #include "libregul/util.h"
 #include "report/memory_view.h"
+#include "report/words.h"
 
 #define TEXT_SIZE 1400
 #define LEAST_SHOWN_SHARE 0.005
@@ -31,17 +32,6 @@ __attribute__((format(printf, 1, 2))) static struct text text(const char *format
     return made;
 }
 
-static double number(const json_t *object, const char *key)
-{
-    return json_number_value(json_object_get(object, key));
-}
-
-static const char *words(const json_t *object, const char *key)
-{
-    const char *value = json_string_value(json_object_get(object, key));
-    return value ? value : "";
-}
-
 /* The entry of the profile's list to which an object's field refers. */
 static const json_t *entry(const struct layout *layout, const char *list, const json_t *object,
                            const char *key)
@@ -66,23 +56,23 @@ static struct text percent_text(double part, double whole)
 
 static struct text structure_text(const json_t *structure)
 {
-    const char *kind = words(structure, "kind"), *name = words(structure, "name");
+    const char *kind = text_in(structure, "kind"), *name = text_in(structure, "name");
     return strcmp(kind, "stack") == 0 || strcmp(kind, "other") == 0 ? text("%s", name)
                                                                     : text("%s %s", kind, name);
 }
 
 static struct text region_text(const json_t *region)
 {
-    return number(region, "line") > 0
-               ? text("%s (%s:%.0f)", words(region, "name"), words(region, "file"), number(region, "line"))
-               : text("%s", words(region, "name"));
+    return number_in(region, "line") > 0 ? text("%s (%s:%.0f)", text_in(region, "name"),
+                                                text_in(region, "file"), number_in(region, "line"))
+                                         : text("%s", text_in(region, "name"));
 }
 
 static struct text short_region_text(const struct layout *layout, const json_t *referrer)
 {
     const json_t *region = entry(layout, "regions", referrer, "region");
-    return number(region, "line") > 0 ? text("%s:%.0f", words(region, "name"), number(region, "line"))
-                                      : region_text(region);
+    return number_in(region, "line") > 0 ? text("%s:%.0f", text_in(region, "name"), number_in(region, "line"))
+                                         : region_text(region);
 }
 
 static void begin_table(struct layout *layout, struct text title, json_t *columns, int texts)
@@ -107,7 +97,7 @@ static void add_row(struct layout *layout, const struct text *cells)
 
 static void add_to(json_t *sums, struct text key, double amount)
 {
-    json_object_set_new(sums, key.text, json_real(number(sums, key.text) + amount));
+    json_object_set_new(sums, key.text, json_real(number_in(sums, key.text) + amount));
 }
 
 /* Names the one key that has nearly all, or the largest two with their shares. */
@@ -118,12 +108,12 @@ static struct text leaders_text(json_t *sums, const char *plural)
     json_t *value;
     json_object_foreach (sums, key, value) {
         total += json_number_value(value);
-        if (json_number_value(value) > number(sums, first))
+        if (json_number_value(value) > number_in(sums, first))
             second = first, first = key;
-        else if (json_number_value(value) > number(sums, second))
+        else if (json_number_value(value) > number_in(sums, second))
             second = key;
     }
-    double most = number(sums, first), next = number(sums, second);
+    double most = number_in(sums, first), next = number_in(sums, second);
     if (most >= 0.99 * total)
         return text("%s", first);
     if (plural && (most + next < 0.9 * total || most < 0.6 * total))
@@ -141,10 +131,10 @@ static struct touchers find_touchers(const struct layout *layout, const json_t *
     json_t *threads = json_object(), *nodes = json_object(), *regions = json_object(), *touch;
     size_t i;
     json_array_foreach (json_object_get(structure, "first_touches"), i, touch) {
-        double bytes = number(touch, "bytes"), thread = number(touch, "thread");
+        double bytes = number_in(touch, "bytes"), thread = number_in(touch, "thread");
         add_to(threads, thread < 0 ? text("p%.0f", -thread) : text("%.0f", thread), bytes);
         add_to(nodes,
-               json_is_integer(json_object_get(touch, "node")) ? text("%.0f", number(touch, "node"))
+               json_is_integer(json_object_get(touch, "node")) ? text("%.0f", number_in(touch, "node"))
                                                                : text("?"),
                bytes);
         add_to(regions, short_region_text(layout, touch), bytes);
@@ -161,21 +151,21 @@ static struct touchers find_touchers(const struct layout *layout, const json_t *
 static void add_first_touches(struct layout *layout)
 {
     const json_t *structures = json_object_get(layout->profile, "structures"), *structure;
-    double largest = number(json_array_get(structures, 0), "touched_bytes");
+    double largest = number_in(json_array_get(structures, 0), "touched_bytes");
     size_t i, flagged = 0;
-    begin_table(layout, text("First touches (%.0f page faults)", number(layout->profile, "faults")),
+    begin_table(layout, text("First touches (%.0f page faults)", number_in(layout->profile, "faults")),
                 json_pack("[sssss]", "touched", "thread", "node", "region", "structure"), 4);
     json_array_foreach (structures, i, structure) {
-        double bytes = number(structure, "touched_bytes");
+        double bytes = number_in(structure, "touched_bytes");
         struct touchers by = find_touchers(layout, structure);
         if (i < layout->most_rows && bytes > 0 &&
-            (bytes >= LEAST_SHOWN_SHARE * largest || number(structure, "threads_using") > 1))
+            (bytes >= LEAST_SHOWN_SHARE * largest || number_in(structure, "threads_using") > 1))
             add_row(layout, (struct text[]){size_text(bytes), by.threads, by.nodes, by.regions,
                                             structure_text(structure)});
         if (json_is_true(json_object_get(structure, "one_initialises_many_use")) &&
             flagged++ < layout->most_rows)
             add_note(layout, text("One thread initialises %s, and %.0f threads use it.",
-                                  structure_text(structure).text, number(structure, "threads_using")));
+                                  structure_text(structure).text, number_in(structure, "threads_using")));
     }
     if (flagged)
         add_note(layout,
@@ -185,13 +175,13 @@ static void add_first_touches(struct layout *layout)
 
 static void add_use(struct layout *layout, const json_t *use, bool hardware)
 {
-    double reads = number(use, "reads"), samples = reads + number(use, "writes"),
-           remote = number(use, "remote");
-    struct text cells[8] = {percent_text(number(use, "share"), 1), text("%.0f", samples),
-                            percent_text(samples - reads, samples), text("%.0f", number(use, "threads"))};
+    double reads = number_in(use, "reads"), samples = reads + number_in(use, "writes"),
+           remote = number_in(use, "remote");
+    struct text cells[8] = {percent_text(number_in(use, "share"), 1), text("%.0f", samples),
+                            percent_text(samples - reads, samples), text("%.0f", number_in(use, "threads"))};
     size_t count = 4;
-    if (number(layout->profile, "nodes") > 1)
-        cells[count++] = percent_text(remote, remote + number(use, "local"));
+    if (number_in(layout->profile, "nodes") > 1)
+        cells[count++] = percent_text(remote, remote + number_in(use, "local"));
     if (hardware)
         cells[count++] = leaders_text(json_object_get(use, "levels"), NULL);
     cells[count] = structure_text(entry(layout, "structures", use, "structure"));
@@ -200,10 +190,10 @@ static void add_use(struct layout *layout, const json_t *use, bool hardware)
 
 static void add_region(struct layout *layout, const json_t *region)
 {
-    bool hardware = strcmp(words(layout->profile, "source"), "clock") != 0;
-    double samples = number(region, "samples"), cycles = number(region, "latency_cycles");
+    bool hardware = strcmp(text_in(layout->profile, "source"), "clock") != 0;
+    double samples = number_in(region, "samples"), cycles = number_in(region, "latency_cycles");
     json_t *columns = json_pack("[ssss s* s* s]", cycles > 0 ? "latency" : "share", "samples", "writes",
-                                "threads", number(layout->profile, "nodes") > 1 ? "remote" : NULL,
+                                "threads", number_in(layout->profile, "nodes") > 1 ? "remote" : NULL,
                                 hardware ? "served by" : NULL, "structure");
     struct text basis = !hardware ? text("%.0f clock samples, an estimate", samples)
                         : cycles > 0
@@ -228,13 +218,13 @@ static void add_lines(struct layout *layout)
     bool apart = false;
     for (size_t i = 0; i < json_array_size(lines) && i < layout->most_rows; i++) {
         const json_t *line = json_array_get(lines, i);
-        bool same = strcmp(words(line, "sharing"), "true") == 0;
+        bool same = strcmp(text_in(line, "sharing"), "true") == 0;
         apart |= !same;
-        add_row(layout,
-                (struct text[]){text("%.0f", number(line, "writes")), text("%.0f", number(line, "threads")),
-                                text("%.0f", number(line, "offset")), text("%s", same ? "same" : "different"),
-                                short_region_text(layout, line),
-                                structure_text(entry(layout, "structures", line, "structure"))});
+        add_row(layout, (struct text[]){
+                            text("%.0f", number_in(line, "writes")), text("%.0f", number_in(line, "threads")),
+                            text("%.0f", number_in(line, "offset")), text("%s", same ? "same" : "different"),
+                            short_region_text(layout, line),
+                            structure_text(entry(layout, "structures", line, "structure"))});
     }
     if (apart)
         add_note(
@@ -247,10 +237,10 @@ static void add_profile(struct layout *layout)
     size_t i, left_out = 0;
     const json_t *item;
     json_array_foreach (json_object_get(layout->profile, "regions"), i, item) {
-        if (number(item, "samples") > 0 && i < layout->most_rows)
+        if (number_in(item, "samples") > 0 && i < layout->most_rows)
             add_region(layout, item);
         else
-            left_out += number(item, "samples") > 0;
+            left_out += number_in(item, "samples") > 0;
     }
     add_lines(layout);
     add_first_touches(layout);
@@ -269,8 +259,8 @@ json_t *regul_memory_tables(const json_t *profiles, size_t most_rows)
     struct layout layout = {.tables = json_array(), .most_rows = most_rows};
     size_t i;
     json_array_foreach (profiles, i, layout.profile) {
-        if (json_array_size(profiles) > 1 || number(layout.profile, "rank") > 0)
-            snprintf(layout.rank, sizeof layout.rank, "Rank %.0f. ", number(layout.profile, "rank"));
+        if (json_array_size(profiles) > 1 || number_in(layout.profile, "rank") > 0)
+            snprintf(layout.rank, sizeof layout.rank, "Rank %.0f. ", number_in(layout.profile, "rank"));
         add_profile(&layout);
     }
     return layout.tables;

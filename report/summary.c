@@ -8,9 +8,9 @@
 #include "libregul/settings.h"
 #include "libregul/util.h"
 #include "report/symbols.h"
+#include "report/words.h"
 
 /* Widths are counted in bytes, of which no text has fewer than it has columns. */
-#define WIDTH 80
 #define SHOWN_REGIONS 10
 #define ROW "%10s %9s  %-15s %-9s %s\n"
 
@@ -37,35 +37,6 @@ const char *const regul_reason_words[REGUL_WHY_COUNT] = {
     [REGUL_WHY_CROWD] = "others want the cores",
 };
 
-static bool inside_character(char byte)
-{
-    return (byte & 0xc0) == 0x80;
-}
-
-/* The length of the longest start of text that fits, and ends between characters. */
-static int fitting(const char *text, int width)
-{
-    int length = (int)strnlen(text, width);
-    while (length > 0 && inside_character(text[length]))
-        length--;
-    return length;
-}
-
-/* Cuts the middle out, since both ends of a name tell something. */
-static void shorten(char *text, int width)
-{
-    static const char dots[3] = "...";
-    int length = (int)strlen(text), kept = width - (int)sizeof dots;
-    if (length <= width)
-        return;
-    int head = fitting(text, kept / 2);
-    const char *tail = text + length - (kept - head);
-    while (inside_character(*tail))
-        tail++;
-    memcpy(text + head, dots, sizeof dots);
-    memmove(text + head + sizeof dots, tail, strlen(tail) + 1);
-}
-
 void regul_summary_say(FILE *out, const char *format, ...)
 {
     char sentence[1024];
@@ -73,15 +44,7 @@ void regul_summary_say(FILE *out, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(sentence, sizeof sentence, format, arguments);
     va_end(arguments);
-    const char *margin = "regul: ";
-    for (const char *rest = regul_printable(sentence); *rest; margin = "       ") {
-        int length = fitting(rest, WIDTH - (int)strlen(margin));
-        const char *space = rest[length] ? memrchr(rest, ' ', length + 1) : NULL;
-        if (space > rest)
-            length = (int)(space - rest);
-        fprintf(out, "%s%.*s\n", margin, length, rest);
-        rest += length + strspn(rest + length, " ");
-    }
+    words_wrap(out, "regul: ", "       ", regul_printable(sentence));
 }
 
 struct cell {
@@ -114,21 +77,18 @@ static void print_name(FILE *out, const struct regul_region_total *total)
     }
     struct regul_place place;
     regul_find_place(total->object, total->offset, &place);
-    char address[WIDTH * 4], source[WIDTH * 8];
-    snprintf(address, sizeof address, "%.255s+0x%" PRIx64, basename(total->object), total->offset);
-    shorten(regul_printable(address), WIDTH - 2);
-    shorten(place.file, 30);
-    shorten(place.function, place.line ? WIDTH - (int)strlen(place.file) - 12 : WIDTH);
+    struct words whole =
+        words_format("%s+0x%" PRIx64, words_shorten(basename(total->object), 200).text, total->offset);
+    struct words address = words_shorten(whole.text, WORDS_WIDTH - 2), file = words_shorten(place.file, 30);
+    struct words source =
+        words_shorten(place.function, WORDS_WIDTH - (place.line ? (int)strlen(file.text) + 12 : 0));
     if (place.line)
-        snprintf(source, sizeof source, "%s%s%s:%d", place.function, place.function[0] ? " at " : "",
-                 place.file, place.line);
+        source = words_format("%s%s%s:%d", source.text, source.text[0] ? " at " : "", file.text, place.line);
+    if (!source.text[0])
+        fprintf(out, "%s\n", address.text);
     else
-        snprintf(source, sizeof source, "%s", place.function);
-    if (!source[0])
-        fprintf(out, "%s\n", address);
-    else
-        fprintf(out, "%s%c(%s)\n", source, strlen(source) + strlen(address) + 3 > WIDTH ? '\n' : ' ',
-                address);
+        fprintf(out, "%s%c(%s)\n", source.text,
+                strlen(source.text) + strlen(address.text) + 3 > WORDS_WIDTH ? '\n' : ' ', address.text);
 }
 
 static void print_figures(FILE *out, const struct regul_region_total *total)
