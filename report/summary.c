@@ -10,7 +10,6 @@
 #include "report/symbols.h"
 #include "report/words.h"
 
-/* Widths are counted in bytes, of which no text has fewer than it has columns. */
 #define SHOWN_REGIONS 10
 #define ROW "%10s %9s  %-15s %-9s %s\n"
 
