@@ -1,6 +1,8 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
 
 #include "calib/store.h"
 #include "cli/commands.h"
@@ -71,6 +73,13 @@ static bool parse(int argc, char **argv, struct request *request)
 
 static bool save_page(const json_t *report, const char *path)
 {
+    struct stat status;
+    const char *ending = strrchr(path, '.');
+    if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0 &&
+        !(ending && strncasecmp(ending, ".htm", strlen(".htm")) == 0)) {
+        regul_message("'%s' exists and is no .html file. Name another with --html.", path);
+        return false;
+    }
     char *page = NULL;
     size_t size;
     FILE *draft = open_memstream(&page, &size);

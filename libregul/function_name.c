@@ -31,6 +31,22 @@ static void drop_parameters(char *name)
     }
 }
 
+/* A function template's name begins with its return type. */
+static void drop_return_type(char *name)
+{
+    const char *start = name, *end = strchr(name, '\0');
+    int depth = 0;
+    for (const char *at = name; end > name && end[-1] == '>' && at < end; at++) {
+        if (depth == 0 && (at == name || strchr(" :", at[-1])) &&
+            strncmp(at, "operator", strlen("operator")) == 0)
+            break;
+        depth += !!strchr("<([{", *at) - !!strchr(">)]}", *at);
+        if (depth == 0 && *at == ' ' && strncmp(at, " const::", strlen(" const::")) != 0)
+            start = at + 1;
+    }
+    memmove(name, start, end - start + 1);
+}
+
 void regul_function_name(const char *symbol, char *name, size_t size)
 {
     char *stem = strndup(symbol, strcspn(symbol, ".")); /* GCC appends "._omp_fn.N" */
@@ -39,8 +55,10 @@ void regul_function_name(const char *symbol, char *name, size_t size)
         return;
     char *demangled = demangle(stem);
     const char *member = strncmp(stem, "__", 2) == 0 ? strstr(stem + 2, "_MOD_") : NULL; /* gfortran's */
-    if (demangled)
+    if (demangled) {
         drop_parameters(demangled);
+        drop_return_type(demangled);
+    }
     if (member)
         snprintf(name, size, "%.*s::%s", (int)(member - stem - 2), stem + 2, member + strlen("_MOD_"));
     else

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "libregul/message.h"
 #include "libregul/util.h"
@@ -49,6 +50,10 @@ static void read_profiles(struct analysis *analysis, struct regul_run *run)
         } else if (!profile) {
             leave_out(analysis, run->error);
         }
+        if (json_is_true(json_object_get(profile, "traced")) && !run->trace[0])
+            analysis_note(analysis,
+                          "'%s/traces.otf2' is missing. It is written once every process has ended.",
+                          run->folder);
         json_decref(profile);
     }
     cube_sort_processes(&analysis->cube);
@@ -57,12 +62,14 @@ static void read_profiles(struct analysis *analysis, struct regul_run *run)
 static void read_ranks(struct analysis *analysis, struct regul_run *run)
 {
     const struct cube *cube = &analysis->cube;
-    int ranks = (int)MIN(MAX(number_in(run->header, "ranks"), 1), 1 << 24), recorded = 0;
+    int ranks = (int)MIN(MAX(number_in(run->header, "ranks"), 1), 1 << 24), recorded = 0, unfinished = -1;
     for (int rank = 0; rank < ranks; rank++) {
         run->error[0] = '\0';
         json_t *ending = regul_run_rank(run, rank);
         if (run->error[0])
             leave_out(analysis, run->error);
+        if (!ending && !run->error[0] && unfinished < 0)
+            unfinished = rank;
         if (!ending)
             continue;
         if (rank == 0) {
@@ -82,18 +89,23 @@ static void read_ranks(struct analysis *analysis, struct regul_run *run)
         analysis->partial = true;
         analysis_note(analysis, "Only %d of the %d ranks have a profile in '%s/parts'.", recorded, ranks,
                       run->folder);
+    } else if (unfinished >= 0) {
+        char *path = heap_format("%s/ranks/%d.json", run->folder, unfinished);
+        if (access(path, F_OK) != 0)
+            analysis_note(analysis, "'%s' is missing, so it is unknown how that rank ended.", path);
+        free(path);
     }
 }
 
-/* The trace names a process by its rank or its id. Both lists are in the order of the ranks. */
+/* The trace names a process by its id, after the rank if it has one. Both lists are in the order of the
+ * ranks. */
 static const struct process *same_process(const struct cube *cube, const struct process *traced, size_t guess)
 {
     for (size_t i = 0; i < cube->processes.count; i++) {
         const struct process *process = &cube->processes.at[(guess + i) % cube->processes.count];
-        bool leads_rank = process == cube->processes.at || process[-1].rank != process->rank;
-        bool same_id = strcmp(traced->name, words_format("process %d", process->pid).text) == 0;
-        bool same_rank = leads_rank && strcmp(traced->name, words_format("rank %d", process->rank).text) == 0;
-        if ((same_id || same_rank) && strcmp(traced->host, process->host) == 0)
+        struct words name = process->mpi ? words_format("rank %d, process %d", process->rank, process->pid)
+                                         : words_format("process %d", process->pid);
+        if (strcmp(traced->name, name.text) == 0 && strcmp(traced->host, process->host) == 0)
             return process;
     }
     return NULL;
@@ -148,6 +160,11 @@ static void take_trace(struct analysis *analysis, struct trace_result *trace)
     if (trace->totals.unmatched)
         analysis_note(analysis, "%s no partner in the trace, so waits there are not found.",
                       words_count(trace->totals.unmatched, "MPI operation has", "MPI operations have").text);
+    if (trace->totals.strange_requests)
+        analysis_note(
+            analysis, "%s on one thread and completed on another, so waits there may be too short.",
+            words_count(trace->totals.strange_requests, "MPI request was made", "MPI requests were made")
+                .text);
     if (trace->totals.misplaced_leaves)
         analysis_note(analysis, "The trace leaves %s out of order, so some time may be on the wrong path.",
                       words_count(trace->totals.misplaced_leaves, "call", "calls").text);

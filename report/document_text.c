@@ -44,7 +44,7 @@ static void write_heading(FILE *out, const json_t *report)
     json_decref(hosts);
     fprintf(out, "%s: %s\n", title(report, WORDS_WIDTH - 2 - (int)strlen(facts.text)).text, facts.text);
     if (json_is_true(json_object_get(report, "partial")))
-        fputs("Partial: a process was killed or still runs, or its files are missing.\n", out);
+        fputs("Partial: a process was killed, called exec or still runs, or files are missing.\n", out);
 }
 
 static void write_uses(FILE *out, const json_t *report)
@@ -81,7 +81,7 @@ static void write_critical_path(FILE *out, const json_t *report)
     double seconds = number_in(path, "seconds");
     struct words start = words_format("Critical path  %s on %s; %s in ",
                                       words_percent(number_in(path, "thread_seconds"), seconds).text,
-                                      words_shorten(text_in(path, "thread_name"), 22).text,
+                                      words_shorten(text_in(path, "thread_name"), 30).text,
                                       words_percent(number_in(path, "path_seconds"), seconds).text);
     const json_t *place = json_array_get(json_object_get(report, "paths"), (size_t)number_in(path, "path"));
     fprintf(out, "%s%s\n", start.text, words_place(place, WORDS_WIDTH - (int)strlen(start.text)).text);

@@ -213,6 +213,18 @@ static void judge_serial(struct survey *survey)
     add_finding(survey, worst, &verdict);
 }
 
+static const char *transfer_advice(const struct analysis *analysis, const char *name)
+{
+    static const char *const unmatched[] = {"Probe",     "Iprobe", "Test",    "Scan",  "Exscan",
+                                            "Comm_",     "Cart_",  "Win_",    "File_", "Graph",
+                                            "Intercomm", "Dist_",  "Neighbor"};
+    for (size_t i = 0; i < REGUL_COUNT(unmatched); i++)
+        if (strncmp(name, "MPI_", 4) == 0 && strncmp(name + 4, unmatched[i], strlen(unmatched[i])) == 0)
+            return "This call's waiting is not told apart: look for a rank that comes late.";
+    return analysis->traced ? "Send fewer and larger messages, or overlap them with work."
+                            : "Record with --trace to tell waiting from transfer.";
+}
+
 static void judge_mpi_call(struct survey *survey, uint32_t node)
 {
     const struct cube *cube = survey->cube;
@@ -244,10 +256,8 @@ static void judge_mpi_call(struct survey *survey, uint32_t node)
         verdict.evidence = words_format(
             "%s, %s each; the longest time is on %s.", words_count(calls, "call", "calls").text,
             words_time(time_ns / (double)calls / 1e9).text, words_thread(cube, verdict.thread).text);
-        verdict.advice = once ? "This cost is paid once. Measure a longer run."
-                         : survey->analysis->traced
-                             ? "Send fewer and larger messages, or overlap them with work."
-                             : "Record with --trace to tell waiting from transfer.";
+        verdict.advice =
+            once ? "This cost is paid once. Measure a longer run." : transfer_advice(survey->analysis, name);
     }
     add_finding(survey, node, &verdict);
 }

@@ -35,7 +35,8 @@ const struct metric_words metric_words[METRIC_COUNT] = {
                             "The waiting at each path, charged to the thread that came last.", USE_COUNT},
     [METRIC_VISITS] = {"visits", "Visits", "count", "How often a path was entered.", USE_COUNT},
     [METRIC_SENT] = {"sent", "Bytes sent", "bytes", "By MPI calls.", USE_COUNT},
-    [METRIC_RECEIVED] = {"received", "Bytes received", "bytes", "By MPI calls.", USE_COUNT},
+    [METRIC_RECEIVED] = {"received", "Bytes received", "bytes",
+                         "By MPI calls. In a profile, a non-blocking receive counts its buffer.", USE_COUNT},
 };
 
 const struct use_words use_words[USE_COUNT] = {

@@ -141,8 +141,8 @@ static void define_system(struct join *join, json_t **parts, size_t count)
         char name[KEY_BYTES];
         const json_t *events = json_object_get(parts[i], "events");
         bool mpi = json_is_true(json_object_get(parts[i], "mpi")) && json_array_size(events);
-        snprintf(name, sizeof name, mpi ? "rank %lld" : "process %lld",
-                 join_number(parts[i], mpi ? "rank" : "pid"));
+        int length = mpi ? snprintf(name, sizeof name, "rank %lld, ", join_number(parts[i], "rank")) : 0;
+        snprintf(name + length, sizeof name - length, "process %lld", join_number(parts[i], "pid"));
         json_object_set_new(parts[i], "location", json_integer((json_int_t)join->locations));
         if (mpi)
             json_array_set_new(ranks, first_rank(join, parts[i], ranks) + join_number(parts[i], "rank"),

@@ -232,9 +232,9 @@ json_t *part_profile(const struct part *part)
     json_t *threads = list_threads(part), *counters = words_of(part, process->counters);
     json_t *rows = list_rows(part, threads, json_array_size(counters));
     // clang-format off
-    return json_pack("{ss si sb so so si si si si sb sI sI si si so sO so so sO so so so so so}",
+    return json_pack("{ss si sb sb so so si si si si sb sI sI si si so sO so so sO so so so so so}",
                      "format", "regul profile", "version", REGUL_RUN_VERSION, "partial", !process->complete,
-                     "command", words_of(part, process->command), "host", part_string(process->host),
+                     "traced", process->traced, "command", words_of(part, process->command), "host", part_string(process->host),
                      "pid", process->pid, "parent_pid", process->parent_pid,
                      "rank", process->rank, "ranks", process->ranks, "mpi", process->mpi,
                      "began_ns", in_run(part, process->began_ns), "ended_ns", in_run(part, part->ended_ns),

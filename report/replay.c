@@ -143,6 +143,10 @@ static void leave_frame(struct replay *replay)
     const struct frame *frame = &replay->stack.at[--replay->stack.count];
     if ((frame->kind == PATH_BARRIER || frame->kind == PATH_IMPLICIT_BARRIER) && replay->teams.count)
         note_arrival(replay, frame);
+    if (frame->kind == PATH_MPI && strcmp(cube_site_of(replay->cube, frame->node)->name, "MPI_Probe") == 0) {
+        replay->probe = *frame;
+        replay->probe.ready_ns = replay->now_ns;
+    }
     if (frame->kind == PATH_REGION)
         replay->left_region = frame->node;
     LIST_LAST(replay->stack)->inner_ns += replay->now_ns - frame->enter_ns;

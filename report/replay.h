@@ -15,7 +15,7 @@
 
 /* What a peer has seen. Each figure adds up over the peers. */
 struct replay_totals {
-    int64_t events, misplaced_leaves, unmatched;
+    int64_t events, misplaced_leaves, unmatched, strange_requests;
     int64_t work_ns[REPLAY_SLICES]; /* in each slice of the run */
 };
 
@@ -67,6 +67,8 @@ struct replay {
     LIST(struct exchange) held;    /* until their call returns */
     LIST(struct exchange) pending; /* requests, and spare places linked through their tags */
     uint32_t spare;
+    struct frame
+        probe; /* an MPI_Probe with no exchange since, if its kind is PATH_MPI; it ended at ready_ns */
     struct map requests; /* places in pending, plus one */
     struct map sides;    /* by intercommunicator and process: 1 or 2 */
 };

@@ -96,6 +96,12 @@ static struct exchange take_request(struct replay *replay, uint64_t request)
     return exchange;
 }
 
+static struct exchange end_request(struct replay *replay, uint64_t request)
+{
+    replay->totals.strange_requests += !map_get(&replay->requests, 0, request);
+    return take_request(replay, request);
+}
+
 static void keep_request(struct replay *replay, uint64_t request, struct exchange exchange)
 {
     struct exchange freed = take_request(replay, request);
@@ -116,6 +122,7 @@ void replay_mpi_end_thread(struct replay *replay)
     for (size_t i = 0; i < replay->pending.count; i++)
         pass_on(replay, &replay->pending.at[i]);
     replay->pending.count = replay->held.count = replay->spare = 0;
+    replay->probe.kind = PATH_PROGRAM;
     map_free(&replay->requests);
 }
 
@@ -128,6 +135,7 @@ static void count_bytes(struct replay *replay, enum metric metric, uint64_t byte
 static struct exchange message(struct replay *replay, struct exchange exchange, enum part part, uint32_t rank,
                                OTF2_CommRef comm, uint32_t tag, uint64_t bytes)
 {
+    replay->probe.kind = PATH_PROGRAM;
     count_bytes(replay, part == PART_SEND ? METRIC_SENT : METRIC_RECEIVED, bytes);
     uint32_t number = map_get(&replay->defs->comm_numbers, 0, comm);
     exchange.part = part;
@@ -153,13 +161,24 @@ static OTF2_CallbackCode on_isend(EVENT, uint32_t rank, OTF2_CommRef comm, uint3
 
 static OTF2_CallbackCode on_isend_complete(EVENT, uint64_t request)
 {
-    complete(context, take_request(context, request));
+    complete(context, end_request(context, request));
     return OTF2_CALLBACK_SUCCESS;
 }
 
+/* After a blocking probe the message is there, so the wait for it was in the probe. */
 static OTF2_CallbackCode on_receive(EVENT, uint32_t rank, OTF2_CommRef comm, uint32_t tag, uint64_t bytes)
 {
-    complete(context, message(context, begin(context), PART_RECEIVE, rank, comm, tag, bytes));
+    struct replay *replay = context;
+    struct frame probe = replay->probe;
+    struct exchange receive = message(replay, begin(replay), PART_RECEIVE, rank, comm, tag, bytes);
+    if (probe.kind == PATH_MPI) {
+        receive.began_ns = receive.enter_ns = probe.enter_ns;
+        receive.leave_ns = probe.ready_ns;
+        receive.node = probe.node;
+        pass_on(replay, &receive);
+    } else {
+        complete(replay, receive);
+    }
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -172,7 +191,7 @@ static OTF2_CallbackCode on_request(EVENT, uint64_t request)
 static OTF2_CallbackCode on_irecv(EVENT, uint32_t rank, OTF2_CommRef comm, uint32_t tag, uint64_t bytes,
                                   uint64_t request)
 {
-    complete(context, message(context, take_request(context, request), PART_RECEIVE, rank, comm, tag, bytes));
+    complete(context, message(context, end_request(context, request), PART_RECEIVE, rank, comm, tag, bytes));
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -194,6 +213,7 @@ static enum part rooted_part(struct replay *replay, uint32_t comm, uint32_t root
 static void collective(struct replay *replay, struct exchange exchange, OTF2_CollectiveOp operation,
                        OTF2_CommRef comm, uint32_t root, uint64_t sent, uint64_t received)
 {
+    replay->probe.kind = PATH_PROGRAM;
     count_bytes(replay, METRIC_SENT, sent);
     count_bytes(replay, METRIC_RECEIVED, received);
     uint32_t number = map_get(&replay->defs->comm_numbers, 0, comm);
@@ -238,7 +258,7 @@ static OTF2_CallbackCode on_collective_complete(EVENT, OTF2_CollectiveOp operati
                                                 uint32_t root, uint64_t sent, uint64_t received,
                                                 uint64_t request)
 {
-    collective(context, take_request(context, request), operation, comm, root, sent, received);
+    collective(context, end_request(context, request), operation, comm, root, sent, received);
     return OTF2_CALLBACK_SUCCESS;
 }
 

@@ -94,6 +94,7 @@ static void join_totals(struct replay_totals *sum, const struct replay_totals *o
     for (const struct replay_totals *one = all; one < all + peers->count; one++) {
         sum->events += one->events;
         sum->misplaced_leaves += one->misplaced_leaves;
+        sum->strange_requests += one->strange_requests;
         sum->unmatched += one->unmatched;
         for (int slice = 0; slice < REPLAY_SLICES; slice++)
             sum->work_ns[slice] += one->work_ns[slice];

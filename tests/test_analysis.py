@@ -32,6 +32,21 @@ def test_late_sender_and_late_receiver(tmp_path):
                                          ("late_receiver", "main/MPI_Send", 0): 20}
 
 
+def test_the_wait_for_a_probed_message_is_in_the_probe(tmp_path):
+    trace = Trace(2)
+    trace.threads[0].send(30, 31, 1).send(60, 61, 1)
+    trace.threads[1].call("MPI_Probe", 10, 32).receive(33, 34, 0).receive(50, 62, 0)
+    assert waits_in(trace, tmp_path) == {("late_sender", "main/MPI_Probe", 1): 20,
+                                         ("late_sender", "main/MPI_Recv", 1): 10}
+
+
+def test_a_request_of_another_thread_is_noted(tmp_path):
+    trace = Trace(2)
+    trace.threads[0].send(30, 31, 1)
+    trace.threads[1].call("MPI_Wait", 10, 32, ("MpiIrecv", 0, WORLD, 0, 100, 7))
+    assert "completed on another" in report_of(trace.write(tmp_path))["notes"][0]
+
+
 def test_messages_match_by_tag_and_communicator(tmp_path):
     trace = Trace(3)
     backwards = trace.comm([2, 1, 0])

@@ -1,11 +1,12 @@
 """Records real MPI programs, with Open MPI and with MPICH."""
 
+import shlex
 from collections import Counter
 
 import pytest
 from recording import FLAVOURS, check_planted_waits, events, mpi_program, mpirun, record, waits_of
 from support import REGUL, ROOT, run
-from traces import report_of
+from traces import figures, report_of
 
 pytestmark = pytest.mark.parametrize("flavour", FLAVOURS)
 SOLVER = str(ROOT / "bench/programs/cg.c")
@@ -25,12 +26,12 @@ def test_every_kind_of_call_on_every_kind_of_communicator(tmp_path, flavour):
     found, done = record(tmp_path, "--trace", mpi_program("mpi/calls.c", flavour), launcher=launcher)
     assert done.stdout == "ok\n"
     counts = Counter(name for name, *_ in events(tmp_path))
-    messages = 4 * (5 * 12 + 1)
+    messages = 4 * (5 * 13 + 1)
     assert counts["MPI_SEND"] + counts["MPI_ISEND"] == counts["MPI_RECV"] + counts["MPI_IRECV"] == messages
     assert counts["MPI_ISEND"] == counts["MPI_ISEND_COMPLETE"] and counts["MPI_REQUEST_CANCELLED"] == 4 * 5
     assert counts["NON_BLOCKING_COLLECTIVE_COMPLETE"] == 4 * 6 * 2
     for profile in found:
-        assert profile.total("/main/ring/*", "sent_bytes") == 5 * 12 * 4
+        assert profile.total("/main/ring/*", "sent_bytes") == 5 * 13 * 4
         assert profile.total("/main/collectives/MPI_Gatherv", "visits") == 5
     report = report_of(tmp_path)
     assert report["notes"] == []
@@ -78,3 +79,18 @@ def test_a_second_launch_leaves_the_first_run_alone(tmp_path, flavour):
     done = run([*launcher, REGUL, "run", "--out", tmp_path, *solver])
     assert done.returncode != 0 and str(tmp_path) in done.stderr and done.stdout.count("e+") == 0
     assert len(first) == len(list(tmp_path.glob("parts/*"))) == 2
+
+
+def test_a_script_launches_several_jobs_in_one_run(tmp_path, flavour):
+    def launch(ranks, *words):
+        return shlex.join(map(str, [*mpirun(flavour, ranks), *words]))
+
+    late, calls = mpi_program("mpi/late.f90", flavour, "-cpp", "-DBINDING=2", "-w"), mpi_program("mpi/calls.c", flavour)
+    record(tmp_path / "twice", "--trace", "sh", "-ec", f"{launch(2, late)}; {launch(2, late)}")
+    report = report_of(tmp_path / "twice")
+    waiters = [report["processes"][thread]["rank"] for (_, _, thread), ms in figures(report, "late_sender").items()
+               if ms > 100]
+    assert waiters == [0, 0]
+    partly = launch(1, calls, ":", "-n", 3, "env", "-u", "LD_PRELOAD", calls)
+    _, done = record(tmp_path / "partly", "sh", "-ec", f"{launch(4, calls)}; {partly}; {partly}")
+    assert done.stdout == "ok\n" * 3

@@ -8,6 +8,7 @@ import pytest
 
 from recording import events, record
 from support import REGUL, build, run
+from traces import report_of
 
 
 def lives():
@@ -76,3 +77,14 @@ def test_a_trace_that_cannot_grow_ends_early_and_the_program_goes_on(tmp_path):
     (profile,), _ = record(tmp_path, "--trace", "--cores", "1", "--fold", "carry", lives(), "", 5000, preexec_fn=limit)
     assert calls(profile) == 5000 and "The trace ends early" in profile["notes"][0]
     assert 0 < sum(name == "THREAD_FORK" for name, *_ in events(tmp_path)) < 5000
+
+
+def test_a_report_names_missing_files_and_replaces_none(tmp_path):
+    record(tmp_path, "--trace", build("recorded/uneven.c"))
+    trace = (tmp_path / "traces.otf2").read_bytes()
+    assert run([REGUL, "report", "--html", tmp_path / "traces.otf2", tmp_path]).returncode == 125
+    assert (tmp_path / "traces.otf2").read_bytes() == trace
+    for name in "traces.otf2", "traces.def", "ranks/0.json":
+        (tmp_path / name).unlink()
+    notes = " ".join(report_of(tmp_path)["notes"])
+    assert "traces.otf2' is missing" in notes and "0.json' is missing" in notes

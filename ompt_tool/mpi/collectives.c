@@ -35,7 +35,8 @@ static struct operation operation_of(enum live_operation kind, enum live_role ro
                : root == MPI_ROOT                                 ? place.own
                : root < 0                                         ? ROOT_IN_OWN_GROUP
                                                                   : place.first_peer + root;
-    return (struct operation){EVENT_COLLECTIVE_REQUEST, place, {peer, kind, sent_bytes, received_bytes, 0}};
+    return (struct operation){
+        EVENT_COLLECTIVE_REQUEST, place, {peer, kind, sent_bytes, received_bytes, 0}, false};
 }
 
 static void finish(struct call *call, struct operation operation)

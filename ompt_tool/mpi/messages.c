@@ -9,7 +9,7 @@ static struct operation operation_of(enum live_event_type begins, int64_t bytes,
     struct place place = communicator_place(comm);
     bool sends = begins != EVENT_IRECV_REQUEST;
     return (struct operation){
-        begins, place, {place.first_peer + peer, tag, sends ? bytes : 0, sends ? 0 : bytes, 0}};
+        begins, place, {place.first_peer + peer, tag, sends ? bytes : 0, sends ? 0 : bytes, 0}, false};
 }
 
 static void sent(struct call *call, int64_t bytes, int peer, int tag, MPI_Comm comm)
@@ -64,9 +64,31 @@ static void received(struct call *call, MPI_Comm comm, const MPI_Status *status)
                 (buffer, count, type, peer, tag, source, expected, comm), \
                 (sent(&call, DESCRIBED), received(&call, comm, status)))
 
+#define EXCHANGED(bytes) \
+    (sent(&call, DESCRIBED), request_start(&call, *request, exchange_of(bytes, source, expected, comm)))
+#define EXCHANGES(suffix, Count) \
+    WRAP(Isendrecv##suffix, ROLE_POINT_TO_POINT, \
+         (const void *buffer, Count count, MPI_Datatype type, int peer, int tag, void *room, Count most, \
+          MPI_Datatype wanted, int source, int expected, MPI_Comm comm, MPI_Request *request), \
+         (buffer, count, type, peer, tag, room, most, wanted, source, expected, comm, request), \
+         EXCHANGED(bytes_of(most, wanted))) \
+    WRAP(Isendrecv_replace##suffix, ROLE_POINT_TO_POINT, \
+         (void *buffer, Count count, MPI_Datatype type, int peer, int tag, int source, int expected, \
+          MPI_Comm comm, MPI_Request *request), \
+         (buffer, count, type, peer, tag, source, expected, comm, request), EXCHANGED(bytes_of(count, type)))
+
 MESSAGES(, int)
 #if MPI_VERSION >= 4
+static struct operation exchange_of(int64_t bytes, int source, int tag, MPI_Comm comm)
+{
+    struct operation receive = operation_of(EVENT_IRECV_REQUEST, bytes, source, tag, comm);
+    receive.foretold = source != MPI_ANY_SOURCE && tag != MPI_ANY_TAG;
+    return receive;
+}
+
 MESSAGES(_c, MPI_Count)
+EXCHANGES(, int)
+EXCHANGES(_c, MPI_Count)
 #endif
 
 /* A matching probe is where the program waits for the message, so it counts as the receive. */

@@ -78,9 +78,11 @@ static void complete(MPI_Request request, const MPI_Status *status)
         return;
     const struct operation *operation = &known->operation;
     int cancelled = 0;
-    if (operation->begins != EVENT_COLLECTIVE_REQUEST)
+    if (operation->begins != EVENT_COLLECTIVE_REQUEST && !operation->foretold)
         PMPI_Test_cancelled(status, &cancelled);
-    if (operation->begins == EVENT_IRECV_REQUEST && !cancelled)
+    if (operation->foretold)
+        recorder->event(EVENT_IRECV, operation->place.communicator, &operation->message, false);
+    else if (operation->begins == EVENT_IRECV_REQUEST && !cancelled)
         trace_arrival(EVENT_IRECV, operation->place, status, operation->message.request);
     else
         recorder->event(cancelled                          ? EVENT_CANCELLED

@@ -8,6 +8,7 @@ struct operation {
     enum live_event_type begins; /* EVENT_ISEND, EVENT_IRECV_REQUEST or EVENT_COLLECTIVE_REQUEST */
     struct place place;
     struct live_message message;
+    bool foretold; /* the message says what arrives, since MPICH leaves the status of MPI_Isendrecv unset */
 };
 
 /* For a request that the call has started. */

@@ -33,7 +33,4 @@ OTHER(File_read_at) OTHER(File_read_at_all) OTHER(File_read_shared) OTHER(File_r
 OTHER(File_write_all) OTHER(File_write_at) OTHER(File_write_at_all) OTHER(File_write_shared)
 OTHER(File_write_ordered)
 
-#if MPI_VERSION >= 4
-MESSAGE(Isendrecv) MESSAGE(Isendrecv_replace)
-#endif
     // clang-format on

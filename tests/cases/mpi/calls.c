@@ -35,7 +35,7 @@ static void complete(int way, MPI_Request requests[2])
     }
 }
 
-/* Each rank sends 12 messages of one int. */
+/* Each rank sends 13 messages of one int. */
 static void ring(MPI_Comm comm)
 {
     int rank = rank_in(comm), size, value;
@@ -61,6 +61,12 @@ static void ring(MPI_Comm comm)
     MPI_Status status;
     MPI_Sendrecv(&rank, 1, MPI_INT, next, 11, &value, 1, MPI_INT, previous, MPI_ANY_TAG, comm, &status);
     assert(status.MPI_TAG == 11 && status.MPI_SOURCE == previous);
+#if MPI_VERSION >= 4
+    MPI_Isendrecv(&rank, 1, MPI_INT, next, 13, &value, 1, MPI_INT, previous, 13, comm, &requests[0]);
+    MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+#else
+    MPI_Sendrecv(&rank, 1, MPI_INT, next, 13, &value, 1, MPI_INT, previous, 13, comm, &status);
+#endif
     MPI_Message message;
     MPI_Isend(&rank, 1, MPI_INT, next, 12, comm, &requests[0]);
     MPI_Mprobe(previous, 12, comm, &message, MPI_STATUS_IGNORE);
