@@ -23,7 +23,8 @@ static void explain_no_regions(const struct run_outcome *outcome)
     else
         regul_summary_say(stderr,
                           "nothing was regulated: %s started no OpenMP parallel region in a shared libgomp "
-                          "or libomp.",
+                          "or libomp. A process goes unseen if it clears its environment, or cannot write "
+                          "regul's temporary files.",
                           name);
 }
 

@@ -1,4 +1,5 @@
 #include "libregul/function_name.h"
+#include "libregul/dl_error.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -12,6 +13,7 @@ static char *demangle(const char *name)
     if (strncmp(name, "_Z", 2) != 0)
         return NULL;
     if (!cxa_demangle) {
+        REGUL_SPARE_DL_ERROR;
         void *library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_LOCAL);
         cxa_demangle = library ? dlsym(library, "__cxa_demangle") : NULL;
     }

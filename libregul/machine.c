@@ -122,6 +122,12 @@ int regul_machine_read(struct regul_machine *machine)
 {
     if (sched_getaffinity(0, sizeof machine->allowed, &machine->allowed) < 0)
         return -errno;
+    regul_machine_count(machine);
+    return 0;
+}
+
+void regul_machine_count(struct regul_machine *machine)
+{
     machine->cpus = machine->usable = CPU_COUNT(&machine->allowed);
     machine->quota = regul_cgroup_quota("");
     int allotted = regul_launch_allotted_cpus();
@@ -130,5 +136,4 @@ int regul_machine_read(struct regul_machine *machine)
         machine->quota = allotted;
     if (machine->quota > 0 && machine->quota < machine->cpus)
         machine->usable = MAX((int)(machine->quota + 0.99), 1);
-    return 0;
 }

@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 const char *regul_message_prefix = "regul";
@@ -40,6 +42,24 @@ char *regul_printable(char *text)
     return text;
 }
 
+static struct stat pinned_output;
+static bool pinned;
+
+void regul_message_pin_output(void)
+{
+    int saved_errno = errno;
+    fstat(STDERR_FILENO, &pinned_output);
+    pinned = true;
+    errno = saved_errno;
+}
+
+static bool may_write(void)
+{
+    struct stat now;
+    return !pinned || (fstat(STDERR_FILENO, &now) == 0 && now.st_dev == pinned_output.st_dev &&
+                       now.st_ino == pinned_output.st_ino);
+}
+
 void regul_message(const char *format, ...)
 {
     int saved_errno = errno;
@@ -51,7 +71,7 @@ void regul_message(const char *format, ...)
     va_end(arguments);
     size_t length = strlen(regul_printable(line));
     line[length++] = '\n';
-    while (write(STDERR_FILENO, line, length) < 0 && errno == EINTR)
+    while (may_write() && write(STDERR_FILENO, line, length) < 0 && errno == EINTR)
         continue;
     errno = saved_errno;
 }

@@ -11,4 +11,7 @@ void regul_message(const char *format, ...) __attribute__((format(printf, 1, 2))
 /* Replaces control characters and bytes that are not UTF-8 with '?', in place. Returns text. */
 char *regul_printable(char *text);
 
+/* From now on messages go only to the file that standard error is now. A program may reuse the descriptor. */
+void regul_message_pin_output(void);
+
 #endif

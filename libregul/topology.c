@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
+#include "libregul/dl_error.h"
 #include "libregul/private_library.h"
 
 // clang-format off
@@ -52,10 +53,10 @@ void regul_topology_load(const cpu_set_t *allowed)
     static atomic_bool tried;
     if (CPU_COUNT(allowed) <= 2 || tried || atomic_exchange(&tried, true))
         return;
+    REGUL_SPARE_DL_ERROR;
     void *library = dlopen("libhwloc.so.15", RTLD_LAZY | RTLD_LOCAL);
     if (library)
         read_places(library);
-    dlerror();
 }
 
 static struct place place_at(int index, int known)

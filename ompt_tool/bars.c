@@ -48,7 +48,12 @@ static const char *const unfit_in_openmp_code[] = {
     "pthread_getcpuclockid",
     "pthread_set[ns]*",
     "sched_set*",
-    "setpriority",
+    "[gs]etpriority",
+    "prctl",
+    "pkey_*",
+    "sigwait*",
+    "sigtimedwait",
+    "pthread_sigqueue",
     "nice",
     "unshare",
     "setns",
@@ -86,8 +91,9 @@ static const char *const unfit_anywhere[] = {
 
 /* These change how libomp divides a loop or orders a reduction. */
 static const char *const unfit_variables[] = {
-    "KMP_SCHEDULE",          "KMP_DETERMINISTIC_REDUCTION",   "KMP_FORCE_REDUCTION",
-    "KMP_REDUCTION_BARRIER", "KMP_REDUCTION_BARRIER_PATTERN", "KMP_CONSISTENCY_CHECK",
+    "KMP_SCHEDULE",           "KMP_DETERMINISTIC_REDUCTION",   "KMP_FORCE_REDUCTION",
+    "KMP_REDUCTION_BARRIER",  "KMP_REDUCTION_BARRIER_PATTERN", "KMP_CONSISTENCY_CHECK",
+    "KMP_INHERIT_FP_CONTROL",
 };
 
 static const char *const runtime_prefixes[] = {"GOMP_", "GOACC_", "omp_",  "ompc_",

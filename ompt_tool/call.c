@@ -12,6 +12,7 @@
 #include "ompt_tool/process.h"
 #include "ompt_tool/sampling.h"
 #include "ompt_tool/stretch.h"
+#include "ompt_tool/threads.h"
 
 #define FIRST_OVERRUN_NS (2 * REGUL_MS)
 #define CROWDED_OVERRUN_NS (16 * REGUL_MS) /* a shared core is of use only after some time slices */
@@ -31,7 +32,7 @@
 
 static struct team *find_team(struct runtime *runtime, int *request, unsigned threads)
 {
-    if (!runtime->complete || !process_regulates())
+    if (!runtime->complete || (!self.teams && thread_is_cramped()) || !process_regulates())
         return NULL;
     for (struct team *team = self.teams; team; team = team->next_of_thread)
         if (team->busy && !(team->runtime == runtime && team->call.alone))
@@ -117,7 +118,11 @@ __attribute__((noinline)) static struct team *begin_anew(struct runtime *runtime
     if (call->timed) {
         if (disturbed || notice != team->launch.notice)
             now_ns = regul_now_ns();
-        call->began_ns = now_ns;
+        call->began_ns = region->ledger->open_since_ns = now_ns;
+        if (region->observations == 0 && !plan.trial) { /* the call may never end */
+            region->ledger->way = way;
+            region->ledger->cores = way == REGUL_WAY_PARALLEL ? region->full_cores : plan.cores;
+        }
     }
     regul_observe_call(team, code, now_ns);
     call->trial = plan.trial;
@@ -219,6 +224,7 @@ __attribute__((noinline)) static void take_in(struct team *team, int cores, bool
     int64_t call_ns = now_ns - call->began_ns;
     int calls = plan_timings(region, call_ns, now_ns);
     team->ended_ns = now_ns;
+    ledger->open_since_ns = 0;
     ledger->time_ns += call_ns * calls;
     ledger->core_ns += call_ns * calls * cores;
     if (call->way != REGUL_WAY_PARALLEL && !(overran && !call->forced) && !team->runtime->spins)

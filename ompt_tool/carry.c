@@ -89,6 +89,8 @@ bool carry_prepare(struct team *team, int size, int carriers)
             if (!made)
                 return false;
         }
+        if (!helper_start(&seat->fiber.rescuer, seat)) /* when it is needed, there may be no more threads */
+            return false;
     }
     for (int carrier = 1; carrier < carriers; carrier++) {
         struct seat *seat = team->seats[block_start(size, carriers, carrier)];
@@ -278,12 +280,8 @@ void carry_rescue(struct team *team)
     for (int number = 1; number < carry->size && carry->serial == serial; number++) {
         struct seat *seat = team->seats[number];
         turns_pin(team, seat->fiber.carrier.tid, false);
-        if (helper_start(&seat->fiber.rescuer, seat)) {
-            turns_pin(team, seat->fiber.rescuer.tid, false);
-            helper_assign(&seat->fiber.rescuer, serial, number, number + 1);
-        } else {
-            carry->rescue_incomplete = true;
-        }
+        turns_pin(team, seat->fiber.rescuer.tid, false);
+        helper_assign(&seat->fiber.rescuer, serial, number, number + 1);
     }
 }
 

@@ -77,7 +77,7 @@
 /* regul calls these, and does not wrap them. */
 #define CALLED_ENTRIES(X) \
     X(omp_get_schedule) X(omp_get_num_places) X(kmp_get_blocktime) X(kmp_set_blocktime) \
-    X(omp_get_supported_active_levels) \
+    X(omp_get_supported_active_levels) X(omp_get_place_num_procs) X(omp_get_place_proc_ids) \
     X(__kmpc_global_thread_num) X(__kmpc_critical) X(__kmpc_end_critical)
 
 // clang-format on

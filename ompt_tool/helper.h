@@ -1,4 +1,5 @@
-/* A thread that carries shares beside the master. Only one thread ever starts, assigns or stops a helper. */
+/* A thread that carries shares beside the master. The master starts and stops it, and only one thread assigns
+ * it. */
 #ifndef REGUL_HELPER_H
 #define REGUL_HELPER_H
 

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "libregul/dl_error.h"
+#include "libregul/message.h"
 #include "libregul/util.h"
 #include "ompt_tool/first_objects.h"
 #include "ompt_tool/offspring.h"
@@ -227,6 +229,8 @@ void __gmon_start__(void)
 
 __attribute__((constructor)) static void construct(void)
 {
+    regul_dl_error_find();
+    regul_message_pin_output();
     constructed = true;
     rescan();
 }
@@ -247,8 +251,10 @@ EXPORT void regul_private_rescan(void) __attribute__((ifunc("rescan_as_resolver"
 void loader_poll_slowly(void)
 {
     struct counters counters;
-    if (!unchanged(&counters))
-        (void)!dlsym(RTLD_DEFAULT, "regul_private_rescan");
+    if (unchanged(&counters))
+        return;
+    REGUL_SPARE_DL_ERROR;
+    (void)!dlsym(RTLD_DEFAULT, "regul_private_rescan");
 }
 
 /* Keeps a runtime loaded, since regul remembers its addresses and its threads. */
@@ -257,8 +263,9 @@ static struct runtime *hold(struct runtime *runtime)
     if (!runtime || runtime->held)
         return runtime;
     int saved_errno = errno;
-    if (runtime->object.name[0] && !dlopen(runtime->object.name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE))
-        dlerror();
+    REGUL_SPARE_DL_ERROR;
+    if (runtime->object.name[0])
+        (void)!dlopen(runtime->object.name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
     pthread_mutex_lock(&tables_lock);
     for (int entry = 0; entry < ENTRY_COUNT; entry++)
         if (rebind_first_definer(runtimes, entry) == runtime)

@@ -191,7 +191,7 @@ static enum pace tick(struct watch *watch, int64_t now_ns, bool *waited_for)
     }
     if (process.waiting > 0)
         watch->lent_core_ns += (double)(now_ns - watch->ticked_at_ns) * claims_lent();
-    watch->ticked_at_ns = now_ns;
+    watch->ticked_at_ns = process.ledger->seen_ns = now_ns;
     bool connected = claims_poll(now_ns);
     *waited_for = connected && (process.waiting > 0 || now_ns - watch->began_ns < SLOW_TICK_NS);
     int runnable = glances_count() ? regul_load_runnable("") : 0;

@@ -160,6 +160,7 @@ static uint64_t recall_key(const struct region *region)
 void pacing_recall(struct team *team, struct region *region)
 {
     region->recalled = true;
+    region->ledger->reason = fixed_reason(team, region);
     if (!pacing_may_fold(team, region))
         return;
     struct caller_state caller = caller_save();

@@ -7,6 +7,7 @@
 #include <sys/auxv.h>
 
 #include "libregul/config.h"
+#include "libregul/dl_error.h"
 #include "libregul/load.h"
 #include "libregul/message.h"
 #include "libregul/observer.h"
@@ -113,6 +114,7 @@ static bool prepare_for_fork(void)
 static bool start(void)
 {
     static bool configured;
+    REGUL_SPARE_DL_ERROR;
     if (getauxval(AT_SECURE) || (!configured && !prepare_for_fork()) ||
         !(process.ledger = regul_ledger_open()) || !(configured = configured || configure()))
         return false;
@@ -142,6 +144,20 @@ bool process_start(void)
     return on;
 }
 
+static void study(struct runtime *runtime)
+{
+    runtime_study(runtime);
+    if (!runtime->bound || runtime->kind != REGUL_LIBGOMP)
+        return;
+    struct caller_state caller = caller_save();
+    struct regul_machine machine = process.machine;
+    runtime_add_places(runtime, &machine.allowed);
+    regul_machine_count(&machine);
+    process.machine = machine;
+    process.ledger->usable_cores = machine.usable;
+    caller_restore(caller);
+}
+
 void process_survey(struct runtime *runtime)
 {
     int saved_errno = errno;
@@ -150,7 +166,7 @@ void process_survey(struct runtime *runtime)
     bars_survey(&bars);
     pthread_mutex_lock(&process.lock);
     if (!runtime->studied)
-        runtime_study(runtime);
+        study(runtime);
     const char *objection = cpu_objection        ? cpu_objection
                             : process.other_tool ? "another OMPT tool runs"
                                                  : bars.carry;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "libregul/dl_error.h"
 #include "libregul/message.h"
 #include "libregul/recorder.h"
 #include "libregul/run_directory.h"
@@ -73,6 +74,7 @@ static const struct regul_wrapper *load(const struct elf_object *library)
                                              add_event, keep, record_process, record_note};
     char own[PATH_MAX], path[PATH_MAX];
     Dl_info info;
+    REGUL_SPARE_DL_ERROR;
     if (!dladdr((const void *)load, &info) || !realpath(info.dli_fname, own))
         return NULL;
     *strrchr(own, '/') = '\0';
@@ -83,7 +85,6 @@ static const struct regul_wrapper *load(const struct elf_object *library)
                        : NULL;
     __typeof__(regul_mpi_attach) *attach = handle ? dlsym(handle, "regul_mpi_attach") : NULL;
     if (!attach) {
-        dlerror();
         regul_message(
             "MPI calls are not recorded: regul was built without wrappers for %s. See docs/clusters.md.",
             name);

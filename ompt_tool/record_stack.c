@@ -5,6 +5,7 @@
 #include <sys/auxv.h>
 #include <unwind.h>
 
+#include "libregul/dl_error.h"
 #include "libregul/private_library.h"
 #include "libregul/util.h"
 #include "ompt_tool/loader.h"
@@ -48,11 +49,11 @@ struct unwinding {
 
 void record_stack_prepare(void)
 {
+    REGUL_SPARE_DL_ERROR;
     void *library = dlopen("libgcc_s.so.1", RTLD_NOW | RTLD_LOCAL);
     bool found = library;
     UNWINDER(REGUL_FUNCTION_FIND)
     have_unwinder = found;
-    dlerror();
 }
 
 static bool is_hidden(uintptr_t function)

@@ -20,7 +20,11 @@ static struct {
 
 static char *absolute_path(const char *name)
 {
-    char *path = realpath(name[0] ? name : "/proc/self/exe", NULL);
+    bool by_loader = !getauxval(AT_BASE); /* ld.so was run as the command, and is the executable */
+    char *path = realpath(name[0]     ? name
+                          : by_loader ? (const char *)getauxval(AT_EXECFN)
+                                      : "/proc/self/exe",
+                          NULL);
     return path ? path : strdup(name[0] ? name : (const char *)getauxval(AT_EXECFN));
 }
 

@@ -111,6 +111,21 @@ void runtime_study(struct runtime *runtime)
     runtime->studied = true;
 }
 
+void runtime_add_places(const struct runtime *runtime, cpu_set_t *cpus)
+{
+    int (*size_of)(int) = runtime->entries[ENTRY_omp_get_place_num_procs];
+    void (*list)(int, int *) = runtime->entries[ENTRY_omp_get_place_proc_ids];
+    int members[CPU_SETSIZE];
+    for (int place = size_of && list ? RUNTIME_ASK(runtime, omp_get_num_places) : 0; place-- > 0;) {
+        int size = size_of(place);
+        if (size > CPU_SETSIZE)
+            continue;
+        list(place, members);
+        for (int i = 0; i < size; i++)
+            CPU_SET(members[i], cpus);
+    }
+}
+
 static void set_count(uint64_t *count, uint64_t value)
 {
     if (__atomic_load_n(count, __ATOMIC_RELAXED) != value) /* every waiter reads this cache line */

@@ -2,6 +2,8 @@
 #ifndef REGUL_RUNTIME_H
 #define REGUL_RUNTIME_H
 
+#include <sched.h>
+
 #include "libregul/ledger.h"
 #include "ompt_tool/elf_object.h"
 #include "ompt_tool/entries.h"
@@ -50,6 +52,9 @@ struct runtime *runtime_recognise(const struct elf_object *object);
 
 /* Reads the user's settings for a complete runtime, once the program has begun to use it. */
 void runtime_study(struct runtime *runtime);
+
+/* Adds the CPUs of every place. libgomp binds the master to the first before regul can read its mask. */
+void runtime_add_places(const struct runtime *runtime, cpu_set_t *cpus);
 
 /* The program's own choice of how the calling thread waits, while regul has not changed it. */
 int runtime_usual_waits(const struct runtime *runtime);

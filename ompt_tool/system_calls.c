@@ -2,7 +2,9 @@
 
 #include <linux/futex.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
+#include <time.h>
 
 #include "libregul/util.h"
 #include "ompt_tool/bars.h"
@@ -23,7 +25,9 @@ static const long aimed[] = {
     SYS_sched_setattr,     SYS_sched_setscheduler, SYS_sched_getscheduler, SYS_sched_getattr,
 };
 
-static void *usual;
+static struct {
+    void *syscall, *clock_gettime, *getrusage;
+} usual;
 
 static bool among(long number, const long *numbers, size_t count)
 {
@@ -62,21 +66,52 @@ static long watched_syscall(long number, long a, long b, long c, long d, long e,
         if ((pid_t)a == 0 && among(number, aimed, REGUL_COUNT(aimed)))
             a = thread;
     }
-    return ((long (*)(long, ...))usual)(number, a, b, c, d, e, f);
+    return ((long (*)(long, ...))usual.syscall)(number, a, b, c, d, e, f);
 }
+
+static int watched_clock_gettime(clockid_t clock, struct timespec *time)
+{
+    if (clock == CLOCK_THREAD_CPUTIME_ID && team_of_share()) {
+        bars_forbid_carry("a region reads its thread's CPU time");
+        if (represented_thread())
+            pthread_getcpuclockid(pthread_self(), &clock);
+    }
+    return ((__typeof__(clock_gettime) *)usual.clock_gettime)(clock, time);
+}
+
+static int watched_getrusage(int who, struct rusage *usage)
+{
+    if (who == RUSAGE_THREAD && team_of_share())
+        bars_forbid_carry("a region reads its thread's CPU time");
+    return ((__typeof__(getrusage) *)usual.getrusage)(who, usage);
+}
+
+#define WATCHED(name)                                                                                        \
+    {                                                                                                        \
+#name, watched_##name, &usual.name                                                                   \
+    }
 
 void system_calls_watch(const struct elf_object *object)
 {
-    struct elf_reference call = {0};
+    static const struct {
+        const char *name;
+        void *detour, **usual;
+    } watched[] = {WATCHED(syscall), WATCHED(clock_gettime), WATCHED(getrusage)};
+    struct elf_reference calls[REGUL_COUNT(watched)] = {0};
     bool uses_openmp = false;
     for (struct elf_cursor cursor = {.at = object->calls, .in_calls = true};
          elf_next_reference(object, &cursor);) {
         if (cursor.reference.symbol->st_shndx != SHN_UNDEF)
             continue;
         uses_openmp = uses_openmp || bars_names_entry_point(cursor.reference.name);
-        if (strcmp(cursor.reference.name, "syscall") == 0)
-            call = cursor.reference;
+        for (size_t i = 0; i < REGUL_COUNT(watched); i++)
+            if (cursor.reference.name[0] == watched[i].name[0] &&
+                strcmp(cursor.reference.name, watched[i].name) == 0)
+                calls[i] = cursor.reference;
     }
-    if (uses_openmp && call.name && !elf_lookup(object, "GOMP_parallel", elf_hash("GOMP_parallel")))
-        rebind_detour(object, &call, watched_syscall, &usual);
+    if (!uses_openmp || elf_lookup(object, "GOMP_parallel", elf_hash("GOMP_parallel")))
+        return;
+    for (size_t i = 0; i < REGUL_COUNT(watched); i++)
+        if (calls[i].name)
+            rebind_detour(object, &calls[i], watched[i].detour, watched[i].usual);
 }

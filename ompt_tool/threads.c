@@ -12,6 +12,7 @@
 #include "ompt_tool/process.h"
 
 #define SPIN_NS (200 * REGUL_US)
+#define LEAST_STACK_BYTES (96 << 10) /* reading the settings takes half of this */
 
 bool thread_start(pthread_t *thread, const char *name, void *(*main)(void *), void *argument)
 {
@@ -31,6 +32,22 @@ bool thread_start(pthread_t *thread, const char *name, void *(*main)(void *), vo
     }
     errno = saved_errno;
     return !error;
+}
+
+bool thread_is_cramped(void)
+{
+    static _Thread_local size_t stack_bytes;
+    if (!stack_bytes) {
+        int saved_errno = errno;
+        pthread_attr_t attributes;
+        stack_bytes = SIZE_MAX;
+        if (gettid() != getpid() && pthread_getattr_np(pthread_self(), &attributes) == 0) {
+            pthread_attr_getstacksize(&attributes, &stack_bytes);
+            pthread_attr_destroy(&attributes);
+        }
+        errno = saved_errno;
+    }
+    return stack_bytes < LEAST_STACK_BYTES;
 }
 
 void futex_wait(atomic_uint *word, unsigned value, int64_t timeout_ns)

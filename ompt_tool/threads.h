@@ -18,4 +18,7 @@ void futex_wake(atomic_uint *word);
  * while. */
 bool spin_while_equal(atomic_uint *word, unsigned value, bool wanted);
 
+/* Whether the calling thread's stack is too small for regul's own work. */
+bool thread_is_cramped(void);
+
 #endif

@@ -85,10 +85,15 @@ static void add_entry(void *context, const struct regul_ledger_process *process,
     }
     for (int way = 0; way < REGUL_WAY_COUNT; way++)
         total->calls += entry->calls[way];
-    total->time_ns += entry->time_ns;
-    if (entry->time_ns >= total->longest.time_ns)
-        total->longest = *entry;
-    gathering->totals->time_ns += entry->time_ns;
+    struct regul_ledger_region closed = *entry;
+    if (entry->open_since_ns) { /* the process ended within this call */
+        total->calls++;
+        closed.time_ns += MAX(process->seen_ns - entry->open_since_ns, 0);
+    }
+    total->time_ns += closed.time_ns;
+    if (closed.time_ns >= total->longest.time_ns)
+        total->longest = closed;
+    gathering->totals->time_ns += closed.time_ns;
     gathering->totals->freed_ns += entry->freed_ns;
 }
 

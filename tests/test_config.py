@@ -37,7 +37,8 @@ def test_the_switch_makes_turns_the_default_except_under_regul_run():
 
 @pytest.mark.parametrize("pattern, exempt", [
     ("solver", True), ("sol*", True), ("other, 'solver'", True), ("{home}/my bin/solver", True),
-    ("~/my bin/*", True), ("~/my bin/", True), ("~/link", True),
+    ("~/my bin/*", True), ("~/my bin/", True), ("~/m? bin/", True), ("/", True), ("~/m?/", False),
+    ("~/link", True),
     ("solve", False), ("/solver", False), ("~/my", False), ("", False)])
 def test_a_program_is_exempt_by_name_path_folder_or_link(pattern, exempt):
     program = Path.home() / "my bin/solver"

@@ -11,10 +11,11 @@ from support import CASES, LIBRARY, build, run
 
 pytestmark = needs_two_cpus
 
-CARRIED = {"allocating", "fork", "many_starters", "signal_storm"}
+CARRIED = {"allocating", "fork", "many_starters", "no_more_threads", "signal_storm"}
 LIBRARIES = {"own_hwloc": ["-lhwloc"], "own_papi": ["-lpapi", "-lsde"]}
 PROGRAMS = ["allocating", "exec", "exit_in_share", "fault_handler", "fork", "fork_in_share", "looked_up",
-            "many_starters", "no_memory", "set_ids", "signal_storm", "signal_to_self", "signal_waiter"]
+            "many_starters", "no_memory", "no_more_threads", "set_ids", "signal_storm", "signal_to_self",
+            "signal_waiter", "thread_clock"]
 
 
 @functools.cache
@@ -57,6 +58,13 @@ def test_program_with_its_own_copy_of_a_library(name, family, mode):
 @each_mode
 def test_process_ends_with_its_last_thread(mode):
     check_case([build("hosts/last_thread.c")], mode, carried=True)  # libomp's own workers never end
+
+
+@each_mode
+@pytest.mark.parametrize("name", ["loader_error", "small_stack"])
+def test_first_calls_spare_the_caller(name, mode):
+    """libomp itself passes neither."""
+    check_case([build(f"hosts/{name}.c")], mode)
 
 
 @each_mode

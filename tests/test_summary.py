@@ -6,6 +6,7 @@ import shutil
 import socket
 
 import pytest
+from folding import needs_two_cpus
 from support import REGUL, ROOT, build, run
 
 PARALLEL, TURNS, CARRY = 0, 1, 2
@@ -118,3 +119,15 @@ def test_a_setuid_program_is_explained(tmp_path):
     os.chown(program, 65534, -1)
     os.chmod(program, 0o4755)
     assert "nothing was regulated: named_region is setuid" in flowing(summary(program))
+
+
+@needs_two_cpus
+def test_a_call_that_never_ends_is_counted():
+    done = run([REGUL, "run", "--cores", 1, build("planted/openmp.c", "gcc", "-O0"), "unfinished"])
+    assert re.search(r" 1 +0\.[2-9]\d s .* 1 of \d+ .*set by --cores", done.stderr), done.stderr
+
+
+@needs_two_cpus
+def test_bound_threads_count_all_their_cores():
+    text = summary(build("named_region.cpp"), env={"OMP_PROC_BIND": "true", "OMP_NUM_THREADS": 2})
+    assert " 2 of 2 " in text and "on 1 usable core" not in text

@@ -2,6 +2,7 @@
 #include <omp.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "pause.h"
 
@@ -83,15 +84,24 @@ static void memory_bound(void)
     }
 }
 
+static void unfinished(void)
+{
+#pragma omp parallel num_threads(2)
+    {
+        pause_ms(DELAY_MS);
+        _exit(0);
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         void (*run)(void);
-    } ways[] = {{"balanced", balanced},        {"uneven", uneven},
-                {"contended", contended},      {"serial", serial},
-                {"too_short", too_short},      {"oversubscribed", oversubscribed},
-                {"memory_bound", memory_bound}};
+    } ways[] = {{"balanced", balanced},         {"uneven", uneven},
+                {"contended", contended},       {"serial", serial},
+                {"too_short", too_short},       {"oversubscribed", oversubscribed},
+                {"memory_bound", memory_bound}, {"unfinished", unfinished}};
     for (int word = 1; word < argc; word++)
         for (size_t i = 0; i < sizeof ways / sizeof *ways; i++)
             if (strcmp(argv[word], ways[i].name) == 0)
