@@ -15,7 +15,7 @@ enum {
 static const char busy_warning[] =
     "Other work took %.0f%% of the cores' time, so these figures are unreliable.";
 
-static bool was_busy(const struct calib_sweep *sweep)
+bool calib_was_busy(const struct calib_sweep *sweep)
 {
     return sweep->cpu_part < 0.9;
 }
@@ -83,7 +83,7 @@ void calib_print_findings(const struct calib_findings *findings)
     else
         printf("No counter model was fitted: %s.\nRegions are timed instead; see 'regul doctor'.\n",
                why_no_model(sweep));
-    if (was_busy(sweep)) {
+    if (calib_was_busy(sweep)) {
         printf(busy_warning, 100 * (1 - sweep->cpu_part));
         puts("\nCalibrate again when the machine is idle.");
     }
@@ -199,7 +199,7 @@ int calib_plot_findings(const struct calib_findings *findings, const char *path)
                   findings->model.event, 100 * findings->model.error);
     else
         plot_note(page, "No counter model was fitted: %s.", why_no_model(sweep));
-    if (was_busy(sweep))
+    if (calib_was_busy(sweep))
         plot_note(page, busy_warning, 100 * (1 - sweep->cpu_part));
     plot_sizes(page, findings);
     if (sweep->counts > 1)

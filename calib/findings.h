@@ -11,6 +11,9 @@ struct calib_findings {
     struct regul_model model; /* the chosen candidate's, if any, and the costs */
 };
 
+/* Whether other work took so much of the cores that the figures are unreliable. */
+bool calib_was_busy(const struct calib_sweep *sweep);
+
 void calib_print_findings(const struct calib_findings *findings);
 
 /* Returns 0 or -errno. */

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "calib/store.h"
 #include "libregul/message.h"
+#include "libregul/replace.h"
 
 extern const char plot_html[], plot_css[], plot_js[]; /* from page.S */
 
@@ -110,7 +110,7 @@ int plot_write(json_t *page, const char *path)
         fputs(plot_js, stream);
         fputs(rest, stream);
         if (fclose(stream) == 0)
-            result = calib_replace_file(path, html);
+            result = regul_replace_text(path, html);
     }
     free(html);
     json_decref(page);

@@ -1,83 +1,12 @@
 #include "calib/store.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <jansson.h>
-#include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "libregul/model_file.h"
-
-static bool is_special(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
-}
-
-/* Finds the file that path leads to, and creates a new one beside it. Returns its descriptor or -errno. */
-static int open_draft(const char *path, char target[static PATH_MAX], char draft[static PATH_MAX])
-{
-    if (!realpath(path, target))
-        snprintf(target, PATH_MAX, "%s", path);
-    if (snprintf(draft, PATH_MAX, "%s.XXXXXX", target) >= PATH_MAX)
-        return -ENAMETOOLONG;
-    int fd = mkostemp(draft, O_CLOEXEC);
-    if (fd < 0)
-        return -errno;
-    mode_t mask = umask(0);
-    umask(mask);
-    fchmod(fd, 0666 & ~mask);
-    return fd;
-}
-
-int calib_can_replace(const char *path)
-{
-    struct stat status;
-    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
-        return -EISDIR;
-    if (!*path || is_special(path))
-        return access(path, W_OK) < 0 ? -errno : 0;
-    char target[PATH_MAX], draft[PATH_MAX];
-    int fd = open_draft(path, target, draft);
-    if (fd < 0)
-        return fd;
-    close(fd);
-    unlink(draft);
-    return 0;
-}
-
-static int write_and_close(int fd, const char *text)
-{
-    int result = dprintf(fd, "%s\n", text) < 0 || (fsync(fd) < 0 && errno != EINVAL) ? -errno : 0;
-    return close(fd) < 0 && result == 0 ? -errno : result;
-}
-
-int calib_replace_file(const char *path, const char *text)
-{
-    if (is_special(path)) {
-        int fd = open(path, O_WRONLY | O_CLOEXEC);
-        return fd < 0 ? -errno : write_and_close(fd, text);
-    }
-    sigset_t all, before; /* so that Ctrl-C leaves no draft behind */
-    sigfillset(&all);
-    sigprocmask(SIG_BLOCK, &all, &before);
-    char target[PATH_MAX], draft[PATH_MAX];
-    int result = open_draft(path, target, draft);
-    if (result >= 0) {
-        result = write_and_close(result, text);
-        if (result == 0 && rename(draft, target) < 0)
-            result = -errno;
-        if (result < 0)
-            unlink(draft);
-    }
-    sigprocmask(SIG_SETMASK, &before, NULL);
-    return result;
-}
+#include "libregul/replace.h"
 
 static json_t *describe_costs(const struct regul_model *model)
 {
@@ -118,7 +47,7 @@ int calib_store_model(const char *path, const struct regul_model *model)
                              machine.id, "cpus", machine.cpus, "costs_ns", describe_costs(model), "counter",
                              describe_counter(model));
     char *text = json_dumps(root, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
-    int result = text ? calib_replace_file(path, text) : -EINVAL;
+    int result = text ? regul_replace_text(path, text) : -EINVAL;
     free(text);
     json_decref(root);
     return result;

@@ -15,6 +15,7 @@
 #include "libregul/message.h"
 #include "libregul/model_file.h"
 #include "libregul/paths.h"
+#include "libregul/replace.h"
 #include "libregul/util.h"
 
 #define PLOTS_FILE "calibration.html"
@@ -120,15 +121,22 @@ static bool prepare_paths(struct options *options)
         regul_message("there is no folder for the model. Set HOME or XDG_DATA_HOME to an absolute path.");
         return false;
     }
+    char html[PATH_MAX], model[PATH_MAX];
+    if (options->html && (strcmp(options->html, options->model_path) == 0 ||
+                          (realpath(options->html, html) && realpath(options->model_path, model) &&
+                           strcmp(html, model) == 0))) {
+        regul_message("%s is the model itself. Name another file with --html.", options->html);
+        return false;
+    }
     if (options->html)
         snprintf(options->plots_path, PATH_MAX, "%s", options->html);
     if (options->system)
         umask(022);
     int result = regul_make_parents(options->model_path, options->system ? 0755 : 0700);
-    return check_write(result < 0 ? result : calib_can_replace(options->model_path), options->model_path,
+    return check_write(result < 0 ? result : regul_can_replace(options->model_path), options->model_path,
                        options->system ? "Run as root, or leave out --system."
                                        : "Set XDG_DATA_HOME to another folder.") &&
-           check_write(calib_can_replace(options->plots_path), options->plots_path,
+           check_write(regul_can_replace(options->plots_path), options->plots_path,
                        "Name another file with --html.");
 }
 
@@ -175,6 +183,8 @@ static bool measure(struct calib_findings *findings, const struct options *optio
         calib_event_encode(findings->model.event, findings->model.kernel_event);
     }
     measure_costs(&findings->model, findings->layout.machine.usable);
+    if (calib_was_busy(sweep)) /* a fork then takes a time slice, a thousand times its cost */
+        findings->model.cost_ns[REGUL_WAY_PARALLEL] = 0;
     return true;
 }
 

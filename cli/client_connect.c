@@ -12,8 +12,10 @@
 #include <unistd.h>
 
 #include "libregul/link.h"
+#include "libregul/message.h"
 #include "libregul/paths.h"
 #include "libregul/requests.h"
+#include "libregul/settings.h"
 #include "libregul/sockets.h"
 #include "libregul/spawn.h"
 #include "libregul/util.h"
@@ -28,6 +30,7 @@ static enum {
     SYSTEM,
     USER
 } chosen;
+static bool reached;
 static char explanation[PATH_MAX + 512];
 
 static int connect_user(void)
@@ -104,28 +107,50 @@ static bool user_has_queue(void)
     return regul_path(path, sizeof path, REGUL_USER_STATE, REGUL_QUEUE_FILE) == 0 && access(path, F_OK) == 0;
 }
 
-/* A daemon that ends removes its socket, which touches the folder. */
-static bool system_daemon_just_ended(void)
+/* Seconds since the system's daemon last touched its folder, as by removing its socket, or -1 if it has not
+ * run. */
+static long system_daemon_age(void)
 {
     char path[PATH_MAX];
     struct stat status;
-    return regul_path(path, sizeof path, REGUL_SYSTEM_RUNTIME, NULL) == 0 && stat(path, &status) == 0 &&
-           labs(time(NULL) - status.st_mtime) <= RESTART_SECONDS;
+    return regul_path(path, sizeof path, REGUL_SYSTEM_RUNTIME, NULL) == 0 && stat(path, &status) == 0
+               ? labs(time(NULL) - status.st_mtime)
+               : -1;
 }
 
-/* While the system's daemon is being restarted, no other takes its place. */
+/* Once the system's daemon has run, no other takes its place, since a job's number would mean another job
+ * there. */
 static int connect_system(enum connect_effort effort)
 {
     struct regul_address address;
     regul_daemon_address(&address, true, REGUL_QUEUE_SOCKET);
+    bool expected = chosen == SYSTEM;
     for (int64_t until_ns = regul_now_ns() + PATIENCE_NS;; usleep(10 * PAUSE_US)) {
         int fd = regul_connect_daemon(&address, SOCK_STREAM);
-        if (fd == -ECONNREFUSED || fd == -EAGAIN || fd >= 0)
+        long age = system_daemon_age();
+        expected |= fd == -ECONNREFUSED || fd == -EAGAIN || (age >= 0 && age <= RESTART_SECONDS);
+        if (fd >= 0 || age >= 0)
             chosen = SYSTEM;
-        if (fd >= 0 || (chosen != SYSTEM && !system_daemon_just_ended()) || effort == CONNECT_ONLY ||
-            regul_now_ns() > until_ns)
+        if (fd >= 0 || !expected || effort == CONNECT_ONLY || regul_now_ns() > until_ns)
             return fd;
     }
+}
+
+/* A daemon that this process has reached may be restarting. One that a job started would be stopped with the
+ * job. */
+static int revive_user_daemon(enum connect_effort effort, const char **problem)
+{
+    bool in_job = regul_variable(REGUL_JOB_VARIABLE);
+    int fd = -1;
+    int64_t until_ns = regul_now_ns() + (in_job ? PATIENCE_NS : reached ? RESTART_SECONDS * REGUL_SECOND : 0);
+    while (fd < 0 && regul_now_ns() < until_ns && usleep(10 * PAUSE_US) == 0)
+        fd = connect_user();
+    *problem = "no daemon is running, and a job may not start one. Run 'reguld' outside it.";
+    if (fd >= 0 || in_job)
+        return fd;
+    if ((fd = start_user_daemon(problem)) >= 0 && effort == CONNECT_OR_RESUME)
+        regul_message("started your daemon again, which goes on with the queue.");
+    return fd;
 }
 
 int client_connect(enum connect_effort effort, const char **problem)
@@ -145,8 +170,8 @@ int client_connect(enum connect_effort effort, const char **problem)
     *problem = NULL;
     fd = connect_user();
     if (fd < 0 && (effort == CONNECT_OR_START || (effort == CONNECT_OR_RESUME && user_has_queue())))
-        fd = start_user_daemon(problem);
+        fd = revive_user_daemon(effort, problem);
     if (fd >= 0)
-        chosen = USER;
+        chosen = USER, reached = true;
     return fd;
 }

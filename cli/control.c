@@ -1,6 +1,7 @@
 /* The commands that change jobs and print nothing. */
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/options.h"
 #include "cli/queue_words.h"
 #include "libregul/message.h"
 
@@ -18,7 +19,7 @@ static int change_jobs(int argc, char **argv, enum regul_verb verb, const char *
 {
     bool all = false;
     while (
-        queue_option(argc, argv, "h", (struct option[]){{"all", 0, 0, 'a'}, {"help", 0, 0, 'h'}, {0}}, help))
+        options_next(argc, argv, "h", (struct option[]){{"all", 0, 0, 'a'}, {"help", 0, 0, 'h'}, {0}}, help))
         all = true;
     const struct regul_bytes *ids = queue_ids(argc, argv);
     if (all == !ids->size)
@@ -56,7 +57,7 @@ COMMAND(drain, "start no more jobs, and wait for the started ones")
                                "Root drains everybody's under the system daemon.\n\n"
                                "  --resume   start jobs again";
     bool resume = false;
-    while (queue_option(argc, argv, "h", (struct option[]){{"resume", 0, 0, 'r'}, {"help", 0, 0, 'h'}, {0}},
+    while (options_next(argc, argv, "h", (struct option[]){{"resume", 0, 0, 'r'}, {"help", 0, 0, 'h'}, {0}},
                         help))
         resume = true;
     if (optind == argc)

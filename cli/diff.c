@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/commands.h"
-#include "cli/queue_words.h"
+#include "cli/options.h"
 #include "libregul/message.h"
 #include "report/document.h"
 
@@ -30,7 +30,7 @@ COMMAND(diff, "compare two recorded runs")
         {"all", 0, 0, 'a'}, {"json", 0, 0, 'j'}, {"scratch", 1, 0, 's'}, {"help", 0, 0, 'h'}, {0}};
     bool all = false, json = false, damaged = false;
     const char *scratch = NULL;
-    for (int letter; (letter = queue_option(argc, argv, "h", options, help));) {
+    for (int letter; (letter = options_next(argc, argv, "h", options, help));) {
         all |= letter == 'a';
         json |= letter == 'j';
         scratch = letter == 's' ? optarg : scratch;
@@ -49,5 +49,5 @@ COMMAND(diff, "compare two recorded runs")
     json_decref(diff);
     json_decref(after);
     json_decref(before);
-    return queue_flush_output() == 0 && !damaged ? EXIT_SUCCESS : EXIT_REGUL_FAILED;
+    return options_flush_output() == 0 && !damaged ? EXIT_SUCCESS : EXIT_REGUL_FAILED;
 }

@@ -12,6 +12,7 @@
 
 #include "calib/events.h"
 #include "cli/library.h"
+#include "cli/login.h"
 #include "libregul/config.h"
 #include "libregul/counter.h"
 #include "libregul/message.h"
@@ -107,6 +108,10 @@ static void check_settings(struct doctor_finding *finding, const struct calib_la
         advise(finding, DOCTOR_PROBLEM, "Correct it. Until then programs run unregulated.");
     } else {
         say(finding, "The configuration and the REGUL_* variables are valid.");
+        say(finding, regul_config_disabled() ? " 'regul disable' has switched regulation off."
+                     : login_is_enabled(LOGIN_SYSTEM) || login_is_enabled(LOGIN_USER)
+                         ? " New logins are regulated."
+                         : " Logins are not regulated, unless you run 'regul enable'.");
     }
     check_binding(finding);
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
-#include "cli/queue_words.h"
+#include "cli/options.h"
 #include "lab/catalog.h"
 #include "libregul/message.h"
 #include "libregul/util.h"
@@ -102,7 +102,7 @@ COMMAND(events, "list the events that can be counted")
     static const struct option options[] = {
         {"all", 0, 0, 'a'}, {"json", 0, 0, 'j'}, {"help", 0, 0, 'h'}, {0}};
     struct listing listing = {0};
-    for (int letter; (letter = queue_option(argc, argv, "h", options, help));) {
+    for (int letter; (letter = options_next(argc, argv, "h", options, help));) {
         listing.all |= letter == 'a';
         if (letter == 'j' && !listing.json)
             listing.json = json_array();
@@ -119,7 +119,7 @@ COMMAND(events, "list the events that can be counted")
             list_entry(&listing, &entries[i]);
     if (listing.json)
         print_json(listing.json);
-    int failure = queue_flush_output();
+    int failure = options_flush_output();
     explain_the_rest(&listing, pattern);
     return failure ? failure : listing.last ? EXIT_SUCCESS : EXIT_FAILURE;
 }

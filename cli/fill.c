@@ -12,6 +12,7 @@
 
 #include "libregul/keeping.h"
 #include "libregul/message.h"
+#include "libregul/settings.h"
 #include "libregul/sockets.h"
 #include "libregul/spawn.h"
 #include "libregul/util.h"
@@ -220,8 +221,13 @@ int fill_finish(struct fill *fill, enum fill_end end, struct fill_job *jobs)
     signal_keepers(fill, end == FILL_END_KILL ? SIGTERM : REGUL_PROGRAM_ENDED_SIGNAL);
     end_daemon(fill);
     int interruption = 0;
+    bool silent = end == FILL_END_KILL || !isatty(STDERR_FILENO) || regul_variable("REGUL_QUIET");
     while (!reap_keepers(fill)) {
-        int signal = sigwaitinfo(&awaited, NULL);
+        int signal = sigtimedwait(&awaited, NULL, silent ? NULL : &(struct timespec){.tv_sec = 1});
+        if (signal < 0 && errno == EAGAIN) {
+            regul_message("the program has ended. Waiting for its fill jobs; Ctrl-C ends them.");
+            silent = true;
+        }
         if (signal > 0 && signal != SIGCHLD) {
             interruption = signal;
             signal_keepers(fill, SIGTERM);

@@ -8,6 +8,7 @@
 
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/options.h"
 #include "cli/queue_words.h"
 #include "libregul/message.h"
 #include "libregul/util.h"
@@ -113,7 +114,7 @@ COMMAND(jobs, "list the queue's jobs")
     static const struct option options[] = {
         {"json", 0, 0, 'j'}, {"clear", 0, 0, 'c'}, {"help", 0, 0, 'h'}, {0}};
     bool json = false, clear = false;
-    for (int letter; (letter = queue_option(argc, argv, "h", options, help));)
+    for (int letter; (letter = options_next(argc, argv, "h", options, help));)
         *(letter == 'j' ? &json : &clear) = true;
     const struct regul_bytes *ids = queue_ids(argc, argv);
     if (clear && (ids->size || json)) {
@@ -125,5 +126,5 @@ COMMAND(jobs, "list the queue's jobs")
     if (done && !clear)
         (json ? print_json : print_table)(&reply);
     reply_free(&reply);
-    return done ? queue_flush_output() : EXIT_REGUL_FAILED;
+    return done ? options_flush_output() : EXIT_REGUL_FAILED;
 }

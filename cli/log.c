@@ -6,6 +6,7 @@
 
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/options.h"
 #include "cli/queue_words.h"
 #include "libregul/message.h"
 
@@ -25,7 +26,7 @@ static int copy_from(int fd, off_t *offset)
     while ((got = pread(fd, piece, sizeof piece, *offset)) > 0 && fwrite(piece, got, 1, stdout))
         *offset += got;
     if (got >= 0)
-        return queue_flush_output();
+        return options_flush_output();
     regul_message("cannot read the log: %s.", strerror(errno));
     return EXIT_REGUL_FAILED;
 }
@@ -33,7 +34,7 @@ static int copy_from(int fd, off_t *offset)
 COMMAND(log, "print a job's output")
 {
     bool follow = false;
-    while (queue_option(argc, argv, "hf", (struct option[]){{"follow", 0, 0, 'f'}, {"help", 0, 0, 'h'}, {0}},
+    while (options_next(argc, argv, "hf", (struct option[]){{"follow", 0, 0, 'f'}, {"help", 0, 0, 'h'}, {0}},
                         help))
         follow = true;
     const struct regul_bytes *ids = queue_ids(argc, argv);

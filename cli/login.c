@@ -13,6 +13,7 @@
 #include "libregul/config.h"
 #include "libregul/message.h"
 #include "libregul/paths.h"
+#include "libregul/replace.h"
 #include "libregul/util.h"
 
 #define SYSTEM_HOOK "/etc/profile.d/regul.sh"
@@ -65,7 +66,7 @@ static bool locate(char path[PATH_MAX], enum login_scope scope, const char *name
 static bool write_file(const char *path, const char *text, enum login_scope scope)
 {
     int result = regul_make_parents(path, scope == LOGIN_USER ? 0700 : 0755);
-    return check(result < 0 ? result : edit_replace(path, text, strlen(text)), "write", path, scope);
+    return check(result < 0 ? result : regul_replace_file(path, text, strlen(text)), "write", path, scope);
 }
 
 static bool remove_file(const char *path, enum login_scope scope)

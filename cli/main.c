@@ -9,13 +9,22 @@
 extern const struct command *const __start_regul_commands[] __attribute__((weak));
 extern const struct command *const __stop_regul_commands[] __attribute__((weak));
 
+static const struct command *command_after(const char *name)
+{
+    const struct command *next = NULL;
+    for (const struct command *const *command = __start_regul_commands; command < __stop_regul_commands;
+         command++)
+        if (strcmp((*command)->name, name) > 0 && (!next || strcmp((*command)->name, next->name) < 0))
+            next = *command;
+    return next;
+}
+
 static void print_help(void)
 {
     puts("Usage: regul COMMAND [OPTION]...\n"
          "Stop OpenMP programs from wasting cores.\n");
-    for (const struct command *const *command = __start_regul_commands; command < __stop_regul_commands;
-         command++)
-        printf("  %-10s %s\n", (*command)->name, (*command)->summary);
+    for (const struct command *command = command_after(""); command; command = command_after(command->name))
+        printf("  %-10s %s\n", command->name, command->summary);
     puts("\n'regul COMMAND --help' explains a command. Start with 'regul run -- PROGRAM'.");
 }
 

@@ -13,6 +13,7 @@
 #include "libregul/launch.h"
 #include "libregul/message.h"
 #include "libregul/paths.h"
+#include "libregul/replace.h"
 #include "libregul/run_directory.h"
 #include "libregul/util.h"
 #include "memory/profile.h"
@@ -62,15 +63,16 @@ static void print_profile(json_t *profile, size_t rows)
 /* A reader finds the whole file or none. */
 static bool save_profile(const json_t *profile, const char *folder, int rank)
 {
-    char path[PATH_MAX], draft[PATH_MAX] = "";
-    if (regul_run_path(path, "%s/" REGUL_MEMORY_FOLDER "/%d.json", folder, rank) &&
-        regul_run_path(draft, "%s.draft", path) && !(errno = -regul_make_parents(path, 0777)) &&
-        json_dump_file(profile, draft, JSON_COMPACT | JSON_REAL_PRECISION(6)) == 0 &&
-        rename(draft, path) == 0)
-        return true;
-    regul_message("cannot write %s: %s.", path, strerror(errno));
-    unlink(draft);
-    return false;
+    char path[PATH_MAX], *text = json_dumps(profile, JSON_COMPACT | JSON_REAL_PRECISION(6));
+    int result = regul_run_path(path, "%s/" REGUL_MEMORY_FOLDER "/%d.json", folder, rank)
+                     ? regul_make_parents(path, 0777)
+                     : -errno;
+    if (result >= 0)
+        result = text ? regul_replace_text(path, text) : -ENOMEM;
+    if (result < 0)
+        regul_message("cannot write %s: %s.", path, strerror(-result));
+    free(text);
+    return result >= 0;
 }
 
 struct profiler {
@@ -127,8 +129,7 @@ COMMAND(mem, "rank a program's data structures by their memory accesses")
     struct profiler profiler = {0};
     if (!mem_options_read(&profiler.options, argc, argv))
         return EXIT_REGUL_FAILED;
-    if (!profiler.options.words)
-        return EXIT_SUCCESS;
+
     char **arguments = run_arguments(&profiler.options, argc);
     int status = run_with(arguments, &(struct run_companion){begin, end, &profiler});
     free(arguments);

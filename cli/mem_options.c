@@ -3,6 +3,7 @@
 #include <getopt.h>
 #include <stdio.h>
 
+#include "cli/options.h"
 #include "libregul/message.h"
 #include "libregul/paths.h"
 #include "libregul/quantity.h"
@@ -13,19 +14,17 @@
 #define MOST_PERIOD 100000000
 #define MOST_ROWS 200
 
-static void print_help(void)
-{
-    puts("Usage: regul mem [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
-         "Rank PROGRAM's data structures by their share of each region's memory latency.\n\n"
-         "  --out DIR    record the run in a new directory, for 'regul report'\n"
-         "  --period N   take a sample every N of the PMU's events\n"
-         "  --faults     leave the PMU alone, as on a machine without one\n"
-         "  --top N      show this many regions, and rows in each table (10)\n\n"
-         "Without a PMU it samples page faults, which show who touched each array first,\n"
-         "and estimates use from a clock. PROGRAM runs unregulated. The exit status is\n"
-         "PROGRAM's, or 125 if regul fails, 126 if PROGRAM cannot be run, and 127 if it is\n"
-         "not found.");
-}
+static const char help[] =
+    "Usage: regul mem [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
+    "Rank PROGRAM's data structures by their share of each region's memory latency.\n\n"
+    "  --out DIR    record the run in a new directory, for 'regul report'\n"
+    "  --period N   take a sample every N of the PMU's events\n"
+    "  --faults     leave the PMU alone, as on a machine without one\n"
+    "  --top N      show this many regions, and rows in each table (10)\n\n"
+    "Without a PMU it samples page faults, which show who touched each array first,\n"
+    "and estimates use from a clock. PROGRAM runs unregulated. The exit status is\n"
+    "PROGRAM's, or 125 if regul fails, 126 if PROGRAM cannot be run, and 127 if it is\n"
+    "not found.";
 
 static bool read_number(const char *option, int64_t least, int64_t most, int64_t *value)
 {
@@ -45,17 +44,7 @@ bool mem_options_read(struct mem_options *options, int argc, char **argv)
     *options = (struct mem_options){.out = (char *)regul_variable(REGUL_OUT_VARIABLE)};
     int64_t period = 0, rows = REGUL_MEMORY_TEXT_ROWS;
 
-    for (int at = optind, found; (found = getopt_long(argc, argv, "+:h", known, NULL)) != -1; at = optind) {
-        if (found == 'h') {
-            print_help();
-            return true;
-        }
-        if (found == '?' || found == ':') {
-            regul_message(found == ':' ? "%.60s needs a value. See 'regul mem --help'."
-                                       : "unknown option '%.60s'. See 'regul mem --help'.",
-                          argv[at]);
-            return false;
-        }
+    for (int found; (found = options_next(argc, argv, "+h", known, help));) {
         if (found == 'o')
             options->out = optarg;
         options->sampling.no_hardware |= found == 'f';

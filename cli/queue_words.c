@@ -1,6 +1,5 @@
 #include "cli/queue_words.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <pwd.h>
 #include <stdio.h>
@@ -12,22 +11,6 @@
 #include "libregul/message.h"
 #include "libregul/quantity.h"
 #include "libregul/util.h"
-
-int queue_option(int argc, char **argv, const char *letters, const struct option *options, const char *help)
-{
-    opterr = 0;
-    int letter = getopt_long(argc, argv, letters, options, NULL);
-    if (letter == 'h') {
-        puts(help);
-        exit(queue_flush_output());
-    }
-    if (letter == '?') {
-        regul_message("cannot understand '%s', or it lacks its value. See 'regul %s --help'.",
-                      argv[MAX(optind - 1, 1)], argv[0]);
-        exit(EXIT_REGUL_FAILED);
-    }
-    return MAX(letter, 0);
-}
 
 void queue_add_ids(struct regul_bytes *ids, const char *text)
 {
@@ -129,12 +112,4 @@ const char *queue_user_name(int64_t uid)
         snprintf(name, sizeof name, "%" PRId64, uid);
     named = uid;
     return regul_printable(name);
-}
-
-int queue_flush_output(void)
-{
-    if (fflush(stdout) == 0 && !ferror(stdout))
-        return 0;
-    regul_message("cannot write the output: %s.", strerror(errno));
-    return EXIT_REGUL_FAILED;
 }

@@ -6,10 +6,6 @@
 
 #include "libregul/requests.h"
 
-/* Returns the next option's letter, or 0 when they are over. It answers --help and mistakes itself, and
- * exits. The table needs an entry for "help" with 'h'. */
-int queue_option(int argc, char **argv, const char *letters, const struct option *options, const char *help);
-
 /* Adds the job numbers in text, apart by commas or spaces, or exits after a message. */
 void queue_add_ids(struct regul_bytes *ids, const char *text);
 
@@ -30,8 +26,5 @@ void queue_clock_time(int64_t ns, char text[static 24]);
 
 /* The account's name, printable, or else its number. It is valid until the next call. */
 const char *queue_user_name(int64_t uid);
-
-/* Returns 0, or regul's own failure after a message if the output could not be written. */
-int queue_flush_output(void);
 
 #endif

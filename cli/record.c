@@ -37,10 +37,17 @@ static bool open_meters(struct watch *watch, char problem[static LAB_PROBLEM_SIZ
 {
     struct record_options *options = &watch->options;
     options->target.group = &watch->group;
-    for (; watch->meter_count < options->event_count; watch->meter_count++)
-        if (!lab_meter_open(&watch->meters[watch->meter_count], &options->events[watch->meter_count],
-                            options->target, problem))
+    for (; watch->meter_count < options->event_count; watch->meter_count++) {
+        struct lab_meter *meter = &watch->meters[watch->meter_count];
+        if (!lab_meter_open(meter, &options->events[watch->meter_count], options->target, problem))
             return false;
+        for (const struct lab_meter *earlier = watch->meters; earlier < meter; earlier++)
+            if (strcmp(earlier->event.name, meter->event.name) == 0)
+                return lab_fail(problem,
+                                "two events both mean %s, since kernel.perf_event_paranoid leaves you only "
+                                "user mode. Drop one.",
+                                meter->event.name);
+    }
     for (size_t i = 0; i < REGUL_COUNT(usual_events) && options->event_count == 0; i++) {
         struct lab_event event;
         if (lab_event_parse(&event, usual_events[i], problem) == 0 &&

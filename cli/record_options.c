@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "cli/queue_words.h"
+#include "cli/options.h"
 #include "libregul/message.h"
 #include "libregul/quantity.h"
 #include "libregul/util.h"
@@ -93,7 +93,7 @@ bool record_options_read(struct record_options *options, int argc, char **argv)
         {"duration", 1, 0, 'd'}, {"out", 1, 0, 'o'}, {"help", 0, 0, 'h'},    {0}};
     *options = (struct record_options){.interval_ns = 100 * REGUL_MS};
     int targets = 0;
-    for (int letter; (letter = queue_option(argc, argv, "+e:p:ao:h", known, help));) {
+    for (int letter; (letter = options_next(argc, argv, "+e:p:ao:h", known, help));) {
         if (!read_option(options, letter))
             return false;
         targets += letter == 'p' || letter == 'a';

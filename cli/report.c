@@ -4,10 +4,10 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-#include "calib/store.h"
 #include "cli/commands.h"
-#include "cli/queue_words.h"
+#include "cli/options.h"
 #include "libregul/message.h"
+#include "libregul/replace.h"
 #include "report/document.h"
 
 #define LARGEST_AXIS 1000000
@@ -54,7 +54,7 @@ static bool parse(int argc, char **argv, struct request *request)
     static const struct option options[] = {
         {"all", 0, 0, 'a'},   {"json", 0, 0, 'j'}, {"html", 1, 0, 'p'},    {"grid", 1, 0, 'g'},
         {"alone", 0, 0, '1'}, {"help", 0, 0, 'h'}, {"scratch", 1, 0, 's'}, {0}};
-    for (int letter; (letter = queue_option(argc, argv, "h", options, help));) {
+    for (int letter; (letter = options_next(argc, argv, "h", options, help));) {
         request->all |= letter == 'a';
         request->json |= letter == 'j';
         request->alone |= letter == '1';
@@ -85,7 +85,7 @@ static bool save_page(const json_t *report, const char *path)
     FILE *draft = open_memstream(&page, &size);
     if (draft)
         document_write_page(draft, report);
-    int result = draft && fclose(draft) == 0 ? calib_replace_file(path, page) : -ENOMEM;
+    int result = draft && fclose(draft) == 0 ? regul_replace_text(path, page) : -ENOMEM;
     if (result < 0)
         regul_message("cannot write '%s': %s.", path, strerror(-result));
     free(page);
@@ -102,7 +102,7 @@ static bool present(const struct analysis *analysis, const struct request *reque
     else if (done && !request->html)
         document_write_text(stdout, report, request->all);
     json_decref(report);
-    return queue_flush_output() == 0 && done && !analysis->damaged;
+    return options_flush_output() == 0 && done && !analysis->damaged;
 }
 
 COMMAND(report, "explain where a recorded run lost its cores")

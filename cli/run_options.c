@@ -28,7 +28,8 @@ static void print_help(void)
         printf(HELP_ROW, usage, setting->help);
     }
     printf(HELP_ROW, "--no-remember", "ignore what earlier runs learnt, and keep nothing");
-    puts("\nEach option but the --fill ones has a variable: --min-gain is REGUL_MIN_GAIN.\n"
+    puts("\nEach option but the --fill ones has a variable: --min-gain is REGUL_MIN_GAIN,\n"
+         "and --no-remember is REGUL_REMEMBER=0.\n"
          "The exit status is PROGRAM's, or 125 if regul fails, 126 if PROGRAM cannot be\n"
          "run, and 127 if it is not found.");
 }

@@ -18,6 +18,13 @@ static bool check_counter(const char *name, int *count, int *papi_count)
         regul_message("--counters takes %d events, and only one of PAPI's.", LIVE_COUNTERS);
         return false;
     }
+    struct perf_event_attr attr;
+    if (regul_kernel_event_parse(name, &attr) && attr.exclude_kernel && attr.type == PERF_TYPE_SOFTWARE &&
+        (attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES || attr.config == PERF_COUNT_SW_CPU_MIGRATIONS)) {
+        regul_message("'%.80s' happens only in kernel mode, which is not counted unless the name ends in :k.",
+                      name);
+        return false;
+    }
     int failure = regul_counter_try(name);
     if (failure)
         regul_message("cannot count '%.80s': %s. See 'regul events'.", name, regul_counter_error(failure));

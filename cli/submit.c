@@ -10,6 +10,7 @@
 
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/options.h"
 #include "cli/queue_words.h"
 #include "libregul/keeping.h"
 #include "libregul/message.h"
@@ -42,7 +43,7 @@ static bool read_options(int argc, char **argv, struct regul_submit *submit, boo
         {"priority", 1, 0, 'p'}, {"after", 1, 0, 'a'}, {"timeout", 1, 0, 't'}, {"memory", 1, 0, 'm'},
         {"hold", 0, 0, 'H'},     {"null", 0, 0, '0'},  {"help", 0, 0, 'h'},    {0}};
     int64_t priority = 0;
-    for (int letter; (letter = queue_option(argc, argv, "+h0", options, help));) {
+    for (int letter; (letter = options_next(argc, argv, "+h0", options, help));) {
         if (letter == 'p' && !regul_parse_whole(optarg, -REGUL_MAX_PRIORITY, REGUL_MAX_PRIORITY, &priority))
             return reject("priority", "a whole number from -1000 to 1000");
         if (letter == 't' && !regul_parse_duration(optarg, &submit->timeout_ns))
@@ -81,9 +82,11 @@ static bool split_commands(char *text, size_t size, bool null, struct regul_byte
     char *kept = text, *at = text;
     if (strncmp(text, "\xef\xbb\xbf", 3) == 0)
         at += 3;
+    const char *ending = null ? "" : strchr(text, '\n') ? "\n" : "\r";
     for (long line = 1; at < text + size; line++) {
-        size_t length = strcspn(at, null ? "" : "\r\n");
-        char *next = at + length + (strncmp(at + length, "\r\n", 2) == 0 ? 2 : 1);
+        size_t length = strcspn(at, ending);
+        char *next = at + length + 1;
+        length -= !null && length && at[length - 1] == '\r';
         at[length] = '\0';
         const char *first = at + strspn(at, " \t\r\n");
         if (length > REGUL_MAX_LINE_BYTES) {
@@ -159,9 +162,12 @@ COMMAND(submit, "queue a job, to run when a core is free")
                 note_surroundings(&submit, folder) && client_submit(&submit, &reply);
     for (int64_t i = 0; done && i < reply.done.count; i++)
         printf("%" PRId64 "\n", reply.done.first_id + i);
+    int status = done ? options_flush_output() : EXIT_REGUL_FAILED;
+    if (done && status)
+        regul_message("the work is queued all the same, from job %" PRId64 " on.", reply.done.first_id);
     reply_free(&reply);
     free((void *)submit.commands.data);
     free((void *)submit.environment.data);
     free((void *)submit.after.data);
-    return done ? queue_flush_output() : EXIT_REGUL_FAILED;
+    return status;
 }

@@ -8,7 +8,7 @@
 #include <wchar.h>
 
 #include "cli/commands.h"
-#include "cli/queue_words.h"
+#include "cli/options.h"
 #include "cli/top_view.h"
 #include "libregul/message.h"
 #include "libregul/quantity.h"
@@ -73,7 +73,7 @@ static int print_frame(const struct reply *status)
     for (int i = 0; i < page.count; i++)
         puts(page.lines[i].text);
     free(page.lines);
-    return queue_flush_output();
+    return options_flush_output();
 }
 
 COMMAND(top, "watch cores, programs, jobs and counters")
@@ -82,7 +82,7 @@ COMMAND(top, "watch cores, programs, jobs and counters")
         {"counters", 0, 0, 'c'}, {"once", 0, 0, 'o'}, {"interval", 1, 0, 'i'}, {"help", 0, 0, 'h'}, {0}};
     bool once = !isatty(STDOUT_FILENO) || !isatty(STDIN_FILENO), counters = false;
     int64_t interval_ns = REGUL_SECOND;
-    for (int letter; (letter = queue_option(argc, argv, "h", options, help));) {
+    for (int letter; (letter = options_next(argc, argv, "h", options, help));) {
         once |= letter == 'o';
         counters |= letter == 'c';
         if (letter == 'i' && (!regul_parse_duration(optarg, &interval_ns) || interval_ns < 100 * REGUL_MS ||

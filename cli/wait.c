@@ -2,6 +2,7 @@
 
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/options.h"
 #include "cli/queue_words.h"
 #include "libregul/message.h"
 
@@ -26,7 +27,7 @@ static int status_of(const struct regul_job *job)
 
 COMMAND(wait, "wait for jobs to end")
 {
-    queue_option(argc, argv, "h", (struct option[]){{"help", 0, 0, 'h'}, {0}}, help);
+    options_next(argc, argv, "h", (struct option[]){{"help", 0, 0, 'h'}, {0}}, help);
     struct reply reply;
     int status = client_ask(REGUL_WAIT, queue_ids(argc, argv), &reply) ? 0 : EXIT_REGUL_FAILED;
     struct regul_job job;

@@ -89,6 +89,7 @@ struct job {
     bool running, barred;
     int cpu;
     int64_t stopped_at_ns, turn_ends_ns;
+    int64_t awake_at_ns; /* when it last used its core, or was stopped */
 
     struct regul_record record;  /* the last report, without its text */
     struct regul_record sampled; /* the report from which the next rates are taken */

@@ -49,7 +49,7 @@ const char *db_open(void)
 {
     check(sqlite3_open_v2(REGUL_QUEUE_FILE, &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, NULL));
     execute("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-            "PRAGMA journal_size_limit = 4194304; PRAGMA temp_store = MEMORY");
+            "PRAGMA journal_size_limit = 4194304; PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON");
     int64_t version = db_number(db_query("PRAGMA user_version", NULL, 0));
     if (version > SCHEMA_VERSION)
         fail("a later release of regul wrote it");

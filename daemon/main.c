@@ -10,6 +10,7 @@
 #include "daemon/service.h"
 #include "libregul/message.h"
 #include "libregul/paths.h"
+#include "libregul/util.h"
 
 #define FAILED 125
 
@@ -77,7 +78,7 @@ int main(int argc, char **argv)
             return puts(option == 'h' ? help : "reguld " REGUL_VERSION) < 0;
         if (option == '?' || option < 0) {
             regul_message("cannot understand '%s'. See 'reguld --help'.",
-                          argv[option < 0 ? optind : optind - 1]);
+                          argv[option < 0 ? optind : MAX(optind - 1, 1)]);
             return FAILED;
         }
         options.system |= option == 's';

@@ -9,6 +9,8 @@
 #include "daemon/programs.h"
 #include "libregul/message.h"
 
+#define LEAST_BUSY_CORES 0.02
+
 static struct policy_user users[MAX_USERS];
 static struct policy_program programs[MAX_PROGRAMS];
 static struct policy_job jobs[MAX_STARTED_JOBS];
@@ -46,11 +48,15 @@ static void describe_jobs(void)
         if (!job->running && has_waited_too_long(job->stopped_at_ns))
             job->turn_ends_ns = board.now_ns + board.config.turn_ns;
         job->user->served_at_ns = board.now_ns;
-        jobs[policy.job_count++] = (struct policy_job){.user = job->user->index,
-                                                       .width = MAX((int)(job->busy_cores + 0.5), 1),
-                                                       .cpu = job->cpu,
-                                                       .heavy = job->traffic == TRAFFIC_HEAVY,
-                                                       .overdue = board.now_ns < job->turn_ends_ns};
+        if (!job->running || !job->awake_at_ns || job->busy_cores >= LEAST_BUSY_CORES)
+            job->awake_at_ns = board.now_ns;
+        bool dormant = has_waited_too_long(job->awake_at_ns); /* it may be waiting for a queued job */
+        jobs[policy.job_count++] =
+            (struct policy_job){.user = job->user->index,
+                                .width = dormant ? 0 : MAX((int)(job->busy_cores + 0.5), 1),
+                                .cpu = job->cpu,
+                                .heavy = job->traffic == TRAFFIC_HEAVY,
+                                .overdue = dormant || board.now_ns < job->turn_ends_ns};
     }
 }
 

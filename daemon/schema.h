@@ -7,7 +7,6 @@
 /* enum regul_job_state, for use within SQL. */
 #define SQL_WAITING "0"
 #define SQL_QUEUED "1"
-#define SQL_STARTED "2"
 #define SQL_DONE "3"
 #define SQL_SKIPPED "7"
 

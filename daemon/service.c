@@ -41,6 +41,8 @@ bool service_configure(const struct service_options *options)
         return false;
     }
     config.dry_run = config.dry_run || options->dry_run;
+    if (*board.config.metrics_file && strcmp(board.config.metrics_file, config.metrics_file) != 0)
+        unlink(board.config.metrics_file);
     board_lock();
     board.config = config;
     board_unlock();

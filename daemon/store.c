@@ -30,9 +30,15 @@ static int64_t batch_cost(const struct caller *caller, const struct regul_submit
                      regul_id_count(submit->after) * NEED_BYTES);
 }
 
+/* A listing repeats the jobs that a batch comes after, for each of its own. */
+static int64_t row_cost(const struct regul_submit *submit)
+{
+    return ROW_BYTES + (int64_t)submit->after.size;
+}
+
 int64_t store_cost(const struct caller *caller, const struct regul_submit *submit, int64_t jobs)
 {
-    return batch_cost(caller, submit) + (int64_t)submit->commands.size + jobs * ROW_BYTES;
+    return batch_cost(caller, submit) + (int64_t)submit->commands.size + jobs * row_cost(submit);
 }
 
 int64_t store_bytes(uid_t uid)
@@ -90,7 +96,7 @@ int64_t store_add(const struct caller *caller, const struct regul_submit *submit
             DB_QUERY("INSERT INTO jobs(batch, uid, state, held, priority, bytes, ended_at_ns, command)"
                      " VALUES(?, ?, ?, ?, ?, ?, nullif(?, 0), CAST(? || ? AS BLOB))",
                      batch, caller->uid, state, submit->held, submit->priority,
-                     (int64_t)command.size + ROW_BYTES, ended_at_ns);
+                     (int64_t)command.size + row_cost(submit), ended_at_ns);
         db_bind_bytes(insert, 8, prefix);
         db_bind_bytes(insert, 9, command);
         db_number(insert);
@@ -100,6 +106,9 @@ int64_t store_add(const struct caller *caller, const struct regul_submit *submit
                        caller->uid, state, jobs));
     db_number(DB_QUERY("INSERT INTO users VALUES(?1, ?2, 0) ON CONFLICT DO UPDATE SET bytes = bytes + ?2",
                        caller->uid, store_cost(caller, submit, jobs)));
+    if (state == REGUL_JOB_SKIPPED)
+        db_number(DB_QUERY(
+            "UPDATE batches SET bytes = bytes - length(environment), environment = x'' WHERE id = ?", batch));
     return first_id;
 }
 

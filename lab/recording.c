@@ -8,9 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "calib/store.h"
 #include "lab/plots.h"
+#include "libregul/csv.h"
 #include "libregul/message.h"
+#include "libregul/replace.h"
 #include "libregul/util.h"
 
 #define CSV_VERSION 1
@@ -28,7 +29,7 @@ static int open_files(struct lab_recording *recording, const char *name, bool re
         return ENAMETOOLONG;
     if (length == 0 || name[length - 1] == '/')
         return EISDIR;
-    int result = calib_can_replace(recording->html_path);
+    int result = regul_can_replace(recording->html_path);
     if (result < 0)
         return -result;
     recording->created = (recording->csv = fopen(recording->csv_path, "wxe"));
@@ -75,31 +76,16 @@ void lab_recording_cancel(struct lab_recording *recording)
         unlink(recording->csv_path);
 }
 
-/* A spreadsheet takes a cell for text if it begins with an apostrophe. One that splits at semicolons would
- * start a cell after each of those, whatever the quotes. */
-static void put_text_cell(FILE *csv, const char *text)
-{
-    bool cell_starts = true;
-    fputc_unlocked('"', csv);
-    for (; *text; text++) {
-        if (cell_starts && strchr("=+-@", *text))
-            fputc_unlocked('\'', csv);
-        if (*text == '"')
-            fputc_unlocked('"', csv);
-        fputc_unlocked(*text, csv);
-        cell_starts = *text == ';' || (cell_starts && (*text == ' ' || *text == '"'));
-    }
-    fputs_unlocked("\",", csv);
-}
-
 static void put_row(struct lab_recording *recording, const char *subject, const char *event,
                     const struct lab_point *interval)
 {
     FILE *csv = recording->csv;
     double value = lab_count_value(&interval->count);
     fprintf(csv, "%d,%.6f,%.6f,", CSV_VERSION, interval->end_s, interval->span_s);
-    put_text_cell(csv, subject);
-    put_text_cell(csv, event);
+    regul_csv_put_text(csv, subject);
+    fputc_unlocked(',', csv);
+    regul_csv_put_text(csv, event);
+    fputc_unlocked(',', csv);
     if (!isnan(value))
         fprintf(csv, "%lld", llround(value));
     fprintf(csv, ",%d,%.1f\n", lab_count_scaled(&interval->count),

@@ -141,15 +141,6 @@ int64_t regul_kernel_event_stop(struct regul_kernel_event *event)
     return events;
 }
 
-int64_t regul_kernel_event_read(const struct regul_kernel_event *event)
-{
-    struct regul_kernel_reading now;
-    if (!still_ours(event))
-        return -EBADF;
-    return read(event->fd, &now, sizeof now) == sizeof now ? regul_kernel_event_scale(&event->start, &now)
-                                                           : -EIO;
-}
-
 void regul_kernel_event_close(struct regul_kernel_event *event)
 {
     if (still_ours(event))

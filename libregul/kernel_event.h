@@ -40,7 +40,6 @@ bool regul_kernel_event_parse(const char *name, struct perf_event_attr *attr);
 int regul_kernel_event_open(struct regul_kernel_event *event, const char *name);
 int regul_kernel_event_start(struct regul_kernel_event *event);
 int64_t regul_kernel_event_stop(struct regul_kernel_event *event);
-int64_t regul_kernel_event_read(const struct regul_kernel_event *event); /* since the start; it counts on */
 void regul_kernel_event_close(struct regul_kernel_event *event);
 
 /* The events between two readings, scaled for the time that other events had the counter. Returns -EAGAIN if

@@ -7,23 +7,16 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "libregul/csv.h"
 #include "libregul/mem_error.h"
 #include "libregul/mem_names.h"
 #include "libregul/message.h"
 
-/* An apostrophe keeps a spreadsheet from taking the name for a formula. */
 static void write_name(FILE *out, const char *name)
 {
     char text[REGUL_MAX_RANGE_NAME];
     snprintf(text, sizeof text, "%s", name);
-    regul_printable(text);
-    fputs(strchr("=+-@", text[strspn(text, " ")]) ? "\"'" : "\"", out);
-    for (const char *at = text; *at; at++) {
-        if (*at == '"')
-            putc('"', out);
-        putc(*at, out);
-    }
-    putc('"', out);
+    regul_csv_put_text(out, regul_printable(text));
 }
 
 static void write_sample(FILE *out, const struct regul_mem_sample *sample)

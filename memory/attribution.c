@@ -86,13 +86,17 @@ static bool find_operand(const struct regul_record *record, struct code code, st
     return true;
 }
 
-/* Nothing tells when a mapping ends, so every fault in one counts as a first touch. */
-static void measure_touch(struct process *process, uint64_t page_bytes, struct access *access)
+/* Nothing tells when a mapping ends, so every fault in one counts as a first touch, but for the write that
+ * follows a read. */
+static void measure_touch(struct process *process, struct thread *thread, uint64_t page_bytes,
+                          struct access *access)
 {
     const struct structure *structure = access->range.value;
     uint64_t size = page_bytes ? page_bytes : (uint64_t)getpagesize();
     uint64_t page = access->sample.address - access->sample.address % size;
-    if (structure->key.kind > STRUCTURE_NAMED || spaces_touch(process, page))
+    bool again = thread->faulted_page == page;
+    thread->faulted_page = page;
+    if (structure->key.kind > STRUCTURE_NAMED ? !again : spaces_touch(process, page))
         access->touched_bytes = MIN(page + size, access->range.end) - MAX(page, access->range.start);
 }
 
@@ -100,7 +104,7 @@ static void measure_touch(struct process *process, uint64_t page_bytes, struct a
 static void take_sample(struct attribution *attribution, const struct regul_record *record)
 {
     struct process *process = table_find(&attribution->spaces.processes, &record->pid);
-    const struct thread *thread = process ? table_find(&process->threads, &record->sample.thread) : NULL;
+    struct thread *thread = process ? table_find(&process->threads, &record->sample.thread) : NULL;
     if (!thread)
         return;
     struct code code = spaces_find_code(process, record->sample.instruction);
@@ -119,7 +123,7 @@ static void take_sample(struct attribution *attribution, const struct regul_reco
     access.range = spaces_find_data(&attribution->spaces, process, address);
     access.region = find_region(attribution, process, thread, record->sample.time_ns);
     if (fault)
-        measure_touch(process, record->page_bytes, &access);
+        measure_touch(process, thread, record->page_bytes, &access);
     if (attribution->batched == ATTRIBUTION_BATCH ||
         (attribution->batched && attribution->batch[0].pid != access.pid))
         tally_batch(attribution);

@@ -74,7 +74,8 @@ json_t *naming_structure(const struct structure *structure)
     } else {
         name = naming_text(key->name);
     }
-    return json_pack("{ss so so}", "kind", kinds[key->kind], "name", name, "stack", stack);
+    return json_pack("{ss so so sI}", "kind", kinds[key->kind], "name", name, "stack", stack, "site",
+                     (json_int_t)key->frames[0].address);
 }
 
 static size_t telling_depth(const json_t *own, const json_t *other)
@@ -83,6 +84,26 @@ static size_t telling_depth(const json_t *own, const json_t *other)
         if (!json_equal(json_array_get(own, i), json_array_get(other, i)))
             return i + 1;
     return 1;
+}
+
+/* One line may allocate several arrays, as Fortran's allocate does. They are numbered in the order of its
+ * code. */
+static void number_twins(json_t *structures, json_t *structure)
+{
+    size_t i;
+    const json_t *other, *stack = json_object_get(structure, "stack");
+    json_int_t site = json_integer_value(json_object_get(structure, "site"));
+    int before = 0, after = 0;
+    json_array_foreach (structures, i, other) {
+        json_int_t others = json_integer_value(json_object_get(other, "site"));
+        bool twin = json_array_size(stack) && json_equal(stack, json_object_get(other, "stack"));
+        before += twin && others < site;
+        after += twin && others > site;
+    }
+    if (before || after)
+        json_object_set_new(
+            structure, "name",
+            json_sprintf("%s #%d", json_string_value(json_object_get(structure, "name")), before + 1));
 }
 
 void naming_tell_apart(json_t *structures)
@@ -96,7 +117,10 @@ void naming_tell_apart(json_t *structures)
             depth = MAX(depth, telling_depth(stack, json_object_get(other, "stack")));
         if (depth > 1)
             json_object_set_new(structure, "name", name_by_callers(stack, depth));
+        number_twins(structures, structure);
     }
+    json_array_foreach (structures, i, structure)
+        json_object_del(structure, "site");
 }
 
 json_t *naming_region(const struct region *region)

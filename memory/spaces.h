@@ -9,7 +9,8 @@
 struct thread {
     pid_t key;
     int label;
-    int team; /* its place in the journal, or one of these */
+    int team;              /* its place in the journal, or one of these */
+    uint64_t faulted_page; /* the last */
 };
 
 enum {

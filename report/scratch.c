@@ -172,13 +172,6 @@ void scratch_read(const struct extent *extent, int64_t offset, void *data, size_
     }
 }
 
-void *scratch_load(const struct extent *extent)
-{
-    void *data = heap_alloc(extent->size, 1);
-    scratch_read(extent, 0, data, extent->size);
-    return data;
-}
-
 static void close_files(bool own_too)
 {
     for (int file = 0; file < file_count(); file++) {

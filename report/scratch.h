@@ -26,9 +26,6 @@ struct extent scratch_append(enum scratch_stream stream, const void *data, size_
 
 void scratch_read(const struct extent *extent, int64_t offset, void *data, size_t size);
 
-/* Returns the whole of an extent, to be freed. */
-void *scratch_load(const struct extent *extent);
-
 /* All peers call it, and may then read all that any has written. Returns everybody's items in order, to be
  * freed, and changes count to their number. */
 void *scratch_share(const void *items, size_t *count, size_t size);

@@ -141,6 +141,13 @@ def test_no_users_daemon_steps_in_during_a_restart(number):
         assert command.stdout.read() == "2\n"
 
 
+def test_commands_fail_while_the_systems_daemon_is_down():
+    Daemon("--system").start().kill(signal.SIGTERM)
+    os.utime(f"{os.environ['REGUL_ROOT']}/run/regul", (0, 0))
+    for words in ["submit", "true"], ["wait"], ["jobs"]:
+        assert "system's daemon does not answer" in regul(*words, status=125).stderr
+
+
 def test_submit_group(users):
     Daemon("--system", submit_group=GROUP).start()
     assert submit("true", **users[0]) == 1

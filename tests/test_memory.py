@@ -168,3 +168,9 @@ def test_an_ordinary_user_profiles_from_a_folder_with_a_space():
     (["--cores", "1", "true"], 125, "unknown option '--cores'"), (["--", "no-such-program"], 127, "cannot find")])
 def test_a_mistake_gets_one_line(words, status, said):
     assert_one_line(run([REGUL, "mem", *words]), status, said)
+
+
+def test_the_arrays_of_one_line_are_numbered():
+    _, found = profile(build("memory/one_line.f90"))
+    assert [one["name"] for one in found["structures"] if one["kind"] == "heap"][:2] == [
+        "one_line.f90:4 #2", "one_line.f90:4 #1"]

@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import time
 
 import pytest
 from daemons import leave_nothing  # noqa: F401
@@ -214,3 +215,24 @@ def test_control_characters_reach_no_terminal_or_log():
     for text in (shown, regul("jobs").stdout, regul("jobs", "--json").stdout, regul("log", 1).stdout,
                  daemon.said()):
         assert "]0;x" in text and all(character.isprintable() for character in text.replace("\n", ""))
+
+
+def test_jobs_that_wait_for_queued_jobs_do_not_block_them():
+    Daemon(max_stop="1s").start()
+    regul("wait", *(submit(f"sleep 0.3; {REGUL} wait $({REGUL} submit true)") for _ in range(2)))
+
+
+def test_a_job_never_starts_a_daemon():
+    with started([REGUL, "submit", "true"], {"REGUL_JOB": 1}) as command:
+        time.sleep(0.3)  # for a start that must not come
+        Daemon().start()
+        assert command.stdout.read() == "1\n"
+
+
+def test_a_carriage_return_within_a_line_stays():
+    Daemon().start()
+    assert regul("submit", "--hold", input="echo 'a\rb'\r\ntrue\n").stdout == "1\n2\n"
+
+
+def test_an_option_cannot_be_abbreviated():
+    assert "'--prio'" in regul("submit", "--prio", 1, "true", status=125).stderr

@@ -141,3 +141,10 @@ def test_other_refusals_get_one_line(tmp_path):
     assert list(files()) == [foreign]
     configure(system_folder(), "[exempt]\nprogam = a\n")
     assert_one_line(run([REGUL, "enable"]), 125, "regul.conf:2:")
+
+
+def test_a_link_that_leads_nowhere_is_kept():
+    profile = Path.home() / ".profile"
+    profile.symlink_to("elsewhere/profile")
+    done = run([REGUL, "enable", "--user"])
+    assert done.returncode == 125 and ".profile" in done.stderr and profile.is_symlink()
