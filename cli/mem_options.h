@@ -5,7 +5,7 @@
 #include "memory/collector.h"
 
 struct mem_options {
-    char **words; /* the program and its arguments, or NULL if the help has been printed */
+    char **words; /* the program and its arguments */
     char *out;
     struct collector_options sampling;
     size_t rows;

@@ -56,7 +56,7 @@ static void describe_jobs(void)
                                 .width = dormant ? 0 : MAX((int)(job->busy_cores + 0.5), 1),
                                 .cpu = job->cpu,
                                 .heavy = job->traffic == TRAFFIC_HEAVY,
-                                .overdue = dormant || board.now_ns < job->turn_ends_ns};
+                                .overdue = board.now_ns < job->turn_ends_ns};
     }
 }
 

@@ -49,6 +49,18 @@ const struct regul_tally *regul_judge_main_tally(const struct regul_judge *judge
     return longest ? &longest->tally : NULL;
 }
 
+bool regul_judge_is_mixed(const struct regul_judge *judge)
+{
+    double all_ns = 0, elsewhere_ns = 0;
+    for (int i = 0; i < REGUL_BEHAVIOURS && judge->current; i++) {
+        const struct regul_behaviour *one = judge->behaviours[i];
+        all_ns += one ? one->tally.busy_ns : 0;
+        if (one && one->controller.rung != judge->current->controller.rung)
+            elsewhere_ns += one->tally.busy_ns;
+    }
+    return elsewhere_ns > all_ns / 10;
+}
+
 double regul_judge_usual_speedup(const struct regul_judge *judge, int rung, enum regul_estimator *source)
 {
     const struct regul_behaviour *longest = main_behaviour(judge);

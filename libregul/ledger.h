@@ -37,6 +37,7 @@ enum regul_reason {
     REGUL_WHY_BOUND,        /* the user's binding or wait policy rules folding out */
     REGUL_WHY_EXEMPT,       /* the configuration exempts it, or regul is switched off */
     REGUL_WHY_CROWD,        /* other programs compete for the cores */
+    REGUL_WHY_MIXED,        /* its calls differ, and so do their cores */
     REGUL_WHY_COUNT,
 };
 

@@ -229,6 +229,8 @@ void pacing_conclude(struct team *team, struct region *region, bool ready, bool 
     report_speedup(region);
     ledger->reason =
         situation.may_try ? judged_reason(region, &situation, held_back) : fixed_reason(team, region);
+    if (situation.may_try && ledger->reason <= REGUL_WHY_FASTER && regul_judge_is_mixed(judge))
+        ledger->reason = REGUL_WHY_MIXED;
     if (situation.may_try)
         ledger->cores = judge->ladder.cores[regul_judge_home(judge)];
     region->low_gain = ledger->reason == REGUL_WHY_LOW_GAIN;

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "libregul/util.h"
 #include "ompt_tool/bars.h"
@@ -69,14 +70,28 @@ static long watched_syscall(long number, long a, long b, long c, long d, long e,
     return ((long (*)(long, ...))usual.syscall)(number, a, b, c, d, e, f);
 }
 
+/* Until the bar takes effect, a share may move between the kernel's threads. Its clock then goes on from
+ * where it was. */
 static int watched_clock_gettime(clockid_t clock, struct timespec *time)
 {
-    if (clock == CLOCK_THREAD_CPUTIME_ID && team_of_share()) {
+    static _Thread_local struct {
+        pid_t tid;
+        int64_t last_ns, offset_ns;
+    } own;
+    int result = ((__typeof__(clock_gettime) *)usual.clock_gettime)(clock, time);
+    if (clock != CLOCK_THREAD_CPUTIME_ID || result != 0)
+        return result;
+    bool shared = team_of_share();
+    if (shared)
         bars_forbid_carry("a region reads its thread's CPU time");
-        if (represented_thread())
-            pthread_getcpuclockid(pthread_self(), &clock);
-    }
-    return ((__typeof__(clock_gettime) *)usual.clock_gettime)(clock, time);
+    int64_t now_ns = time->tv_sec * REGUL_SECOND + time->tv_nsec;
+    pid_t tid = gettid();
+    if (tid != own.tid)
+        own.offset_ns = own.tid && shared ? own.last_ns - now_ns : 0;
+    own.tid = tid;
+    own.last_ns = now_ns += own.offset_ns;
+    *time = (struct timespec){now_ns / REGUL_SECOND, now_ns % REGUL_SECOND};
+    return 0;
 }
 
 static int watched_getrusage(int who, struct rusage *usage)

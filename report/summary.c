@@ -34,6 +34,7 @@ const char *const regul_reason_words[REGUL_WHY_COUNT] = {
     [REGUL_WHY_BOUND] = "binding or wait policy",
     [REGUL_WHY_EXEMPT] = "exempt, or switched off",
     [REGUL_WHY_CROWD] = "others want the cores",
+    [REGUL_WHY_MIXED] = "varies with the call",
 };
 
 void regul_summary_say(FILE *out, const char *format, ...)

@@ -108,3 +108,11 @@ def check_case(command, mode, carried=False, **env):
         calls = run_regulated(command, mode, **{"OMP_NUM_THREADS": team, "QUICK_CALLS": count, **env})
         if count == quick_calls(mode):
             check_folded(calls, mode, carried)
+
+
+def load(runnable):
+    """The variables that make up the machine's load."""
+    folder = Path(os.environ["HOME"])
+    (folder / "loadavg").write_text(f"0.00 0.00 0.00 {runnable}/5000 1\n")
+    return {"LD_PRELOAD": library("made_up_load.c", openmp=False), "MADE_UP_LOAD": folder,
+            "OMP_NUM_THREADS": 2}

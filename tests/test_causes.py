@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from folding import each_family, needs_two_cpus
+from folding import each_family, load, needs_two_cpus
 from recording import record
 from support import build
 from traces import figures, report_of
@@ -12,7 +12,8 @@ pytestmark = [pytest.mark.alone, each_family, needs_two_cpus]
 
 
 def report_on(folder, family, function, *options):
-    record(folder, *options, build("planted/openmp.c", family, "-O0"), function, env={"OMP_NUM_THREADS": 2})
+    record(folder, *options, build("planted/openmp.c", family, "-O0"), function,
+           env={**load(1), "OMP_WAIT_POLICY": "passive"})
     return report_of(folder)
 
 
@@ -35,8 +36,7 @@ def test_a_planted_wait_is_found_at_its_path_and_thread(tmp_path, family, functi
 
 
 def test_a_long_trace_keeps_its_paths_and_the_summarys_speedup(tmp_path, family):
-    _, done = record(tmp_path, "--trace", build("planted/openmp.c", family, "-O0"), "too_short",
-                     env={"OMP_NUM_THREADS": 2})
+    _, done = record(tmp_path, "--trace", build("planted/openmp.c", family, "-O0"), "too_short", env=load(1))
     report = report_of(tmp_path)
     assert any(path["kind"] == "flush" for path in report["paths"])
     assert [path["name"] for path in report["paths"] if path["parent"] == 0] == ["main"]

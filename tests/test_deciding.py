@@ -5,18 +5,11 @@ import re
 from pathlib import Path
 
 import pytest
-from folding import count_calls, each_family, library, needs_two_cpus
+from folding import count_calls, each_family, load, needs_two_cpus
 from support import LIBRARY, REGUL, build, run
 
 pytestmark = needs_two_cpus
 NAPS = 60
-
-
-def load(runnable):
-    folder = Path(os.environ["HOME"])
-    (folder / "loadavg").write_text(f"0.00 0.00 0.00 {runnable}/5000 1\n")
-    return {"LD_PRELOAD": library("made_up_load.c", openmp=False), "MADE_UP_LOAD": folder,
-            "OMP_NUM_THREADS": 2}
 
 
 def regulate(command, *options, runnable=1, **env):

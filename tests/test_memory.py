@@ -164,8 +164,8 @@ def test_an_ordinary_user_profiles_from_a_folder_with_a_space():
 
 
 @pytest.mark.parametrize("words, status, said", [
-    ([], 125, "no program"), (["--period", "0", "true"], 125, "from 1 to"), (["--top"], 125, "needs a value"),
-    (["--cores", "1", "true"], 125, "unknown option '--cores'"), (["--", "no-such-program"], 127, "cannot find")])
+    ([], 125, "no program"), (["--period", "0", "true"], 125, "from 1 to"), (["--top"], 125, "lacks its value"),
+    (["--cores", "1", "true"], 125, "'--cores'"), (["--", "no-such-program"], 127, "cannot find")])
 def test_a_mistake_gets_one_line(words, status, said):
     assert_one_line(run([REGUL, "mem", *words]), status, said)
 

@@ -6,7 +6,7 @@ import shutil
 import socket
 
 import pytest
-from folding import needs_two_cpus
+from folding import load, needs_two_cpus
 from support import REGUL, ROOT, build, run
 
 PARALLEL, TURNS, CARRY = 0, 1, 2
@@ -131,3 +131,9 @@ def test_a_call_that_never_ends_is_counted():
 def test_bound_threads_count_all_their_cores():
     text = summary(build("named_region.cpp"), env={"OMP_PROC_BIND": "true", "OMP_NUM_THREADS": 2})
     assert " 2 of 2 " in text and "on 1 usable core" not in text
+
+
+@needs_two_cpus
+@pytest.mark.alone
+def test_calls_of_two_sizes_are_told_apart():
+    assert "varies with the call" in summary(build("two_sizes.c"), env=load(1))

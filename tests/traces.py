@@ -164,6 +164,9 @@ def write_run(folder, *profiles):
         part = folder / f"parts/node-{100 + i}-0"
         part.mkdir(parents=True)
         (part / "profile.json").write_text(json.dumps(profile))
+    (folder / "ranks").mkdir()
+    for profile in profiles:
+        (folder / f"ranks/{profile['rank']}.json").touch()
     (folder / "run.json").write_text(json.dumps(
         {"format": "regul run", "version": 1, "launch": "", "ranks": profiles[0]["ranks"], "began_unix_ns": 0}))
     return folder

@@ -11,6 +11,7 @@ const REASONS = {
   max_slowdown: "kept by --max-slowdown",
   limit: "the limit of a quota, of Slurm or of the daemon",
   crowd: "others want the cores",
+  mixed: "other calls run on other cores",
   pinned: "set by --cores",
   observed: "only observed",
   one_thread: "its team is one thread",

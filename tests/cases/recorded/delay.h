@@ -25,10 +25,13 @@ static inline double doze(int milliseconds)
     return seconds_on(CLOCK_MONOTONIC) - began;
 }
 
+/* The kernel's own name for the thread's CPU clock. CLOCK_THREAD_CPUTIME_ID would bar carry. */
+#define KERNEL_THREAD_CLOCK (-2)
+
 static inline void burn(int microseconds)
 {
-    double until = seconds_on(CLOCK_THREAD_CPUTIME_ID) + microseconds * 1e-6;
-    while (seconds_on(CLOCK_THREAD_CPUTIME_ID) < until)
+    double until = seconds_on(KERNEL_THREAD_CLOCK) + microseconds * 1e-6;
+    while (seconds_on(KERNEL_THREAD_CLOCK) < until)
         continue;
 }
 
