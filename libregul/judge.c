@@ -58,7 +58,9 @@ bool regul_judge_is_mixed(const struct regul_judge *judge)
         if (one && one->controller.rung != judge->current->controller.rung)
             elsewhere_ns += one->tally.busy_ns;
     }
-    return elsewhere_ns > all_ns / 10;
+    const struct regul_behaviour *longest = main_behaviour(judge);
+    return elsewhere_ns > all_ns / 10 ||
+           (elsewhere_ns > 0 && longest && longest->controller.rung != judge->current->controller.rung);
 }
 
 double regul_judge_usual_speedup(const struct regul_judge *judge, int rung, enum regul_estimator *source)

@@ -85,7 +85,8 @@ double regul_judge_speedup(const struct regul_judge *judge, int rung, enum regul
  * its trials. */
 double regul_judge_usual_speedup(const struct regul_judge *judge, int rung, enum regul_estimator *source);
 
-/* Whether a behaviour with a tenth of the time has another rung than the current one. */
+/* Whether a behaviour with a tenth of the time, or the one that reports show, has another rung than the
+ * current one. */
 bool regul_judge_is_mixed(const struct regul_judge *judge);
 
 /* Of the behaviours that have had a trial, that of the one which took the most time, or NULL. */
