@@ -63,7 +63,7 @@ def show(plan: Plan, results: Results, verdicts: list[Verdict]) -> None:
     table = [["", *figures]] if results else []
     table += [[name, *(describe(samples, figure) for figure in figures)] for name, samples in results.items()]
     for name, *cells in table:
-        print(f"  {name:<16}{''.join(f'{cell:<28}' for cell in cells)}".rstrip())
+        print(f"  {name:<18}{''.join(f'{cell:<28}' for cell in cells)}".rstrip())
     for remark in plan.remarks:
         print(f"  {remark(results)}")
     for verdict in verdicts:

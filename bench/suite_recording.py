@@ -13,7 +13,7 @@ SHAPES = {"two ranks of one thread": (2, 1), "one rank of two threads": (1, 2)}
 
 
 def plan(workshop: Workshop, ranks: int, threads: int) -> Plan:
-    solver = [str(workshop.compile("bench/programs/cg.c", "mpicc.openmpi")), "80", str(2000 * threads)]
+    solver = [str(workshop.compile("bench/programs/cg.c", "mpicc.openmpi")), "40", str(6000 * threads)]
     commands = {"default": solver,
                 "profile": workshop.regulated(solver, "--out", "run"),
                 "trace": workshop.regulated(solver, "--out", "run", "--trace"),

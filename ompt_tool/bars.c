@@ -49,7 +49,6 @@ static const char *const unfit_in_openmp_code[] = {
     "pthread_set[ns]*",
     "sched_set*",
     "[gs]etpriority",
-    "prctl",
     "pkey_*",
     "sigwait*",
     "sigtimedwait",

@@ -27,7 +27,7 @@ static const long aimed[] = {
 };
 
 static struct {
-    void *syscall, *clock_gettime, *getrusage;
+    void *syscall, *clock_gettime, *getrusage, *prctl;
 } usual;
 
 static bool among(long number, const long *numbers, size_t count)
@@ -101,6 +101,13 @@ static int watched_getrusage(int who, struct rusage *usage)
     return ((__typeof__(getrusage) *)usual.getrusage)(who, usage);
 }
 
+static int watched_prctl(int option, long a, long b, long c, long d)
+{
+    if (team_of_share())
+        bars_forbid_carry("a region calls prctl");
+    return ((int (*)(int, ...))usual.prctl)(option, a, b, c, d);
+}
+
 #define WATCHED(name)                                                                                        \
     {                                                                                                        \
 #name, watched_##name, &usual.name                                                                   \
@@ -111,7 +118,7 @@ void system_calls_watch(const struct elf_object *object)
     static const struct {
         const char *name;
         void *detour, **usual;
-    } watched[] = {WATCHED(syscall), WATCHED(clock_gettime), WATCHED(getrusage)};
+    } watched[] = {WATCHED(syscall), WATCHED(clock_gettime), WATCHED(getrusage), WATCHED(prctl)};
     struct elf_reference calls[REGUL_COUNT(watched)] = {0};
     bool uses_openmp = false;
     for (struct elf_cursor cursor = {.at = object->calls, .in_calls = true};

@@ -1,5 +1,6 @@
-/* A carried share that calls syscall() reaches the kernel on another's thread. regul answers for the share's
- * own thread where it can, and bars carry once a share has made a call that it cannot vouch for. */
+/* A carried share that calls syscall(), prctl() or for its CPU time reaches the kernel on another thread.
+ * regul answers for the share's own thread where it can, and bars carry once a share has made a call that it
+ * cannot vouch for. */
 #ifndef REGUL_SYSTEM_CALLS_H
 #define REGUL_SYSTEM_CALLS_H
 

@@ -11,11 +11,11 @@ from support import CASES, LIBRARY, build, run
 
 pytestmark = needs_two_cpus
 
-CARRIED = {"allocating", "fork", "many_starters", "no_more_threads", "signal_storm"}
+CARRIED = {"allocating", "fork", "many_starters", "named_threads", "no_more_threads", "signal_storm"}
 LIBRARIES = {"own_hwloc": ["-lhwloc"], "own_papi": ["-lpapi", "-lsde"]}
 PROGRAMS = ["allocating", "exec", "exit_in_share", "fault_handler", "fork", "fork_in_share", "looked_up",
             "many_starters", "no_memory", "no_more_threads", "set_ids", "signal_storm", "signal_to_self",
-            "signal_waiter", "thread_clock"]
+            "signal_waiter", "named_threads", "thread_clock"]
 
 
 @functools.cache
