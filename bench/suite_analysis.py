@@ -51,7 +51,7 @@ def speed_plan(workshop: Workshop) -> Plan:
 
 
 def memory_plan(workshop: Workshop) -> Plan:
-    return Plan([analysis_of(workshop, "short", 2048, 2, 40), analysis_of(workshop, "ten times", 2048, 2, 400)],
+    return Plan([analysis_of(workshop, "short", 2048, 2, 100), analysis_of(workshop, "ten times", 2048, 2, 1000)],
                 [small_enough, does_not_grow], ["million events", "MiB"], "2,048 ranks of two threads")
 
 
