@@ -128,7 +128,7 @@ class Comparison:
                        f"of one run {statistics.fmean(single_errors):.1f}%{table}")
 
     def plan(self, estimators: list[Estimator], bases: list[str], output_checks: list[Target]) -> Plan:
-        """With many barriers, a folded team is faster than one thread, which still enters the runtime for each."""
+        """The timer counts as a second runtime, so its folded runs go by turns."""
         envs = {"default": {}, ONE_THREAD: {"OMP_NUM_THREADS": "1"},
                 FOLDED: {"LD_PRELOAD": str(self.build / "lib/libregul.so"), "REGUL_CORES": "1"}}
         settings = [*(Setting(name, functools.partial(self.timed, envs[name])) for name in ["default", *bases]),

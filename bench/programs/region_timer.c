@@ -18,7 +18,6 @@ static struct region {
 } regions[1024];
 
 static __typeof__(GOMP_parallel) *real_parallel;
-/* Thread-local data here would keep regul from carrying a region. */
 static pthread_t main_thread;
 static bool inside;
 
