@@ -175,7 +175,7 @@ def test_binding_stays_in_force(family, mode):
     for team in TEAMS:
         for bind in ["close", "spread", "master"]:
             check_same_view(family, mode, "cpus", OMP_NUM_THREADS=team, OMP_PROC_BIND=bind, OMP_PLACES=places)
-    check_same_view(family, mode, "cpus", OMP_PLACES=places)
+    assert "bound to places" in check_same_view(family, mode, "cpus", OMP_PLACES=places).notes[0]
 
 
 @each_mode

@@ -164,7 +164,7 @@ def test_memory_stays_bounded(name, mode):
     # The runtime's waiters sleep, so that thousands of unfolded calls stay quick on a busy machine.
     calls = run_regulated([build(f"hosts/{name}.c")], mode, OMP_NUM_THREADS=2, OMP_WAIT_POLICY="passive",
                           MALLOC_ARENA_MAX=1)
-    assert calls.total > 0
+    assert calls.total > 0 and len(calls.regions) <= 4096 + 1
 
 
 @each_mode
@@ -178,3 +178,27 @@ def test_program_built_with_a_sanitizer_is_not_carried():
     calls = run_regulated([build("hosts/plain.c", "clang", "-fsanitize=address")], "carry", OMP_NUM_THREADS=3,
                           ASAN_OPTIONS="detect_leaks=0")
     assert calls.carry == 0 and calls.turns > 0
+
+
+def deep_plugin():
+    program = build("hosts/deep_plugin.c", "gcc", library("hosts/finder.c", openmp=False))
+    return [program], {"CASE_LIBRARY": library("hosts/plugin.c"), "CASE_DEEP": 1, "QUICK_CALLS": 0}
+
+
+BARRED = {
+    "lookups": lambda: ([build("hosts/looked_up.c")], {}),
+    "nested_sizes": lambda: ([build("hosts/plain.c")], {"OMP_NUM_THREADS": "3,2", "OMP_MAX_ACTIVE_LEVELS": 1}),
+    "dynamic": lambda: ([build("hosts/plain.c", "clang")], {"OMP_DYNAMIC": "true", "KMP_DYNAMIC_MODE": "thread_limit"}),
+    "rounding": lambda: ([build("hosts/plain.c", "clang")], {"KMP_INHERIT_FP_CONTROL": "false"}),
+    "sanitizer": lambda: ([build("hosts/plain.c", "gcc", "-rdynamic", "-Wl,--defsym=__asan_init=main")], {}),
+    "two_runtimes": lambda: ([build("hosts/plain.c", "gcc", "-lgomp", "-Wl,--no-as-needed", "-l:libomp.so.5")], {}),
+    "no_stack": lambda: (["prlimit", f"--as={1600 << 20}", build("hosts/plain.c")], {"OMP_STACKSIZE": "1G"}),
+    "bypass": deep_plugin,
+}
+
+
+@pytest.mark.parametrize("cause", BARRED)
+def test_carry_is_barred(cause):
+    command, env = BARRED[cause]()
+    calls = run_regulated(command, "carry", **{"OMP_NUM_THREADS": 2, "QUICK_CALLS": 50, **env})
+    assert calls.carry <= (cause == "bypass") and calls.total > 10

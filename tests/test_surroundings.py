@@ -69,7 +69,7 @@ def check_quiet_success(command, env):
 def test_full_or_read_only_disk(options, mode):
     if run(["unshare", "-rm", "true"]).returncode:
         pytest.skip("this machine allows no private mounts")
-    script = f'mount -t tmpfs -o {options} none "$HOME" && exec "$0"'
+    script = f'mount -t tmpfs -o {options} none "$HOME" || exit; (cat /dev/zero >"$HOME/full") 2>&-; exec "$0"'
     check_quiet_success(["unshare", "-rm", "sh", "-c", script, build("hosts/plain.c")],
                         preloaded(mode, REGUL_LEDGER=os.environ["HOME"]))
 
@@ -81,7 +81,8 @@ def test_no_room_under_the_file_size_limit(mode, tmp_path):
 
 
 def remember(*launcher):
-    sources = (ROOT / f"libregul/{name}.c" for name in ("recall", "descriptor", "paths", "util"))
+    folder = Path(os.environ.get("TEST_SOURCES", ROOT))
+    sources = (folder / f"libregul/{name}.c" for name in ("recall", "descriptor", "paths", "util"))
     done = run([*launcher, build("remember.c", "gcc", *sources, openmp=False)], timeout=TIMEOUT)
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout == "remembered\n"

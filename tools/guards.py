@@ -55,7 +55,7 @@ def make_library(copy: Path) -> None:
 
 def run_tests(copy: Path, tests: list[str], hang_seconds: int) -> subprocess.CompletedProcess[str]:
     env = {"TEST_BUILD": str(copy / "build"), "TEST_CASES": str(ROOT / "build/tests/cases"),
-           "TEST_TIMEOUT": str(hang_seconds)}
+           "TEST_SOURCES": str(copy), "TEST_TIMEOUT": str(hang_seconds)}
     return subprocess.run([sys.executable, "-B", "-m", "pytest", "-qx", "--tb=line", "-p", "no:xdist",
                            *(f"tests/{test}" for test in tests)],
                           cwd=ROOT, env={**os.environ, **env}, capture_output=True, text=True)
@@ -78,7 +78,7 @@ def check(guards: list[Guard], copy: Path) -> int:
         else:
             shutil.copy(ROOT / name, copy / name)
     make_library(copy)
-    (copy / "build/bin").symlink_to(ROOT / "build/bin")
+    shutil.copytree(ROOT / "build/bin", copy / "build/bin")  # regul finds the library from its own path
     whole = run_tests(copy, sorted({guard.test for guard in guards}), HANG_SECONDS)
     if whole.returncode != TESTS_PASSED or " 0 skipped" not in whole.stdout:
         sys.exit(f"{whole.stdout}{whole.stderr}These tests must pass with every guard in place.")

@@ -147,8 +147,10 @@ class Region:
                 f"mine = mix(mine, receive(mine, {self.number()} % team));\n{after}}}\n")
 
     def ordered(self) -> str:
+        """Never with nowait: libgomp 12 then lets the next ordered loop upset the order of this one."""
         before, target, _ = self.arrays()
-        return (f"{before}#pragma omp for ordered schedule({self.schedule()}){self.ending()}\n"
+        self.passed_barrier()
+        return (f"{before}#pragma omp for ordered schedule({self.schedule()})\n"
                 f"for (int i = 0; i < 6; i++) {{\n#pragma omp ordered\n"
                 f"{target}[3] = mix({target}[3], i);\n}}\n")
 

@@ -41,13 +41,7 @@ static void check_query(const char *name, int serial_answer)
 
 int main(void)
 {
-    /* A host tests for one symbol, and then takes its companions for granted. */
-    if (omp_get_thread_num)
-        CHECK(omp_get_thread_num() == 0 && omp_get_num_threads() == 1);
-    if (omp_get_max_threads) {
-        CHECK(omp_get_max_threads() == 1 && !omp_in_parallel());
-        omp_set_num_threads(1);
-    }
+    CHECK(!omp_get_thread_num && !omp_get_max_threads && !omp_in_parallel && !omp_set_num_threads);
     check_query("omp_get_level", 0);
     check_query("omp_get_thread_num_", 0);
     check_query("omp_get_num_threads_", 1);
