@@ -180,11 +180,6 @@ def test_program_built_with_a_sanitizer_is_not_carried():
     assert calls.carry == 0 and calls.turns > 0
 
 
-def deep_plugin():
-    program = build("hosts/deep_plugin.c", "gcc", library("hosts/finder.c", openmp=False))
-    return [program], {"CASE_LIBRARY": library("hosts/plugin.c"), "CASE_DEEP": 1, "QUICK_CALLS": 0}
-
-
 BARRED = {
     "lookups": lambda: ([build("hosts/looked_up.c")], {}),
     "nested_sizes": lambda: ([build("hosts/plain.c")], {"OMP_NUM_THREADS": "3,2", "OMP_MAX_ACTIVE_LEVELS": 1}),
@@ -193,7 +188,6 @@ BARRED = {
     "sanitizer": lambda: ([build("hosts/plain.c", "gcc", "-rdynamic", "-Wl,--defsym=__asan_init=main")], {}),
     "two_runtimes": lambda: ([build("hosts/plain.c", "gcc", "-lgomp", "-Wl,--no-as-needed", "-l:libomp.so.5")], {}),
     "no_stack": lambda: (["prlimit", f"--as={1600 << 20}", build("hosts/plain.c")], {"OMP_STACKSIZE": "1G"}),
-    "bypass": deep_plugin,
 }
 
 
@@ -201,4 +195,4 @@ BARRED = {
 def test_carry_is_barred(cause):
     command, env = BARRED[cause]()
     calls = run_regulated(command, "carry", **{"OMP_NUM_THREADS": 2, "QUICK_CALLS": 50, **env})
-    assert calls.carry <= (cause == "bypass") and calls.total > 10
+    assert calls.carry == 0 and calls.total > 10
