@@ -105,7 +105,9 @@ def test_plugin_opened_in_a_share(family, mode):
 @pytest.mark.parametrize("flags", [[], ["-nostartfiles"]], ids=["usual", "silent"])
 def test_plugin_that_carry_cannot_serve_is_opened_late(flags, family, mode):
     program = build("hosts/late_plugin.c", family, library("hosts/finder.c", openmp=False))
-    check_case([program], mode, carried=True, CASE_LIBRARY=library("hosts/ordered_plugin.c", family, *flags))
+    plugin = library("hosts/ordered_plugin.c", family, *flags)
+    check_case([program], mode, carried=True, CASE_LIBRARY=plugin)
+    run_regulated([program], mode, CASE_LIBRARY=plugin, QUICK_CALLS=10, OMP_NUM_THREADS=3)  # each call is planned anew
 
 
 @each_mode

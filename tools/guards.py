@@ -66,9 +66,10 @@ def is_missed(guard: Guard, copy: Path) -> bool:
     source = path.read_text()
     path.write_text(guard.pattern().sub(lambda _: guard.without, source))
     make_library(copy)
+    missed = any(run_tests(copy, [guard.test], HANG_SECONDS).returncode == TESTS_FAILED
+                 for _ in range(guard.tries))
     path.write_text(source)
-    return any(run_tests(copy, [guard.test], HANG_SECONDS).returncode == TESTS_FAILED
-               for _ in range(guard.tries))
+    return missed
 
 
 def check(guards: list[Guard], copy: Path) -> int:
