@@ -112,7 +112,8 @@ def test_plugin_that_carry_cannot_serve_is_opened_late(flags, family, mode):
 
 @each_mode
 def test_fork_from_another_thread(mode):
-    calls = run_regulated([build("hosts/fork_meanwhile.c")], mode, OMP_NUM_THREADS=2)
+    program = build("hosts/fork_meanwhile.c", "gcc", library("hosts/finder.c", openmp=False))
+    calls = run_regulated([program], mode, OMP_NUM_THREADS=2, CASE_LIBRARY=library("hosts/plugin.c"))
     check_folded(calls, mode, carried=True)
 
 

@@ -6,6 +6,8 @@
 #include "tests/cases/hosts/child.h"
 #include "tests/cases/hosts/region.h"
 
+void *find_in_library(const char *name);
+
 static atomic_bool done;
 
 static int found(struct dl_phdr_info *object, size_t size, void *unused)
@@ -31,6 +33,7 @@ static void *keep_forking(void *unused)
 int main(void)
 {
     pthread_t thread;
+    CHECK(find_in_library("plugin_thread_num")); /* with a plugin, regul asks the loader at each call */
     rehearse(checked_region);
     CHECK(pthread_create(&thread, NULL, keep_forking, NULL) == 0);
     while (!done)
