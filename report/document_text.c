@@ -44,7 +44,7 @@ static void write_heading(FILE *out, const json_t *report)
     json_decref(hosts);
     fprintf(out, "%s: %s\n", title(report, WORDS_WIDTH - 2 - (int)strlen(facts.text)).text, facts.text);
     if (json_is_true(json_object_get(report, "partial")))
-        fputs("Partial: a process was killed, called exec or still runs, or files are missing.\n", out);
+        fputs("Partial: a process was killed, called exec or still runs, or lacks files.\n", out);
 }
 
 static void write_uses(FILE *out, const json_t *report)

@@ -37,7 +37,7 @@ function addHeading(parent) {
     [report.profiled && "profile", report.traced && "trace"].filter(Boolean).join(" and ") || "nothing recorded",
   ].join(" · "));
   if (report.partial)
-    add(header, "p", {class: "note"}, "Partial: a process was killed, called exec or still runs, or files are missing.");
+    add(header, "p", {class: "note"}, "Partial: a process was killed, called exec or still runs, or lacks files.");
   for (const note of report.notes) add(header, "p", {class: "note"}, note);
 }
 
