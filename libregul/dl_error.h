@@ -10,7 +10,9 @@ void *regul_dl_error_take(void);
 void regul_dl_error_put_back(void **taken);
 
 /* Until the end of the block. */
+// NOLINTBEGIN(bugprone-macro-parentheses): it is a declaration
 #define REGUL_SPARE_DL_ERROR                                                                                 \
     __attribute__((cleanup(regul_dl_error_put_back), unused)) void *spared_dl_error = regul_dl_error_take()
+// NOLINTEND(bugprone-macro-parentheses)
 
 #endif

@@ -51,8 +51,10 @@ const struct regul_tally *regul_judge_main_tally(const struct regul_judge *judge
 
 bool regul_judge_is_mixed(const struct regul_judge *judge)
 {
+    if (!judge->current)
+        return false;
     double all_ns = 0, elsewhere_ns = 0;
-    for (int i = 0; i < REGUL_BEHAVIOURS && judge->current; i++) {
+    for (int i = 0; i < REGUL_BEHAVIOURS; i++) {
         const struct regul_behaviour *one = judge->behaviours[i];
         all_ns += one ? one->tally.busy_ns : 0;
         if (one && one->controller.rung != judge->current->controller.rung)
