@@ -34,7 +34,7 @@ static bool matches(const char *pattern, const char *path)
     char target[PATH_MAX], actual[PATH_MAX];
     int folder_length = (int)strlen(pattern) - (pattern[0] && strchr(pattern, '\0')[-1] == '/');
     snprintf(target, sizeof target, "%.*s/*", folder_length, pattern);
-    if (text == path && strchr(pattern, '/') && fnmatch(target, path, 0) == 0)
+    if (strchr(pattern, '/') && fnmatch(target, path, 0) == 0)
         return true;
     if (pattern[0] != '/' || !realpath(pattern, target) || !realpath(path, actual))
         return false;

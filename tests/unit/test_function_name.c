@@ -1,10 +1,5 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-
-#include <cmocka.h>
-
 #include "libregul/function_name.h"
+#include "tests/unit/unit.h"
 
 static void names_have_no_parameters_and_no_return_type(void **state)
 {

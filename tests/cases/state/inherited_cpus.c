@@ -2,22 +2,7 @@
 #include <pthread.h>
 #include <sched.h>
 
-#include "tests/cases/case.h"
-
-static int cpu_count;
-
-static int count_cpus(void)
-{
-    cpu_set_t mask;
-    CHECK(sched_getaffinity(0, sizeof mask, &mask) == 0);
-    return CPU_COUNT(&mask);
-}
-
-static void *check_thread(void *unused)
-{
-    CHECK(count_cpus() == cpu_count);
-    return unused;
-}
+#include "tests/cases/state/cpus.h"
 
 static void check_offspring(void)
 {

@@ -3,24 +3,11 @@
 #include <pthread.h>
 #include <sched.h>
 
-#include "tests/cases/case.h"
+#include "tests/cases/state/cpus.h"
 
 #define STEPS 130
 
-static int cpu_count, changes;
-
-static int count_cpus(void)
-{
-    cpu_set_t mask;
-    CHECK(sched_getaffinity(0, sizeof mask, &mask) == 0);
-    return CPU_COUNT(&mask);
-}
-
-static void *check_thread(void *unused)
-{
-    CHECK(count_cpus() == cpu_count);
-    return unused;
-}
+static int changes;
 
 /* They start at once, so that the master is likely to fold the team in the middle of a start. */
 static void start_threads(void)
