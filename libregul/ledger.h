@@ -48,10 +48,11 @@ struct regul_ledger_region {
     uint64_t offset; /* the outlined function's address as its object's symbols give it */
     uint64_t calls[REGUL_WAY_COUNT];
     int64_t time_ns;
-    int64_t core_ns;       /* each call's time, times its cores */
-    int64_t freed_ns;      /* each call's time, times the cores that it gave up */
-    int64_t open_since_ns; /* when the timed call that still runs began, or 0 */
-    float speedup;         /* on full_cores against one core, or 0 if not estimated */
+    int64_t way_ns[REGUL_WAY_COUNT]; /* the same time, by how the calls began */
+    int64_t core_ns;                 /* each call's time, times its cores */
+    int64_t freed_ns;                /* each call's time, times the cores that it gave up */
+    int64_t open_since_ns;           /* when the timed call that still runs began, or 0 */
+    float speedup;                   /* on full_cores against one core, or 0 if not estimated */
     uint16_t team;
     uint16_t full_cores; /* what it would occupy without regul */
     uint16_t cores;      /* the choice, leaving trials aside */

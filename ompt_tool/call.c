@@ -226,6 +226,7 @@ __attribute__((noinline)) static void take_in(struct team *team, int cores, bool
     team->ended_ns = now_ns;
     ledger->open_since_ns = 0;
     ledger->time_ns += call_ns * calls;
+    ledger->way_ns[call->way] += call_ns * calls;
     ledger->core_ns += call_ns * calls * cores;
     if (call->way != REGUL_WAY_PARALLEL && !(overran && !call->forced) && !team->runtime->spins)
         ledger->freed_ns += call_ns * calls * MAX(region->full_cores - cores, 0);
