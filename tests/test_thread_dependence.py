@@ -1,0 +1,81 @@
+"""A carried share that depends on its kernel thread, or reaches a construct that carry does not serve, gets the right
+result however late that comes. The process's other regions are still carried."""
+
+import re
+
+import pytest
+from folding import (FEW_CALLS, QUICK_CALLS, THOROUGH, TIMEOUT, check_folded, each_family, library, needs_two_cpus,
+                     run_regulated)
+from support import CASES, LIBRARY, build, run
+
+pytestmark = needs_two_cpus
+
+PROGRAMS = ["ids", "mutexes", "signals", "attributes", "collector", "late_constructs"]
+CLEAN_CALLS = 501  # as in cases/thread/modes.h
+TEAMS_AND_CORES = [(3, 1), (4, 2), *([(8, 1), (8, 2)] if THOROUGH else [])]
+# No share can be carried by a thread that blocks every signal, which these leave the first thread doing.
+SECOND_REGION_UNCARRIED = {"all_blocked_for_good"}
+
+
+def cases():
+    for program in PROGRAMS:
+        for name in re.findall(r'\.name = "(\w+)"', (CASES / f"thread/{program}.c").read_text()):
+            yield pytest.param(program, name, id=f"{program}-{name}")
+
+
+each_case = pytest.mark.parametrize("program, name", list(cases()))
+
+
+def prepare(program, name, family):
+    """Returns a case's command and variables."""
+    if program != "ids":
+        return [build(f"thread/{program}.c", family), name], {}
+    linked, late = (library("thread/id_library.c", "gcc", *flags, openmp=False) for flags in ([], ["-fno-plt"]))
+    return [build("thread/ids.c", family, linked), name], {"CASE_LIBRARY": late}
+
+
+def mostly_carried(calls, least, most):
+    """The number of regions with that many calls of which most were carried."""
+    return sum(least <= sum(region) <= most and region[2] > sum(region) / 2 for region in calls.regions)
+
+
+@each_family
+@each_case
+def test_first_use_in_a_carried_call(program, name, family):
+    command, env = prepare(program, name, family)
+    alone = run(command, {"OMP_NUM_THREADS": 3, "QUICK_CALLS": 1, "OMP_WAIT_POLICY": "passive", **env}, TIMEOUT)
+    assert alone.stdout == "ok\n", f"fails without regul: {alone.stderr}"
+    for team, cores in TEAMS_AND_CORES:
+        for quick in (0, QUICK_CALLS):
+            calls = run_regulated(command, "carry", OMP_NUM_THREADS=team, REGUL_CORES=cores, QUICK_CALLS=quick, **env)
+            assert mostly_carried(calls, CLEAN_CALLS, CLEAN_CALLS) == 1, (team, cores, calls)
+            if quick:  # otherwise the first use proves nothing
+                assert mostly_carried(calls, quick + 2, quick + 20) == 1, (team, cores, calls)
+                second = sum(sum(region) == quick + 1 for region in calls.regions)
+                assert name in SECOND_REGION_UNCARRIED or mostly_carried(calls, quick + 1, quick + 1) == second, calls
+
+
+@each_family
+@pytest.mark.parametrize("mode", ["turns", "shuffled"])
+@each_case
+def test_first_use_in_other_ways(program, name, mode, family):
+    command, env = prepare(program, name, family)
+    check_folded(run_regulated(command, mode, OMP_NUM_THREADS=3, QUICK_CALLS=FEW_CALLS, **env), mode)
+
+
+@each_family
+@pytest.mark.parametrize("mode", ["regulated", "carry"])
+@pytest.mark.parametrize("use", ["slots", "mutex"])
+def test_library_that_depends_on_its_thread_in_every_call(use, mode, family):
+    program = build("thread/thread_library_user.c", family, library("thread/thread_library.c", openmp=False))
+    check_folded(run_regulated([program, use], mode, "0 wrong\n", OMP_NUM_THREADS=2), mode)
+
+
+@each_family
+@pytest.mark.parametrize("mode", ["turns", "carry"])
+def test_imports_that_are_never_called_change_nothing(mode, family):
+    idle = library("thread/idle_imports.c", openmp=False)
+    for order in (f"{idle}:{LIBRARY}", f"{LIBRARY}:{idle}"):
+        calls = run_regulated([build("short_regions.c", family), QUICK_CALLS], mode, f"{594 * QUICK_CALLS}\n",
+                              OMP_NUM_THREADS=2, LD_PRELOAD=order)
+        check_folded(calls, mode, carried=True)
