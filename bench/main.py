@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from bench.harness import measure, show
-from bench.rows import BenchError, Row
+from bench.rows import BenchError, Row, Skipped
 from bench.workshop import open_workshop
 
 SUITES = sorted(path.stem.removeprefix("suite_") for path in Path(__file__).parent.glob("suite_*.py"))
@@ -46,6 +46,24 @@ def reaches_targets(row: Row, rounds: int) -> bool:
     return all(verdict.met for verdict in verdicts)
 
 
+def run_rows(rows: list[Row], rounds: int) -> int:
+    """Returns the exit status."""
+    missed, skipped = [], []
+    for row in rows:
+        try:
+            if not reaches_targets(row, rounds):
+                missed.append(row.name)
+        except Skipped as reason:
+            print(f"  skip  {reason}")
+            skipped.append(row.name)
+    print(f"\n{len(rows) - len(missed) - len(skipped)} of {len(rows)} rows reached their targets.")
+    for name in skipped:
+        print(f"  skipped: {name}")
+    for name in missed:
+        print(f"  missed: {name}")
+    return 1 if missed else 0
+
+
 def main() -> int:
     arguments = read_arguments()
     with open_workshop(arguments.build) as workshop:
@@ -57,11 +75,7 @@ def main() -> int:
             return 2
         print(f"Medians of {arguments.rounds} interleaved runs (least to greatest), "
               f"on {len(os.sched_getaffinity(0))} CPUs.")
-        missed = [row.name for row in chosen if not reaches_targets(row, arguments.rounds)]
-    print(f"\n{len(chosen) - len(missed)} of {len(chosen)} rows reached their targets.")
-    for name in missed:
-        print(f"  missed: {name}")
-    return 1 if missed else 0
+        return run_rows(chosen, arguments.rounds)
 
 
 if __name__ == "__main__":

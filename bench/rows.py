@@ -10,6 +10,10 @@ class BenchError(Exception):
     """A row cannot be measured. That counts as a miss."""
 
 
+class Skipped(Exception):
+    """A row needs a program that is optional and not installed. That is no miss."""
+
+
 @dataclass
 class Sample:
     """One run. If it was cut off, its seconds are a lower bound and the rest says nothing."""
@@ -95,7 +99,7 @@ def same_output(reference: list[Sample], default: str = "default",
                 subjects: Sequence[str] = ("regul",)) -> Target:
     """The subjects' output must be the default's, if all finished default runs agree with each other."""
     def judge(results: Results) -> Verdict:
-        expected = set(outputs(reference + results[default]))
+        expected = set(outputs(reference + results.get(default, [])))
         if not expected or b"" in expected:
             return Verdict(False, "output: the default runs gave none to compare with")
         if len(expected) > 1:

@@ -78,10 +78,8 @@ class Comparison:
         return sample
 
     def estimated(self, estimator: Estimator, limit: float) -> Sample:
-        with tempfile.TemporaryDirectory() as ledgers:
-            # The summary shows ten regions at most, so the ledgers go to a folder that outlasts the run.
-            command = self.workshop.regulated(["env", f"REGUL_LEDGER={ledgers}", self.program],
-                                              "--estimator", estimator.name, *estimator.options)
+        options = ["--estimator", estimator.name, *estimator.options]
+        with self.workshop.keeping_ledgers([self.program], *options) as (command, ledgers):
             sample = self.workshop.time(command, limit, estimator.env)
             lines = self.workshop.time([self.build / "bench/print_estimates", ledgers], limit).outputs[0]
         sample.figures = {}

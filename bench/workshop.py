@@ -32,6 +32,12 @@ class Workshop:
     def regulated(self, command: Command, *options: str) -> Command:
         return [self.regul, "run", *options, "--", *command]
 
+    @contextlib.contextmanager
+    def keeping_ledgers(self, command: Command, *options: str) -> Iterator[tuple[Command, str]]:
+        """A regulated command, and the folder in which its ledgers outlast it. A summary shows only ten regions."""
+        with tempfile.TemporaryDirectory() as ledgers:
+            yield self.regulated(["env", f"REGUL_LEDGER={ledgers}", *command], *options), ledgers
+
     def compile(self, source: str, family: str = "gcc") -> Path:
         """Builds a C source, named from the project's root, once for each compiler."""
         program = self.folder / f"{Path(source).stem}-{family}"
@@ -80,8 +86,8 @@ def finished(sample: Sample, name: str) -> Sample:
 
 
 def private_environment(home: str) -> dict[str, str]:
-    kept = {name: value for name, value in os.environ.items()
-            if not name.startswith(("OMP_", "GOMP_", "KMP_", "REGUL_", "XDG_")) and name != "LD_PRELOAD"}
+    settings = ("OMP_", "GOMP_", "KMP_", "MKL_", "OPENBLAS_", "GMX_", "REGUL_", "XDG_")
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(settings) and name != "LD_PRELOAD"}
     return {**kept, "HOME": home, "XDG_RUNTIME_DIR": home, "TMPDIR": home, "REGUL_ROOT": home}
 
 
