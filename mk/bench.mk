@@ -5,12 +5,23 @@ ROWS ?=
 ROUNDS ?= 5
 # The prefix of an installed DLB, to compare with.
 DLB ?=
+# The folder for the field suite's conda-forge environments.
+FIELD ?= $(BUILD)/field
 
-.PHONY: demo bench
+.PHONY: demo bench field-deps
+deps: $(if $(filter bench,$(DEPS)),field-deps)
+field-deps:
+	@packaging/install-field '$(FIELD)'
+
+$(BUILD)/bench/print_ways: $(BUILD)/obj/bench/programs/print_ways.o $(call archive,report) $(call archive,libregul)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(REGUL_LDFLAGS) $(LDFLAGS) $^ $(PROGRAM_LIBS) -o $@
+
 demo: all
 	@$(PYTHON) -B -m bench.demo --build '$(BUILD)'
 
 bench: export BENCH_ROWS := $(value ROWS)
 bench: export BENCH_DLB := $(DLB)
-bench: all
+bench: export BENCH_FIELD := $(abspath $(FIELD))
+bench: all $(BUILD)/bench/print_ways
 	@$(PYTHON) -B -m bench.main --build '$(BUILD)' --rounds '$(ROUNDS)' --rows="$$BENCH_ROWS" $(SUITES)

@@ -1,0 +1,64 @@
+"""Large programs as people install them, which bring their own runtimes, thread pools and pinning."""
+
+import functools
+import os
+import shutil
+from pathlib import Path
+
+from bench.real_programs import Program
+from bench.rows import Skipped
+from bench.workshop import ROOT, Command, Workshop
+
+TOPOLOGY = """\
+#include "oplsaa.ff/forcefield.itp"
+#include "oplsaa.ff/spce.itp"
+[ system ]
+Water
+[ molecules ]
+"""
+
+DYNAMICS = """\
+integrator = md
+dt = 0.002
+nsteps = 2000
+coulombtype = PME
+rcoulomb = 0.9
+rvdw = 0.9
+tcoupl = v-rescale
+tc-grps = System
+tau-t = 0.1
+ref-t = 300
+ld-seed = 1
+gen-vel = yes
+gen-temp = 300
+gen-seed = 1
+"""
+
+
+def gromacs(workshop: Workshop) -> Command:
+    if not shutil.which("gmx"):
+        raise Skipped("gmx is not installed. Run 'make deps bench'")
+    topology, dynamics, box, start = (workshop.folder / f"water.{kind}" for kind in ("top", "mdp", "gro", "tpr"))
+    topology.write_text(TOPOLOGY)
+    dynamics.write_text(DYNAMICS)
+    workshop.call(["gmx", "solvate", "-cs", "spc216.gro", "-box", "2.5", "-p", topology, "-o", box])
+    workshop.call(["gmx", "grompp", "-f", dynamics, "-c", box, "-p", topology, "-o", start])
+    # One rank leaves all the parallelism to OpenMP. Without -reprod, timings choose how the FFT rounds.
+    return ["sh", "-c", 'gmx -quiet mdrun -ntmpi 1 -reprod -s "$0" && sha256sum confout.gro', start]
+
+
+def python_script(environment: str, script: str, workshop: Workshop) -> Command:
+    """Runs a script in one of the environments that packaging/install-field makes."""
+    folder = Path(os.environ.get("BENCH_FIELD") or workshop.regul.parent.parent / "field", environment)
+    if not (folder / "installed").exists():
+        raise Skipped(f"there is no complete environment at {folder}. Run 'make deps bench' with micromamba on PATH")
+    return [folder / "bin/python", "-I", ROOT / "bench/programs" / script]
+
+
+FIELD_PROGRAMS = {
+    "GROMACS": Program(gromacs),
+    "LightGBM": Program(functools.partial(python_script, "openblas", "boost_lightgbm.py")),
+    "scikit-learn": Program(functools.partial(python_script, "openblas", "boost_sklearn.py")),
+    "PyTorch": Program(functools.partial(python_script, "mkl", "train_net.py")),
+    "eigh": Program(functools.partial(python_script, "mkl", "eigh.py")),
+}

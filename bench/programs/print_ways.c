@@ -1,0 +1,31 @@
+/* Prints a line for each entry in a folder of ledgers: its team's size, its calls, its nanoseconds in all, by
+ * turns and carried, and its name. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "libregul/ledger.h"
+#include "report/symbols.h"
+
+static void print_entry(void *context, const struct regul_ledger_process *process,
+                        const struct regul_ledger_region *region, const char *object)
+{
+    (void)context;
+    (void)process;
+    if (!region)
+        return;
+    uint64_t calls = 0;
+    for (int way = 0; way < REGUL_WAY_COUNT; way++)
+        calls += region->calls[way];
+    struct regul_place place;
+    regul_find_place(object, region->offset, &place);
+    printf("%d %" PRIu64 " %" PRId64 " %" PRId64 " %" PRId64 " %s+0x%" PRIx64 " %.60s\n", region->team, calls,
+           region->time_ns, region->way_ns[REGUL_WAY_TURNS], region->way_ns[REGUL_WAY_CARRY],
+           basename(object), region->offset, place.function);
+}
+
+int main(int argc, char **argv)
+{
+    return argc == 2 && regul_ledger_read(argv[1], print_entry, NULL) >= 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
