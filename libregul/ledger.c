@@ -134,9 +134,10 @@ static bool visit_ledger(char *bytes, size_t size, regul_ledger_visitor *visit, 
     process->note[sizeof process->note - 1] = '\0';
     visit(context, process, NULL, NULL);
     for (size_t at = process->first, before = 0; at > before && at % ALIGNMENT == 0;) {
-        const struct regul_ledger_region *region = (void *)(bytes + MIN(at, size));
+        struct regul_ledger_region *region = (void *)(bytes + MIN(at, size));
         if (at + sizeof *region > size || region->object >= at)
             break;
+        region->not_carried[sizeof region->not_carried - 1] = '\0';
         if (region->way < REGUL_WAY_COUNT && region->reason < REGUL_WHY_COUNT)
             visit(context, process, region, bytes + region->object);
         before = at;

@@ -34,10 +34,12 @@ enum regul_reason {
     REGUL_WHY_OBSERVED,     /* --observe */
     REGUL_WHY_ONE_THREAD,   /* its team has one thread */
     REGUL_WHY_ONE_CORE,     /* the program may use only one core */
-    REGUL_WHY_BOUND,        /* the user's binding or wait policy rules folding out */
+    REGUL_WHY_BOUND,        /* the user asked for active waiting */
     REGUL_WHY_EXEMPT,       /* the configuration exempts it, or regul is switched off */
     REGUL_WHY_CROWD,        /* other programs compete for the cores */
     REGUL_WHY_MIXED,        /* its calls differ, and so do their cores */
+    REGUL_WHY_SPINS,        /* regul cannot stop this runtime's idle threads from spinning */
+    REGUL_WHY_REFUSED,      /* the kernel refused to change the threads' CPUs */
     REGUL_WHY_COUNT,
 };
 
@@ -54,13 +56,14 @@ struct regul_ledger_region {
     int64_t open_since_ns;           /* when the timed call that still runs began, or 0 */
     float speedup;                   /* on full_cores against one core, or 0 if not estimated */
     uint16_t team;
-    uint16_t full_cores; /* what it would occupy without regul */
-    uint16_t cores;      /* the choice, leaving trials aside */
-    uint8_t way;         /* enum regul_way of that choice */
-    uint8_t reason;      /* enum regul_reason */
-    uint8_t runtime;     /* enum regul_runtime_kind */
-    uint8_t estimator;   /* enum regul_estimator: the probe measures the speedup, the model predicts it */
-    uint8_t rough;       /* the speedup rests on a trial or two */
+    uint16_t full_cores;  /* what it would occupy without regul */
+    uint16_t cores;       /* the choice, leaving trials aside */
+    uint8_t way;          /* enum regul_way of that choice */
+    uint8_t reason;       /* enum regul_reason */
+    uint8_t runtime;      /* enum regul_runtime_kind */
+    uint8_t estimator;    /* enum regul_estimator: the probe measures the speedup, the model predicts it */
+    uint8_t rough;        /* the speedup rests on a trial or two */
+    char not_carried[96]; /* completes "Not carried, because ...", or is "" if carry is possible */
 };
 
 struct regul_ledger_process {
@@ -69,7 +72,7 @@ struct regul_ledger_process {
     uint32_t first;  /* the file's own link */
     int32_t pid;
     int32_t usable_cores;
-    char note[236]; /* what the user should know about this process, such as why carry is barred, or "" */
+    char note[236]; /* what the user should know about this process, or "" */
 };
 
 /* Starts this process's ledger, in private memory if no file is asked for or can be made. Call it again in a

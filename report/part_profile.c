@@ -9,9 +9,9 @@
 #include "report/part.h"
 
 static const char *const ways[] = {"parallel", "turns", "carry", "shrink"};
-static const char *const reasons[] = {"unjudged", "scales", "faster",   "low_gain",   "max_slowdown",
-                                      "limit",    "pinned", "observed", "one_thread", "one_core",
-                                      "bound",    "exempt", "crowd",    "mixed"};
+static const char *const reasons[] = {
+    "unjudged",   "scales",   "faster", "low_gain", "max_slowdown", "limit", "pinned", "observed",
+    "one_thread", "one_core", "bound",  "exempt",   "crowd",        "mixed", "spins",  "refused"};
 _Static_assert(REGUL_COUNT(ways) == REGUL_WAY_COUNT && REGUL_COUNT(reasons) == REGUL_WHY_COUNT,
                "each way and reason needs a name, here and in docs/formats.md");
 

@@ -31,10 +31,12 @@ const char *const regul_reason_words[REGUL_WHY_COUNT] = {
     [REGUL_WHY_OBSERVED] = "only observed",
     [REGUL_WHY_ONE_THREAD] = "its team is one thread",
     [REGUL_WHY_ONE_CORE] = "only one core is usable",
-    [REGUL_WHY_BOUND] = "binding or wait policy",
+    [REGUL_WHY_BOUND] = "active waiting is set",
     [REGUL_WHY_EXEMPT] = "exempt, or switched off",
     [REGUL_WHY_CROWD] = "others want the cores",
     [REGUL_WHY_MIXED] = "varies with the call",
+    [REGUL_WHY_SPINS] = "cannot stop its spinning",
+    [REGUL_WHY_REFUSED] = "kernel refused to pin it",
 };
 
 void regul_summary_say(FILE *out, const char *format, ...)

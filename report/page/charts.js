@@ -16,7 +16,9 @@ const REASONS = {
   observed: "only observed",
   one_thread: "its team is one thread",
   one_core: "only one core is usable",
-  bound: "binding or wait policy",
+  bound: "active waiting is set",
+  spins: "regul cannot stop this runtime's idle threads from spinning",
+  refused: "the kernel refused to change the threads' CPUs",
   exempt: "exempt, or switched off",
 };
 
