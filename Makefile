@@ -56,9 +56,11 @@ $(BUILD)/obj/exports.map: ompt_tool/exports.map.in ompt_tool/entries.h | $(AFTER
 	@mkdir -p $(@D)
 	$(CC) -I. -E -P -x c $< -o $@
 
-$(LIBRARY): $(call objects,ompt_tool) $(call archive,libregul) $(BUILD)/obj/exports.map
+LIBRARY_FOLDERS := ompt_tool $(addprefix ompt_tool/,arch loader fold control interpose)
+
+$(LIBRARY): $(foreach folder,$(LIBRARY_FOLDERS),$(call objects,$(folder))) $(call archive,libregul) $(BUILD)/obj/exports.map
 	@mkdir -p $(@D)
-	$(CC) -shared $(CFLAGS) $(REGUL_LDFLAGS) $(LDFLAGS) -Wl,-soname,libregul.so,-z,nodelete \
+	$(CC) -shared $(CFLAGS) $(REGUL_LDFLAGS) $(LDFLAGS) -Wl,-soname,libregul.so,-z,nodelete,-Bsymbolic-functions \
 		-Wl,--version-script=$(BUILD)/obj/exports.map $(filter %.o %.a,$^) -ldl -o $@
 
 $(BUILD)/bin/regul: $(sort $(call objects,cli)) $(foreach folder,lab memory calib report libregul,$(call archive,$(folder)))

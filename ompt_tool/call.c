@@ -5,6 +5,7 @@
 #include "libregul/observer.h"
 #include "libregul/util.h"
 #include "ompt_tool/claims.h"
+#include "ompt_tool/control/compatibility.h"
 #include "ompt_tool/loader.h"
 #include "ompt_tool/monitor.h"
 #include "ompt_tool/pacing.h"
@@ -17,9 +18,6 @@
 #define FIRST_OVERRUN_NS (2 * REGUL_MS)
 #define CROWDED_OVERRUN_NS (16 * REGUL_MS) /* a shared core is of use only after some time slices */
 #define ASLEEP_AFTER_NS (3 * REGUL_MS)     /* about when libgomp's workers stop spinning */
-/* A rescue costs about as much as carry saves over this many calls. */
-#define CALLS_PER_RESCUE 1000
-#define MOST_STRIKES 12
 
 /* Reading the clock twice would add a tenth to the shortest calls. In a dense stream of them, each timed call
  * stands for the untimed ones before it. A prime keeps this out of step with the program's loops. */
@@ -30,29 +28,32 @@
 
 #define RELAXED_STORE(object, value) atomic_store_explicit(&(object), value, memory_order_relaxed)
 
+static bool is_within_call(const struct runtime *runtime)
+{
+    for (const struct team *team = self.teams; team; team = team->next_of_thread)
+        if (team->busy && !(team->runtime == runtime && team->call.alone))
+            return true;
+    return self.inside || self.share;
+}
+
+static bool is_outermost(const struct runtime *runtime)
+{
+    return RUNTIME_ASK(runtime, omp_get_level) == 0 &&
+           !(runtime->entries[ENTRY_omp_get_num_teams] && RUNTIME_ASK(runtime, omp_get_num_teams) > 1);
+}
+
 static struct team *find_team(struct runtime *runtime, int *request, unsigned threads)
 {
     if (!runtime->complete || (!self.teams && thread_is_cramped()) || !process_regulates())
         return NULL;
-    for (struct team *team = self.teams; team; team = team->next_of_thread)
-        if (team->busy && !(team->runtime == runtime && team->call.alone))
-            return NULL;
-    if (self.inside)
-        return NULL;
     *request = threads ? (int)MIN(threads, MAX_TEAM + 1) : RUNTIME_ASK(runtime, omp_get_max_threads);
-    if (RUNTIME_ASK(runtime, omp_get_level) == 0 && *request <= MAX_TEAM) {
+    if (!is_within_call(runtime) && is_outermost(runtime) && *request <= MAX_TEAM) {
         struct team *team = team_of_caller(runtime);
         if (team && (team->seat_count >= *request || team_add_seats(team, *request)))
             return team;
     }
-    /* Within an inactive region too, the runtime may build this team from the pool. */
-    for (struct team *team = self.teams; team; team = team->next_of_thread)
-        if (team->runtime == runtime && *request > 1) {
-            turns_release(team);
-            team_set_waits(team, WAITS_USUAL);
-            team->pool_request = team->pool_size = 0;
-            team->call.repeatable = false;
-        }
+    if (*request > 1) /* within an inactive region too, the runtime may build this team from the pool */
+        team_forget_pool(runtime);
     return NULL;
 }
 
@@ -67,29 +68,36 @@ static int64_t overrun_limit(const struct region *region, const struct plan *pla
     return process.crowded ? MAX(limit_ns, CROWDED_OVERRUN_NS) : limit_ns;
 }
 
-static struct region *find_region(struct team *team, const void *code, int request)
+static struct region *find_region(struct team *team, const void *code, int request, unsigned form)
 {
     unsigned generation = loader_generation;
     if (generation != process.surveyed_generation || !team->runtime->studied)
         process_survey(team->runtime);
+    if (turns_survey(team))
+        process_add_cpus(&team->pins.allowed);
     struct region *region = region_find(&team->regions, code, request, team->runtime->kind, generation);
-    if (region && !region->recalled)
+    if (region && !region->beyond_limit && region->full_cores != MIN(request, process.machine.cpus))
+        region_set_cpus(region, process.machine.cpus);
+    if (region && !region->recalled) {
+        team->call.form = form;
         pacing_recall(team, region);
+    }
     if (region && region->beyond_limit)
         region->request = request;
     return region;
 }
 
 __attribute__((noinline)) static struct team *begin_anew(struct runtime *runtime, const void *code,
-                                                         unsigned threads, unsigned can)
+                                                         unsigned threads, unsigned form)
 {
     int request;
     struct team *team = find_team(runtime, &request, threads);
-    struct region *region = team ? find_region(team, code, request) : NULL;
+    struct region *region = team ? find_region(team, code, request, form) : NULL;
     if (!region)
         return NULL;
     struct call *call = &team->call;
     call->region = region;
+    call->form = form;
     call->stretches = NULL;
     call->alone = false;
     call->crowded = process.crowded;
@@ -97,17 +105,18 @@ __attribute__((noinline)) static struct team *begin_anew(struct runtime *runtime
 
     struct plan plan = plan_make(team, region);
     int claim = plan_claim(team, &plan);
-    bool sampled = process.model && region->sample_due && can & CAN_SAMPLE && !region->beyond_limit;
+    bool sampled = process.model && region->sample_due && !(form & FORM_OMPT) && !region->beyond_limit;
     call->timed = region->untimed_left == 0 || sampled || claim > team->lending.claimed || team->idle;
     int64_t now_ns = call->timed ? regul_now_ns() : 0;
     bool disturbed = call->timed && claims_call(team, region, claim, plan.trial, now_ns);
     unsigned notice = team->launch.notice;
-    enum regul_way way = plan_choose_way(team, region, &plan, can);
+    enum regul_way way = plan_choose_way(team, region, &plan);
     int64_t overrun_ns = overrun_limit(region, &plan, way);
     if (request > 1 && !monitor_attend(team, overrun_ns) && way == REGUL_WAY_CARRY)
         way = REGUL_WAY_TURNS; /* nobody could rescue the call */
 
     call->sampled = sampled;
+    plan_place_master(team, region, &plan, way);
     if (way == REGUL_WAY_CARRY) {
         team->carried_last = true;
         call->barriers = team->carry.phase;
@@ -132,7 +141,6 @@ __attribute__((noinline)) static struct team *begin_anew(struct runtime *runtime
     RELAXED_STORE(team->awake, way != REGUL_WAY_CARRY
                                    ? MAX(team->pool_request, 1)
                                    : plan.cores + (team->spinning ? team->pool_size - 1 : 0));
-    call->can = can;
     call->repeatable = !sampled && !call->alone && !process.shuffle_seed && !region->beyond_limit &&
                        team->pool_size >= request &&
                        (way == REGUL_WAY_CARRY || (way == REGUL_WAY_PARALLEL && !plan.folded));
@@ -141,30 +149,29 @@ __attribute__((noinline)) static struct team *begin_anew(struct runtime *runtime
 }
 
 /* An untimed call keeps the plan of the one before it, unless the program has changed what that rests on. */
-static bool may_repeat(struct team *team, const struct runtime *runtime, const void *code, unsigned threads,
-                       unsigned can)
+static bool may_repeat(struct team *team, const void *code, unsigned threads, unsigned form)
 {
     const struct call *call = &team->call;
     const struct region *region = call->region;
-    if (!call->repeatable || region->code != code || region->untimed_left == 0 || call->can != can ||
-        team->runtime != runtime || team->next_of_thread || team->busy || team->idle || self.inside)
+    const struct runtime *runtime = team->runtime;
+    if (!call->repeatable || region->code != code || region->untimed_left == 0 || call->form != form ||
+        team->busy || team->idle || self.inside || self.share)
         return false;
-    if (call->way == REGUL_WAY_CARRY) {
-        loader_poll();
-        if (RUNTIME_ASK(runtime, omp_get_max_active_levels) != 1 ||
-            !carry_prepare(team, team->carry.size, team->carry.carriers))
-            return false;
-    }
+    if (call->way == REGUL_WAY_CARRY && (RUNTIME_ASK(runtime, omp_get_max_active_levels) < 1 ||
+                                         carry_prepare(team, team->carry.size, team->carry.carriers)))
+        return false;
     return region->generation == loader_generation &&
            (threads ? (int)threads : RUNTIME_ASK(runtime, omp_get_max_threads)) == region->request &&
            RUNTIME_ASK(runtime, omp_get_level) == 0 && !RUNTIME_ASK(runtime, omp_get_dynamic);
 }
 
-struct team *call_begin(struct runtime *runtime, const void *code, unsigned threads, unsigned can)
+struct team *call_begin(struct runtime *runtime, const void *code, unsigned threads, unsigned form)
 {
     struct team *team = self.teams;
-    if (!team || !may_repeat(team, runtime, code, threads, can))
-        return begin_anew(runtime, code, threads, can);
+    while (team && team->runtime != runtime)
+        team = team->next_of_thread;
+    if (!team || !may_repeat(team, code, threads, form))
+        return begin_anew(runtime, code, threads, form);
     struct call *call = &team->call;
     bool carried = call->way == REGUL_WAY_CARRY;
     team->busy = true;
@@ -174,15 +181,17 @@ struct team *call_begin(struct runtime *runtime, const void *code, unsigned thre
     return team;
 }
 
-static void note_carry(struct region *region, bool rescued)
+static void review_carried(struct team *team, bool overran)
 {
-    if (!rescued) {
-        region->clean_calls = MIN(region->clean_calls + 1, CALLS_PER_RESCUE);
+    struct carry *carry = &team->carry;
+    struct call *call = &team->call;
+    compatibility_note_carried(call->region, carry->went_home, overran, carry->cause);
+    if (!carry->went_home) {
+        call->region->barriers = (int)((carry->phase - call->barriers) / 2) - 1;
         return;
     }
-    region->strikes = region->clean_calls < CALLS_PER_RESCUE ? MIN(region->strikes + 1, MOST_STRIKES) : 0;
-    region->banned_calls = region->strikes ? 1 << 2 * region->strikes : 0;
-    region->clean_calls = 0;
+    carry->went_home = call->repeatable = false;
+    carry->cause = NULL;
 }
 
 /* Notes what the call has shown of the team. Returns the cores that it ran on. */
@@ -190,8 +199,7 @@ static int review_threads(struct team *team, bool overran)
 {
     struct call *call = &team->call;
     if (call->way == REGUL_WAY_CARRY) {
-        note_carry(call->region, overran);
-        call->region->barriers = (int)((team->carry.phase - call->barriers) / 2) - 1;
+        review_carried(team, overran);
         return call->cores;
     }
     call->region->barriers = (int)MIN(call->barriers, INT_MAX / 2);

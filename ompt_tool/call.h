@@ -4,18 +4,24 @@
 
 #include "ompt_tool/team.h"
 
-/* What the caller can do besides running the real team. */
+/* What is particular about how a region is started. */
 enum {
-    CAN_CARRY = 1,
-    CAN_SHRINK = 2,
-    CAN_SAMPLE = 4,
-    CAN_ALL = 7
+    FORM_BINDING = 7, /* holds its proc_bind clause, as both runtimes number them, or 0 */
+    FORM_TASK_REDUCTIONS = 8,
+    FORM_OMPT = 16 /* regul only hears of it, and can change neither its size nor its code */
 };
+
+/* The call's proc_bind clause if that places its threads otherwise than usual, or else 0. */
+static inline int call_binding(const struct team *team)
+{
+    int clause = (int)(team->call.form & FORM_BINDING), usual = team->runtime->binding;
+    return usual && clause != usual ? clause : 0;
+}
 
 /* Chooses how to run a call, and readies that. threads is the size that the program asked for, or 0 for the
  * default. Returns NULL if the call is not regul's business, and otherwise the team, whose call.way and
  * call.cores say what the caller must do before call_end. */
-struct team *call_begin(struct runtime *runtime, const void *code, unsigned threads, unsigned can);
+struct team *call_begin(struct runtime *runtime, const void *code, unsigned threads, unsigned form);
 
 void call_end(struct team *team);
 

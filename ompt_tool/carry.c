@@ -1,18 +1,18 @@
 #include "ompt_tool/carry.h"
 
 #include <errno.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "libregul/util.h"
 #include "ompt_tool/cpu.h"
+#include "ompt_tool/fold/carrier.h"
+#include "ompt_tool/fold/home.h"
 #include "ompt_tool/sampling.h"
 #include "ompt_tool/team.h"
 #include "ompt_tool/threads.h"
 
-#define GUARD_BYTES ((size_t)64 << 10)
-#define STACK_MARGIN 128 /* an unwinder may look just beyond the first frame */
-#define RUNNING 0
+/* Of a smaller stack, a share might miss the part that it leaves to its worker. */
+#define LEAST_STACK_BYTES (16 * IDLE_WORKER_STACK_BYTES)
+#define STACK_ALIGNMENT 64
 #define ONLOOKER_NAP_NS (10 * REGUL_MS)
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
@@ -20,12 +20,9 @@ ALWAYS_INLINE void enter_share(struct team *team, struct share *share)
 {
     struct carry *carry = &team->carry;
     share->size = atomic_load_explicit(&carry->size, memory_order_relaxed);
-    share->level = 1;
     share->max_threads = 0;
     share->dynamic = -1;
-    share->levels_beyond = 0;
-    share->team = team;
-    share->tickets = &carry->tickets;
+    share->joined = share->in_loop = false;
     share->next_first_ticket = 0;
     self.share = share;
     if (carry->first_loop.kind)
@@ -44,30 +41,33 @@ static void *fiber_main(void *argument)
     return fiber->carrier_context;
 }
 
-__attribute__((cold)) static bool make_stack(struct seat *seat)
+void carry_enter_fiber(struct seat *seat)
 {
     struct fiber *fiber = &seat->fiber;
+    if (fiber->begun)
+        cpu_switch(&fiber->carrier_context, fiber->context);
+    else
+        cpu_start(&fiber->carrier_context, fiber->stack_top, fiber_main, seat);
+}
+
+/* On its worker's own stack, a share is within the bounds that interpreters and collectors check. */
+__attribute__((cold)) static void find_stack(struct seat *seat)
+{
+    struct fiber *fiber = &seat->fiber;
+    int saved_errno = errno;
     pthread_attr_t attributes;
+    void *bottom = NULL;
     size_t size = 0;
-    if (pthread_getattr_np(seat->thread, &attributes) != 0)
-        return false;
-    pthread_attr_getstacksize(&attributes, &size);
-    pthread_attr_destroy(&attributes);
-    size = roundup(size, GUARD_BYTES) + GUARD_BYTES;
-    if (size > fiber->stack_size) {
-        char *stack = mmap(NULL, size, PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1, 0);
-        if (stack == MAP_FAILED)
-            return false;
-        mprotect(stack, GUARD_BYTES, PROT_NONE);
-        madvise(stack, size, MADV_NOHUGEPAGE);
-        if (fiber->stack)
-            munmap(fiber->stack, fiber->stack_size);
-        fiber->stack = stack;
-        fiber->stack_size = size;
+    if (pthread_getattr_np(seat->entry->thread, &attributes) == 0) {
+        pthread_attr_getstack(&attributes, &bottom, &size);
+        pthread_attr_destroy(&attributes);
     }
+    uintptr_t top = ((uintptr_t)seat->frame - IDLE_WORKER_STACK_BYTES) & -STACK_ALIGNMENT;
+    bool usable = size >= LEAST_STACK_BYTES && top - (uintptr_t)bottom < size;
+    fiber->stack_bottom = usable ? bottom : NULL;
+    fiber->stack_top = usable ? (char *)top : NULL;
     fiber->stack_for = seat->tid;
-    return true;
+    errno = saved_errno;
 }
 
 static int block_start(int size, int carriers, int carrier)
@@ -75,47 +75,43 @@ static int block_start(int size, int carriers, int carrier)
     return (carrier * size + carriers - 1) / carriers;
 }
 
-bool carry_prepare(struct team *team, int size, int carriers)
+const char *carry_prepare(struct team *team, int size, int carriers)
 {
-    for (int number = 1; number < size; number++) {
+    for (int number = 0; number < size; number++) {
         struct seat *seat = team->seats[number];
-        pid_t tid = seat->tid;
-        if (!tid)
-            return false;
-        if (seat->fiber.stack_for != tid) {
-            int saved_errno = errno;
-            bool made = make_stack(seat);
-            errno = saved_errno;
-            if (!made)
-                return false;
-        }
-        if (!helper_start(&seat->fiber.rescuer, seat)) /* when it is needed, there may be no more threads */
-            return false;
+        const struct thread_entry *entry = team_seat_entry(seat);
+        if (!entry || (number > 0 && entry->seat != seat))
+            return "its threads have ended since the last call, or are too many to keep track of";
+        if (number > 0 && seat->fiber.stack_for != seat->tid)
+            find_stack(seat);
+        if (number > 0 && !seat->fiber.stack_top)
+            return "its threads have stacks of under 512 KiB";
     }
-    for (int carrier = 1; carrier < carriers; carrier++) {
-        struct seat *seat = team->seats[block_start(size, carriers, carrier)];
-        if (!helper_start(&seat->fiber.carrier, seat))
-            return false;
-    }
+    if (size < team->pool_size && !team_memory_reserve(team))
+        return "its team is smaller than the last, and the runtime has an allocator of its own";
+    if (!carrier_prepare(&team->seats[0]->entry->carrier))
+        return "the thread that starts it blocks SIGSYS";
+    for (int carrier = 1; carrier < carriers; carrier++)
+        if (!helper_start(&team->seats[block_start(size, carriers, carrier)]->fiber.helper, team))
+            return "regul could not start a thread";
     atomic_store_explicit(&team->carry.size, size, memory_order_relaxed);
     atomic_store_explicit(&team->carry.carriers, carriers, memory_order_relaxed);
     team->carry.own_end = carriers > 1 ? block_start(size, carriers, 1) : size;
-    return true;
+    return NULL;
 }
 
 /* Nothing between the two changes of the thread pointer may touch thread-local data. */
-ALWAYS_INLINE void resume(struct seat *seat)
+ALWAYS_INLINE void resume(struct thread_entry *entry, struct seat *seat)
 {
-    struct fiber *fiber = &seat->fiber;
-    void *own_pointer = cpu_thread_pointer();
     uint64_t own_mode = cpu_fp_mode(), mode = seat->fp_mode;
+    atomic_store_explicit(&seat->fiber.carrier, entry, memory_order_relaxed);
     cpu_change_fp_mode(own_mode, mode);
     cpu_set_thread_pointer(seat->thread_pointer);
-    if (fiber->begun)
-        cpu_switch(&fiber->carrier_context, fiber->context);
-    else
-        cpu_start(&fiber->carrier_context, fiber->stack + fiber->stack_size - STACK_MARGIN, fiber_main, seat);
-    cpu_set_thread_pointer(own_pointer);
+    entry->carrier.in_fault_handler = false;
+    carrier_trap_calls(&entry->carrier, true);
+    carry_enter_fiber(seat);
+    carrier_trap_calls(&entry->carrier, false);
+    cpu_set_thread_pointer(entry->thread_pointer);
     seat->fp_mode = cpu_fp_mode();
     seat->fp_carried |= seat->fp_mode != mode;
     cpu_change_fp_mode(seat->fp_mode, own_mode);
@@ -128,45 +124,78 @@ struct arrivals {
     bool finished;
 };
 
+/* Returns how many shares have now arrived. Each arrival releases its shares' writes, and the last acquires
+ * them all for the next phase. A helper can come too late, if the shares have gone home and finished. */
+static int count_arrivals(struct carry *carry, unsigned phase, int count)
+{
+    uint64_t found = carry->arrivals, counted;
+    do {
+        int age = (int)(phase - (unsigned)(found >> 32));
+        if (age != 0 && carry->phase != phase)
+            return 0;
+        counted = (age == 0 ? found : (uint64_t)phase << 32) + count;
+    } while (!atomic_compare_exchange_weak(&carry->arrivals, &found, counted));
+    return (int)counted;
+}
+
 /* Returns whether that has ended the phase. */
 ALWAYS_INLINE bool arrive(struct carry *carry, unsigned phase, struct arrivals arrivals)
 {
-    int missing = atomic_load_explicit(&carry->size, memory_order_relaxed) - arrivals.count;
-    if (missing > 0) {
-        /* Each arrival releases its shares' writes, and the last acquires them all for the next phase. */
-        if (atomic_fetch_add_explicit(&carry->arrived, arrivals.count, memory_order_acq_rel) < missing)
-            return false;
-        atomic_store_explicit(&carry->arrived, 0, memory_order_relaxed);
-    }
+    int size = atomic_load_explicit(&carry->size, memory_order_relaxed);
+    bool alone = arrivals.count == size;
+    if (!alone && count_arrivals(carry, phase, arrivals.count) < size)
+        return false;
     /* Before the phase, so that a helper which sees the next call's phase knows that it is dismissed. */
     if (arrivals.finished)
         atomic_store_explicit(&carry->serial, carry->serial + 1, memory_order_relaxed);
     /* The store is ordered before the load below, against a waiter's two steps. A thread that has run every
      * share saves that fence: only onlookers can be waiting, and they wake by themselves. */
-    if (missing > 0)
-        atomic_store(&carry->phase, phase + 2);
-    else
+    if (alone)
         atomic_store_explicit(&carry->phase, phase + 2, memory_order_release);
+    else
+        atomic_store(&carry->phase, phase + 2);
     if (atomic_load(&carry->sleepers) > 0)
         futex_wake(&carry->phase);
     return true;
 }
 
+/* Runs one share up to its next barrier. Returns false if it has to go home instead. */
+ALWAYS_INLINE bool run_share(struct team *team, struct thread_entry *entry, struct seat *seat)
+{
+    struct fiber *fiber = &seat->fiber;
+    /* Taking the turn came before this load, against the two steps of a signal handler on the worker. */
+    if (fiber->handlers > 0 || atomic_load_explicit(&team->carry.going_home, memory_order_relaxed) ||
+        !carrier_prepare(&entry->carrier))
+        return false;
+    if (team->carry.sampled)
+        sampling_start(seat);
+    fiber->wants_home = false;
+    resume(entry, seat);
+    if (seat->sampled)
+        sampling_stop(seat);
+    return !fiber->wants_home;
+}
+
 ALWAYS_INLINE struct arrivals run_shares(struct team *team, unsigned phase, int first, int end,
                                          struct arrivals arrivals)
 {
+    struct thread_entry *entry = own_entry;
     for (int number = first; number < end; number++) {
         struct seat *seat = team->seats[number];
+        struct fiber *fiber = &seat->fiber;
         unsigned expected = phase;
-        if (!atomic_compare_exchange_strong(&seat->fiber.turn, &expected, RUNNING))
-            continue;
-        if (team->carry.sampled)
-            sampling_start(seat);
-        resume(seat);
-        if (seat->sampled)
-            sampling_stop(seat);
-        arrivals = (struct arrivals){arrivals.count + 1, !seat->fiber.begun};
-        atomic_store_explicit(&seat->fiber.turn, phase + 2, memory_order_release);
+        entry->carrier.borrowed = seat;
+        bool taken = atomic_compare_exchange_strong(&fiber->turn, &expected, TURN_RUNNING);
+        bool arrived = taken && run_share(team, entry, seat);
+        if (arrived)
+            arrivals = (struct arrivals){arrivals.count + 1, !fiber->begun};
+        if (taken)
+            atomic_store_explicit(&fiber->turn, arrived ? phase + 2 : TURN_CLAIMED, memory_order_release);
+        entry->carrier.borrowed = NULL;
+        if (taken && !arrived)
+            home_start_team(team, phase);
+        if (taken && atomic_load_explicit(&team->carry.going_home, memory_order_relaxed))
+            futex_wake(&fiber->turn); /* a worker that misses this wakes by itself */
     }
     return arrivals;
 }
@@ -188,7 +217,7 @@ void carry_serve(struct team *team, unsigned serial, int first, int end)
     struct carry *carry = &team->carry;
     for (;;) {
         unsigned phase = atomic_load_explicit(&carry->phase, memory_order_acquire);
-        if (atomic_load_explicit(&carry->serial, memory_order_relaxed) != serial)
+        if (phase % 2 == 0 || atomic_load_explicit(&carry->serial, memory_order_relaxed) != serial)
             return;
         struct arrivals arrivals = run_shares(team, phase, first, end, (struct arrivals){0});
         if (arrivals.count == 0 || !arrive(carry, phase, arrivals))
@@ -197,27 +226,47 @@ void carry_serve(struct team *team, unsigned serial, int first, int end)
 }
 
 /* Share 0 never leaves the master's stack. It has always come to the barrier before the master runs another.
- */
-ALWAYS_INLINE void master_barrier(struct team *team, bool finished)
+ * Returns false if the shares have gone home instead. */
+ALWAYS_INLINE bool master_barrier(struct team *team, bool finished)
 {
     struct carry *carry = &team->carry;
     struct seat *seat = team->seats[0];
-    unsigned phase = atomic_load_explicit(&carry->phase, memory_order_relaxed);
+    carrier_trap_calls(&seat->entry->carrier, false);
+    seat->entry->carrier.in_own_share = false;
+    unsigned phase = atomic_load_explicit(&carry->phase, memory_order_acquire);
     if (seat->sampled)
         sampling_stop(seat);
-    if (!arrive(carry, phase, run_shares(team, phase, 1, carry->own_end, (struct arrivals){1, finished})))
-        await_phase_end(team, phase, false);
-    if (carry->sampled && !finished)
-        sampling_start(seat);
+    if (phase % 2 == 0)
+        return false;
+    if (arrive(carry, phase, run_shares(team, phase, 1, carry->own_end, (struct arrivals){1, finished})))
+        return true;
+    await_phase_end(team, phase, false);
+    return carry->phase != phase + 1;
 }
 
-void carry_barrier(struct team *team, int number)
+/* The system calls of share 0 are trapped too, so that it cannot block SIGSYS unnoticed. */
+ALWAYS_INLINE void resume_master(struct team *team)
+{
+    struct seat *seat = team->seats[0];
+    if (team->carry.sampled)
+        sampling_start(seat);
+    seat->entry->carrier.in_own_share = true;
+    carrier_trap_calls(&seat->entry->carrier, sigsys_unblocked);
+}
+
+bool carry_barrier(struct team *team, int number)
 {
     struct fiber *fiber = &team->seats[number]->fiber;
-    if (number == 0)
-        master_barrier(team, false);
-    else
-        cpu_switch(&fiber->context, fiber->carrier_context);
+    if (number == 0) {
+        bool passed = master_barrier(team, false);
+        if (passed)
+            resume_master(team);
+        return passed;
+    }
+    if (atomic_load_explicit(&fiber->turn, memory_order_relaxed) == TURN_HOME)
+        return false;
+    cpu_switch(&fiber->context, fiber->carrier_context);
+    return atomic_load_explicit(&fiber->turn, memory_order_relaxed) != TURN_HOME || !fiber->arrived;
 }
 
 /* libomp hands the master's floating-point mode to the team at each fork, and takes it back at the end. */
@@ -241,6 +290,8 @@ void carry_begin(struct team *team, void (*body)(struct team *, struct share *),
         carry->first_loop = *first_loop;
     else
         carry->first_loop.kind = 0;
+    if (first_loop && first_loop->kind == LOOP_RUNTIME)
+        share_read_schedule(team->runtime, &carry->first_loop);
 
     bool inherit = inherits_fp_mode(team);
     if (inherit)
@@ -254,43 +305,26 @@ void carry_begin(struct team *team, void (*body)(struct team *, struct share *),
     atomic_store_explicit(&carry->open_serial, serial, memory_order_release);
     for (int carrier = 1; carrier < carriers; carrier++) {
         int first = block_start(size, carriers, carrier);
-        helper_assign(&team->seats[first]->fiber.carrier, serial, first,
+        helper_assign(&team->seats[first]->fiber.helper, serial, first,
                       block_start(size, carriers, carrier + 1));
     }
     enter_share(team, &team->seats[0]->fiber.share);
-    if (carry->sampled)
-        sampling_start(team->seats[0]);
+    resume_master(team);
 }
 
 void carry_end(struct team *team)
 {
     self.share = NULL;
-    master_barrier(team, true);
+    if (!master_barrier(team, true))
+        home_end_team(team);
     if (inherits_fp_mode(team)) {
         uint64_t mode = cpu_fp_mode();
         cpu_change_fp_mode(mode, (team->seats[0]->fp_mode & ~CPU_FP_FLAGS) | (mode & CPU_FP_FLAGS));
     }
 }
 
-void carry_rescue(struct team *team)
-{
-    struct carry *carry = &team->carry;
-    unsigned serial = atomic_load_explicit(&carry->open_serial, memory_order_acquire);
-    carry->rescue_incomplete = carry->serial != serial; /* the call may be only about to begin */
-    for (int number = 1; number < carry->size && carry->serial == serial; number++) {
-        struct seat *seat = team->seats[number];
-        turns_pin(team, seat->fiber.carrier.tid, false);
-        turns_pin(team, seat->fiber.rescuer.tid, false);
-        helper_assign(&seat->fiber.rescuer, serial, number, number + 1);
-    }
-}
-
 void carry_dismiss(struct team *team)
 {
-    pthread_mutex_lock(&team->pins.lock);
-    for (int number = 1; number < team->seat_count; number++) {
-        helper_stop(&team->seats[number]->fiber.carrier);
-        helper_stop(&team->seats[number]->fiber.rescuer);
-    }
-    pthread_mutex_unlock(&team->pins.lock);
+    for (int number = 1; number < team->seat_count; number++)
+        helper_stop(&team->seats[number]->fiber.helper);
 }

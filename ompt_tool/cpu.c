@@ -55,11 +55,23 @@ const char *cpu_prepare(void)
     return features ? "the program runs with a shadow stack" : NULL;
 }
 
+bool cpu_is_hybrid(void)
+{
+    const unsigned hybrid_bit = 1 << 15;
+    unsigned a, b, c, d;
+    return __get_cpuid_count(7, 0, &a, &b, &c, &d) && d & hybrid_bit;
+}
+
 #else
 
 const char *cpu_prepare(void)
 {
     return NULL;
+}
+
+bool cpu_is_hybrid(void)
+{
+    return false;
 }
 
 #endif

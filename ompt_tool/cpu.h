@@ -22,6 +22,9 @@ void cpu_spread_call(void *function, void *first, void *second, long count, void
 /* Finds out how the thread pointer can be set. Returns NULL, or why stacks cannot be switched. */
 const char *cpu_prepare(void);
 
+/* Whether it is an Intel processor with two kinds of core. */
+bool cpu_is_hybrid(void);
+
 #if defined(__x86_64__)
 
 #define CPU_CALL_SLOT R_X86_64_JUMP_SLOT

@@ -89,8 +89,6 @@ void elf_open(struct elf_object *object, const struct dl_phdr_info *info)
             object->end = MAX(object->end, start + header->p_memsz);
         } else if (header->p_type == PT_DYNAMIC) {
             read_dynamic(object, (const Elf64_Dyn *)start);
-        } else if (header->p_type == PT_GNU_STACK) {
-            object->executable_stack = header->p_flags & PF_X;
         }
     }
 }
@@ -146,10 +144,32 @@ uint32_t elf_hash(const char *name)
     return hash;
 }
 
+bool elf_is_old_version(const struct elf_object *object, uint32_t index)
+{
+    return object->versions && object->versions[index] & HIDDEN_VERSION;
+}
+
+/* ELF states the number only in the older kind of hash table. In the newer, the last chain ends the symbols.
+ */
+uint32_t elf_symbol_count(const struct elf_object *object)
+{
+    if (!object->gnu_hash)
+        return object->sysv_hash ? object->sysv_hash[1] : 0;
+    uint32_t bucket_count = object->gnu_hash[0], first = object->gnu_hash[1], last = 0;
+    const uint32_t *buckets = object->gnu_hash + 4 + 2 * object->gnu_hash[2], *chain = buckets + bucket_count;
+    for (uint32_t i = 0; i < bucket_count; i++)
+        last = MAX(last, buckets[i]);
+    if (last < first)
+        return first;
+    while (!(chain[last - first] & 1))
+        last++;
+    return last + 1;
+}
+
 static void *definition(const struct elf_object *object, uint32_t index, const char *name)
 {
     const Elf64_Sym *symbol = &object->symbols[index];
-    if (symbol->st_shndx == SHN_UNDEF || (object->versions && object->versions[index] & HIDDEN_VERSION) ||
+    if (symbol->st_shndx == SHN_UNDEF || elf_is_old_version(object, index) ||
         ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC ||
         strcmp(object->strings + symbol->st_name, name) != 0)
         return NULL;

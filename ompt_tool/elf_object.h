@@ -11,7 +11,6 @@ struct elf_object {
     uintptr_t base, start, end;
     const Elf64_Phdr *headers;
     int header_count;
-    bool executable_stack;
     const Elf64_Sym *symbols;
     const char *strings;
     const uint32_t *gnu_hash, *sysv_hash;
@@ -56,6 +55,16 @@ uint32_t elf_hash(const char *name);
 
 /* The default version of a symbol that the object defines, or NULL. */
 void *elf_lookup(const struct elf_object *object, const char *name, uint32_t hash);
+
+static inline bool elf_defines(const struct elf_object *object, const char *name)
+{
+    return elf_lookup(object, name, elf_hash(name));
+}
+
+uint32_t elf_symbol_count(const struct elf_object *object);
+
+/* Whether the symbol with that index is another version than the default. */
+bool elf_is_old_version(const struct elf_object *object, uint32_t index);
 
 /* Steps a zeroed cursor to the next reference, through the data first and then the calls. */
 bool elf_next_reference(const struct elf_object *object, struct elf_cursor *cursor);

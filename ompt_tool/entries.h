@@ -1,5 +1,5 @@
-/* Every runtime entry point that regul wraps. The wrappers, the export list and the bars on carry all come
- * from these lists. The linker's version script includes this file, so it holds only macros. */
+/* Every runtime entry point that regul wraps. The wrappers, the export list and the hooks all come from
+ * these lists. The linker's version script includes this file, so it holds only macros. */
 #ifndef REGUL_ENTRIES_H
 #define REGUL_ENTRIES_H
 
@@ -30,7 +30,6 @@
     X(user, omp_get_nested, 0) \
     X(user, omp_get_max_active_levels, 1) \
     X(user, omp_get_thread_limit, 1) \
-    X(user, omp_get_proc_bind, 0) \
     X(user, omp_get_default_device, 0) \
     X(user, omp_get_team_num, 0) \
     X(user, omp_get_num_teams, 1)
@@ -71,13 +70,20 @@
     ENTRY_BOTH(X, omp_get_max_threads) ENTRY_BOTH(X, omp_set_num_threads) \
     ENTRY_BOTH(X, omp_get_dynamic) ENTRY_BOTH(X, omp_set_dynamic) \
     ENTRY_BOTH(X, omp_set_nested) ENTRY_BOTH(X, omp_set_max_active_levels) \
-    ENTRY_BOTH(X, omp_get_num_procs) ENTRY_BOTH(X, omp_get_wtime) \
+    ENTRY_BOTH(X, omp_get_proc_bind) ENTRY_BOTH(X, omp_get_num_procs) ENTRY_BOTH(X, omp_get_wtime) \
     OMP_INHERITED_QUERIES(ENTRY_BOTH, X)
+
+/* Only some runtimes define these, and programs test for them. So regul does not export its wrappers, and
+ * calls reach them through the runtime's hooks alone. */
+#define HOOKED_ENTRIES(X) \
+    X(GOMP_loop_end_cancel) X(GOMP_sections_end_cancel) \
+    X(GOMP_target) X(GOMP_target_ext) X(GOMP_teams_reg) \
+    X(__kmpc_fork_call_if) X(__kmpc_push_proc_bind) X(__kmpc_fork_teams)
 
 /* regul calls these, and does not wrap them. */
 #define CALLED_ENTRIES(X) \
     X(omp_get_schedule) X(omp_get_num_places) X(kmp_get_blocktime) X(kmp_set_blocktime) \
-    X(omp_get_supported_active_levels) X(omp_get_place_num_procs) X(omp_get_place_proc_ids) \
+    X(GOMP_barrier_cancel) X(omp_get_place_num_procs) X(omp_get_place_proc_ids) \
     X(__kmpc_global_thread_num) X(__kmpc_critical) X(__kmpc_end_critical)
 
 // clang-format on

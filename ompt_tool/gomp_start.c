@@ -107,10 +107,19 @@ __attribute__((noinline)) static unsigned run_recorded(struct team *team, const 
     return size;
 }
 
+static unsigned launch_unregulated(struct runtime *runtime, const struct start *start)
+{
+    return start->launch(runtime->entries[start->entry], start, start->code, start->data, start->threads);
+}
+
 static unsigned run_region(const struct start *start)
 {
-    struct runtime *runtime = self.share ? NULL : loader_runtime(start->code, start->entry);
-    if (!runtime) {
+    struct runtime *runtime = wrapper_runtime_for(start->code, start->entry);
+    struct share *outer = self.share;
+    bool reduces = start->entry == ENTRY_GOMP_parallel_reductions;
+    if (outer && reduces && outer->runtime == runtime)
+        home_join(outer, "GOMP_parallel_reductions");
+    if ((outer || !runtime) && wrapper_serves_region(runtime, (int)start->threads)) {
         struct share nested;
         share_push(&nested);
         begin_first_loop(start);
@@ -118,11 +127,14 @@ static unsigned run_region(const struct start *start)
         share_pop();
         return 1;
     }
-    bool reduces = start->entry == ENTRY_GOMP_parallel_reductions;
-    struct team *team =
-        call_begin(runtime, start->code, start->threads, reduces ? CAN_ALL & ~CAN_CARRY : CAN_ALL);
-    if (!team)
-        return start->launch(runtime->entries[start->entry], start, start->code, start->data, start->threads);
+    unsigned form = (start->flags & FORM_BINDING) | (reduces ? FORM_TASK_REDUCTIONS : 0);
+    struct team *team = call_begin(runtime, start->code, start->threads, form);
+    if (!team) {
+        wrapper_count_real_level(outer, runtime, 1);
+        unsigned size = launch_unregulated(runtime, start);
+        wrapper_count_real_level(outer, runtime, -1);
+        return size;
+    }
     if (record_on)
         return run_recorded(team, start);
     unsigned size = run_call(team, start);
@@ -133,15 +145,15 @@ static unsigned run_region(const struct start *start)
 /* The old forms return to a caller that runs share 0 itself, and then calls GOMP_parallel_end. */
 static unsigned open_region(const struct start *start)
 {
-    struct runtime *runtime = self.share ? NULL : loader_runtime(start->code, start->entry);
-    if (!runtime) {
+    struct runtime *runtime = wrapper_runtime(start->entry);
+    if (wrapper_serves_region(runtime, (int)start->threads)) {
         wrapper_push_share();
         begin_first_loop(start);
         return 0;
     }
-    struct team *team = call_begin(runtime, start->code, start->threads, CAN_ALL);
+    struct team *team = call_begin(runtime, start->code, start->threads, 0);
     if (!team)
-        return start->launch(runtime->entries[start->entry], start, start->code, start->data, start->threads);
+        return launch_unregulated(runtime, start);
     team->call.open_ended = true;
     struct start own = *start;
     struct record_body *recorded = record_on ? begin_recorded(team, &own) : NULL;
@@ -157,33 +169,32 @@ static unsigned open_region(const struct start *start)
     return 0;
 }
 
-static struct team *open_team(void)
+static struct team *open_team(const struct runtime *runtime, const struct share *share)
 {
     for (struct team *team = self.teams; team; team = team->next_of_thread)
-        if (team->busy && team->call.open_ended &&
-            (self.share ? self.share->level == 1 && self.share->team == team
-                        : RUNTIME_ASK(team->runtime, omp_get_level) == 1))
+        if (team->runtime == runtime && team->busy && team->call.open_ended &&
+            (share ? share->level == 1 && share->team == team : RUNTIME_ASK(runtime, omp_get_level) == 1))
             return team;
     return NULL;
 }
 
 WRAPPER(void, GOMP_parallel_end, void)
 {
-    struct team *team = open_team();
-    if (self.share && !team) {
+    struct runtime *runtime = wrapper_runtime(ENTRY_GOMP_parallel_end);
+    struct share *share = wrapper_share(runtime);
+    struct team *team = open_team(runtime, share);
+    if (share && !team) {
         wrapper_pop_share();
         return;
     }
     if (team && record_on)
         record_share_end();
-    if (self.share) {
+    if (share) {
         carry_end(team);
-    } else {
+    } else if (runtime) {
         if (team && !team->call.alone)
             team_share_end();
-        void (*end)(void) = TARGET(GOMP_parallel_end);
-        if (end)
-            end();
+        RUNTIME_CALL(runtime, GOMP_parallel_end);
     }
     if (team) {
         team->call.open_ended = false;

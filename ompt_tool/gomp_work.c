@@ -39,7 +39,7 @@ static bool next_signed_range(struct share *share, long *from, long *to)
     }                                                                                                        \
     WRAPPER(bool, GOMP_loop_##name##_next, long *from, long *to)                                             \
     {                                                                                                        \
-        SERVE(GOMP_loop_##name##_next, from, to);                                                            \
+        SERVE_IF(share->in_loop, GOMP_loop_##name##_next, from, to);                                         \
         return next_signed_range(share, from, to);                                                           \
     }                                                                                                        \
     WRAPPER(bool, GOMP_loop_ull_##name##_start, bool up, ull start, ull end, ull step,                       \
@@ -52,36 +52,54 @@ static bool next_signed_range(struct share *share, long *from, long *to)
     }                                                                                                        \
     WRAPPER(bool, GOMP_loop_ull_##name##_next, ull *from, ull *to)                                           \
     {                                                                                                        \
-        SERVE(GOMP_loop_ull_##name##_next, from, to);                                                        \
+        SERVE_IF(share->in_loop, GOMP_loop_ull_##name##_next, from, to);                                     \
         return next_range(share, from, to);                                                                  \
     }
 
-#define BARRIER(name)                                                                                        \
+#define CONSTRUCT_END(name)                                                                                  \
     WRAPPER(void, name, void)                                                                                \
     {                                                                                                        \
         stretch_barrier();                                                                                   \
         SAMPLED_WAIT();                                                                                      \
-        SERVE(name);                                                                                         \
+        SERVE_IF(share->in_loop, name);                                                                      \
+        share->in_loop = false;                                                                              \
         share_barrier(share);                                                                                \
+    }                                                                                                        \
+    WRAPPER(void, name##_nowait, void)                                                                       \
+    {                                                                                                        \
+        SERVE_IF(share->in_loop, name##_nowait);                                                             \
+        share->in_loop = false;                                                                              \
+    }                                                                                                        \
+    HOOKED_WRAPPER(bool, name##_cancel, void)                                                                \
+    {                                                                                                        \
+        SERVE_IF(share->in_loop, name##_cancel);                                                             \
+        share->in_loop = false;                                                                              \
+        return home_join(share, #name "_cancel") &&                                                          \
+               ((bool (*)(void))runtime->entries[ENTRY_GOMP_barrier_cancel])();                              \
     }
 
-/* A served share has nothing to tidy up, and no task to wait for. */
-#define NOTHING_TO_DO(name)                                                                                  \
+/* A share has no tasks until the runtime knows it. */
+#define TASK_CONTROL(name, served)                                                                           \
     WRAPPER(void, name, void)                                                                                \
     {                                                                                                        \
-        SERVE(name);                                                                                         \
+        SERVE_IF(served, name);                                                                              \
     }
 
 GOMP_SCHEDULES(LOOP, )
-BARRIER(GOMP_barrier)
-BARRIER(GOMP_loop_end)
-BARRIER(GOMP_sections_end)
-NOTHING_TO_DO(GOMP_loop_end_nowait)
-NOTHING_TO_DO(GOMP_sections_end_nowait)
-NOTHING_TO_DO(GOMP_taskwait)
-NOTHING_TO_DO(GOMP_taskyield)
-NOTHING_TO_DO(GOMP_taskgroup_start)
-NOTHING_TO_DO(GOMP_taskgroup_end)
+CONSTRUCT_END(GOMP_loop_end)
+CONSTRUCT_END(GOMP_sections_end)
+TASK_CONTROL(GOMP_taskwait, !share->joined)
+TASK_CONTROL(GOMP_taskyield, !share->joined)
+TASK_CONTROL(GOMP_taskgroup_start, false)
+TASK_CONTROL(GOMP_taskgroup_end, false)
+
+WRAPPER(void, GOMP_barrier, void)
+{
+    stretch_barrier();
+    SAMPLED_WAIT();
+    SERVE(GOMP_barrier);
+    share_barrier(share);
+}
 
 static unsigned next_section(struct share *share)
 {
@@ -98,7 +116,7 @@ WRAPPER(unsigned, GOMP_sections_start, unsigned count)
 
 WRAPPER(unsigned, GOMP_sections_next, void)
 {
-    SERVE(GOMP_sections_next);
+    SERVE_IF(share->in_loop, GOMP_sections_next);
     return next_section(share);
 }
 
@@ -121,12 +139,13 @@ WRAPPER(void, GOMP_single_copy_end, void *data)
     share_broadcast(share, true, data);
 }
 
-/* Running each task at once satisfies every dependence. Older compilers pass fewer arguments, and their flags
- * then keep the runtime from looking at the rest. */
+/* With no runtime, running each task at once satisfies every dependence. Older compilers pass fewer
+ * arguments, and their flags then keep the runtime from looking at the rest. */
 WRAPPER(void, GOMP_task, void (*code)(void *), void *data, void (*copy)(void *, void *), long size,
         long alignment, bool deferrable, unsigned flags, void **depend, int priority, void *detach)
 {
-    SERVE(GOMP_task, code, data, copy, size, alignment, deferrable, flags, depend, priority, detach);
+    SERVE_IF(false, GOMP_task, code, data, copy, size, alignment, deferrable, flags, depend, priority,
+             detach);
     if (copy) {
         char *own = alloca(size + alignment);
         own += -(uintptr_t)own & (alignment - 1);

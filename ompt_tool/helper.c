@@ -1,7 +1,10 @@
 #include "ompt_tool/helper.h"
 
+#include <signal.h>
 #include <unistd.h>
 
+#include "libregul/util.h"
+#include "ompt_tool/fold/carrier.h"
 #include "ompt_tool/team.h"
 #include "ompt_tool/threads.h"
 
@@ -9,40 +12,61 @@
 
 static void sleep_until_ordered(struct helper *helper, unsigned seen)
 {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, NULL);
     helper->asleep = true; /* ordered before the load below, against the two steps of give_order */
     while (helper->orders == seen)
         futex_wait(&helper->orders, seen, 0);
     helper->asleep = false;
-    pthread_sigmask(SIG_SETMASK, &helper->seat->signals, NULL);
+}
+
+/* The kernel kills a process whose thread blocks a signal that it has caused itself. */
+static void unblock_faults(void)
+{
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < REGUL_COUNT(faults); i++)
+        sigaddset(&set, faults[i]);
+    pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+}
+
+static void serve_orders(struct helper *helper, unsigned seen)
+{
+    struct team *team = helper->team;
+    unsigned placed_for = 0;
+    for (sleep_until_ordered(helper, seen);;) {
+        seen = helper->orders;
+        uint64_t order = helper->order;
+        if (order == STOP)
+            return;
+        if (placed_for != team->pins.surveys)
+            placed_for = turns_place_helper(team);
+        if (own_entry) /* otherwise the shares wait until the monitor sends them home */
+            carry_serve(team, order >> 32, (uint16_t)(order >> 16), (uint16_t)order);
+        if (!spin_while_equal(&helper->orders, seen, team->pins.cores == 0))
+            sleep_until_ordered(helper, seen);
+    }
 }
 
 static void *helper_main(void *argument)
 {
     struct helper *helper = argument;
-    struct team *team = helper->seat->team;
-    bool carrier = helper == &helper->seat->fiber.carrier;
     unsigned seen = helper->orders;
+    struct thread_entry *entry = thread_table_add();
+    unblock_faults();
     helper->tid = gettid();
     futex_wake(&helper->tid);
-    for (sleep_until_ordered(helper, seen);;) {
-        seen = helper->orders;
-        uint64_t order = helper->order;
-        if (order == STOP)
-            return NULL;
-        carry_serve(team, order >> 32, (uint16_t)(order >> 16), (uint16_t)order);
-        if (!spin_while_equal(&helper->orders, seen, carrier && team->pins.cores == 0))
-            sleep_until_ordered(helper, seen);
-    }
+    serve_orders(helper, seen);
+    if (entry)
+        carrier_finish(&entry->carrier);
+    thread_table_remove();
+    return NULL;
 }
 
-bool helper_start(struct helper *helper, struct seat *seat)
+bool helper_start(struct helper *helper, struct team *team)
 {
     if (atomic_load_explicit(&helper->tid, memory_order_relaxed))
         return true;
-    helper->seat = seat;
+    helper->team = team;
     if (!thread_start(&helper->thread, "regul-carrier", helper_main, helper))
         return false;
     while (!helper->tid)

@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct seat;
+struct team;
 
 struct helper {
     _Alignas(64) _Atomic uint64_t order; /* a call's serial, and a range of shares */
@@ -16,11 +16,11 @@ struct helper {
     atomic_bool asleep;
     atomic_uint tid; /* 0 while there is no thread */
     pthread_t thread;
-    struct seat *seat;
+    struct team *team;
 };
 
-/* Makes sure that the thread runs. It takes the signal mask of the seat's worker while it is awake. */
-bool helper_start(struct helper *helper, struct seat *seat);
+/* Makes sure that the thread runs. */
+bool helper_start(struct helper *helper, struct team *team);
 
 void helper_assign(struct helper *helper, unsigned serial, int first, int end);
 

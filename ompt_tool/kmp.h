@@ -2,6 +2,8 @@
 #ifndef REGUL_KMP_H
 #define REGUL_KMP_H
 
+#include <stdarg.h>
+
 #include "ompt_tool/wrapper.h"
 
 /* The start of the compiler's description of a construct. */
@@ -9,11 +11,17 @@ struct kmp_location {
     int32_t reserved, flags;
 };
 
-/* The runtime's number for the calling thread. */
-static inline int32_t kmp_thread_id(struct kmp_location *location)
+/* The runtime's number for the calling thread. The runtime may be NULL. */
+static inline int32_t kmp_thread_id(const struct runtime *runtime, struct kmp_location *location)
 {
-    int32_t (*ask)(struct kmp_location *) = loader_target(ENTRY___kmpc_global_thread_num);
+    int32_t (*ask)(struct kmp_location *) = runtime ? runtime->entries[ENTRY___kmpc_global_thread_num] : NULL;
     return ask ? ask(location) : 0;
 }
+
+/* Stores the code and its arguments, and at least CPU_LEAST_ARGUMENTS of those. */
+void kmp_collect_words(void **words, void *code, int count, va_list arguments);
+
+/* Gives the runtime the clauses that regul has held back for the next fork. */
+void kmp_push_clauses(const struct runtime *runtime, struct kmp_location *location);
 
 #endif

@@ -7,6 +7,7 @@ enum {
     KMP_STATIC = 34,
     KMP_DYNAMIC_CHUNKED = 35,
     KMP_RUNTIME = 37,
+    KMP_AUTO = 38,
     KMP_STATIC_SIMD = 45,
     KMP_RUNTIME_SIMD = 47,
     KMP_MODIFIERS = 3 << 29, /* monotonic and nonmonotonic */
@@ -26,6 +27,20 @@ static uint64_t count_of(bool empty, uint64_t lower, uint64_t upper, int64_t ste
     uint64_t span = step > 0 ? upper - lower : lower - upper,
              length = step > 0 ? (uint64_t)step : -(uint64_t)step;
     return (length == 1 ? span : span / length) + 1;
+}
+
+/* The others belong to ordered loops, to distribute, and to runtimes that are newer than regul. */
+static bool serves_static(int32_t schedule)
+{
+    schedule &= ~KMP_MODIFIERS;
+    return schedule == KMP_STATIC_CHUNKED || schedule == KMP_STATIC || schedule == KMP_STATIC_SIMD;
+}
+
+static bool serves_dispatched(struct share *share, int32_t schedule)
+{
+    schedule &= ~KMP_MODIFIERS;
+    return share->in_loop = (schedule >= KMP_STATIC_CHUNKED && schedule <= KMP_AUTO) ||
+                            (schedule >= KMP_STATIC_SIMD && schedule <= KMP_RUNTIME_SIMD);
 }
 
 static enum loop_kind dispatched_kind(int32_t schedule)
@@ -73,8 +88,8 @@ static struct static_part static_part(const struct share *share, int32_t schedul
             int32_t schedule, int32_t *final, __typeof__(type) *lower, __typeof__(type) *upper,              \
             __typeof__(step_type) *stride, step_type step, step_type chunk)                                  \
     {                                                                                                        \
-        SERVE(__kmpc_for_static_init_##suffix, location, thread_id, schedule, final, lower, upper, stride,   \
-              step, chunk);                                                                                  \
+        SERVE_IF(serves_static(schedule), __kmpc_for_static_init_##suffix, location, thread_id, schedule,    \
+                 final, lower, upper, stride, step, chunk);                                                  \
         struct loop loop = DESCRIBE(LOOP_STATIC, *lower, *upper, step, chunk);                               \
         struct static_part part =                                                                            \
             loop.count ? static_part(share, schedule, &loop) : (struct static_part){.stride = 1};            \
@@ -89,16 +104,19 @@ static struct static_part static_part(const struct share *share, int32_t schedul
     WRAPPER(void, __kmpc_dispatch_init_##suffix, struct kmp_location *location, int32_t thread_id,           \
             int32_t schedule, type lower, type upper, step_type step, step_type chunk)                       \
     {                                                                                                        \
-        SERVE(__kmpc_dispatch_init_##suffix, location, thread_id, schedule, lower, upper, step, chunk);      \
+        SERVE_IF(serves_dispatched(share, schedule), __kmpc_dispatch_init_##suffix, location, thread_id,     \
+                 schedule, lower, upper, step, chunk);                                                       \
         chunk = (schedule & ~KMP_MODIFIERS) == KMP_STATIC ? 0 : chunk;                                       \
         share_begin_loop(share, DESCRIBE(dispatched_kind(schedule), lower, upper, step, chunk));             \
     }                                                                                                        \
     WRAPPER(int, __kmpc_dispatch_next_##suffix, struct kmp_location *location, int32_t thread_id,            \
             int32_t *final, __typeof__(type) *lower, __typeof__(type) *upper, __typeof__(step_type) *step)   \
     {                                                                                                        \
-        SERVE(__kmpc_dispatch_next_##suffix, location, thread_id, final, lower, upper, step);                \
+        SERVE_IF(share->in_loop, __kmpc_dispatch_next_##suffix, location, thread_id, final, lower, upper,    \
+                 step);                                                                                      \
         uint64_t first, last;                                                                                \
-        if (!share_next_chunk(share, &first, &last))                                                         \
+        share->in_loop = share_next_chunk(share, &first, &last);                                             \
+        if (!share->in_loop)                                                                                 \
             return 0;                                                                                        \
         *lower = (type)(share->loop.start + first * share->loop.step);                                       \
         *upper = (type)(share->loop.start + (last - 1) * share->loop.step);                                  \

@@ -1,11 +1,8 @@
 /* The functions that start a region in libomp's own interface. */
-#include <stdarg.h>
-
 #include "libregul/util.h"
 #include "ompt_tool/call.h"
 #include "ompt_tool/cpu.h"
 #include "ompt_tool/kmp.h"
-#include "ompt_tool/process.h"
 #include "ompt_tool/record.h"
 
 static void run_code(void *code, int32_t thread_id, int32_t number, int count, void *const *arguments)
@@ -24,7 +21,7 @@ static void real_share(int32_t *thread_id, int32_t *number, struct team *team)
 static void carried_share(struct team *team, struct share *share)
 {
     const struct launch *launch = &team->launch;
-    run_code(launch->code, kmp_thread_id(launch->data), share->number, launch->argument_count,
+    run_code(launch->code, kmp_thread_id(team->runtime, launch->data), share->number, launch->argument_count,
              launch->arguments);
 }
 
@@ -49,37 +46,53 @@ static void set_arguments(struct launch *launch, int count, void *const *argumen
     }
 }
 
-/* The runtime cannot take a push back, so it is held until the fork turns out to be real. Where carry is
- * barred, an entry point that regul does not know might fork instead. */
+typedef void pusher(struct kmp_location *location, int32_t thread_id, int32_t value);
+
+void kmp_push_clauses(const struct runtime *runtime, struct kmp_location *location)
+{
+    pusher *push_threads = runtime->entries[ENTRY___kmpc_push_num_threads];
+    pusher *push_binding = runtime->entries[ENTRY___kmpc_push_proc_bind];
+    if (self.clauses.threads && push_threads)
+        push_threads(location, kmp_thread_id(runtime, location), self.clauses.threads);
+    if (self.clauses.binding && push_binding)
+        push_binding(location, kmp_thread_id(runtime, location), self.clauses.binding);
+    self.clauses = (struct held_clauses){0};
+}
+
+/* The runtime cannot take a push back, so it is held until the fork turns out to be real. Without hooks, an
+ * entry point that regul does not know might fork instead. */
 WRAPPER(void, __kmpc_push_num_threads, struct kmp_location *location, int32_t thread_id, int32_t threads)
 {
-    if (self.share)
-        return;
-    self.pushed_threads = MAX(threads, 0);
-    self.push_held = !self.inside && process.state == PROCESS_ON && !process.carry_barred &&
-                     process.surveyed_generation == loader_generation;
-    __typeof__(__kmpc_push_num_threads) *target = TARGET(__kmpc_push_num_threads);
-    if (!self.push_held && target)
-        target(location, thread_id, threads);
+    struct runtime *runtime = wrapper_runtime(ENTRY___kmpc_push_num_threads);
+    self.clauses.threads = MAX(threads, 0);
+    if (runtime && !runtime->hooked)
+        REAL(runtime, __kmpc_push_num_threads)(location, thread_id, threads);
+}
+
+HOOKED_WRAPPER(void, __kmpc_push_proc_bind, struct kmp_location *location, int32_t thread_id, int32_t binding)
+{
+    (void)location;
+    (void)thread_id;
+    wrapper_take_route();
+    self.clauses.binding = binding;
 }
 
 /* The words are the code and then its arguments. */
-static void fork_region(struct kmp_location *location, int count, void *const *words)
+static void fork_region(struct runtime *runtime, struct kmp_location *location, int count, void *const *words)
 {
     void *code = words[0];
-    int threads = self.pushed_threads;
-    bool push = self.push_held;
-    self.pushed_threads = self.push_held = 0;
-    struct runtime *runtime = self.share ? NULL : loader_runtime(code, ENTRY___kmpc_fork_call);
-    if (!runtime) {
+    struct held_clauses clauses = self.clauses;
+    struct share *outer = self.share;
+    self.clauses = (struct held_clauses){0};
+    if ((outer || !runtime) && wrapper_serves_region(runtime, clauses.threads)) {
         struct share nested;
         share_push(&nested);
-        run_code(code, kmp_thread_id(location), 0, count, words + 1);
+        run_code(code, kmp_thread_id(runtime, location), 0, count, words + 1);
         share_pop();
         return;
     }
     struct team *team =
-        call_begin(runtime, code, threads, threads && !push ? CAN_SHRINK | CAN_SAMPLE : CAN_ALL);
+        clauses.unknown ? NULL : call_begin(runtime, code, clauses.threads, clauses.binding & FORM_BINDING);
     void *recorded_words[1 + CPU_LEAST_ARGUMENTS];
     if (record_on && team &&
         (recorded_words[1] = record_call_begin(team, code, (void *)(words + 1), count))) {
@@ -97,16 +110,16 @@ static void fork_region(struct kmp_location *location, int count, void *const *w
         carried_share(team, self.share);
         carry_end(team);
     } else {
-        if (team && team->call.way == REGUL_WAY_SHRINK) {
-            threads = team->call.cores;
-            push = true;
-        }
-        if (push && threads)
-            TARGET(__kmpc_push_num_threads)(location, kmp_thread_id(location), threads);
+        if (team && team->call.way == REGUL_WAY_SHRINK)
+            clauses.threads = team->call.cores;
+        self.clauses = clauses;
+        kmp_push_clauses(runtime, location);
+        wrapper_count_real_level(outer, runtime, 1);
         void *const own_words[CPU_LEAST_ARGUMENTS] = {real_share, team};
         intptr_t passed = seated ? 1 : count;
         cpu_spread_call(runtime->entries[ENTRY___kmpc_fork_call], location, (void *)passed, passed + 1,
                         seated ? own_words : words);
+        wrapper_count_real_level(outer, runtime, -1);
     }
     if (team && record_on)
         record_call_end(team);
@@ -114,22 +127,27 @@ static void fork_region(struct kmp_location *location, int count, void *const *w
         call_end(team);
 }
 
+void kmp_collect_words(void **words, void *code, int count, va_list arguments)
+{
+    words[0] = code;
+    for (int i = 0; i < MAX(count, CPU_LEAST_ARGUMENTS); i++)
+        words[1 + i] = i < count ? va_arg(arguments, void *) : NULL;
+}
+
 WRAPPER(void, __kmpc_fork_call, struct kmp_location *location, int32_t count, void *code, ...)
 {
     void *words[1 + MAX(count, CPU_LEAST_ARGUMENTS)];
-    words[0] = code;
     va_list arguments;
     va_start(arguments, code);
-    for (int i = 0; i < MAX(count, CPU_LEAST_ARGUMENTS); i++)
-        words[1 + i] = i < count ? va_arg(arguments, void *) : NULL;
+    kmp_collect_words(words, code, count, arguments);
     va_end(arguments);
-    fork_region(location, count, words);
+    fork_region(wrapper_runtime(ENTRY___kmpc_fork_call), location, count, words);
 }
 
 WRAPPER(void, __kmpc_serialized_parallel, struct kmp_location *location, int32_t thread_id)
 {
-    self.pushed_threads = self.push_held = 0;
-    SERVE(__kmpc_serialized_parallel, location, thread_id);
+    self.clauses = (struct held_clauses){0};
+    SERVE_IF(!share->joined, __kmpc_serialized_parallel, location, thread_id);
     wrapper_push_share();
 }
 
@@ -137,4 +155,23 @@ WRAPPER(void, __kmpc_end_serialized_parallel, struct kmp_location *location, int
 {
     SERVE(__kmpc_end_serialized_parallel, location, thread_id);
     wrapper_pop_share();
+}
+
+/* Flang starts a region that has an if clause this way. All its variables come in one argument, or none. */
+HOOKED_WRAPPER(void, __kmpc_fork_call_if, struct kmp_location *location, int32_t count, void *code,
+               int32_t parallel, void *argument)
+{
+    (void)count;
+    struct runtime *runtime = wrapper_take_route();
+    void *const words[1 + CPU_LEAST_ARGUMENTS] = {code, argument};
+    if (parallel) {
+        fork_region(runtime, location, argument != NULL, words);
+        return;
+    }
+    int32_t thread_id = kmp_thread_id(runtime, location);
+    self.routed = runtime;
+    __kmpc_serialized_parallel(location, thread_id);
+    run_code(code, thread_id, 0, argument != NULL, words + 1);
+    self.routed = runtime;
+    __kmpc_end_serialized_parallel(location, thread_id);
 }

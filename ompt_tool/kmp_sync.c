@@ -60,9 +60,11 @@ WRAPPER(void, __kmpc_copyprivate, struct kmp_location *location, int32_t thread_
     share_barrier(share);
 }
 
-static void call_critical(enum entry entry, struct kmp_location *location, int32_t thread_id, void *name)
+static void call_critical(const struct share *share, enum entry entry, struct kmp_location *location,
+                          int32_t thread_id, void *name)
 {
-    ((void (*)(struct kmp_location *, int32_t, void *))loader_target(entry))(location, thread_id, name);
+    ((void (*)(struct kmp_location *, int32_t, void *))share->runtime->entries[entry])(location, thread_id,
+                                                                                       name);
 }
 
 /* libomp's tree fixes the order of a sum, and so its rounding: at each level a thread takes in the next
@@ -94,7 +96,7 @@ static int32_t reduce(struct share *share, struct kmp_location *location, int32_
     if (location && location->flags & KMP_ATOMIC_REDUCE)
         return DO_ATOMIC;
     share->reducing = REDUCING_IN_CRITICAL;
-    call_critical(ENTRY___kmpc_critical, location, thread_id, lock);
+    call_critical(share, ENTRY___kmpc_critical, location, thread_id, lock);
     return DO_COMBINE;
 }
 
@@ -111,7 +113,7 @@ static int32_t reduce(struct share *share, struct kmp_location *location, int32_
         SAMPLED_WAIT();                                                                                      \
         SERVE(end_name, location, thread_id, lock);                                                          \
         if (share->reducing == REDUCING_IN_CRITICAL)                                                         \
-            call_critical(ENTRY___kmpc_end_critical, location, thread_id, lock);                             \
+            call_critical(share, ENTRY___kmpc_end_critical, location, thread_id, lock);                      \
         if (waits)                                                                                           \
             share_barrier(share);                                                                            \
     }

@@ -10,10 +10,11 @@
 #include "libregul/message.h"
 #include "libregul/util.h"
 #include "ompt_tool/first_objects.h"
-#include "ompt_tool/offspring.h"
+#include "ompt_tool/interpose/libc.h"
+#include "ompt_tool/interpose/runtime_hooks.h"
+#include "ompt_tool/loader/hook.h"
 #include "ompt_tool/rebind.h"
 #include "ompt_tool/record.h"
-#include "ompt_tool/system_calls.h"
 
 #define MAX_OBJECTS 4096
 
@@ -31,7 +32,7 @@ struct counters {
 
 atomic_uint loader_generation;
 const struct link_map *_Atomic loader_lasting_end;
-void *_Atomic loader_targets[ENTRY_COUNT];
+struct runtime *_Atomic loader_definers[ENTRY_COUNT];
 
 /* Scans run under the loader's own lock. This one guards the tables against readers, and nothing that could
  * wait for the loader is called under it. */
@@ -52,9 +53,9 @@ bool loader_is_own(const void *address)
     return (uintptr_t)address >= (uintptr_t)__ehdr_start && (uintptr_t)address < (uintptr_t)_end;
 }
 
-int loader_runtime_count(void)
+struct address_range loader_own_range(void)
 {
-    return runtime_count;
+    return (struct address_range){(uintptr_t)__ehdr_start, (uintptr_t)_end};
 }
 
 static int read_counters(struct dl_phdr_info *info, size_t size, void *context)
@@ -128,6 +129,7 @@ static void drop_unloaded(void)
                 objects[i].runtime = NULL;
         *link = runtime->next;
         runtime_count--;
+        hook_release(runtime);
         free(runtime);
     }
 }
@@ -167,6 +169,16 @@ static void update_tables(bool unloads)
     add_runtimes();
 }
 
+/* Nothing is redirected in a program that has no OpenMP runtime. */
+static void install_hooks(void)
+{
+    for (struct runtime *runtime = runtimes; runtime; runtime = runtime->next)
+        if (runtime->complete) {
+            libc_redirect();
+            runtime_hooks_install(runtime);
+        }
+}
+
 /* The caller holds the loader's lock, or the program is still starting. */
 static void rescan(void)
 {
@@ -177,10 +189,11 @@ static void rescan(void)
         return;
     int saved_errno = errno;
     scanning = true;
-    bool unloads = counters.subs != scanned_subs, first_scan = object_count == 0, had_runtime = runtimes;
+    bool unloads = counters.subs != scanned_subs, first_scan = object_count == 0;
     pthread_mutex_lock(&tables_lock);
     update_tables(unloads);
     pthread_mutex_unlock(&tables_lock);
+    install_hooks();
 
     /* An object that was closed and opened again looks as it did, but its slots are new. */
     const char *root = NULL;
@@ -188,17 +201,10 @@ static void rescan(void)
         struct known_object *known = &objects[i];
         if (known->fresh && !root && !first_scan)
             root = known->info.dlpi_name;
-        bool changed = known->fresh || unloads;
-        if (!(changed || (runtimes && !had_runtime)) || loader_is_own(known->info.dlpi_phdr))
+        if (!(known->fresh || unloads) || loader_is_own(known->info.dlpi_phdr))
             continue;
         struct elf_object object;
         elf_open(&object, &known->info);
-        if (runtimes) {
-            offspring_watch(&object);
-            system_calls_watch(&object);
-        }
-        if (!changed)
-            continue;
         const char *scope = known->fresh ? root : object.name;
         rebind_weak_references(&object, scope, runtimes);
         if (known->fresh && runtime_count > 1)
@@ -257,8 +263,7 @@ void loader_poll_slowly(void)
     (void)!dlsym(RTLD_DEFAULT, "regul_private_rescan");
 }
 
-/* Keeps a runtime loaded, since regul remembers its addresses and its threads. */
-static struct runtime *hold(struct runtime *runtime)
+struct runtime *loader_hold(struct runtime *runtime)
 {
     if (!runtime || runtime->held)
         return runtime;
@@ -269,7 +274,7 @@ static struct runtime *hold(struct runtime *runtime)
     pthread_mutex_lock(&tables_lock);
     for (int entry = 0; entry < ENTRY_COUNT; entry++)
         if (rebind_first_definer(runtimes, entry) == runtime)
-            loader_targets[entry] = runtime->entries[entry];
+            loader_definers[entry] = runtime;
     runtime->held = true;
     if (runtime_count == 1 && runtime->behind_regul)
         only_runtime = runtime;
@@ -278,24 +283,34 @@ static struct runtime *hold(struct runtime *runtime)
     return runtime;
 }
 
-static struct runtime *search_runtime(const void *code, enum entry entry)
+/* Which runtime the code within an object uses for an entry point. */
+struct route {
+    struct address_range code;
+    enum entry entry;
+    unsigned generation;
+    struct runtime *runtime;
+};
+
+static struct route search_route(const void *code, enum entry entry)
 {
     loader_poll();
+    struct route route = {{(uintptr_t)code, (uintptr_t)code + 1}, entry, loader_generation, NULL};
     pthread_mutex_lock(&tables_lock);
-    struct runtime *runtime = NULL;
     for (int i = 0; code && i < object_count; i++)
-        if ((uintptr_t)code >= objects[i].start && (uintptr_t)code < objects[i].end)
-            runtime = __atomic_load_n(&objects[i].runtime, __ATOMIC_ACQUIRE);
-    if (!runtime || !runtime->entries[entry] || (int)entry >= ROUTED_COUNT)
-        runtime = rebind_first_definer(runtimes, entry);
+        if ((uintptr_t)code >= objects[i].start && (uintptr_t)code < objects[i].end) {
+            route.code = (struct address_range){objects[i].start, objects[i].end};
+            route.runtime = __atomic_load_n(&objects[i].runtime, __ATOMIC_ACQUIRE);
+        }
+    if (!route.runtime || !route.runtime->entries[entry] || (int)entry >= ROUTED_COUNT)
+        route.runtime = rebind_first_definer(runtimes, entry);
     pthread_mutex_unlock(&tables_lock);
-    return hold(runtime);
+    loader_hold(route.runtime);
+    return route;
 }
 
-void *loader_find_target(enum entry entry)
+struct runtime *loader_find_definer(enum entry entry)
 {
-    struct runtime *runtime = search_runtime(NULL, entry);
-    return runtime ? runtime->entries[entry] : NULL;
+    return search_route(NULL, entry).runtime;
 }
 
 struct runtime *loader_runtime(const void *code, enum entry entry)
@@ -303,18 +318,13 @@ struct runtime *loader_runtime(const void *code, enum entry entry)
     struct runtime *only = atomic_load_explicit(&only_runtime, memory_order_acquire);
     if (only && only->entries[entry])
         return only;
+    if ((int)entry >= ROUTED_COUNT)
+        return loader_definer(entry);
 
-    static _Thread_local struct {
-        const void *code;
-        struct runtime *runtime;
-        unsigned generation;
-    } last;
-    if (last.code != code || last.generation != loader_generation || !last.runtime ||
-        !last.runtime->entries[entry]) {
-        last.runtime = search_runtime(code, entry);
-        last.generation = loader_generation;
-        last.code = code;
-    }
+    static _Thread_local struct route last;
+    if ((uintptr_t)code < last.code.start || (uintptr_t)code >= last.code.end || last.entry != entry ||
+        last.generation != loader_generation || !last.runtime)
+        last = search_route(code, entry);
     return last.runtime;
 }
 
@@ -326,7 +336,7 @@ struct runtime *loader_runtime_at(const void *address)
     while (runtime && !elf_contains(&runtime->object, address))
         runtime = runtime->next;
     pthread_mutex_unlock(&tables_lock);
-    return hold(runtime);
+    return loader_hold(runtime);
 }
 
 void loader_after_fork(void)

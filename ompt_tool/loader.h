@@ -1,6 +1,6 @@
 /* Follows what the program loads, so that each call reaches the runtime that it would have reached without
  * regul. The wrappers pass calls to the first runtime that defines them. An object that belongs to another
- * copy is bound straight to it, except for the routed region starters. */
+ * copy is bound to that copy's hooks, except for the routed region starters. */
 #ifndef REGUL_LOADER_H
 #define REGUL_LOADER_H
 
@@ -11,7 +11,7 @@
 /* Rises whenever the set of loaded objects is found to have changed. */
 extern atomic_uint loader_generation;
 
-extern void *_Atomic loader_targets[ENTRY_COUNT];
+extern struct runtime *_Atomic loader_definers[ENTRY_COUNT];
 
 /* The last loaded object while the tables hold only what came with the program, and otherwise NULL. */
 extern const struct link_map *_Atomic loader_lasting_end;
@@ -26,16 +26,17 @@ static inline void loader_poll(void)
         loader_poll_slowly();
 }
 
-void *loader_find_target(enum entry entry);
+struct runtime *loader_find_definer(enum entry entry);
 
-/* Where a wrapper passes its call, or NULL if no runtime is loaded. */
-static inline void *loader_target(enum entry entry)
+/* The runtime that an exported wrapper passes its call to, or NULL if none is loaded. */
+static inline struct runtime *loader_definer(enum entry entry)
 {
-    void *target = atomic_load_explicit(&loader_targets[entry], memory_order_acquire);
-    return target ? target : loader_find_target(entry);
+    struct runtime *runtime = atomic_load_explicit(&loader_definers[entry], memory_order_acquire);
+    return runtime ? runtime : loader_find_definer(entry);
 }
 
-#define TARGET(name) ((__typeof__(name) *)loader_target(ENTRY_##name))
+/* Keeps a runtime loaded, since regul remembers its addresses and its threads. It may be NULL. */
+struct runtime *loader_hold(struct runtime *runtime);
 
 /* The runtime that this code's calls of an entry point are meant for, or NULL. It then stays loaded. */
 struct runtime *loader_runtime(const void *code, enum entry entry);
@@ -43,8 +44,12 @@ struct runtime *loader_runtime(const void *code, enum entry entry);
 /* The runtime that holds an address, or NULL. It then stays loaded. */
 struct runtime *loader_runtime_at(const void *address);
 
-/* How many loaded objects define entry points. */
-int loader_runtime_count(void);
+struct address_range {
+    uintptr_t start, end;
+};
+
+/* Where this library lies. */
+struct address_range loader_own_range(void);
 
 /* Whether an address lies in this library. */
 bool loader_is_own(const void *address);

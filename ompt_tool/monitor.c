@@ -9,6 +9,7 @@
 #include "libregul/util.h"
 #include "ompt_tool/claims.h"
 #include "ompt_tool/cpu.h"
+#include "ompt_tool/fold/home.h"
 #include "ompt_tool/process.h"
 #include "ompt_tool/threads.h"
 
@@ -35,13 +36,13 @@ static _Atomic enum pace pace;
 static atomic_uint nudges;
 static _Atomic int64_t failed_at_ns;
 static struct regul_crowd crowd;
-static bool has_whole_machine;
+static int online_cpus;
 
 struct watch {
     struct regul_load load;
     int64_t began_ns, active_at_ns, urgent_at_ns, switch_read_at_ns, ticked_at_ns;
     double lent_core_ns; /* since the load was last read */
-    int other_threads_cores;
+    int other_threads_cores, placed_on_cpus;
     unsigned random;
 };
 
@@ -69,10 +70,8 @@ static void step_in(struct team *team, unsigned state)
     if (atomic_compare_exchange_strong(&call->state, &state, state | CALL_OVERRAN)) {
         if (!call->forced)
             turns_release_locked(team);
-        else if (call->cores < process.machine.cpus && !(state & CALL_OVERRAN))
+        else if (call->cores < process.machine.cpus && !team->spinning && !team->runtime->spins)
             turns_confine(team, call->cores);
-        if (call->way == REGUL_WAY_CARRY)
-            carry_rescue(team);
     }
     pthread_mutex_unlock(&team->pins.lock);
     if (!call->forced && call->state & CALL_OVERRAN)
@@ -91,10 +90,11 @@ static bool watch_team(struct team *team, int64_t now_ns)
         team->watched_state = state;
         if (state & CALL_FOLDED)
             team->watched_cpu_ns = cpu_time_ns(team);
-    } else if (state & CALL_FOLDED && overruns(team, now_ns) &&
-               (!(state & CALL_OVERRAN) || team->carry.rescue_incomplete)) {
+    } else if (state & CALL_FOLDED && !(state & CALL_OVERRAN) && overruns(team, now_ns)) {
         step_in(team, state);
     }
+    if (team->call.state & CALL_OVERRAN && team->call.way == REGUL_WAY_CARRY)
+        home_rescue(team);
     bool active = moved || state & CALL_RUNNING;
     /* A call that began just as its team was marked idle is put right here too. */
     if (idle ? state & CALL_RUNNING : !active && now_ns - team->watched_since_ns >= SERIAL_AFTER_NS) {
@@ -137,15 +137,15 @@ static void publish_crowd(void)
 /* A daemon's jobs are runnable too, and give way when asked. */
 static bool glances_count(void)
 {
-    return has_whole_machine && process.waiting == 0 && process.jobs_running == 0;
+    return process.machine.cpus >= online_cpus && process.waiting == 0 && process.jobs_running == 0;
 }
 
 void monitor_first_glance(void)
 {
     const struct regul_machine *machine = &process.machine;
-    has_whole_machine = machine->cpus >= get_nprocs();
+    online_cpus = get_nprocs();
     crowd = (struct regul_crowd){0};
-    int runnable = has_whole_machine ? regul_load_runnable("") : 0;
+    int runnable = machine->cpus >= online_cpus ? regul_load_runnable("") : 0;
     if (glances_count())
         regul_crowd_glance(&crowd, (struct regul_demand){machine->cpus, machine->usable, 1}, runnable, true,
                            0);
@@ -178,6 +178,15 @@ static bool any_team(void)
         if (team->in_use)
             return true;
     return false;
+}
+
+/* The thread has inherited the mask of a master, which may be bound or pinned. */
+static void place_monitor(struct watch *watch)
+{
+    if (watch->placed_on_cpus == process.machine.cpus)
+        return;
+    watch->placed_on_cpus = process.machine.cpus;
+    sched_setaffinity(0, sizeof process.machine.allowed, &process.machine.allowed);
 }
 
 /* Returns the pace until the next tick. */
@@ -228,6 +237,7 @@ static void *monitor_main(void *unused)
             if (!any_team() || !atomic_compare_exchange_strong(&pace, &stopped, SLOW))
                 return NULL;
         }
+        place_monitor(&watch);
         bool waited_for;
         enum pace next = tick(&watch, now_ns, &waited_for);
         pace = next;

@@ -20,7 +20,7 @@ static void on_parallel_begin(ompt_data_t *task, const ompt_frame_t *frame, ompt
     parallel->ptr = NULL;
     if (flags & ompt_parallel_league || !return_address || loader_is_own(return_address))
         return;
-    parallel->ptr = call_begin(runtime, (const char *)return_address - 1, threads, 0);
+    parallel->ptr = call_begin(runtime, (const char *)return_address - 1, threads, FORM_OMPT);
 }
 
 static void on_parallel_end(ompt_data_t *parallel, ompt_data_t *task, int flags, const void *return_address)
@@ -55,20 +55,19 @@ static void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t *parall
 static bool wrappers_suffice(void)
 {
     const char *list = getenv("OMP_TOOL_LIBRARIES");
-    bool suffice = (!list || !*list) && loader_is_own(dlsym(RTLD_DEFAULT, "__kmpc_fork_call")) &&
-                   dlsym(RTLD_NEXT, "__kmpc_fork_call");
-    dlerror();
-    return suffice;
+    return (!list || !*list) && runtime && runtime->hooked;
 }
 
 static int initialize(ompt_function_lookup_t lookup, int device, ompt_data_t *data)
 {
     (void)device;
     (void)data;
-    if (wrappers_suffice())
-        return 0;
-    ompt_set_callback_t set = (ompt_set_callback_t)lookup("ompt_set_callback");
     runtime = loader_runtime_at((const void *)lookup);
+    if (wrappers_suffice()) {
+        runtime = NULL;
+        return 0;
+    }
+    ompt_set_callback_t set = (ompt_set_callback_t)lookup("ompt_set_callback");
     return runtime && set &&
            set(ompt_callback_parallel_begin, (ompt_callback_t)on_parallel_begin) == ompt_set_always &&
            set(ompt_callback_parallel_end, (ompt_callback_t)on_parallel_end) == ompt_set_always &&

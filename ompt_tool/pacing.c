@@ -3,12 +3,14 @@
 #include "libregul/recall.h"
 #include "libregul/util.h"
 #include "ompt_tool/claims.h"
+#include "ompt_tool/control/compatibility.h"
 #include "ompt_tool/plan.h"
 #include "ompt_tool/process.h"
 
 /* Among programs that no daemon orders, one more thread gets only this part of a core. */
 #define PART_OF_A_SHARED_CORE (1.0 / 3)
 #define SOUND_TRIALS 3
+#define STRIKES_THAT_END_CARRY 4 /* hundreds of calls then pass between two tries */
 #define SLOWER 1.04
 #define MOST_UNLENT_NS (40 * REGUL_MS)
 #define FUTILE_NS REGUL_SECOND
@@ -59,9 +61,9 @@ static double core_limit(const struct region *region)
 /* The reason that leaves the controller no say, or REGUL_WHY_UNJUDGED. */
 static enum regul_reason fixed_reason(const struct team *team, const struct region *region)
 {
-    const struct runtime *runtime = team->runtime;
     const struct regul_settings *settings = &process.settings;
-    bool carries = !process.carry_barred && !region->unsurveyed && settings->fold != REGUL_FOLD_TURNS;
+    struct compatibility compatibility = compatibility_check(team, region);
+    bool carries = !compatibility.no_carry && region->strikes < STRIKES_THAT_END_CARRY;
     if (region->exempt || process.disabled)
         return REGUL_WHY_EXEMPT;
     if (region->request == 1 ||
@@ -69,15 +71,11 @@ static enum regul_reason fixed_reason(const struct team *team, const struct regi
         return REGUL_WHY_ONE_THREAD;
     if (settings->observe)
         return REGUL_WHY_OBSERVED;
-    if (!settings->shrink &&
-        (runtime->bound || team->pins.refused || process.turns_barred || (runtime->spins && !carries)))
-        return REGUL_WHY_BOUND;
+    if (!settings->shrink && !carries && compatibility.no_turns)
+        return compatibility.no_turns;
     if (settings->cores || process.shuffle_seed)
         return REGUL_WHY_PINNED;
-    if (plan_exceeds_allotment(region))
-        return REGUL_WHY_LIMIT;
-    return process.machine.cpus == 1 && !carries && !settings->shrink ? REGUL_WHY_ONE_CORE
-                                                                      : REGUL_WHY_UNJUDGED;
+    return plan_exceeds_allotment(region) ? REGUL_WHY_LIMIT : REGUL_WHY_UNJUDGED;
 }
 
 static enum regul_reason judged_reason(const struct region *region, const struct regul_situation *situation,
@@ -152,14 +150,18 @@ static uint64_t recall_key(const struct region *region)
     if (settings->forget || !region->identity || region->request == 1 ||
         settings->estimator == REGUL_ESTIMATOR_MODEL)
         return 0;
-    int folding = settings->shrink ? -1 : (int)(process.carry_barred ? REGUL_FOLD_TURNS : settings->fold);
     return regul_recall_key(region->identity, region->ledger->offset, region->request, process.machine.cpus,
-                            folding);
+                            region->recalled_folding);
 }
 
 void pacing_recall(struct team *team, struct region *region)
 {
+    const char *no_carry = compatibility_check(team, region).no_carry;
     region->recalled = true;
+    region->recalled_folding =
+        process.settings.shrink ? -1 : (int)(no_carry ? REGUL_FOLD_TURNS : process.settings.fold);
+    if (no_carry && region->request > 1 && !process.settings.shrink)
+        compatibility_report(region, no_carry);
     region->ledger->reason = fixed_reason(team, region);
     if (!pacing_may_fold(team, region))
         return;

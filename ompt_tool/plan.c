@@ -2,12 +2,15 @@
 
 #include "libregul/topology.h"
 #include "libregul/util.h"
+#include "ompt_tool/control/compatibility.h"
 #include "ompt_tool/loader.h"
 #include "ompt_tool/process.h"
 
 /* With more than this between the threads' meetings, turns cost next to nothing and are the safer way. */
 #define LONGEST_CARRIED_NS (5 * REGUL_MS)
 #define LONGEST_LOOSE_NS REGUL_MS
+/* Moving the master there and back takes system calls, which must not come with every short call. */
+#define ROAM_AFTER_NS (2 * REGUL_MS)
 /* Each worker takes a system call or two, which a large team would feel after every pause. */
 #define LARGEST_SCATTERED_TEAM 8
 
@@ -53,65 +56,88 @@ struct plan plan_make(struct team *team, const struct region *region)
     return plan;
 }
 
-/* Returns the size of the team to carry, or 0 if this call must have real threads. */
-static int carried_size(struct team *team, struct region *region, const struct plan *plan)
+/* Returns NULL once the call is prepared, or else why it must have real threads. */
+static const char *prepare_carry(struct team *team, const struct region *region, const struct plan *plan)
 {
     int request = region->request;
-    struct runtime *runtime = team->runtime;
-    int64_t expected_ns = region->judge.expected_ns;
-    if (plan->fold == REGUL_FOLD_TURNS || region->unsurveyed || process.carry_barred ||
-        (plan->fold == REGUL_FOLD_AUTO && !runtime->spins &&
-         (expected_ns == 0 || expected_ns > LONGEST_CARRIED_NS * (region->barriers + 1))))
-        return 0;
-    if (region->banned_calls > 0) {
-        region->banned_calls--;
-        return 0;
-    }
-    loader_poll();
-    if (process.surveyed_generation != loader_generation || RUNTIME_ASK(runtime, omp_get_dynamic) ||
-        RUNTIME_ASK(runtime, omp_get_max_active_levels) != 1)
-        return 0;
-    if (request == team->pool_request)
-        return team->pool_size;
-    if (request > team->pool_size || team->pool_request == 0)
+    const char *obstacle = compatibility_check_call(team, region);
+    if (obstacle)
+        return obstacle;
+    /* While other regions still use the workers, they stay awake. */
+    if (team->pool_request == 0 || (request != team->pool_request && request > team->pool_size))
         team_muster(team, request, WAITS_ASLEEP);
-    return MIN(request, team->pool_size);
-}
-
-static bool try_carry(struct team *team, struct region *region, const struct plan *plan)
-{
-    int size = carried_size(team, region, plan);
+    else if (team->spinning && !team->runtime->spins &&
+             (plan->forced || team->lending.claimed < region->full_cores))
+        team_muster(team, team->pool_request, WAITS_ASLEEP);
+    int size = MIN(request, team->pool_size);
     if (size < 2)
-        return false;
+        return "the runtime gives it one thread";
     if (plan->cores > 1)
         turns_release(team);
-    /* While other regions still use the workers, they stay awake. */
-    if (team->spinning && !team->runtime->spins &&
-        (plan->forced || team->lending.claimed < region->full_cores))
-        team_muster(team, team->pool_request, WAITS_ASLEEP);
-    return carry_prepare(team, size, MIN(plan->cores, size));
+    turns_survey(team);
+    obstacle = carry_prepare(team, size, MIN(plan->cores, size));
+    if (obstacle)
+        team_give_notice(team);
+    return obstacle;
 }
 
-enum regul_way plan_choose_way(struct team *team, struct region *region, const struct plan *plan,
-                               unsigned can)
+static bool try_carry(struct team *team, struct region *region, const struct plan *plan,
+                      struct compatibility compatibility)
+{
+    int64_t expected_ns = region->judge.expected_ns;
+    const char *obstacle = compatibility.no_carry;
+    if (!obstacle && plan->fold == REGUL_FOLD_TURNS) /* only REGUL_SHUFFLE chooses that call by call */
+        return false;
+    if (!obstacle && plan->fold == REGUL_FOLD_AUTO && !team->runtime->spins) {
+        if (expected_ns == 0)
+            obstacle = "it had too few calls to show that they are short";
+        else if (expected_ns > LONGEST_CARRIED_NS * (region->barriers + 1))
+            obstacle = "its calls are so long that turns cost no more";
+    }
+    if (!obstacle && compatibility_defers_carry(region))
+        return false;
+    if (!obstacle) {
+        loader_poll();
+        if (process.surveyed_generation != loader_generation)
+            return false;
+        obstacle = prepare_carry(team, region, plan);
+    }
+    if (obstacle || region->strikes == 0)
+        compatibility_report(region, obstacle ? obstacle : "");
+    return !obstacle;
+}
+
+enum regul_way plan_choose_way(struct team *team, struct region *region, const struct plan *plan)
 {
     if (!plan->folded)
         return REGUL_WAY_PARALLEL;
-    if (process.settings.shrink && can & CAN_SHRINK)
+    if (process.settings.shrink && !(team->call.form & FORM_OMPT))
         return REGUL_WAY_SHRINK;
-    if (team->runtime->bound || team->pins.refused || process.turns_barred)
-        return REGUL_WAY_PARALLEL;
-    if (can & CAN_CARRY && try_carry(team, region, plan))
+    struct compatibility compatibility = compatibility_check(team, region);
+    if (try_carry(team, region, plan, compatibility))
         return REGUL_WAY_CARRY;
-    if (team->runtime->spins || plan->cores >= process.machine.cpus)
-        return REGUL_WAY_PARALLEL;
-    return REGUL_WAY_TURNS;
+    return compatibility.no_turns || plan->cores >= process.machine.cpus ? REGUL_WAY_PARALLEL
+                                                                         : REGUL_WAY_TURNS;
+}
+
+void plan_place_master(struct team *team, const struct region *region, const struct plan *plan,
+                       enum regul_way way)
+{
+    if (way == REGUL_WAY_PARALLEL || way == REGUL_WAY_SHRINK) {
+        if (region->request == 1)
+            return;
+        team->unfolded_ns = team->ended_ns;
+        turns_set_roaming(team, false);
+    } else if (team->pins.bound && team->master &&
+               (plan->forced || region->judge.expected_ns > ROAM_AFTER_NS ||
+                team->ended_ns - team->unfolded_ns > ROAM_AFTER_NS)) {
+        turns_set_roaming(team, true);
+    }
 }
 
 int plan_claim(const struct team *team, const struct plan *plan)
 {
-    const struct runtime *runtime = team->runtime;
-    bool lends = !plan->trial && !runtime->spins && !runtime->bound && !team->pins.refused;
+    bool lends = !plan->trial && !team->runtime->spins && !team->pins.refused;
     return plan->folded && !lends ? MAX(plan->cores, team->lending.claimed) : plan->cores;
 }
 
@@ -129,8 +155,7 @@ enum waits plan_unfolded_waits(const struct region *region)
 static bool may_scatter(const struct team *team, const struct region *region)
 {
     return region->request <= process.machine.cpus && !process.settings.observe && !process.disabled &&
-           !region->exempt && !team->runtime->bound && !team->runtime->spins && !team->pins.refused &&
-           !process.turns_barred;
+           !region->exempt && !team->pins.bound && !team->runtime->spins && !team->pins.refused;
 }
 
 void plan_ready_threads(struct team *team, struct region *region, const struct plan *plan, enum regul_way way,
@@ -148,7 +173,7 @@ void plan_ready_threads(struct team *team, struct region *region, const struct p
         return;
     }
     bool changed = request != team->pool_request || team->pool_size != request ||
-                   RUNTIME_ASK(team->runtime, omp_get_dynamic);
+                   call_binding(team) != team->pool_binding || RUNTIME_ASK(team->runtime, omp_get_dynamic);
     bool asleep = team->pins.cores || (request <= LARGEST_SCATTERED_TEAM && (rested || !team->spinning));
     if (way != REGUL_WAY_TURNS || request != team->pool_request)
         turns_release(team);
@@ -166,5 +191,6 @@ void plan_ready_threads(struct team *team, struct region *region, const struct p
     if (changed || scatters || way == REGUL_WAY_TURNS || team->call.sampled || team->carried_last)
         team_give_notice(team);
     team->pool_request = request;
+    team->pool_binding = call_binding(team);
     team->carried_last = false;
 }

@@ -19,9 +19,12 @@ bool plan_exceeds_allotment(const struct region *region);
 /* The cores that the call needs from the daemon. */
 int plan_claim(const struct team *team, const struct plan *plan);
 
-/* If it returns carry, the call is prepared. "can" holds the CAN_ flags. */
-enum regul_way plan_choose_way(struct team *team, struct region *region, const struct plan *plan,
-                               unsigned can);
+/* If it returns carry, the call is prepared. */
+enum regul_way plan_choose_way(struct team *team, struct region *region, const struct plan *plan);
+
+/* Lets a bound master roam while its calls are folded, and puts it back for one that is not. */
+void plan_place_master(struct team *team, const struct region *region, const struct plan *plan,
+                       enum regul_way way);
 
 /* How the threads of an unfolded call wait. */
 enum waits plan_unfolded_waits(const struct region *region);

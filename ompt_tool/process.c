@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/auxv.h>
 
 #include "libregul/config.h"
@@ -13,9 +14,10 @@
 #include "libregul/observer.h"
 #include "libregul/sensor.h"
 #include "libregul/util.h"
-#include "ompt_tool/bars.h"
 #include "ompt_tool/claims.h"
+#include "ompt_tool/control/compatibility.h"
 #include "ompt_tool/cpu.h"
+#include "ompt_tool/fold/signals.h"
 #include "ompt_tool/loader.h"
 #include "ompt_tool/monitor.h"
 #include "ompt_tool/team.h"
@@ -23,8 +25,6 @@
 #define USUAL_FORK_NS 1000
 
 struct process process = {.lock = PTHREAD_MUTEX_INITIALIZER};
-
-static const char *cpu_objection;
 
 struct caller_state caller_save(void)
 {
@@ -54,6 +54,7 @@ static void after_fork_in_child(void)
     pthread_mutex_init(&process.lock, NULL);
     loader_after_fork();
     team_after_fork();
+    signals_after_fork();
     monitor_after_fork();
     claims_after_fork();
     region_after_fork();
@@ -101,7 +102,9 @@ static bool configure(void)
     const char *seed = getenv("REGUL_SHUFFLE");
     if (seed && *seed)
         process.shuffle_seed = (uint64_t)elf_hash(seed) * UINT64_C(0x9e3779b97f4a7c15) | 1;
-    cpu_objection = cpu_prepare();
+    const char *obstacle = cpu_prepare();
+    if (obstacle)
+        compatibility_rule_out_carry(obstacle);
     choose_estimator();
     return true;
 }
@@ -144,45 +147,42 @@ bool process_start(void)
     return on;
 }
 
-static void study(struct runtime *runtime)
+void process_add_cpus(const cpu_set_t *cpus)
 {
-    runtime_study(runtime);
-    if (!runtime->bound || runtime->kind != REGUL_LIBGOMP)
-        return;
-    struct caller_state caller = caller_save();
+    pthread_mutex_lock(&process.lock);
     struct regul_machine machine = process.machine;
-    runtime_add_places(runtime, &machine.allowed);
-    regul_machine_count(&machine);
-    process.machine = machine;
-    process.ledger->usable_cores = machine.usable;
-    caller_restore(caller);
+    CPU_OR(&machine.allowed, &machine.allowed, cpus);
+    if (CPU_COUNT(&machine.allowed) > machine.cpus) {
+        struct caller_state caller = caller_save();
+        regul_machine_count(&machine);
+        process.machine = machine;
+        process.ledger->usable_cores = machine.usable;
+        caller_restore(caller);
+    }
+    pthread_mutex_unlock(&process.lock);
 }
 
 void process_survey(struct runtime *runtime)
 {
-    int saved_errno = errno;
+    struct caller_state caller = caller_save();
     unsigned generation = loader_generation;
-    struct bars bars;
-    bars_survey(&bars);
+    if (!runtime->studied) {
+        cpu_set_t places;
+        CPU_ZERO(&places);
+        runtime_add_places(runtime, &places);
+        process_add_cpus(&places);
+    }
+    compatibility_survey();
     pthread_mutex_lock(&process.lock);
     if (!runtime->studied)
-        study(runtime);
-    const char *objection = cpu_objection        ? cpu_objection
-                            : process.other_tool ? "another OMPT tool runs"
-                                                 : bars.carry;
-    if ((int)(generation - process.surveyed_generation) >= 0) {
-        process.carry_barred = *objection;
-        process.turns_barred = bars.turns[0];
+        runtime_study(runtime);
+    if ((int)(generation - process.surveyed_generation) >= 0)
         process.surveyed_generation = generation;
-    }
-    if (runtime->bound)
-        process_note("threads are bound to places, which stays in force, so nothing is folded");
-    else if (bars.turns[0])
-        process_note("nothing is folded, since the program places its own threads: %s", bars.turns);
-    else if (runtime->spins)
+    if (runtime->spins == SPINS_AS_ASKED)
         process_note("the wait policy is active, which stays in force, so no core is lent");
-    else if (*objection && process.settings.fold != REGUL_FOLD_TURNS && !process.settings.shrink)
-        process_note("regions fold by turns, since carry is barred: %s", objection);
+    else if (runtime->spins)
+        process_note("regul cannot stop the idle threads of %.100s from spinning, so no core is lent",
+                     runtime->object.name[0] ? basename(runtime->object.name) : "the program's own runtime");
     pthread_mutex_unlock(&process.lock);
-    errno = saved_errno;
+    caller_restore(caller);
 }

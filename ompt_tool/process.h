@@ -30,7 +30,6 @@ struct process {
     pthread_mutex_t lock; /* for the ledger and the survey */
 
     atomic_uint surveyed_generation;
-    atomic_bool carry_barred, turns_barred;
     atomic_bool other_tool;
 
     /* The monitor writes these. */
@@ -49,8 +48,11 @@ static inline bool process_regulates(void)
     return state == PROCESS_ON || (state == PROCESS_FRESH && process_start());
 }
 
-/* Brings the bars up to date with the loaded objects, and studies the runtime if it is new. */
+/* Looks at the objects that have been loaded, and studies the runtime if it is new. */
 void process_survey(struct runtime *runtime);
+
+/* A bound thread's mask is only a part of the process's CPUs. Each team adds what its threads have. */
+void process_add_cpus(const cpu_set_t *cpus);
 
 /* Leaves a note for the summary, unless there is one already. */
 void process_note(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -1,55 +1,72 @@
 /* The omp_* routines whose answers depend on the share, in their C and Fortran spellings. */
-#include <limits.h>
 #include <sched.h>
 
 #include "libregul/util.h"
-#include "ompt_tool/bars.h"
 #include "ompt_tool/wrapper.h"
 
-#define QUERY(name, answer)                                                                                  \
+#define QUERY(name, served, answer)                                                                          \
     WRAPPER(int, name, void)                                                                                 \
     {                                                                                                        \
-        SERVE(name);                                                                                         \
+        SERVE_IF(served, name);                                                                              \
         return answer;                                                                                       \
     }
-#define BOTH_QUERIES(name, answer) QUERY(name, answer) QUERY(name##_, answer)
+#define BOTH_QUERIES(name, served, answer) QUERY(name, served, answer) QUERY(name##_, served, answer)
 
-static int inherited(const struct share *share, enum entry entry, int with_no_runtime)
+#define ASKED_QUERY(name, served, entry, with_no_runtime)                                                    \
+    WRAPPER(int, name, void)                                                                                 \
+    {                                                                                                        \
+        int answer = with_no_runtime;                                                                        \
+        SERVE_IF((served)(share, entry, &answer), name);                                                     \
+        return answer;                                                                                       \
+    }
+#define BOTH_ASKED(name, served, with_no_runtime)                                                            \
+    ASKED_QUERY(name, served, ENTRY_##name, with_no_runtime)                                                 \
+    ASKED_QUERY(name##_, served, ENTRY_##name, with_no_runtime)
+#define INHERITED(unused, name, with_no_runtime) BOTH_ASKED(name, share_ask, with_no_runtime)
+
+/* The user can give these settings for each level, and the master has those of the outermost. */
+static bool ask_unless_listed(const struct share *share, enum entry entry, int *answer)
 {
-    if (share->levels_beyond && entry == ENTRY_omp_get_max_active_levels)
-        return (int)(share->levels_beyond - 1);
-    if (share->levels_beyond && entry == ENTRY_omp_get_nested)
-        return share->levels_beyond > 2;
-    void *query = share->team ? share->team->runtime->entries[entry] : NULL;
-    return query ? share_ask_master(share, query) : with_no_runtime;
+    return !(share->runtime && share->runtime->has_level_lists) && share_ask(share, entry, answer);
 }
 
-#define INHERITED(unused, name, with_no_runtime)                                                             \
-    BOTH_QUERIES(name, inherited(share, ENTRY_##name, with_no_runtime))
+static bool ask_max_threads(const struct share *share, enum entry entry, int *answer)
+{
+    if (!share->team || !share->max_threads || share->joined || share->runtime->has_level_lists)
+        return ask_unless_listed(share, entry, answer);
+    *answer = share->max_threads;
+    return true;
+}
 
-BOTH_QUERIES(omp_get_thread_num, share->number)
-BOTH_QUERIES(omp_get_num_threads, share->size)
-BOTH_QUERIES(omp_get_level, share->level)
-BOTH_QUERIES(omp_get_active_level, share->team != NULL)
-BOTH_QUERIES(omp_in_parallel, share->team != NULL)
-BOTH_QUERIES(omp_get_max_threads, share->team && share->max_threads
-                                      ? share->max_threads
-                                      : inherited(share, ENTRY_omp_get_max_threads, 1))
-BOTH_QUERIES(omp_get_dynamic, share->dynamic > 0) /* no region is carried while it is on */
+BOTH_QUERIES(omp_get_thread_num, true, share->number)
+BOTH_QUERIES(omp_get_num_threads, true, share->size)
+BOTH_QUERIES(omp_get_level, true, share->level)
+BOTH_QUERIES(omp_get_active_level, true, share->team != NULL)
+BOTH_QUERIES(omp_in_parallel, true, share->team != NULL)
+BOTH_QUERIES(omp_get_dynamic, !share->joined, share->dynamic > 0) /* no region is carried while it is on */
+BOTH_ASKED(omp_get_max_threads, ask_max_threads, 1)
+BOTH_ASKED(omp_get_proc_bind, ask_unless_listed, 0)
 OMP_INHERITED_QUERIES(INHERITED, )
 
 /* Fortran passes its integer by reference. */
-#define BOTH_WITH_VALUE(type, name, serve)                                                                   \
+#define BOTH_WITH_VALUE(type, name, served, serve)                                                           \
     WRAPPER(type, name, int value)                                                                           \
     {                                                                                                        \
-        SERVE(name, value);                                                                                  \
+        SERVE_IF((served)(share, value), name, value);                                                       \
         return serve(share, value);                                                                          \
     }                                                                                                        \
     WRAPPER(type, name##_, const int *value)                                                                 \
     {                                                                                                        \
-        SERVE(name##_, value);                                                                               \
+        SERVE_IF((served)(share, *value), name##_, value);                                                   \
         return serve(share, *value);                                                                         \
     }
+
+/* Once the runtime knows a share, it keeps the share's settings. */
+static bool unless_joined(const struct share *share, int value)
+{
+    (void)value;
+    return !share->joined;
+}
 
 static const struct share *at_level(const struct share *share, int level)
 {
@@ -80,64 +97,48 @@ static void set_dynamic(struct share *share, int on)
     share->dynamic = on != 0;
 }
 
-BOTH_WITH_VALUE(int, omp_get_ancestor_thread_num, ancestor_number)
-BOTH_WITH_VALUE(int, omp_get_team_size, ancestor_size)
-BOTH_WITH_VALUE(void, omp_set_num_threads, set_max_threads)
-BOTH_WITH_VALUE(void, omp_set_dynamic, set_dynamic)
-
-/* No region is carried while nesting is on outside it. A share that turns it on gets inner teams of one for
- * the rest of a carried call, so that call is the last. */
-static void note_nesting(bool wanted)
+/* Libraries turn nesting off at each call, though it is off already. Any real change needs the runtime. */
+static bool keeps_levels(const struct share *share, int levels)
 {
-    if (wanted && team_of_share())
-        bars_forbid_carry("a region turns nesting on");
+    int now = levels;
+    return share_ask(share, ENTRY_omp_get_max_active_levels, &now) && now == levels;
 }
 
-static void set_active_levels(struct share *share, int levels)
+static bool keeps_nesting_off(const struct share *share, int on)
 {
-    if (levels >= 0)
-        share->levels_beyond = 1U + MIN(levels, inherited(share, ENTRY_omp_get_supported_active_levels, 1));
+    return !on && share_nests_inactive(share);
 }
 
-static void set_nested(struct share *share, int on)
+static void change_nothing(const struct share *share, int value)
 {
-    if (on || share->levels_beyond > 2)
-        set_active_levels(share, on ? INT_MAX : 1);
+    (void)share;
+    (void)value;
 }
 
-#define NESTING(name, parameter, value, off, serve)                                                          \
-    WRAPPER(void, name, parameter)                                                                           \
-    {                                                                                                        \
-        note_nesting((value) != (off) && (value) != 0);                                                      \
-        SERVE(name, given);                                                                                  \
-        serve(share, value);                                                                                 \
-    }
-#define BOTH_NESTINGS(name, off, serve)                                                                      \
-    NESTING(name, int given, given, off, serve) NESTING(name##_, const int *given, *given, off, serve)
+BOTH_WITH_VALUE(int, omp_get_ancestor_thread_num, unless_joined, ancestor_number)
+BOTH_WITH_VALUE(int, omp_get_team_size, unless_joined, ancestor_size)
+BOTH_WITH_VALUE(void, omp_set_num_threads, unless_joined, set_max_threads)
+BOTH_WITH_VALUE(void, omp_set_dynamic, unless_joined, set_dynamic)
+BOTH_WITH_VALUE(void, omp_set_nested, keeps_nesting_off, change_nothing)
+BOTH_WITH_VALUE(void, omp_set_max_active_levels, keeps_levels, change_nothing)
 
-BOTH_NESTINGS(omp_set_nested, 0, set_nested)
-BOTH_NESTINGS(omp_set_max_active_levels, 1, set_active_levels)
-
-/* libgomp counts the calling thread's mask, which regul may have narrowed. */
-static int processors(int (*query)(void))
+static int count_own_cpus(void)
 {
-    const struct team *team = team_of_share();
-    bool pinned = team && team->pins.cores;
     cpu_set_t own;
-    int count = query ? query() : sched_getaffinity(0, sizeof own, &own) == 0 ? CPU_COUNT(&own) : 1;
-    return pinned || (team && team->pins.cores) ? MAX(count, CPU_COUNT(&team->pins.allowed)) : count;
+    return sched_getaffinity(0, sizeof own, &own) == 0 ? CPU_COUNT(&own) : 1;
 }
 
+/* A program that finds regul's other routines with dlsym takes these for granted. */
 #define BEYOND_SHARES(suffix)                                                                                \
     WRAPPER(int, omp_get_num_procs##suffix, void)                                                            \
     {                                                                                                        \
-        return processors(TARGET(omp_get_num_procs##suffix));                                                \
+        struct runtime *runtime = wrapper_runtime(ENTRY_omp_get_num_procs##suffix);                          \
+        return runtime ? REAL(runtime, omp_get_num_procs##suffix)() : count_own_cpus();                      \
     }                                                                                                        \
-    /* A program that finds regul's other routines with dlsym takes this one for granted. */                 \
     WRAPPER(double, omp_get_wtime##suffix, void)                                                             \
     {                                                                                                        \
-        double (*target)(void) = TARGET(omp_get_wtime##suffix);                                              \
-        return target ? target() : (double)regul_now_ns() / REGUL_SECOND;                                    \
+        struct runtime *runtime = wrapper_runtime(ENTRY_omp_get_wtime##suffix);                              \
+        return runtime ? REAL(runtime, omp_get_wtime##suffix)() : (double)regul_now_ns() / REGUL_SECOND;     \
     }
 
 BEYOND_SHARES()

@@ -4,6 +4,7 @@
 #include <stddef.h>
 
 #include "ompt_tool/loader.h"
+#include "ompt_tool/loader/hook.h"
 
 struct runtime *rebind_first_definer(struct runtime *runtimes, enum entry entry)
 {
@@ -18,7 +19,13 @@ static void *search(void *handle, const char *name, const char *version)
     void *address = version ? dlvsym(handle, name, version) : dlsym(handle, name);
     if (!address)
         dlerror();
+    address = hook_target(address);
     return loader_is_own(address) ? NULL : address;
+}
+
+static bool is_wrapper(void *address)
+{
+    return loader_is_own(hook_target(address));
 }
 
 static void *next_definition(const struct elf_object *object, const struct elf_reference *reference)
@@ -43,7 +50,7 @@ void rebind_weak_references(const struct elf_object *object, const char *scope, 
 {
     for (struct elf_cursor cursor = {0}; elf_next_reference(object, &cursor) && !cursor.in_calls;) {
         const struct elf_reference *reference = &cursor.reference;
-        if (loader_is_own(*reference->slot) && ELF64_ST_BIND(reference->symbol->st_info) == STB_WEAK &&
+        if (is_wrapper(*reference->slot) && ELF64_ST_BIND(reference->symbol->st_info) == STB_WEAK &&
             reference->symbol->st_shndx == SHN_UNDEF && entry_find(reference->name) >= 0 &&
             !(runtimes && resolve(object, reference, scope)))
             elf_rebind(object, reference->slot, NULL);
@@ -78,21 +85,10 @@ void rebind_to_runtime(const struct elf_object *object, const struct runtime *ow
         /* A runtime's calls of its own starters pass on code that is not its own. */
         if (entry < ROUTED_COUNT && !elf_contains(&own->object, reference->slot))
             continue;
-        if (loader_is_own(*reference->slot) || (reference->call && elf_contains(object, *reference->slot)))
-            elf_rebind(object, reference->slot, own->entries[entry]);
+        if (is_wrapper(*reference->slot) || (reference->call && elf_contains(object, *reference->slot)))
+            elf_rebind(object, reference->slot,
+                       elf_contains(&own->object, reference->slot)
+                           ? own->entries[entry]
+                           : elf_lookup(&own->object, reference->name, elf_hash(reference->name)));
     }
-}
-
-void rebind_detour(const struct elf_object *object, const struct elf_reference *call, void *detour,
-                   void **usual)
-{
-    void *target = *call->slot;
-    if (target == detour)
-        return;
-    if (elf_contains(object, target)) /* not yet bound */
-        target = next_definition(object, call);
-    if (!*usual && target == dlsym(RTLD_DEFAULT, call->name) && target == dlsym(RTLD_NEXT, call->name))
-        *usual = target;
-    if (target && target == *usual)
-        elf_rebind(object, call->slot, detour);
 }

@@ -8,10 +8,6 @@
 /* The runtime that a wrapper passes an entry point's calls to, or NULL. */
 struct runtime *rebind_first_definer(struct runtime *runtimes, enum entry entry);
 
-/* Leads a call to a detour, unless it would go elsewhere than *usual, which the first such call sets. */
-void rebind_detour(const struct elf_object *object, const struct elf_reference *call, void *detour,
-                   void **usual);
-
 /* Empties the weak references that only regul defines: programs test them to see if OpenMP is there. */
 void rebind_weak_references(const struct elf_object *object, const char *scope, struct runtime *runtimes);
 
@@ -19,7 +15,7 @@ void rebind_weak_references(const struct elf_object *object, const char *scope, 
 struct runtime *rebind_find_runtime(const struct elf_object *object, const char *scope,
                                     struct runtime *runtimes);
 
-/* Binds the object straight to its own runtime wherever a wrapper would call another. */
+/* Binds the object to its own runtime's symbols wherever a wrapper would call another. */
 void rebind_to_runtime(const struct elf_object *object, const struct runtime *own, struct runtime *runtimes);
 
 #endif

@@ -20,7 +20,7 @@
 #include "libregul/paths.h"
 #include "libregul/run_directory.h"
 #include "libregul/util.h"
-#include "ompt_tool/bars.h"
+#include "ompt_tool/control/compatibility.h"
 #include "ompt_tool/elf_object.h"
 #include "ompt_tool/record.h"
 #include "ompt_tool/record_thread.h"
@@ -70,7 +70,7 @@ static void read_counters(const char *list)
         if (*name)
             record_part.counters[record_part.counter_count++] = name;
     if (record_part.counter_count)
-        bars_forbid_carry("counters are recorded for each thread");
+        compatibility_rule_out_carry("counters are recorded for each thread");
 }
 
 static bool configure(void)

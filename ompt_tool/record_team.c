@@ -263,8 +263,9 @@ static struct record_thread *hold_share(void)
     struct record_thread *thread = record_hold_if_any();
     if (!thread)
         return NULL;
+    const struct share *share = self.share && !self.share->joined ? self.share : NULL;
     if (thread->call && !thread->waiting &&
-        (self.share ? self.share->level : RUNTIME_ASK(thread->call->team->runtime, omp_get_level)) == 1)
+        (share ? share->level : RUNTIME_ASK(thread->call->team->runtime, omp_get_level)) == 1)
         return thread;
     record_release();
     return NULL;

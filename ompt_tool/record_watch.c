@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ompt_tool/loader.h"
+#include "ompt_tool/loader/hook.h"
 #include "ompt_tool/record.h"
 #include "ompt_tool/record_mpi.h"
 #include "ompt_tool/record_stack.h"
@@ -13,11 +14,6 @@ struct search {
     void *address;
     int count;
 };
-
-static bool defines(const struct elf_object *object, const char *name)
-{
-    return elf_lookup(object, name, elf_hash(name));
-}
 
 static int search_object(struct dl_phdr_info *info, size_t size, void *context)
 {
@@ -58,11 +54,11 @@ static void *find_detour(const struct elf_object *object, const struct elf_refer
         detour++;
     struct elf_object definer;
     void *target = detour->name ? find_target(object, call) : NULL;
-    if (!target || target == detour->function || !elf_find(&definer, target) ||
-        !defines(&definer, call->name))
+    if (!target || target == detour->function || !elf_find(&definer, hook_target(target)) ||
+        !elf_defines(&definer, call->name))
         return NULL;
     if (!detour->target)
-        return defines(&definer, "gnu_get_libc_version") ? detour->function : NULL;
+        return elf_defines(&definer, "gnu_get_libc_version") ? detour->function : NULL;
     if (!*detour->target)
         *detour->target = target;
     return *detour->target == target ? detour->function : NULL;
@@ -82,8 +78,8 @@ static void *find_wrapper(const struct elf_object *object, const struct elf_refe
         target = search.address;
     }
     struct elf_object library;
-    bool plain = target && elf_find(&library, target) && defines(&library, "PMPI_Init") &&
-                 defines(&library, call->name);
+    bool plain = target && elf_find(&library, target) && elf_defines(&library, "PMPI_Init") &&
+                 elf_defines(&library, call->name);
     return plain ? record_mpi_wrapper(&library, name + 4) : NULL;
 }
 
@@ -95,8 +91,8 @@ void record_watch(const struct elf_object *object)
     if (!prepared)
         record_stack_prepare();
     prepared = true;
-    bool runtime = defines(object, "GOMP_parallel") && object->name[0];
-    bool mpi = defines(object, "PMPI_Init") || defines(object, "regul_mpi_attach");
+    bool runtime = elf_defines(object, "GOMP_parallel") && object->name[0];
+    bool mpi = elf_defines(object, "PMPI_Init") || elf_defines(object, "regul_mpi_attach");
     for (struct elf_cursor cursor = {0}; !runtime && elf_next_reference(object, &cursor);) {
         const struct elf_reference *call = &cursor.reference;
         if (call->symbol->st_shndx != SHN_UNDEF || !call->name[0])

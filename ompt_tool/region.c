@@ -41,7 +41,6 @@ static struct region *create(const void *code, int request, enum regul_runtime_k
                               .object = "",
                               .identity = named ? elf_identity(&object) : 0,
                               .beyond_limit = !code,
-                              .unsurveyed = !named,
                               .sample_due = true};
     uint64_t offset = named ? (uintptr_t)code - object.base : 0;
 
@@ -75,7 +74,7 @@ struct region *region_stretches(struct region *region)
         *region->stretches = (struct region){.request = region->request,
                                              .ledger = region->ledger,
                                              .full_cores = region->full_cores,
-                                             .unsurveyed = true,
+                                             .turns_only = true,
                                              .barriers = STRETCH_BARRIERS - 1,
                                              .object = region->object};
         regul_judge_init(&region->stretches->judge, region->full_cores, process.machine.cpus);
@@ -90,6 +89,18 @@ static void destroy(struct region *region)
         regul_judge_free(&region->judge);
         free(region);
     }
+}
+
+void region_set_cpus(struct region *region, int cpus)
+{
+    destroy(region->stretches);
+    region->stretches = NULL;
+    regul_judge_free(&region->judge);
+    regul_judge_init(&region->judge, region->request, cpus);
+    region->ledger->cores = region->ledger->full_cores = region->full_cores =
+        (short)MIN(region->request, cpus);
+    region->alone_behaviour = NULL;
+    region->recalled = false;
 }
 
 static struct region **slot_of(const struct region_table *table, const void *code, int request)

@@ -16,18 +16,20 @@ struct region {
     struct regul_ledger_region *ledger;
     short full_cores;
     bool exempt, beyond_limit;
-    bool unsurveyed; /* its code lies in no known object, so it is never carried */
+    bool turns_only; /* it stands for the stretches of another */
     bool sample_due;
     bool low_gain; /* folded for another's sake, and slower for it */
 
-    /* A region whose carried calls keep needing rescue goes by turns for ever more calls. */
+    /* See control/compatibility.c. */
     int strikes, banned_calls, clean_calls;
+    const char *not_carried;
 
     /* See call.c. */
     int untimed, untimed_left, dense_timings;
     int64_t ended_ns;
 
     bool recalled;
+    int recalled_folding;     /* how it could be folded then, which is part of its key in the cache */
     int barriers;             /* in its last call */
     struct region *stretches; /* between its barriers, once a call has lasted long. They share its ledger */
     struct regul_judge judge;
@@ -66,6 +68,9 @@ static inline struct region *region_find(struct region_table *table, const void 
 
 /* Returns NULL only if there is no memory. */
 struct region *region_stretches(struct region *region);
+
+/* The process has turned out to have more CPUs. What was learnt about the region is dropped. */
+void region_set_cpus(struct region *region, int cpus);
 
 void region_after_fork(void);
 

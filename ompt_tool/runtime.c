@@ -1,16 +1,22 @@
 #include "ompt_tool/runtime.h"
 
+#include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "libregul/util.h"
+#include "ompt_tool/cpu.h"
 
 #define GOMP_SPIN_COUNT 300000
 #define GOMP_THROTTLED_SPIN_COUNT 100
+#define LONGEST_HARMLESS_SPIN 10000 /* rounds of libgomp's loop, which is about a tenth of a time slice */
+#define KMP_USUAL_BLOCKTIME_MS 200
 
 #define ENTRY_NAME(name) #name,
-const char *const entry_names[ENTRY_COUNT] = {WRAPPED_ENTRIES(ENTRY_NAME) CALLED_ENTRIES(ENTRY_NAME)};
+const char *const entry_names[ENTRY_COUNT] = {WRAPPED_ENTRIES(ENTRY_NAME) HOOKED_ENTRIES(ENTRY_NAME)
+                                                  CALLED_ENTRIES(ENTRY_NAME)};
 
 int entry_find(const char *name)
 {
@@ -45,6 +51,7 @@ struct runtime *runtime_recognise(const struct elf_object *object)
         ENTRY_omp_get_max_threads, ENTRY_omp_get_level,        ENTRY_omp_get_active_level,
         ENTRY_omp_get_dynamic,     ENTRY_omp_get_thread_limit, ENTRY_omp_get_max_active_levels,
         ENTRY_omp_get_proc_bind,   ENTRY_omp_get_schedule,     ENTRY_omp_get_nested,
+        ENTRY_GOMP_parallel_start, ENTRY_GOMP_parallel_end,    ENTRY_GOMP_barrier,
     };
     runtime->complete = true;
     for (size_t i = 0; i < REGUL_COUNT(needed); i++)
@@ -52,23 +59,43 @@ struct runtime *runtime_recognise(const struct elf_object *object)
     return runtime;
 }
 
-static bool variable_begins(const char *name, const char *word)
+bool runtime_stands_alone(const struct runtime *runtime)
 {
-    const char *value = getenv(name);
-    return value && strncasecmp(value + strspn(value, " \t"), word, strlen(word)) == 0;
+    const char *name = basename(runtime->object.name);
+    return strstr(name, "gomp") || strstr(name, "libomp") || strstr(name, "iomp");
 }
 
-/* Whether a variable holds more than a small plain number. */
-static bool variable_exceeds(const char *name, long most)
+/* The variable's value without leading blanks, or "". libgomp 13 and later also read each with a suffix. */
+static const char *setting(const char *name)
 {
-    const char *value = getenv(name);
+    char for_all_devices[32];
+    snprintf(for_all_devices, sizeof for_all_devices, "%s_ALL", name);
+    const char *value = getenv(name) ? getenv(name) : getenv(for_all_devices);
+    return value ? value + strspn(value, " \t") : "";
+}
+
+static bool setting_begins(const char *name, const char *word)
+{
+    return strncasecmp(setting(name), word, strlen(word)) == 0;
+}
+
+/* GOMP_SPINCOUNT as libgomp reads it, or -1 if it is not set or libgomp rejects it. */
+static double asked_spin_count(void)
+{
+    if (setting_begins("GOMP_SPINCOUNT", "infinit"))
+        return INFINITY;
+    const char *value = setting("GOMP_SPINCOUNT");
     char *rest;
-    return value && *value && (strtol(value, &rest, 10) > most || rest == value || (*rest && *value != '0'));
+    double count = (double)strtoull(value, &rest, 10);
+    if (rest == value)
+        return -1;
+    rest += strspn(rest, " \t");
+    return !*rest ? count : strchr("kK", *rest) ? count * 1e3 : strchr("mMgGtT", *rest) ? count * 1e6 : -1;
 }
 
 /* libgomp has no call that sets how long a thread spins, and reads its two counts anew at each wait. They are
- * neighbours in its data, and are changed only if exactly one pair there holds their two default values. */
-static void find_spin_counts(struct runtime *runtime)
+ * neighbours in its data. The first is changed only if no other word there holds its default value. */
+static bool find_spin_counts(struct runtime *runtime)
 {
     const struct elf_object *object = &runtime->object;
     uint64_t *count = NULL, *throttled = NULL;
@@ -78,36 +105,58 @@ static void find_spin_counts(struct runtime *runtime)
         if (header->p_type != PT_LOAD || !(header->p_flags & PF_W))
             continue;
         uintptr_t start = object->base + header->p_vaddr;
+        uint64_t *first = (uint64_t *)roundup(start + header->p_filesz, sizeof *first);
         uint64_t *end = (uint64_t *)((start + header->p_memsz) & -sizeof *end);
-        for (uint64_t *word = (uint64_t *)roundup(start + header->p_filesz, sizeof *word); word + 1 < end;
-             word++)
-            for (int order = 0; order < 2; order++)
-                if (word[order] == GOMP_SPIN_COUNT && word[!order] == GOMP_THROTTLED_SPIN_COUNT) {
-                    count = &word[order];
-                    throttled = &word[!order];
-                    found++;
-                }
+        for (uint64_t *word = first; word < end; word++) {
+            if (*word != GOMP_SPIN_COUNT)
+                continue;
+            found++;
+            count = word;
+            throttled = word > first && word[-1] == GOMP_THROTTLED_SPIN_COUNT    ? word - 1
+                        : word + 1 < end && word[1] == GOMP_THROTTLED_SPIN_COUNT ? word + 1
+                                                                                 : NULL;
+        }
     }
     /* A runtime linked into a larger object shares its data with variables that may hold anything. */
-    if (found == 1 && strstr(object->name, "gomp")) {
-        runtime->spin_count = count;
-        runtime->throttled_spin_count = throttled;
-    }
+    if (found != 1 || !runtime_stands_alone(runtime))
+        return false;
+    runtime->spin_count = count;
+    runtime->throttled_spin_count = throttled;
+    return true;
+}
+
+static enum spinning study_libgomp_waits(struct runtime *runtime)
+{
+    double asked = asked_spin_count();
+    if (asked >= 0)
+        return asked > LONGEST_HARMLESS_SPIN ? SPINS_AS_ASKED : SPINS_NOT;
+    if (find_spin_counts(runtime))
+        return SPINS_NOT;
+    if (setting_begins("OMP_WAIT_POLICY", "active"))
+        return SPINS_AS_ASKED;
+    /* From GCC 14 on, libgomp hardly spins on a processor with two kinds of core. */
+    return setting_begins("OMP_WAIT_POLICY", "passive") || (cpu_is_hybrid() && runtime_stands_alone(runtime))
+               ? SPINS_NOT
+               : SPINS_UNCONTROLLED;
+}
+
+static enum spinning study_libomp_waits(const struct runtime *runtime)
+{
+    bool in_microseconds = strcasestr(setting("KMP_BLOCKTIME"), "us");
+    int blocktime_ms = RUNTIME_ASK(runtime, kmp_get_blocktime) / (in_microseconds ? 1000 : 1);
+    return blocktime_ms > KMP_USUAL_BLOCKTIME_MS || setting_begins("KMP_LIBRARY", "tu") ||
+                   setting_begins("OMP_WAIT_POLICY", "active")
+               ? SPINS_AS_ASKED
+               : SPINS_NOT;
 }
 
 void runtime_study(struct runtime *runtime)
 {
-    runtime->bound = RUNTIME_ASK(runtime, omp_get_proc_bind) != 0;
-    runtime->spins = variable_begins("OMP_WAIT_POLICY", "active");
-    if (runtime->kind == REGUL_LIBOMP) {
-        runtime->spins |= variable_exceeds("KMP_BLOCKTIME", 0) || variable_begins("KMP_LIBRARY", "tu");
-    } else {
-        runtime->bound |=
-            runtime->entries[ENTRY_omp_get_num_places] && RUNTIME_ASK(runtime, omp_get_num_places) > 0;
-        runtime->spins |= variable_exceeds("GOMP_SPINCOUNT", 10000);
-        if (!runtime->spins)
-            find_spin_counts(runtime);
-    }
+    runtime->binding = RUNTIME_ASK(runtime, omp_get_proc_bind);
+    runtime->has_level_lists =
+        strchr(setting("OMP_NUM_THREADS"), ',') || strchr(setting("OMP_PROC_BIND"), ',');
+    runtime->spins =
+        runtime->kind == REGUL_LIBOMP ? study_libomp_waits(runtime) : study_libgomp_waits(runtime);
     runtime->studied = true;
 }
 
@@ -128,7 +177,7 @@ void runtime_add_places(const struct runtime *runtime, cpu_set_t *cpus)
 
 static void set_count(uint64_t *count, uint64_t value)
 {
-    if (__atomic_load_n(count, __ATOMIC_RELAXED) != value) /* every waiter reads this cache line */
+    if (count && __atomic_load_n(count, __ATOMIC_RELAXED) != value) /* every waiter reads this cache line */
         __atomic_store_n(count, value, __ATOMIC_RELAXED);
 }
 

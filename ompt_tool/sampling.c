@@ -4,6 +4,7 @@
 
 #include "libregul/sensor.h"
 #include "libregul/util.h"
+#include "ompt_tool/control/compatibility.h"
 #include "ompt_tool/elf_object.h"
 #include "ompt_tool/loader.h"
 #include "ompt_tool/process.h"
@@ -116,7 +117,7 @@ void sampling_conclude(struct team *team, int64_t call_ns)
     if (!whole || program_has_tasks() || !regul_model_observe(process.model, &region->view, &sample))
         return;
 
-    bool carries = !process.carry_barred && !region->unsurveyed && process.settings.fold != REGUL_FOLD_TURNS;
+    bool carries = !compatibility_check(team, region).no_carry && region->banned_calls == 0;
     float speedups[REGUL_MAX_RUNGS];
     double error = 0;
     for (int rung = 0; rung < judge->ladder.rungs; rung++) {

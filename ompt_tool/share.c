@@ -2,6 +2,7 @@
 
 #include "libregul/util.h"
 #include "ompt_tool/cpu.h"
+#include "ompt_tool/fold/home.h"
 #include "ompt_tool/team.h"
 
 #define MONOTONIC_MODIFIER 0x80000000U
@@ -15,8 +16,9 @@ void share_push(struct share *share)
         share->level = outer->level + 1;
         share->max_threads = outer->max_threads;
         share->dynamic = outer->dynamic;
-        share->levels_beyond = outer->levels_beyond;
         share->team = outer->team;
+        share->seat = outer->seat;
+        share->runtime = outer->runtime;
     }
     self.share = share;
 }
@@ -24,42 +26,64 @@ void share_push(struct share *share)
 struct share *share_pop(void)
 {
     struct share *share = self.share;
+    if (share->joined)
+        RUNTIME_CALL(share->runtime, GOMP_parallel_end);
     self.share = share->outer;
     return share;
 }
 
 void share_barrier(struct share *share)
 {
-    if (share->size > 1)
-        carry_barrier(share->team, share->number);
+    if (share->size > 1 && (share->joined || !carry_barrier(share->team, share->number))) {
+        home_join(share, NULL); /* the runtime may run tasks here */
+        RUNTIME_CALL(share->runtime, GOMP_barrier);
+    }
 }
 
 /* The runtime's record of an idle worker points to a task that has ended. The master's is whole. */
 static void *become_master(const struct share *share)
 {
     void *own = cpu_thread_pointer();
-    if (share->team)
-        cpu_set_thread_pointer(share->team->seats[0]->thread_pointer);
+    cpu_set_thread_pointer(share->team->seats[0]->thread_pointer);
     return own;
 }
 
-int share_ask_master(const struct share *share, int (*query)(void))
+/* Returns whether the master was still outside any real region while its record was read. */
+static bool leave_master(const struct share *share, void *own)
 {
-    void *own = become_master(share);
-    int answer = query();
     cpu_set_thread_pointer(own);
-    return answer;
+    atomic_thread_fence(memory_order_acquire); /* the reads of the record come before that of the flag */
+    return !atomic_load_explicit(&share->team->carry.going_home, memory_order_relaxed);
 }
 
-static void read_schedule(const struct share *share, struct loop *loop)
+bool share_ask(const struct share *share, enum entry entry, int *answer)
+{
+    int (*query)(void) = share->runtime ? share->runtime->entries[entry] : NULL;
+    if (!query)
+        return !share->joined;
+    if (share->team->carry.going_home)
+        return false;
+    void *own = become_master(share);
+    *answer = query();
+    return leave_master(share, own);
+}
+
+/* Before GCC 11, libgomp has a switch for nesting besides the number of levels. */
+bool share_nests_inactive(const struct share *share)
+{
+    int levels = 1, nested = 1;
+    if (!share_ask(share, ENTRY_omp_get_max_active_levels, &levels))
+        return false;
+    return levels <= 1 || (share->runtime->kind == REGUL_LIBGOMP &&
+                           share_ask(share, ENTRY_omp_get_nested, &nested) && !nested);
+}
+
+void share_read_schedule(const struct runtime *runtime, struct loop *loop)
 {
     unsigned kind = LOOP_STATIC;
     int chunk = 0;
-    if (share->team) {
-        void *own = become_master(share);
-        ((void (*)(unsigned *, int *))share->team->runtime->entries[ENTRY_omp_get_schedule])(&kind, &chunk);
-        cpu_set_thread_pointer(own);
-    }
+    if (runtime)
+        ((void (*)(unsigned *, int *))runtime->entries[ENTRY_omp_get_schedule])(&kind, &chunk);
     kind &= ~MONOTONIC_MODIFIER;
     bool known =
         kind >= LOOP_STATIC && kind <= LOOP_GUIDED; /* "auto" is static in libgomp, and free otherwise */
@@ -67,10 +91,22 @@ static void read_schedule(const struct share *share, struct loop *loop)
     loop->chunk = known ? MAX(chunk, 0) : 0;
 }
 
+static void find_schedule(struct share *share, struct loop *loop)
+{
+    if (share->team && !share->team->carry.going_home) {
+        void *own = become_master(share);
+        share_read_schedule(share->runtime, loop);
+        if (leave_master(share, own))
+            return;
+    }
+    share_read_schedule(home_join(share, NULL) ? share->runtime : NULL, loop);
+}
+
 void share_begin_loop(struct share *share, struct loop loop)
 {
     if (loop.kind == LOOP_RUNTIME)
-        read_schedule(share, &loop);
+        find_schedule(share, &loop);
+    share->in_loop = true;
     share->rounds = 0;
     if (loop.kind != LOOP_STATIC) {
         loop.chunk = MAX(loop.chunk, 1);
@@ -107,15 +143,17 @@ bool share_next_chunk(struct share *share, uint64_t *first, uint64_t *last)
     const struct loop *loop = &share->loop;
     if (loop->kind == LOOP_STATIC)
         return next_static_chunk(share, first, last);
+    /* The count is behind this loop if an earlier one was cancelled. */
     uint64_t ticket = atomic_load_explicit(share->tickets, memory_order_relaxed), length;
     do {
-        *first = ticket - share->first_ticket;
+        *first = MAX(ticket, share->first_ticket) - share->first_ticket;
         if (*first >= loop->count)
             return false;
         uint64_t left = loop->count - *first;
         length = loop->kind == LOOP_GUIDED ? MAX(loop->chunk, (left - 1) / share->size + 1) : loop->chunk;
         length = MIN(length, left);
-    } while (!atomic_compare_exchange_weak_explicit(share->tickets, &ticket, ticket + length,
+    } while (!atomic_compare_exchange_weak_explicit(share->tickets, &ticket,
+                                                    share->first_ticket + *first + length,
                                                     memory_order_relaxed, memory_order_relaxed));
     *last = *first + length;
     return true;
@@ -123,9 +161,13 @@ bool share_next_chunk(struct share *share, uint64_t *first, uint64_t *last)
 
 bool share_take_single(struct share *share)
 {
-    uint64_t ticket = share->next_first_ticket++;
-    return atomic_compare_exchange_strong_explicit(share->tickets, &ticket, ticket + 1, memory_order_relaxed,
-                                                   memory_order_relaxed);
+    uint64_t own = share->next_first_ticket++;
+    uint64_t ticket = atomic_load_explicit(share->tickets, memory_order_relaxed);
+    while (ticket <= own)
+        if (atomic_compare_exchange_weak_explicit(share->tickets, &ticket, own + 1, memory_order_relaxed,
+                                                  memory_order_relaxed))
+            return true;
+    return false;
 }
 
 struct share *share_sibling(struct share *share, int number)

@@ -7,6 +7,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "ompt_tool/runtime.h"
+
+struct seat;
 struct team;
 
 /* The first three have omp_sched_t's values. */
@@ -28,8 +31,12 @@ struct share {
     int number, size;
     int level;
     int max_threads, dynamic; /* what the share has set: 0 and -1 until then */
-    unsigned levels_beyond;   /* one more than the active levels that it has allowed, or 0 */
     struct team *team;        /* whose carried call this is or lies within, or NULL */
+    struct seat *seat;        /* in that team */
+    struct runtime *runtime;  /* of that team */
+    bool joined;              /* the runtime knows this share too: see fold/home.h */
+    int real_levels;          /* regions within it that the runtime has started */
+    bool in_loop; /* that regul serves. Otherwise the runtime has begun the loop, and goes on with it */
     struct share *outer;
     struct loop loop;
     uint64_t rounds; /* chunks of a static loop that it has had */
@@ -51,8 +58,15 @@ struct share *share_pop(void);
 
 void share_barrier(struct share *share);
 
-/* Reads a query that has no argument as the share's master would. */
-int share_ask_master(const struct share *share, int (*query)(void));
+/* Reads a query that has no argument as the share's master would. Returns false if the master's answer no
+ * longer holds for the share, which must then ask for itself. */
+bool share_ask(const struct share *share, enum entry entry, int *answer);
+
+/* Whether a region within the share is sure to get a team of one. */
+bool share_nests_inactive(const struct share *share);
+
+/* Gives a loop the schedule that the runtime has for the calling thread. */
+void share_read_schedule(const struct runtime *runtime, struct loop *loop);
 
 void share_begin_loop(struct share *share, struct loop loop);
 

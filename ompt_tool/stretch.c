@@ -60,7 +60,7 @@ static bool may_begin(const struct team *team, int64_t now_ns)
         team->runtime->spins)
         return false;
     if (process.shuffle_seed)
-        return !team->runtime->bound && !region->exempt && !region->beyond_limit;
+        return !region->exempt && !region->beyond_limit;
     return !call->forced && !call->trial && pacing_may_fold(team, region) &&
            age_ns >= (expected_ns > 0 && expected_ns < LONG_CALL_NS ? LONG_CALL_NS : FIRST_STRETCH_AFTER_NS);
 }
@@ -69,8 +69,7 @@ static void begin_stretch(struct team *team, struct region *stretches, int64_t n
 {
     struct plan plan = plan_make(team, stretches);
     claims_call(team, stretches, plan_claim(team, &plan), plan.trial, now_ns);
-    bool folded =
-        plan.folded && plan.cores < process.machine.cpus && !team->pins.refused && !process.turns_barred;
+    bool folded = plan.folded && plan.cores < process.machine.cpus && !team->pins.refused;
     if (folded) {
         if (plan.cores > 1)
             regul_topology_load(&process.machine.allowed);

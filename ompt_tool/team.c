@@ -8,6 +8,8 @@
 #include "libregul/observer.h"
 #include "ompt_tool/claims.h"
 #include "ompt_tool/cpu.h"
+#include "ompt_tool/fold/affinity.h"
+#include "ompt_tool/fold/carrier.h"
 #include "ompt_tool/monitor.h"
 #include "ompt_tool/sampling.h"
 
@@ -21,21 +23,22 @@ static void at_thread_exit(void *unused)
 {
     (void)unused;
     pid_t tid = gettid();
-    if (self.seat) {
-        turns_forget_thread(self.seat->team);
+    if (self.seat)
         atomic_compare_exchange_strong(&self.seat->tid, &tid, 0);
-    }
     self.seat = NULL;
     self.notice = 0;
     for (struct team *team; (team = self.teams);) {
         self.teams = team->next_of_thread;
-        turns_release(team);
+        turns_stop(team);
         carry_dismiss(team);
         team->idle = true;
         claims_send();
         team->in_use = false;
         monitor_nudge();
     }
+    if (own_entry)
+        carrier_finish(&own_entry->carrier);
+    thread_table_remove();
 }
 
 static void create_exit_key(void)
@@ -75,6 +78,7 @@ struct team *team_create(struct runtime *runtime)
     int saved_errno = errno;
     struct team *team = watch_thread_exit() ? adopt_or_allocate(runtime) : NULL;
     if (team) {
+        team->master = thread_table_add();
         pthread_getcpuclockid(pthread_self(), &team->master_clock);
         team->busy = team->spinning = team->call.repeatable = false;
         team->pool_request = team->pool_size = 0;
@@ -92,7 +96,13 @@ bool team_add_seats(struct team *team, int count)
         struct seat *seat = aligned_alloc(_Alignof(struct seat), sizeof *seat);
         if (!seat)
             return false;
-        *seat = (struct seat){.team = team, .fiber.share.number = team->seat_count};
+        *seat = (struct seat){.team = team, .fiber.turn = TURN_CLAIMED};
+        seat->fiber.share = (struct share){.number = team->seat_count,
+                                           .level = 1,
+                                           .team = team,
+                                           .seat = seat,
+                                           .runtime = team->runtime,
+                                           .tickets = &team->carry.tickets};
         team->seats[team->seat_count] = seat;
     }
     return true;
@@ -115,14 +125,18 @@ void team_set_waits(struct team *team, enum waits waits)
     team->spinning = waits != WAITS_ASLEEP;
 }
 
-static void take_seat(struct seat *seat)
+static void take_seat(struct seat *seat, bool worker)
 {
-    self.seat = seat;
-    seat->thread = pthread_self();
+    struct thread_entry *entry = watch_thread_exit() ? thread_table_add() : NULL;
+    turns_vacate(seat);
     seat->thread_pointer = cpu_thread_pointer();
+    seat->frame = __builtin_frame_address(0);
     seat->fp_carried = false;
-    pthread_sigmask(SIG_BLOCK, NULL, &seat->signals);
-    seat->tid = watch_thread_exit() ? gettid() : 0;
+    seat->entry = entry;
+    seat->tid = entry ? entry->tid : 0;
+    if (entry && worker)
+        entry->seat = seat;
+    affinity_epoch++;
 }
 
 static void attend(struct team *team)
@@ -135,8 +149,8 @@ static void attend(struct team *team)
         return;
     }
     struct seat *seat = team->seats[number];
-    if (seat->thread_pointer != cpu_thread_pointer() || !seat->tid)
-        take_seat(seat);
+    if (!own_entry || team_seat_entry(seat) != own_entry || (number > 0 && own_entry->seat != seat))
+        take_seat(seat, number > 0);
     self.seat = seat;
     regul_observe_seat(team, number);
     if (number == 0)
@@ -147,7 +161,7 @@ static void attend(struct team *team)
     if (seat->scattered)
         turns_settle(seat);
     if (team->call.way == REGUL_WAY_TURNS)
-        turns_join(team, number == 0);
+        turns_join(seat);
     if (team->call.sampled)
         sampling_start(seat);
     errno = saved_errno;
@@ -192,17 +206,30 @@ void team_muster(struct team *team, int size, enum waits waits)
     parallel(empty_share, team, size, 0);
     team->pool_request = size;
     team->pool_size = team->call.size;
+    team->pool_binding = 0;
+}
+
+void team_forget_pool(const struct runtime *runtime)
+{
+    for (struct team *team = self.teams; team; team = team->next_of_thread)
+        if (team->runtime == runtime && (!team->busy || team->call.alone) && team->pool_request) {
+            turns_stop(team);
+            team_set_waits(team, WAITS_USUAL);
+            team->pool_request = team->pool_size = 0;
+            team->call.repeatable = false;
+        }
 }
 
 void team_after_fork(void)
 {
+    affinity_restore_in_child(own_entry);
+    thread_table_after_fork();
     for (struct team *team = self.teams; team; team = team->next_of_thread) {
         pthread_mutex_init(&team->pins.lock, NULL);
-        turns_after_fork(team);
+        team->pins.cores = 0;
+        team->master = NULL;
         team_set_waits(team, WAITS_USUAL);
     }
-    if (self.seat && !self.teams)
-        turns_after_fork(self.seat->team);
     self.teams = NULL;
     self.seat = NULL;
     all_teams = NULL;

@@ -4,12 +4,13 @@
 #define REGUL_TEAM_H
 
 #include <pthread.h>
-#include <signal.h>
 
 #include "libregul/behaviour.h"
 #include "libregul/lending.h"
 #include "libregul/link.h"
 #include "ompt_tool/carry.h"
+#include "ompt_tool/fold/team_memory.h"
+#include "ompt_tool/fold/thread_table.h"
 #include "ompt_tool/region.h"
 #include "ompt_tool/runtime.h"
 #include "ompt_tool/turns.h"
@@ -21,12 +22,13 @@
 struct seat {
     /* The real thread that last sat here. */
     _Atomic pid_t tid; /* 0 once it has ended */
-    pthread_t thread;
+    struct thread_entry *_Atomic entry;
     void *thread_pointer;
+    void *frame; /* about where on its stack the runtime calls a share */
     uint64_t fp_mode;
     bool fp_carried; /* a carried share has changed the mode since the thread last ran */
     bool scattered;  /* kept off the master's CPU until its next share begins */
-    sigset_t signals;
+    bool pinned;     /* to the team's CPUs. The lock of the pins guards it */
 
     /* Its part of a sampled call. */
     bool sampled, uncounted;
@@ -62,7 +64,7 @@ struct call {
     struct region *region;
     struct region *stretches; /* while the call is judged at its barriers */
     unsigned barriers;        /* that the master has come to */
-    unsigned can;             /* the caller's CAN_ flags */
+    unsigned form;            /* see call.h */
     bool timed, crowded;
     bool repeatable; /* its plan would do for the next call too */
     _Atomic enum regul_way way;
@@ -82,17 +84,21 @@ struct team {
     struct team *next, *next_of_thread;
     _Atomic bool in_use;
     struct runtime *runtime;
+    struct thread_entry *master; /* NULL if the table of threads is full */
     clockid_t master_clock;
     bool busy;        /* between the start of a call and its end */
     int pool_request; /* the team size that was last asked of the runtime, or 0 if that is unknown */
     int pool_size;    /* seats that have a real thread */
+    int pool_binding; /* the proc_bind clause that has placed those threads, or 0 */
     int seat_count;
     enum waits waits;
     int usual_waits;
-    bool spinning;     /* the real workers may be */
-    bool carried_last; /* so the workers may have a new floating-point mode to take up */
-    int64_t ended_ns;  /* of the last timed call */
+    bool spinning;       /* the real workers may be */
+    bool carried_last;   /* so the workers may have a new floating-point mode to take up */
+    int64_t ended_ns;    /* of the last timed call */
+    int64_t unfolded_ns; /* the same when the last unfolded call began */
     struct pins pins;
+    struct team_memory memory;
     struct region_table regions;
 
     /* See pacing.c. */
@@ -119,15 +125,22 @@ struct team {
     struct seat *seats[MAX_TEAM];
 };
 
+/* What libomp's compiled code has announced for the next fork. */
+struct held_clauses {
+    int threads, binding;
+    bool unknown; /* the runtime has been given one that regul does not know */
+};
+
 /* A carried share sees its worker's copy of this, like all else that is thread-local. */
 struct thread_self {
     struct share *share; /* the innermost that regul serves, or NULL */
     struct team *teams;  /* that this thread is the master of, one for each runtime */
     struct seat *seat;
     unsigned notice, midway;
-    bool inside;        /* it runs a share of a regulated call */
-    int pushed_threads; /* libomp's num_threads clause, until the fork */
-    bool push_held;
+    bool inside;            /* it runs a share of a regulated call */
+    int enclosures;         /* target and teams constructs that it is within */
+    struct runtime *routed; /* whose hook has led to the wrapper that is about to run, or NULL */
+    struct held_clauses clauses;
 };
 
 extern _Thread_local struct thread_self self;
@@ -146,10 +159,11 @@ static inline struct team *team_of_caller(struct runtime *runtime)
     return team_create(runtime);
 }
 
-/* The team whose share the calling thread runs, or NULL. */
-static inline struct team *team_of_share(void)
+/* The entry of the seat's thread, or NULL if that has ended. */
+static inline struct thread_entry *team_seat_entry(const struct seat *seat)
 {
-    return self.share ? self.share->team : self.inside && self.seat ? self.seat->team : NULL;
+    struct thread_entry *entry = seat->entry;
+    return entry && entry->tid == seat->tid ? entry : NULL;
 }
 
 /* Makes sure of that many seats. */
@@ -174,6 +188,9 @@ static inline void team_set_code(struct team *team, void *code, void *data)
 
 /* Runs an empty region on a real team: its threads take their seats, and then wait as asked. */
 void team_muster(struct team *team, int size, enum waits waits);
+
+/* The calling thread is about to use the runtime unregulated, which may change its pool of workers. */
+void team_forget_pool(const struct runtime *runtime);
 
 /* Forgets the parent's teams and threads in a forked child. */
 void team_after_fork(void);

@@ -4,10 +4,10 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <signal.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "libregul/util.h"
+#include "ompt_tool/arch/syscall.h"
 #include "ompt_tool/cpu.h"
 #include "ompt_tool/process.h"
 
@@ -52,17 +52,19 @@ bool thread_is_cramped(void)
 
 void futex_wait(atomic_uint *word, unsigned value, int64_t timeout_ns)
 {
-    int saved_errno = errno;
     struct timespec timeout = {timeout_ns / REGUL_SECOND, timeout_ns % REGUL_SECOND};
-    syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, timeout_ns ? &timeout : NULL, NULL, 0);
-    errno = saved_errno;
+    RAW_SYSCALL(SYS_futex, (long)word, FUTEX_WAIT_PRIVATE, value, timeout_ns ? (long)&timeout : 0);
 }
 
 void futex_wake(atomic_uint *word)
 {
-    int saved_errno = errno;
-    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
-    errno = saved_errno;
+    RAW_SYSCALL(SYS_futex, (long)word, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
+void thread_nap(int64_t duration_ns)
+{
+    struct timespec duration = {duration_ns / REGUL_SECOND, duration_ns % REGUL_SECOND};
+    RAW_SYSCALL(SYS_nanosleep, (long)&duration);
 }
 
 bool spin_while_equal(atomic_uint *word, unsigned value, bool wanted)

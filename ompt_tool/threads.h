@@ -1,4 +1,5 @@
-/* regul's own threads within the program, and how they wait. Nothing here changes errno. */
+/* regul's own threads within the program, and how they wait. Nothing here changes errno, and the waits
+ * use no thread-local data. */
 #ifndef REGUL_THREADS_H
 #define REGUL_THREADS_H
 
@@ -13,6 +14,8 @@ bool thread_start(pthread_t *thread, const char *name, void *(*main)(void *), vo
 /* Sleeps while the word holds the value, and may wake early. A timeout of 0 means none. */
 void futex_wait(atomic_uint *word, unsigned value, int64_t timeout_ns);
 void futex_wake(atomic_uint *word);
+
+void thread_nap(int64_t duration_ns);
 
 /* Returns whether the word changed. If spinning is wanted and the machine is not crowded, it tries for a
  * while. */

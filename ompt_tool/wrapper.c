@@ -35,6 +35,31 @@ struct share *wrapper_lone_share(void)
     return share;
 }
 
+/* An incomplete runtime may be another wrapper, which passes the call on to the share's. Once the runtime
+ * knows the share, it runs all nested regions itself. */
+struct share *wrapper_share_slowly(const struct runtime *runtime)
+{
+    struct share *share = self.share;
+    if (!runtime || !share->runtime)
+        return share;
+    if (runtime == share->runtime)
+        return !share->real_levels && RUNTIME_ASK(runtime, omp_get_level) == share->level ? share : NULL;
+    if (!runtime->complete)
+        home_join(share, "a library that stands in for OpenMP");
+    return NULL;
+}
+
+bool wrapper_serves_region(const struct runtime *runtime, int size)
+{
+    struct share *share = wrapper_share(runtime);
+    if (!share && runtime)
+        home_move("a second OpenMP runtime to start a team");
+    if (!share || !runtime)
+        return !runtime;
+    return (!share->joined && (size == 1 || share_nests_inactive(share))) ||
+           !home_join(share, "the runtime to start a nested team");
+}
+
 void wrapper_push_share(void)
 {
     share_push(allocate_share());

@@ -1,0 +1,105 @@
+/* System calls that bypass libc, and the registers of a thread that a signal has interrupted. */
+#ifndef REGUL_ARCH_SYSCALL_H
+#define REGUL_ARCH_SYSCALL_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/syscall.h>
+#include <ucontext.h>
+
+#define CPU_SYSCALL_ARGUMENTS 6
+#define CPU_KERNEL_MASK_BYTES 8
+
+/* Takes up to six arguments and returns -errno on failure. It touches no thread-local data, and syscall user
+ * dispatch lets it pass. */
+#define RAW_SYSCALL(number, ...) cpu_syscall(number, (const long[CPU_SYSCALL_ARGUMENTS]){__VA_ARGS__})
+
+#if defined(__x86_64__)
+
+#define CPU_RED_ZONE_BYTES 128
+#define CPU_SYSCALL_BYTES 2
+#define CPU_HAS_SYSCALL_DISPATCH true
+
+static inline long cpu_syscall(long number, const long *arguments)
+{
+    register long fourth __asm__("r10") = arguments[3];
+    register long fifth __asm__("r8") = arguments[4];
+    register long sixth __asm__("r9") = arguments[5];
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(arguments[0]), "S"(arguments[1]), "d"(arguments[2]), "r"(fourth), "r"(fifth),
+                       "r"(sixth)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+#define CONTEXT_PC(context) ((context)->uc_mcontext.gregs[REG_RIP])
+#define CONTEXT_SP(context) ((context)->uc_mcontext.gregs[REG_RSP])
+#define CONTEXT_RESULT(context) ((context)->uc_mcontext.gregs[REG_RAX])
+
+static inline void context_arguments(const ucontext_t *context, long *arguments)
+{
+    static const int registers[] = {REG_RDI, REG_RSI, REG_RDX, REG_R10, REG_R8, REG_R9};
+    for (int i = 0; i < CPU_SYSCALL_ARGUMENTS; i++)
+        arguments[i] = context->uc_mcontext.gregs[registers[i]];
+}
+
+/* Whether another thread can return from this signal frame. The kernel restores a frame with AMX state only
+ * on a thread that has used AMX, and otherwise drops the upper halves of the vector registers. */
+static inline bool context_is_portable(const ucontext_t *context)
+{
+    enum {
+        FEATURES_WORD = 59, /* of the FXSAVE area, in its bytes for software */
+        TILE_DATA = 1 << 18
+    };
+    return !(((const uint64_t *)context->uc_mcontext.fpregs)[FEATURES_WORD] & TILE_DATA);
+}
+
+/* Returns from a signal handler. libc's own way back would be trapped by syscall user dispatch. */
+__attribute__((noreturn)) static inline void context_resume(ucontext_t *context)
+{
+    __asm__ volatile("mov %0, %%rsp; syscall" : : "r"(context), "a"(SYS_rt_sigreturn) : "memory");
+    __builtin_unreachable();
+}
+
+#elif defined(__aarch64__)
+
+#define CPU_RED_ZONE_BYTES 0
+#define CPU_SYSCALL_BYTES 4
+#define CPU_HAS_SYSCALL_DISPATCH false
+
+static inline long cpu_syscall(long number, const long *arguments)
+{
+    register long x8 __asm__("x8") = number, x0 __asm__("x0") = arguments[0], x1 __asm__("x1") = arguments[1];
+    register long x2 __asm__("x2") = arguments[2], x3 __asm__("x3") = arguments[3];
+    register long x4 __asm__("x4") = arguments[4], x5 __asm__("x5") = arguments[5];
+    __asm__ volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5) : "memory");
+    return x0;
+}
+
+#define CONTEXT_PC(context) ((context)->uc_mcontext.pc)
+#define CONTEXT_SP(context) ((context)->uc_mcontext.sp)
+#define CONTEXT_RESULT(context) ((context)->uc_mcontext.regs[0])
+
+static inline void context_arguments(const ucontext_t *context, long *arguments)
+{
+    for (int i = 0; i < CPU_SYSCALL_ARGUMENTS; i++)
+        arguments[i] = (long)context->uc_mcontext.regs[i];
+}
+
+static inline bool context_is_portable(const ucontext_t *context)
+{
+    (void)context;
+    return false;
+}
+
+/* Only syscall user dispatch needs it, which is not used on this processor. */
+__attribute__((noreturn)) static inline void context_resume(ucontext_t *context)
+{
+    (void)context;
+    __builtin_trap();
+}
+
+#endif
+
+#endif

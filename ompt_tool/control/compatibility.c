@@ -1,0 +1,191 @@
+#include "ompt_tool/control/compatibility.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "libregul/util.h"
+#include "ompt_tool/call.h"
+#include "ompt_tool/interpose/libc.h"
+#include "ompt_tool/loader.h"
+#include "ompt_tool/process.h"
+
+/* Going home costs about as much as carry saves over this many calls. After an overrun it costs the wait too.
+ */
+#define CALLS_PER_MOVE 50
+#define CALLS_PER_OVERRUN 1000
+#define MOST_STRIKES 12
+
+struct obstacle {
+    const char *name, *reason;
+};
+
+/* Sanitizers keep their own record of each thread's stack. Restartable sequences need the kernel's thread and
+ * the thread pointer to agree, and make no call that regul could see. */
+#define SANITIZER "the program is built with a sanitizer"
+#define SEQUENCES "a library in the process uses restartable sequences"
+static const struct obstacle symbols[] = {
+    {"__asan_init", SANITIZER},   {"__tsan_init", SANITIZER},   {"__msan_init", SANITIZER},
+    {"__hwasan_init", SANITIZER}, {"__rseq_offset", SEQUENCES}, {"__rseq_abi", SEQUENCES},
+};
+
+/* These change how libomp divides a loop, orders a reduction or starts a share. */
+#define VARIABLE(name)                                                                                       \
+    {                                                                                                        \
+        name, name " is set"                                                                                 \
+    }
+static const struct obstacle libomp_variables[] = {
+    VARIABLE("KMP_SCHEDULE"),
+    VARIABLE("KMP_DETERMINISTIC_REDUCTION"),
+    VARIABLE("KMP_FORCE_REDUCTION"),
+    VARIABLE("KMP_REDUCTION_BARRIER"),
+    VARIABLE("KMP_REDUCTION_BARRIER_PATTERN"),
+    VARIABLE("KMP_CONSISTENCY_CHECK"),
+    VARIABLE("KMP_INHERIT_FP_CONTROL"),
+};
+
+static const char *_Atomic lasting_obstacle, *_Atomic loaded_obstacle, *_Atomic libomp_obstacle;
+
+void compatibility_rule_out_carry(const char *reason)
+{
+    if (!lasting_obstacle && !atomic_exchange(&lasting_obstacle, reason))
+        loader_generation++; /* so that no call repeats the plan of the last */
+}
+
+static bool imports(const struct elf_object *object, const char *name)
+{
+    for (struct elf_cursor cursor = {0}; elf_next_reference(object, &cursor);) {
+        const struct elf_reference *reference = &cursor.reference;
+        if (reference->symbol->st_shndx == SHN_UNDEF &&
+            ELF64_ST_BIND(reference->symbol->st_info) != STB_WEAK && strcmp(reference->name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+struct findings {
+    const char *any, *libomp;
+};
+
+static int check_object(struct dl_phdr_info *info, size_t size, void *context)
+{
+    (void)size;
+    struct findings *findings = context;
+    struct elf_object object;
+    elf_open(&object, info);
+    if (loader_is_own(info->dlpi_phdr) || elf_defines(&object, "GOMP_parallel") ||
+        elf_defines(&object, "gnu_get_libc_version") || elf_defines(&object, "_r_debug"))
+        return 0;
+    if (elf_defines(&object, "ompt_start_tool"))
+        findings->libomp = "another OMPT tool is loaded";
+    for (size_t i = 0; i < REGUL_COUNT(symbols); i++)
+        if (elf_defines(&object, symbols[i].name))
+            findings->any = symbols[i].reason;
+    if (imports(&object, "__rseq_offset"))
+        findings->any = SEQUENCES;
+    return 0;
+}
+
+void compatibility_survey(void)
+{
+    struct findings findings = {libc_is_redirected() ? NULL : "regul cannot redirect the functions of libc",
+                                process.other_tool ? "another OMPT tool runs" : NULL};
+    for (size_t i = 0; i < REGUL_COUNT(libomp_variables); i++)
+        if (getenv(libomp_variables[i].name))
+            findings.libomp = libomp_variables[i].reason;
+    elf_each_object(check_object, &findings);
+    loaded_obstacle = findings.any;
+    libomp_obstacle = findings.libomp;
+}
+
+static const char *find_carry_obstacle(const struct team *team, const struct region *region)
+{
+    const struct runtime *runtime = team->runtime;
+    if (process.settings.fold == REGUL_FOLD_TURNS)
+        return "--fold turns is set";
+    if (region->turns_only)
+        return "it is folded between the barriers of a long call";
+    if (lasting_obstacle || loaded_obstacle)
+        return lasting_obstacle ? lasting_obstacle : loaded_obstacle;
+    if (runtime->kind == REGUL_LIBOMP && libomp_obstacle)
+        return libomp_obstacle;
+    if (!runtime->behind_regul || team->call.form & FORM_OMPT)
+        return "regul sees it only as an OMPT tool";
+    if (!runtime->hooked)
+        return "regul cannot redirect the functions of its runtime";
+    if (team->call.form & FORM_TASK_REDUCTIONS)
+        return "it has task reductions";
+    if (!team->master || team->master->seat)
+        return "a worker of another team starts it";
+    return NULL;
+}
+
+struct compatibility compatibility_check(const struct team *team, const struct region *region)
+{
+    enum spinning spins = team->runtime->spins;
+    return (struct compatibility){find_carry_obstacle(team, region),
+                                  spins == SPINS_AS_ASKED       ? REGUL_WHY_BOUND
+                                  : spins == SPINS_UNCONTROLLED ? REGUL_WHY_SPINS
+                                  : team->pins.refused          ? REGUL_WHY_REFUSED
+                                  : process.machine.cpus == 1   ? REGUL_WHY_ONE_CORE
+                                                                : REGUL_WHY_UNJUDGED};
+}
+
+/* A team that goes home is started without a proc_bind clause, and must find its threads in their places. */
+const char *compatibility_check_call(const struct team *team, const struct region *region)
+{
+    const struct runtime *runtime = team->runtime;
+    if (self.enclosures)
+        return "it lies within a target or teams construct";
+    if (RUNTIME_ASK(runtime, omp_get_dynamic))
+        return "the runtime chooses the team's size (OMP_DYNAMIC)";
+    if (RUNTIME_ASK(runtime, omp_get_max_active_levels) < 1)
+        return "the runtime may start no team (OMP_MAX_ACTIVE_LEVELS)";
+    if (call_binding(team) || team->pool_binding)
+        return "a proc_bind clause moves the team's threads";
+    if (runtime->binding && team->pool_request && region->request != team->pool_request)
+        return "its bound threads change places with the team's size";
+    return NULL;
+}
+
+void compatibility_report(struct region *region, const char *reason)
+{
+    if (region->not_carried == reason || region->turns_only)
+        return;
+    region->not_carried = reason;
+    snprintf(region->ledger->not_carried, sizeof region->ledger->not_carried, "%s", reason);
+}
+
+static void report_cause(struct region *region, const char *cause)
+{
+    if (!cause) {
+        compatibility_report(region,
+                             "its threads wait for each other outside OpenMP, or a call took too long");
+        return;
+    }
+    region->not_carried = cause;
+    snprintf(region->ledger->not_carried, sizeof region->ledger->not_carried, "it calls %s", cause);
+}
+
+void compatibility_note_carried(struct region *region, bool went_home, bool overran, const char *cause)
+{
+    if (!went_home && !overran) {
+        region->clean_calls = MIN(region->clean_calls + 1, CALLS_PER_OVERRUN);
+        if (region->clean_calls == CALLS_PER_OVERRUN)
+            region->strikes = 0;
+        return;
+    }
+    bool too_soon = region->clean_calls < (overran ? CALLS_PER_OVERRUN : CALLS_PER_MOVE);
+    region->strikes = too_soon ? MIN(region->strikes + 1, MOST_STRIKES) : 0;
+    region->banned_calls = region->strikes ? 1 << 2 * region->strikes : 0;
+    region->clean_calls = 0;
+    report_cause(region, cause);
+}
+
+bool compatibility_defers_carry(struct region *region)
+{
+    if (region->banned_calls == 0)
+        return false;
+    region->banned_calls--;
+    return true;
+}

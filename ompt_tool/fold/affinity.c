@@ -1,0 +1,122 @@
+#include "ompt_tool/fold/affinity.h"
+
+#include <string.h>
+
+#include "libregul/util.h"
+#include "ompt_tool/arch/syscall.h"
+
+atomic_uint affinity_epoch = 1;
+
+static bool get_mask(pid_t tid, cpu_set_t *mask)
+{
+    CPU_ZERO(mask);
+    return RAW_SYSCALL(SYS_sched_getaffinity, tid, sizeof *mask, (long)mask) > 0;
+}
+
+static bool set_mask(pid_t tid, const cpu_set_t *mask)
+{
+    return RAW_SYSCALL(SYS_sched_setaffinity, tid, sizeof *mask, (long)mask) == 0;
+}
+
+/* Notices a change from outside the process, as by taskset. The caller holds the lock. */
+static bool refresh(struct thread_entry *entry)
+{
+    struct affinity *affinity = &entry->affinity;
+    cpu_set_t now;
+    if (entry->tid <= 0 || !get_mask(entry->tid, &now))
+        return false;
+    bool in_force = affinity->imposed && !affinity->suspended;
+    if (!CPU_EQUAL(&now, in_force ? &affinity->mask : &affinity->own)) {
+        affinity->own = now;
+        affinity->imposed = false;
+        affinity_epoch++;
+    }
+    return true;
+}
+
+bool affinity_read_own(struct thread_entry *entry, cpu_set_t *own)
+{
+    pthread_mutex_lock(&entry->affinity.lock);
+    bool known = refresh(entry);
+    *own = entry->affinity.own;
+    pthread_mutex_unlock(&entry->affinity.lock);
+    return known;
+}
+
+bool affinity_impose(struct thread_entry *entry, const cpu_set_t *mask)
+{
+    struct affinity *affinity = &entry->affinity;
+    pthread_mutex_lock(&affinity->lock);
+    bool done = affinity->imposed && CPU_EQUAL(mask, &affinity->mask);
+    if (!done && refresh(entry) && (done = affinity->suspended || set_mask(entry->tid, mask))) {
+        affinity->mask = *mask;
+        affinity->imposed = true;
+    }
+    pthread_mutex_unlock(&affinity->lock);
+    return done;
+}
+
+void affinity_restore(struct thread_entry *entry)
+{
+    struct affinity *affinity = &entry->affinity;
+    if (!affinity->imposed)
+        return;
+    pthread_mutex_lock(&affinity->lock);
+    if (refresh(entry) && affinity->imposed)
+        set_mask(entry->tid, &affinity->own);
+    affinity->imposed = false;
+    pthread_mutex_unlock(&affinity->lock);
+}
+
+void affinity_suspend(struct thread_entry *entry)
+{
+    struct affinity *affinity = &entry->affinity;
+    pthread_mutex_lock(&affinity->lock);
+    if (affinity->imposed && refresh(entry) && affinity->imposed)
+        set_mask(entry->tid, &affinity->own);
+    affinity->suspended++;
+    pthread_mutex_unlock(&affinity->lock);
+}
+
+void affinity_resume(struct thread_entry *entry)
+{
+    struct affinity *affinity = &entry->affinity;
+    pthread_mutex_lock(&affinity->lock);
+    if (--affinity->suspended == 0 && affinity->imposed)
+        affinity->imposed = set_mask(entry->tid, &affinity->mask);
+    pthread_mutex_unlock(&affinity->lock);
+}
+
+void affinity_restore_in_child(const struct thread_entry *entry)
+{
+    cpu_set_t now;
+    if (entry && get_mask(0, &now) && CPU_EQUAL(&now, &entry->affinity.mask) && entry->affinity.imposed)
+        set_mask(0, &entry->affinity.own);
+}
+
+void affinity_begin_call(struct thread_entry *entry)
+{
+    if (entry)
+        pthread_mutex_lock(&entry->affinity.lock);
+}
+
+void affinity_end_read(struct thread_entry *entry, bool succeeded, void *mask, size_t size)
+{
+    if (!entry)
+        return;
+    size = MIN(size, sizeof(cpu_set_t));
+    if (succeeded && entry->affinity.imposed && memcmp(mask, &entry->affinity.mask, size) == 0)
+        memcpy(mask, &entry->affinity.own, size);
+    pthread_mutex_unlock(&entry->affinity.lock);
+}
+
+void affinity_end_set(struct thread_entry *entry, bool succeeded)
+{
+    if (!entry)
+        return;
+    if (succeeded) {
+        entry->affinity.imposed = false;
+        refresh(entry);
+    }
+    pthread_mutex_unlock(&entry->affinity.lock);
+}

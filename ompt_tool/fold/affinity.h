@@ -1,0 +1,31 @@
+/* Imposes a CPU mask on a thread, and remembers the thread's own: the one that the user, the runtime or the
+ * program gave it. A thread whose mask somebody else has since changed is left with that mask. Nothing here
+ * changes errno. */
+#ifndef REGUL_FOLD_AFFINITY_H
+#define REGUL_FOLD_AFFINITY_H
+
+#include "ompt_tool/fold/thread_table.h"
+
+/* Rises whenever a thread's own mask may have changed, or a thread has joined a team. */
+extern atomic_uint affinity_epoch;
+
+/* These return false if the kernel refuses. */
+bool affinity_read_own(struct thread_entry *entry, cpu_set_t *own);
+bool affinity_impose(struct thread_entry *entry, const cpu_set_t *mask);
+
+void affinity_restore(struct thread_entry *entry);
+
+/* Gives the thread its own mask until the matching resume, whatever is imposed meanwhile. */
+void affinity_suspend(struct thread_entry *entry);
+void affinity_resume(struct thread_entry *entry);
+
+/* Gives the caller the entry's own mask, takes no lock and changes no memory, as a child of vfork must. */
+void affinity_restore_in_child(const struct thread_entry *entry);
+
+/* Around a call by which the program reads or sets the thread's mask. The entry may be NULL. A mask that was
+ * read is corrected to the thread's own, and one that was set becomes its own. */
+void affinity_begin_call(struct thread_entry *entry);
+void affinity_end_read(struct thread_entry *entry, bool succeeded, void *mask, size_t size);
+void affinity_end_set(struct thread_entry *entry, bool succeeded);
+
+#endif

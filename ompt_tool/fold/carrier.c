@@ -1,0 +1,57 @@
+#include "ompt_tool/fold/carrier.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+
+#include "libregul/util.h"
+#include "ompt_tool/arch/syscall.h"
+#include "ompt_tool/fold/signals.h"
+#include "ompt_tool/loader.h"
+
+_Thread_local volatile bool sigsys_unblocked;
+
+static bool may_dispatch;
+
+/* A debugger would stop at every SIGSYS. */
+static bool is_traced(void)
+{
+    char status[1024];
+    const char *line = regul_read_file("/proc/self/status", status, sizeof status) > 0
+                           ? strstr(status, "TracerPid:\t")
+                           : NULL;
+    return line && line[strlen("TracerPid:\t")] != '0';
+}
+
+static void prepare_process(void)
+{
+    int saved_errno = errno;
+    may_dispatch = CPU_HAS_SYSCALL_DISPATCH && !is_traced() &&
+                   RAW_SYSCALL(SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF) == 0;
+    signals_wrap_handlers(may_dispatch);
+    errno = saved_errno;
+}
+
+bool carrier_prepare_slowly(struct carrier *carrier)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (!carrier->prepared) {
+        pthread_once(&once, prepare_process);
+        struct address_range exempt = loader_own_range();
+        carrier->dispatches =
+            may_dispatch &&
+            RAW_SYSCALL(SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, exempt.start,
+                        exempt.end - exempt.start, (long)&carrier->selector) == 0;
+        carrier->prepared = true;
+    }
+    uint64_t blocked = 0;
+    if (carrier->dispatches)
+        RAW_SYSCALL(SYS_rt_sigprocmask, SIG_BLOCK, 0, (long)&blocked, CPU_KERNEL_MASK_BYTES);
+    return sigsys_unblocked = !(blocked >> (SIGSYS - 1) & 1);
+}
+
+void carrier_finish(struct carrier *carrier)
+{
+    if (carrier->dispatches)
+        RAW_SYSCALL(SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF);
+}

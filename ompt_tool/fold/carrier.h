@@ -1,0 +1,38 @@
+/* Readies a thread to run other threads' shares. Where the kernel has syscall user dispatch, it turns every
+ * system call of such a share into SIGSYS, which trap.h handles. Elsewhere regul sees only the calls that go
+ * through the functions that it has redirected in libc. */
+#ifndef REGUL_FOLD_CARRIER_H
+#define REGUL_FOLD_CARRIER_H
+
+#include <sys/prctl.h>
+
+#include "ompt_tool/fold/thread_table.h"
+
+#ifndef PR_SET_SYSCALL_USER_DISPATCH /* the headers of Linux before 5.11 */
+#define PR_SET_SYSCALL_USER_DISPATCH 59
+#define PR_SYS_DISPATCH_OFF 0
+#define PR_SYS_DISPATCH_ON 1
+#define SYSCALL_DISPATCH_FILTER_ALLOW 0
+#define SYSCALL_DISPATCH_FILTER_BLOCK 1
+#endif
+
+/* Whether the thread's signal mask is known to let SIGSYS through. Whatever may change the mask clears it. */
+extern _Thread_local volatile bool sigsys_unblocked;
+
+bool carrier_prepare_slowly(struct carrier *carrier);
+
+/* Returns false if the calling thread blocks SIGSYS, since a trap would then kill the process. */
+static inline bool carrier_prepare(struct carrier *carrier)
+{
+    return (sigsys_unblocked && carrier->prepared) || carrier_prepare_slowly(carrier);
+}
+
+static inline void carrier_trap_calls(struct carrier *carrier, bool on)
+{
+    carrier->selector = on ? SYSCALL_DISPATCH_FILTER_BLOCK : SYSCALL_DISPATCH_FILTER_ALLOW;
+}
+
+/* The calling thread is ending, and the kernel must not read the selector of the entry's next owner. */
+void carrier_finish(struct carrier *carrier);
+
+#endif

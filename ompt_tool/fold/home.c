@@ -1,0 +1,200 @@
+#include "ompt_tool/fold/home.h"
+
+#include <errno.h>
+
+#include "libregul/util.h"
+#include "ompt_tool/arch/syscall.h"
+#include "ompt_tool/cpu.h"
+#include "ompt_tool/fold/carrier.h"
+#include "ompt_tool/fold/team_memory.h"
+#include "ompt_tool/fold/trap.h"
+#include "ompt_tool/team.h"
+#include "ompt_tool/threads.h"
+
+#define PREEMPT_AFTER_NS REGUL_MS
+
+static void start_real_region(const struct runtime *runtime, void (*body)(void *), void *data, int size)
+{
+    ((void (*)(void (*)(void *), void *, unsigned))runtime->entries[ENTRY_GOMP_parallel_start])(body, data,
+                                                                                                size);
+}
+
+/* Returns the turn that the share had. A share that goes on running elsewhere may be waiting for a task that
+ * only its carrier's own share is free to run, so it is preempted. */
+static unsigned take_share(struct seat *seat)
+{
+    atomic_uint *turn = &seat->fiber.turn;
+    for (bool waited = false;; waited = true) {
+        unsigned found = *turn;
+        if (found != TURN_RUNNING && atomic_compare_exchange_strong(turn, &found, TURN_HOME))
+            return found;
+        if (waited)
+            trap_preempt(seat);
+        futex_wait(turn, TURN_RUNNING, PREEMPT_AFTER_NS);
+    }
+}
+
+/* What each worker runs in the real region. Until it has the share, another thread may be using its
+ * thread-local data. */
+static void run_own_share(void *argument)
+{
+    struct team *team = argument;
+    struct seat *seat = team->seats[RUNTIME_ASK(team->runtime, omp_get_thread_num)];
+    struct fiber *fiber = &seat->fiber;
+    fiber->arrived = take_share(seat) == team->carry.last_phase + 2;
+    cpu_change_fp_mode(cpu_fp_mode(), seat->fp_mode);
+    if (fiber->begun || !fiber->arrived)
+        carry_enter_fiber(seat);
+    seat->fp_mode = cpu_fp_mode();
+    seat->fp_carried = false;
+    fiber->turn = TURN_CLAIMED;
+}
+
+/* It runs with the master's thread pointer. */
+__attribute__((noinline)) static void fork_as_master(struct team *team)
+{
+    team_memory_offer(team);
+    start_real_region(team->runtime, run_own_share, team, team->carry.size);
+    team_memory_withdraw();
+}
+
+/* The master may be running its own share meanwhile. That is safe because a fork with existing threads
+ * changes only the runtime's part of the thread-local data, which a served share does not use. */
+void home_start_team(struct team *team, unsigned phase)
+{
+    struct carry *carry = &team->carry;
+    unsigned last = carry->last_phase; /* first, so that a thread which comes a whole call late fails below */
+    if (last == phase || carry->phase != phase ||
+        !atomic_compare_exchange_strong(&carry->last_phase, &last, phase))
+        return;
+    carry->going_home = true;
+    void *own_pointer = cpu_thread_pointer();
+    cpu_set_thread_pointer(team->seats[0]->thread_pointer);
+    fork_as_master(team);
+    cpu_set_thread_pointer(own_pointer);
+    carry->phase = phase + 1;
+    futex_wake(&carry->phase);
+}
+
+void home_rescue(struct team *team)
+{
+    struct carry *carry = &team->carry;
+    unsigned phase = carry->phase; /* first, so that it cannot be the next call's */
+    if (carry->going_home || carry->serial != carry->open_serial || phase % 2 == 0)
+        return;
+    for (int number = 1; number < carry->size; number++) {
+        unsigned expected = phase;
+        if (atomic_compare_exchange_strong(&team->seats[number]->fiber.turn, &expected, TURN_CLAIMED)) {
+            home_start_team(team, phase);
+            return;
+        }
+    }
+}
+
+void home_end_team(struct team *team)
+{
+    struct carry *carry = &team->carry;
+    uint64_t fp_mode = cpu_fp_mode(); /* libomp would restore that of the thread which started the team */
+    int saved_errno = errno;
+    RUNTIME_CALL(team->runtime, GOMP_parallel_end);
+    errno = saved_errno;
+    cpu_change_fp_mode(cpu_fp_mode(), fp_mode);
+    if (carry->size != team->pool_size)
+        team->pool_request = team->pool_size = carry->size;
+    team->spinning = team->waits != WAITS_ASLEEP;
+    team->seats[0]->uncounted = carry->sampled;
+    carry->went_home = true;
+    carry->serial++;
+    carry->going_home = false;
+    carry->phase = ++carry->last_phase + 3; /* beyond every turn that was given out */
+}
+
+/* An idle worker sees its share's thread-local data too, in the runtime and in signal handlers. A handler
+ * of a fault stays where it is, since the kernel has blocked the signal on that thread. */
+struct seat *home_borrowed_seat(void)
+{
+    struct seat *seat = self.share ? self.share->seat : NULL;
+    const struct thread_entry *entry = seat ? seat->fiber.carrier : NULL;
+    return entry && entry->carrier.borrowed == seat && !entry->carrier.in_fault_handler &&
+                   entry->tid == RAW_SYSCALL(SYS_gettid, 0)
+               ? seat
+               : NULL;
+}
+
+static void note_cause(struct team *team, const char *cause)
+{
+    const char *none = NULL;
+    atomic_compare_exchange_strong(&team->carry.cause, &none, cause);
+}
+
+void home_leave_carrier(struct seat *seat, const char *cause)
+{
+    note_cause(seat->team, cause);
+    seat->fiber.wants_home = true;
+    cpu_switch(&seat->fiber.context, seat->fiber.carrier_context);
+}
+
+/* Returns whether the caller is the master in its own share, and the real team runs. */
+static bool start_from_master(struct seat *seat, const char *cause)
+{
+    struct team *team = seat->team;
+    struct thread_entry *entry = seat->entry;
+    if (seat != team->seats[0] || entry->tid != RAW_SYSCALL(SYS_gettid, 0))
+        return false;
+    unsigned phase = team->carry.phase;
+    if (phase % 2 == 0 || !entry->carrier.in_own_share)
+        return phase % 2 == 0;
+    carrier_trap_calls(&entry->carrier, false);
+    note_cause(team, cause);
+    int saved_errno = errno;
+    home_start_team(team, phase);
+    errno = saved_errno;
+    while (team->carry.phase == phase)
+        futex_wait(&team->carry.phase, phase, 0);
+    return true;
+}
+
+/* Returns whether the caller now runs in the real team. */
+static bool move(struct seat *seat, const char *cause)
+{
+    if (home_borrowed_seat())
+        home_leave_carrier(seat, cause);
+    return seat->fiber.turn == TURN_HOME || start_from_master(seat, cause);
+}
+
+void home_move(const char *cause)
+{
+    const struct share *share = self.share;
+    if (share && share->seat && !share->joined)
+        move(share->seat, cause);
+}
+
+static void do_nothing(void *unused)
+{
+    (void)unused;
+}
+
+/* Repeats for the runtime what regul has served: the nested teams of one, and the settings made in each. */
+static void replay(struct share *share)
+{
+    const struct runtime *runtime = share->runtime;
+    if (share->outer) {
+        replay(share->outer);
+        start_real_region(runtime, do_nothing, NULL, 1);
+    }
+    if (share->max_threads)
+        ((void (*)(int))runtime->entries[ENTRY_omp_set_num_threads])(share->max_threads);
+    if (share->dynamic >= 0)
+        ((void (*)(int))runtime->entries[ENTRY_omp_set_dynamic])(share->dynamic);
+    share->joined = true;
+}
+
+bool home_join(struct share *share, const char *cause)
+{
+    if (!share->joined && share->seat && move(share->seat, cause)) {
+        int saved_errno = errno;
+        replay(share);
+        errno = saved_errno;
+    }
+    return share->joined;
+}

@@ -1,0 +1,39 @@
+/* Sends carried shares home: each moves to its own real thread in mid-call, and goes on there.
+ *
+ * The only way to an idle worker is a real region. So whichever thread needs the workers starts one in the
+ * master's name, with the master's thread pointer, and each worker takes over its share from there. The
+ * runtime then knows the team, and can run whatever carry does not serve. regul goes on serving the call's
+ * other constructs, since some shares are already within them. */
+#ifndef REGUL_FOLD_HOME_H
+#define REGUL_FOLD_HOME_H
+
+#include <stdbool.h>
+
+struct seat;
+struct share;
+struct team;
+
+/* Starts the real team in that phase, unless another thread does. The caller must keep the phase from ending,
+ * by holding a share that has not come to the barrier. */
+void home_start_team(struct team *team, unsigned phase);
+
+/* Starts it for a call that overruns, if a share is waiting for a thread. The monitor calls this. */
+void home_rescue(struct team *team);
+
+/* The master ends the real team, after its own share. */
+void home_end_team(struct team *team);
+
+/* The seat of the caller's share if that runs on another thread than its own, and otherwise NULL. */
+struct seat *home_borrowed_seat(void);
+
+/* Returns on the share's own thread. The cause completes "it calls ...", and may be NULL. It must last. */
+void home_leave_carrier(struct seat *seat, const char *cause);
+
+/* Makes sure that the caller runs on its own thread, and that the thread runs no other share from now on. */
+void home_move(const char *cause);
+
+/* Does the same, and makes the runtime's state for the thread agree with the share's. Returns false
+ * if that cannot be: there is no runtime, or the caller is a signal handler. */
+bool home_join(struct share *share, const char *cause);
+
+#endif

@@ -1,0 +1,311 @@
+#include "ompt_tool/fold/signals.h"
+
+#include <string.h>
+
+#include "libregul/util.h"
+#include "ompt_tool/arch/syscall.h"
+#include "ompt_tool/cpu.h"
+#include "ompt_tool/fold/carrier.h"
+#include "ompt_tool/fold/trap.h"
+#include "ompt_tool/team.h"
+#include "ompt_tool/threads.h"
+
+#define NAP_NS (50 * REGUL_US)
+#define NAPS_BEFORE_PREEMPTION 10
+/* A share that cannot be preempted may be waiting for the handler, so the handler runs beside it after all.
+ */
+#define MOST_NAPS 1000
+#define STACK_ALIGNMENT 16
+
+typedef void handler_function(int, siginfo_t *, void *);
+
+/* The kernel's layout. libc refuses to touch its own two signals, whose handlers need wrapping too. */
+struct kernel_action {
+    void *handler;
+    unsigned long flags;
+    void *restorer;
+    uint64_t mask;
+};
+
+/* What the program has asked for, wherever the kernel has one of regul's handlers. */
+static struct program_action {
+    void *_Atomic handler;
+    int flags;
+    uint64_t mask;
+} actions[NSIG];
+
+static _Atomic pid_t wrapping_pid; /* a child of vfork shares this memory, but not the handlers */
+static bool traps;
+
+struct delivery {
+    int number;
+    siginfo_t *info;
+    ucontext_t *context;
+    void *caller; /* the context to come back to from another stack */
+};
+
+static bool is_function(const void *handler)
+{
+    return handler != (void *)SIG_DFL && handler != (void *)SIG_IGN;
+}
+
+/* Not inlined, since the callers change the thread pointer. The handler may leave by a jump that keeps its
+ * signal mask, and may change the mask to which it returns. */
+__attribute__((noinline)) static void *run_handler(void *argument)
+{
+    struct delivery *delivery = argument;
+    handler_function *handler = actions[delivery->number].handler;
+    sigsys_unblocked = false;
+    if (is_function(handler))
+        handler(delivery->number, delivery->info, delivery->context);
+    sigsys_unblocked = false;
+    return delivery->caller;
+}
+
+static void run_handler_below(struct delivery *delivery, void *stack_pointer)
+{
+    uintptr_t top = ((uintptr_t)stack_pointer - CPU_RED_ZONE_BYTES) & -STACK_ALIGNMENT;
+    cpu_start(&delivery->caller, (void *)top, run_handler, delivery);
+}
+
+static bool on_share_stack(const struct fiber *fiber, const void *address)
+{
+    return (const char *)address >= fiber->stack_bottom && (const char *)address <= fiber->stack_top;
+}
+
+static bool is_fault(int number)
+{
+    return number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGILL ||
+           number == SIGTRAP || number == SIGSYS;
+}
+
+/* The lowest address that the share uses of its stack. Its owner's handler can run below it. */
+__attribute__((noinline)) static void *share_stack_end(const struct fiber *fiber, const ucontext_t *context)
+{
+    char *here = __builtin_frame_address(0), *interrupted = (char *)CONTEXT_SP(context);
+    const int room_to_wait = 1024; /* for the calls that the carrier makes before and after the handler */
+    return on_share_stack(fiber, here)          ? here - room_to_wait
+           : on_share_stack(fiber, interrupted) ? interrupted
+           : fiber->begun                       ? fiber->context
+                                                : fiber->stack_top;
+}
+
+/* The signal is for a thread that is running another thread's share. */
+static void deliver_on_carrier(struct thread_entry *entry, struct delivery *delivery)
+{
+    struct fiber *fiber = &entry->carrier.borrowed->fiber;
+    void *borrowed_pointer = cpu_thread_pointer(), *end = share_stack_end(fiber, delivery->context);
+    void *outer_pause = atomic_exchange(&fiber->paused_at, end);
+    cpu_set_thread_pointer(entry->thread_pointer);
+    if (on_share_stack(fiber, __builtin_frame_address(0)))
+        run_handler_below(delivery, fiber->carrier_context);
+    else
+        run_handler(delivery);
+    cpu_set_thread_pointer(borrowed_pointer);
+
+    /* The store comes before the load, against the owner's two steps in await_share. */
+    for (fiber->paused_at = outer_pause; fiber->handlers > 0 && !outer_pause; fiber->paused_at = NULL) {
+        fiber->paused_at = end;
+        thread_nap(NAP_NS);
+    }
+}
+
+/* Returns the lowest address that the share uses of the stack, or NULL if it uses none. */
+static void *await_share(struct seat *seat)
+{
+    struct fiber *fiber = &seat->fiber;
+    for (int naps = 1; naps < MOST_NAPS; naps++) {
+        void *paused_at = fiber->paused_at;
+        if (paused_at)
+            return paused_at;
+        if (fiber->turn != TURN_RUNNING)
+            return fiber->begun ? fiber->context : NULL;
+        if (naps % NAPS_BEFORE_PREEMPTION == 0)
+            trap_preempt(seat);
+        thread_nap(NAP_NS);
+    }
+    return NULL;
+}
+
+/* The signal is for a worker that the runtime takes to be idle. No carrier resumes its share while the count
+ * of handlers is above zero. */
+static void deliver_on_worker(struct seat *seat, struct delivery *delivery)
+{
+    struct fiber *fiber = &seat->fiber;
+    char *here = __builtin_frame_address(0);
+    fiber->handlers++;
+    void *end = await_share(seat);
+    if (end && here > fiber->stack_top && here < fiber->stack_top + 2 * IDLE_WORKER_STACK_BYTES)
+        run_handler_below(delivery, end);
+    else
+        run_handler(delivery);
+    fiber->handlers--;
+}
+
+/* No libc function may be called before the selector allows system calls. */
+static void on_signal(int number, siginfo_t *info, void *context)
+{
+    struct delivery delivery = {number, info, context, NULL};
+    struct thread_entry *entry = thread_table_find((pid_t)RAW_SYSCALL(SYS_gettid, 0));
+    if (!entry) {
+        run_handler(&delivery);
+        return;
+    }
+    struct carrier *carrier = &entry->carrier;
+    bool trapping = carrier->selector == SYSCALL_DISPATCH_FILTER_BLOCK && carrier->borrowed;
+    bool in_own_share = carrier->in_own_share; /* a handler must not start the real team */
+    carrier_trap_calls(carrier, false);
+    carrier->in_own_share = false;
+    if (carrier->borrowed && is_fault(number)) { /* the share itself has caused it */
+        carrier->in_fault_handler = true;
+        run_handler(&delivery);
+        carrier->in_fault_handler = false;
+    } else if (carrier->borrowed) {
+        deliver_on_carrier(entry, &delivery);
+    } else if (entry->seat && entry->seat->entry == entry && !self.inside &&
+               entry->seat->fiber.turn != TURN_HOME) {
+        deliver_on_worker(entry->seat, &delivery);
+    } else {
+        run_handler(&delivery);
+    }
+    carrier->in_own_share = in_own_share;
+    if (trapping && carrier->dispatches) {
+        carrier_trap_calls(carrier, true);
+        context_resume(context);
+    }
+}
+
+static long exchange_action(int number, const struct kernel_action *action, struct kernel_action *old)
+{
+    return RAW_SYSCALL(SYS_rt_sigaction, number, (long)action, (long)old, CPU_KERNEL_MASK_BYTES);
+}
+
+static void on_sigsys(int number, siginfo_t *info, void *context)
+{
+    if (trap_handle(info, context))
+        return;
+    if (actions[number].handler == SIG_DFL) {
+        exchange_action(number, &(struct kernel_action){SIG_DFL, 0, NULL, 0}, NULL);
+        RAW_SYSCALL(SYS_tgkill, RAW_SYSCALL(SYS_getpid, 0), RAW_SYSCALL(SYS_gettid, 0), number);
+    }
+    on_signal(number, info, context);
+}
+
+static bool is_wrapper(const void *handler)
+{
+    return handler == on_signal || handler == on_sigsys;
+}
+
+/* Notes the program's action, and changes it to the one for the kernel. Returns whether they differ. A share
+ * takes the frame of a trap along to its own thread, so that handler changes neither the mask nor the stack.
+ */
+static bool wrap(int number, struct kernel_action *action)
+{
+    bool trap = traps && number == SIGSYS;
+    if (is_wrapper(action->handler) || (!trap && !is_function(action->handler)))
+        return false;
+    actions[number].flags = (int)action->flags;
+    actions[number].mask = action->mask;
+    actions[number].handler = action->handler;
+    action->handler = trap ? on_sigsys : on_signal;
+    action->flags |= SA_SIGINFO;
+    if (trap) {
+        action->flags =
+            (action->flags & ~(unsigned long)(SA_ONSTACK | SA_RESETHAND)) | SA_NODEFER | SA_RESTART;
+        action->mask = 0;
+    }
+    return true;
+}
+
+/* Another thread may set the action between the two system calls. Its choice is then installed again. */
+static void wrap_installed(int number)
+{
+    struct kernel_action wanted = {0}, expected, found = {0};
+    exchange_action(number, NULL, &wanted);
+    expected = wanted;
+    for (bool differs = wrap(number, &wanted); differs && exchange_action(number, &wanted, &found) == 0;) {
+        differs = found.handler != expected.handler;
+        expected = wanted;
+        wanted = found;
+        if (differs)
+            wrap(number, &wanted);
+    }
+}
+
+static bool is_wrapping(int number)
+{
+    return wrapping_pid && number > 0 && number < NSIG && wrapping_pid == RAW_SYSCALL(SYS_getpid, 0);
+}
+
+static void show_program(int number, struct sigaction *old, const struct program_action *asked)
+{
+    if (number <= 0 || number >= NSIG || !is_wrapper(old->sa_handler))
+        return;
+    const int changed_flags = SA_SIGINFO | SA_ONSTACK | SA_RESETHAND | SA_NODEFER | SA_RESTART;
+    const int kept_flags = old->sa_sigaction == on_sigsys ? ~changed_flags : ~SA_SIGINFO;
+    old->sa_handler = asked->handler;
+    old->sa_flags = (old->sa_flags & kept_flags) | (asked->flags & ~kept_flags);
+    memcpy(&old->sa_mask, &asked->mask, sizeof asked->mask);
+}
+
+int signals_set_action(__typeof__(sigaction) *set, int number, const struct sigaction *action,
+                       struct sigaction *old)
+{
+    struct program_action before = actions[number > 0 && number < NSIG ? number : 0];
+    struct sigaction wrapped;
+    bool wrapping = is_wrapping(number), reserved = number > SIGSYS && number < SIGRTMIN;
+    if (action && wrapping && !reserved) {
+        struct kernel_action change = {action->sa_handler, (unsigned)action->sa_flags, NULL, 0};
+        memcpy(&change.mask, &action->sa_mask, sizeof change.mask);
+        wrap(number, &change);
+        wrapped = (struct sigaction){.sa_handler = change.handler, .sa_flags = (int)change.flags};
+        memcpy(&wrapped.sa_mask, &change.mask, sizeof change.mask);
+        action = &wrapped;
+    }
+    int result = set(number, action, old);
+    if (result == 0 && old)
+        show_program(number, old, &before);
+    if (!wrapping && is_wrapping(number))
+        wrap_installed(number);
+    return result;
+}
+
+sighandler_t signals_set_handler(sighandler_t (*set)(int, sighandler_t), int number, sighandler_t handler)
+{
+    sighandler_t old = set(number, handler);
+    if (is_wrapper(old))
+        old = actions[number].handler;
+    if (is_wrapping(number))
+        wrap_installed(number);
+    return old;
+}
+
+long signals_set_kernel_action(const long *arguments)
+{
+    int number = (int)arguments[0];
+    struct kernel_action *old = (struct kernel_action *)arguments[2];
+    long result = cpu_syscall(SYS_rt_sigaction, arguments);
+    if (result == 0 && old && is_wrapper(old->handler))
+        *old = (struct kernel_action){actions[number].handler, (unsigned)actions[number].flags, old->restorer,
+                                      actions[number].mask};
+    if (is_wrapping(number))
+        wrap_installed(number);
+    return result;
+}
+
+void signals_wrap_handlers(bool with_traps)
+{
+    traps = with_traps;
+    wrapping_pid = (pid_t)RAW_SYSCALL(SYS_getpid, 0);
+    struct sigaction action;
+    if (traps && sigaction(SIGSYS, NULL, &action) == 0) /* through libc, which adds the code to return */
+        signals_set_action(sigaction, SIGSYS, &action, NULL);
+    for (int number = 1; number < NSIG; number++)
+        wrap_installed(number);
+}
+
+void signals_after_fork(void)
+{
+    if (wrapping_pid)
+        wrapping_pid = (pid_t)RAW_SYSCALL(SYS_getpid, 0);
+}

@@ -1,0 +1,25 @@
+/* Runs the program's signal handlers as if no share were carried. A handler has the thread-local data and the
+ * stack of the thread that the signal was sent to, and that thread's share stands still meanwhile. Garbage
+ * collectors that stop the world rely on both. From the first carried call on, the kernel calls regul's
+ * handler in place of each of the program's. */
+#ifndef REGUL_FOLD_SIGNALS_H
+#define REGUL_FOLD_SIGNALS_H
+
+#include <signal.h>
+#include <stdbool.h>
+
+/* Wraps the handlers that are installed now. With traps, SIGSYS is handled whatever the program's action is.
+ */
+void signals_wrap_handlers(bool with_traps);
+
+/* These do what sigaction and signal do, show the program its own handlers, and keep new ones wrapped. */
+int signals_set_action(__typeof__(sigaction) *set, int number, const struct sigaction *action,
+                       struct sigaction *old);
+sighandler_t signals_set_handler(sighandler_t (*set)(int, sighandler_t), int number, sighandler_t handler);
+
+/* The same for the system call, whose arguments and result it has. */
+long signals_set_kernel_action(const long *arguments);
+
+void signals_after_fork(void);
+
+#endif

@@ -1,0 +1,99 @@
+#include "ompt_tool/fold/team_memory.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "libregul/util.h"
+#include "ompt_tool/process.h"
+#include "ompt_tool/team.h"
+
+/* Each is over twice what libgomp 16 takes. */
+#define TEAM_BYTES 4096
+#define BYTES_PER_THREAD 512
+#define ALIGNMENT 64
+
+static _Thread_local struct team_memory *_Atomic offered;
+
+static void *take_offer(size_t alignment, size_t size)
+{
+    struct team_memory *memory = offered ? atomic_exchange(&offered, NULL) : NULL;
+    if (!memory || size > memory->size || alignment > ALIGNMENT)
+        return NULL;
+    void *block = memory->block;
+    *memory = (struct team_memory){0};
+    return block;
+}
+
+static void *redirected_malloc(size_t size)
+{
+    void *block = take_offer(1, size);
+    return block ? block : malloc(size);
+}
+
+static void *redirected_memalign(size_t alignment, size_t size)
+{
+    void *block = take_offer(alignment, size);
+    return block ? block : memalign(alignment, size);
+}
+
+static int redirected_posix_memalign(void **result, size_t alignment, size_t size)
+{
+    void *block = take_offer(alignment, size);
+    if (!block)
+        return posix_memalign(result, alignment, size);
+    *result = block;
+    return 0;
+}
+
+/* Returns false if the runtime uses another allocator than regul does. It has built a team by now, so the
+ * functions that it needs for one are bound. */
+static bool redirect_allocations(const struct elf_object *object)
+{
+    const struct {
+        const char *name;
+        void *usual, *replacement;
+    } functions[] = {{"malloc", malloc, redirected_malloc},
+                     {"memalign", memalign, redirected_memalign},
+                     {"aligned_alloc", aligned_alloc, redirected_memalign},
+                     {"posix_memalign", posix_memalign, redirected_posix_memalign}};
+    for (struct elf_cursor cursor = {0}; elf_next_reference(object, &cursor);) {
+        const struct elf_reference *reference = &cursor.reference;
+        for (size_t i = 0; i < REGUL_COUNT(functions); i++)
+            if (strcmp(reference->name, functions[i].name) == 0 && !elf_contains(object, *reference->slot) &&
+                (*reference->slot != functions[i].usual ||
+                 !elf_rebind(object, reference->slot, functions[i].replacement)))
+                return false;
+    }
+    return true;
+}
+
+bool team_memory_reserve(struct team *team)
+{
+    struct runtime *runtime = team->runtime;
+    size_t size = TEAM_BYTES + (size_t)team->pool_size * BYTES_PER_THREAD;
+    if (runtime->kind == REGUL_LIBOMP || team->memory.size >= size) /* libomp shrinks a team in place */
+        return true;
+    int saved_errno = errno;
+    pthread_mutex_lock(&process.lock);
+    if (!runtime->allocations_checked)
+        runtime->allocations_redirected = redirect_allocations(&runtime->object);
+    runtime->allocations_checked = true;
+    pthread_mutex_unlock(&process.lock);
+    free(team->memory.block);
+    team->memory.block = runtime->allocations_redirected ? aligned_alloc(ALIGNMENT, size) : NULL;
+    team->memory.size = team->memory.block ? size : 0;
+    errno = saved_errno;
+    return team->memory.block;
+}
+
+void team_memory_offer(struct team *team)
+{
+    offered = &team->memory;
+}
+
+void team_memory_withdraw(void)
+{
+    offered = NULL;
+}

@@ -1,0 +1,52 @@
+/* An entry for each kernel thread that runs shares. A signal handler can find it by the thread's id, which it
+ * must, since the thread pointer may be another thread's. Entries are reused and never freed. */
+#ifndef REGUL_FOLD_THREAD_TABLE_H
+#define REGUL_FOLD_THREAD_TABLE_H
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+struct seat;
+
+/* See affinity.h. Any thread may change it under the lock. */
+struct affinity {
+    pthread_mutex_t lock;
+    _Atomic bool imposed; /* the kernel has regul's mask, and not the thread's own */
+    int suspended;        /* how many calls need the thread's own mask at the moment */
+    cpu_set_t own, mask;
+};
+
+/* See carrier.h. Only the thread itself changes it. */
+struct carrier {
+    volatile char selector; /* the kernel reads this at every system call, once the thread dispatches */
+    bool prepared, dispatches;
+    volatile bool in_fault_handler;
+    volatile bool in_own_share;     /* it is a master that runs share 0 of a carried call */
+    struct seat *volatile borrowed; /* whose share it is running, or about to run */
+};
+
+struct thread_entry {
+    _Alignas(64) _Atomic pid_t tid; /* 0 while the entry is free */
+    pthread_t thread;
+    void *thread_pointer;
+    struct seat *seat; /* where it last sat as a worker, or NULL */
+    struct carrier carrier;
+    struct affinity affinity;
+};
+
+/* The calling thread's entry, or NULL. In a carried share it is that of the share's own thread. */
+extern _Thread_local struct thread_entry *own_entry;
+
+/* Gives the calling thread an entry unless it has one. Returns NULL if the table is full. */
+struct thread_entry *thread_table_add(void);
+void thread_table_remove(void);
+
+/* These are async-signal-safe, and return NULL for a thread that has no entry. */
+struct thread_entry *thread_table_find(pid_t tid);
+struct thread_entry *thread_table_find_pthread(pthread_t thread);
+
+void thread_table_after_fork(void);
+
+#endif

@@ -1,0 +1,143 @@
+#include "ompt_tool/fold/trap.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+
+#include "libregul/util.h"
+#include "ompt_tool/arch/syscall.h"
+#include "ompt_tool/cpu.h"
+#include "ompt_tool/fold/carrier.h"
+#include "ompt_tool/fold/home.h"
+#include "ompt_tool/loader.h"
+#include "ompt_tool/team.h"
+
+#define DISPATCH_CODE 2 /* SYS_USER_DISPATCH, which libc's headers lack */
+/* A lock that another running thread holds is free again by then. A longer wait may be for another share. */
+#define LONGEST_WAIT_NS (100 * REGUL_US)
+
+/* These never block, and do the same on every thread. Allocators make most of them. */
+static const long neutral_calls[] = {
+    SYS_brk,   SYS_mmap,       SYS_munmap,    SYS_mremap, SYS_mprotect,   SYS_madvise,
+    SYS_mbind, SYS_move_pages, SYS_getrandom, SYS_getpid, SYS_membarrier, SYS_gettimeofday,
+};
+
+/* Its address tells regul's own SIGSYS from one that the program queues. */
+static char preemption_tag;
+
+static bool futex_in_place(const long *arguments, long *result)
+{
+    int command = (int)arguments[1] & FUTEX_CMD_MASK, private = (int)arguments[1] & FUTEX_PRIVATE_FLAG;
+    if (command == FUTEX_WAKE || command == FUTEX_WAKE_BITSET) {
+        *result = cpu_syscall(SYS_futex, arguments);
+        return true;
+    }
+    if (command != FUTEX_WAIT &&
+        !(command == FUTEX_WAIT_BITSET && (uint32_t)arguments[5] == FUTEX_BITSET_MATCH_ANY))
+        return false;
+    struct timespec limit = {0, LONGEST_WAIT_NS};
+    *result = RAW_SYSCALL(SYS_futex, arguments[0], FUTEX_WAIT | private, arguments[2], (long)&limit);
+    return *result != -ETIMEDOUT && *result != -EINTR;
+}
+
+bool trap_call_in_place(const struct seat *seat, long number, const long *arguments, long *result)
+{
+    if (number == SYS_futex)
+        return futex_in_place(arguments, result);
+    if (number == SYS_gettid) {
+        *result = seat->tid;
+        return true;
+    }
+    if (number == SYS_clock_gettime && !trap_is_thread_clock((clockid_t)arguments[0])) {
+        *result = cpu_syscall(number, arguments);
+        return true;
+    }
+    for (size_t i = 0; i < REGUL_COUNT(neutral_calls); i++)
+        if (number == neutral_calls[i]) {
+            *result = cpu_syscall(number, arguments);
+            return true;
+        }
+    return false;
+}
+
+const char *trap_describe_call(long number)
+{
+    switch (number) {
+    case SYS_futex:
+    case SYS_sched_yield:
+    case SYS_nanosleep:
+    case SYS_clock_nanosleep:
+        return "the kernel to wait";
+    case SYS_read:
+    case SYS_write:
+    case SYS_pread64:
+    case SYS_pwrite64:
+    case SYS_writev:
+    case SYS_openat:
+        return "the kernel for input or output";
+    default:
+        return "the kernel for something that depends on its thread";
+    }
+}
+
+/* The signal frame lies on the share's stack and moves with it. It holds the carrier's signal mask and
+ * alternate stack, which the worker must not take over when it returns from the handler. */
+static void go_home(struct seat *seat, ucontext_t *context, const char *cause)
+{
+    home_leave_carrier(seat, cause);
+    RAW_SYSCALL(SYS_rt_sigprocmask, SIG_BLOCK, 0, (long)&context->uc_sigmask, CPU_KERNEL_MASK_BYTES);
+    RAW_SYSCALL(SYS_sigaltstack, 0, (long)&context->uc_stack);
+}
+
+static void on_system_call(struct carrier *carrier, long number, ucontext_t *context)
+{
+    struct seat *seat = carrier->borrowed;
+    long arguments[CPU_SYSCALL_ARGUMENTS], result;
+    context_arguments(context, arguments);
+    if (seat && trap_call_in_place(seat, number, arguments, &result)) {
+        CONTEXT_RESULT(context) = result;
+        context_resume(context);
+    }
+    CONTEXT_PC(context) -= CPU_SYSCALL_BYTES; /* the call is made again */
+    if (seat && cpu_thread_pointer() == seat->thread_pointer) {
+        go_home(seat, context, trap_describe_call(number));
+    } else { /* The master's own share is watched only because it might block SIGSYS. */
+        carrier_trap_calls(carrier, false);
+        sigsys_unblocked = false;
+    }
+}
+
+/* regul's own code may be half way through a switch, or hold a lock. */
+static void on_preemption(struct carrier *carrier, ucontext_t *context)
+{
+    struct seat *seat = carrier->borrowed;
+    if (carrier->selector == SYSCALL_DISPATCH_FILTER_ALLOW)
+        return;
+    if (!seat || cpu_thread_pointer() != seat->thread_pointer || loader_is_own((void *)CONTEXT_PC(context)) ||
+        !context_is_portable(context))
+        context_resume(context);
+    go_home(seat, context, NULL);
+}
+
+bool trap_handle(siginfo_t *info, ucontext_t *context)
+{
+    struct thread_entry *entry = thread_table_find((pid_t)RAW_SYSCALL(SYS_gettid, 0));
+    if (!entry || !entry->carrier.dispatches)
+        return false;
+    if (info->si_code == DISPATCH_CODE)
+        on_system_call(&entry->carrier, info->si_syscall, context);
+    else if (info->si_code == SI_QUEUE && info->si_value.sival_ptr == &preemption_tag)
+        on_preemption(&entry->carrier, context);
+    else
+        return false;
+    return true;
+}
+
+void trap_preempt(const struct seat *seat)
+{
+    const struct thread_entry *entry = seat->fiber.carrier;
+    if (!entry || !entry->carrier.dispatches || entry->carrier.borrowed != seat)
+        return;
+    siginfo_t info = {.si_signo = SIGSYS, .si_code = SI_QUEUE};
+    info.si_value.sival_ptr = &preemption_tag;
+    RAW_SYSCALL(SYS_rt_tgsigqueueinfo, RAW_SYSCALL(SYS_getpid, 0), entry->tid, SIGSYS, (long)&info);
+}

@@ -1,0 +1,39 @@
+/* Redirects the functions of libc whose effect depends on the calling kernel thread, for every object in the
+ * process. A carried share goes home before it calls one, and a pinned thread sees and passes on its own
+ * mask. */
+#ifndef REGUL_INTERPOSE_LIBC_H
+#define REGUL_INTERPOSE_LIBC_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Does that once. The caller holds the loader's lock. */
+void libc_redirect(void);
+
+bool libc_is_redirected(void);
+
+/* regul's version of a function. It calls libc's through the pointer, since regul's own reference may be
+ * bound to another interposer, which would call the detour again. */
+struct detour {
+    const char *name;
+    void *function;
+    void **real;
+};
+
+/* Declares the pointer real_NAME, and begins the function detour_NAME. */
+#define DETOUR(type, name, ...)                                                                              \
+    static type (*real_##name)(__VA_ARGS__);                                                                 \
+    static type detour_##name(__VA_ARGS__)
+#define DETOUR_ENTRY(name)                                                                                   \
+    {                                                                                                        \
+#name, detour_##name, (void **)&real_##name                                                          \
+    }
+
+/* Each list ends with an entry that has no name. */
+extern const struct detour libc_thread_detours[], libc_affinity_detours[], libc_signal_detours[];
+
+/* The system calls behind the affinity detours, with their arguments and results. */
+long libc_get_affinity(const long *arguments);
+long libc_set_affinity(const long *arguments);
+
+#endif

@@ -1,0 +1,24 @@
+/* Detours for the functions that install signal handlers. See fold/signals.h. */
+#include "ompt_tool/fold/signals.h"
+#include "ompt_tool/interpose/libc.h"
+
+DETOUR(int, sigaction, int number, const struct sigaction *action, struct sigaction *old)
+{
+    return signals_set_action(real_sigaction, number, action, old);
+}
+
+#define HANDLER_DETOUR(name)                                                                                 \
+    DETOUR(sighandler_t, name, int number, sighandler_t handler)                                             \
+    {                                                                                                        \
+        return signals_set_handler(real_##name, number, handler);                                            \
+    }
+
+HANDLER_DETOUR(signal)
+HANDLER_DETOUR(sysv_signal)
+
+const struct detour libc_signal_detours[] = {
+    DETOUR_ENTRY(sigaction),
+    DETOUR_ENTRY(signal),
+    DETOUR_ENTRY(sysv_signal),
+    {0},
+};

@@ -1,0 +1,138 @@
+#include "ompt_tool/interpose/runtime_hooks.h"
+
+#include <string.h>
+
+#include "ompt_tool/interpose/patterns.h"
+#include "ompt_tool/kmp.h"
+#include "ompt_tool/loader/hook.h"
+#include "ompt_tool/loader/redirect.h"
+
+static const char *const entry_points[] = {"GOMP_*", "GOACC_*", "omp_*",  "ompc_*",
+                                           "kmp_*",  "kmpc_*",  "__kmp*", "__tgt_*"};
+
+/* These need no team, so a carried share can call the real ones. */
+static const char *const harmless[] = {
+    "GOMP_atomic_*",
+    "GOMP_critical_*",
+    "GOMP_PLUGIN_*",
+    "__kmpc_atomic_*",
+    "__kmpc_critical*",
+    "__kmpc_end_critical",
+    "__kmpc_flush",
+    "__kmpc_global_thread_num",
+    "__kmpc_ok_to_fork",
+    "__kmpc_begin",
+    "__kmpc_end",
+    "omp_init_lock*",
+    "omp_destroy_lock*",
+    "omp_set_lock*",
+    "omp_unset_lock*",
+    "omp_test_lock*",
+    "omp_get_wtick*",
+    "omp_get_cancellation*",
+    "omp_get_max_task_priority*",
+    "omp_get_num_places*",
+    "omp_get_place_*",
+    "omp_get_supported_active_levels*",
+    "omp_is_initial_device*",
+};
+
+/* These may start, end or place the calling thread's workers, or change how they wait. */
+static const char *const pool_changers[] = {"GOMP_parallel*", "GOMP_teams*", "__kmpc_fork_*",
+                                            "omp_pause_*",    "kmp_set_*",   "kmpc_set_*"};
+
+/* The real types are in the files that define them. Only the addresses are needed here. */
+#define DECLARE(name) void name(void);
+#define ADDRESS(name) name,
+WRAPPED_ENTRIES(DECLARE)
+HOOKED_ENTRIES(DECLARE)
+static void (*const wrappers[])(void) = {WRAPPED_ENTRIES(ADDRESS) HOOKED_ENTRIES(ADDRESS)};
+
+static void *enter_wrapper(const struct hook *hook)
+{
+    self.routed = hook->runtime->held ? hook->runtime : loader_hold(hook->runtime);
+    return hook->wrapper;
+}
+
+static void *enter_runtime(const struct hook *hook)
+{
+    struct share *share = self.share;
+    if (share && share->runtime == hook->runtime)
+        home_join(share, hook->name);
+    return hook->target;
+}
+
+static void *enter_pool_changer(const struct hook *hook)
+{
+    enter_runtime(hook);
+    kmp_push_clauses(hook->runtime, NULL);
+    team_forget_pool(hook->runtime);
+    return hook->target;
+}
+
+/* The clause belongs to the next fork, which must therefore be the runtime's own. */
+static void *enter_unknown_push(const struct hook *hook)
+{
+    enter_pool_changer(hook);
+    self.clauses.unknown = true;
+    return hook->target;
+}
+
+struct installation {
+    struct runtime *runtime;
+    bool complete;
+};
+
+/* An old version of a function is another function, and is not wrapped. */
+static void *find_wrapper(const struct runtime *runtime, const struct definition *definition)
+{
+    for (size_t entry = 0; entry < REGUL_COUNT(wrappers); entry++)
+        if (runtime->entries[entry] == definition->function &&
+            strcmp(entry_names[entry], definition->name) == 0)
+            return wrappers[entry];
+    return NULL;
+}
+
+static void *choose_hook(const struct definition *definition, void *context)
+{
+    struct installation *installation = context;
+    const char *name = definition->name;
+    if (!MATCHES(name, entry_points) || MATCHES(name, harmless))
+        return NULL;
+    struct hook hook = {enter_runtime, name, definition->function,
+                        find_wrapper(installation->runtime, definition), installation->runtime};
+    if (hook.wrapper)
+        hook.enter = enter_wrapper;
+    else if (strncmp(name, "__kmpc_push_", strlen("__kmpc_push_")) == 0)
+        hook.enter = enter_unknown_push;
+    else if (MATCHES(name, pool_changers))
+        hook.enter = enter_pool_changer;
+    void *address = hook_create(hook);
+    installation->complete &= address != NULL;
+    return address;
+}
+
+/* A runtime's calls of its own functions are part of a call that regul has already passed on. */
+static bool bind_to_itself(const struct elf_object *object)
+{
+    bool bound = true;
+    for (struct elf_cursor cursor = {0}; elf_next_reference(object, &cursor);) {
+        const struct elf_reference *reference = &cursor.reference;
+        const Elf64_Sym *symbol = reference->symbol;
+        if (symbol->st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
+            MATCHES(reference->name, entry_points) && !MATCHES(reference->name, harmless))
+            bound &= elf_rebind(object, reference->slot, (void *)(object->base + symbol->st_value));
+    }
+    return bound;
+}
+
+void runtime_hooks_install(struct runtime *runtime)
+{
+    if (runtime->hooks_tried || !runtime->behind_regul || !runtime_stands_alone(runtime))
+        return;
+    runtime->hooks_tried = true;
+    struct installation installation = {runtime, true};
+    runtime->hooked = bind_to_itself(&runtime->object) &&
+                      redirect_functions(&runtime->object, choose_hook, &installation) &&
+                      installation.complete;
+}
