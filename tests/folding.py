@@ -20,6 +20,7 @@ FAMILIES = ["gcc", "clang"]
 TEAMS = [2, 3, 8]
 QUICK_CALLS = 2000
 FEW_CALLS = 150
+CLEAN_CALLS = 501  # as in cases/thread/modes.h
 THOROUGH = "TEST_THOROUGH" in os.environ
 TIMEOUT = int(os.environ.get("TEST_TIMEOUT", 60))
 
@@ -85,6 +86,11 @@ def check_folded(calls, mode, carried=False):
         assert calls.folded > calls.total / 2, calls
     if mode == "carry" and carried:
         assert calls.carry > calls.total / 2, calls
+
+
+def mostly_carried(calls, least, most):
+    """The number of regions with that many calls of which most were carried."""
+    return sum(least <= sum(region) <= most and region[2] > sum(region) / 2 for region in calls.regions)
 
 
 def quick_calls(mode):

@@ -5,6 +5,7 @@ import re
 
 import pytest
 from folding import FAMILIES, FEW_CALLS, TIMEOUT, check_folded, each_family, needs_two_cpus, run_regulated
+from runtimes import each_runtime, on_runtime
 from support import build, run
 
 pytestmark = needs_two_cpus
@@ -89,6 +90,12 @@ def test_program_that_pins_its_own_threads(steps, family, way):
 @each_family
 def test_program_that_pins_threads_which_the_runtime_has_bound(family, way):
     check_binding(family, way, ["plain", "pin_apart"], {"OMP_PROC_BIND": "true"})
+
+
+@each_way
+@each_runtime
+def test_other_runtimes(runtime, family, way):
+    check_binding(family, way, ["plain", "spread"], {"OMP_PLACES": PLACES, **on_runtime(runtime, family)})
 
 
 @each_family

@@ -1,12 +1,9 @@
 """regul does no harm in whatever program it is preloaded into."""
 
-import functools
-import shutil
-from pathlib import Path
-
 import pytest
 from folding import (FAMILIES, MODES, THOROUGH, check_case, check_folded, each_family, each_mode, library,
                      needs_two_cpus, rehearsals, run_regulated)
+from runtimes import system_library, with_own_runtime
 from support import CASES, LIBRARY, build, run
 
 pytestmark = needs_two_cpus
@@ -16,24 +13,6 @@ LIBRARIES = {"own_hwloc": ["-lhwloc"], "own_papi": ["-lpapi", "-lsde"]}
 PROGRAMS = ["allocating", "exec", "exit_in_share", "fault_handler", "fork", "fork_in_share", "looked_up",
             "many_starters", "no_memory", "no_more_threads", "set_ids", "signal_storm", "signal_to_self",
             "signal_waiter", "named_threads", "thread_clock"]
-
-
-@functools.cache
-def system_library(name):
-    path = Path(run(["gcc", f"-print-file-name={name}"]).stdout.strip())
-    assert path.exists(), f"{name} is missing: run 'make deps'"
-    return path.resolve()
-
-
-def plugin_with_own_runtime(folder, name, *flags):
-    """Does what auditwheel does to a Python extension."""
-    plugin, runtime = folder / f"{name}.so", folder / f"libgomp-{name}.so.1"
-    shutil.copy(library("hosts/plugin.c", "gcc", *flags), plugin)
-    shutil.copy(system_library("libgomp.so.1"), runtime)
-    for edit in (["--set-soname", runtime.name, runtime], ["--set-rpath", "$ORIGIN", plugin],
-                 ["--replace-needed", "libgomp.so.1", runtime.name, plugin]):
-        assert run(["patchelf", *edit]).returncode == 0
-    return plugin
 
 
 def run_plugins(how, plugins, mode):
@@ -78,13 +57,13 @@ def test_numpy_on_openblas(mode):
 @each_mode
 def test_plugins_opened_and_closed_by_turns(mode, tmp_path):
     gcc, clang = (library("hosts/plugin.c", family) for family in FAMILIES)
-    run_plugins("by-turns", [gcc, plugin_with_own_runtime(tmp_path, "a"), clang, gcc], mode)
+    run_plugins("by-turns", [gcc, with_own_runtime(gcc, tmp_path, "a"), clang, gcc], mode)
 
 
 @each_mode
 @pytest.mark.parametrize("how", ["together", "visiting"])
 def test_two_copies_of_libgomp(how, mode, tmp_path):
-    run_plugins(how, [plugin_with_own_runtime(tmp_path, name) for name in "ab"], mode)
+    run_plugins(how, [with_own_runtime(library("hosts/plugin.c"), tmp_path, name) for name in "ab"], mode)
 
 
 @each_mode

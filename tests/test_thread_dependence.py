@@ -4,14 +4,13 @@ result however late that comes. The process's other regions are still carried.""
 import re
 
 import pytest
-from folding import (FEW_CALLS, QUICK_CALLS, THOROUGH, TIMEOUT, check_folded, each_family, library, needs_two_cpus,
-                     run_regulated)
+from folding import (CLEAN_CALLS, FEW_CALLS, QUICK_CALLS, THOROUGH, TIMEOUT, check_folded, each_family, library,
+                     mostly_carried, needs_two_cpus, run_regulated)
 from support import CASES, LIBRARY, build, run
 
 pytestmark = needs_two_cpus
 
 PROGRAMS = ["ids", "mutexes", "signals", "attributes", "collector", "late_constructs"]
-CLEAN_CALLS = 501  # as in cases/thread/modes.h
 TEAMS_AND_CORES = [(3, 1), (4, 2), *([(8, 1), (8, 2)] if THOROUGH else [])]
 # No share can be carried by a thread that blocks every signal, which these leave the first thread doing.
 SECOND_REGION_UNCARRIED = {"all_blocked_for_good"}
@@ -32,11 +31,6 @@ def prepare(program, name, family):
         return [build(f"thread/{program}.c", family), name], {}
     linked, late = (library("thread/id_library.c", "gcc", *flags, openmp=False) for flags in ([], ["-fno-plt"]))
     return [build("thread/ids.c", family, linked), name], {"CASE_LIBRARY": late}
-
-
-def mostly_carried(calls, least, most):
-    """The number of regions with that many calls of which most were carried."""
-    return sum(least <= sum(region) <= most and region[2] > sum(region) / 2 for region in calls.regions)
 
 
 @each_family

@@ -3,9 +3,7 @@
  *
  * TEAM_CPUS lists, for each step, the CPUs that no thread may leave, as in "0,1 1". With ONE_CORE set, most
  * calls must run on a single CPU. */
-#include <sched.h>
 #include <stdarg.h>
-#include <string.h>
 
 #include "tests/cases/thread/placement.h"
 
@@ -164,32 +162,9 @@ static const struct step {
     {0},
 };
 
-/* Reads a list such as "0-2,5", and returns what follows it. */
-static char *read_cpus(char *text, cpu_set_t *cpus)
-{
-    CPU_ZERO(cpus);
-    do {
-        long first = strtol(text + (*text == ','), &text, 10);
-        long last = *text == '-' ? strtol(text + 1, &text, 10) : first;
-        for (; first <= last; first++)
-            CPU_SET(first, cpus);
-    } while (*text == ',');
-    return text;
-}
-
 static void check_kernel_mask(pid_t id)
 {
-    static const char label[] = "Cpus_allowed_list:";
-    char line[LINE_BYTES];
-    cpu_set_t mask, both;
-    snprintf(line, sizeof line, "/proc/self/task/%d/status", id);
-    FILE *status = fopen(line, "r");
-    CHECK(status);
-    do
-        CHECK(fgets(line, sizeof line, status));
-    while (strncmp(line, label, strlen(label)) != 0);
-    fclose(status);
-    read_cpus(line + strlen(label), &mask);
+    cpu_set_t mask = kernel_mask(id), both;
     CPU_AND(&both, &mask, &team_cpus);
     CHECK(CPU_EQUAL(&both, &mask));
 }

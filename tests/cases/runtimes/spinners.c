@@ -1,0 +1,58 @@
+/* Looks at a team of two now and then, and prints three counts: the looks, those that found both threads
+ * confined to the same CPU, and those of them in which the waiting thread spun. */
+#include "tests/cases/thread/placement.h"
+
+#define LOOKS 20
+#define CALLS_BETWEEN_LOOKS 3
+#define NAP_US 2000
+/* A thread that goes straight to sleep uses a small part of this. */
+#define SPINNING_NS 600000
+
+static pid_t worker_id;
+static clockid_t worker_clock;
+
+static bool pinned_together(void)
+{
+    cpu_set_t first = kernel_mask(getpid()), second = kernel_mask(worker_id);
+    return CPU_COUNT(&first) == 1 && CPU_EQUAL(&first, &second);
+}
+
+static long worker_ns(void)
+{
+    struct timespec used;
+    CHECK(clock_gettime(worker_clock, &used) == 0);
+    return used.tv_sec * 1000000000 + used.tv_nsec;
+}
+
+/* Returns whether the threads were pinned together, if asked to look. */
+static bool region(bool look)
+{
+    bool together = false;
+#pragma omp parallel num_threads(2)
+    {
+        if (omp_get_thread_num() == 1) {
+            worker_id = own_id();
+            worker_clock = own_clock();
+        } else if (look) {
+            together = pinned_together();
+            usleep(NAP_US);
+        }
+#pragma omp barrier
+    }
+    return together;
+}
+
+int main(void)
+{
+    int together_count = 0, spinning_count = 0;
+    for (int look = 0; look < LOOKS; look++) {
+        for (int call = 0; call < CALLS_BETWEEN_LOOKS; call++)
+            region(false);
+        long before_ns = worker_ns();
+        bool together = region(true);
+        usleep(NAP_US); /* the worker now waits for the next region */
+        together_count += together;
+        spinning_count += together && worker_ns() - before_ns > SPINNING_NS;
+    }
+    printf("%d %d %d\n", LOOKS, together_count, spinning_count);
+}
