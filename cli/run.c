@@ -75,7 +75,7 @@ static int run_program(struct child *child, const struct run_options *options, s
 {
     char folder[PATH_MAX] = "";
     unsetenv(REGUL_LEDGER_VARIABLE);
-    if (!options->settings.quiet)
+    if (!options->settings.quiet || options->json)
         outcome->ledger_error = make_ledger_folder(folder);
     int64_t start_ns = regul_now_ns();
     int failure = child_start(child, options->words);
@@ -108,16 +108,17 @@ static int run(struct child *child, const struct run_options *options, char **en
     child_release_signals(child);
     if (ready && companion)
         companion->end(companion->context, !failure);
-    bool speaks = !failure && !options->settings.quiet && recording.launch.rank == 0;
+    bool speaks = !failure && !options->settings.quiet && !options->json && recording.launch.rank == 0;
     if (speaks)
         run_summary_print(&outcome);
-    regul_totals_free(&outcome.totals);
-    if (failure) {
+    if (failure)
         run_recording_cancel(&recording);
-        return failure;
-    }
-    run_recording_end(&recording, child, options->words, &outcome, speaks);
-    return child_imitate(interruption ? W_EXITCODE(0, interruption) : child->status);
+    else
+        run_recording_end(&recording, child, options->words, &outcome, speaks);
+    if (!failure && options->json && recording.launch.rank == 0)
+        run_summary_print_json(&outcome);
+    regul_totals_free(&outcome.totals);
+    return failure ? failure : child_imitate(interruption ? W_EXITCODE(0, interruption) : child->status);
 }
 
 /* A job is no part of the recorded run. */

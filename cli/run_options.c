@@ -22,14 +22,15 @@ static void print_help(void)
     printf(HELP_ROW, "--trace", "record an OTF2 trace there too");
     printf(HELP_ROW, "--filter FILE", "leave these functions and phases out of call paths");
     printf(HELP_ROW, "--counters EVENTS", "record these events too; commas separate them");
+    printf(HELP_ROW, "--json", "print the summary as one line of JSON");
     for (const struct regul_setting *setting = regul_setting_table; setting->option; setting++) {
         char usage[64];
         snprintf(usage, sizeof usage, "--%s %s", setting->option, setting->value ? setting->value : "");
         printf(HELP_ROW, usage, setting->help);
     }
     printf(HELP_ROW, "--no-remember", "ignore what earlier runs learnt, and keep nothing");
-    puts("\nEach option but the --fill ones has a variable: --min-gain is REGUL_MIN_GAIN,\n"
-         "and --no-remember is REGUL_REMEMBER=0.\n"
+    puts("\nEach option but --json and the --fill ones has a variable: --min-gain is\n"
+         "REGUL_MIN_GAIN, and --no-remember is REGUL_REMEMBER=0.\n"
          "The exit status is PROGRAM's, or 125 if regul fails, 126 if PROGRAM cannot be\n"
          "run, and 127 if it is not found.");
 }
@@ -118,6 +119,8 @@ static bool take_option(struct run_options *options, char *word, char ***rest)
         return take_text("counters", REGUL_COUNTERS_VARIABLE, value_of(word, rest), "the names of events");
     if (strcmp(word, "--no-remember") == 0)
         return set_variable("REGUL_REMEMBER", "0");
+    if (strcmp(word, "--json") == 0)
+        return options->json = true;
     if (is_option(word, "fill-end"))
         return take_fill_end(options, value_of(word, rest));
     for (const struct regul_setting *setting = regul_setting_table; setting->option; setting++)

@@ -13,6 +13,7 @@ struct run_options {
     int fill_count;
     enum fill_end fill_end;
     char **words; /* the program and its arguments */
+    bool json;    /* the summary is for a script */
     bool help;    /* it has been printed, and there is nothing more to do */
 };
 

@@ -9,6 +9,7 @@
 #include "libregul/message.h"
 #include "libregul/run_directory.h"
 #include "libregul/util.h"
+#include "report/bottom_line.h"
 #include "report/part.h"
 
 static bool check_counter(const char *name, int *count, int *papi_count)
@@ -97,17 +98,15 @@ static json_t *describe_rank(int status, char **words, const struct run_outcome 
 {
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
-    json_t *command = json_array(), *jobs = json_array();
+    json_t *command = json_array();
     for (; *words; words++)
         json_array_append_new(command, part_string(*words));
-    for (const struct fill_job *job = outcome->jobs; job < outcome->jobs + outcome->job_count; job++)
-        json_array_append_new(jobs, json_pack("{so sb sb sf}", "command", part_string(job->command),
-                                              "started", job->started, "killed", job->killed, "core_seconds",
-                                              job->core_seconds));
-    return json_pack("{ss si so ss so so so}", "format", "regul rank", "version", REGUL_RUN_VERSION,
+    return json_pack("{ss si so ss so so so so}", "format", "regul rank", "version", REGUL_RUN_VERSION,
                      "command", command, "host", regul_plain_name(host), "status",
                      WIFEXITED(status) ? json_integer(WEXITSTATUS(status)) : json_null(), "signal",
-                     WIFSIGNALED(status) ? json_integer(WTERMSIG(status)) : json_null(), "jobs", jobs);
+                     WIFSIGNALED(status) ? json_integer(WTERMSIG(status)) : json_null(), "jobs",
+                     run_summary_jobs(outcome), "estimate",
+                     bottom_line_json(&outcome->totals, outcome->elapsed_ns));
 }
 
 void run_recording_end(const struct run_recording *recording, const struct child *child, char **words,

@@ -1,31 +1,34 @@
 #include "cli/run_summary.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 
 #include "cli/inspect.h"
 #include "libregul/util.h"
+#include "report/bottom_line.h"
+#include "report/heap.h"
+#include "report/part.h"
 #include "report/summary.h"
+#include "report/words.h"
 
-static void explain_no_regions(const struct run_outcome *outcome)
+static char *explain_no_regions(const struct run_outcome *outcome)
 {
     char path[PATH_MAX];
     const char *name = basename(outcome->program);
     const char *obstacle = inspect_find(outcome->program, path) ? inspect_obstacle(path) : NULL;
     if (obstacle)
-        regul_summary_say(stderr, "nothing was regulated: %s %s.", name, obstacle);
-    else if (outcome->ledger_error)
-        regul_summary_say(stderr, "no summary: no temporary folder could be used (%s). Set TMPDIR to one.",
-                          strerror(outcome->ledger_error));
-    else if (outcome->totals.note_count)
-        regul_summary_say(stderr, "nothing was regulated.");
-    else
-        regul_summary_say(stderr,
-                          "nothing was regulated: %s started no OpenMP parallel region in a shared libgomp "
-                          "or libomp. A process goes unseen if it clears its environment, or cannot write "
-                          "regul's temporary files.",
-                          name);
+        return heap_format("nothing was regulated: %s %s.", name, obstacle);
+    if (outcome->ledger_error)
+        return heap_format("no summary: no temporary folder could be used (%s). Set TMPDIR to one.",
+                           strerror(outcome->ledger_error));
+    if (outcome->totals.note_count)
+        return heap_format("nothing was regulated.");
+    return heap_format("nothing was regulated: %s started no OpenMP parallel region in a shared libgomp "
+                       "or libomp. A process goes unseen if it clears its environment, or cannot write "
+                       "regul's temporary files.",
+                       name);
 }
 
 static void print_balance(const struct run_outcome *outcome)
@@ -60,12 +63,52 @@ static void print_job(const struct fill_job *job)
                       strlen(job->command) > 200 ? "..." : "");
 }
 
+static void print_bottom_line(const struct run_outcome *outcome)
+{
+    if (!outcome->totals.region_count) {
+        char *explanation = explain_no_regions(outcome);
+        regul_summary_say(stderr, "%s", explanation);
+        free(explanation);
+        return;
+    }
+    struct bottom_line line = bottom_line_draw(&outcome->totals, outcome->elapsed_ns);
+    if (line.best_threads)
+        regul_summary_say(stderr, "%s", line.advice);
+    regul_summary_say(stderr, "%s", line.text);
+}
+
 void run_summary_print(const struct run_outcome *outcome)
 {
-    if (!outcome->totals.region_count)
-        explain_no_regions(outcome);
     regul_summary_regions(stderr, &outcome->totals, outcome->elapsed_ns);
     print_balance(outcome);
     for (int i = 0; i < outcome->job_count; i++)
         print_job(&outcome->jobs[i]);
+    print_bottom_line(outcome);
+}
+
+json_t *run_summary_jobs(const struct run_outcome *outcome)
+{
+    json_t *jobs = json_array();
+    for (const struct fill_job *job = outcome->jobs; job < outcome->jobs + outcome->job_count; job++)
+        json_array_append_new(jobs, json_pack("{so sb sb sf}", "command", part_string(job->command),
+                                              "started", job->started, "killed", job->killed, "core_seconds",
+                                              job->core_seconds));
+    return jobs;
+}
+
+void run_summary_print_json(const struct run_outcome *outcome)
+{
+    json_t *summary = regul_summary_json(&outcome->totals, outcome->elapsed_ns);
+    json_object_set_new(summary, "jobs", run_summary_jobs(outcome));
+    if (!outcome->totals.region_count) {
+        char *explanation = explain_no_regions(outcome);
+        json_array_append_new(json_object_get(summary, "notes"), json_printable(explanation));
+        free(explanation);
+    }
+    /* Standard error is unbuffered, so json_dumpf would write each token apart. */
+    char *text = json_dumps(summary, JSON_REAL_PRECISION(9));
+    if (text)
+        fprintf(stderr, "%s\n", text);
+    free(text);
+    json_decref(summary);
 }

@@ -2,6 +2,8 @@
 #ifndef REGUL_CLI_RUN_SUMMARY_H
 #define REGUL_CLI_RUN_SUMMARY_H
 
+#include <jansson.h>
+
 #include "cli/fill.h"
 #include "report/totals.h"
 
@@ -15,5 +17,10 @@ struct run_outcome {
 };
 
 void run_summary_print(const struct run_outcome *outcome);
+
+/* Prints one line. */
+void run_summary_print_json(const struct run_outcome *outcome);
+
+json_t *run_summary_jobs(const struct run_outcome *outcome);
 
 #endif

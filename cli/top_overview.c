@@ -9,8 +9,9 @@
 #include "cli/top_view.h"
 #include "libregul/link.h"
 #include "libregul/util.h"
-#include "report/summary.h"
-#include "report/symbols.h"
+#include "report/reasons.h"
+#include "report/region_name.h"
+#include "report/short_name.h"
 
 #define CPUS_A_LINE 64
 
@@ -58,17 +59,20 @@ static const char *name_region(const struct regul_link_region *region, bool own)
         if (strcmp(known[i].key, key) == 0)
             return known[i].name;
 
-    struct regul_place place = {0};
+    struct region_name place = {0};
+    struct region_namer namer = {0};
     struct stat status;
     if (own && stat(region->object, &status) == 0 && S_ISREG(status.st_mode))
-        regul_find_place(region->object, region->offset, &place);
+        place = region_name_find(
+            &namer, &(struct regul_region_total){.object = (char *)region->object, .offset = region->offset});
+    region_namer_close(&namer);
     size_t slot = count++ % REGUL_COUNT(known);
     char *name = known[slot].name;
     memcpy(known[slot].key, key, sizeof key);
-    if (*place.function && place.line)
-        snprintf(name, sizeof known->name, "%.16s:%d", place.function, place.line);
-    else if (*place.function)
-        snprintf(name, sizeof known->name, "%s", place.function);
+    if (*place.function.text && place.line)
+        snprintf(name, sizeof known->name, "%s:%d", short_name_fit(place.function.text, 16).text, place.line);
+    else if (*place.function.text)
+        snprintf(name, sizeof known->name, "%s", short_name_fit(place.function.text, 22).text);
     else
         snprintf(name, sizeof known->name, "%.13s+0x%" PRIx64, slash ? slash + 1 : region->object,
                  region->offset);
@@ -83,7 +87,7 @@ static void draw_region(struct top_page *page, const struct regul_link_region *r
     top_print(page, "  %-22.22s %6.1fs %3d/%-3d %5s  %s%s", name_region(region, own),
               (double)region->time_ns / REGUL_SECOND, region->cores, region->team, speedup,
               region->way < REGUL_WAY_COUNT ? regul_way_words[region->way] : "",
-              region->reason < REGUL_WHY_COUNT ? regul_reason_words[region->reason] : "");
+              region->reason < REGUL_WHY_COUNT ? regul_reasons[region->reason].words : "");
 }
 
 static void draw_programs(struct top_page *page, const struct reply *status)

@@ -49,22 +49,27 @@ static void drop_return_type(char *name)
     memmove(name, start, end - start + 1);
 }
 
-void regul_function_name(const char *symbol, char *name, size_t size)
+char *regul_whole_function_name(const char *symbol)
 {
     char *stem = strndup(symbol, strcspn(symbol, ".")); /* GCC appends "._omp_fn.N" */
-    name[0] = '\0';
     if (!stem)
-        return;
-    char *demangled = demangle(stem);
+        return NULL;
+    char *name = demangle(stem);
     const char *member = strncmp(stem, "__", 2) == 0 ? strstr(stem + 2, "_MOD_") : NULL; /* gfortran's */
-    if (demangled) {
-        drop_parameters(demangled);
-        drop_return_type(demangled);
+    if (name) {
+        drop_parameters(name);
+        drop_return_type(name);
+    } else if (!member || asprintf(&name, "%.*s::%s", (int)(member - stem - 2), stem + 2,
+                                   member + strlen("_MOD_")) < 0) {
+        return stem;
     }
-    if (member)
-        snprintf(name, size, "%.*s::%s", (int)(member - stem - 2), stem + 2, member + strlen("_MOD_"));
-    else
-        snprintf(name, size, "%s", demangled ? demangled : stem);
-    free(demangled);
     free(stem);
+    return name;
+}
+
+void regul_function_name(const char *symbol, char *name, size_t size)
+{
+    char *whole = regul_whole_function_name(symbol);
+    snprintf(name, size, "%s", whole ? whole : "");
+    free(whole);
 }

@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,16 +17,22 @@
 
 #include "libregul/util.h"
 
-#define MAGIC UINT64_C(0x0131676c75676572) /* "regulg1" and the layout's version */
-#define MAX_BYTES (4 << 20)
+#define MAGIC UINT64_C(0x0231676c75676572) /* "regulg1" and the layout's version */
+#define MAX_BYTES (8 << 20)
 #define GROWTH_BYTES 8192
 #define ALIGNMENT 64 /* threads that start regions write to separate cache lines */
+
+struct object {
+    uint32_t earlier;
+    char path[];
+};
 
 static struct {
     char *base;
     size_t used, backed;
     uint32_t *last_link;
     uint32_t last_object;
+    bool is_file;
     char path[PATH_MAX]; /* the file is opened anew to grow, since the program may close any descriptor */
 } ledger;
 
@@ -63,7 +70,8 @@ struct regul_ledger_process *regul_ledger_open(void)
 {
     const char *folder = getenv(REGUL_LEDGER_VARIABLE);
     ledger.base = folder && *folder ? map_file(folder) : MAP_FAILED;
-    if (ledger.base == MAP_FAILED) {
+    ledger.is_file = ledger.base != MAP_FAILED;
+    if (!ledger.is_file) {
         ledger.base = map_private(NULL, MAX_BYTES);
         ledger.backed = MAX_BYTES;
     }
@@ -107,19 +115,38 @@ static uint32_t reserve(size_t size)
     return start;
 }
 
+bool regul_ledger_is_file(void)
+{
+    return ledger.is_file;
+}
+
+uint32_t regul_ledger_add_object(const char *object)
+{
+    for (uint32_t at = ledger.last_object; at;) {
+        const struct object *known = (void *)(ledger.base + at);
+        if (strcmp(known->path, object) == 0)
+            return at + offsetof(struct object, path);
+        at = known->earlier;
+    }
+    size_t size = strlen(object) + 1;
+    uint32_t at = reserve(sizeof(struct object) + size);
+    if (!at)
+        return 0;
+    struct object *added = (void *)(ledger.base + at);
+    added->earlier = ledger.last_object;
+    memcpy(added->path, object, size);
+    ledger.last_object = at;
+    return at + offsetof(struct object, path);
+}
+
 struct regul_ledger_region *regul_ledger_add(const char *object, uint64_t offset)
 {
-    if (!ledger.last_object || strcmp(ledger.base + ledger.last_object, object) != 0) {
-        size_t size = strlen(object) + 1;
-        if (!(ledger.last_object = reserve(size)))
-            return NULL;
-        memcpy(ledger.base + ledger.last_object, object, size);
-    }
-    uint32_t at = reserve(sizeof(struct regul_ledger_region));
+    uint32_t link = regul_ledger_add_object(object);
+    uint32_t at = link ? reserve(sizeof(struct regul_ledger_region)) : 0;
     if (!at)
         return NULL;
     struct regul_ledger_region *region = (void *)(ledger.base + at);
-    *region = (struct regul_ledger_region){.object = ledger.last_object, .offset = offset};
+    *region = (struct regul_ledger_region){.object = link, .offset = offset};
     atomic_thread_fence(memory_order_release); /* a reader that sees the link sees the entry */
     *ledger.last_link = at;
     ledger.last_link = &region->next;
@@ -138,6 +165,9 @@ static bool visit_ledger(char *bytes, size_t size, regul_ledger_visitor *visit, 
         if (at + sizeof *region > size || region->object >= at)
             break;
         region->not_carried[sizeof region->not_carried - 1] = '\0';
+        for (int i = 0; i < REGUL_LEDGER_CALLERS; i++)
+            if (region->callers[i].object >= size)
+                region->callers[i].object = 0;
         if (region->way < REGUL_WAY_COUNT && region->reason < REGUL_WHY_COUNT)
             visit(context, process, region, bytes + region->object);
         before = at;

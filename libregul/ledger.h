@@ -3,6 +3,7 @@
 #ifndef REGUL_LEDGER_H
 #define REGUL_LEDGER_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Names the folder that receives one file from each process that starts a region. */
@@ -43,6 +44,34 @@ enum regul_reason {
     REGUL_WHY_COUNT,
 };
 
+/* Why some of a region's time cannot be compared with running without regul. */
+enum regul_unknown {
+    REGUL_UNKNOWN_FORCED,  /* --cores */
+    REGUL_UNKNOWN_CROWD,   /* other programs competed for the cores */
+    REGUL_UNKNOWN_LIMIT,   /* a CPU quota or the daemon limited them */
+    REGUL_UNKNOWN_UNTRIED, /* such calls were never timed unfolded */
+    REGUL_UNKNOWN_COUNT,
+};
+
+#define REGUL_LEDGER_FIXED 25
+#define REGUL_LEDGER_CALLERS 12
+
+/* What a region's observations add up to. libregul/savings.h fills it. */
+struct regul_ledger_savings {
+    double saved_ns;    /* against running unfolded. Trials and changes of cores count against it */
+    int64_t counted_ns; /* of whole folded calls: the part that is in saved_ns or unknown_ns */
+    int64_t unknown_ns[REGUL_UNKNOWN_COUNT];
+    uint64_t observations;
+    bool predicted;    /* some of saved_ns rests on the model */
+    bool tried;        /* there has been a trial */
+    bool unaffordable; /* if there has been none: the budget is the cause */
+    bool intervals;    /* a long call was judged between its barriers */
+    uint16_t fixed_cores[REGUL_LEDGER_FIXED];
+    struct { /* the calls for which trials had timed that many cores, and what they would take there */
+        double unfolded_ns, folded_ns;
+    } fixed[REGUL_LEDGER_FIXED];
+};
+
 /* A process has one entry for each region, team size and thread that starts it. */
 struct regul_ledger_region {
     uint32_t next; /* the file's own links */
@@ -64,6 +93,11 @@ struct regul_ledger_region {
     uint8_t estimator;    /* enum regul_estimator: the probe measures the speedup, the model predicts it */
     uint8_t rough;        /* the speedup rests on a trial or two */
     char not_carried[96]; /* completes "Not carried, because ...", or is "" if carry is possible */
+    struct regul_ledger_savings savings;
+    struct {             /* the calls that led to its first call, the nearest first */
+        uint32_t object; /* from regul_ledger_add_object, or 0 */
+        uint32_t offset;
+    } callers[REGUL_LEDGER_CALLERS];
 };
 
 struct regul_ledger_process {
@@ -80,8 +114,20 @@ struct regul_ledger_process {
 struct regul_ledger_process *regul_ledger_open(void);
 
 /* Adds an entry. An object of "" stands for all regions beyond the limit. If the disk is full the entry is
- * private. Returns NULL only if there is no memory. Callers take turns. */
+ * private. Returns NULL only if there is no memory. Not thread-safe: callers must serialize. */
 struct regul_ledger_region *regul_ledger_add(const char *object, uint64_t offset);
+
+/* Returns the link to an object's path, or 0 if there is no memory. It must be serialized with the above. */
+uint32_t regul_ledger_add_object(const char *object);
+
+/* Whether this process's ledger is a file, which somebody will read. */
+bool regul_ledger_is_file(void);
+
+/* The path that a link stands for, while a visitor runs. */
+static inline const char *regul_ledger_object(const struct regul_ledger_process *process, uint32_t link)
+{
+    return (const char *)process + link;
+}
 
 /* Called once for each process with no region, and then once for each of its regions. */
 typedef void regul_ledger_visitor(void *context, const struct regul_ledger_process *process,

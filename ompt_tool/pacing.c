@@ -4,6 +4,7 @@
 #include "libregul/util.h"
 #include "ompt_tool/claims.h"
 #include "ompt_tool/control/compatibility.h"
+#include "ompt_tool/control/savings.h"
 #include "ompt_tool/plan.h"
 #include "ompt_tool/process.h"
 
@@ -214,7 +215,7 @@ void pacing_conclude(struct team *team, struct region *region, bool ready, bool 
     if (ready) {
         enum regul_judge_step step = judge->step;
         count_losses(team, region, now_ns);
-        regul_judge_conclude(judge, &situation, overran);
+        savings_conclude(team, region, &situation, overran);
         compare_with_alone(region);
         if (step == REGUL_AFTER_TRIAL)
             remember(region);

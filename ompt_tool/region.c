@@ -1,11 +1,10 @@
 #include "ompt_tool/region.h"
 
 #include <stdlib.h>
-#include <string.h>
-#include <sys/auxv.h>
 
 #include "libregul/config.h"
 #include "libregul/util.h"
+#include "ompt_tool/control/callers.h"
 #include "ompt_tool/loader.h"
 #include "ompt_tool/process.h"
 #include "ompt_tool/stretch.h"
@@ -17,16 +16,6 @@ static struct {
     uint64_t identity;
     const char *path; /* regions keep pointing to it */
 } last_object;
-
-static char *absolute_path(const char *name)
-{
-    bool by_loader = !getauxval(AT_BASE); /* ld.so was run as the command, and is the executable */
-    char *path = realpath(name[0]     ? name
-                          : by_loader ? (const char *)getauxval(AT_EXECFN)
-                                      : "/proc/self/exe",
-                          NULL);
-    return path ? path : strdup(name[0] ? name : (const char *)getauxval(AT_EXECFN));
-}
 
 static struct region *create(const void *code, int request, enum regul_runtime_kind runtime)
 {
@@ -47,7 +36,7 @@ static struct region *create(const void *code, int request, enum regul_runtime_k
     pthread_mutex_lock(&process.lock);
     if (named && (!last_object.path || last_object.identity != region->identity)) {
         last_object.identity = region->identity;
-        last_object.path = absolute_path(object.name);
+        last_object.path = callers_object_path(object.name);
     }
     if (named && last_object.path) {
         region->object = last_object.path;
@@ -64,6 +53,8 @@ static struct region *create(const void *code, int request, enum regul_runtime_k
     region->ledger->team = request;
     region->ledger->cores = region->ledger->full_cores = region->full_cores;
     region->ledger->runtime = runtime;
+    if (named)
+        callers_note(region->ledger);
     region_count++;
     return region;
 }

@@ -7,13 +7,7 @@
 #include "libregul/run_directory.h"
 #include "libregul/util.h"
 #include "report/part.h"
-
-static const char *const ways[] = {"parallel", "turns", "carry", "shrink"};
-static const char *const reasons[] = {
-    "unjudged",   "scales",   "faster", "low_gain", "max_slowdown", "limit", "pinned", "observed",
-    "one_thread", "one_core", "bound",  "exempt",   "crowd",        "mixed", "spins",  "refused"};
-_Static_assert(REGUL_COUNT(ways) == REGUL_WAY_COUNT && REGUL_COUNT(reasons) == REGUL_WHY_COUNT,
-               "each way and reason needs a name, here and in docs/formats.md");
+#include "report/reasons.h"
 
 static json_int_t in_run(const struct part *part, int64_t own_ns)
 {
@@ -109,8 +103,8 @@ static json_t *list_rows(const struct part *part, const json_t *threads, size_t 
 
 static json_t *describe_choice(struct live_choice choice)
 {
-    return json_pack("{si ss ss}", "cores", choice.cores, "way", ways[choice.way], "reason",
-                     reasons[choice.reason]);
+    return json_pack("{si ss ss}", "cores", choice.cores, "way", regul_way_names[choice.way], "reason",
+                     regul_reasons[choice.reason].name);
 }
 
 static json_t *list_curve(const struct live_region *region)
@@ -131,13 +125,13 @@ static void add_run(json_t *runs, const struct live_run *run)
     json_t *entry;
     json_array_foreach (runs, at, entry) {
         if (json_integer_value(json_object_get(entry, "cores")) == run->cores &&
-            strcmp(json_string_value(json_object_get(entry, "way")), ways[run->way]) == 0)
+            strcmp(json_string_value(json_object_get(entry, "way")), regul_way_names[run->way]) == 0)
             break;
     }
     if (at == json_array_size(runs))
         json_array_append_new(runs, json_pack("{si ss si si si si si}", "cores", run->cores, "way",
-                                              ways[run->way], "calls", 0, "time_ns", 0, "work_ns", 0,
-                                              "imbalance_ns", 0, "lock_ns", 0));
+                                              regul_way_names[run->way], "calls", 0, "time_ns", 0, "work_ns",
+                                              0, "imbalance_ns", 0, "lock_ns", 0));
     entry = json_array_get(runs, at);
     add(entry, "calls", run->calls);
     add(entry, "time_ns", run->time_ns);

@@ -20,6 +20,7 @@ struct regul_symbols {
 
 static void set_function(struct regul_place *place, const char *symbol)
 {
+    place->holder = symbol;
     regul_function_name(symbol, place->function, sizeof place->function);
 }
 
@@ -149,10 +150,19 @@ void regul_symbols_line(struct regul_symbols *symbols, uint64_t offset, struct r
     regul_printable(place->file);
 }
 
+const char *regul_symbols_holder(struct regul_symbols *symbols, uint64_t offset)
+{
+    GElf_Off distance;
+    GElf_Sym entry;
+    const char *symbol =
+        symbols ? dwfl_module_addrinfo(symbols->module, offset, &distance, &entry, NULL, NULL, NULL) : NULL;
+    return symbol && distance < entry.st_size ? symbol : NULL;
+}
+
 void regul_find_place(const char *object, uint64_t offset, struct regul_place *place)
 {
     struct regul_symbols *symbols = regul_symbols_open(object);
     regul_symbols_function(symbols, offset, place);
     regul_symbols_close(symbols);
-    place->symbol = place->source = NULL;
+    place->symbol = place->source = place->holder = NULL;
 }

@@ -10,6 +10,7 @@ struct regul_place {
     char file[256];     /* without its folder */
     int line;
     const char *symbol, *source; /* as the object spells them, while it is open, or NULL */
+    const char *holder;          /* likewise, the symbol that function comes from */
 };
 
 /* Looks up the outlined function at offset, an address as the object's symbols give it. */
@@ -23,5 +24,8 @@ void regul_symbols_close(struct regul_symbols *symbols);
 /* The function that begins at offset, and the line of any instruction. */
 void regul_symbols_function(struct regul_symbols *symbols, uint64_t offset, struct regul_place *place);
 void regul_symbols_line(struct regul_symbols *symbols, uint64_t offset, struct regul_place *place);
+
+/* The symbol of the function that holds an instruction, while the object is open, or NULL. */
+const char *regul_symbols_holder(struct regul_symbols *symbols, uint64_t offset);
 
 #endif

@@ -70,6 +70,24 @@ static struct regul_region_total *total_of(struct gathering *gathering, const ch
     return NULL;
 }
 
+static void add_callers(struct regul_region_total *total, const struct regul_ledger_process *process,
+                        const struct regul_ledger_region *entry)
+{
+    for (int i = 0; i < REGUL_LEDGER_CALLERS && entry->callers[i].object; i++) {
+        char *object = strdup(regul_ledger_object(process, entry->callers[i].object));
+        if (object)
+            total->callers[total->caller_count++] = (struct regul_caller){object, entry->callers[i].offset};
+    }
+}
+
+static void free_total(void *freed)
+{
+    struct regul_region_total *total = freed;
+    for (int i = 0; i < total->caller_count; i++)
+        free(total->callers[i].object);
+    free(total);
+}
+
 static void add_entry(void *context, const struct regul_ledger_process *process,
                       const struct regul_ledger_region *entry, const char *object)
 {
@@ -83,6 +101,8 @@ static void add_entry(void *context, const struct regul_ledger_process *process,
         gathering->out_of_memory = true;
         return;
     }
+    if (!total->caller_count)
+        add_callers(total, process, entry);
     for (int way = 0; way < REGUL_WAY_COUNT; way++)
         total->calls += entry->calls[way];
     struct regul_ledger_region closed = *entry;
@@ -95,6 +115,7 @@ static void add_entry(void *context, const struct regul_ledger_process *process,
         total->longest = closed;
     gathering->totals->time_ns += closed.time_ns;
     gathering->totals->freed_ns += entry->freed_ns;
+    regul_estimate_add(&gathering->totals->estimate, &closed);
 }
 
 static void collect(const void *node, VISIT visit, void *context)
@@ -117,7 +138,7 @@ int regul_totals_read(struct regul_totals *totals, const char *folder)
     totals->regions = calloc(totals->region_count + 1, sizeof(void *));
     totals->region_count = 0;
     if (!totals->regions) {
-        tdestroy(gathering.tree, free);
+        tdestroy(gathering.tree, free_total);
         return -ENOMEM;
     }
     twalk_r(gathering.tree, collect, totals);
@@ -129,7 +150,7 @@ int regul_totals_read(struct regul_totals *totals, const char *folder)
 void regul_totals_free(struct regul_totals *totals)
 {
     for (size_t i = 0; i < totals->region_count; i++)
-        free(totals->regions[i]);
+        free_total(totals->regions[i]);
     free(totals->regions);
     for (int i = 0; i < totals->note_count; i++)
         free(totals->notes[i]);

@@ -5,8 +5,14 @@
 #include <stddef.h>
 
 #include "libregul/ledger.h"
+#include "report/estimate.h"
 
 #define REGUL_MAX_NOTES 5
+
+struct regul_caller {
+    char *object;
+    uint64_t offset;
+};
 
 struct regul_region_total {
     char *object;
@@ -14,6 +20,8 @@ struct regul_region_total {
     uint64_t calls;
     int64_t time_ns;
     struct regul_ledger_region longest; /* the entry with the most time, whose choice stands for all */
+    struct regul_caller callers[REGUL_LEDGER_CALLERS]; /* of its first call, the nearest first */
+    int caller_count;
 };
 
 struct regul_totals {
@@ -22,6 +30,7 @@ struct regul_totals {
     int processes;
     int usable_cores; /* the most that any process had */
     int64_t time_ns, freed_ns;
+    struct regul_estimate estimate;
     char *notes[REGUL_MAX_NOTES]; /* all different */
     int note_count, notes_left_out;
 };

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "libregul/judge.h"
+#include "libregul/savings.h"
 #include "libregul/util.h"
 
 /* A call takes work * (serial + (1 - serial) / min(cores, saturation) + contention * (cores - 1)). */
@@ -16,6 +16,7 @@ struct simulator {
     struct regul_judge judge;
     struct regul_budget budget;
     struct regul_situation situation;
+    struct regul_ledger_savings savings;
     double noise; /* relative deviation of each call's time */
     uint64_t random;
     int moves, trials;
@@ -74,7 +75,11 @@ static inline double simulate(struct simulator *simulator, const struct curve *c
             int before = simulated_cores(simulator);
             regul_budget_fund(&simulator->budget, simulator->situation.policy.waiting, now_ns - call_ns,
                               now_ns);
+            const struct regul_judge ended = *judge;
             regul_judge_conclude(judge, &simulator->situation, overran);
+            regul_savings_count(&simulator->savings,
+                                &(struct regul_observation){&ended, judge, &simulator->situation,
+                                                            ended.rung < top, overran, false});
             simulator->moves += simulated_cores(simulator) != before;
             simulator->trials += judge->step == REGUL_ON_TRIAL;
         }

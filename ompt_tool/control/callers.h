@@ -1,0 +1,15 @@
+/* Notes who called a region first, so that the summary can name a region in a stripped object. Only addresses
+ * are noted: 'regul run' looks up the names after the program has ended. */
+#ifndef REGUL_CONTROL_CALLERS_H
+#define REGUL_CONTROL_CALLERS_H
+
+#include "libregul/ledger.h"
+
+/* Unwinds the calling thread's stack, if anybody will read the ledger. It takes the process's lock. */
+void callers_note(struct regul_ledger_region *entry);
+
+/* The absolute path of the object that the loader knows by this name. Returns NULL if there is no memory, and
+ * otherwise the caller frees it. */
+char *callers_object_path(const char *name);
+
+#endif
