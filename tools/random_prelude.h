@@ -9,6 +9,7 @@ static word array[ARRAYS][SIZE], slots[SIZE], results[SIZE], sums[SIZE], reduced
 #pragma omp threadprivate(kept)
 static _Thread_local word local;
 static omp_lock_t lock;
+static int warmed_up;
 
 static word mix(word first, word second)
 {

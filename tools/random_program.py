@@ -1,38 +1,77 @@
 """Writes the random OpenMP program of a seed: python3 tools/random_program.py SEED
 
 Each program is free of races and prints digests that depend on the thread numbers but on no timing, so any
-two correct runs agree. Most use only what carry can serve.
+two correct runs with the same CPUs agree. Its first line says how to build and run it.
 """
 
+import os
 import random
+import re
+import shlex
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 PRELUDE = Path(__file__).with_name("random_prelude.h")
+THREADS = Path(__file__).with_name("random_threads.h")
 ARRAYS = 4
 SIZE = 48
 STEPS = 40
+WARM_UP_CALLS = (2000, 3000)
+WARM_UP_STEPS = 4  # in these, no region waits by hand, has many barriers or is inactive
 TEAMS = [2, 2, 3, 3, 4, 5, 8]
 SCHEDULES = ["static", "static, {}", "dynamic", "dynamic, {}", "monotonic: dynamic, {}", "guided",
              "guided, {}", "runtime"]
+RUNTIME_SCHEDULES = ["static", "static,1", "static,5", "dynamic", "dynamic,3", "guided", "guided,2"]
+# Expressions of random_threads.h that are 1 on any thread, and what it can get and set for each thread.
+THREAD_CHECKS = ["is_own_id(gettid())", "is_own_id(syscall(SYS_gettid))", "is_own_id(inline_gettid())",
+                 "has_own_clock()", "takes_own_signal()", "runs_on_own_cpus()"]
+THREAD_SETTINGS = ["signals", "name", "slack", "priority", "cpus"]
+
+
+@dataclass
+class Traits:
+    exotic: bool  # uses constructs that carry does not serve
+    dependent: bool  # makes calls that depend on the kernel's thread
+    late: bool  # does either only after its first region has had thousands of calls without
+    steady_team: bool  # every region has the same threads
+    bound: bool  # the runtime binds threads to places
+
+
+@dataclass
+class Program:
+    source: str
+    compiler: list[str]
+    variables: dict[str, str]
+    traits: Traits
+    warm_up: int  # the calls before any late use
 
 
 class Region:
     """Writes one region's statements, with a barrier wherever two of them could race."""
 
-    def __init__(self, dice: random.Random, exotic: bool, steady_team: bool) -> None:
+    def __init__(self, dice: random.Random, traits: Traits) -> None:
         self.dice = dice
+        self.traits = traits
         self.read: set[str] = set()  # since the last barrier
         self.written: set[str] = set()
         self.kinds: list[Callable[[], str]] = [
             self.loop, self.loop, self.loop, self.reduction, self.sections, self.single, self.copyprivate,
             self.master, self.exclusion, self.exchange, self.query, self.barrier, self.handmade_wait]
-        if steady_team:  # thread-local data need not outlive a change of team
+        self.exotic_kinds: list[Callable[[], str]] = [
+            self.ordered, self.tasks, self.tasks, self.dependent_tasks, self.taskloop, self.nested]
+        self.dependent_kinds: list[Callable[[], str]] = [
+            self.thread_check, self.thread_check, self.mutex, self.brief_setting, self.checking_loop]
+        if traits.steady_team:  # a thread's data and settings need not outlive a change of team
             self.kinds += [self.thread_state] * 2
-        if exotic:
-            self.kinds += [self.ordered, self.tasks, self.tasks, self.dependent_tasks, self.taskloop,
-                           self.nested]
+            self.dependent_kinds += [self.lasting_setting] * 3
+        if traits.exotic:
+            self.kinds += self.exotic_kinds
+        if traits.dependent:
+            self.kinds += self.dependent_kinds
+        if traits.bound:
+            self.kinds += [self.place_query] * 2
 
     def number(self) -> int:
         return self.dice.randrange(1, 1000)
@@ -74,13 +113,13 @@ class Region:
             return f"for ({kind} i = {high}; i > {low}; i -= {stride})"
         return f"for ({kind} i = {low}; i < {high}; i += {stride})"
 
-    def loop(self, directive: str = "for", clauses: str | None = None) -> str:
+    def loop(self, directive: str = "for", clauses: str | None = None, term: str = "") -> str:
         before, target, source = self.arrays()
         schedule = self.schedule()
         salt = "omp_get_thread_num()" if schedule.startswith("static") else self.number()
         ending = self.ending() if clauses is None else clauses
         return (f"{before}#pragma omp {directive} schedule({schedule}){ending}\n{self.header()}\n"
-                f"{target}[i] = mix({target}[i], {source}[i * 7 % SIZE] + {salt});\n")
+                f"{target}[i] = mix({target}[i], {source}[i * 7 % SIZE] + {salt}{term});\n")
 
     def reduction(self) -> str:
         source = f"array[{self.dice.randrange(ARRAYS)}]"
@@ -166,15 +205,60 @@ class Region:
         return ("#pragma omp parallel for schedule(dynamic)\nfor (int i = 0; i < 3; i++)\n"
                 "add(mix(mine, i + omp_get_level() + omp_get_num_threads()));\n")
 
+    def place_query(self) -> str:
+        """Late programs keep these for later, since a share may move to its own thread to answer."""
+        name = self.dice.choice(["get_place_num()", "get_num_places()", "get_proc_bind()",
+                                 "get_partition_num_places()", "get_place_num_procs(0)"])
+        return f"{'if (warmed_up) ' if self.traits.late else ''}mine = mix(mine, omp_{name});\n"
+
+    def thread_check(self) -> str:
+        """The others may be anywhere when one thread makes its call, and it may hold a lock."""
+        check = self.dice.choice(THREAD_CHECKS)
+        return self.dice.choice([
+            f"mine = mix(mine, {check});\n", f"if (me == {self.number()} % team)\nmine = mix(mine, {check});\n",
+            f"#pragma omp critical\nsums[0] += {check};\n", f"#pragma omp single nowait\nadd({check});\n",
+            f"omp_set_lock(&lock);\nsums[3] += {check};\nomp_unset_lock(&lock);\n"])
+
+    def checking_term(self) -> str:
+        """Makes the call in the middle of a loop, when some iterations have been handed out."""
+        when = f"warmed_up && step >= {self.dice.randrange(STEPS)} && " if self.traits.late else ""
+        return f" + ({when}i % 4 == {self.dice.randrange(4)} ? {self.dice.choice(THREAD_CHECKS)} : 0)"
+
+    def checking_loop(self) -> str:
+        return self.loop(term=self.checking_term())
+
+    def mutex(self) -> str:
+        return f"mine = mix(mine, add_under_mutex({self.dice.randrange(3)}, mine));\n"
+
+    def brief_setting(self) -> str:
+        name = self.dice.choice(["signals", "name"])  # these can be put back exactly
+        return (f"{{\nword before = get_{name}();\nset_{name}(mine);\n{self.barrier()}"
+                f"mine = mix(mine, get_{name}());\nset_{name}(before);\n}}\n")
+
+    def lasting_setting(self) -> str:
+        name = self.dice.choice(THREAD_SETTINGS)
+        value = f"me + {self.number()}" if name == "cpus" else "mine"  # spinners on one CPU would be slow
+        get, put = f"mine = mix(mine, get_{name}());\n", f"mine = mix(mine, set_{name}({value}));\n"
+        return self.dice.choice([get, get + put, f"if (step % 8 == {self.dice.randrange(8)})\n{put}{get}"])
+
+    def conditional(self, condition: str, body: Callable[[], str]) -> str:
+        """Whether or not the body runs, what came before it may still be under way."""
+        read, written = set(self.read), set(self.written)
+        text = f"if ({condition}) {{\n;\n{body()};\n}}\n"
+        self.read |= read
+        self.written |= written
+        return text
+
+    def late_use(self) -> str:
+        kinds = self.dice.choices(self.exotic_kinds + self.dependent_kinds, k=self.dice.randint(1, 3))
+        condition = f"warmed_up && step {self.dice.choice(['==', '>='])} {self.dice.randrange(STEPS)}"
+        return self.conditional(condition, lambda: "".join(kind() for kind in kinds))
+
     def statement(self, depth: int) -> str:
         roll = self.dice.random() if depth < 2 else 1
-        if roll < 0.12:  # whether or not the block runs, what came before it may still be under way
-            read, written = set(self.read), set(self.written)
+        if roll < 0.12:
             condition = self.dice.choice([f"step > {self.dice.randrange(STEPS)}", "step % 4 == 1"])
-            text = f"if ({condition}) {{\n{self.block(depth + 1)}}}\n"
-            self.read |= read
-            self.written |= written
-            return text
+            return self.conditional(condition, lambda: self.block(depth + 1))
         if roll < 0.17:
             return f"for (int again = 0; again < 2; again++) {{\n{self.block(depth + 1)}{self.barrier()}}}\n"
         if roll < 0.2 and depth == 0:  # enough barriers for a call to be folded midway
@@ -183,14 +267,17 @@ class Region:
         return self.dice.choice(self.kinds)()
 
     def block(self, depth: int) -> str:
-        statements = "".join(self.statement(depth) for _ in range(self.dice.randint(1, 3 if depth else 7)))
+        size = self.dice.randint(1, 3 if depth else 7)
+        late = self.dice.randrange(size) if self.traits.late and depth == 0 else None
+        statements = "".join(self.late_use() if i == late else self.statement(depth) for i in range(size))
         return f";\n{statements};\n"
 
     def function(self, name: str, clauses: str) -> str:
         roll = self.dice.random()
         if roll < 0.15:
-            return f"static void {name}(int step)\n{{\n{self.loop('parallel for', clauses)}}}\n"
-        if roll < 0.22:
+            term = self.checking_term() if self.traits.dependent or self.traits.late else ""
+            return f"static void {name}(int step)\n{{\n{self.loop('parallel for', clauses, term)}}}\n"
+        if roll < 0.22 and not self.traits.late:
             return f"static void {name}(int step)\n{{\n{self.sections('parallel sections', clauses)}}}\n"
         body = ("{\nint me = omp_get_thread_num(), team = omp_get_num_threads();\n"
                 f"word mine = mix(me, step);\n{self.block(0)}results[me] = mix(results[me], mine);\n}}\n")
@@ -205,20 +292,69 @@ def team_clauses(dice: random.Random) -> str:
                         " if (step % 5)"])
 
 
-def generate(seed: int) -> str:
+def binding_clause(dice: random.Random) -> str:
+    return dice.choice(["", "", "", " proc_bind(close)", " proc_bind(spread)", " proc_bind(master)"])
+
+
+def binding_variables(dice: random.Random, compiler: str) -> dict[str, str]:
+    cpus = sorted(os.sched_getaffinity(0))
+    first, last = cpus[0], cpus[-1]
+    places = dice.choice(["threads", "cores", "sockets", f"{{{last}}},{{{first}}}", f"{{{last}}}",
+                          f"{{{first},{last}}},{{{last}}}"])
+    policy = dice.choice(["true", "close", "spread", "master"])
+    choices = [{"OMP_PROC_BIND": policy}, {"OMP_PLACES": places}, {"OMP_PROC_BIND": policy, "OMP_PLACES": places},
+               {"GOMP_CPU_AFFINITY": f"{last} {first}"}]
+    if compiler == "clang":
+        choices.append({"KMP_AFFINITY": f"granularity=fine,{dice.choice(['compact', 'scatter'])}"})
+    return {**dice.choice(choices), "KMP_WARNINGS": "off"}
+
+
+def may_crowd(settings: list[str]) -> bool:
+    """Whether the binding can put a team of two on one CPU, where libgomp's spinning is very slow."""
+    return any("master" in setting or re.fullmatch(r"{\d+}", setting) for setting in settings)
+
+
+def main_function(dice: random.Random, names: list[str], traits: Traits, warm_up: int) -> str:
+    lines = ["omp_init_lock(&lock);", f"omp_set_num_threads({dice.choice(TEAMS)});"]
+    if traits.dependent or traits.late:
+        lines.insert(0, "prepare_threads();")
+    if traits.exotic:
+        lines.append(f"omp_set_schedule({dice.randint(1, 3)}, {dice.randrange(4)});")
+    if warm_up:
+        lines += [f"for (int call = 0; call < {warm_up}; call++)", f"{names[0]}(1 + call % {WARM_UP_STEPS});",
+                  "warmed_up = 1;"]
+    lines += [f"for (int step = 0; step < {STEPS}; step++) {{", *(f"{name}(step);" for name in names),
+              "report(step);", "}"]
+    return "int main(void)\n{\n" + "\n".join(lines) + "\n}\n"
+
+
+def generate(seed: int) -> Program:
     dice = random.Random(seed)
-    exotic, steady_team = dice.random() < 0.2, dice.random() < 0.7
+    compiler, level = "clang" if seed % 4 == 0 else "gcc", "-O1" if seed % 5 == 0 else "-O0"
+    flavour = dice.random()
+    traits = Traits(exotic=flavour < 0.2, dependent=0.15 < flavour < 0.4, late=flavour > 0.65,
+                    steady_team=dice.random() < 0.7, bound=dice.random() < 0.35)
     names = [f"region{index}" for index in range(dice.randint(1, 4))]
-    clauses = {name: "" if steady_team else team_clauses(dice) for name in names}
-    regions = "".join(Region(dice, exotic, steady_team).function(name, clauses[name]) for name in names)
-    schedule = f"omp_set_schedule({dice.randint(1, 3)}, {dice.randrange(4)});\n" if exotic else ""
-    calls = "".join(f"{name}(step);\n" for name in names)
-    return (f"#define ARRAYS {ARRAYS}\n#define SIZE {SIZE}\n{PRELUDE.read_text()}\n{regions}"
-            f"int main(void)\n{{\nomp_init_lock(&lock);\nomp_set_num_threads({dice.choice(TEAMS)});\n"
-            f"{schedule}for (int step = 0; step < {STEPS}; step++) {{\n{calls}report(step);\n}}\n}}\n")
+    clauses = {name: "" if traits.steady_team else team_clauses(dice) for name in names}
+    variables = {"OMP_SCHEDULE": RUNTIME_SCHEDULES[seed % len(RUNTIME_SCHEDULES)]}
+    if traits.bound:
+        variables.update(binding_variables(dice, compiler))
+        common = binding_clause(dice)  # a runtime may replace its threads when the clause changes
+        for name in names:
+            clauses[name] += common if traits.steady_team else binding_clause(dice)
+        if may_crowd([*clauses.values(), *variables.values()]):
+            variables["OMP_WAIT_POLICY"] = "passive"
+    regions = "".join(Region(dice, traits).function(name, clauses[name]) for name in names)
+    warm_up = dice.randrange(*WARM_UP_CALLS) if traits.late else 0
+    headers = [PRELUDE, *([THREADS] if traits.dependent or traits.late else [])]
+    source = (f"#define _GNU_SOURCE\n#define ARRAYS {ARRAYS}\n#define SIZE {SIZE}\n"
+              + "\n".join([*map(Path.read_text, headers), regions, main_function(dice, names, traits, warm_up)]))
+    return Program(source, [compiler, level, "-fopenmp"], variables, traits, warm_up)
 
 
 if __name__ == "__main__":
     if len(sys.argv) != 2 or not sys.argv[1].isdecimal():
         sys.exit("usage: random_program.py SEED, where SEED is a whole number")
-    print(generate(int(sys.argv[1])), end="")
+    program = generate(int(sys.argv[1]))
+    settings = " ".join(f"{name}={shlex.quote(value)}" for name, value in program.variables.items())
+    print(f"/* Build with {' '.join(program.compiler)}, and run with {settings} */\n{program.source}", end="")
