@@ -98,6 +98,8 @@ __attribute__((noinline)) static struct team *begin_anew(struct runtime *runtime
     struct call *call = &team->call;
     call->region = region;
     call->form = form;
+    call->binding =
+        runtime->binding && (int)(form & FORM_BINDING) != runtime->binding ? (int)(form & FORM_BINDING) : 0;
     call->stretches = NULL;
     call->alone = false;
     call->crowded = process.crowded;

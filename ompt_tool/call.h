@@ -11,13 +11,6 @@ enum {
     FORM_OMPT = 16 /* regul only hears of it, and can change neither its size nor its code */
 };
 
-/* The call's proc_bind clause if that places its threads otherwise than usual, or else 0. */
-static inline int call_binding(const struct team *team)
-{
-    int clause = (int)(team->call.form & FORM_BINDING), usual = team->runtime->binding;
-    return usual && clause != usual ? clause : 0;
-}
-
 /* Chooses how to run a call, and readies that. threads is the size that the program asked for, or 0 for the
  * default. Returns NULL if the call is not regul's business, and otherwise the team, whose call.way and
  * call.cores say what the caller must do before call_end. */

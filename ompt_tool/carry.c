@@ -107,7 +107,7 @@ ALWAYS_INLINE void resume(struct thread_entry *entry, struct seat *seat)
     atomic_store_explicit(&seat->fiber.carrier, entry, memory_order_relaxed);
     cpu_change_fp_mode(own_mode, mode);
     cpu_set_thread_pointer(seat->thread_pointer);
-    entry->carrier.in_fault_handler = false;
+    entry->carrier.in_fault_handler = entry->carrier.fault_repeats = false;
     carrier_trap_calls(&entry->carrier, true);
     carry_enter_fiber(seat);
     carrier_trap_calls(&entry->carrier, false);

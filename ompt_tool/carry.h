@@ -52,6 +52,7 @@ struct carry {
     bool went_home;            /* in the last call */
     const char *_Atomic cause; /* what a share called that sent it home, or NULL */
     atomic_uint last_phase;    /* the one in which they went, while the call has a real team */
+    void *fork_context;        /* of the thread that is starting the real team */
     void (*body)(struct team *team, struct share *share);
     struct loop first_loop; /* of a combined construct, if it has a kind */
 };

@@ -173,7 +173,7 @@ void plan_ready_threads(struct team *team, struct region *region, const struct p
         return;
     }
     bool changed = request != team->pool_request || team->pool_size != request ||
-                   call_binding(team) != team->pool_binding || RUNTIME_ASK(team->runtime, omp_get_dynamic);
+                   team->call.binding != team->pool_binding || RUNTIME_ASK(team->runtime, omp_get_dynamic);
     bool asleep = team->pins.cores || (request <= LARGEST_SCATTERED_TEAM && (rested || !team->spinning));
     if (way != REGUL_WAY_TURNS || request != team->pool_request)
         turns_release(team);
@@ -191,6 +191,6 @@ void plan_ready_threads(struct team *team, struct region *region, const struct p
     if (changed || scatters || way == REGUL_WAY_TURNS || team->call.sampled || team->carried_last)
         team_give_notice(team);
     team->pool_request = request;
-    team->pool_binding = call_binding(team);
+    team->pool_binding = team->call.binding;
     team->carried_last = false;
 }

@@ -38,6 +38,12 @@ static bool ask_max_threads(const struct share *share, enum entry entry, int *an
     return true;
 }
 
+/* Within a region that has a proc_bind clause, libgomp answers with the clause. */
+static bool ask_binding(const struct share *share, enum entry entry, int *answer)
+{
+    return !(share->team && share->team->call.binding) && ask_unless_listed(share, entry, answer);
+}
+
 BOTH_QUERIES(omp_get_thread_num, true, share->number)
 BOTH_QUERIES(omp_get_num_threads, true, share->size)
 BOTH_QUERIES(omp_get_level, true, share->level)
@@ -45,7 +51,7 @@ BOTH_QUERIES(omp_get_active_level, true, share->team != NULL)
 BOTH_QUERIES(omp_in_parallel, true, share->team != NULL)
 BOTH_QUERIES(omp_get_dynamic, !share->joined, share->dynamic > 0) /* no region is carried while it is on */
 BOTH_ASKED(omp_get_max_threads, ask_max_threads, 1)
-BOTH_ASKED(omp_get_proc_bind, ask_unless_listed, 0)
+BOTH_ASKED(omp_get_proc_bind, ask_binding, 0)
 OMP_INHERITED_QUERIES(INHERITED, )
 
 /* Fortran passes its integer by reference. */

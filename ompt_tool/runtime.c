@@ -51,7 +51,6 @@ struct runtime *runtime_recognise(const struct elf_object *object)
         ENTRY_omp_get_max_threads, ENTRY_omp_get_level,        ENTRY_omp_get_active_level,
         ENTRY_omp_get_dynamic,     ENTRY_omp_get_thread_limit, ENTRY_omp_get_max_active_levels,
         ENTRY_omp_get_proc_bind,   ENTRY_omp_get_schedule,     ENTRY_omp_get_nested,
-        ENTRY_GOMP_parallel_start, ENTRY_GOMP_parallel_end,    ENTRY_GOMP_barrier,
     };
     runtime->complete = true;
     for (size_t i = 0; i < REGUL_COUNT(needed); i++)

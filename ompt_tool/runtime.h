@@ -58,6 +58,15 @@ struct runtime {
 /* The same for one that returns nothing. */
 #define RUNTIME_CALL(runtime, name) ((void (*)(void))(runtime)->entries[ENTRY_##name])()
 
+/* Runs a region through libgomp's interface, which libomp has too. The binding is a proc_bind clause, or 0.
+ */
+static inline void runtime_run_region(const struct runtime *runtime, void (*body)(void *), void *data,
+                                      int size, int binding)
+{
+    void (*parallel)(void (*)(void *), void *, unsigned, unsigned) = runtime->entries[ENTRY_GOMP_parallel];
+    parallel(body, data, size, binding);
+}
+
 /* Whether the object is a runtime and nothing else. One that is linked into a larger object is not. */
 bool runtime_stands_alone(const struct runtime *runtime);
 

@@ -201,12 +201,10 @@ void team_muster(struct team *team, int size, enum waits waits)
     team->call.sampled = false;
     team_give_notice(team);
     team_set_waits(team, waits);
-    void (*parallel)(void (*)(void *), void *, unsigned, unsigned) =
-        team->runtime->entries[ENTRY_GOMP_parallel];
-    parallel(empty_share, team, size, 0);
+    runtime_run_region(team->runtime, empty_share, team, size, team->call.binding);
     team->pool_request = size;
     team->pool_size = team->call.size;
-    team->pool_binding = 0;
+    team->pool_binding = team->call.binding;
 }
 
 void team_forget_pool(const struct runtime *runtime)

@@ -64,7 +64,8 @@ struct call {
     struct region *region;
     struct region *stretches; /* while the call is judged at its barriers */
     unsigned barriers;        /* that the master has come to */
-    unsigned form;            /* see call.h */
+    int binding;   /* its proc_bind clause if that places the threads otherwise than usual, or else 0 */
+    unsigned form; /* see call.h */
     bool timed, crowded;
     bool repeatable; /* its plan would do for the next call too */
     _Atomic enum regul_way way;
@@ -186,7 +187,8 @@ static inline void team_set_code(struct team *team, void *code, void *data)
     }
 }
 
-/* Runs an empty region on a real team: its threads take their seats, and then wait as asked. */
+/* Runs an empty region on a real team, bound as the call is: its threads take their seats, and then wait as
+ * asked. */
 void team_muster(struct team *team, int size, enum waits waits);
 
 /* The calling thread is about to use the runtime unregulated, which may change its pool of workers. */

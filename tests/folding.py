@@ -33,6 +33,7 @@ each_family = pytest.mark.parametrize("family", FAMILIES)
 class Calls:
     regions: list  # of (parallel, turns, carry)
     notes: list
+    not_carried: list  # each region's reason, or ""
 
     @property
     def turns(self):
@@ -54,8 +55,8 @@ class Calls:
 def count_calls(folder):
     reader = build("count_calls.c", "gcc", ROOT / "libregul/ledger.c", ROOT / "libregul/util.c", openmp=False)
     lines = run([reader, folder]).stdout.splitlines()
-    return Calls([tuple(map(int, line.split())) for line in lines if line[0] != "#"],
-                 [line[1:] for line in lines if line[0] == "#"])
+    return Calls([tuple(map(int, line.split())) for line in lines if line[0] not in "#!"],
+                 [line[1:] for line in lines if line[0] == "#"], [line[1:] for line in lines if line[0] == "!"])
 
 
 def library(name, family="gcc", *flags, openmp=True):

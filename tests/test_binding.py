@@ -81,9 +81,14 @@ def test_clauses_without_places(family, way):
 
 @each_way
 @each_family
-@pytest.mark.parametrize("steps", ["pin_apart", "pin_inline", "pin_from_outside", "pin_to_last pin_to_first pin_apart"])
+@pytest.mark.parametrize("steps", ["pin_apart", "pin_from_outside", "pin_to_last pin_to_first pin_apart"])
 def test_program_that_pins_its_own_threads(steps, family, way):
     check_binding(family, way, steps.split(), {})
+
+
+@each_family
+def test_carried_share_that_pins_its_thread_without_libc(family):
+    check_binding(family, "carry", ["pin_inline"], {})
 
 
 @each_way

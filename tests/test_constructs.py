@@ -10,7 +10,7 @@ from support import CASES, build, run
 
 pytestmark = needs_two_cpus
 
-# These must really be carried. The others may bar carry.
+# These must really be carried. The shares of the others may go home.
 CARRIED = {
     "barriers", "chain", "copyprivate", "critical", "errno_kept", "exceptions", "float_flags",
     "float_mode", "raw_signal_mask", "thread_ids",
@@ -27,14 +27,12 @@ VARIABLES = {"cancel": {"OMP_CANCELLATION": "true"}, "large_frames": {"OMP_STACK
                                 "OMP_MAX_TASK_PRIORITY": 7}}
 FLAGS = {"critical": ["-latomic"], "exceptions": ["-std=c++17"], "float_mode": ["-frounding-math"],
          "trampoline": ["-Wl,-z,execstack"]}
-# A program that binds its own threads is never folded.
-UNFOLDED = {"own_binding"}
 
 
 def cases():
     for folder in ("constructs", "state", "waits"):
         for source in sorted((CASES / folder).iterdir()):
-            if source.stem not in UNFOLDED and re.search(r"^(int main|program )", source.read_text(), re.M):
+            if re.search(r"^(int main|program )", source.read_text(), re.M):
                 for family in ["gcc"] if source.stem in GCC_ONLY else FAMILIES:
                     yield pytest.param(source.relative_to(CASES), family, id=f"{source.stem}-{family}")
 
@@ -59,15 +57,6 @@ def test_case(source, family, mode):
     elif source.stem == "library_task":
         flags = [library("waits/task_library.c", family)]
     check_case([build(source, family, *flags)], mode, carried=source.stem in CARRIED, **env)
-
-
-@each_mode
-@each_family
-def test_program_that_binds_its_own_threads(family, mode):
-    for team in TEAMS:
-        program = build("state/own_binding.c", family)
-        calls = run_regulated([program], mode, OMP_NUM_THREADS=team, QUICK_CALLS=20)
-        assert calls.total > 0 and calls.folded == 0
 
 
 @each_mode
@@ -139,13 +128,9 @@ def test_gcc_program_on_libomp_counts_each_call_once(mode, tmp_path):
 
 
 @each_family
-@pytest.mark.parametrize("name", ["GOMP_future_construct", "omp_get_future", "__kmpc_future_construct"])
-def test_unknown_entry_point_bars_carry(name, family):
-    runtime = library("hosts/future_runtime.c", "gcc", f"-DENTRY_POINT={name}", openmp=False)
-    program = build("hosts/future_construct.c", family, f"-DENTRY_POINT={name}", runtime)
-    calls = run_regulated([program], "carry", OMP_NUM_THREADS=2)
-    assert calls.carry == 0 and calls.turns > 0
-    assert name in calls.notes[0]
+def test_entry_point_that_regul_does_not_know_gets_the_real_team(family):
+    calls = run_regulated([build("hosts/unknown_entry.c", family)], "carry", OMP_NUM_THREADS=3, QUICK_CALLS=FEW_CALLS)
+    assert calls.carry > FEW_CALLS and calls.not_carried == ["it calls omp_capture_affinity"]
 
 
 def check_same_view(family, mode, *arguments, launcher=(), **env):
@@ -175,7 +160,7 @@ def test_binding_stays_in_force(family, mode):
     for team in TEAMS:
         for bind in ["close", "spread", "master"]:
             check_same_view(family, mode, "cpus", OMP_NUM_THREADS=team, OMP_PROC_BIND=bind, OMP_PLACES=places)
-    assert "bound to places" in check_same_view(family, mode, "cpus", OMP_PLACES=places).notes[0]
+    check_folded(check_same_view(family, mode, "cpus", OMP_PLACES=places), mode)
 
 
 @each_mode
@@ -194,6 +179,5 @@ def test_active_wait_policy_stays_in_force(family, mode):
 
 
 @each_family
-def test_system_calls_that_regul_cannot_redirect_bar_carry(family):
-    calls = run_regulated([build("state/thread_ids.c", family, "-fno-plt")], "carry", OMP_NUM_THREADS=3)
-    assert calls.carry == 0 and "uses syscall" in calls.notes[0]
+def test_system_calls_without_a_plt(family):
+    check_case([build("state/thread_ids.c", family, "-fno-plt")], "carry", carried=True)

@@ -162,19 +162,31 @@ def test_program_built_with_a_sanitizer_is_not_carried():
     assert calls.carry == 0 and calls.turns > 0
 
 
-BARRED = {
-    "lookups": lambda: ([build("hosts/looked_up.c")], {}),
-    "nested_sizes": lambda: ([build("hosts/plain.c")], {"OMP_NUM_THREADS": "3,2", "OMP_MAX_ACTIVE_LEVELS": 1}),
+NOT_CARRIED = {
     "dynamic": lambda: ([build("hosts/plain.c", "clang")], {"OMP_DYNAMIC": "true", "KMP_DYNAMIC_MODE": "thread_limit"}),
     "rounding": lambda: ([build("hosts/plain.c", "clang")], {"KMP_INHERIT_FP_CONTROL": "false"}),
     "sanitizer": lambda: ([build("hosts/plain.c", "gcc", "-rdynamic", "-Wl,--defsym=__asan_init=main")], {}),
+    "small_stacks": lambda: ([build("hosts/plain.c")], {"OMP_STACKSIZE": "256K"}),
+}
+CARRIED = {
+    "lookups": lambda: ([build("hosts/looked_up.c")], {}),
+    "nested_sizes": lambda: ([build("hosts/plain.c")], {"OMP_NUM_THREADS": "3,2", "OMP_MAX_ACTIVE_LEVELS": 1}),
     "two_runtimes": lambda: ([build("hosts/plain.c", "gcc", "-lgomp", "-Wl,--no-as-needed", "-l:libomp.so.5")], {}),
-    "no_stack": lambda: (["prlimit", f"--as={1600 << 20}", build("hosts/plain.c")], {"OMP_STACKSIZE": "1G"}),
+    "little_memory": lambda: (["prlimit", f"--as={1600 << 20}", build("hosts/plain.c")], {"OMP_STACKSIZE": "1G"}),
 }
 
 
-@pytest.mark.parametrize("cause", BARRED)
-def test_carry_is_barred(cause):
-    command, env = BARRED[cause]()
-    calls = run_regulated(command, "carry", **{"OMP_NUM_THREADS": 2, "QUICK_CALLS": 50, **env})
-    assert calls.carry == 0 and calls.total > 10
+def run_carried(command, env):
+    return run_regulated(command, "carry", **{"OMP_NUM_THREADS": 2, "QUICK_CALLS": 50, **env})
+
+
+@pytest.mark.parametrize("cause, reason", [("dynamic", "OMP_DYNAMIC"), ("rounding", "KMP_INHERIT_FP_CONTROL"),
+                                           ("sanitizer", "sanitizer"), ("small_stacks", "stacks")])
+def test_region_that_is_not_carried_has_the_reason(cause, reason):
+    calls = run_carried(*NOT_CARRIED[cause]())
+    assert calls.carry == 0 and calls.turns > 10 and reason in calls.not_carried[0], calls
+
+
+@pytest.mark.parametrize("host", CARRIED)
+def test_unusual_host_is_carried(host):
+    check_folded(run_carried(*CARRIED[host]()), "carry", carried=True)

@@ -131,7 +131,8 @@ struct compatibility compatibility_check(const struct team *team, const struct r
                                                                 : REGUL_WHY_UNJUDGED};
 }
 
-/* A team that goes home is started without a proc_bind clause, and must find its threads in their places. */
+/* A share has the place of its idle worker, so the last real team must have been placed as this one would be.
+ */
 const char *compatibility_check_call(const struct team *team, const struct region *region)
 {
     const struct runtime *runtime = team->runtime;
@@ -141,8 +142,8 @@ const char *compatibility_check_call(const struct team *team, const struct regio
         return "the runtime chooses the team's size (OMP_DYNAMIC)";
     if (RUNTIME_ASK(runtime, omp_get_max_active_levels) < 1)
         return "the runtime may start no team (OMP_MAX_ACTIVE_LEVELS)";
-    if (call_binding(team) || team->pool_binding)
-        return "a proc_bind clause moves the team's threads";
+    if (team->pool_request && team->call.binding != team->pool_binding)
+        return "its proc_bind clause differs from that of the region before it";
     if (runtime->binding && team->pool_request && region->request != team->pool_request)
         return "its bound threads change places with the team's size";
     return NULL;

@@ -1,6 +1,7 @@
 #include "ompt_tool/fold/home.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
 #include "libregul/util.h"
 #include "ompt_tool/arch/syscall.h"
@@ -12,12 +13,8 @@
 #include "ompt_tool/threads.h"
 
 #define PREEMPT_AFTER_NS REGUL_MS
-
-static void start_real_region(const struct runtime *runtime, void (*body)(void *), void *data, int size)
-{
-    ((void (*)(void (*)(void *), void *, unsigned))runtime->entries[ENTRY_GOMP_parallel_start])(body, data,
-                                                                                                size);
-}
+#define FRAME_BYTES 1024 /* more than a small function and cpu_start keep on the stack */
+#define STACK_ALIGNMENT 16
 
 /* Returns the turn that the share had. A share that goes on running elsewhere may be waiting for a task that
  * only its carrier's own share is free to run, so it is preempted. */
@@ -41,6 +38,8 @@ static void run_own_share(void *argument)
     struct team *team = argument;
     struct seat *seat = team->seats[RUNTIME_ASK(team->runtime, omp_get_thread_num)];
     struct fiber *fiber = &seat->fiber;
+    if (seat == team->seats[0])
+        cpu_switch(&fiber->context, team->carry.fork_context);
     fiber->arrived = take_share(seat) == team->carry.last_phase + 2;
     cpu_change_fp_mode(cpu_fp_mode(), seat->fp_mode);
     if (fiber->begun || !fiber->arrived)
@@ -50,11 +49,20 @@ static void run_own_share(void *argument)
     fiber->turn = TURN_CLAIMED;
 }
 
-/* It runs with the master's thread pointer. */
+static void *run_real_region(void *argument)
+{
+    struct team *team = argument;
+    runtime_run_region(team->runtime, run_own_share, team, team->carry.size, team->call.binding);
+    abort();
+}
+
+/* It runs with the master's thread pointer. GOMP_parallel_start takes no proc_bind clause. So this calls
+ * GOMP_parallel, and switches back from share 0 for good, which leaves only GOMP_parallel_end undone. */
 __attribute__((noinline)) static void fork_as_master(struct team *team)
 {
+    uintptr_t below = ((uintptr_t)__builtin_frame_address(0) - FRAME_BYTES) & -STACK_ALIGNMENT;
     team_memory_offer(team);
-    start_real_region(team->runtime, run_own_share, team, team->carry.size);
+    cpu_start(&team->carry.fork_context, (void *)below, run_real_region, team);
     team_memory_withdraw();
 }
 
@@ -180,7 +188,8 @@ static void replay(struct share *share)
     const struct runtime *runtime = share->runtime;
     if (share->outer) {
         replay(share->outer);
-        start_real_region(runtime, do_nothing, NULL, 1);
+        void (*start)(void (*)(void *), void *, unsigned) = runtime->entries[ENTRY_GOMP_parallel_start];
+        start(do_nothing, NULL, 1);
     }
     if (share->max_threads)
         ((void (*)(int))runtime->entries[ENTRY_omp_set_num_threads])(share->max_threads);

@@ -142,6 +142,21 @@ static void deliver_on_worker(struct seat *seat, struct delivery *delivery)
     fiber->handlers--;
 }
 
+/* The handler of a fault belongs on the share's own thread, with its signal mask and stack. So the share is
+ * preempted as this handler returns, and causes the fault again at home. If it comes here a second time, as
+ * after a stack overflow, it could not be moved. */
+static bool send_fault_home(struct carrier *carrier, int number, const siginfo_t *info)
+{
+    bool repeatable = number != SIGTRAP && number != SIGSYS && info->si_code > 0;
+    if (!repeatable || !carrier->dispatches || carrier->fault_repeats || actions[number].flags & SA_RESETHAND)
+        return false;
+    uint64_t sigsys = UINT64_C(1) << (SIGSYS - 1);
+    RAW_SYSCALL(SYS_rt_sigprocmask, SIG_BLOCK, (long)&sigsys, 0, CPU_KERNEL_MASK_BYTES);
+    carrier->fault_repeats = true;
+    trap_preempt(carrier->borrowed);
+    return true;
+}
+
 /* No libc function may be called before the selector allows system calls. */
 static void on_signal(int number, siginfo_t *info, void *context)
 {
@@ -158,7 +173,8 @@ static void on_signal(int number, siginfo_t *info, void *context)
     carrier->in_own_share = false;
     if (carrier->borrowed && is_fault(number)) { /* the share itself has caused it */
         carrier->in_fault_handler = true;
-        run_handler(&delivery);
+        if (!trapping || !send_fault_home(carrier, number, info))
+            run_handler(&delivery);
         carrier->in_fault_handler = false;
     } else if (carrier->borrowed) {
         deliver_on_carrier(entry, &delivery);

@@ -22,7 +22,7 @@ struct affinity {
 struct carrier {
     volatile char selector; /* the kernel reads this at every system call, once the thread dispatches */
     bool prepared, dispatches;
-    volatile bool in_fault_handler;
+    volatile bool in_fault_handler, fault_repeats;
     volatile bool in_own_share;     /* it is a master that runs share 0 of a carried call */
     struct seat *volatile borrowed; /* whose share it is running, or about to run */
 };

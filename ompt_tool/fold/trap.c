@@ -115,7 +115,7 @@ static void on_preemption(struct carrier *carrier, ucontext_t *context)
     if (!seat || cpu_thread_pointer() != seat->thread_pointer || loader_is_own((void *)CONTEXT_PC(context)) ||
         !context_is_portable(context))
         context_resume(context);
-    go_home(seat, context, NULL);
+    go_home(seat, context, carrier->fault_repeats ? "a signal handler by a fault" : NULL);
 }
 
 bool trap_handle(siginfo_t *info, ucontext_t *context)

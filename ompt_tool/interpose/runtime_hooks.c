@@ -126,9 +126,16 @@ static bool bind_to_itself(const struct elf_object *object)
     return bound;
 }
 
+static bool can_take_shares_home(const struct runtime *runtime)
+{
+    return runtime->entries[ENTRY_GOMP_parallel_start] && runtime->entries[ENTRY_GOMP_parallel_end] &&
+           runtime->entries[ENTRY_GOMP_barrier];
+}
+
 void runtime_hooks_install(struct runtime *runtime)
 {
-    if (runtime->hooks_tried || !runtime->behind_regul || !runtime_stands_alone(runtime))
+    if (runtime->hooks_tried || !runtime->behind_regul || !runtime_stands_alone(runtime) ||
+        !can_take_shares_home(runtime))
         return;
     runtime->hooks_tried = true;
     struct installation installation = {runtime, true};

@@ -1,13 +1,10 @@
 /* With --cores 1 and turns, every share has the same one CPU, and the master has all its CPUs in between. */
-#include <sched.h>
-
 #include "tests/cases/case.h"
+#include "tests/cases/thread/placement.h"
 
 static cpu_set_t own_cpus(void)
 {
-    cpu_set_t cpus;
-    CHECK(sched_getaffinity(0, sizeof cpus, &cpus) == 0);
-    return cpus;
+    return kernel_mask(gettid());
 }
 
 static void call(bool awkward)

@@ -1,4 +1,5 @@
-/* Prints a folder of ledgers: a line of calls by way for each region, and each process's note after a '#'. */
+/* Prints a folder of ledgers: a line of calls by way for each region, why it was not carried after a '!', and
+ * each process's note after a '#'. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -9,8 +10,8 @@ static void print(void *unused, const struct regul_ledger_process *process,
 {
     (void)unused, (void)object;
     if (region)
-        printf("%" PRIu64 " %" PRIu64 " %" PRIu64 "\n", region->calls[REGUL_WAY_PARALLEL],
-               region->calls[REGUL_WAY_TURNS], region->calls[REGUL_WAY_CARRY]);
+        printf("%" PRIu64 " %" PRIu64 " %" PRIu64 "\n!%s\n", region->calls[REGUL_WAY_PARALLEL],
+               region->calls[REGUL_WAY_TURNS], region->calls[REGUL_WAY_CARRY], region->not_carried);
     else
         printf("#%s\n", process->note);
 }

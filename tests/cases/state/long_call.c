@@ -4,10 +4,17 @@
 #include <sched.h>
 
 #include "tests/cases/state/cpus.h"
+#include "tests/cases/thread/placement.h"
 
 #define STEPS 130
 
 static int changes;
+
+static int count_real_cpus(void)
+{
+    cpu_set_t mask = kernel_mask(gettid());
+    return CPU_COUNT(&mask);
+}
 
 /* They start at once, so that the master is likely to fold the team in the middle of a start. */
 static void start_threads(void)
@@ -26,7 +33,7 @@ static void call(bool awkward)
 #pragma omp parallel
     {
         int me = omp_get_thread_num(), next = (me + 1) % omp_get_num_threads();
-        int cpus = awkward ? count_cpus() : 0;
+        int cpus = awkward ? count_real_cpus() : 0;
         own = me;
         for (int step = 0; awkward && step < STEPS; step++) {
             slots[step % 2][me] = own++;
@@ -34,13 +41,13 @@ static void call(bool awkward)
                 start_threads();
 #pragma omp barrier
             CHECK(slots[step % 2][next] == next + step);
-            if (me == 0 && count_cpus() != cpus) {
-                cpus = count_cpus();
+            if (me == 0 && count_real_cpus() != cpus) {
+                cpus = count_real_cpus();
                 changes++;
             }
         }
     }
-    CHECK(!awkward || count_cpus() == cpu_count);
+    CHECK(!awkward || count_real_cpus() == cpu_count);
 }
 
 int main(int argc, char **argv)
