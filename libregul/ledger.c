@@ -146,7 +146,7 @@ struct regul_ledger_region *regul_ledger_add(const char *object, uint64_t offset
     if (!at)
         return NULL;
     struct regul_ledger_region *region = (void *)(ledger.base + at);
-    *region = (struct regul_ledger_region){.object = link, .offset = offset};
+    *region = (struct regul_ledger_region){.object = link, .offset = offset, .thread = gettid()};
     atomic_thread_fence(memory_order_release); /* a reader that sees the link sees the entry */
     *ledger.last_link = at;
     ledger.last_link = &region->next;

@@ -84,6 +84,7 @@ struct regul_ledger_region {
     int64_t freed_ns;                /* each call's time, times the cores that it gave up */
     int64_t open_since_ns;           /* when the timed call that still runs began, or 0 */
     float speedup;                   /* on full_cores against one core, or 0 if not estimated */
+    int32_t thread;                  /* the kernel's id of the one that added the entry */
     uint16_t team;
     uint16_t full_cores;  /* what it would occupy without regul */
     uint16_t cores;       /* the choice, leaving trials aside */

@@ -23,12 +23,6 @@ static struct words in_words(double time_ns)
     return words_time(fabs(time_ns) / REGUL_SECOND);
 }
 
-/* Regions of different processes or threads may have run at once, so their times are no part of the run's. */
-static bool is_sum(const struct regul_totals *totals, int64_t elapsed_ns)
-{
-    return totals->processes > 1 || totals->time_ns > elapsed_ns;
-}
-
 /* The reason that holds for the most time. */
 static const struct regul_reason_text *main_reason(const struct regul_totals *totals)
 {
@@ -52,9 +46,11 @@ static struct words describe_saving(const struct regul_totals *totals, int64_t e
 {
     double saved_ns = totals->estimate.saved_ns;
     struct words part =
-        is_sum(totals, elapsed_ns)
+        totals->several_threads
             ? words_format(", summed over %s,", totals->processes > 1 ? "processes" : "threads")
-            : words_format(" (%s)", words_percent(fabs(saved_ns), (double)elapsed_ns + saved_ns).text);
+            : words_format(
+                  " (%s)",
+                  words_percent(fabs(saved_ns), (double)MAX(elapsed_ns, totals->time_ns) + saved_ns).text);
     return words_format("an estimated %s%s against running without regul%s", in_words(saved_ns).text,
                         part.text, totals->estimate.predicted ? ", as predicted from a counter" : "");
 }
@@ -109,7 +105,7 @@ static void advise(struct bottom_line *line, const struct regul_totals *totals, 
         line->advice, sizeof line->advice,
         "best fixed setting: OMP_NUM_THREADS=%d would save an estimated %.20s%s without regul. It may change "
         "results that depend on the number of threads.",
-        line->best_threads, in_words(line->best_saved_ns).text, is_sum(totals, elapsed_ns) ? " in sum" : "");
+        line->best_threads, in_words(line->best_saved_ns).text, totals->several_threads ? " in sum" : "");
 }
 
 struct bottom_line bottom_line_draw(const struct regul_totals *totals, int64_t elapsed_ns)
@@ -134,6 +130,6 @@ json_t *bottom_line_json(const struct regul_totals *totals, int64_t elapsed_ns)
     return json_pack("{so? so ss sb ss so?}", "saved_seconds", line.known ? json_of_ns(line.saved_ns) : NULL,
                      "unknown_seconds", json_of_ns((double)line.unknown_ns),
                      "basis", totals->estimate.predicted ? "predicted" : "measured",
-                     "summed", is_sum(totals, elapsed_ns), "text", line.text, "best_fixed", best);
+                     "summed", totals->several_threads, "text", line.text, "best_fixed", best);
     // clang-format on
 }

@@ -10,7 +10,8 @@
 
 struct gathering {
     struct regul_totals *totals;
-    void *tree; /* of the totals so far, by object and offset */
+    void *tree;     /* of the totals so far, by object and offset */
+    int32_t thread; /* of the last entry, or 0 */
     bool out_of_memory;
 };
 
@@ -101,6 +102,8 @@ static void add_entry(void *context, const struct regul_ledger_process *process,
         gathering->out_of_memory = true;
         return;
     }
+    gathering->totals->several_threads |= gathering->thread && gathering->thread != entry->thread;
+    gathering->thread = entry->thread;
     if (!total->caller_count)
         add_callers(total, process, entry);
     for (int way = 0; way < REGUL_WAY_COUNT; way++)

@@ -28,7 +28,8 @@ struct regul_totals {
     struct regul_region_total **regions; /* the worst first: the longest, and the furthest from scaling */
     size_t region_count;
     int processes;
-    int usable_cores; /* the most that any process had */
+    bool several_threads; /* started regions, so their times may overlap */
+    int usable_cores;     /* the most that any process had */
     int64_t time_ns, freed_ns;
     struct regul_estimate estimate;
     char *notes[REGUL_MAX_NOTES]; /* all different */

@@ -101,7 +101,7 @@ SCALING = entry(2, 2e5, 9, 3.9, why=SCALES)
 
 
 @pytest.mark.parametrize("ledger, pattern", [
-    (FOLDED + "saved 1e5\n", r"saved an estimated 100 s, summed over threads, against running without regul\."),
+    (FOLDED + "saved 1e5\n", r"saved an estimated 100 s \(50%\) against running without regul\."),
     (SCALING + "saved -100\n", r"nothing was gained: the regions are fastest on all their cores\."),
     (SCALING + "saved -9e3\n", r"nothing was gained: .* Trials and folding cost an estimated 9.00 s.*"),
     (entry(1, 1e5, why=BOUND), r"nothing was gained: OMP_WAIT_POLICY.* asks for active waiting\..*"),
@@ -114,9 +114,13 @@ def test_the_summary_ends_with_a_bottom_line(ledger, pattern):
     assert re.fullmatch(pattern, bottom_line(summary_of(ledger)))
 
 
+def test_the_savings_of_several_processes_are_called_a_sum():
+    assert "200 s, summed over processes, against" in bottom_line(summary_of(*[FOLDED + "saved 1e5\n"] * 2))
+
+
 def test_a_fixed_setting_is_advised_only_if_it_suits_all_regions():
     short = FOLDED + "saved 1e5\nfixed 1 0.5\nfixed 2 0.6\n"
-    assert ("OMP_NUM_THREADS=1 would save an estimated 100 s in sum without regul. It may change results"
+    assert ("OMP_NUM_THREADS=1 would save an estimated 100 s without regul. It may change results"
             in flowing(summary_of(short)))
     assert "OMP_NUM_THREADS=2 " in summary_of(short + SCALING + "fixed 1 2\nfixed 2 1.1\n")
     assert "OMP_NUM_THREADS" not in summary_of(short + SCALING + "fixed 1 3.9\nfixed 2 2\n")
