@@ -183,11 +183,24 @@ struct team *call_begin(struct runtime *runtime, const void *code, unsigned thre
     return team;
 }
 
-static void review_carried(struct team *team, bool overran)
+/* A call that was merely long has about as much left to do when the monitor steps in. One whose share was
+ * waiting for another ends soon after. */
+static bool stalled(const struct call *call, int64_t now_ns)
+{
+    return 2 * (now_ns - call->overran_at_ns) < call->overran_at_ns - call->began_ns;
+}
+
+static void review_carried(struct team *team, bool overran, int64_t now_ns)
 {
     struct carry *carry = &team->carry;
     struct call *call = &team->call;
-    compatibility_note_carried(call->region, carry->went_home, overran, carry->cause);
+    const char *cause = carry->cause;
+    compatibility_note_carried(call->region,
+                               !carry->went_home                  ? CARRIED_THROUGH
+                               : overran && stalled(call, now_ns) ? CARRIED_INTO_STALL
+                               : overran && !cause                ? CARRIED_THROUGH
+                                                                  : CARRIED_HOME,
+                               cause);
     if (!carry->went_home) {
         call->region->barriers = (int)((carry->phase - call->barriers) / 2) - 1;
         return;
@@ -197,11 +210,11 @@ static void review_carried(struct team *team, bool overran)
 }
 
 /* Notes what the call has shown of the team. Returns the cores that it ran on. */
-static int review_threads(struct team *team, bool overran)
+static int review_threads(struct team *team, bool overran, int64_t now_ns)
 {
     struct call *call = &team->call;
     if (call->way == REGUL_WAY_CARRY) {
-        review_carried(team, overran);
+        review_carried(team, overran, now_ns);
         return call->cores;
     }
     call->region->barriers = (int)MIN(call->barriers, INT_MAX / 2);
@@ -279,7 +292,7 @@ void call_end(struct team *team)
     if (call->stretches || team->launch.midway)
         stretch_close(team, now_ns);
     call->repeatable &= !overran;
-    int cores = review_threads(team, overran);
+    int cores = review_threads(team, overran, now_ns);
     region->ledger->calls[call->way]++;
     if (call->timed) {
         take_in(team, cores, overran, now_ns);

@@ -63,9 +63,10 @@ static bool overruns(const struct team *team, int64_t now_ns)
 }
 
 /* Gives the call all its threads, and all its cores unless the user has fixed them. */
-static void step_in(struct team *team, unsigned state)
+static void step_in(struct team *team, unsigned state, int64_t now_ns)
 {
     struct call *call = &team->call;
+    call->overran_at_ns = now_ns;
     pthread_mutex_lock(&team->pins.lock);
     if (atomic_compare_exchange_strong(&call->state, &state, state | CALL_OVERRAN)) {
         if (!call->forced)
@@ -91,7 +92,7 @@ static bool watch_team(struct team *team, int64_t now_ns)
         if (state & CALL_FOLDED)
             team->watched_cpu_ns = cpu_time_ns(team);
     } else if (state & CALL_FOLDED && !(state & CALL_OVERRAN) && overruns(team, now_ns)) {
-        step_in(team, state);
+        step_in(team, state, now_ns);
     }
     if (team->call.state & CALL_OVERRAN && team->call.way == REGUL_WAY_CARRY)
         home_rescue(team);

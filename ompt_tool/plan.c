@@ -172,11 +172,14 @@ void plan_ready_threads(struct team *team, struct region *region, const struct p
         team->call.sampled = false;
         return;
     }
-    bool changed = request != team->pool_request || team->pool_size != request ||
-                   team->call.binding != team->pool_binding || RUNTIME_ASK(team->runtime, omp_get_dynamic);
+    bool regrouped = request != team->pool_request || team->call.binding != team->pool_binding;
+    bool changed = regrouped || team->pool_size != request || RUNTIME_ASK(team->runtime, omp_get_dynamic);
     bool asleep = team->pins.cores || (request <= LARGEST_SCATTERED_TEAM && (rested || !team->spinning));
-    if (way != REGUL_WAY_TURNS || request != team->pool_request)
+    if (way != REGUL_WAY_TURNS || regrouped)
         turns_release(team);
+    if (regrouped &&
+        team->runtime->binding) /* only the master's place is known until the workers have theirs */
+        team->pool_size = 0;
     if (way == REGUL_WAY_TURNS) {
         if (plan->cores > 1)
             regul_topology_load(&process.machine.allowed);

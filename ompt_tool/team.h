@@ -60,7 +60,8 @@ enum {
 struct call {
     _Alignas(64) atomic_uint state;
     _Atomic int64_t watched_from_ns, overrun_ns; /* the first is 0 for a call that is not timed */
-    int64_t began_ns;                            /* of the last timed call */
+    _Atomic int64_t overran_at_ns;
+    int64_t began_ns; /* of the last timed call */
     struct region *region;
     struct region *stretches; /* while the call is judged at its barriers */
     unsigned barriers;        /* that the master has come to */

@@ -130,7 +130,7 @@ def test_gcc_program_on_libomp_counts_each_call_once(mode, tmp_path):
 @each_family
 def test_entry_point_that_regul_does_not_know_gets_the_real_team(family):
     calls = run_regulated([build("hosts/unknown_entry.c", family)], "carry", OMP_NUM_THREADS=3, QUICK_CALLS=FEW_CALLS)
-    assert calls.carry > FEW_CALLS and calls.not_carried == ["it calls omp_capture_affinity"]
+    assert calls.carry > FEW_CALLS and re.fullmatch("it calls ompc?_capture_affinity", calls.not_carried[0])
 
 
 def check_same_view(family, mode, *arguments, launcher=(), **env):

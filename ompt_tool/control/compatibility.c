@@ -10,10 +10,10 @@
 #include "ompt_tool/loader.h"
 #include "ompt_tool/process.h"
 
-/* Going home costs about as much as carry saves over this many calls. After an overrun it costs the wait too.
+/* Going home costs about as much as carry saves over this many calls. After a stall it costs the wait too.
  */
 #define CALLS_PER_MOVE 50
-#define CALLS_PER_OVERRUN 1000
+#define CALLS_PER_STALL 1000
 #define MOST_STRIKES 12
 
 struct obstacle {
@@ -160,23 +160,22 @@ void compatibility_report(struct region *region, const char *reason)
 static void report_cause(struct region *region, const char *cause)
 {
     if (!cause) {
-        compatibility_report(region,
-                             "its threads wait for each other outside OpenMP, or a call took too long");
+        compatibility_report(region, "a call stalled, as when threads wait for each other outside OpenMP");
         return;
     }
     region->not_carried = cause;
     snprintf(region->ledger->not_carried, sizeof region->ledger->not_carried, "it calls %s", cause);
 }
 
-void compatibility_note_carried(struct region *region, bool went_home, bool overran, const char *cause)
+void compatibility_note_carried(struct region *region, enum carried outcome, const char *cause)
 {
-    if (!went_home && !overran) {
-        region->clean_calls = MIN(region->clean_calls + 1, CALLS_PER_OVERRUN);
-        if (region->clean_calls == CALLS_PER_OVERRUN)
+    if (outcome == CARRIED_THROUGH) {
+        region->clean_calls = MIN(region->clean_calls + 1, CALLS_PER_STALL);
+        if (region->clean_calls == CALLS_PER_STALL)
             region->strikes = 0;
         return;
     }
-    bool too_soon = region->clean_calls < (overran ? CALLS_PER_OVERRUN : CALLS_PER_MOVE);
+    bool too_soon = region->clean_calls < (outcome == CARRIED_INTO_STALL ? CALLS_PER_STALL : CALLS_PER_MOVE);
     region->strikes = too_soon ? MIN(region->strikes + 1, MOST_STRIKES) : 0;
     region->banned_calls = region->strikes ? 1 << 2 * region->strikes : 0;
     region->clean_calls = 0;

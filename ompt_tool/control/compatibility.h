@@ -22,8 +22,15 @@ void compatibility_survey(void);
 /* Rules carry out for every region, from the next call on. The reason must last. */
 void compatibility_rule_out_carry(const char *reason);
 
-/* Takes in a carried call. A region whose shares keep going home is carried ever more rarely. */
-void compatibility_note_carried(struct region *region, bool went_home, bool overran, const char *cause);
+enum carried {
+    CARRIED_THROUGH,   /* nothing was lost by carrying it */
+    CARRIED_HOME,      /* a share asked to go home */
+    CARRIED_INTO_STALL /* the monitor had to send the shares home */
+};
+
+/* Takes in a carried call. A region whose shares keep going home is carried ever more rarely. The cause is
+ * what a share called, or NULL. */
+void compatibility_note_carried(struct region *region, enum carried outcome, const char *cause);
 
 /* Returns whether the region must sit this call out for that reason, and counts it. */
 bool compatibility_defers_carry(struct region *region);
