@@ -79,22 +79,12 @@ static void check_runtimes(struct doctor_finding *finding, const struct calib_la
         advise(finding, DOCTOR_NOTE, "Install libgomp1 or libomp5, unless your programs bring their own.");
 }
 
-static void check_binding(struct doctor_finding *finding)
+static void check_wait_policy(struct doctor_finding *finding)
 {
-    static const struct {
-        const char *name, *harmless;
-    } variables[] = {{"OMP_WAIT_POLICY", "passive"},
-                     {"OMP_PROC_BIND", "false"},
-                     {"OMP_PLACES", ""},
-                     {"GOMP_CPU_AFFINITY", ""},
-                     {"KMP_AFFINITY", "none"}};
-    for (size_t i = 0; i < REGUL_COUNT(variables); i++) {
-        const char *value = getenv(variables[i].name);
-        if (value && *value && strcasecmp(value, variables[i].harmless) != 0) {
-            say(finding, " %s is '%.40s'.", variables[i].name, value);
-            advise(finding, DOCTOR_NOTE,
-                   "Threads that are bound or spin cannot lend their cores. Unset the variable.");
-        }
+    const char *policy = getenv("OMP_WAIT_POLICY");
+    if (policy && *policy && strcasecmp(policy, "passive") != 0) {
+        say(finding, " OMP_WAIT_POLICY is '%.40s'.", policy);
+        advise(finding, DOCTOR_NOTE, "Threads that spin cannot lend their cores. Unset the variable.");
     }
 }
 
@@ -113,7 +103,7 @@ static void check_settings(struct doctor_finding *finding, const struct calib_la
                          ? " New logins are regulated."
                          : " Logins are not regulated, unless you run 'regul enable'.");
     }
-    check_binding(finding);
+    check_wait_policy(finding);
 }
 
 static const char *plural(int count)

@@ -5,7 +5,7 @@ SANITIZE_CFLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -
 SANITIZE_SETTINGS := BUILD=$(SANITIZED) CFLAGS='$(SANITIZE_CFLAGS)' MPICC= LIBRARY=$(SANITIZED)/lib/libregul-asan.so \
 	MEMORY_PRELOAD=$(SANITIZED)/obj/unused.so EMPTY_CALLS=$(SANITIZED)/obj/unused
 
-# AddressSanitizer must be a program's first library, and it bars carry. So what regul preloads, and the program that
+# AddressSanitizer must be a program's first library, and it rules carry out. So what regul preloads, and the program that
 # times it, only trap on undefined behaviour. A second build of the library has both sanitizers.
 TRAP_CFLAGS := -O1 -g -fsanitize=undefined -fsanitize-undefined-trap-on-error
 TRAPPING := LIBRARY=$(SANITIZED)/lib/libregul.so MEMORY_PRELOAD=$(SANITIZED)/lib/regul/libregul-mem.so \
@@ -18,7 +18,8 @@ SANITIZE_OPTIONS := ASAN_OPTIONS=log_path=$(SANITIZED)/reports/asan:verify_asan_
 	UBSAN_OPTIONS=log_path=$(SANITIZED)/reports/ubsan:print_stacktrace=1
 
 # These test the preloaded library or no C at all, or count page faults, which the sanitizer adds to.
-UNSANITIZED := bench causes clusters constructs deciding handover hosts install manual mpi sensor surroundings
+UNSANITIZED := bench binding causes clusters constructs deciding handover hosts install manual mpi runtimes sensor \
+	surroundings thread_dependence
 
 .PHONY: sanitize sanitized-build
 sanitized-build: | $(AFTER_DEPS)

@@ -37,7 +37,8 @@ def test_it_follows_the_affinity_mask():
 
 @pytest.mark.parametrize("name, value, status", [
     ("REGUL_CORES", "many", "problem"),
-    ("OMP_PROC_BIND", "true", "note"),
+    ("OMP_PROC_BIND", "true", "ok"),
+    ("OMP_WAIT_POLICY", "active", "note"),
     ("OMP_WAIT_POLICY", "PASSIVE", "ok"),
 ])
 def test_it_names_a_variable_that_is_in_the_way(name, value, status):

@@ -1,60 +1,101 @@
-/* A model of how ompt_tool/carry.c and helper.c hand shares between threads, for the Spin model checker. The
- * names are theirs. Each access to a shared word is one step, in a sequentially consistent memory.
+/* A model of how ompt_tool/carry.c, helper.c and fold/home.c hand shares between threads, for the Spin model
+ * checker. The names are theirs. Each access to a shared word is one step, in a sequentially consistent memory.
  *
- * SIZE shares make two calls of two phases. Two shares have one carrier or two, and three have one.
- * The monitor rescues each call at any moment, even as it ends.
- * Share 0 may wait by hand for share 1, which only a rescue can start.
+ * SIZE shares make CALLS calls of two phases, on one carrier or two. In any phase a share may ask to go home,
+ * the master may start the real team for its own share, and the monitor may rescue the call, even as it ends.
  *
- * Spin shows that each share runs once in each phase, on one thread, and only within its call, and that no
- * thread is left asleep. Each WITHOUT_ macro takes out one precaution, and must make Spin find a fault. */
+ * Spin shows that each share runs once in each phase, after all have ended the last, and only within its call;
+ * that a call starts at most one real team; and that no thread is left waiting. Each WITHOUT_ macro takes out
+ * one precaution, and must make Spin find a fault. */
 
-#define CALLS 2
 #define PHASES 2
 #define RUNNING 0
+#define CLAIMED 2
+#define HOME 4
 #define MASTER 0
-#define CARRIER 2 /* a rescuer has its share's number */
+#define HELPER 1
+#define LAST (SIZE - 1)
 
-byte phase = 1, serial = 1, open_serial, arrived, sleepers, turn[SIZE];
-byte order[3], orders[3];
-bool asleep[3], waits_for_order[3], waits_for_phase[3];
+byte phase = 1, serial = 1, open_serial, last_phase, arrivals_phase, arrivals, sleepers;
+byte turn[SIZE] = CLAIMED;
+byte order, orders;
+bool going_home, asleep, waits_for_order, waits_for_phase[2];
+
+/* The runtime: the workers that are in a real region, and the real barriers that each thread has come to. */
+bool forked[SIZE];
+byte barriers[SIZE];
 
 /* Not in the code: what the checks need to know. */
-byte calls_begun, calls_rescued, phases_begun[SIZE];
-bool set_up;
+byte calls_begun, rescues, done[SIZE];
+bool set_up, real_team;
 
-#define finished_in(phase) (((phase) + 1) / 2 % PHASES == 0)
+#define finished(number) (done[number] == calls_begun * PHASES)
+#define all_at_least(counts, least) (counts[0] >= least && counts[1] >= least && counts[LAST] >= least)
 
-inline run_share(number)
+inline run_phase(number)
 {
     d_step {
-        assert(set_up && phases_begun[number] == phase / 2);
-        phases_begun[number]++
+        assert(set_up && !finished(number) && all_at_least(done, done[number]));
+        done[number]++
     }
 }
 
 inline wake_phase_waiters()
 {
-    d_step { waits_for_phase[0] = false; waits_for_phase[1] = false; waits_for_phase[2] = false }
+    d_step { waits_for_phase[MASTER] = false; waits_for_phase[HELPER] = false }
+}
+
+inline home_start_team()
+{
+    seen = last_phase;
+    if
+    :: seen != seen_phase && phase == seen_phase ->
+        if
+#ifdef WITHOUT_ONE_STARTER
+        :: true -> last_phase = seen_phase;
+#else
+        :: d_step { last_phase == seen -> last_phase = seen_phase }
+#endif
+            going_home = true;
+            d_step { assert(set_up && !real_team); real_team = true; forked[1] = true; forked[LAST] = true }
+            phase = seen_phase + 1;
+            wake_phase_waiters()
+        :: else
+        fi
+    :: else
+    fi;
+    seen = 0
 }
 
 inline arrive()
 {
+    d_step {
+        if
+        :: count == 0 || count == SIZE
+        :: 0 < count && count < SIZE && arrivals_phase == seen_phase -> arrivals = arrivals + count; count = arrivals
+        :: 0 < count && count < SIZE && arrivals_phase != seen_phase ->
+            if
+            :: phase == seen_phase -> arrivals_phase = seen_phase; arrivals = count
+            :: else -> count = 0
+            fi
+        fi
+    }
     if
-    :: count == 0
-    :: d_step { count > 0 && arrived + count < SIZE -> arrived = arrived + count; count = 0 }
-    :: d_step { count > 0 && arrived + count == SIZE -> arrived = (count == SIZE -> arrived : 0); count = 0 }
+    :: count == SIZE ->
 #ifdef WITHOUT_SERIAL_FIRST
         phase = seen_phase + 2;
-        serial = serial + finished_in(seen_phase);
+        serial = serial + last;
 #else
-        serial = serial + finished_in(seen_phase);
+        serial = serial + last;
         phase = seen_phase + 2;
 #endif
         if
         :: sleepers > 0 -> wake_phase_waiters()
         :: else
         fi
-    fi
+    :: else
+    fi;
+    d_step { count = 0; last = false }
 }
 
 inline run_shares(first, end)
@@ -66,9 +107,15 @@ inline run_shares(first, end)
 #else
         :: d_step { turn[number] == seen_phase -> turn[number] = RUNNING }
 #endif
-            run_share(number);
-            d_step { turn[number] = seen_phase + 2; count++ }
-        :: turn[number] != seen_phase
+            if
+            :: !going_home ->
+                run_phase(number);
+                d_step { last = finished(number); count++; turn[number] = seen_phase + 2 }
+            :: true ->
+                turn[number] = CLAIMED;
+                home_start_team()
+            fi
+        :: else
         fi
     }
     number = 0;
@@ -90,96 +137,141 @@ inline await_phase_end(me)
 #endif
 }
 
-inline give_order(helper, call_serial)
+/* From a barrier on, a share that is home runs with the real team. */
+inline run_at_home(number)
 {
-    order[helper] = call_serial;
-    orders[helper]++;
-    if
-    :: asleep[helper] -> waits_for_order[helper] = false
-    :: else
-    fi
+    do
+    :: finished(number) -> break
+    :: else ->
+        barriers[number]++;
+        all_at_least(barriers, barriers[number]);
+        run_phase(number)
+    od
 }
 
-proctype helper_main(byte me, share)
+proctype worker(byte me)
 {
-    byte seen, own_serial, seen_phase, number, count;
+    bool arrived;
+end_idle:
     do
-    ::  asleep[me] = true;
+    ::  forked[me];
+        d_step { turn[me] != RUNNING -> arrived = turn[me] == last_phase + 2; turn[me] = HOME }
+#ifdef WITHOUT_ARRIVED
+        arrived = false;
+#endif
+        if
+        :: arrived -> arrived = false
+        :: else -> run_phase(me)
+        fi;
+        run_at_home(me);
+        atomic { turn[me] = CLAIMED; forked[me] = false }
+    od
+}
+
+active proctype helper_main()
+{
+    byte seen_orders, own_serial, seen_phase, seen, number, count;
+    bool last;
+    do
+    ::  asleep = true;
         do
-        :: atomic { orders[me] == seen -> waits_for_order[me] = true; end_idle: !waits_for_order[me] }
-        :: orders[me] != seen -> break
+        :: atomic { orders == seen_orders -> waits_for_order = true; end_idle: !waits_for_order }
+        :: orders != seen_orders -> break
         od;
-        asleep[me] = false;
-        seen = orders[me];
-        own_serial = order[me];
+        asleep = false;
+        seen_orders = orders;
+        own_serial = order;
         do /* carry_serve */
         ::  seen_phase = phase;
             if
-            :: d_step { serial != own_serial -> seen_phase = 0; own_serial = 0 } break
-            :: serial == own_serial
+            :: d_step { seen_phase % 2 == 0 || serial != own_serial -> seen_phase = 0; own_serial = 0 } break
+            :: else
             fi;
-            run_shares(share, share + 1);
-            await_phase_end(me)
+            run_shares(LAST, SIZE);
+            await_phase_end(HELPER)
         od
     od
 }
 
 active proctype monitor()
 {
-    byte call, seen_serial;
+    byte seen_phase, seen;
 end_watching:
-    do
-    ::  d_step { calls_begun > calls_rescued -> call = calls_begun }
-        seen_serial = open_serial;
+    do /* home_rescue */
+    ::  d_step { rescues < calls_begun -> rescues = calls_begun }
+        seen_phase = phase;
         if
-        :: serial == seen_serial ->
-            give_order(1, seen_serial);
+        :: !going_home && serial == open_serial && seen_phase % 2 == 1 ->
             if
-            :: SIZE > 2 && serial == seen_serial -> give_order(2, seen_serial)
+            :: d_step { turn[LAST] == seen_phase -> turn[LAST] = CLAIMED } home_start_team()
             :: else
-            fi;
-            calls_rescued = call
-        :: else -> /* too early or too late */
-            calls_rescued = (seen_serial < call -> calls_rescued : call)
+            fi
+        :: else
         fi;
-        d_step { call = 0; seen_serial = 0 }
+        seen_phase = 0
     od
 }
 
 active proctype master()
 {
-    byte seen_phase, number, own_end, count;
-    atomic { run helper_main(1, 1); run helper_main(2, SIZE - 1) }
+    byte seen_phase, seen, number, own_end, count;
+    bool last;
+    atomic {
+        for (number : 1 .. LAST) {
+            run worker(number)
+        }
+    }
     do
     :: calls_begun == CALLS -> break
     :: else ->
         d_step { calls_begun++; set_up = true }
-        for (number : 1 .. SIZE - 1) {
+        for (number : 1 .. LAST) {
             turn[number] = phase
         }
         open_serial = serial;
         if
         :: own_end = SIZE
-        :: SIZE == 2 -> own_end = 1; give_order(CARRIER, serial)
+        :: own_end = LAST;
+            order = serial;
+            orders++;
+            if
+            :: asleep -> waits_for_order = false
+            :: else
+            fi
         fi;
-        do /* master_barrier */
+        do
         ::  seen_phase = phase;
-            run_share(0);
-            if
+            if /* start_from_master */
+            :: seen_phase % 2 == 1 -> home_start_team(); phase != seen_phase
             :: true
-            :: true -> phases_begun[1] == phases_begun[0]
             fi;
-            count = 1;
-            run_shares(1, own_end);
-            await_phase_end(MASTER);
+            run_phase(0);
+            seen_phase = phase; /* master_barrier */
             if
-            :: finished_in(seen_phase) -> break
+            :: seen_phase % 2 == 1 ->
+                d_step { count = 1; last = finished(0) }
+                run_shares(1, own_end);
+                await_phase_end(MASTER)
+            :: else -> seen_phase--
+            fi;
+            if
+            :: phase == seen_phase + 1 ->
+                run_at_home(0);
+                !forked[1] && !forked[LAST] -> real_team = false; /* home_end_team */
+                serial++;
+                going_home = false;
+                last_phase++;
+                phase = last_phase + 3;
+                break
+            :: phase != seen_phase + 1 && finished(0) -> break
             :: else
             fi
         od;
         atomic {
             set_up = false;
-            assert(phases_begun[1] == phases_begun[0] && phases_begun[SIZE - 1] == phases_begun[0])
+            seen_phase = 0;
+            own_end = 0;
+            assert(!real_team && all_at_least(done, calls_begun * PHASES))
         }
     od
 }
