@@ -90,7 +90,7 @@ static bool try_carry(struct team *team, struct region *region, const struct pla
         return false;
     if (!obstacle && plan->fold == REGUL_FOLD_AUTO && !team->runtime->spins) {
         if (expected_ns == 0)
-            obstacle = "it had too few calls to show that they are short";
+            obstacle = "its calls were not yet known to be short";
         else if (expected_ns > LONGEST_CARRIED_NS * (region->barriers + 1))
             obstacle = "its calls are so long that turns cost no more";
     }
