@@ -169,14 +169,30 @@ static void update_tables(bool unloads)
     add_runtimes();
 }
 
+/* A library that is preloaded or linked comes before libc. Otherwise libomp has opened regul as an OMPT tool.
+ */
+static bool came_with_program(void)
+{
+    for (int i = 0; i < object_count && !loader_is_own(objects[i].info.dlpi_phdr); i++) {
+        struct elf_object object;
+        elf_open(&object, &objects[i].info);
+        if (elf_defines(&object, "gnu_get_libc_version"))
+            return false;
+    }
+    return true;
+}
+
 /* Nothing is redirected in a program that has no OpenMP runtime. */
 static void install_hooks(void)
 {
-    for (struct runtime *runtime = runtimes; runtime; runtime = runtime->next)
-        if (runtime->complete) {
-            libc_redirect();
+    for (struct runtime *runtime = runtimes; runtime; runtime = runtime->next) {
+        if (!runtime->complete || runtime->hooks_tried)
+            continue;
+        runtime->hooks_tried = true;
+        libc_redirect();
+        if (runtime->behind_regul || came_with_program())
             runtime_hooks_install(runtime);
-        }
+    }
 }
 
 /* The caller holds the loader's lock, or the program is still starting. */

@@ -8,8 +8,9 @@ import tempfile
 import pytest
 from folding import (CLEAN_CALLS, FAMILIES, FEW_CALLS, QUICK_CALLS, TIMEOUT, check_folded, count_calls, each_family,
                      library, mostly_carried, needs_two_cpus, preloaded, run_regulated)
-from runtimes import INSTALLED, LINKED_NAMES, each_runtime, needs, on_runtime, runtime_file, with_own_runtime
-from support import build, run
+from runtimes import (INSTALLED, LINKED_NAMES, each_runtime, needs, on_runtime, runtime_file, system_library,
+                      with_own_runtime)
+from support import LIBRARY, build, run
 
 pytestmark = needs_two_cpus
 
@@ -169,6 +170,12 @@ def test_entry_points_of_other_compilers(compiler, runtime, mode):
     assert sum(sum(region) > quick for region in calls.regions) == 2, calls
     assert calls.total < 3 * quick, "calls were counted twice"
     assert mode != "carry" or mostly_carried(calls, quick, 2 * quick) == 2, calls
+
+
+@each_way
+@each_family
+def test_runtime_that_is_preloaded_before_regul(family, mode):
+    check_late_use(late_user("task", family), mode, LD_PRELOAD=f"{system_library(LINKED_NAMES[family])}:{LIBRARY}")
 
 
 def watch_spinners(command, env):

@@ -109,7 +109,7 @@ static const char *find_carry_obstacle(const struct team *team, const struct reg
         return lasting_obstacle ? lasting_obstacle : loaded_obstacle;
     if (runtime->kind == REGUL_LIBOMP && libomp_obstacle)
         return libomp_obstacle;
-    if (!runtime->behind_regul || team->call.form & FORM_OMPT)
+    if (team->call.form & FORM_OMPT)
         return "regul sees it only as an OMPT tool";
     if (!runtime->hooked)
         return "regul cannot redirect the functions of its runtime";

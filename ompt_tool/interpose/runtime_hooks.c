@@ -134,10 +134,8 @@ static bool can_take_shares_home(const struct runtime *runtime)
 
 void runtime_hooks_install(struct runtime *runtime)
 {
-    if (runtime->hooks_tried || !runtime->behind_regul || !runtime_stands_alone(runtime) ||
-        !can_take_shares_home(runtime))
+    if (!runtime_stands_alone(runtime) || !can_take_shares_home(runtime))
         return;
-    runtime->hooks_tried = true;
     struct installation installation = {runtime, true};
     runtime->hooked = bind_to_itself(&runtime->object) &&
                       redirect_functions(&runtime->object, choose_hook, &installation) &&

@@ -6,7 +6,7 @@
 
 #include "ompt_tool/runtime.h"
 
-/* Sets runtime->hooked if it succeeds. It tries once for each runtime. The caller holds the loader's lock. */
+/* Sets runtime->hooked if it succeeds. The caller holds the loader's lock. */
 void runtime_hooks_install(struct runtime *runtime);
 
 #endif
