@@ -119,7 +119,7 @@ static unsigned run_region(const struct start *start)
     bool reduces = start->entry == ENTRY_GOMP_parallel_reductions;
     if (outer && reduces && outer->runtime == runtime)
         home_join(outer, "GOMP_parallel_reductions");
-    if ((outer || !runtime) && wrapper_serves_region(runtime, (int)start->threads)) {
+    if (wrapper_serves_region(runtime, (int)start->threads)) {
         struct share nested;
         share_push(&nested);
         begin_first_loop(start);

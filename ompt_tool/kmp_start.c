@@ -84,7 +84,7 @@ static void fork_region(struct runtime *runtime, struct kmp_location *location, 
     struct held_clauses clauses = self.clauses;
     struct share *outer = self.share;
     self.clauses = (struct held_clauses){0};
-    if ((outer || !runtime) && wrapper_serves_region(runtime, clauses.threads)) {
+    if (wrapper_serves_region(runtime, clauses.threads)) {
         struct share nested;
         share_push(&nested);
         run_code(code, kmp_thread_id(runtime, location), 0, count, words + 1);

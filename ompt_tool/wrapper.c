@@ -49,13 +49,13 @@ struct share *wrapper_share_slowly(const struct runtime *runtime)
     return NULL;
 }
 
-bool wrapper_serves_region(const struct runtime *runtime, int size)
+bool wrapper_serves_nested(const struct runtime *runtime, int size)
 {
     struct share *share = wrapper_share(runtime);
-    if (!share && runtime)
+    if (!share) {
         home_move("a second OpenMP runtime to start a team");
-    if (!share || !runtime)
-        return !runtime;
+        return false;
+    }
     return (!share->joined && (size == 1 || share_nests_inactive(share))) ||
            !home_join(share, "the runtime to start a nested team");
 }

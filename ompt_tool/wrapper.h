@@ -66,9 +66,14 @@ struct share *wrapper_lone_share(void);
 
 #define SERVE(name, ...) SERVE_IF(true, name, __VA_ARGS__)
 
+bool wrapper_serves_nested(const struct runtime *runtime, int size);
+
 /* Whether regul itself runs a region that the caller starts, as a team of one. Otherwise the runtime can. The
  * size is the one asked for, or 0. */
-bool wrapper_serves_region(const struct runtime *runtime, int size);
+static inline bool wrapper_serves_region(const struct runtime *runtime, int size)
+{
+    return !runtime || (self.share && wrapper_serves_nested(runtime, size));
+}
 
 /* Around a region that the runtime runs without regul. The share may be NULL. */
 static inline void wrapper_count_real_level(struct share *share, const struct runtime *runtime, int change)
