@@ -10,6 +10,9 @@
 
 #define REGUL_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
+/* Put before a macro argument in parentheses, it takes them off. */
+#define REGUL_LIST(...) __VA_ARGS__
+
 #define REGUL_US INT64_C(1000)
 #define REGUL_MS INT64_C(1000000)
 #define REGUL_SECOND INT64_C(1000000000)

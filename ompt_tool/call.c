@@ -48,7 +48,8 @@ static struct team *find_team(struct runtime *runtime, int *request, unsigned th
         return NULL;
     *request = threads ? (int)MIN(threads, MAX_TEAM + 1) : RUNTIME_ASK(runtime, omp_get_max_threads);
     if (!is_within_call(runtime) && is_outermost(runtime) && *request <= MAX_TEAM) {
-        struct team *team = team_of_caller(runtime);
+        struct team *team = team_find(runtime);
+        team = team ? team : team_create(runtime);
         if (team && (team->seat_count >= *request || team_add_seats(team, *request)))
             return team;
     }
@@ -169,9 +170,7 @@ static bool may_repeat(struct team *team, const void *code, unsigned threads, un
 
 struct team *call_begin(struct runtime *runtime, const void *code, unsigned threads, unsigned form)
 {
-    struct team *team = self.teams;
-    while (team && team->runtime != runtime)
-        team = team->next_of_thread;
+    struct team *team = team_find(runtime);
     if (!team || !may_repeat(team, code, threads, form))
         return begin_anew(runtime, code, threads, form);
     struct call *call = &team->call;

@@ -12,7 +12,6 @@
 
 /* Of a smaller stack, a share might miss the part that it leaves to its worker. */
 #define LEAST_STACK_BYTES (16 * IDLE_WORKER_STACK_BYTES)
-#define STACK_ALIGNMENT 64
 #define ONLOOKER_NAP_NS (10 * REGUL_MS)
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
@@ -62,10 +61,10 @@ __attribute__((cold)) static void find_stack(struct seat *seat)
         pthread_attr_getstack(&attributes, &bottom, &size);
         pthread_attr_destroy(&attributes);
     }
-    uintptr_t top = ((uintptr_t)seat->frame - IDLE_WORKER_STACK_BYTES) & -STACK_ALIGNMENT;
-    bool usable = size >= LEAST_STACK_BYTES && top - (uintptr_t)bottom < size;
+    char *top = cpu_stack_below(seat->frame, IDLE_WORKER_STACK_BYTES);
+    bool usable = size >= LEAST_STACK_BYTES && (uintptr_t)top - (uintptr_t)bottom < size;
     fiber->stack_bottom = usable ? bottom : NULL;
-    fiber->stack_top = usable ? (char *)top : NULL;
+    fiber->stack_top = usable ? top : NULL;
     fiber->stack_for = seat->tid;
     errno = saved_errno;
 }
@@ -115,6 +114,16 @@ ALWAYS_INLINE void resume(struct thread_entry *entry, struct seat *seat)
     seat->fp_mode = cpu_fp_mode();
     seat->fp_carried |= seat->fp_mode != mode;
     cpu_change_fp_mode(seat->fp_mode, own_mode);
+}
+
+__attribute__((noinline)) static void resume_with_tiles(struct thread_entry *entry, struct seat *seat)
+{
+    struct cpu_tiles own = {0};
+    cpu_save_tiles(&own);
+    cpu_load_tiles(&seat->tiles);
+    resume(entry, seat);
+    seat->fp_carried |= cpu_save_tiles(&seat->tiles);
+    cpu_load_tiles(&own);
 }
 
 /* What one thread has brought to a phase's end. It counts them all at once, since the phase cannot end while
@@ -170,7 +179,10 @@ ALWAYS_INLINE bool run_share(struct team *team, struct thread_entry *entry, stru
     if (team->carry.sampled)
         sampling_start(seat);
     fiber->wants_home = false;
-    resume(entry, seat);
+    if (cpu_has_tiles)
+        resume_with_tiles(entry, seat);
+    else
+        resume(entry, seat);
     if (seat->sampled)
         sampling_stop(seat);
     return !fiber->wants_home;

@@ -13,6 +13,13 @@ void cpu_switch(void **from, void *to);
  * that it returns. Unlike a switch, this keeps the processor's predictions of returns right. */
 void cpu_start(void **from, void *top, void *(*start)(void *), void *argument);
 
+/* The top for a new stack that leaves that many bytes free below an address. */
+static inline void *cpu_stack_below(const void *address, uintptr_t gap_bytes)
+{
+    const uintptr_t alignment = 64;
+    return (void *)(((uintptr_t)address - gap_bytes) & -alignment);
+}
+
 #define CPU_LEAST_ARGUMENTS 6
 
 /* Calls function(first, second, arguments[0], ..., arguments[count - 1]). It reads at least

@@ -149,8 +149,8 @@ bool elf_is_old_version(const struct elf_object *object, uint32_t index)
     return object->versions && object->versions[index] & HIDDEN_VERSION;
 }
 
-/* ELF states the number only in the older kind of hash table. In the newer, the last chain ends the symbols.
- */
+/* ELF states the number only in the older kind of hash table. In the newer, the last chain ends the
+ * symbols. */
 uint32_t elf_symbol_count(const struct elf_object *object)
 {
     if (!object->gnu_hash)

@@ -78,7 +78,7 @@
 #define HOOKED_ENTRIES(X) \
     X(GOMP_loop_end_cancel) X(GOMP_sections_end_cancel) \
     X(GOMP_target) X(GOMP_target_ext) X(GOMP_teams_reg) \
-    X(__kmpc_fork_call_if) X(__kmpc_push_proc_bind) X(__kmpc_fork_teams)
+    X(__kmpc_fork_call_if) X(__kmpc_push_proc_bind) X(__kmpc_fork_teams) X(ompc_set_num_threads)
 
 /* regul calls these, and does not wrap them. */
 #define CALLED_ENTRIES(X) \

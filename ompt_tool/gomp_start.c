@@ -1,4 +1,5 @@
 /* The functions that start a region in libgomp's interface. */
+#include "libregul/util.h"
 #include "ompt_tool/call.h"
 #include "ompt_tool/gomp_loop.h"
 #include "ompt_tool/record.h"
@@ -202,20 +203,18 @@ WRAPPER(void, GOMP_parallel_end, void)
     }
 }
 
-#define LIST(...) __VA_ARGS__
-
 /* Defines a starter from the parameters that follow the usual three, the same as arguments read from "start",
  * and the fields of struct start that keep them. */
 #define STARTER(name, run, parameters, arguments, ...)                                                       \
-    EXPORT void name(body *code, void *data, unsigned threads LIST parameters);                              \
+    EXPORT void name(body *code, void *data, unsigned threads REGUL_LIST parameters);                        \
     static unsigned launch_##name(void *target, const struct start *start, body *code, void *data,           \
                                   unsigned threads)                                                          \
     {                                                                                                        \
         (void)start;                                                                                         \
-        ((__typeof__(name) *)target)(code, data, threads LIST arguments);                                    \
+        ((__typeof__(name) *)target)(code, data, threads REGUL_LIST arguments);                              \
         return 0;                                                                                            \
     }                                                                                                        \
-    void name(body *code, void *data, unsigned threads LIST parameters)                                      \
+    void name(body *code, void *data, unsigned threads REGUL_LIST parameters)                                \
     {                                                                                                        \
         run(&(struct start){ENTRY_##name, launch_##name, code, data, threads, __VA_ARGS__});                 \
     }

@@ -169,8 +169,8 @@ static void update_tables(bool unloads)
     add_runtimes();
 }
 
-/* A library that is preloaded or linked comes before libc. Otherwise libomp has opened regul as an OMPT tool.
- */
+/* A library that is preloaded or linked comes before libc. Otherwise libomp has opened regul as an OMPT
+ * tool. */
 static bool came_with_program(void)
 {
     for (int i = 0; i < object_count && !loader_is_own(objects[i].info.dlpi_phdr); i++) {

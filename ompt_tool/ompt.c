@@ -50,8 +50,8 @@ static void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t *parall
     }
 }
 
-/* An active tool costs libomp a fifth more for each region, so none runs where the wrappers see every region.
- */
+/* An active tool costs libomp a fifth more for each region, so none runs where the wrappers see every
+ * region. */
 static bool wrappers_suffice(void)
 {
     const char *list = getenv("OMP_TOOL_LIBRARIES");

@@ -37,8 +37,8 @@ static bool may_slow_down(struct team *team, const struct region *region, int64_
     return !team->over_slowdown;
 }
 
-/* A region that alternates quickly with one that needs its cores would slow down without ever lending them.
- */
+/* A region that alternates quickly with one that needs its cores would slow down without ever lending
+ * them. */
 static void count_losses(struct team *team, const struct region *region, int64_t now_ns)
 {
     const struct regul_judge *judge = &region->judge;
@@ -206,6 +206,21 @@ static void report_speedup(struct region *region)
                             (!tally || tally->trials < SOUND_TRIALS);
 }
 
+/* The choice may be newer than the last call, whose way is in the ledger. */
+static void report_choice(const struct region *region)
+{
+    struct regul_ledger_region *ledger = region->ledger;
+    int rung = regul_judge_home(&region->judge);
+    ledger->cores = region->judge.ladder.cores[rung];
+    if (rung == region->judge.ladder.rungs - 1)
+        ledger->way = REGUL_WAY_PARALLEL;
+    else if (ledger->way == REGUL_WAY_PARALLEL && process.settings.shrink)
+        ledger->way = REGUL_WAY_SHRINK;
+    else if (ledger->way == REGUL_WAY_PARALLEL)
+        ledger->way = ledger->calls[REGUL_WAY_CARRY] > ledger->calls[REGUL_WAY_TURNS] ? REGUL_WAY_CARRY
+                                                                                      : REGUL_WAY_TURNS;
+}
+
 void pacing_conclude(struct team *team, struct region *region, bool ready, bool overran, int64_t now_ns)
 {
     struct regul_judge *judge = &region->judge;
@@ -235,7 +250,7 @@ void pacing_conclude(struct team *team, struct region *region, bool ready, bool 
     if (situation.may_try && ledger->reason <= REGUL_WHY_FASTER && regul_judge_is_mixed(judge))
         ledger->reason = REGUL_WHY_MIXED;
     if (situation.may_try)
-        ledger->cores = judge->ladder.cores[regul_judge_home(judge)];
+        report_choice(region);
     region->low_gain = ledger->reason == REGUL_WHY_LOW_GAIN;
     claims_describe(team, region, now_ns);
 }

@@ -102,6 +102,7 @@ static bool configure(void)
     const char *seed = getenv("REGUL_SHUFFLE");
     if (seed && *seed)
         process.shuffle_seed = (uint64_t)elf_hash(seed) * UINT64_C(0x9e3779b97f4a7c15) | 1;
+    cpu_find_tiles();
     const char *obstacle = cpu_prepare();
     if (obstacle)
         compatibility_rule_out_carry(obstacle);

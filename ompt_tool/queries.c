@@ -93,11 +93,6 @@ static int ancestor_size(const struct share *share, int level)
     return share ? share->size : level == 0 ? 1 : -1;
 }
 
-static void set_max_threads(struct share *share, int threads)
-{
-    share->max_threads = MAX(threads, 1);
-}
-
 static void set_dynamic(struct share *share, int on)
 {
     share->dynamic = on != 0;
@@ -123,10 +118,36 @@ static void change_nothing(const struct share *share, int value)
 
 BOTH_WITH_VALUE(int, omp_get_ancestor_thread_num, unless_joined, ancestor_number)
 BOTH_WITH_VALUE(int, omp_get_team_size, unless_joined, ancestor_size)
-BOTH_WITH_VALUE(void, omp_set_num_threads, unless_joined, set_max_threads)
 BOTH_WITH_VALUE(void, omp_set_dynamic, unless_joined, set_dynamic)
 BOTH_WITH_VALUE(void, omp_set_nested, keeps_nesting_off, change_nothing)
 BOTH_WITH_VALUE(void, omp_set_max_active_levels, keeps_levels, change_nothing)
+
+/* Returns whether the runtime must get the call. libomp then gives up the workers beyond the new number at
+ * once, and any other thread's team may take them. */
+static bool set_max_threads(struct runtime *runtime, int threads)
+{
+    struct share *share = wrapper_share(runtime);
+    if (!runtime || (share && !share->joined)) {
+        (share ? share : wrapper_lone_share())->max_threads = MAX(threads, 1);
+        return false;
+    }
+    const struct team *team = team_find(runtime);
+    if (team && runtime->kind == REGUL_LIBOMP && threads < team->pool_size)
+        team_forget_pool(runtime);
+    return true;
+}
+
+#define THREADS_SETTER(DEFINE, name, type, threads)                                                          \
+    DEFINE(void, name, type given)                                                                           \
+    {                                                                                                        \
+        struct runtime *runtime = wrapper_runtime(ENTRY_##name);                                             \
+        if (set_max_threads(runtime, threads))                                                               \
+            REAL(runtime, name)(given);                                                                      \
+    }
+
+THREADS_SETTER(WRAPPER, omp_set_num_threads, int, given)
+THREADS_SETTER(WRAPPER, omp_set_num_threads_, const int *, *given)
+THREADS_SETTER(HOOKED_WRAPPER, ompc_set_num_threads, int, given)
 
 static int count_own_cpus(void)
 {

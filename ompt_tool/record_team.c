@@ -1,7 +1,7 @@
 /* The calls of regions. Each thread books its own work, and shows the master how much that was at each
  * barrier. The master books the waits: up to the work of the busiest thread they are imbalance, and the rest
- * of the call is the cost of forking or of folding. This holds however the shares were spread over the cores.
- */
+ * of the call is the cost of forking or of folding. This holds however the shares were spread over the
+ * cores. */
 #include "ompt_tool/record_team.h"
 
 #include "libregul/util.h"

@@ -64,8 +64,8 @@ static void *find_detour(const struct elf_object *object, const struct elf_refer
     return *detour->target == target ? detour->function : NULL;
 }
 
-/* MPI's Fortran bindings and other PMPI tools reach the C functions by the second name, so both are wrapped.
- */
+/* MPI's Fortran bindings and other PMPI tools reach the C functions by the second name, so both are
+ * wrapped. */
 static void *find_wrapper(const struct elf_object *object, const struct elf_reference *call)
 {
     const char *name = call->name + (call->name[0] == 'P');

@@ -58,8 +58,8 @@ struct runtime {
 /* The same for one that returns nothing. */
 #define RUNTIME_CALL(runtime, name) ((void (*)(void))(runtime)->entries[ENTRY_##name])()
 
-/* Runs a region through libgomp's interface, which libomp has too. The binding is a proc_bind clause, or 0.
- */
+/* Runs a region through libgomp's interface, which libomp has too. The binding is a proc_bind clause, or
+ * 0. */
 static inline void runtime_run_region(const struct runtime *runtime, void (*body)(void *), void *data,
                                       int size, int binding)
 {
@@ -79,8 +79,8 @@ struct runtime *runtime_recognise(const struct elf_object *object);
 /* Reads the user's settings for a complete runtime, once the program has begun to use it. */
 void runtime_study(struct runtime *runtime);
 
-/* Adds the CPUs of every place. The runtime may bind the master to the first before regul can read its mask.
- */
+/* Adds the CPUs of every place. The runtime may bind the master to the first before regul can read its
+ * mask. */
 void runtime_add_places(const struct runtime *runtime, cpu_set_t *cpus);
 
 /* The program's own choice of how the calling thread waits, while regul has not changed it. */

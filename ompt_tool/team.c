@@ -139,6 +139,23 @@ static void take_seat(struct seat *seat, bool worker)
     affinity_epoch++;
 }
 
+void team_load_fp_state(struct seat *seat)
+{
+    cpu_change_fp_mode(cpu_fp_mode(), seat->fp_mode);
+    if (cpu_has_tiles)
+        cpu_load_tiles(&seat->tiles);
+    seat->fp_carried = false;
+}
+
+void team_save_fp_state(struct seat *seat)
+{
+    uint64_t fp_mode = cpu_fp_mode();
+    if (seat->fp_mode != fp_mode)
+        seat->fp_mode = fp_mode;
+    if (cpu_has_tiles)
+        cpu_save_tiles(&seat->tiles);
+}
+
 static void attend(struct team *team)
 {
     int saved_errno = errno;
@@ -156,8 +173,7 @@ static void attend(struct team *team)
     if (number == 0)
         team->call.size = RUNTIME_ASK(team->runtime, omp_get_num_threads);
     if (seat->fp_carried)
-        cpu_change_fp_mode(cpu_fp_mode(), seat->fp_mode);
-    seat->fp_carried = false;
+        team_load_fp_state(seat);
     if (seat->scattered)
         turns_settle(seat);
     if (team->call.way == REGUL_WAY_TURNS)
@@ -180,9 +196,7 @@ void team_share_end(void)
     self.inside = false;
     if (!seat)
         return;
-    uint64_t fp_mode = cpu_fp_mode();
-    if (seat->fp_mode != fp_mode)
-        seat->fp_mode = fp_mode;
+    team_save_fp_state(seat);
     if (seat->sampled)
         sampling_stop(seat);
 }
@@ -209,13 +223,13 @@ void team_muster(struct team *team, int size, enum waits waits)
 
 void team_forget_pool(const struct runtime *runtime)
 {
-    for (struct team *team = self.teams; team; team = team->next_of_thread)
-        if (team->runtime == runtime && (!team->busy || team->call.alone) && team->pool_request) {
-            turns_stop(team);
-            team_set_waits(team, WAITS_USUAL);
-            team->pool_request = team->pool_size = 0;
-            team->call.repeatable = false;
-        }
+    struct team *team = team_find(runtime);
+    if (!team || (team->busy && !team->call.alone) || (!team->pool_request && !team->pool_size))
+        return;
+    turns_stop(team);
+    team_set_waits(team, WAITS_USUAL);
+    team->pool_request = team->pool_size = 0;
+    team->call.repeatable = false;
 }
 
 void team_after_fork(void)

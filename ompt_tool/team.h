@@ -8,6 +8,7 @@
 #include "libregul/behaviour.h"
 #include "libregul/lending.h"
 #include "libregul/link.h"
+#include "ompt_tool/arch/tiles.h"
 #include "ompt_tool/carry.h"
 #include "ompt_tool/fold/team_memory.h"
 #include "ompt_tool/fold/thread_table.h"
@@ -26,7 +27,8 @@ struct seat {
     void *thread_pointer;
     void *frame; /* about where on its stack the runtime calls a share */
     uint64_t fp_mode;
-    bool fp_carried; /* a carried share has changed the mode since the thread last ran */
+    struct cpu_tiles tiles;
+    bool fp_carried; /* a carried share has changed either since the thread last ran */
     bool scattered;  /* kept off the master's CPU until its next share begins */
     bool pinned;     /* to the team's CPUs. The lock of the pins guards it */
 
@@ -150,15 +152,16 @@ extern _Thread_local struct thread_self self;
 /* Every team that there has been. Follow the links without a lock. */
 extern struct team *_Atomic all_teams;
 
+/* Returns NULL if there is no memory. */
 struct team *team_create(struct runtime *runtime);
 
-/* The calling thread's team, or NULL if there is no memory for one. */
-static inline struct team *team_of_caller(struct runtime *runtime)
+/* The calling thread's team in that runtime, or NULL if it has none yet. */
+static inline struct team *team_find(const struct runtime *runtime)
 {
-    for (struct team *team = self.teams; team; team = team->next_of_thread)
-        if (team->runtime == runtime)
-            return team;
-    return team_create(runtime);
+    struct team *team = self.teams;
+    while (team && team->runtime != runtime)
+        team = team->next_of_thread;
+    return team;
 }
 
 /* The entry of the seat's thread, or NULL if that has ended. */
@@ -175,6 +178,10 @@ bool team_add_seats(struct team *team, int count);
 void team_give_notice(struct team *team);
 
 void team_set_waits(struct team *team, enum waits waits);
+
+/* The seat's own thread takes over what carried shares have left there, or leaves its own for them. */
+void team_load_fp_state(struct seat *seat);
+void team_save_fp_state(struct seat *seat);
 
 /* Each real thread calls these around its share. */
 void team_share_begin(struct team *team);

@@ -44,17 +44,6 @@ static inline void context_arguments(const ucontext_t *context, long *arguments)
         arguments[i] = context->uc_mcontext.gregs[registers[i]];
 }
 
-/* Whether another thread can return from this signal frame. The kernel restores a frame with AMX state only
- * on a thread that has used AMX, and otherwise drops the upper halves of the vector registers. */
-static inline bool context_is_portable(const ucontext_t *context)
-{
-    enum {
-        FEATURES_WORD = 59, /* of the FXSAVE area, in its bytes for software */
-        TILE_DATA = 1 << 18
-    };
-    return !(((const uint64_t *)context->uc_mcontext.fpregs)[FEATURES_WORD] & TILE_DATA);
-}
-
 /* Returns from a signal handler. libc's own way back would be trapped by syscall user dispatch. */
 __attribute__((noreturn)) static inline void context_resume(ucontext_t *context)
 {
@@ -85,12 +74,6 @@ static inline void context_arguments(const ucontext_t *context, long *arguments)
 {
     for (int i = 0; i < CPU_SYSCALL_ARGUMENTS; i++)
         arguments[i] = (long)context->uc_mcontext.regs[i];
-}
-
-static inline bool context_is_portable(const ucontext_t *context)
-{
-    (void)context;
-    return false;
 }
 
 /* Only syscall user dispatch needs it, which is not used on this processor. */

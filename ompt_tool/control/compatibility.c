@@ -1,5 +1,6 @@
 #include "ompt_tool/control/compatibility.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,8 +11,7 @@
 #include "ompt_tool/loader.h"
 #include "ompt_tool/process.h"
 
-/* Going home costs about as much as carry saves over this many calls. After a stall it costs the wait too.
- */
+/* Going home costs about as much as carry saves over this many calls. After a stall it costs the wait too. */
 #define CALLS_PER_MOVE 50
 #define CALLS_PER_STALL 1000
 #define MOST_STRIKES 12
@@ -29,19 +29,28 @@ static const struct obstacle symbols[] = {
     {"__hwasan_init", SANITIZER}, {"__rseq_offset", SEQUENCES}, {"__rseq_abi", SEQUENCES},
 };
 
-/* These change how libomp divides a loop, orders a reduction or starts a share. */
-#define VARIABLE(name)                                                                                       \
+/* Another library's version of these may hold a pointer to libc's from before regul redirected it. */
+static const char *const signal_functions[] = {"sigaction", "signal", "sigprocmask", "pthread_sigmask"};
+
+#define ANY_VALUE(name)                                                                                      \
     {                                                                                                        \
-        name, name " is set"                                                                                 \
+        name, "*", name " is set"                                                                            \
     }
-static const struct obstacle libomp_variables[] = {
-    VARIABLE("KMP_SCHEDULE"),
-    VARIABLE("KMP_DETERMINISTIC_REDUCTION"),
-    VARIABLE("KMP_FORCE_REDUCTION"),
-    VARIABLE("KMP_REDUCTION_BARRIER"),
-    VARIABLE("KMP_REDUCTION_BARRIER_PATTERN"),
-    VARIABLE("KMP_CONSISTENCY_CHECK"),
-    VARIABLE("KMP_INHERIT_FP_CONTROL"),
+static const struct {
+    const char *name, *pattern, *reason;
+} libomp_variables[] = {
+    /* These change how libomp divides a loop, orders a reduction or starts a share. */
+    ANY_VALUE("KMP_SCHEDULE"),
+    ANY_VALUE("KMP_DETERMINISTIC_REDUCTION"),
+    ANY_VALUE("KMP_FORCE_REDUCTION"),
+    ANY_VALUE("KMP_REDUCTION_BARRIER"),
+    ANY_VALUE("KMP_REDUCTION_BARRIER_PATTERN"),
+    ANY_VALUE("KMP_CONSISTENCY_CHECK"),
+    ANY_VALUE("KMP_INHERIT_FP_CONTROL"),
+    /* Idle workers then belong to no team. */
+    {"KMP_HOT_TEAMS_MAX_LEVEL", "+([0 ])", "KMP_HOT_TEAMS_MAX_LEVEL is 0"},
+    /* A fork then binds the thread that makes it, which need not be the master when shares go home. */
+    {"KMP_AFFINITY", "?(*[, ])reset*", "KMP_AFFINITY has the modifier reset"},
 };
 
 static const char *_Atomic lasting_obstacle, *_Atomic loaded_obstacle, *_Atomic libomp_obstacle;
@@ -65,6 +74,7 @@ static bool imports(const struct elf_object *object, const char *name)
 
 struct findings {
     const char *any, *libomp;
+    bool past_libc; /* in the search order */
 };
 
 static int check_object(struct dl_phdr_info *info, size_t size, void *context)
@@ -73,9 +83,14 @@ static int check_object(struct dl_phdr_info *info, size_t size, void *context)
     struct findings *findings = context;
     struct elf_object object;
     elf_open(&object, info);
-    if (loader_is_own(info->dlpi_phdr) || elf_defines(&object, "GOMP_parallel") ||
-        elf_defines(&object, "gnu_get_libc_version") || elf_defines(&object, "_r_debug"))
+    bool libc = libc_is_part(&object);
+    findings->past_libc |= libc;
+    if (libc || loader_is_own(info->dlpi_phdr) || elf_defines(&object, "GOMP_parallel") ||
+        elf_defines(&object, "_r_debug"))
         return 0;
+    for (size_t i = 0; i < REGUL_COUNT(signal_functions) && !findings->past_libc; i++)
+        if (elf_defines(&object, signal_functions[i]))
+            findings->any = "a library in the process replaces libc's signal functions";
     if (elf_defines(&object, "ompt_start_tool"))
         findings->libomp = "another OMPT tool is loaded";
     for (size_t i = 0; i < REGUL_COUNT(symbols); i++)
@@ -89,10 +104,12 @@ static int check_object(struct dl_phdr_info *info, size_t size, void *context)
 void compatibility_survey(void)
 {
     struct findings findings = {libc_is_redirected() ? NULL : "regul cannot redirect the functions of libc",
-                                process.other_tool ? "another OMPT tool runs" : NULL};
-    for (size_t i = 0; i < REGUL_COUNT(libomp_variables); i++)
-        if (getenv(libomp_variables[i].name))
+                                process.other_tool ? "another OMPT tool runs" : NULL, false};
+    for (size_t i = 0; i < REGUL_COUNT(libomp_variables); i++) {
+        const char *value = getenv(libomp_variables[i].name);
+        if (value && fnmatch(libomp_variables[i].pattern, value, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
             findings.libomp = libomp_variables[i].reason;
+    }
     elf_each_object(check_object, &findings);
     loaded_obstacle = findings.any;
     libomp_obstacle = findings.libomp;
@@ -131,8 +148,8 @@ struct compatibility compatibility_check(const struct team *team, const struct r
                                                                 : REGUL_WHY_UNJUDGED};
 }
 
-/* A share has the place of its idle worker, so the last real team must have been placed as this one would be.
- */
+/* A share has the place of its idle worker, so the last real team must have been placed as this one would
+ * be. */
 const char *compatibility_check_call(const struct team *team, const struct region *region)
 {
     const struct runtime *runtime = team->runtime;

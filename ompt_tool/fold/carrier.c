@@ -1,7 +1,9 @@
 #include "ompt_tool/fold/carrier.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "libregul/util.h"
@@ -23,10 +25,24 @@ static bool is_traced(void)
     return line && line[strlen("TracerPid:\t")] != '0';
 }
 
+/* Valgrind and its like run a translated copy of regul's code, whose system calls would be trapped. The
+ * kernel's file ends with the address of the call that reads it. */
+static bool is_translated(void)
+{
+    char call[256] = "";
+    long fd = RAW_SYSCALL(SYS_openat, AT_FDCWD, (long)"/proc/thread-self/syscall", O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    RAW_SYSCALL(SYS_read, fd, (long)call, sizeof call - 1);
+    RAW_SYSCALL(SYS_close, fd);
+    const char *address = strrchr(call, ' ');
+    return address && !loader_is_own((void *)strtoul(address, NULL, 16));
+}
+
 static void prepare_process(void)
 {
     int saved_errno = errno;
-    may_dispatch = CPU_HAS_SYSCALL_DISPATCH && !is_traced() &&
+    may_dispatch = CPU_HAS_SYSCALL_DISPATCH && !is_traced() && !is_translated() &&
                    RAW_SYSCALL(SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF) == 0;
     signals_wrap_handlers(may_dispatch);
     errno = saved_errno;

@@ -14,7 +14,6 @@
 
 #define PREEMPT_AFTER_NS REGUL_MS
 #define FRAME_BYTES 1024 /* more than a small function and cpu_start keep on the stack */
-#define STACK_ALIGNMENT 16
 
 /* Returns the turn that the share had. A share that goes on running elsewhere may be waiting for a task that
  * only its carrier's own share is free to run, so it is preempted. */
@@ -41,11 +40,10 @@ static void run_own_share(void *argument)
     if (seat == team->seats[0])
         cpu_switch(&fiber->context, team->carry.fork_context);
     fiber->arrived = take_share(seat) == team->carry.last_phase + 2;
-    cpu_change_fp_mode(cpu_fp_mode(), seat->fp_mode);
+    team_load_fp_state(seat);
     if (fiber->begun || !fiber->arrived)
         carry_enter_fiber(seat);
-    seat->fp_mode = cpu_fp_mode();
-    seat->fp_carried = false;
+    team_save_fp_state(seat);
     fiber->turn = TURN_CLAIMED;
 }
 
@@ -60,9 +58,9 @@ static void *run_real_region(void *argument)
  * GOMP_parallel, and switches back from share 0 for good, which leaves only GOMP_parallel_end undone. */
 __attribute__((noinline)) static void fork_as_master(struct team *team)
 {
-    uintptr_t below = ((uintptr_t)__builtin_frame_address(0) - FRAME_BYTES) & -STACK_ALIGNMENT;
     team_memory_offer(team);
-    cpu_start(&team->carry.fork_context, (void *)below, run_real_region, team);
+    cpu_start(&team->carry.fork_context, cpu_stack_below(__builtin_frame_address(0), FRAME_BYTES),
+              run_real_region, team);
     team_memory_withdraw();
 }
 
@@ -153,6 +151,7 @@ static bool start_from_master(struct seat *seat, const char *cause)
     if (phase % 2 == 0 || !entry->carrier.in_own_share)
         return phase % 2 == 0;
     carrier_trap_calls(&entry->carrier, false);
+    entry->carrier.in_own_share = false; /* the fork may call what sends a share home */
     note_cause(team, cause);
     int saved_errno = errno;
     home_start_team(team, phase);

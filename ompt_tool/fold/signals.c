@@ -12,10 +12,9 @@
 
 #define NAP_NS (50 * REGUL_US)
 #define NAPS_BEFORE_PREEMPTION 10
-/* A share that cannot be preempted may be waiting for the handler, so the handler runs beside it after all.
- */
+/* A share that cannot be preempted may be waiting for the handler, so the handler runs beside it after
+ * all. */
 #define MOST_NAPS 1000
-#define STACK_ALIGNMENT 16
 
 typedef void handler_function(int, siginfo_t *, void *);
 
@@ -64,8 +63,7 @@ __attribute__((noinline)) static void *run_handler(void *argument)
 
 static void run_handler_below(struct delivery *delivery, void *stack_pointer)
 {
-    uintptr_t top = ((uintptr_t)stack_pointer - CPU_RED_ZONE_BYTES) & -STACK_ALIGNMENT;
-    cpu_start(&delivery->caller, (void *)top, run_handler, delivery);
+    cpu_start(&delivery->caller, cpu_stack_below(stack_pointer, CPU_RED_ZONE_BYTES), run_handler, delivery);
 }
 
 static bool on_share_stack(const struct fiber *fiber, const void *address)
@@ -213,8 +211,8 @@ static bool is_wrapper(const void *handler)
 }
 
 /* Notes the program's action, and changes it to the one for the kernel. Returns whether they differ. A share
- * takes the frame of a trap along to its own thread, so that handler changes neither the mask nor the stack.
- */
+ * takes the frame of a trap along to its own thread, so that handler changes neither the mask nor the
+ * stack. */
 static bool wrap(int number, struct kernel_action *action)
 {
     bool trap = traps && number == SIGSYS;

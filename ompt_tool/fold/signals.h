@@ -8,8 +8,8 @@
 #include <signal.h>
 #include <stdbool.h>
 
-/* Wraps the handlers that are installed now. With traps, SIGSYS is handled whatever the program's action is.
- */
+/* Wraps the handlers that are installed now. With traps, SIGSYS is handled whatever the program's action
+ * is. */
 void signals_wrap_handlers(bool with_traps);
 
 /* These do what sigaction and signal do, show the program its own handlers, and keep new ones wrapped. */

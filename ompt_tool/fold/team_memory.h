@@ -15,7 +15,7 @@ struct team_memory {
 };
 
 /* Returns whether the runtime can start a team that is smaller than the pool without calling the allocator.
- */
+ * libomp always can. */
 bool team_memory_reserve(struct team *team);
 
 /* Around the fork, with the master's thread pointer. */

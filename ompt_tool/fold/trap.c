@@ -75,7 +75,7 @@ const char *trap_describe_call(long number)
     case SYS_openat:
         return "the kernel for input or output";
     default:
-        return "the kernel for something that depends on its thread";
+        return "the kernel for something that may depend on its thread";
     }
 }
 
@@ -84,6 +84,7 @@ const char *trap_describe_call(long number)
 static void go_home(struct seat *seat, ucontext_t *context, const char *cause)
 {
     home_leave_carrier(seat, cause);
+    cpu_admit_tiles(context);
     RAW_SYSCALL(SYS_rt_sigprocmask, SIG_BLOCK, 0, (long)&context->uc_sigmask, CPU_KERNEL_MASK_BYTES);
     RAW_SYSCALL(SYS_sigaltstack, 0, (long)&context->uc_stack);
 }
@@ -112,10 +113,9 @@ static void on_preemption(struct carrier *carrier, ucontext_t *context)
     struct seat *seat = carrier->borrowed;
     if (carrier->selector == SYSCALL_DISPATCH_FILTER_ALLOW)
         return;
-    if (!seat || cpu_thread_pointer() != seat->thread_pointer || loader_is_own((void *)CONTEXT_PC(context)) ||
-        !context_is_portable(context))
+    if (!seat || cpu_thread_pointer() != seat->thread_pointer || loader_is_own((void *)CONTEXT_PC(context)))
         context_resume(context);
-    go_home(seat, context, carrier->fault_repeats ? "a signal handler by a fault" : NULL);
+    go_home(seat, context, carrier->fault_repeats ? "its handler for a fault such as SIGSEGV" : NULL);
 }
 
 bool trap_handle(siginfo_t *info, ucontext_t *context)

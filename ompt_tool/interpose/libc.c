@@ -10,6 +10,10 @@
 #include "ompt_tool/loader/hook.h"
 #include "ompt_tool/loader/redirect.h"
 
+/* Only these libraries define them. */
+#define LIBC_MARKER "gnu_get_libc_version"
+#define THREADS_MARKER "__pthread_get_minstack"
+
 /* These read or change what the kernel keeps for a thread, or leave the share for good. */
 static const char *const thread_dependent[] = {
     "sigprocmask",
@@ -18,7 +22,6 @@ static const char *const thread_dependent[] = {
     "sig[gs]etmask",
     "sighold",
     "sigrelse",
-    "sigset",
     "sigpending",
     "sigsuspend",
     "sigwait*",
@@ -31,7 +34,6 @@ static const char *const thread_dependent[] = {
     "pthread_kill",
     "pthread_sigqueue",
     "tgkill",
-    "timer_create",
     "[gs]etpriority",
     "nice",
     "sched_[gs]et[ps]*",
@@ -54,11 +56,14 @@ static const char *const thread_dependent[] = {
     "fork",
     "_Fork",
     "vfork",
-    "clone",
     "exit",
     "pthread_exit",
     "thrd_exit",
 };
+/* These hand on the caller's CPU mask from within libc, where no detour is in the way. */
+static const char *const mask_passers[] = {"clone",       "timer_create",      "mq_notify",  "getaddrinfo_a",
+                                           "wordexp",     "aio_read*",         "aio_write*", "aio_fsync*",
+                                           "lio_listio*", "pthread_getattr_np"};
 static const char *const executors[] = {"exec[lv]*", "fexecve"};
 static const char *const protection_keys[] = {"pkey_*"};
 
@@ -71,6 +76,15 @@ static void *enter_thread_dependent(const struct hook *hook)
 {
     home_move(hook->name);
     sigsys_unblocked = false;
+    return hook->target;
+}
+
+/* The thread is pinned again with its team's next call. */
+static void *enter_mask_passer(const struct hook *hook)
+{
+    home_move(hook->name);
+    if (own_entry)
+        affinity_restore(own_entry);
     return hook->target;
 }
 
@@ -112,6 +126,7 @@ static void *choose_replacement(const struct definition *definition, void *conte
         return detour->function;
     struct hook hook = {.name = name, .target = definition->function};
     hook.enter = detour || MATCHES(name, thread_dependent) ? enter_thread_dependent
+                 : MATCHES(name, mask_passers)             ? enter_mask_passer
                  : MATCHES(name, executors)                ? enter_executor
                  : MATCHES(name, protection_keys)          ? enter_protection_keys
                                                            : NULL;
@@ -150,11 +165,16 @@ void libc_redirect(void)
     if (tried)
         return;
     tried = true;
-    struct search libc = {.marker = "gnu_get_libc_version"}, threads = {.marker = "__pthread_get_minstack"};
+    struct search libc = {.marker = LIBC_MARKER}, threads = {.marker = THREADS_MARKER};
     if (!elf_each_object(find_definer, &libc))
         return;
     bool separate = elf_each_object(find_definer, &threads) && threads.object.start != libc.object.start;
     redirected = (!separate || redirect_library(&threads.object)) && redirect_library(&libc.object);
+}
+
+bool libc_is_part(const struct elf_object *object)
+{
+    return elf_defines(object, LIBC_MARKER) || elf_defines(object, THREADS_MARKER);
 }
 
 bool libc_is_redirected(void)

@@ -7,10 +7,15 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "ompt_tool/elf_object.h"
+
 /* Does that once. The caller holds the loader's lock. */
 void libc_redirect(void);
 
 bool libc_is_redirected(void);
+
+/* Whether the object is libc, or the libpthread of a glibc before 2.34. */
+bool libc_is_part(const struct elf_object *object);
 
 /* regul's version of a function. It calls libc's through the pointer, since regul's own reference may be
  * bound to another interposer, which would call the detour again. */

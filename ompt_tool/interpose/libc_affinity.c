@@ -45,8 +45,8 @@ long libc_set_affinity(const long *arguments)
     return result;
 }
 
-/* Returns 0 or an error number. As libc does, it clears the part of the mask that the kernel has no CPUs for.
- */
+/* Returns 0 or an error number. As libc does, it clears the part of the mask that the kernel has no CPUs
+ * for. */
 static int read_mask(pid_t tid, size_t size, cpu_set_t *mask)
 {
     long filled = libc_get_affinity((const long[]){tid, (long)size, (long)mask});

@@ -1,4 +1,6 @@
 /* Detours for the functions that install signal handlers. See fold/signals.h. */
+#include "ompt_tool/fold/carrier.h"
+#include "ompt_tool/fold/home.h"
 #include "ompt_tool/fold/signals.h"
 #include "ompt_tool/interpose/libc.h"
 
@@ -16,9 +18,20 @@ DETOUR(int, sigaction, int number, const struct sigaction *action, struct sigact
 HANDLER_DETOUR(signal)
 HANDLER_DETOUR(sysv_signal)
 
+/* It changes the signal mask too. */
+DETOUR(sighandler_t, sigset, int number, sighandler_t handler)
+{
+    home_move("sigset");
+    sigsys_unblocked = false;
+    return signals_set_handler(real_sigset, number, handler);
+}
+
+DETOUR(int, sigignore, int number)
+{
+    return detour_sigaction(number, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+}
+
 const struct detour libc_signal_detours[] = {
-    DETOUR_ENTRY(sigaction),
-    DETOUR_ENTRY(signal),
-    DETOUR_ENTRY(sysv_signal),
-    {0},
+    DETOUR_ENTRY(sigaction), DETOUR_ENTRY(signal),    DETOUR_ENTRY(sysv_signal),
+    DETOUR_ENTRY(sigset),    DETOUR_ENTRY(sigignore), {0},
 };

@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <pthread.h>
 
+#include "libregul/util.h"
 #include "ompt_tool/arch/syscall.h"
+#include "ompt_tool/fold/affinity.h"
 #include "ompt_tool/fold/carrier.h"
 #include "ompt_tool/fold/home.h"
 #include "ompt_tool/fold/signals.h"
@@ -29,13 +31,12 @@ DETOUR(int, clock_gettime, clockid_t clock, struct timespec *time)
 }
 
 #define MUTEX_DETOUR(name, parameters, arguments)                                                            \
-    DETOUR(int, name, pthread_mutex_t *mutex LIST parameters)                                                \
+    DETOUR(int, name, pthread_mutex_t *mutex REGUL_LIST parameters)                                          \
     {                                                                                                        \
         if (mutex->__data.__kind & PRIORITY_KINDS)                                                           \
             home_move(#name " on a mutex with priorities");                                                  \
-        return real_##name(mutex LIST arguments);                                                            \
+        return real_##name(mutex REGUL_LIST arguments);                                                      \
     }
-#define LIST(...) __VA_ARGS__
 
 // clang-format off
 MUTEX_DETOUR(pthread_mutex_lock, (), ())
@@ -66,6 +67,11 @@ static bool make_call(long number, const long *arguments, long *result)
     case SYS_rt_sigprocmask:
         home_move(trap_describe_call(number));
         sigsys_unblocked = false;
+        return false;
+    case SYS_clone:
+        home_move("clone");
+        if (own_entry)
+            affinity_restore(own_entry);
         return false;
     default:
         break;
