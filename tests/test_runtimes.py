@@ -25,6 +25,7 @@ LATE_USES = {"gettid": ("ids", "gettid"), "task": ("late_constructs", "tasks_in_
              "nesting": ("late_constructs", "nesting_in_loop"), "mutex": ("mutexes", "inheriting")}
 
 each_way = pytest.mark.parametrize("mode", ["turns", "carry"])
+each_libomp = pytest.mark.parametrize("runtime", [None, *(name for name in INSTALLED if name.startswith("llvm"))])
 
 
 def late_user(use, family, make=build):
@@ -89,6 +90,33 @@ def test_short_regions_are_carried_unasked(runtime, family):
 def test_first_use_in_a_carried_call(runtime, family, use):
     for team, cores in ((3, 1), (4, 2)):
         check_late_use(late_user(use, family), "carry", team=team, REGUL_CORES=cores, **on_runtime(runtime, family))
+
+
+def run_with_freed_workers(runtime, limit, **env):
+    return run_regulated([build("runtimes/freed_workers.c", "clang"), limit], "carry", **env,
+                         **(on_runtime(runtime, "clang") if runtime else {}))
+
+
+@each_libomp
+def test_workers_that_libomp_frees_with_a_lower_number_of_threads(runtime):
+    check_folded(run_with_freed_workers(runtime, 1), "carry", carried=True)
+
+
+@each_libomp
+def test_workers_that_libomp_frees_after_every_call(runtime):
+    calls = run_with_freed_workers(runtime, 2, KMP_HOT_TEAMS_MAX_LEVEL=0, QUICK_CALLS=FEW_CALLS)
+    check_folded(calls, "carry")
+    assert calls.carry == 0 and "KMP_HOT_TEAMS_MAX_LEVEL" in calls.not_carried[0], calls
+
+
+@pytest.mark.parametrize("runtime", [pytest.param(name, marks=needs(name))
+                                     for name in ("llvm-openmp@18", "llvm-openmp@newest")])
+def test_libomp_that_binds_the_first_thread_at_each_fork(runtime):
+    """libomp 14 lacks the modifier."""
+    calls = run_regulated([build("thread/signals.c", "clang"), "mask"], "carry", OMP_NUM_THREADS=2,
+                          QUICK_CALLS=FEW_CALLS, KMP_AFFINITY="reset,compact,granularity=fine",
+                          **on_runtime(runtime, "clang"))
+    assert calls.carry == 0 and "KMP_AFFINITY" in calls.not_carried[0], calls
 
 
 @each_way

@@ -2,6 +2,7 @@
 result however late that comes. The process's other regions are still carried."""
 
 import re
+import shutil
 
 import pytest
 from folding import (CLEAN_CALLS, FEW_CALLS, QUICK_CALLS, THOROUGH, TIMEOUT, check_folded, each_family, library,
@@ -73,3 +74,25 @@ def test_imports_that_are_never_called_change_nothing(mode, family):
         calls = run_regulated([build("short_regions.c", family), QUICK_CALLS], mode, f"{594 * QUICK_CALLS}\n",
                               OMP_NUM_THREADS=2, LD_PRELOAD=order)
         check_folded(calls, mode, carried=True)
+
+
+@each_family
+def test_preloaded_library_that_hides_a_change_of_the_signal_mask(family):
+    """The runtime comes with a plugin, so the library has looked up libc's function before regul redirects it."""
+    shim = library("thread/mask_shim.c", openmp=False)
+    command = [build("runtimes/run_plugins.c", openmp=False), "now", library("thread/signals.c", family),
+               "all_blocked_outside"]
+    for order in (f"{shim}:{LIBRARY}", f"{LIBRARY}:{shim}"):
+        calls = run_regulated(command, "carry", OMP_NUM_THREADS=2, QUICK_CALLS=FEW_CALLS, LD_PRELOAD=order)
+        check_folded(calls, "carry")
+        assert calls.carry == 0 and "signal functions" in calls.not_carried[0], calls
+
+
+@pytest.mark.skipif(not shutil.which("valgrind"), reason="valgrind is not installed")
+@each_family
+def test_first_use_under_valgrind(family):
+    """Valgrind makes regul's system calls from its own code, where the kernel would trap them."""
+    program = build("thread/signals.c", family, "-gdwarf-4")  # Valgrind 3.19 cannot read Clang's DWARF 5
+    calls = run_regulated(["valgrind", "--quiet", "--tool=none", program, "mask"], "carry", OMP_NUM_THREADS=2,
+                          QUICK_CALLS=FEW_CALLS, OMP_WAIT_POLICY="passive")
+    assert calls.carry > 0, calls

@@ -2,7 +2,9 @@
  */
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <semaphore.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stddef.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -21,6 +23,8 @@ static _Thread_local volatile struct {
 } caught;
 static char signal_stacks[MAX_TEAM][STACK_BYTES];
 static char *guarded;
+static sem_t signal_wanted;
+static _Atomic pid_t handled_as;
 
 static void note(int number, siginfo_t *info, void *context)
 {
@@ -239,6 +243,52 @@ static void raise_ignored_sigsys(int me)
     CHECK(raise(SIGSYS) == 0);
 }
 
+static void note_id(int number)
+{
+    (void)number;
+    handled_as = own_id();
+}
+
+static void *signal_first_thread(void *unused)
+{
+    while (sem_wait(&signal_wanted) == 0)
+        CHECK(tgkill(getpid(), getpid(), SIGUSR1) == 0);
+    return unused;
+}
+
+static void start_signaller(void)
+{
+    pthread_t thread;
+    CHECK(sem_init(&signal_wanted, 0, 0) == 0 &&
+          pthread_create(&thread, NULL, signal_first_thread, NULL) == 0);
+}
+
+/* The signal comes while the first thread carries this share. Its handler must see that thread's data. */
+static void await_first_threads_handler(int me)
+{
+    if (me != 1)
+        return;
+    handled_as = 0;
+    CHECK(sem_post(&signal_wanted) == 0);
+    while (!handled_as)
+        continue;
+    CHECK(handled_as == getpid());
+}
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+static void handle_by_sigset(void)
+{
+    handle_usr1();
+    CHECK((void *)sigset(SIGUSR1, note_id) == (void *)note);
+}
+
+static void ignore_by_sigignore(void)
+{
+    CHECK(sigignore(SIGSYS) == 0);
+}
+#pragma GCC diagnostic pop
+
 static void forbid_call(void)
 {
     struct sock_filter code[] = {
@@ -280,6 +330,11 @@ static const struct mode modes[] = {
     {.name = "sigsys_handler", .share = raise_sigsys, .at_start = handle_sigsys},
     {.name = "late_sigsys_handler", .share = raise_sigsys, .later = raise_sigsys, .before = handle_sigsys},
     {.name = "sigsys_ignored", .share = raise_ignored_sigsys, .before = ignore_sigsys},
+    {.name = "sigignore", .share = raise_ignored_sigsys, .before = ignore_by_sigignore},
+    {.name = "sigset",
+     .share = await_first_threads_handler,
+     .at_start = start_signaller,
+     .before = handle_by_sigset},
     {.name = "seccomp_trap", .share = make_forbidden_call, .at_start = forbid_call},
     {0},
 };
