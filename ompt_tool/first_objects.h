@@ -4,8 +4,8 @@
 
 #include <link.h>
 
-/* The last of the loader's list if all in it came with the program, or NULL. The list must not be changing.
- */
+/* The last of the loader's list if all in it came with the program, or NULL. The list must not be
+ * changing. */
 const struct link_map *first_objects_end(void);
 
 #endif

@@ -1,5 +1,5 @@
-/* Stand-ins for the runtimes' barriers, locks and tasks, and for the other calls that the recorder follows.
- */
+/* Stand-ins for the runtimes' barriers, locks and tasks, and for the other calls that the recorder
+ * follows. */
 #ifndef REGUL_RECORD_WAITS_H
 #define REGUL_RECORD_WAITS_H
 

@@ -103,10 +103,12 @@ def test_workers_that_libomp_frees_with_a_lower_number_of_threads(runtime):
 
 
 @each_libomp
-def test_workers_that_libomp_frees_after_every_call(runtime):
-    calls = run_with_freed_workers(runtime, 2, KMP_HOT_TEAMS_MAX_LEVEL=0, QUICK_CALLS=FEW_CALLS)
+@pytest.mark.parametrize("name, value, reason", [("KMP_HOT_TEAMS_MAX_LEVEL", 0, "KMP_HOT_TEAMS_MAX_LEVEL"),
+                                                 ("CASE_DEFAULTS", "KMP_HOT_TEAMS_MAX_LEVEL=0", "kmp_set_defaults")])
+def test_workers_that_libomp_frees_after_every_call(name, value, reason, runtime):
+    calls = run_with_freed_workers(runtime, 2, QUICK_CALLS=FEW_CALLS, **{name: value})
     check_folded(calls, "carry")
-    assert calls.carry == 0 and "KMP_HOT_TEAMS_MAX_LEVEL" in calls.not_carried[0], calls
+    assert calls.carry == 0 and reason in calls.not_carried[0], calls
 
 
 @pytest.mark.parametrize("runtime", [pytest.param(name, marks=needs(name))

@@ -30,7 +30,9 @@ static const struct obstacle symbols[] = {
 };
 
 /* Another library's version of these may hold a pointer to libc's from before regul redirected it. */
-static const char *const signal_functions[] = {"sigaction", "signal", "sigprocmask", "pthread_sigmask"};
+static const char *const signal_functions[] = {"sigaction",       "signal",     "sigprocmask",
+                                               "pthread_sigmask", "sigset",     "sighold",
+                                               "sigblock",        "sigsetmask", "syscall"};
 
 #define ANY_VALUE(name)                                                                                      \
     {                                                                                                        \
@@ -90,7 +92,7 @@ static int check_object(struct dl_phdr_info *info, size_t size, void *context)
         return 0;
     for (size_t i = 0; i < REGUL_COUNT(signal_functions) && !findings->past_libc; i++)
         if (elf_defines(&object, signal_functions[i]))
-            findings->any = "a library in the process replaces libc's signal functions";
+            findings->any = "a library in the process replaces libc's functions for signals or system calls";
     if (elf_defines(&object, "ompt_start_tool"))
         findings->libomp = "another OMPT tool is loaded";
     for (size_t i = 0; i < REGUL_COUNT(symbols); i++)
@@ -101,18 +103,24 @@ static int check_object(struct dl_phdr_info *info, size_t size, void *context)
     return 0;
 }
 
+void compatibility_read_variables(void)
+{
+    for (size_t i = 0; i < REGUL_COUNT(libomp_variables); i++) {
+        const char *value = getenv(libomp_variables[i].name);
+        if (value && fnmatch(libomp_variables[i].pattern, value, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
+            libomp_obstacle = libomp_variables[i].reason;
+    }
+}
+
 void compatibility_survey(void)
 {
     struct findings findings = {libc_is_redirected() ? NULL : "regul cannot redirect the functions of libc",
                                 process.other_tool ? "another OMPT tool runs" : NULL, false};
-    for (size_t i = 0; i < REGUL_COUNT(libomp_variables); i++) {
-        const char *value = getenv(libomp_variables[i].name);
-        if (value && fnmatch(libomp_variables[i].pattern, value, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
-            findings.libomp = libomp_variables[i].reason;
-    }
+    compatibility_read_variables();
     elf_each_object(check_object, &findings);
     loaded_obstacle = findings.any;
-    libomp_obstacle = findings.libomp;
+    if (findings.libomp)
+        libomp_obstacle = findings.libomp;
 }
 
 static const char *find_carry_obstacle(const struct team *team, const struct region *region)

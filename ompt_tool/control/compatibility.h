@@ -16,7 +16,11 @@ struct compatibility compatibility_check(const struct team *team, const struct r
 /* Why the call that is beginning cannot be carried, besides that, or NULL. */
 const char *compatibility_check_call(const struct team *team, const struct region *region);
 
-/* Looks at the loaded objects again. */
+/* Notes libomp's settings for good. Call it when libomp is loaded, since the program may unset them once that
+ * has read them. */
+void compatibility_read_variables(void);
+
+/* Looks at the loaded objects and the settings again. */
 void compatibility_survey(void);
 
 /* Rules carry out for every region, from the next call on. The reason must last. */

@@ -54,16 +54,15 @@ static const char *const thread_dependent[] = {
     "siglongjmp",
     "__longjmp_chk",
     "fork",
-    "_Fork",
     "vfork",
     "exit",
     "pthread_exit",
     "thrd_exit",
 };
 /* These hand on the caller's CPU mask from within libc, where no detour is in the way. */
-static const char *const mask_passers[] = {"clone",       "timer_create",      "mq_notify",  "getaddrinfo_a",
-                                           "wordexp",     "aio_read*",         "aio_write*", "aio_fsync*",
-                                           "lio_listio*", "pthread_getattr_np"};
+static const char *const mask_passers[] = {"clone",       "timer_create", "mq_notify",  "getaddrinfo_a",
+                                           "wordexp",     "aio_read*",    "aio_write*", "aio_fsync*",
+                                           "lio_listio*", "_Fork"};
 static const char *const executors[] = {"exec[lv]*", "fexecve"};
 static const char *const protection_keys[] = {"pkey_*"};
 

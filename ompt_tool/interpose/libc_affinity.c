@@ -90,6 +90,18 @@ DETOUR(int, pthread_setaffinity_np, pthread_t thread, size_t size, const cpu_set
     return error;
 }
 
+DETOUR(int, pthread_getattr_np, pthread_t thread, pthread_attr_t *attributes)
+{
+    home_move("pthread_getattr_np");
+    struct thread_entry *entry = thread_table_find_pthread(thread);
+    if (entry)
+        affinity_suspend(entry);
+    int error = real_pthread_getattr_np(thread, attributes);
+    if (entry)
+        affinity_resume(entry);
+    return error;
+}
+
 /* Programs index their data by this number, and rely on bound threads to get different ones. */
 static int own_cpu_near(int cpu)
 {
@@ -143,6 +155,7 @@ const struct detour libc_affinity_detours[] = {
     DETOUR_ENTRY(sched_setaffinity),
     DETOUR_ENTRY(pthread_getaffinity_np),
     DETOUR_ENTRY(pthread_setaffinity_np),
+    DETOUR_ENTRY(pthread_getattr_np),
     DETOUR_ENTRY(sched_getcpu),
     DETOUR_ENTRY(getcpu),
     DETOUR_ENTRY(pthread_create),

@@ -68,10 +68,21 @@ static bool make_call(long number, const long *arguments, long *result)
         home_move(trap_describe_call(number));
         sigsys_unblocked = false;
         return false;
+#ifdef SYS_fork
+    case SYS_fork:
+#endif
+#ifdef SYS_clone3
+    case SYS_clone3:
+#endif
     case SYS_clone:
-        home_move("clone");
+        home_move("the kernel to start a thread or a process");
         if (own_entry)
             affinity_restore(own_entry);
+        return false;
+    case SYS_execve:
+    case SYS_execveat:
+        home_move("execve");
+        affinity_restore_in_child(own_entry);
         return false;
     default:
         break;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "ompt_tool/control/compatibility.h"
 #include "ompt_tool/interpose/patterns.h"
 #include "ompt_tool/kmp.h"
 #include "ompt_tool/loader/hook.h"
@@ -78,6 +79,12 @@ static void *enter_unknown_push(const struct hook *hook)
     return hook->target;
 }
 
+static void *enter_set_defaults(const struct hook *hook)
+{
+    compatibility_rule_out_carry("the program changes libomp's settings with kmp_set_defaults");
+    return enter_pool_changer(hook);
+}
+
 struct installation {
     struct runtime *runtime;
     bool complete;
@@ -105,6 +112,8 @@ static void *choose_hook(const struct definition *definition, void *context)
         hook.enter = enter_wrapper;
     else if (strncmp(name, "__kmpc_push_", strlen("__kmpc_push_")) == 0)
         hook.enter = enter_unknown_push;
+    else if (strstr(name, "_set_defaults"))
+        hook.enter = enter_set_defaults;
     else if (MATCHES(name, pool_changers))
         hook.enter = enter_pool_changer;
     void *address = hook_create(hook);
@@ -136,6 +145,7 @@ void runtime_hooks_install(struct runtime *runtime)
 {
     if (!runtime_stands_alone(runtime) || !can_take_shares_home(runtime))
         return;
+    compatibility_read_variables();
     struct installation installation = {runtime, true};
     runtime->hooked = bind_to_itself(&runtime->object) &&
                       redirect_functions(&runtime->object, choose_hook, &installation) &&

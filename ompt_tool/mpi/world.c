@@ -21,8 +21,8 @@ struct roll {
     bool is_signed;
 };
 
-/* A rank that finds its place taken shares the roll with another launch, so that a count would prove nothing.
- */
+/* A rank that finds its place taken shares the roll with another launch, so that a count would prove
+ * nothing. */
 static void sign(struct roll *roll)
 {
     regul_launch_read(&roll->launch);

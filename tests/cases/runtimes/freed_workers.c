@@ -44,7 +44,10 @@ static void *visit(void *unused)
 int main(int argc, char **argv)
 {
     CHECK(argc == 2 && sem_init(&invited, 0, 0) == 0);
+    if (getenv("CASE_DEFAULTS"))
+        kmp_set_defaults(getenv("CASE_DEFAULTS"));
     omp_set_num_threads(TEAM);
+    unsetenv("KMP_HOT_TEAMS_MAX_LEVEL"); /* libomp has read it by now */
     for (int round = 0; round < ROUNDS; round++) {
         pthread_t visitor;
         visited = false;

@@ -87,6 +87,11 @@ static void ask_from_outside(int number)
     say_mask(number, "by_pthread", &mask);
     CHECK(sched_getaffinity(ids[number], sizeof mask, &mask) == 0);
     say_mask(number, "by_id", &mask);
+    pthread_attr_t attributes;
+    CHECK(pthread_getattr_np(threads[number], &attributes) == 0);
+    CHECK(pthread_attr_getaffinity_np(&attributes, sizeof mask, &mask) == 0);
+    pthread_attr_destroy(&attributes);
+    say_mask(number, "by_attributes", &mask);
 }
 
 #define REGION(name, directive)                                                                              \

@@ -47,6 +47,14 @@ static void by_syscall(void)
     await_child(child);
 }
 
+static void by_fork_without_handlers(void)
+{
+    pid_t child = _Fork();
+    if (child == 0)
+        _exit(run_child(NULL));
+    await_child(child);
+}
+
 static void notify(union sigval unused)
 {
     (void)unused;
@@ -83,6 +91,7 @@ static const struct way {
 } ways[] = {
     {"clone", by_clone},
     {"syscall", by_syscall},
+    {"_Fork", by_fork_without_handlers},
     {"timer_create", by_timer},
     {"pthread_getattr_np", by_attributes},
     {"serial_phase", after_serial_phase},
