@@ -1,12 +1,14 @@
 #include "ompt_tool/interpose/libc.h"
 
+#include <assert.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "libregul/util.h"
 #include "ompt_tool/control/compatibility.h"
 #include "ompt_tool/fold/affinity.h"
 #include "ompt_tool/fold/carrier.h"
 #include "ompt_tool/fold/home.h"
-#include "ompt_tool/interpose/patterns.h"
 #include "ompt_tool/loader/hook.h"
 #include "ompt_tool/loader/redirect.h"
 
@@ -14,57 +16,33 @@
 #define LIBC_MARKER "gnu_get_libc_version"
 #define THREADS_MARKER "__pthread_get_minstack"
 
+#define MOST_NAMES 256
+
+// clang-format off
 /* These read or change what the kernel keeps for a thread, or leave the share for good. */
 static const char *const thread_dependent[] = {
-    "sigprocmask",
-    "pthread_sigmask",
-    "sigblock",
-    "sig[gs]etmask",
-    "sighold",
-    "sigrelse",
-    "sigpending",
-    "sigsuspend",
-    "sigwait*",
-    "sigtimedwait",
-    "signalfd",
-    "sigaltstack",
-    "raise",
-    "gsignal",
-    "abort",
-    "pthread_kill",
-    "pthread_sigqueue",
-    "tgkill",
-    "[gs]etpriority",
-    "nice",
-    "sched_[gs]et[ps]*",
-    "sched_[gs]etattr",
-    "pthread_[gs]etsched*",
-    "pthread_[gs]etname_np",
-    "prctl",
-    "arch_prctl",
-    "getrusage",
-    "set*[ug]id",
-    "setgroups",
-    "capset",
-    "unshare",
-    "setns",
-    "[gs]etcontext",
-    "swapcontext",
-    "longjmp",
-    "siglongjmp",
-    "__longjmp_chk",
-    "fork",
-    "vfork",
-    "exit",
-    "pthread_exit",
-    "thrd_exit",
+    "sigprocmask", "pthread_sigmask", "sigblock", "siggetmask", "sigsetmask", "sighold", "sigrelse",
+    "sigpending", "sigsuspend", "sigwait", "sigwaitinfo", "sigtimedwait", "signalfd", "sigaltstack",
+    "raise", "gsignal", "abort", "pthread_kill", "pthread_sigqueue", "tgkill", "getpriority", "setpriority",
+    "nice", "sched_getparam", "sched_setparam", "sched_getscheduler", "sched_setscheduler", "sched_getattr",
+    "sched_setattr", "pthread_getschedparam", "pthread_setschedparam", "pthread_setschedprio",
+    "pthread_getname_np", "pthread_setname_np", "prctl", "arch_prctl", "getrusage", "setuid", "setgid",
+    "seteuid", "setegid", "setreuid", "setregid", "setresuid", "setresgid", "setfsuid", "setfsgid",
+    "setgroups", "capset", "unshare", "setns", "getcontext", "setcontext", "swapcontext", "longjmp",
+    "siglongjmp", "longjmp_chk", "fork", "vfork", "exit", "pthread_exit", "thrd_exit",
 };
 /* These hand on the caller's CPU mask from within libc, where no detour is in the way. */
-static const char *const mask_passers[] = {"clone",       "timer_create", "mq_notify",  "getaddrinfo_a",
-                                           "wordexp",     "aio_read*",    "aio_write*", "aio_fsync*",
-                                           "lio_listio*", "_Fork"};
-static const char *const executors[] = {"exec[lv]*", "fexecve"};
-static const char *const protection_keys[] = {"pkey_*"};
+static const char *const mask_passers[] = {
+    "clone", "_Fork", "timer_create", "mq_notify", "getaddrinfo_a", "wordexp", "aio_read", "aio_read64",
+    "aio_write", "aio_write64", "aio_fsync", "aio_fsync64", "lio_listio", "lio_listio64",
+};
+static const char *const executors[] = {
+    "execl", "execle", "execlp", "execv", "execve", "execveat", "execvp", "execvpe", "fexecve",
+};
+static const char *const protection_keys[] = {
+    "pkey_alloc", "pkey_set",
+};
+// clang-format on
 
 static const struct detour *const detour_lists[] = {libc_thread_detours, libc_affinity_detours,
                                                     libc_signal_detours};
@@ -101,47 +79,72 @@ static void *enter_protection_keys(const struct hook *hook)
     return enter_thread_dependent(hook);
 }
 
-/* An alias has the function's address. An old version may take other arguments, and so has no detour. */
-static const struct detour *find_detour(const struct definition *definition, bool *usable)
+static const struct hook_list {
+    void *(*enter)(const struct hook *hook);
+    const char *const *names;
+    size_t count;
+} hook_lists[] = {
+    {enter_thread_dependent, thread_dependent, REGUL_COUNT(thread_dependent)},
+    {enter_mask_passer, mask_passers, REGUL_COUNT(mask_passers)},
+    {enter_executor, executors, REGUL_COUNT(executors)},
+    {enter_protection_keys, protection_keys, REGUL_COUNT(protection_keys)},
+};
+
+struct redirection {
+    const char *name;
+    void *(*enter)(const struct hook *hook);
+    const struct detour *detour; /* or NULL */
+};
+
+/* libc has thousands of symbols, and every program with a runtime waits for this. So the names are sorted. */
+struct installation {
+    struct redirection redirections[MOST_NAMES];
+    size_t count;
+    bool complete;
+};
+
+static int compare_names(const void *first, const void *second)
 {
-    for (size_t i = 0; i < REGUL_COUNT(detour_lists); i++)
-        for (const struct detour *detour = detour_lists[i]; detour->name; detour++) {
-            bool alias = *detour->real == definition->function;
-            if (alias ||
-                (detour->name[0] == definition->name[0] && strcmp(detour->name, definition->name) == 0)) {
-                *usable = alias || (*detour->real && !definition->old_version);
-                return detour;
-            }
-        }
-    return NULL;
+    return strcmp(((const struct redirection *)first)->name, ((const struct redirection *)second)->name);
 }
 
+static void add(struct installation *installation, struct redirection redirection)
+{
+    assert(installation->count < MOST_NAMES);
+    installation->redirections[installation->count++] = redirection;
+}
+
+/* An old version of a function may take other arguments, and so gets a hook in place of the detour. */
 static void *choose_replacement(const struct definition *definition, void *context)
 {
-    bool usable, *complete = context;
-    const char *name = definition->name;
-    const struct detour *detour = find_detour(definition, &usable);
-    if (detour && usable)
+    struct installation *installation = context;
+    struct redirection key = {.name = definition->name + (strncmp(definition->name, "__", 2) == 0 ? 2 : 0)};
+    const struct redirection *found =
+        bsearch(&key, installation->redirections, installation->count, sizeof key, compare_names);
+    if (!found)
+        return NULL;
+    const struct detour *detour = found->detour;
+    if (detour && *detour->real && (*detour->real == definition->function || !definition->old_version))
         return detour->function;
-    struct hook hook = {.name = name, .target = definition->function};
-    hook.enter = detour || MATCHES(name, thread_dependent) ? enter_thread_dependent
-                 : MATCHES(name, mask_passers)             ? enter_mask_passer
-                 : MATCHES(name, executors)                ? enter_executor
-                 : MATCHES(name, protection_keys)          ? enter_protection_keys
-                                                           : NULL;
-    void *address = hook.enter ? hook_create(hook) : NULL;
-    *complete &= address || !hook.enter;
+    void *address = hook_create((struct hook){found->enter, found->name, definition->function, NULL, NULL});
+    installation->complete &= address != NULL;
     return address;
 }
 
 static bool redirect_library(const struct elf_object *library)
 {
+    struct installation installation = {.complete = true};
     for (size_t i = 0; i < REGUL_COUNT(detour_lists); i++)
-        for (const struct detour *detour = detour_lists[i]; detour->name; detour++)
+        for (const struct detour *detour = detour_lists[i]; detour->name; detour++) {
             if (!*detour->real)
                 *detour->real = elf_lookup(library, detour->name, elf_hash(detour->name));
-    bool complete = true;
-    return redirect_functions(library, choose_replacement, &complete) && complete;
+            add(&installation, (struct redirection){detour->name, enter_thread_dependent, detour});
+        }
+    for (size_t i = 0; i < REGUL_COUNT(hook_lists); i++)
+        for (size_t j = 0; j < hook_lists[i].count; j++)
+            add(&installation, (struct redirection){hook_lists[i].names[j], hook_lists[i].enter, NULL});
+    qsort(installation.redirections, installation.count, sizeof(struct redirection), compare_names);
+    return redirect_functions(library, choose_replacement, &installation) && installation.complete;
 }
 
 struct search {

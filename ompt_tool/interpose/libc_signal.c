@@ -16,6 +16,8 @@ DETOUR(int, sigaction, int number, const struct sigaction *action, struct sigact
     }
 
 HANDLER_DETOUR(signal)
+HANDLER_DETOUR(bsd_signal)
+HANDLER_DETOUR(ssignal)
 HANDLER_DETOUR(sysv_signal)
 
 /* It changes the signal mask too. */
@@ -32,6 +34,6 @@ DETOUR(int, sigignore, int number)
 }
 
 const struct detour libc_signal_detours[] = {
-    DETOUR_ENTRY(sigaction), DETOUR_ENTRY(signal),    DETOUR_ENTRY(sysv_signal),
-    DETOUR_ENTRY(sigset),    DETOUR_ENTRY(sigignore), {0},
+    DETOUR_ENTRY(sigaction),   DETOUR_ENTRY(signal), DETOUR_ENTRY(bsd_signal), DETOUR_ENTRY(ssignal),
+    DETOUR_ENTRY(sysv_signal), DETOUR_ENTRY(sigset), DETOUR_ENTRY(sigignore),  {0},
 };

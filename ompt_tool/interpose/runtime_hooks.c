@@ -2,45 +2,44 @@
 
 #include <string.h>
 
+#include "libregul/util.h"
 #include "ompt_tool/control/compatibility.h"
-#include "ompt_tool/interpose/patterns.h"
 #include "ompt_tool/kmp.h"
 #include "ompt_tool/loader/hook.h"
 #include "ompt_tool/loader/redirect.h"
 
-static const char *const entry_points[] = {"GOMP_*", "GOACC_*", "omp_*",  "ompc_*",
-                                           "kmp_*",  "kmpc_*",  "__kmp*", "__tgt_*"};
+/* The lists hold the beginnings of names. */
+static const char *const entry_points[] = {"GOMP_", "GOACC_", "omp_",  "ompc_",
+                                           "kmp_",  "kmpc_",  "__kmp", "__tgt_"};
 
 /* These need no team, so a carried share can call the real ones. */
 static const char *const harmless[] = {
-    "GOMP_atomic_*",
-    "GOMP_critical_*",
-    "GOMP_PLUGIN_*",
-    "__kmpc_atomic_*",
-    "__kmpc_critical*",
+    "GOMP_atomic_",
+    "GOMP_critical_",
+    "GOMP_PLUGIN_",
+    "__kmpc_atomic_",
+    "__kmpc_critical",
     "__kmpc_end_critical",
     "__kmpc_flush",
     "__kmpc_global_thread_num",
     "__kmpc_ok_to_fork",
-    "__kmpc_begin",
-    "__kmpc_end",
-    "omp_init_lock*",
-    "omp_destroy_lock*",
-    "omp_set_lock*",
-    "omp_unset_lock*",
-    "omp_test_lock*",
-    "omp_get_wtick*",
-    "omp_get_cancellation*",
-    "omp_get_max_task_priority*",
-    "omp_get_num_places*",
-    "omp_get_place_*",
-    "omp_get_supported_active_levels*",
-    "omp_is_initial_device*",
+    "omp_init_lock",
+    "omp_destroy_lock",
+    "omp_set_lock",
+    "omp_unset_lock",
+    "omp_test_lock",
+    "omp_get_wtick",
+    "omp_get_cancellation",
+    "omp_get_max_task_priority",
+    "omp_get_num_places",
+    "omp_get_place_",
+    "omp_get_supported_active_levels",
+    "omp_is_initial_device",
 };
 
 /* These may start, end or place the calling thread's workers, or change how they wait. */
-static const char *const pool_changers[] = {"GOMP_parallel*", "GOMP_teams*", "__kmpc_fork_*",
-                                            "omp_pause_*",    "kmp_set_*",   "kmpc_set_*"};
+static const char *const pool_changers[] = {"GOMP_parallel", "GOMP_teams", "__kmpc_fork_",
+                                            "omp_pause_",    "kmp_set_",   "kmpc_set_"};
 
 /* The real types are in the files that define them. Only the addresses are needed here. */
 #define DECLARE(name) void name(void);
@@ -48,6 +47,21 @@ static const char *const pool_changers[] = {"GOMP_parallel*", "GOMP_teams*", "__
 WRAPPED_ENTRIES(DECLARE)
 HOOKED_ENTRIES(DECLARE)
 static void (*const wrappers[])(void) = {WRAPPED_ENTRIES(ADDRESS) HOOKED_ENTRIES(ADDRESS)};
+
+static bool begins_with(const char *name, const char *const *prefixes, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (prefixes[i][0] == name[0] && strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
+}
+
+#define BEGINS_WITH(name, prefixes) begins_with(name, prefixes, REGUL_COUNT(prefixes))
+
+static bool needs_hook(const char *name)
+{
+    return BEGINS_WITH(name, entry_points) && !BEGINS_WITH(name, harmless);
+}
 
 static void *enter_wrapper(const struct hook *hook)
 {
@@ -104,7 +118,7 @@ static void *choose_hook(const struct definition *definition, void *context)
 {
     struct installation *installation = context;
     const char *name = definition->name;
-    if (!MATCHES(name, entry_points) || MATCHES(name, harmless))
+    if (!needs_hook(name))
         return NULL;
     struct hook hook = {enter_runtime, name, definition->function,
                         find_wrapper(installation->runtime, definition), installation->runtime};
@@ -114,7 +128,7 @@ static void *choose_hook(const struct definition *definition, void *context)
         hook.enter = enter_unknown_push;
     else if (strstr(name, "_set_defaults"))
         hook.enter = enter_set_defaults;
-    else if (MATCHES(name, pool_changers))
+    else if (BEGINS_WITH(name, pool_changers))
         hook.enter = enter_pool_changer;
     void *address = hook_create(hook);
     installation->complete &= address != NULL;
@@ -129,7 +143,7 @@ static bool bind_to_itself(const struct elf_object *object)
         const struct elf_reference *reference = &cursor.reference;
         const Elf64_Sym *symbol = reference->symbol;
         if (symbol->st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
-            MATCHES(reference->name, entry_points) && !MATCHES(reference->name, harmless))
+            needs_hook(reference->name))
             bound &= elf_rebind(object, reference->slot, (void *)(object->base + symbol->st_value));
     }
     return bound;
