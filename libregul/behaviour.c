@@ -131,7 +131,8 @@ static void presume(const struct regul_behaviour *behaviour, const struct regul_
 }
 
 /* The highest rung that a crowd leaves. Threads that meet more often than the kernel switches between
- * programs gain nothing from a shared core, and no trial is long enough to show it. */
+ * programs gain nothing from a shared core, and no trial is long enough to show it. Nor do bound
+ * threads, which the kernel cannot move away from a busy CPU to an idle one. */
 static int ceiling(const struct regul_behaviour *behaviour, const struct regul_ladder *ladder,
                    const struct regul_situation *situation)
 {
@@ -140,7 +141,7 @@ static int ceiling(const struct regul_behaviour *behaviour, const struct regul_l
         return top;
     double between_meetings_ns = behaviour->typical_ns / (situation->barriers + 1.0);
     double work_ns = between_meetings_ns * ladder->cores[behaviour->controller.rung] / situation->free_cores;
-    if (work_ns > (behaviour->yielded ? 2 : 1) * (double)TIME_SLICE_NS)
+    if (!situation->bound && work_ns > (behaviour->yielded ? 2 : 1) * (double)TIME_SLICE_NS)
         return top;
     return regul_ladder_find(ladder, situation->free_cores);
 }

@@ -14,6 +14,7 @@ struct regul_situation {
     enum regul_estimator estimator;
     bool crowded;   /* other programs compete for the cores */
     int free_cores; /* what they leave, while it is crowded */
+    bool bound;     /* its threads are bound to places */
     int barriers;   /* in the last call */
     bool may_try;   /* false with --observe and --cores, and where folding is ruled out */
     double fork_ns; /* the cost of an empty unfolded call */

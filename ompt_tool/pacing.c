@@ -135,6 +135,7 @@ static struct regul_situation look_around(struct team *team, const struct region
         .policy = {min_gain, (crowded || queued) && !*held_back, core_limit(region)},
         .estimator = process.settings.estimator,
         .crowded = crowded,
+        .bound = team->pins.bound,
         .free_cores = MAX(process.free_cores, 1),
         .barriers = region->barriers,
         .may_try = true,

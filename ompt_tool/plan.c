@@ -93,6 +93,8 @@ static bool try_carry(struct team *team, struct region *region, const struct pla
             obstacle = "its calls were not yet known to be short";
         else if (expected_ns > LONGEST_CARRIED_NS * (region->barriers + 1))
             obstacle = "its calls are so long that turns cost no more";
+        if (obstacle && plan->trial) /* nothing has stood in the way of a region that stays unfolded */
+            return false;
     }
     if (!obstacle && compatibility_defers_carry(region))
         return false;
@@ -129,7 +131,7 @@ void plan_place_master(struct team *team, const struct region *region, const str
         team->unfolded_ns = team->ended_ns;
         turns_set_roaming(team, false);
     } else if (team->pins.bound && team->master &&
-               (plan->forced || region->judge.expected_ns > ROAM_AFTER_NS ||
+               (plan->forced || process.crowded || region->judge.expected_ns > ROAM_AFTER_NS ||
                 team->ended_ns - team->unfolded_ns > ROAM_AFTER_NS)) {
         turns_set_roaming(team, true);
     }

@@ -60,7 +60,8 @@ void turns_scatter(struct team *team, int size);
 void turns_settle(struct seat *seat);
 
 /* Programs that are bound alike all have their master on one CPU. So a bound master whose team is folded may
- * run on any of the team's CPUs, until an unfolded call or a serial phase. */
+ * run on any of the team's CPUs, until an unfolded call, or a serial phase that begins with no other program
+ * competing. */
 void turns_set_roaming(struct team *team, bool roaming);
 
 /* Lets the calling helper run on all the team's CPUs. Returns the count of surveys that this rests on. */

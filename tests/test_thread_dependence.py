@@ -85,7 +85,7 @@ def test_preloaded_library_that_hides_a_change_of_the_signal_mask(family):
     for order in (f"{shim}:{LIBRARY}", f"{LIBRARY}:{shim}"):
         calls = run_regulated(command, "carry", OMP_NUM_THREADS=2, QUICK_CALLS=FEW_CALLS, LD_PRELOAD=order)
         check_folded(calls, "carry")
-        assert calls.carry == 0 and "signal functions" in calls.not_carried[0], calls
+        assert calls.carry == 0 and "functions for signals" in calls.not_carried[0], calls
 
 
 @pytest.mark.skipif(not shutil.which("valgrind"), reason="valgrind is not installed")

@@ -182,6 +182,22 @@ static void yields_short_calls_to_a_crowd_and_takes_the_cores_back(void **state)
     regul_judge_free(&simulator.judge);
 }
 
+static void yields_long_calls_to_a_crowd_only_if_the_threads_are_bound(void **state)
+{
+    (void)state;
+    const struct curve scales = {8e8, 0, 0, 0};
+    for (int bound = 0; bound < 2; bound++) {
+        struct simulator simulator;
+        simulator_init(&simulator, 8, 0.02, 1);
+        simulator.situation.crowded = true;
+        simulator.situation.free_cores = 4;
+        simulator.situation.bound = bound;
+        simulate(&simulator, &scales, 100);
+        assert_int_equal(simulated_cores(&simulator), bound ? 4 : 8);
+        regul_judge_free(&simulator.judge);
+    }
+}
+
 static void starts_from_a_lesson_and_corrects_a_stale_one(void **state)
 {
     (void)state;
@@ -221,6 +237,7 @@ int main(void)
         cmocka_unit_test(keeps_each_size_on_its_own_count),
         cmocka_unit_test(is_not_fooled_by_a_cycle_of_sizes),
         cmocka_unit_test(yields_short_calls_to_a_crowd_and_takes_the_cores_back),
+        cmocka_unit_test(yields_long_calls_to_a_crowd_only_if_the_threads_are_bound),
         cmocka_unit_test(starts_from_a_lesson_and_corrects_a_stale_one),
         cmocka_unit_test(reports_the_speedup_of_the_whole_run),
     };
