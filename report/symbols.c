@@ -8,15 +8,56 @@
 
 #include "libregul/function_name.h"
 #include "libregul/message.h"
+#include "libregul/util.h"
 
 /* The standard finder would ask the servers in DEBUGINFOD_URLS. This one looks in /usr/lib/debug. */
 static const Dwfl_Callbacks local_files = {.find_debuginfo = dwfl_build_id_find_debuginfo};
+
+struct function {
+    uint64_t start, size;
+    const char *name;
+    bool local;
+};
 
 struct regul_symbols {
     Dwfl *session;
     Dwfl_Module *module;
     Dwarf_Die *last_unit;
+    struct function *functions; /* NULL until the first search */
+    size_t function_count;
 };
+
+/* libdw would decode the whole table for each search, which takes 30 ms in a library as large as PyTorch's.
+ */
+static void read_functions(struct regul_symbols *symbols)
+{
+    int count = dwfl_module_getsymtab(symbols->module);
+    symbols->functions = calloc(MAX(count, 1), sizeof *symbols->functions);
+    for (int i = 1; symbols->functions && i < count; i++) {
+        GElf_Sym entry;
+        GElf_Addr start;
+        const char *name = dwfl_module_getsym_info(symbols->module, i, &entry, &start, NULL, NULL, NULL);
+        int type = name && *name && entry.st_shndx != SHN_UNDEF ? GELF_ST_TYPE(entry.st_info) : STT_NOTYPE;
+        if (type == STT_FUNC || type == STT_GNU_IFUNC)
+            symbols->functions[symbols->function_count++] =
+                (struct function){start, entry.st_size, name, GELF_ST_BIND(entry.st_info) == STB_LOCAL};
+    }
+}
+
+/* The function that holds the offset, or NULL. Of several names for it, an exported one is preferred. */
+static const struct function *find_function(struct regul_symbols *symbols, uint64_t offset)
+{
+    if (!symbols->functions)
+        read_functions(symbols);
+    const struct function *best = NULL;
+    for (size_t i = 0; i < symbols->function_count; i++) {
+        const struct function *one = &symbols->functions[i];
+        if (offset - one->start < MAX(one->size, 1) &&
+            (!best || one->start > best->start || (one->start == best->start && best->local && !one->local)))
+            best = one;
+    }
+    return best;
+}
 
 static void set_function(struct regul_place *place, const char *symbol)
 {
@@ -113,8 +154,10 @@ struct regul_symbols *regul_symbols_open(const char *object)
 
 void regul_symbols_close(struct regul_symbols *symbols)
 {
-    if (symbols)
-        dwfl_end(symbols->session);
+    if (!symbols)
+        return;
+    dwfl_end(symbols->session);
+    free(symbols->functions);
     free(symbols);
 }
 
@@ -123,12 +166,10 @@ void regul_symbols_function(struct regul_symbols *symbols, uint64_t offset, stru
     *place = (struct regul_place){0};
     if (!symbols)
         return;
-    GElf_Off distance;
-    GElf_Sym entry;
-    const char *symbol = dwfl_module_addrinfo(symbols->module, offset, &distance, &entry, NULL, NULL, NULL);
-    if (symbol && distance == 0) { /* in a stripped object, the nearest symbol is another function's */
-        place->symbol = symbol;
-        set_function(place, symbol);
+    const struct function *function = find_function(symbols, offset);
+    if (function && function->start == offset) {
+        place->symbol = function->name;
+        set_function(place, function->name);
     }
     Dwarf_Die *unit = find_unit(symbols, offset);
     if (unit && (place->source = find_line(unit, offset, &place->line))) {
@@ -152,11 +193,8 @@ void regul_symbols_line(struct regul_symbols *symbols, uint64_t offset, struct r
 
 const char *regul_symbols_holder(struct regul_symbols *symbols, uint64_t offset)
 {
-    GElf_Off distance;
-    GElf_Sym entry;
-    const char *symbol =
-        symbols ? dwfl_module_addrinfo(symbols->module, offset, &distance, &entry, NULL, NULL, NULL) : NULL;
-    return symbol && distance < entry.st_size ? symbol : NULL;
+    const struct function *function = symbols ? find_function(symbols, offset) : NULL;
+    return function ? function->name : NULL;
 }
 
 void regul_find_place(const char *object, uint64_t offset, struct regul_place *place)
