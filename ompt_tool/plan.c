@@ -176,6 +176,8 @@ void plan_ready_threads(struct team *team, struct region *region, const struct p
     }
     bool regrouped = request != team->pool_request || team->call.binding != team->pool_binding;
     bool changed = regrouped || team->pool_size != request || RUNTIME_ASK(team->runtime, omp_get_dynamic);
+    changed |= team->regrouped;
+    team->regrouped = regrouped;
     bool asleep = team->pins.cores || (request <= LARGEST_SCATTERED_TEAM && (rested || !team->spinning));
     if (way != REGUL_WAY_TURNS || regrouped)
         turns_release(team);

@@ -136,6 +136,7 @@ static void take_seat(struct seat *seat, bool worker)
     seat->tid = entry ? entry->tid : 0;
     if (entry && worker)
         entry->seat = seat;
+    seat->team->regrouped = true;
     affinity_epoch++;
 }
 

@@ -90,10 +90,11 @@ struct team {
     struct runtime *runtime;
     struct thread_entry *master; /* NULL if the table of threads is full */
     clockid_t master_clock;
-    bool busy;        /* between the start of a call and its end */
-    int pool_request; /* the team size that was last asked of the runtime, or 0 if that is unknown */
-    int pool_size;    /* seats that have a real thread */
-    int pool_binding; /* the proc_bind clause that has placed those threads, or 0 */
+    bool busy;              /* between the start of a call and its end */
+    int pool_request;       /* the team size that was last asked of the runtime, or 0 if that is unknown */
+    int pool_size;          /* seats that have a real thread */
+    int pool_binding;       /* the proc_bind clause that has placed those threads, or 0 */
+    _Atomic bool regrouped; /* the last real call had another size, clause or thread than the one before */
     int seat_count;
     enum waits waits;
     int usual_waits;

@@ -116,3 +116,11 @@ def test_short_regions_of_a_bound_team_are_folded_unasked(family):
 def test_first_thread_that_may_leave_its_place_hands_on_its_own_mask(way, family):
     calls = run_regulated([build("thread/roaming.c", family), way], "carry", OMP_NUM_THREADS=2, OMP_PLACES=PLACES)
     check_folded(calls, "carry", carried=True)
+
+
+@each_family
+@pytest.mark.parametrize("policy", ["close", "spread"])
+def test_bound_team_that_grows(policy, family):
+    command, env = [build("thread/growing_team.c", family)], {"OMP_PLACES": PLACES, "OMP_PROC_BIND": policy}
+    expected = run(command, {"OMP_WAIT_POLICY": "passive", **env}, TIMEOUT).stdout
+    check_folded(run_regulated(command, "carry", expected, **env), "carry", carried=True)

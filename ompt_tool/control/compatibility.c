@@ -156,8 +156,8 @@ struct compatibility compatibility_check(const struct team *team, const struct r
                                                                 : REGUL_WHY_UNJUDGED};
 }
 
-/* A share has the place of its idle worker, so the last real team must have been placed as this one would
- * be. */
+/* A share has the place of its idle worker, so the last real team must have been placed as this one would be.
+ * When a bound team has grown, libgomp may move and replace threads in the next call too. */
 const char *compatibility_check_call(const struct team *team, const struct region *region)
 {
     const struct runtime *runtime = team->runtime;
@@ -167,10 +167,10 @@ const char *compatibility_check_call(const struct team *team, const struct regio
         return "the runtime chooses the team's size (OMP_DYNAMIC)";
     if (RUNTIME_ASK(runtime, omp_get_max_active_levels) < 1)
         return "the runtime may start no team (OMP_MAX_ACTIVE_LEVELS)";
-    if (team->pool_request && team->call.binding != team->pool_binding)
+    if (team->call.binding != team->pool_binding && team->pool_request)
         return "its proc_bind clause differs from that of the region before it";
-    if (runtime->binding && team->pool_request && region->request != team->pool_request)
-        return "its bound threads change places with the team's size";
+    if (runtime->binding && (region->request != team->pool_request || team->regrouped))
+        return "its bound threads change places with the team's size, which has just changed";
     return NULL;
 }
 
