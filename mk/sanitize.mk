@@ -18,8 +18,8 @@ SANITIZE_OPTIONS := ASAN_OPTIONS=log_path=$(SANITIZED)/reports/asan:verify_asan_
 	UBSAN_OPTIONS=log_path=$(SANITIZED)/reports/ubsan:print_stacktrace=1
 
 # These test the preloaded library or no C at all, or count page faults, which the sanitizer adds to.
-UNSANITIZED := bench binding causes clusters constructs deciding handover hosts install manual mpi runtimes sensor \
-	surroundings thread_dependence
+UNSANITIZED := bench bench_field binding causes clusters constructs deciding handover hosts install manual mpi \
+	runtimes sensor surroundings thread_dependence
 
 .PHONY: sanitize sanitized-build
 sanitized-build: | $(AFTER_DEPS)

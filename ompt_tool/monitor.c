@@ -100,10 +100,10 @@ static bool watch_team(struct team *team, int64_t now_ns)
     /* A call that began just as its team was marked idle is put right here too. */
     if (idle ? state & CALL_RUNNING : !active && now_ns - team->watched_since_ns >= SERIAL_AFTER_NS) {
         team->idle = idle = !active;
-        if (idle && !process.crowded)
-            turns_set_roaming(team, false);
         claims_send();
     }
+    if (idle && !process.crowded)
+        turns_set_roaming(team, false);
     team->watched_idle = idle;
     return active;
 }

@@ -60,7 +60,7 @@ void turns_scatter(struct team *team, int size);
 void turns_settle(struct seat *seat);
 
 /* Programs that are bound alike all have their master on one CPU. So a bound master whose team is folded may
- * run on any of the team's CPUs, until an unfolded call, or a serial phase that begins with no other program
+ * run on any of the team's CPUs, until an unfolded call, or a serial phase with no other program
  * competing. */
 void turns_set_roaming(struct team *team, bool roaming);
 

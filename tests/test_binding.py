@@ -112,7 +112,8 @@ def test_short_regions_of_a_bound_team_are_folded_unasked(family):
 
 
 @each_family
-@pytest.mark.parametrize("way", ["clone", "syscall", "_Fork", "timer_create", "pthread_getattr_np", "serial_phase"])
+@pytest.mark.parametrize("way", ["clone", "syscall", "_Fork", "timer_create", "pthread_getattr_np",
+                                 pytest.param("serial_phase", marks=pytest.mark.alone)])
 def test_first_thread_that_may_leave_its_place_hands_on_its_own_mask(way, family):
     calls = run_regulated([build("thread/roaming.c", family), way], "carry", OMP_NUM_THREADS=2, OMP_PLACES=PLACES)
     check_folded(calls, "carry", carried=True)

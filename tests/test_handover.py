@@ -1,6 +1,7 @@
 """Spin explores every interleaving of carry's hand-over between threads."""
 
 import pytest
+from folding import THOROUGH
 from support import ROOT, run
 
 
@@ -14,7 +15,7 @@ def explore(folder, level, *macros):
     return done.stdout
 
 
-@pytest.mark.parametrize("size, calls", [(2, 2), (3, 1)])
+@pytest.mark.parametrize("size, calls", [(2, 2), (3, 1)] if THOROUGH else [(2, 2)])
 def test_handover_is_sound(size, calls, tmp_path):
     report = explore(tmp_path, "-O2", f"SIZE={size}", f"CALLS={calls}")
     assert "errors: 0" in report and "not completed" not in report and "too small" not in report, report

@@ -6,8 +6,8 @@ import struct
 import tempfile
 
 import pytest
-from folding import (CLEAN_CALLS, FAMILIES, FEW_CALLS, QUICK_CALLS, TIMEOUT, check_folded, count_calls, each_family,
-                     library, mostly_carried, needs_two_cpus, preloaded, run_regulated)
+from folding import (CLEAN_CALLS, FAMILIES, FEW_CALLS, QUICK_CALLS, THOROUGH, TIMEOUT, check_folded, count_calls,
+                     each_family, library, mostly_carried, needs_two_cpus, preloaded, run_regulated)
 from runtimes import (INSTALLED, LINKED_NAMES, each_runtime, needs, on_runtime, runtime_file, system_library,
                       with_own_runtime)
 from support import LIBRARY, build, run
@@ -59,7 +59,7 @@ def test_the_chosen_runtime_is_the_only_one_loaded(runtime, family):
     assert found == [str(env["LD_LIBRARY_PATH"] / LINKED_NAMES[family])]
 
 
-@pytest.mark.parametrize("mode", ["turns", "carry", "shuffled"])
+@pytest.mark.parametrize("mode", ["turns", "carry", "shuffled"] if THOROUGH else ["carry"])
 @each_runtime
 def test_constructs(runtime, family, mode):
     for name in (name for name in CONSTRUCTS if (runtime, family, name) not in UNSUPPORTED):

@@ -50,8 +50,8 @@ def test_first_use_in_a_carried_call(program, name, family):
                 assert name in SECOND_REGION_UNCARRIED or mostly_carried(calls, quick + 1, quick + 1) == second, calls
 
 
-@each_family
-@pytest.mark.parametrize("mode", ["turns", "shuffled"])
+@pytest.mark.parametrize("mode, family", [("turns", "gcc"), ("shuffled", "clang"),
+                                          *([("turns", "clang"), ("shuffled", "gcc")] if THOROUGH else [])])
 @each_case
 def test_first_use_in_other_ways(program, name, mode, family):
     command, env = prepare(program, name, family)
