@@ -45,7 +45,9 @@ def test_first_use_in_a_carried_call(program, name, family):
             calls = run_regulated(command, "carry", OMP_NUM_THREADS=team, REGUL_CORES=cores, QUICK_CALLS=quick, **env)
             assert mostly_carried(calls, CLEAN_CALLS, CLEAN_CALLS) == 1, (team, cores, calls)
             if quick:  # otherwise the first use proves nothing
-                assert mostly_carried(calls, quick + 2, quick + 20) == 1, (team, cores, calls)
+                # A region that runs until a collector has finished may have as many calls as the first, by chance.
+                alike = sum(quick + 2 <= sum(region) <= quick + 20 for region in calls.regions)
+                assert mostly_carried(calls, quick + 2, quick + 20) == alike > 0, (team, cores, calls)
                 second = sum(sum(region) == quick + 1 for region in calls.regions)
                 assert name in SECOND_REGION_UNCARRIED or mostly_carried(calls, quick + 1, quick + 1) == second, calls
 
