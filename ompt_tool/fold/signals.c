@@ -40,7 +40,8 @@ struct delivery {
     int number;
     siginfo_t *info;
     ucontext_t *context;
-    void *caller; /* the context to come back to from another stack */
+    struct fiber *paused; /* whose share the signal has interrupted on a carrier */
+    void *caller;         /* the context to come back to from another stack */
 };
 
 static bool is_function(const void *handler)
@@ -61,9 +62,9 @@ __attribute__((noinline)) static void *run_handler(void *argument)
     return delivery->caller;
 }
 
-static void run_handler_below(struct delivery *delivery, void *stack_pointer)
+static void run_below(void *(*run)(void *), struct delivery *delivery, void *stack_pointer)
 {
-    cpu_start(&delivery->caller, cpu_stack_below(stack_pointer, CPU_RED_ZONE_BYTES), run_handler, delivery);
+    cpu_start(&delivery->caller, cpu_stack_below(stack_pointer, CPU_RED_ZONE_BYTES), run, delivery);
 }
 
 static bool on_share_stack(const struct fiber *fiber, const void *address)
@@ -88,24 +89,39 @@ __attribute__((noinline)) static void *share_stack_end(const struct fiber *fiber
                                                 : fiber->stack_top;
 }
 
+/* The share must stand still until its owner's handlers have returned too. The carrier takes signals
+ * meanwhile, as it would once its own handler has returned: a collector may already be stopping the threads
+ * again. */
+static void *run_handler_and_wait(void *argument)
+{
+    struct delivery *delivery = argument;
+    struct fiber *fiber = delivery->paused;
+    void *end = fiber->paused_at;
+    run_handler(delivery);
+    /* The store comes before the load, against the owner's two steps in await_share. */
+    for (fiber->paused_at = NULL; fiber->handlers > 0; fiber->paused_at = NULL) {
+        struct timespec nap = {0, NAP_NS};
+        fiber->paused_at = end;
+        RAW_SYSCALL(SYS_ppoll, 0, 0, (long)&nap, (long)&delivery->context->uc_sigmask, CPU_KERNEL_MASK_BYTES);
+    }
+    return delivery->caller;
+}
+
 /* The signal is for a thread that is running another thread's share. */
 static void deliver_on_carrier(struct thread_entry *entry, struct delivery *delivery)
 {
-    struct fiber *fiber = &entry->carrier.borrowed->fiber;
-    void *borrowed_pointer = cpu_thread_pointer(), *end = share_stack_end(fiber, delivery->context);
-    void *outer_pause = atomic_exchange(&fiber->paused_at, end);
+    struct fiber *fiber = delivery->paused = &entry->carrier.borrowed->fiber;
+    void *borrowed_pointer = cpu_thread_pointer(), *(*run)(void *) = run_handler;
+    if (!fiber->paused_at) { /* otherwise an outer handler has paused it, and waits for the owner */
+        fiber->paused_at = share_stack_end(fiber, delivery->context);
+        run = run_handler_and_wait;
+    }
     cpu_set_thread_pointer(entry->thread_pointer);
     if (on_share_stack(fiber, __builtin_frame_address(0)))
-        run_handler_below(delivery, fiber->carrier_context);
+        run_below(run, delivery, fiber->carrier_context);
     else
-        run_handler(delivery);
+        run(delivery);
     cpu_set_thread_pointer(borrowed_pointer);
-
-    /* The store comes before the load, against the owner's two steps in await_share. */
-    for (fiber->paused_at = outer_pause; fiber->handlers > 0 && !outer_pause; fiber->paused_at = NULL) {
-        fiber->paused_at = end;
-        thread_nap(NAP_NS);
-    }
 }
 
 /* Returns the lowest address that the share uses of the stack, or NULL if it uses none. */
@@ -134,7 +150,7 @@ static void deliver_on_worker(struct seat *seat, struct delivery *delivery)
     fiber->handlers++;
     void *end = await_share(seat);
     if (end && here > fiber->stack_top && here < fiber->stack_top + 2 * IDLE_WORKER_STACK_BYTES)
-        run_handler_below(delivery, end);
+        run_below(run_handler, delivery, end);
     else
         run_handler(delivery);
     fiber->handlers--;
@@ -158,7 +174,7 @@ static bool send_fault_home(struct carrier *carrier, int number, const siginfo_t
 /* No libc function may be called before the selector allows system calls. */
 static void on_signal(int number, siginfo_t *info, void *context)
 {
-    struct delivery delivery = {number, info, context, NULL};
+    struct delivery delivery = {number, info, context, NULL, NULL};
     struct thread_entry *entry = thread_table_find((pid_t)RAW_SYSCALL(SYS_gettid, 0));
     if (!entry) {
         run_handler(&delivery);
