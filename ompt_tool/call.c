@@ -42,7 +42,7 @@ static bool is_outermost(const struct runtime *runtime)
            !(runtime->entries[ENTRY_omp_get_num_teams] && RUNTIME_ASK(runtime, omp_get_num_teams) > 1);
 }
 
-static struct team *find_team(struct runtime *runtime, int *request, unsigned threads)
+static struct team *team_to_regulate(struct runtime *runtime, int *request, unsigned threads)
 {
     if (!runtime->complete || (!self.teams && thread_is_cramped()) || !process_regulates())
         return NULL;
@@ -92,7 +92,7 @@ __attribute__((noinline)) static struct team *begin_anew(struct runtime *runtime
                                                          unsigned threads, unsigned form)
 {
     int request;
-    struct team *team = find_team(runtime, &request, threads);
+    struct team *team = team_to_regulate(runtime, &request, threads);
     struct region *region = team ? find_region(team, code, request, form) : NULL;
     if (!region)
         return NULL;
@@ -189,17 +189,21 @@ static bool stalled(const struct call *call, int64_t now_ns)
     return 2 * (now_ns - call->overran_at_ns) < call->overran_at_ns - call->began_ns;
 }
 
+static enum carried carried_outcome(const struct team *team, bool overran, int64_t now_ns)
+{
+    if (!team->carry.went_home)
+        return CARRIED_THROUGH;
+    if (overran && stalled(&team->call, now_ns))
+        return CARRIED_INTO_STALL;
+    bool only_long = overran && !team->carry.cause;
+    return only_long ? CARRIED_THROUGH : CARRIED_HOME;
+}
+
 static void review_carried(struct team *team, bool overran, int64_t now_ns)
 {
     struct carry *carry = &team->carry;
     struct call *call = &team->call;
-    const char *cause = carry->cause;
-    compatibility_note_carried(call->region,
-                               !carry->went_home                  ? CARRIED_THROUGH
-                               : overran && stalled(call, now_ns) ? CARRIED_INTO_STALL
-                               : overran && !cause                ? CARRIED_THROUGH
-                                                                  : CARRIED_HOME,
-                               cause);
+    compatibility_note_carried(call->region, carried_outcome(team, overran, now_ns), carry->cause);
     if (!carry->went_home) {
         call->region->barriers = (int)((carry->phase - call->barriers) / 2) - 1;
         return;

@@ -317,7 +317,7 @@ static struct route search_route(const void *code, enum entry entry)
             route.code = (struct address_range){objects[i].start, objects[i].end};
             route.runtime = __atomic_load_n(&objects[i].runtime, __ATOMIC_ACQUIRE);
         }
-    if (!route.runtime || !route.runtime->entries[entry] || (int)entry >= ROUTED_COUNT)
+    if (!route.runtime || !route.runtime->entries[entry])
         route.runtime = rebind_first_definer(runtimes, entry);
     pthread_mutex_unlock(&tables_lock);
     loader_hold(route.runtime);
@@ -334,8 +334,6 @@ struct runtime *loader_runtime(const void *code, enum entry entry)
     struct runtime *only = atomic_load_explicit(&only_runtime, memory_order_acquire);
     if (only && only->entries[entry])
         return only;
-    if ((int)entry >= ROUTED_COUNT)
-        return loader_definer(entry);
 
     static _Thread_local struct route last;
     if ((uintptr_t)code < last.code.start || (uintptr_t)code >= last.code.end || last.entry != entry ||

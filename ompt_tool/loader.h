@@ -38,7 +38,8 @@ static inline struct runtime *loader_definer(enum entry entry)
 /* Keeps a runtime loaded, since regul remembers its addresses and its threads. It may be NULL. */
 struct runtime *loader_hold(struct runtime *runtime);
 
-/* The runtime that this code's calls of an entry point are meant for, or NULL. It then stays loaded. */
+/* The runtime that this code's calls of one of the ROUTED_ENTRIES are meant for, or NULL. It then stays
+ * loaded. */
 struct runtime *loader_runtime(const void *code, enum entry entry);
 
 /* The runtime that holds an address, or NULL. It then stays loaded. */

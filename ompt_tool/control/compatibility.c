@@ -30,9 +30,9 @@ static const struct obstacle symbols[] = {
 };
 
 /* Another library's version of these may hold a pointer to libc's from before regul redirected it. */
-static const char *const signal_functions[] = {"sigaction",       "signal",     "sigprocmask",
-                                               "pthread_sigmask", "sigset",     "sighold",
-                                               "sigblock",        "sigsetmask", "syscall"};
+static const char *const signal_and_syscall_functions[] = {"sigaction",       "signal",     "sigprocmask",
+                                                           "pthread_sigmask", "sigset",     "sighold",
+                                                           "sigblock",        "sigsetmask", "syscall"};
 
 #define ANY_VALUE(name)                                                                                      \
     {                                                                                                        \
@@ -90,8 +90,8 @@ static int check_object(struct dl_phdr_info *info, size_t size, void *context)
     if (libc || loader_is_own(info->dlpi_phdr) || elf_defines(&object, "GOMP_parallel") ||
         elf_defines(&object, "_r_debug"))
         return 0;
-    for (size_t i = 0; i < REGUL_COUNT(signal_functions) && !findings->past_libc; i++)
-        if (elf_defines(&object, signal_functions[i]))
+    for (size_t i = 0; i < REGUL_COUNT(signal_and_syscall_functions) && !findings->past_libc; i++)
+        if (elf_defines(&object, signal_and_syscall_functions[i]))
             findings->any = "a library in the process replaces libc's functions for signals or system calls";
     if (elf_defines(&object, "ompt_start_tool"))
         findings->libomp = "another OMPT tool is loaded";

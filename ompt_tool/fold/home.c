@@ -127,6 +127,12 @@ struct seat *home_borrowed_seat(void)
                : NULL;
 }
 
+pid_t home_thread_id(void)
+{
+    const struct seat *seat = home_borrowed_seat();
+    return seat ? seat->tid : (pid_t)RAW_SYSCALL(SYS_gettid, 0);
+}
+
 static void note_cause(struct team *team, const char *cause)
 {
     const char *none = NULL;

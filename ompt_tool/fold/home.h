@@ -8,6 +8,7 @@
 #define REGUL_FOLD_HOME_H
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 struct seat;
 struct share;
@@ -25,6 +26,10 @@ void home_end_team(struct team *team);
 
 /* The seat of the caller's share if that runs on another thread than its own, and otherwise NULL. */
 struct seat *home_borrowed_seat(void);
+
+/* The id of the thread whose code the caller runs. In a carried share it is that of the share's own thread.
+ */
+pid_t home_thread_id(void);
 
 /* Returns on the share's own thread. The cause completes "it calls ...", and may be NULL. It must last. */
 void home_leave_carrier(struct seat *seat, const char *cause);

@@ -32,11 +32,11 @@ static const char *const thread_dependent[] = {
     "siglongjmp", "longjmp_chk", "fork", "vfork", "exit", "pthread_exit", "thrd_exit",
 };
 /* These hand on the caller's CPU mask from within libc, where no detour is in the way. */
-static const char *const mask_passers[] = {
+static const char *const mask_dependent[] = {
     "clone", "_Fork", "timer_create", "mq_notify", "getaddrinfo_a", "wordexp", "aio_read", "aio_read64",
     "aio_write", "aio_write64", "aio_fsync", "aio_fsync64", "lio_listio", "lio_listio64",
 };
-static const char *const executors[] = {
+static const char *const exec_functions[] = {
     "execl", "execle", "execlp", "execv", "execve", "execveat", "execvp", "execvpe", "fexecve",
 };
 static const char *const protection_keys[] = {
@@ -57,7 +57,7 @@ static void *enter_thread_dependent(const struct hook *hook)
 }
 
 /* The thread is pinned again with its team's next call. */
-static void *enter_mask_passer(const struct hook *hook)
+static void *enter_with_own_mask(const struct hook *hook)
 {
     home_move(hook->name);
     if (own_entry)
@@ -65,7 +65,7 @@ static void *enter_mask_passer(const struct hook *hook)
     return hook->target;
 }
 
-static void *enter_executor(const struct hook *hook)
+static void *enter_exec(const struct hook *hook)
 {
     home_move(hook->name);
     affinity_restore_in_child(own_entry);
@@ -85,8 +85,8 @@ static const struct hook_list {
     size_t count;
 } hook_lists[] = {
     {enter_thread_dependent, thread_dependent, REGUL_COUNT(thread_dependent)},
-    {enter_mask_passer, mask_passers, REGUL_COUNT(mask_passers)},
-    {enter_executor, executors, REGUL_COUNT(executors)},
+    {enter_with_own_mask, mask_dependent, REGUL_COUNT(mask_dependent)},
+    {enter_exec, exec_functions, REGUL_COUNT(exec_functions)},
     {enter_protection_keys, protection_keys, REGUL_COUNT(protection_keys)},
 };
 

@@ -14,8 +14,7 @@
 
 static pid_t thread_meant(pid_t tid)
 {
-    const struct seat *seat = tid ? NULL : home_borrowed_seat();
-    return tid ? tid : seat ? seat->tid : (pid_t)RAW_SYSCALL(SYS_gettid, 0);
+    return tid ? tid : home_thread_id();
 }
 
 long libc_get_affinity(const long *arguments)

@@ -19,8 +19,7 @@
 
 DETOUR(pid_t, gettid, void)
 {
-    const struct seat *seat = home_borrowed_seat();
-    return seat ? seat->tid : (pid_t)RAW_SYSCALL(SYS_gettid, 0);
+    return home_thread_id();
 }
 
 DETOUR(int, clock_gettime, clockid_t clock, struct timespec *time)
@@ -51,7 +50,7 @@ static bool make_call(long number, const long *arguments, long *result)
 {
     switch (number) {
     case SYS_gettid:
-        *result = detour_gettid();
+        *result = home_thread_id();
         return true;
     case SYS_sched_getaffinity:
         *result = libc_get_affinity(arguments);
