@@ -112,7 +112,13 @@ bool witness_saw(struct witness *witness, int number)
     /* After the group was stopped and regul alone continued, the witness is woken and forgets the waking. */
     if (witness->pid && is_stopped(witness->pid) && kill(witness->pid, SIGCONT) == 0 && ask(witness, SIGCONT))
         hear(witness, SIGCONT);
-    return ask(witness, number) && hear(witness, number);
+    bool seen = ask(witness, number) && hear(witness, number);
+    /* Standard signals do not queue. One that came again since regul took it may have merged with the first
+     * in the witness, and would then look like one for regul alone. So regul merges the two as well. */
+    while (seen && number < SIGRTMIN && take_signal(number))
+        if (ask(witness, number))
+            hear(witness, number);
+    return seen;
 }
 
 void witness_watch(struct witness *witness, bool watching)

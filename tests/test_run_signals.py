@@ -84,6 +84,30 @@ def test_a_signal_to_regul_or_its_group_arrives_once(send):
         assert rest_of_log(regul) == ["RT0"] * 20
 
 
+@contextlib.contextmanager
+def frozen(pid):
+    """Holds a process in a ptrace stop, which no signal ends."""
+    seize, interrupt, detach, any_child = 0x4206, 0x4207, 17, 0x40000000
+    ptrace = ctypes.CDLL(None).ptrace
+    assert ptrace(seize, pid, None, None) == 0 and ptrace(interrupt, pid, None, None) == 0
+    os.waitpid(pid, any_child)
+    try:
+        yield
+    finally:
+        ptrace(detach, pid, None, None)
+
+
+def test_a_signal_that_the_group_gets_again_while_regul_handles_it_is_not_passed_on():
+    with logging() as (regul, pid):
+        (sentinel,) = set(children(regul.pid)) - {pid}
+        with frozen(sentinel):
+            for _ in range(2):
+                wait_until(lambda: "ShdPnd:\t0000000000000000" in Path(f"/proc/{regul.pid}/status").read_text())
+                os.killpg(regul.pid, signal.SIGINT)
+                assert regul.stdout.readline() == "INT\n"
+        assert rest_of_log(regul) == []
+
+
 def test_a_queued_signal_keeps_its_value():
     with logging() as (regul, _):
         assert ctypes.CDLL(None).sigqueue(regul.pid, int(signal.SIGRTMIN), ctypes.c_void_p(77)) == 0
