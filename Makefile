@@ -17,7 +17,10 @@ OMPT_INCLUDE = $(patsubst %/,%,$(dir $(lastword $(wildcard /usr/lib/llvm-*/lib/c
 	/usr/lib/clang/*/include/omp-tools.h))))
 OMPT_CPPFLAGS = $(addprefix -idirafter ,$(OMPT_INCLUDE))
 
-objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(wildcard $(1)/*.c $(1)/*.S)))
+# These folders become programs or libraries of their own.
+SEPARATE := ompt_tool/mpi memory/preload calib/helper
+sources = $(filter-out $(addsuffix /%,$(filter-out $(1),$(SEPARATE))),$(wildcard $(1)/*.[cS] $(1)/*/*.[cS]))
+objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(call sources,$(1))))
 archive = $(BUILD)/obj/$(1).a
 
 LIBRARY := $(BUILD)/lib/libregul.so
@@ -50,15 +53,13 @@ $(BUILD)/obj/%.o: %.S | $(AFTER_DEPS)
 $(BUILD)/obj/%.a: $$(filter-out $(BUILD)/obj/$$*/main.o,$$(call objects,$$*))
 	@mkdir -p $(@D)
 	@rm -f $@
-	$(AR) rcs $@ $^
+	$(AR) qcs $@ $^
 
-$(BUILD)/obj/exports.map: ompt_tool/exports.map.in ompt_tool/entries.h | $(AFTER_DEPS)
+$(BUILD)/obj/exports.map: ompt_tool/interpose/exports.map.in ompt_tool/loader/entries.h | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(CC) -I. -E -P -x c $< -o $@
 
-LIBRARY_FOLDERS := ompt_tool $(addprefix ompt_tool/,arch loader fold control interpose)
-
-$(LIBRARY): $(foreach folder,$(LIBRARY_FOLDERS),$(call objects,$(folder))) $(call archive,libregul) $(BUILD)/obj/exports.map
+$(LIBRARY): $(call objects,ompt_tool) $(call archive,libregul) $(BUILD)/obj/exports.map
 	@mkdir -p $(@D)
 	$(CC) -shared $(CFLAGS) $(REGUL_LDFLAGS) $(LDFLAGS) -Wl,-soname,libregul.so,-z,nodelete,-Bsymbolic-functions \
 		-Wl,--version-script=$(BUILD)/obj/exports.map $(filter %.o %.a,$^) -ldl -o $@
@@ -77,4 +78,4 @@ clean:
 	rm -rf $(BUILD)
 
 include $(wildcard mk/*.mk)
--include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d $(BUILD)/obj/*/*/*/*.d)

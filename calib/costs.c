@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "libregul/link.h"
+#include "libregul/ipc/link.h"
 
 #define TIMED_PROGRAM "regul/empty-calls"
 

@@ -2,7 +2,7 @@
 #ifndef REGUL_CALIB_COSTS_H
 #define REGUL_CALIB_COSTS_H
 
-#include "libregul/model.h"
+#include "libregul/policy/model.h"
 
 /* The library's folder holds the program that is timed, and preload is the LD_PRELOAD to run it with. A cost
  * that cannot be measured is left at 0. Returns how many were measured. */

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "libregul/model.h"
+#include "libregul/policy/model.h"
 
 #define CALIB_MAX_USER_EVENTS 16
 #define CALIB_MAX_EVENTS (CALIB_MAX_USER_EVENTS + 8)

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "calib/plot.h"
-#include "libregul/message.h"
-#include "libregul/model_file.h"
+#include "libregul/base/message.h"
+#include "libregul/store/model_file.h"
 
 enum {
     NAME_COLUMNS = 34

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "libregul/util.h"
+#include "libregul/base/util.h"
 
 enum {
     FOLDS = 5,

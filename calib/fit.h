@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "libregul/model.h"
+#include "libregul/policy/model.h"
 
 #define CALIB_MIN_SAMPLES 10
 #define CALIB_MAX_SAMPLES 256

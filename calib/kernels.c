@@ -2,7 +2,7 @@
 
 #include <stdint.h>
 
-#include "libregul/util.h"
+#include "libregul/base/util.h"
 
 enum {
     LINE_DOUBLES = 8,

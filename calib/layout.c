@@ -5,7 +5,7 @@
 #include <hwloc/glibc-sched.h>
 #include <unistd.h>
 
-#include "libregul/util.h"
+#include "libregul/base/util.h"
 
 static void read_caches(hwloc_topology_t topology, struct calib_layout *layout)
 {

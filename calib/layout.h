@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "libregul/machine.h"
+#include "libregul/sys/machine.h"
 
 #define CALIB_CACHE_LEVELS 5
 

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "libregul/model.h"
+#include "libregul/policy/model.h"
 
 /* The fields of a perf_event_attr that say what to count. */
 struct calib_code {

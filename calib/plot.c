@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "libregul/message.h"
-#include "libregul/replace.h"
+#include "libregul/base/message.h"
+#include "libregul/base/replace.h"
 
 extern const char plot_html[], plot_css[], plot_js[]; /* from page.S */
 

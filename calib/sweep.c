@@ -4,9 +4,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "calib/crew.h"
+#include "calib/worker_pool.h"
 #include "calib/fit.h"
-#include "libregul/util.h"
+#include "libregul/base/util.h"
 
 #define KIB ((size_t)1024)
 #define MIB (KIB * KIB)

@@ -1,11 +1,11 @@
-#include "report/diff.h"
+#include "report/output/diff.h"
 
 #include <stdlib.h>
 
-#include "cli/commands.h"
-#include "cli/options.h"
-#include "libregul/message.h"
-#include "report/document.h"
+#include "cli/shared/commands.h"
+#include "cli/shared/options.h"
+#include "libregul/base/message.h"
+#include "report/output/document.h"
 
 static const char help[] =
     "Usage: regul diff [OPTION]... DIR DIR\n"

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/commands.h"
-#include "cli/options.h"
+#include "cli/shared/commands.h"
+#include "cli/shared/options.h"
 #include "lab/catalog.h"
-#include "libregul/message.h"
-#include "libregul/util.h"
+#include "libregul/base/message.h"
+#include "libregul/base/util.h"
 
 #define NAME_COLUMNS 27
 #define TEXT_COLUMNS (80 - NAME_COLUMNS)

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/commands.h"
-#include "libregul/message.h"
+#include "cli/shared/commands.h"
+#include "libregul/base/message.h"
 
 /* The linker gathers what COMMAND defines between these two. */
 extern const struct command *const __start_regul_commands[] __attribute__((weak));

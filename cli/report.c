@@ -4,11 +4,11 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-#include "cli/commands.h"
-#include "cli/options.h"
-#include "libregul/message.h"
-#include "libregul/replace.h"
-#include "report/document.h"
+#include "cli/shared/commands.h"
+#include "cli/shared/options.h"
+#include "libregul/base/message.h"
+#include "libregul/base/replace.h"
+#include "report/output/document.h"
 
 #define LARGEST_AXIS 1000000
 

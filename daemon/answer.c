@@ -5,8 +5,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "daemon/db.h"
-#include "daemon/jobs.h"
+#include "daemon/queue/db.h"
+#include "daemon/sched/jobs.h"
 
 #define CHANGES_A_PIECE 1000
 

@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "daemon/answer.h"
-#include "daemon/programs.h"
+#include "daemon/sched/programs.h"
 
 #define MOST_REGIONS_SHOWN 1024
 #define MOST_UNSTARTED_SHOWN 200

@@ -2,10 +2,10 @@
 #include <string.h>
 
 #include "daemon/answer.h"
-#include "daemon/board.h"
-#include "daemon/db.h"
-#include "daemon/memory.h"
-#include "libregul/quantity.h"
+#include "daemon/sched/state.h"
+#include "daemon/queue/db.h"
+#include "daemon/sched/memory.h"
+#include "libregul/config/quantity.h"
 
 static bool may_submit(const struct caller *caller)
 {

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "daemon/answer.h"
-#include "daemon/board.h"
-#include "libregul/message.h"
+#include "daemon/sched/state.h"
+#include "libregul/base/message.h"
 
 #define MAX_CLIENTS_A_USER 256
 #define MAX_BYTES_A_USER (2 * (size_t)REGUL_MAX_REQUEST_BYTES)

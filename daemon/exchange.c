@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "daemon/db.h"
-#include "daemon/jobs.h"
+#include "daemon/queue/db.h"
+#include "daemon/sched/jobs.h"
 
 bool buffer_reserve(struct buffer *buffer, size_t capacity)
 {

@@ -2,7 +2,7 @@
 #ifndef REGUL_DAEMON_EXCHANGE_H
 #define REGUL_DAEMON_EXCHANGE_H
 
-#include "daemon/store.h"
+#include "daemon/queue/store.h"
 
 /* A reply is made in pieces of about this size, so that a long one neither fills memory nor holds others up.
  */

@@ -5,12 +5,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/keeper.h"
+#include "daemon/supervisor/supervisor.h"
 #include "daemon/private.h"
 #include "daemon/service.h"
-#include "libregul/message.h"
-#include "libregul/paths.h"
-#include "libregul/util.h"
+#include "libregul/base/message.h"
+#include "libregul/base/paths.h"
+#include "libregul/base/util.h"
 
 #define FAILED 125
 

@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "daemon/board.h"
+#include "daemon/sched/state.h"
 #include "daemon/clients.h"
-#include "daemon/store.h"
+#include "daemon/queue/store.h"
 
 static void introduce(FILE *stream, const char *name, const char *type, const char *help)
 {

@@ -5,10 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "daemon/jobs.h"
-#include "daemon/process.h"
-#include "daemon/scheduler.h"
-#include "libregul/message.h"
+#include "daemon/sched/jobs.h"
+#include "daemon/supervisor/process.h"
+#include "daemon/sched/scheduler.h"
+#include "libregul/base/message.h"
 
 #define LISTENER_FD 3
 

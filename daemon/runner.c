@@ -13,14 +13,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "daemon/cgroup.h"
-#include "daemon/db.h"
-#include "daemon/jobs.h"
-#include "daemon/memory.h"
-#include "daemon/rescuer.h"
-#include "daemon/store.h"
-#include "libregul/message.h"
-#include "libregul/sockets.h"
+#include "daemon/supervisor/cgroup.h"
+#include "daemon/queue/db.h"
+#include "daemon/sched/jobs.h"
+#include "daemon/sched/memory.h"
+#include "daemon/supervisor/rescuer.h"
+#include "daemon/queue/store.h"
+#include "libregul/base/message.h"
+#include "libregul/ipc/sockets.h"
 
 #define RETRY_NS REGUL_SECOND
 #define MOST_HELD_WHILE_STARTED 64

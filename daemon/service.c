@@ -7,16 +7,16 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "daemon/board.h"
+#include "daemon/sched/state.h"
 #include "daemon/clients.h"
-#include "daemon/db.h"
+#include "daemon/queue/db.h"
 #include "daemon/metrics.h"
-#include "daemon/premises.h"
-#include "daemon/process.h"
+#include "daemon/listeners.h"
+#include "daemon/supervisor/process.h"
 #include "daemon/runner.h"
-#include "daemon/scheduler.h"
-#include "daemon/store.h"
-#include "libregul/message.h"
+#include "daemon/sched/scheduler.h"
+#include "daemon/queue/store.h"
+#include "libregul/base/message.h"
 
 #define LONGEST_TIDY_NS (600 * REGUL_SECOND)
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "libregul/util.h"
+#include "libregul/base/util.h"
 
 struct lab_count lab_count_between(const struct regul_kernel_reading *start,
                                    const struct regul_kernel_reading *end)

@@ -3,7 +3,7 @@
 #define REGUL_LAB_COUNT_H
 
 #include "lab/event.h"
-#include "libregul/kernel_event.h"
+#include "libregul/counters/kernel_event.h"
 
 /* Where events outnumber the counters, the kernel lets them take turns. Counts can be added up, over time and
  * over threads, and start zeroed. */

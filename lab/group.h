@@ -3,7 +3,7 @@
 #ifndef REGUL_LAB_GROUP_H
 #define REGUL_LAB_GROUP_H
 
-#include "libregul/kernel_event.h"
+#include "libregul/counters/kernel_event.h"
 
 #define LAB_MAX_MEMBERS 64
 

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "libregul/papi_event.h"
+#include "libregul/counters/papi_event.h"
 
 #define STACK_SIZE 32
 

@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 #include "lab/plots.h"
-#include "libregul/csv.h"
-#include "libregul/message.h"
-#include "libregul/replace.h"
-#include "libregul/util.h"
+#include "libregul/base/csv.h"
+#include "libregul/base/message.h"
+#include "libregul/base/replace.h"
+#include "libregul/base/util.h"
 
 #define CSV_VERSION 1
 #define FLUSH_NS (REGUL_SECOND / 2)

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "libregul/util.h"
+#include "libregul/base/util.h"
 
 static void clear_track(struct lab_track *track)
 {

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "lab/threads.h"
-#include "libregul/util.h"
+#include "libregul/base/util.h"
 
 #define BEGIN_SIGNAL SIGUSR1
 #define GRACE_NS REGUL_SECOND

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "libregul/util.h"
+#include "libregul/base/util.h"
 #include "memory/operand.h"
 
 #define HEADER_BYTES 16 /* that an allocator writes before a block, and so on its first page */

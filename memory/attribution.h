@@ -2,7 +2,7 @@
 #ifndef REGUL_MEMORY_ATTRIBUTION_H
 #define REGUL_MEMORY_ATTRIBUTION_H
 
-#include "libregul/nodes.h"
+#include "libregul/sys/nodes.h"
 #include "memory/reader.h"
 #include "memory/spaces.h"
 #include "memory/tally.h"

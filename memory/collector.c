@@ -8,8 +8,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "libregul/message.h"
-#include "libregul/util.h"
+#include "libregul/base/message.h"
+#include "libregul/base/util.h"
 #include "memory/operand.h"
 
 #define BUFFER_BYTES (2 << 20)

@@ -5,7 +5,7 @@
 
 #include <pthread.h>
 
-#include "libregul/mem_sampler.h"
+#include "libregul/mem/sampler.h"
 #include "memory/attribution.h"
 
 struct collector {

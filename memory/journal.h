@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-#include "libregul/mem_names.h"
+#include "libregul/mem/names.h"
 
 #define JOURNAL_VARIABLE "REGUL_MEM_JOURNAL"
 #define JOURNAL_MAGIC UINT64_C(0x316d656d6c756772) /* it changes with the layout */

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "libregul/function_name.h"
-#include "libregul/message.h"
-#include "libregul/util.h"
+#include "libregul/base/function_name.h"
+#include "libregul/base/message.h"
+#include "libregul/base/util.h"
 
 #define MAX_PLACES 12
 #define NAME_SIZE 1024

@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "libregul/function_name.h"
-#include "libregul/message.h"
-#include "libregul/util.h"
+#include "libregul/base/function_name.h"
+#include "libregul/base/message.h"
+#include "libregul/base/util.h"
 
 /* The standard finder would ask the servers in DEBUGINFOD_URLS. */
 static const Dwfl_Callbacks local_files = {.find_debuginfo = dwfl_build_id_find_debuginfo};

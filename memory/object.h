@@ -8,7 +8,7 @@
 
 #include "memory/ranges.h"
 #include "memory/table.h"
-#include "report/symbols.h"
+#include "report/run/symbols.h"
 
 enum object_role {
     OBJECT_PROGRAM,

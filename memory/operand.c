@@ -2,7 +2,7 @@
 
 #include <Zydis/Zydis.h>
 
-#include "libregul/util.h"
+#include "libregul/base/util.h"
 
 /* Decoding from any byte falls into step with the true instructions within a few of them. */
 #define RUN_UP_BYTES 64

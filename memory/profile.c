@@ -4,7 +4,7 @@
 
 #include "memory/gaps.h"
 #include "memory/naming.h"
-#include "report/memory_view.h"
+#include "report/analysis/memory_view.h"
 
 #define MOST_TOUCHED 200
 #define MOST_USES 50 /* in each region */

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "libregul/util.h"
+#include "libregul/base/util.h"
 
 #define LONGEST_STALL_NS (200 * REGUL_MS)
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "libregul/util.h"
+#include "libregul/base/util.h"
 
 #define PAGE_BITS 12
 #define CHUNK_PAGES 4096

@@ -3,7 +3,7 @@
 #ifndef REGUL_MEMORY_SPACES_H
 #define REGUL_MEMORY_SPACES_H
 
-#include "libregul/mem_records.h"
+#include "libregul/mem/records.h"
 #include "memory/structure.h"
 
 struct thread {

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "libregul/message.h"
+#include "libregul/base/message.h"
 
 #define EXIT_OUT_OF_MEMORY 125
 

@@ -4,7 +4,7 @@ $(BUILD)/obj/calib/page.o: $(wildcard calib/page/*)
 
 EMPTY_CALLS := $(BUILD)/lib/regul/empty-calls
 
-$(EMPTY_CALLS): calib/helper/empty_calls.c libregul/util.h | $(AFTER_DEPS)
+$(EMPTY_CALLS): calib/helper/empty_calls.c libregul/base/util.h | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(CC) $(REGUL_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) -fopenmp $(LDFLAGS) $< -o $@
 

@@ -1,4 +1,4 @@
-# Formatting and static checks. Check some files alone with: make lint FILES='cli/run.c bench/main.py'
+# Formatting and static checks. Check some files alone with: make lint FILES='cli/run/run.c bench/main.py'
 
 FILES ?= $(shell find . -path ./.git -prune -o -path ./build -prune -o -type f -printf '%P\n' | sort)
 C_FILES = $(filter %.c %.h %.cpp,$(FILES))
@@ -18,7 +18,7 @@ lint: | $(AFTER_DEPS)
 	@$(call on,$(PYTHON) -m flake8,$(PYTHON_FILES))
 	@$(call on,$(PYTHON) -m mypy --cache-dir $(BUILD)/mypy,$(filter-out tests/%,$(PYTHON_FILES)))
 	@$(call on,shellcheck,$(SHELL_FILES))
-	@$(call tidy,%.c,$(REGUL_CPPFLAGS) -idirafter libregul $(MPI_HEADERS))
+	@$(call tidy,%.c,$(REGUL_CPPFLAGS) -idirafter libregul/include $(MPI_HEADERS))
 	@$(call tidy,%.cpp,-I.)
 
 format:

@@ -1,6 +1,6 @@
 # What the analysis embeds, and the checks of all JavaScript.
 
-$(BUILD)/obj/report/page.o: $(wildcard report/page/*)
+$(BUILD)/obj/report/page/page.o: $(wildcard report/page/*)
 
 # Debian's own Node.js looks there. One from elsewhere does not.
 ESLINT := NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs eslint

@@ -8,7 +8,7 @@ thorough: export TEST_THOROUGH := 1
 thorough: test
 
 fuzz: all
-	@TEST_BUILD=$(abspath $(BUILD)) TEST_SEEDS='$(SEEDS)' $(PYTHON) -B -m pytest -qs tests/test_random_programs.py
+	@TEST_BUILD=$(abspath $(BUILD)) TEST_SEEDS='$(SEEDS)' $(PYTHON) -B -m pytest -qs tests/ompt_tool/test_random_programs.py
 
 guards: export GUARD_NAMES := $(value GUARDS)
 guards: all

@@ -29,5 +29,5 @@ sanitized-build: | $(AFTER_DEPS)
 sanitize: sanitized-build
 	@rm -rf $(SANITIZED)/reports && mkdir -m 1777 $(SANITIZED)/reports
 	@$(SANITIZE_OPTIONS) TEST_SANITIZED=1 $(MAKE) $(SANITIZE_SETTINGS) test \
-		TESTS='$(or $(TESTS),$(UNSANITIZED:%=--ignore=tests/test_%.py))'; \
+		TESTS='$(or $(TESTS),$(UNSANITIZED:%=--ignore-glob=*/test_%.py))'; \
 	status=$$?; find $(SANITIZED)/reports -type f -exec cat {} + | grep '' && status=1; exit $$status

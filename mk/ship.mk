@@ -1,7 +1,7 @@
 # What is installed beside the programs, and the targets uninstall and deb. Those two take whatever
 # 'make install' writes, so a new file needs only its own install rule.
 
-HEADERS := $(wildcard libregul/regul*.h)
+HEADERS := $(wildcard libregul/include/*.h)
 TARGET = $(DESTDIR)$(PREFIX)
 SYSTEM_UNITS ?= $(PREFIX)/lib/systemd/system
 

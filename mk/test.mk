@@ -1,10 +1,10 @@
-# The tests. Choose some with: make test TESTS='tests/test_run.py -k signal' WORKERS=0
+# The tests. Choose some with: make test TESTS='tests/cli/test_run.py -k signal' WORKERS=0
 
 WORKERS ?= $(shell nproc)
 
-UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/unit/%,$(wildcard tests/unit/test_*.c))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*/test_*.c tests/*/*/test_*.c))
 
-$(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(ARCHIVES)
+$(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(ARCHIVES)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(REGUL_LDFLAGS) $(LDFLAGS) $^ $(PROGRAM_LIBS) -lcmocka -o $@
 

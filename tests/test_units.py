@@ -1,10 +1,12 @@
-"""Runs each cmocka program in tests/unit."""
+"""Runs each cmocka program among the tests."""
 
 import pytest
 from support import BUILD, ROOT, run
 
+PROGRAMS = sorted(path.relative_to(ROOT).with_suffix("") for path in ROOT.glob("tests/**/test_*.c"))
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "tests/unit").glob("test_*.c")))
-def test_unit(name):
-    done = run([BUILD / "tests/unit" / name], cwd=ROOT)
+
+@pytest.mark.parametrize("program", PROGRAMS, ids=lambda path: path.name)
+def test_unit(program):
+    done = run([BUILD / program], cwd=ROOT)
     assert done.returncode == 0, done.stdout + done.stderr

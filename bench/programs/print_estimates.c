@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "libregul/settings.h"
-#include "report/symbols.h"
-#include "report/totals.h"
+#include "libregul/config/settings.h"
+#include "report/run/symbols.h"
+#include "report/run/totals.h"
 
 int main(int argc, char **argv)
 {

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "libregul/ledger.h"
-#include "report/symbols.h"
+#include "libregul/store/region_stats.h"
+#include "report/run/symbols.h"
 
 static void print_entry(void *context, const struct regul_ledger_process *process,
                         const struct regul_ledger_region *region, const char *object)

@@ -11,7 +11,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "libregul/util.h"
+#include "libregul/base/util.h"
 
 #define STILL_NS (20 * REGUL_MS)
 #define PATIENCE_NS (10 * REGUL_SECOND)

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "libregul/util.h"
+#include "libregul/base/util.h"
 
 void GOMP_parallel(void (*body)(void *), void *data, unsigned threads, unsigned flags);
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "libregul/util.h"
+#include "libregul/base/util.h"
 
 enum {
     BATCHES = 30,

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unwind.h>
 
-#include "libregul/util.h"
+#include "libregul/base/util.h"
 #include "memory/preload/marks.h"
 #include "memory/preload/writer.h"
 

@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "libregul/observer.h"
-#include "libregul/util.h"
+#include "libregul/mem/observer.h"
+#include "libregul/base/util.h"
 #include "memory/preload/writer.h"
 
 static const void *_Atomic own_teams[JOURNAL_TEAMS];

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "libregul/util.h"
+#include "libregul/base/util.h"
 
 _Thread_local bool writer_busy;
 

@@ -7,9 +7,9 @@
 #include <sys/auxv.h>
 #include <unwind.h>
 
-#include "libregul/util.h"
-#include "ompt_tool/elf_object.h"
-#include "ompt_tool/process.h"
+#include "libregul/base/util.h"
+#include "ompt_tool/loader/elf_object.h"
+#include "ompt_tool/control/process.h"
 
 #define MOST_FRAMES 32
 #define MAIN_STACK_GAP (128 << 20) /* the kernel maps nothing else this near the main stack's top */

@@ -3,7 +3,7 @@
 #ifndef REGUL_CONTROL_CALLERS_H
 #define REGUL_CONTROL_CALLERS_H
 
-#include "libregul/ledger.h"
+#include "libregul/store/region_stats.h"
 
 /* Unwinds the calling thread's stack, if anybody will read the ledger. It takes the process's lock. */
 void callers_note(struct regul_ledger_region *entry);

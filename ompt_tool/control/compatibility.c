@@ -5,11 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "libregul/util.h"
-#include "ompt_tool/call.h"
+#include "libregul/base/util.h"
+#include "ompt_tool/control/call.h"
 #include "ompt_tool/interpose/libc.h"
-#include "ompt_tool/loader.h"
-#include "ompt_tool/process.h"
+#include "ompt_tool/loader/loader.h"
+#include "ompt_tool/control/process.h"
 
 /* Going home costs about as much as carry saves over this many calls. After a stall it costs the wait too. */
 #define CALLS_PER_MOVE 50

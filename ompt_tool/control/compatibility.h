@@ -3,7 +3,7 @@
 #ifndef REGUL_CONTROL_COMPATIBILITY_H
 #define REGUL_CONTROL_COMPATIBILITY_H
 
-#include "ompt_tool/team.h"
+#include "ompt_tool/fold/team.h"
 
 struct compatibility {
     const char *no_carry;       /* completes "not carried, because ...". NULL if carry is possible */

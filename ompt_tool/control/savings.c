@@ -1,6 +1,6 @@
 #include "ompt_tool/control/savings.h"
 
-#include "libregul/savings.h"
+#include "libregul/policy/savings.h"
 
 void savings_conclude(const struct team *team, struct region *region, const struct regul_situation *situation,
                       bool overran)

@@ -2,7 +2,7 @@
 #ifndef REGUL_CONTROL_SAVINGS_H
 #define REGUL_CONTROL_SAVINGS_H
 
-#include "ompt_tool/team.h"
+#include "ompt_tool/fold/team.h"
 
 /* Does what regul_judge_conclude does for the region's judge, and counts the observation that it ends. */
 void savings_conclude(const struct team *team, struct region *region, const struct regul_situation *situation,

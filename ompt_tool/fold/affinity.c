@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "libregul/util.h"
+#include "libregul/base/util.h"
 #include "ompt_tool/arch/syscall.h"
 
 atomic_uint affinity_epoch = 1;

@@ -6,10 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "libregul/util.h"
+#include "libregul/base/util.h"
 #include "ompt_tool/arch/syscall.h"
 #include "ompt_tool/fold/signals.h"
-#include "ompt_tool/loader.h"
+#include "ompt_tool/loader/loader.h"
 
 _Thread_local volatile bool sigsys_unblocked;
 

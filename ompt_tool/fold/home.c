@@ -3,14 +3,14 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "libregul/util.h"
+#include "libregul/base/util.h"
 #include "ompt_tool/arch/syscall.h"
-#include "ompt_tool/cpu.h"
+#include "ompt_tool/arch/cpu.h"
 #include "ompt_tool/fold/carrier.h"
 #include "ompt_tool/fold/team_memory.h"
 #include "ompt_tool/fold/trap.h"
-#include "ompt_tool/team.h"
-#include "ompt_tool/threads.h"
+#include "ompt_tool/fold/team.h"
+#include "ompt_tool/fold/threads.h"
 
 #define PREEMPT_AFTER_NS REGUL_MS
 #define FRAME_BYTES 1024 /* more than a small function and cpu_start keep on the stack */

@@ -2,13 +2,13 @@
 
 #include <string.h>
 
-#include "libregul/util.h"
+#include "libregul/base/util.h"
 #include "ompt_tool/arch/syscall.h"
-#include "ompt_tool/cpu.h"
+#include "ompt_tool/arch/cpu.h"
 #include "ompt_tool/fold/carrier.h"
 #include "ompt_tool/fold/trap.h"
-#include "ompt_tool/team.h"
-#include "ompt_tool/threads.h"
+#include "ompt_tool/fold/team.h"
+#include "ompt_tool/fold/threads.h"
 
 #define NAP_NS (50 * REGUL_US)
 #define NAPS_BEFORE_PREEMPTION 10

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "libregul/util.h"
-#include "ompt_tool/process.h"
-#include "ompt_tool/team.h"
+#include "libregul/base/util.h"
+#include "ompt_tool/control/process.h"
+#include "ompt_tool/fold/team.h"
 
 /* Each is over twice what libgomp 16 takes. */
 #define TEAM_BYTES 4096

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "ompt_tool/cpu.h"
+#include "ompt_tool/arch/cpu.h"
 
 #define MOST_THREADS 4096
 #define BEING_FILLED (-1)

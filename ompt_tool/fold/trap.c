@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <linux/futex.h>
 
-#include "libregul/util.h"
+#include "libregul/base/util.h"
 #include "ompt_tool/arch/syscall.h"
-#include "ompt_tool/cpu.h"
+#include "ompt_tool/arch/cpu.h"
 #include "ompt_tool/fold/carrier.h"
 #include "ompt_tool/fold/home.h"
-#include "ompt_tool/loader.h"
-#include "ompt_tool/team.h"
+#include "ompt_tool/loader/loader.h"
+#include "ompt_tool/fold/team.h"
 
 #define DISPATCH_CODE 2 /* SYS_USER_DISPATCH, which libc's headers lack */
 /* A lock that another running thread holds is free again by then. A longer wait may be for another share. */

@@ -2,9 +2,9 @@
  * pool of workers, though the runtime says that it is outside any region. */
 #include <stdarg.h>
 
-#include "libregul/util.h"
-#include "ompt_tool/cpu.h"
-#include "ompt_tool/kmp.h"
+#include "libregul/base/util.h"
+#include "ompt_tool/arch/cpu.h"
+#include "ompt_tool/interpose/kmp.h"
 
 #define GOMP_TARGET_NOWAIT 1
 

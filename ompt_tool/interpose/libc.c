@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "libregul/util.h"
+#include "libregul/base/util.h"
 #include "ompt_tool/control/compatibility.h"
 #include "ompt_tool/fold/affinity.h"
 #include "ompt_tool/fold/carrier.h"

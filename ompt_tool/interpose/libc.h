@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "ompt_tool/elf_object.h"
+#include "ompt_tool/loader/elf_object.h"
 
 /* Does that once. The caller holds the loader's lock. */
 void libc_redirect(void);

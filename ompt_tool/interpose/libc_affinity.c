@@ -10,7 +10,7 @@
 #include "ompt_tool/fold/affinity.h"
 #include "ompt_tool/fold/home.h"
 #include "ompt_tool/interpose/libc.h"
-#include "ompt_tool/team.h"
+#include "ompt_tool/fold/team.h"
 
 static pid_t thread_meant(pid_t tid)
 {

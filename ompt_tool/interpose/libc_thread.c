@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <pthread.h>
 
-#include "libregul/util.h"
+#include "libregul/base/util.h"
 #include "ompt_tool/arch/syscall.h"
 #include "ompt_tool/fold/affinity.h"
 #include "ompt_tool/fold/carrier.h"
@@ -11,7 +11,7 @@
 #include "ompt_tool/fold/signals.h"
 #include "ompt_tool/fold/trap.h"
 #include "ompt_tool/interpose/libc.h"
-#include "ompt_tool/team.h"
+#include "ompt_tool/fold/team.h"
 
 /* In glibc's kind of a mutex: it inherits priority, or has a ceiling. A robust mutex needs no detour, since
  * its owner's id and list are thread-local data. */

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "libregul/util.h"
+#include "libregul/base/util.h"
 #include "ompt_tool/control/compatibility.h"
-#include "ompt_tool/kmp.h"
+#include "ompt_tool/interpose/kmp.h"
 #include "ompt_tool/loader/hook.h"
 #include "ompt_tool/loader/redirect.h"
 

@@ -4,7 +4,7 @@
 #ifndef REGUL_INTERPOSE_RUNTIME_HOOKS_H
 #define REGUL_INTERPOSE_RUNTIME_HOOKS_H
 
-#include "ompt_tool/runtime.h"
+#include "ompt_tool/loader/runtime.h"
 
 /* Sets runtime->hooked if it succeeds. The caller holds the loader's lock. */
 void runtime_hooks_install(struct runtime *runtime);

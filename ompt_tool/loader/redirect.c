@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "ompt_tool/loader.h"
+#include "ompt_tool/loader/loader.h"
 
 struct change {
     struct definition definition;

@@ -4,7 +4,7 @@
 #ifndef REGUL_LOADER_REDIRECT_H
 #define REGUL_LOADER_REDIRECT_H
 
-#include "ompt_tool/elf_object.h"
+#include "ompt_tool/loader/elf_object.h"
 
 struct definition {
     const char *name;

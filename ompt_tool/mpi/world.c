@@ -7,9 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "libregul/launch.h"
-#include "libregul/paths.h"
-#include "libregul/run_directory.h"
+#include "libregul/sys/launcher.h"
+#include "libregul/base/paths.h"
+#include "libregul/store/run_directory.h"
 #include "ompt_tool/mpi/clocks.h"
 #include "ompt_tool/mpi/wrap.h"
 

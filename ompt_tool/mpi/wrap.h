@@ -5,7 +5,7 @@
 
 #include <mpi.h>
 
-#include "libregul/recorder.h"
+#include "libregul/store/recorder.h"
 
 extern const struct regul_recorder *recorder;
 

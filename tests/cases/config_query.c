@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "libregul/config.h"
+#include "libregul/config/config.h"
 
 int main(int argc, char **argv)
 {

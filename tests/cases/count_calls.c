@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "libregul/ledger.h"
+#include "libregul/store/region_stats.h"
 
 static void print(void *unused, const struct regul_ledger_process *process,
                   const struct regul_ledger_region *region, const char *object)

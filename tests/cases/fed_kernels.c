@@ -8,8 +8,8 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
-#include "calib/crew.h"
-#include "libregul/util.h"
+#include "calib/worker_pool.h"
+#include "libregul/base/util.h"
 #include "tests/cases/fed_counter.h"
 
 size_t __real_calib_kernel_step(const struct calib_load *load, struct calib_slice *slice);

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "libregul/util.h"
+#include "libregul/base/util.h"
 #include "tests/cases/fed_counter.h"
 
 static void work(int64_t time_ns, int tenths)

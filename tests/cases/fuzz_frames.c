@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "libregul/keeping.h"
-#include "libregul/requests.h"
-#include "libregul/util.h"
+#include "libregul/ipc/supervision.h"
+#include "libregul/ipc/requests.h"
+#include "libregul/base/util.h"
 
 static const struct regul_layout *const layouts[] = {
     &regul_claim_layout, &regul_region_layout, &regul_offer_layout,   &regul_launch_layout,

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "libregul/ledger.h"
+#include "libregul/store/region_stats.h"
 
 static struct regul_ledger_region *add_region(char *text)
 {

@@ -2,7 +2,7 @@
  * be recalled. */
 #include <stdio.h>
 
-#include "libregul/recall.h"
+#include "libregul/store/decision_cache.h"
 
 int main(void)
 {

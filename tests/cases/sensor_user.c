@@ -13,8 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "libregul/sensor.h"
-#include "libregul/util.h"
+#include "libregul/counters/sensor.h"
+#include "libregul/base/util.h"
 #include "tests/cases/fed_counter.h"
 
 #define CHECK(condition) check(condition, #condition)

@@ -2,7 +2,7 @@
 #include <cstdlib>
 #include <stdexcept>
 
-#include "libregul/regul.h"
+#include "libregul/include/regul.h"
 
 #define CALLED __attribute__((noinline))
 

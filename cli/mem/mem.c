@@ -1,0 +1,137 @@
+/* regul mem: runs a program unregulated, samples its memory accesses, and ranks its data structures. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/shared/commands.h"
+#include "cli/shared/library.h"
+#include "cli/mem/mem_options.h"
+#include "cli/run/run.h"
+#include "libregul/sys/launcher.h"
+#include "libregul/base/message.h"
+#include "libregul/base/paths.h"
+#include "libregul/base/replace.h"
+#include "libregul/store/run_directory.h"
+#include "libregul/base/util.h"
+#include "memory/profile.h"
+#include "report/analysis/memory_view.h"
+
+#define HEAP_LIBRARY "regul/libregul-mem.so"
+
+/* It goes first, to stand in front of a preloaded allocator too. A path that the loader would split is
+ * reached through a descriptor. */
+static bool preload_heap_library(const char *library)
+{
+    char path[PATH_MAX + sizeof HEAP_LIBRARY], *list;
+    snprintf(path, sizeof path, "%.*s" HEAP_LIBRARY, (int)(basename(library) - library), library);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        regul_message("cannot read %s: %s. Run 'make' or 'make install' again.", path, strerror(errno));
+        return false;
+    }
+    if (library_path_is_plain(path))
+        close(fd);
+    else
+        snprintf(path, sizeof path, "/proc/%d/fd/%d", getpid(), fd);
+    bool set = asprintf(&list, "%s:%s", path, getenv("LD_PRELOAD")) >= 0;
+    if (set) {
+        set = setenv("LD_PRELOAD", list, 1) == 0;
+        free(list);
+    }
+    if (!set)
+        regul_message("cannot set LD_PRELOAD: %s.", strerror(errno));
+    return set;
+}
+
+/* In one write, so that the ranks of a job do not mix their lines. */
+static void print_profile(json_t *profile, size_t rows)
+{
+    char *text = NULL;
+    size_t size;
+    FILE *out = memory_need(open_memstream(&text, &size));
+    json_t *profiles = json_pack("[O]", profile);
+    regul_memory_print(out, profiles, rows);
+    if (fclose(out) == 0)
+        fwrite(text, 1, size, stderr);
+    json_decref(profiles);
+    free(text);
+}
+
+/* A reader finds the whole file or none. */
+static bool save_profile(const json_t *profile, const char *folder, int rank)
+{
+    char path[PATH_MAX], *text = json_dumps(profile, JSON_COMPACT | JSON_REAL_PRECISION(6));
+    int result = regul_run_path(path, "%s/" REGUL_MEMORY_FOLDER "/%d.json", folder, rank)
+                     ? regul_make_parents(path, 0777)
+                     : -errno;
+    if (result >= 0)
+        result = text ? regul_replace_text(path, text) : -ENOMEM;
+    if (result < 0)
+        regul_message("cannot write %s: %s.", path, strerror(-result));
+    free(text);
+    return result >= 0;
+}
+
+struct profiler {
+    struct mem_options options;
+    struct collector *collector;
+    bool failed;
+};
+
+static bool begin(void *context)
+{
+    struct profiler *profiler = context;
+    char library[PATH_MAX];
+    return library_find(library) && preload_heap_library(library) &&
+           (profiler->collector = collector_start(&profiler->options.sampling));
+}
+
+/* Of a recorded job, only rank 0 speaks. */
+static void end(void *context, bool ran)
+{
+    struct profiler *profiler = context;
+    profiler->failed = !collector_stop(profiler->collector);
+    if (profiler->failed)
+        return;
+    if (ran) {
+        struct regul_launch launch;
+        regul_launch_read(&launch);
+        json_t *profile = profile_make(profiler->collector, launch.rank);
+        const char *folder = profiler->options.out ? getenv(REGUL_RUN_VARIABLE) : NULL;
+        profiler->failed = folder && !save_profile(profile, folder, launch.rank);
+        if (profiler->options.rows && (!folder || launch.rank == 0 || profiler->failed))
+            print_profile(profile, profiler->options.rows);
+        json_decref(profile);
+    }
+    collector_free(profiler->collector);
+}
+
+/* Whatever else 'regul run' would do to the program is switched off. */
+static char **run_arguments(const struct mem_options *options, int most_words)
+{
+    for (const struct regul_setting *setting = regul_setting_table; setting->option; setting++)
+        unsetenv(setting->variable);
+    char *start[] = {"run", "--observe", "--quiet", "--out", options->out};
+    size_t count = REGUL_COUNT(start) - (options->out ? 0 : 2);
+    char **arguments = memory_need(calloc(count + most_words + 2, sizeof *arguments));
+    memcpy(arguments, start, count * sizeof *start);
+    arguments[count++] = "--";
+    for (char **word = options->words; *word; word++)
+        arguments[count++] = *word;
+    return arguments;
+}
+
+COMMAND(mem, "rank a program's data structures by their memory accesses")
+{
+    struct profiler profiler = {0};
+    if (!mem_options_read(&profiler.options, argc, argv))
+        return EXIT_REGUL_FAILED;
+
+    char **arguments = run_arguments(&profiler.options, argc);
+    int status = run_with(arguments, &(struct run_companion){begin, end, &profiler});
+    free(arguments);
+    return profiler.failed && status == EXIT_SUCCESS ? EXIT_REGUL_FAILED : status;
+}

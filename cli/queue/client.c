@@ -1,0 +1,190 @@
+#include "cli/queue/client.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "cli/queue/client_connect.h"
+#include "libregul/base/message.h"
+#include "libregul/base/util.h"
+
+#define MOST_ATTEMPTS 8
+#define SILENCE_MS 60000
+
+struct call {
+    const struct regul_layout *layout;
+    const void *value;
+    enum connect_effort effort;
+    int silence_ms; /* for how long the daemon may say nothing, or -1 */
+};
+
+static bool fail(struct reply *reply, const char *text)
+{
+    reply->done = (struct regul_done){.failed = true, .text = text};
+    return false;
+}
+
+static bool await(int fd, short events, int timeout_ms)
+{
+    int ready;
+    while ((ready = poll(&(struct pollfd){fd, events, 0}, 1, timeout_ms)) < 0 && errno == EINTR)
+        continue;
+    return ready > 0;
+}
+
+/* A daemon that refuses the request stops reading it, and its reason can still be read afterwards. */
+static void send_all(int fd, struct regul_bytes frame)
+{
+    while (frame.size && await(fd, POLLOUT, SILENCE_MS)) {
+        ssize_t sent = send(fd, frame.data, frame.size, MSG_NOSIGNAL);
+        if (sent < 0 && errno != EAGAIN)
+            return;
+        frame = (struct regul_bytes){frame.data + MAX(sent, 0), frame.size - MAX(sent, 0)};
+    }
+}
+
+/* Returns false if the daemon fell silent without hanging up. */
+static bool receive_all(int fd, int silence_ms, FILE *stream, int *passed_fd)
+{
+    while (await(fd, POLLIN, silence_ms)) {
+        char piece[1 << 16];
+        union {
+            struct cmsghdr header;
+            char room[CMSG_SPACE(sizeof(int))];
+        } control;
+        struct msghdr message = {.msg_iov = &(struct iovec){piece, sizeof piece},
+                                 .msg_iovlen = 1,
+                                 .msg_control = &control,
+                                 .msg_controllen = sizeof control};
+        ssize_t got = recvmsg(fd, &message, MSG_CMSG_CLOEXEC);
+        if (got == 0 || (got < 0 && errno != EAGAIN))
+            return true;
+        if (got < 0)
+            continue;
+        fwrite(piece, 1, got, stream);
+        if (CMSG_FIRSTHDR(&message) && control.header.cmsg_type == SCM_RIGHTS)
+            memcpy(passed_fd, CMSG_DATA(&control.header), sizeof(int));
+    }
+    return false;
+}
+
+struct regul_bytes reply_next(const struct reply *reply, size_t *offset)
+{
+    size_t left = reply->frames.size - *offset;
+    int64_t size = left < REGUL_HEADER_BYTES ? 0 : regul_frame_size(reply->frames.data + *offset);
+    if (size <= 0 || (size_t)size > left)
+        return (struct regul_bytes){0};
+    *offset += size;
+    return (struct regul_bytes){reply->frames.data + *offset - size, size};
+}
+
+bool reply_next_job(const struct reply *reply, size_t *offset, struct regul_job *job)
+{
+    for (struct regul_bytes frame; (frame = reply_next(reply, offset)).size;)
+        if (regul_decode(frame.data, frame.size, &regul_job_layout, job) == 0)
+            return true;
+    return false;
+}
+
+void reply_free(struct reply *reply)
+{
+    free((void *)reply->frames.data);
+    if (reply->fd >= 0)
+        close(reply->fd);
+    *reply = (struct reply){.fd = -1, .done.text = ""};
+}
+
+/* Returns false if the reply broke off. */
+static bool find_end(struct reply *reply)
+{
+    size_t offset = 0;
+    for (struct regul_bytes frame; (frame = reply_next(reply, &offset)).size;)
+        if (regul_decode(frame.data, frame.size, &regul_done_layout, &reply->done) == 0) {
+            reply->frames.size = offset - frame.size;
+            return true;
+        }
+    return false;
+}
+
+static bool converse(const struct call *call, struct regul_bytes request, struct reply *reply)
+{
+    /* A wait may outlast any number of restarts. */
+    for (int attempt = 0; attempt < MOST_ATTEMPTS || call->silence_ms < 0; attempt++) {
+        if (attempt)
+            usleep(100000);
+        const char *problem = NULL;
+        int fd = client_connect(call->effort, &problem);
+        reply->absent = fd < 0 && !problem;
+        if (fd < 0)
+            return fail(reply,
+                        problem ? problem : "no daemon is running. 'regul submit' or 'reguld' starts one.");
+        char *frames = NULL;
+        FILE *stream = open_memstream(&frames, &reply->frames.size);
+        if (!stream)
+            return fail(reply, "out of memory.");
+        send_all(fd, request);
+        bool hung_up = receive_all(fd, call->silence_ms, stream, &reply->fd);
+        close(fd);
+        fclose(stream);
+        reply->frames.data = frames;
+        if (find_end(reply))
+            return !reply->done.failed;
+        reply_free(reply);
+        if (!hung_up)
+            return fail(
+                reply,
+                "the daemon does not answer. Is it stopped? Check 'regul jobs' before you repeat this.");
+    }
+    return fail(reply,
+                "the daemon keeps hanging up. See its log, and check 'regul jobs' before you repeat this.");
+}
+
+static bool make_call(const struct call *call, struct reply *reply)
+{
+    *reply = (struct reply){.fd = -1, .done.text = ""};
+    size_t size = regul_encode(NULL, 0, call->layout, call->value);
+    char *frame = malloc(size);
+    if (!frame)
+        return fail(reply, "out of memory.");
+    regul_encode(frame, size, call->layout, call->value);
+    bool answered = converse(call, (struct regul_bytes){frame, size}, reply);
+    free(frame);
+    return answered;
+}
+
+static bool say(const struct reply *reply)
+{
+    if (*reply->done.text)
+        regul_message("%s", reply->done.text);
+    return !reply->done.failed;
+}
+
+bool client_submit(const struct regul_submit *submit, struct reply *reply)
+{
+    make_call(&(struct call){&regul_submit_layout, submit, CONNECT_OR_START, SILENCE_MS}, reply);
+    return say(reply);
+}
+
+bool client_ask(enum regul_verb verb, const struct regul_bytes *ids, struct reply *reply)
+{
+    struct regul_request request = {.verb = verb, .ids = ids ? *ids : (struct regul_bytes){0}};
+    make_call(&(struct call){&regul_request_layout, &request,
+                             verb == REGUL_DRAIN ? CONNECT_OR_START : CONNECT_OR_RESUME,
+                             verb == REGUL_WAIT || verb == REGUL_DRAIN ? -1 : SILENCE_MS},
+              reply);
+    if (reply->absent && request.ids.size)
+        fail(reply, "you have no jobs. 'regul submit -- COMMAND' adds one.");
+    else if (reply->absent)
+        reply->done = (struct regul_done){.text = ""};
+    return say(reply);
+}
+
+bool client_ask_quietly(enum regul_verb verb, const struct regul_bytes *ids, struct reply *reply)
+{
+    struct regul_request request = {.verb = verb, .ids = ids ? *ids : (struct regul_bytes){0}};
+    return make_call(&(struct call){&regul_request_layout, &request, CONNECT_ONLY, 3000}, reply);
+}

@@ -1,0 +1,177 @@
+#include "cli/queue/client_connect.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "libregul/ipc/link.h"
+#include "libregul/base/message.h"
+#include "libregul/base/paths.h"
+#include "libregul/ipc/requests.h"
+#include "libregul/config/settings.h"
+#include "libregul/ipc/sockets.h"
+#include "libregul/ipc/spawn.h"
+#include "libregul/base/util.h"
+
+#define PATIENCE_NS (20 * REGUL_SECOND)
+#define RESTART_SECONDS 3
+#define PAUSE_US 5000
+#define MOST_LOG_BYTES (4 << 20)
+
+static enum {
+    EITHER,
+    SYSTEM,
+    USER
+} chosen;
+static bool reached;
+static char explanation[PATH_MAX + 512];
+
+static int connect_user(void)
+{
+    struct regul_address address;
+    regul_daemon_address(&address, false, REGUL_QUEUE_SOCKET);
+    int fd = regul_connect_daemon(&address, SOCK_STREAM);
+    char state[PATH_MAX];
+    int folder_fd = fd >= 0 || fd == -EAGAIN || regul_path(state, sizeof state, REGUL_USER_STATE, NULL) < 0
+                        ? -1
+                        : open(state, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (folder_fd < 0)
+        return fd;
+    /* The folder's own path may be too long for a socket's address. */
+    snprintf(address.path, sizeof address.path, "/proc/self/fd/%d/%s", folder_fd, REGUL_QUEUE_SOCKET);
+    fd = regul_connect_daemon(&address, SOCK_STREAM);
+    close(folder_fd);
+    return fd;
+}
+
+static int open_daemon_log(char path[static PATH_MAX], off_t *size)
+{
+    int error = regul_path(path, PATH_MAX, REGUL_USER_STATE, "reguld.log");
+    if (error || (error = regul_make_parents(path, 0700)))
+        return error;
+    struct stat status;
+    *size = stat(path, &status) == 0 && status.st_size < MOST_LOG_BYTES ? status.st_size : 0;
+    int fd = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | (*size ? 0 : O_TRUNC), 0600);
+    return fd < 0 ? -errno : fd;
+}
+
+static void explain_from_log(int log_fd, off_t start, const char *path)
+{
+    char line[512] = "";
+    if (pread(log_fd, line, sizeof line - 1, start) > 0)
+        snprintf(explanation, sizeof explanation, "cannot start %.*s", (int)strcspn(line, "\n"), line);
+    else
+        snprintf(explanation, sizeof explanation,
+                 "cannot start reguld, and %s does not say why. Is the disk full?", path);
+}
+
+/* If another command starts a daemon at the same moment, one of the two wins and serves both. */
+static int start_user_daemon(const char **problem)
+{
+    char path[PATH_MAX];
+    off_t log_size = 0;
+    int log_fd = open_daemon_log(path, &log_size);
+    pid_t pid = log_fd < 0
+                    ? log_fd
+                    : regul_spawn_daemon((char *[]){"reguld", NULL}, (int[]){-1, log_fd, log_fd}, 3, NULL);
+    int fd = -1;
+    bool ended = pid < 0;
+    for (int64_t until_ns = regul_now_ns() + PATIENCE_NS; fd < 0 && !ended && regul_now_ns() < until_ns;) {
+        usleep(PAUSE_US);
+        ended = waitpid(pid, NULL, WNOHANG) != 0;
+        fd = connect_user();
+    }
+    if (pid < 0)
+        snprintf(explanation, sizeof explanation,
+                 "cannot start reguld: %s. It must lie beside regul, and needs "
+                 "a writable HOME or XDG_STATE_HOME.",
+                 strerror(-pid));
+    else if (fd < 0)
+        explain_from_log(log_fd, log_size, path);
+    if (log_fd >= 0)
+        close(log_fd);
+    *problem = explanation;
+    return fd;
+}
+
+static bool user_has_queue(void)
+{
+    char path[PATH_MAX];
+    return regul_path(path, sizeof path, REGUL_USER_STATE, REGUL_QUEUE_FILE) == 0 && access(path, F_OK) == 0;
+}
+
+/* Seconds since the system's daemon last touched its folder, as by removing its socket, or -1 if it has not
+ * run. */
+static long system_daemon_age(void)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    return regul_path(path, sizeof path, REGUL_SYSTEM_RUNTIME, NULL) == 0 && stat(path, &status) == 0
+               ? labs(time(NULL) - status.st_mtime)
+               : -1;
+}
+
+/* Once the system's daemon has run, no other takes its place, since a job's number would mean another job
+ * there. */
+static int connect_system(enum connect_effort effort)
+{
+    struct regul_address address;
+    regul_daemon_address(&address, true, REGUL_QUEUE_SOCKET);
+    bool expected = chosen == SYSTEM;
+    for (int64_t until_ns = regul_now_ns() + PATIENCE_NS;; usleep(10 * PAUSE_US)) {
+        int fd = regul_connect_daemon(&address, SOCK_STREAM);
+        long age = system_daemon_age();
+        expected |= fd == -ECONNREFUSED || fd == -EAGAIN || (age >= 0 && age <= RESTART_SECONDS);
+        if (fd >= 0 || age >= 0)
+            chosen = SYSTEM;
+        if (fd >= 0 || !expected || effort == CONNECT_ONLY || regul_now_ns() > until_ns)
+            return fd;
+    }
+}
+
+/* A daemon that this process has reached may be restarting. One that a job started would be stopped with the
+ * job. */
+static int revive_user_daemon(enum connect_effort effort, const char **problem)
+{
+    bool in_job = regul_variable(REGUL_JOB_VARIABLE);
+    int fd = -1;
+    int64_t until_ns = regul_now_ns() + (in_job ? PATIENCE_NS : reached ? RESTART_SECONDS * REGUL_SECOND : 0);
+    while (fd < 0 && regul_now_ns() < until_ns && usleep(10 * PAUSE_US) == 0)
+        fd = connect_user();
+    *problem = "no daemon is running, and a job may not start one. Run 'reguld' outside it.";
+    if (fd >= 0 || in_job)
+        return fd;
+    if ((fd = start_user_daemon(problem)) >= 0 && effort == CONNECT_OR_RESUME)
+        regul_message("started your daemon again, which goes on with the queue.");
+    return fd;
+}
+
+int client_connect(enum connect_effort effort, const char **problem)
+{
+    const char *only = getenv(REGUL_DAEMON_VARIABLE);
+    *problem = REGUL_DAEMON_VARIABLE " must be 'user' or 'system'.";
+    if (only && *only && strcmp(only, "user") != 0 && strcmp(only, "system") != 0)
+        return -1;
+    if (only && *only)
+        chosen = strcmp(only, "system") == 0 ? SYSTEM : USER;
+
+    int fd = chosen == USER ? -1 : connect_system(effort);
+    *problem = "the system's daemon does not answer. Have it started, or set " REGUL_DAEMON_VARIABLE
+               "=user for one of your own.";
+    if (chosen == SYSTEM)
+        return fd;
+    *problem = NULL;
+    fd = connect_user();
+    if (fd < 0 && (effort == CONNECT_OR_START || (effort == CONNECT_OR_RESUME && user_has_queue())))
+        fd = revive_user_daemon(effort, problem);
+    if (fd >= 0)
+        chosen = USER, reached = true;
+    return fd;
+}

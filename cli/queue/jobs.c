@@ -1,0 +1,130 @@
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/queue/client.h"
+#include "cli/shared/commands.h"
+#include "cli/shared/options.h"
+#include "cli/queue/queue_words.h"
+#include "libregul/base/message.h"
+#include "libregul/base/util.h"
+
+static const char help[] = "Usage: regul jobs [OPTION]... [ID]...\n"
+                           "List your jobs, or these. Root sees everybody's under the system daemon.\n\n"
+                           "  --json    for scripts\n"
+                           "  --clear   forget your jobs that have ended, and delete their logs";
+
+static void print_row(const struct regul_job *job, bool with_user, size_t width)
+{
+    char line[4096], run[24], cpu[24], status[16] = "-";
+    queue_clock_time(job->run_ns, run);
+    queue_clock_time(job->cpu_ns, cpu);
+    if (job->status >= 0)
+        snprintf(status, sizeof status, "%d", queue_exit_status(job));
+    int used = printf("%6" PRId64 " ", job->id);
+    if (with_user)
+        used += printf("%-10s ", queue_user_name(job->uid));
+    used += printf("%-9s %4s %4d %7s %7s  ", queue_state_word(job), status, job->priority, run, cpu);
+    if (*job->note) {
+        snprintf(line, sizeof line, "%s", job->note);
+        used += printf("(%s) ", regul_printable(line));
+    }
+    queue_command_line(job, line, MIN(sizeof line, MAX(width, (size_t)used + 16) - used + 1));
+    puts(line);
+}
+
+static void print_table(const struct reply *reply)
+{
+    struct regul_job job;
+    bool with_user = false;
+    for (size_t offset = 0; !with_user && geteuid() == 0 && reply_next_job(reply, &offset, &job);)
+        with_user = job.uid != 0;
+    struct winsize window;
+    size_t width = ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col ? window.ws_col : 4096;
+    printf("    ID %sSTATE     EXIT  PRI     RUN     CPU  COMMAND\n", with_user ? "USER       " : "");
+    for (size_t offset = 0; reply_next_job(reply, &offset, &job);)
+        print_row(&job, with_user, width);
+}
+
+/* JSON cannot hold bytes that are not UTF-8. */
+static json_t *json_text(const char *text)
+{
+    json_t *value = json_string(text);
+    char *copy = value ? NULL : strdup(text);
+    if (copy)
+        value = json_string(regul_printable(copy));
+    free(copy);
+    return value;
+}
+
+static json_t *json_seconds(int64_t ns, bool known)
+{
+    return known ? json_real((double)ns / REGUL_SECOND) : json_null();
+}
+
+static json_t *json_job(const struct regul_job *job)
+{
+    json_t *command = json_array(), *after = json_array();
+    for (const char *word = NULL; (word = regul_next_string(job->command, word));)
+        json_array_append_new(command, json_text(word));
+    for (size_t i = 0; i < regul_id_count(job->after); i++)
+        json_array_append_new(after, json_integer(regul_id_at(job->after, i)));
+    bool signalled = job->status >= 0 && WIFSIGNALED(job->status);
+    return json_pack("{sI sI ss so so si so so so so so so so so so sb so}", "id", (json_int_t)job->id, "uid",
+                     (json_int_t)job->uid, "state", queue_state_word(job), "exit_status",
+                     job->status >= 0 ? json_integer(queue_exit_status(job)) : json_null(), "signal",
+                     signalled ? json_integer(WTERMSIG(job->status)) : json_null(), "priority", job->priority,
+                     "command", command, "folder", json_text(job->folder), "after", after, "submitted_at",
+                     json_seconds(job->submitted_at_ns, true), "started_at",
+                     json_seconds(job->started_at_ns, job->started_at_ns), "ended_at",
+                     json_seconds(job->ended_at_ns, job->ended_at_ns), "run_seconds",
+                     json_seconds(job->run_ns, true), "cpu_seconds", json_seconds(job->cpu_ns, true),
+                     "timeout_seconds", json_seconds(job->timeout_ns, job->timeout_ns), "heavy", job->heavy,
+                     "note", json_text(job->note));
+}
+
+/* Jansson escapes every control character but this one. */
+static int write_json(const char *text, size_t size, void *stream)
+{
+    for (size_t i = 0; i < size; i++)
+        text[i] == '\x7f' ? fputs("\\u007F", stream) : putc_unlocked(text[i], stream);
+    return 0;
+}
+
+static void print_json(const struct reply *reply)
+{
+    const char *before = "\n";
+    fputs("{\"version\": 1, \"jobs\": [", stdout);
+    struct regul_job job;
+    for (size_t offset = 0; reply_next_job(reply, &offset, &job); before = ",\n") {
+        json_t *value = json_job(&job);
+        fputs(before, stdout);
+        json_dump_callback(value, write_json, stdout, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
+        json_decref(value);
+    }
+    puts("\n]}");
+}
+
+COMMAND(jobs, "list the queue's jobs")
+{
+    static const struct option options[] = {
+        {"json", 0, 0, 'j'}, {"clear", 0, 0, 'c'}, {"help", 0, 0, 'h'}, {0}};
+    bool json = false, clear = false;
+    for (int letter; (letter = options_next(argc, argv, "h", options, help));)
+        *(letter == 'j' ? &json : &clear) = true;
+    const struct regul_bytes *ids = queue_ids(argc, argv);
+    if (clear && (ids->size || json)) {
+        regul_message("--clear forgets all your jobs that have ended. Give it alone.");
+        return EXIT_REGUL_FAILED;
+    }
+    struct reply reply;
+    bool done = client_ask(clear ? REGUL_CLEAR : REGUL_LIST, ids, &reply);
+    if (done && !clear)
+        (json ? print_json : print_table)(&reply);
+    reply_free(&reply);
+    return done ? options_flush_output() : EXIT_REGUL_FAILED;
+}

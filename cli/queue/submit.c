@@ -1,0 +1,173 @@
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/queue/client.h"
+#include "cli/shared/commands.h"
+#include "cli/shared/options.h"
+#include "cli/queue/queue_words.h"
+#include "libregul/ipc/supervision.h"
+#include "libregul/base/message.h"
+#include "libregul/config/quantity.h"
+
+/* Leaves room in the request for the environment and the rest. */
+#define MOST_INPUT_BYTES (60 << 20)
+
+static const char help[] =
+    "Usage: regul submit [OPTION]... -- COMMAND [ARGUMENT]...\n"
+    "       regul submit [OPTION]... < FILE\n"
+    "Queue a job, or one shell command for each line of FILE, and print the numbers.\n"
+    "A job runs in this folder, with this environment and umask, when a core is free.\n\n"
+    "  --priority N     from -1000 to 1000; among your jobs the highest goes first\n"
+    "  --after ID,...   start once these have succeeded, and skip it if one does not\n"
+    "  --timeout TIME   end it after running this long, such as 90s or 2h\n"
+    "  --memory SIZE    start it only when this much is free, such as 2G\n"
+    "  --hold           queue it held, until 'regul release'\n"
+    "  -0, --null       the commands in FILE end with zero bytes instead of newlines";
+
+static bool reject(const char *option, const char *expected)
+{
+    regul_message("--%s is '%s'; expected %s.", option, optarg, expected);
+    return false;
+}
+
+static bool read_options(int argc, char **argv, struct regul_submit *submit, bool *null)
+{
+    static const struct option options[] = {
+        {"priority", 1, 0, 'p'}, {"after", 1, 0, 'a'}, {"timeout", 1, 0, 't'}, {"memory", 1, 0, 'm'},
+        {"hold", 0, 0, 'H'},     {"null", 0, 0, '0'},  {"help", 0, 0, 'h'},    {0}};
+    int64_t priority = 0;
+    for (int letter; (letter = options_next(argc, argv, "+h0", options, help));) {
+        if (letter == 'p' && !regul_parse_whole(optarg, -REGUL_MAX_PRIORITY, REGUL_MAX_PRIORITY, &priority))
+            return reject("priority", "a whole number from -1000 to 1000");
+        if (letter == 't' && !regul_parse_duration(optarg, &submit->timeout_ns))
+            return reject("timeout", "a time such as 90s, 10m or 2h");
+        if (letter == 'm' && !regul_parse_size(optarg, &submit->memory_bytes))
+            return reject("memory", "a size such as 500M or 2G");
+        if (letter == 'a')
+            queue_add_ids(&submit->after, optarg);
+        submit->held |= letter == 'H';
+        *null |= letter == '0';
+    }
+    submit->priority = (int)priority;
+    if (regul_id_count(submit->after) <= REGUL_MAX_AFTER)
+        return true;
+    regul_message("--after names more than %d jobs. Let one job follow each part of them.", REGUL_MAX_AFTER);
+    return false;
+}
+
+static bool pack(char **words, struct regul_bytes *packed, size_t most, const char *what)
+{
+    size_t size = 0;
+    for (char **word = words; *word; word++)
+        size += strlen(*word) + 1;
+    char *end = size <= most ? malloc(size + 1) : NULL;
+    *packed = (struct regul_bytes){end, size};
+    for (char **word = words; end && *word; word++)
+        end = stpcpy(end, *word) + 1;
+    if (!end)
+        regul_message("cannot submit: %s is larger than the limit of %zu MiB. Shorten it.", what, most >> 20);
+    return end != NULL;
+}
+
+/* Turns the text into strings, in place, leaving out blank lines and comments. */
+static bool split_commands(char *text, size_t size, bool null, struct regul_bytes *commands)
+{
+    char *kept = text, *at = text;
+    if (strncmp(text, "\xef\xbb\xbf", 3) == 0)
+        at += 3;
+    const char *ending = null ? "" : strchr(text, '\n') ? "\n" : "\r";
+    for (long line = 1; at < text + size; line++) {
+        size_t length = strcspn(at, ending);
+        char *next = at + length + 1;
+        length -= !null && length && at[length - 1] == '\r';
+        at[length] = '\0';
+        const char *first = at + strspn(at, " \t\r\n");
+        if (length > REGUL_MAX_LINE_BYTES) {
+            regul_message("cannot submit: line %ld is longer than the limit of 128 KiB. Put it in a script.",
+                          line);
+            return false;
+        }
+        if (*first && (null || *first != '#')) {
+            memmove(kept, at, length + 1);
+            kept += length + 1;
+        }
+        at = next;
+    }
+    commands->size = kept - text;
+    return true;
+}
+
+static bool read_commands(bool null, struct regul_bytes *commands)
+{
+    char *text = malloc(MOST_INPUT_BYTES + 2); /* only the part that is used takes memory */
+    commands->data = text;
+    size_t size = text ? fread(text, 1, MOST_INPUT_BYTES + 1, stdin) : 0;
+    if (!text || ferror(stdin)) {
+        regul_message("cannot read the commands: %s.", strerror(errno));
+        return false;
+    }
+    text[size] = '\0';
+    if (size > MOST_INPUT_BYTES)
+        regul_message("cannot submit more than %d MiB of commands at once. Submit them in parts.",
+                      MOST_INPUT_BYTES >> 20);
+    else if (!null && strlen(text) < size)
+        regul_message(
+            "cannot submit: the input holds zero bytes. Save it as UTF-8, not UTF-16, or give --null.");
+    else
+        return split_commands(text, size, null, commands);
+    return false;
+}
+
+static bool read_jobs(char **words, bool null, struct regul_submit *submit)
+{
+    submit->lines = !*words;
+    if (*words ? **words != '\0' : !isatty(STDIN_FILENO)) {
+        bool read = *words ? pack(words, &submit->commands, REGUL_MAX_COMMAND_BYTES, "the command")
+                           : read_commands(null, &submit->commands);
+        if (!read || submit->commands.size)
+            return read;
+    }
+    regul_message(
+        "no command given. Try 'regul submit -- COMMAND', or a list of commands as standard input.");
+    return false;
+}
+
+static bool note_surroundings(struct regul_submit *submit, char folder[static PATH_MAX])
+{
+    submit->umask = (int)umask(077);
+    umask(submit->umask);
+    if (getrandom(&submit->token, sizeof submit->token, 0) < 0)
+        submit->token = 0;
+    submit->folder = getcwd(folder, PATH_MAX);
+    if (!submit->folder)
+        regul_message("cannot name the current folder: %s. Change to one that exists.", strerror(errno));
+    return submit->folder &&
+           pack(environ, &submit->environment, REGUL_MAX_ENVIRONMENT_BYTES, "the environment");
+}
+
+COMMAND(submit, "queue a job, to run when a core is free")
+{
+    struct regul_submit submit = {0};
+    struct reply reply = {.fd = -1};
+    char folder[PATH_MAX];
+    bool null = false;
+    bool done = read_options(argc, argv, &submit, &null) && read_jobs(argv + optind, null, &submit) &&
+                note_surroundings(&submit, folder) && client_submit(&submit, &reply);
+    for (int64_t i = 0; done && i < reply.done.count; i++)
+        printf("%" PRId64 "\n", reply.done.first_id + i);
+    int status = done ? options_flush_output() : EXIT_REGUL_FAILED;
+    if (done && status)
+        regul_message("the work is queued all the same, from job %" PRId64 " on.", reply.done.first_id);
+    reply_free(&reply);
+    free((void *)submit.commands.data);
+    free((void *)submit.environment.data);
+    free((void *)submit.after.data);
+    return status;
+}

@@ -1,0 +1,39 @@
+/* The jobs of 'regul run --fill', and the private daemon that runs them on the cores that the program lends.
+ * No job stays stopped, whichever process dies. The helpers are children of the caller, in sessions of their
+ * own, so the caller must wait for its program by pid and must not ignore SIGCHLD. */
+#ifndef REGUL_CLI_RUN_FILL_H
+#define REGUL_CLI_RUN_FILL_H
+
+#include <stdbool.h>
+
+#define FILL_MAX_JOBS 256
+
+enum fill_end {
+    FILL_END_WAIT, /* the jobs finish at full speed */
+    FILL_END_KILL, /* they get SIGTERM, and SIGKILL two seconds later */
+};
+
+struct fill_job {
+    const char *command;
+    bool started;        /* false if it was ended before it got a core */
+    bool killed;         /* regul ended it, so its status is no failure */
+    int status;          /* as waitpid gives it, or -1 if it is not known */
+    double core_seconds; /* the CPU time that it used while the program ran */
+};
+
+struct fill;
+
+/* Starts the daemon with these shell commands, which must outlive it. The jobs get the caller's present
+ * environment, so call it before setting the program's preload and ledger there. If the caller dies, the jobs
+ * end as 'end' says. Returns NULL after printing why. */
+struct fill *fill_start(char *const *commands, int count, enum fill_end end);
+
+/* The value for the program's REGUL_SOCKET_VARIABLE. It is valid until fill_finish. */
+const char *fill_socket(const struct fill *fill);
+
+/* Call it when the program has ended, with FILL_END_KILL if that was by Ctrl-C. It ends the daemon, waits for
+ * the jobs, describes each in jobs[count] and frees fill. SIGINT, SIGTERM, SIGHUP or SIGQUIT during the wait
+ * kills the jobs, unless the caller ignores it. Returns that signal, or 0. */
+int fill_finish(struct fill *fill, enum fill_end end, struct fill_job *jobs);
+
+#endif

@@ -1,0 +1,159 @@
+/* regul run: preloads the library into a program, stands by while it runs, and sums up. */
+#include "cli/run/run.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/shared/child.h"
+#include "cli/shared/commands.h"
+#include "cli/run/fill.h"
+#include "cli/shared/library.h"
+#include "cli/run/run_options.h"
+#include "cli/run/run_recording.h"
+#include "cli/run/run_summary.h"
+#include "libregul/store/region_stats.h"
+#include "libregul/ipc/link.h"
+#include "libregul/base/util.h"
+
+/* The path is absolute, because the program may change its folder. Returns 0 or an errno. */
+static int make_ledger_folder(char folder[PATH_MAX])
+{
+    const char *places[] = {getenv("TMPDIR"), "/tmp", "/dev/shm"};
+    for (size_t i = 0; i < REGUL_COUNT(places); i++) {
+        char place[PATH_MAX];
+        if (places[i] && realpath(places[i], place) &&
+            snprintf(folder, PATH_MAX, "%s/regul-run-XXXXXX", place) < PATH_MAX && mkdtemp(folder)) {
+            setenv(REGUL_LEDGER_VARIABLE, folder, 1);
+            return 0;
+        }
+    }
+    folder[0] = '\0';
+    return errno;
+}
+
+/* A process that the program left behind may add a file meanwhile. */
+static void remove_ledger_folder(const char *path)
+{
+    for (int attempt = 0; attempt < 5 && rmdir(path) < 0; attempt++) {
+        DIR *folder = opendir(path);
+        if (!folder)
+            return;
+        for (struct dirent *entry; (entry = readdir(folder));)
+            unlinkat(dirfd(folder), entry->d_name, 0);
+        closedir(folder);
+    }
+}
+
+static char **copy_environment(void)
+{
+    size_t count = 0;
+    while (environ[count])
+        count++;
+    char **copy = calloc(count + 1, sizeof *copy);
+    return copy ? memcpy(copy, environ, count * sizeof *copy) : NULL;
+}
+
+/* The jobs get the environment that regul got, without the program's options and preload. */
+static struct fill *start_jobs(const struct run_options *options, char **environment)
+{
+    char **programs = environ;
+    environ = environment ? environment : environ;
+    struct fill *fill = fill_start(options->fill, options->fill_count, options->fill_end);
+    environ = programs;
+    if (fill)
+        setenv(REGUL_SOCKET_VARIABLE, fill_socket(fill), 1);
+    return fill;
+}
+
+/* Returns 0, or regul's exit status if the program did not start. */
+static int run_program(struct child *child, const struct run_options *options, struct run_outcome *outcome)
+{
+    char folder[PATH_MAX] = "";
+    unsetenv(REGUL_LEDGER_VARIABLE);
+    if (!options->settings.quiet || options->json)
+        outcome->ledger_error = make_ledger_folder(folder);
+    int64_t start_ns = regul_now_ns();
+    int failure = child_start(child, options->words);
+    if (!failure)
+        child_wait(child, options->words);
+    outcome->ended_ns = regul_now_ns();
+    outcome->elapsed_ns = outcome->ended_ns - start_ns;
+    if (folder[0]) {
+        outcome->ledger_error = -regul_totals_read(&outcome->totals, folder);
+        remove_ledger_folder(folder);
+    }
+    return failure;
+}
+
+static int run(struct child *child, const struct run_options *options, char **environment,
+               const struct run_companion *companion)
+{
+    char library[PATH_MAX];
+    struct fill *fill = NULL;
+    struct run_recording recording;
+    if (!library_find(library) || !library_preload(library) || !run_recording_begin(&recording))
+        return EXIT_REGUL_FAILED;
+
+    struct run_outcome outcome = {.program = options->words[0], .job_count = options->fill_count};
+    bool ready = (!options->fill_count || (fill = start_jobs(options, environment))) &&
+                 (!companion || companion->begin(companion->context));
+    int failure = ready ? run_program(child, options, &outcome) : EXIT_REGUL_FAILED;
+    enum fill_end end = failure || child->interrupted ? FILL_END_KILL : options->fill_end;
+    int interruption = fill ? fill_finish(fill, end, outcome.jobs) : 0;
+    child_release_signals(child);
+    if (ready && companion)
+        companion->end(companion->context, !failure);
+    bool speaks = !failure && !options->settings.quiet && !options->json && recording.launch.rank == 0;
+    if (speaks)
+        run_summary_print(&outcome);
+    if (failure)
+        run_recording_cancel(&recording);
+    else
+        run_recording_end(&recording, child, options->words, &outcome, speaks);
+    if (!failure && options->json && recording.launch.rank == 0)
+        run_summary_print_json(&outcome);
+    regul_totals_free(&outcome.totals);
+    return failure ? failure : child_imitate(interruption ? W_EXITCODE(0, interruption) : child->status);
+}
+
+/* A job is no part of the recorded run. */
+static void drop_recording_variables(char **environment)
+{
+    static const char *const names[] = {REGUL_OUT_VARIABLE "=", REGUL_TRACE_VARIABLE "=",
+                                        REGUL_FILTER_VARIABLE "=", REGUL_COUNTERS_VARIABLE "="};
+    char **kept = environment;
+    for (char **at = environment; *at; at++) {
+        size_t i = 0;
+        while (i < REGUL_COUNT(names) && strncmp(*at, names[i], strlen(names[i])) != 0)
+            i++;
+        if (i == REGUL_COUNT(names))
+            *kept++ = *at;
+    }
+    *kept = NULL;
+}
+
+int run_with(char **argv, const struct run_companion *companion)
+{
+    struct child child;
+    child_prepare(&child);
+    char **environment = copy_environment();
+    if (environment)
+        drop_recording_variables(environment);
+    struct run_options options;
+    int status = EXIT_REGUL_FAILED;
+    if (run_options_read(&options, argv))
+        status = options.help ? EXIT_SUCCESS : run(&child, &options, environment, companion);
+    free(environment);
+    return status;
+}
+
+COMMAND(run, "run a program with its OpenMP regions regulated")
+{
+    (void)argc;
+    return run_with(argv, NULL);
+}

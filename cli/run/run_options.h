@@ -1,0 +1,24 @@
+/* The command line of 'regul run'. */
+#ifndef REGUL_CLI_RUN_RUN_OPTIONS_H
+#define REGUL_CLI_RUN_RUN_OPTIONS_H
+
+#include <stdbool.h>
+
+#include "cli/run/fill.h"
+#include "libregul/config/settings.h"
+
+struct run_options {
+    struct regul_settings settings; /* as the library will find them */
+    char *fill[FILL_MAX_JOBS];
+    int fill_count;
+    enum fill_end fill_end;
+    char **words; /* the program and its arguments */
+    bool json;    /* the summary is for a script */
+    bool help;    /* it has been printed, and there is nothing more to do */
+};
+
+/* Checks the options, the variables and the configuration, and sets each option's variable for the library.
+ * Returns false after a message. */
+bool run_options_read(struct run_options *options, char **argv);
+
+#endif

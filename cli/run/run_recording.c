@@ -1,0 +1,129 @@
+#include "cli/run/run_recording.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "libregul/counters/counter.h"
+#include "libregul/base/message.h"
+#include "libregul/store/run_directory.h"
+#include "libregul/base/util.h"
+#include "report/output/bottom_line.h"
+#include "report/run/part.h"
+
+static bool check_counter(const char *name, int *count, int *papi_count)
+{
+    *papi_count += strncmp(name, REGUL_KERNEL_PREFIX, strlen(REGUL_KERNEL_PREFIX)) != 0;
+    if (++*count > LIVE_COUNTERS || *papi_count > 1) {
+        regul_message("--counters takes %d events, and only one of PAPI's.", LIVE_COUNTERS);
+        return false;
+    }
+    struct perf_event_attr attr;
+    if (regul_kernel_event_parse(name, &attr) && attr.exclude_kernel && attr.type == PERF_TYPE_SOFTWARE &&
+        (attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES || attr.config == PERF_COUNT_SW_CPU_MIGRATIONS)) {
+        regul_message("'%.80s' happens only in kernel mode, which is not counted unless the name ends in :k.",
+                      name);
+        return false;
+    }
+    int failure = regul_counter_try(name);
+    if (failure)
+        regul_message("cannot count '%.80s': %s. See 'regul events'.", name, regul_counter_error(failure));
+    return !failure;
+}
+
+/* PAPI counts one set of events on a thread, so the model has to give way. */
+static bool check_counters(const char *list)
+{
+    int count = 0, papi_count = 0;
+    char *copy = strdup(list), *rest = copy;
+    bool valid = true;
+    for (char *name; valid && (name = strsep(&rest, ","));)
+        valid = !*name || check_counter(name, &count, &papi_count);
+    free(copy);
+    if (papi_count)
+        setenv("REGUL_ESTIMATOR", "probe", 1);
+    return valid;
+}
+
+static bool check_variables(bool records)
+{
+    const char *trace = regul_variable(REGUL_TRACE_VARIABLE),
+               *counters = regul_variable(REGUL_COUNTERS_VARIABLE);
+    bool traced = false;
+    if (trace && !regul_parse_switch(trace, &traced)) {
+        regul_message("--trace is '%.40s': expected 1 or 0.", trace);
+        return false;
+    }
+    const char *option = traced                                  ? "trace"
+                         : counters                              ? "counters"
+                         : regul_variable(REGUL_FILTER_VARIABLE) ? "filter"
+                                                                 : NULL;
+    if (option && !records) {
+        regul_message("--%s needs a directory to record in. Add --out DIR.", option);
+        return false;
+    }
+    return !counters || check_counters(counters);
+}
+
+bool run_recording_begin(struct run_recording *recording)
+{
+    *recording = (struct run_recording){.folder = regul_variable(REGUL_OUT_VARIABLE)};
+    regul_launch_read(&recording->launch);
+    if (!check_variables(recording->folder || regul_variable(REGUL_RUN_VARIABLE)))
+        return false;
+    if (!recording->folder)
+        return true;
+    char error[PATH_MAX + 256];
+    recording->made_folder = access(recording->folder, F_OK) < 0;
+    if (regul_run_claim(error, sizeof error) >= 0) /* the descriptor stays open until regul ends */
+        return true;
+    regul_message("%s.", error);
+    return false;
+}
+
+/* The ranks of a launch cannot know whether the others have started. */
+void run_recording_cancel(const struct run_recording *recording)
+{
+    if (!recording->folder || recording->launch.size > 1)
+        return;
+    run_remove(recording->folder, "ranks");
+    run_remove(recording->folder, "filter");
+    run_remove(recording->folder, "run.json");
+    if (recording->made_folder)
+        rmdir(recording->folder);
+}
+
+static json_t *describe_rank(int status, char **words, const struct run_outcome *outcome)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    json_t *command = json_array();
+    for (; *words; words++)
+        json_array_append_new(command, part_string(*words));
+    return json_pack("{ss si so ss so so so so}", "format", "regul rank", "version", REGUL_RUN_VERSION,
+                     "command", command, "host", regul_plain_name(host), "status",
+                     WIFEXITED(status) ? json_integer(WEXITSTATUS(status)) : json_null(), "signal",
+                     WIFSIGNALED(status) ? json_integer(WTERMSIG(status)) : json_null(), "jobs",
+                     run_summary_jobs(outcome), "estimate",
+                     bottom_line_json(&outcome->totals, outcome->elapsed_ns));
+}
+
+void run_recording_end(const struct run_recording *recording, const struct child *child, char **words,
+                       const struct run_outcome *outcome, bool speaks)
+{
+    if (!recording->folder)
+        return;
+    struct regul_run run;
+    struct regul_ending ending = {recording->launch.rank, recording->launch.size, child->pid,
+                                  outcome->ended_ns, describe_rank(child->status, words, outcome)};
+    if (!regul_run_end_rank(&run, getenv(REGUL_RUN_VARIABLE), &ending))
+        regul_message("%s. 'regul report' tries again.", run.error);
+    else if (speaks && run.part_count)
+        regul_message("recorded in %s. See 'regul report %s'.", recording->folder, recording->folder);
+    else if (speaks)
+        regul_message("nothing was recorded in %s: the program ran no region, phase or MPI call.",
+                      recording->folder);
+    regul_run_close(&run);
+    json_decref(ending.record);
+}

@@ -1,0 +1,25 @@
+/* What 'regul run' does for --out, before and after the program. */
+#ifndef REGUL_CLI_RUN_RUN_RECORDING_H
+#define REGUL_CLI_RUN_RUN_RECORDING_H
+
+#include "cli/shared/child.h"
+#include "cli/run/run_summary.h"
+#include "libregul/sys/launcher.h"
+
+struct run_recording {
+    struct regul_launch launch;
+    const char *folder; /* as the user named it, or NULL if this regul records nothing */
+    bool made_folder;
+};
+
+/* Checks the recording's variables, and claims the directory. Returns false after a message. */
+bool run_recording_begin(struct run_recording *recording);
+
+/* Gives the directory up again, since the program never started. */
+void run_recording_cancel(const struct run_recording *recording);
+
+/* Finishes the files. A failure gets a message, and changes no exit status. */
+void run_recording_end(const struct run_recording *recording, const struct child *child, char **words,
+                       const struct run_outcome *outcome, bool speaks);
+
+#endif

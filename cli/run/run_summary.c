@@ -1,0 +1,114 @@
+#include "cli/run/run_summary.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "cli/shared/inspect.h"
+#include "libregul/base/util.h"
+#include "report/output/bottom_line.h"
+#include "report/run/heap.h"
+#include "report/run/part.h"
+#include "report/output/summary.h"
+#include "report/run/words.h"
+
+static char *explain_no_regions(const struct run_outcome *outcome)
+{
+    char path[PATH_MAX];
+    const char *name = basename(outcome->program);
+    const char *obstacle = inspect_find(outcome->program, path) ? inspect_obstacle(path) : NULL;
+    if (obstacle)
+        return heap_format("nothing was regulated: %s %s.", name, obstacle);
+    if (outcome->ledger_error)
+        return heap_format("no summary: no temporary folder could be used (%s). Set TMPDIR to one.",
+                           strerror(outcome->ledger_error));
+    if (outcome->totals.note_count)
+        return heap_format("nothing was regulated.");
+    return heap_format("nothing was regulated: %s started no OpenMP parallel region in a shared libgomp "
+                       "or libomp. A process goes unseen if it clears its environment, or cannot write "
+                       "regul's temporary files.",
+                       name);
+}
+
+static void print_balance(const struct run_outcome *outcome)
+{
+    double freed = (double)outcome->totals.freed_ns / REGUL_SECOND, used = 0;
+    for (int i = 0; i < outcome->job_count; i++)
+        used += outcome->jobs[i].core_seconds;
+    if (outcome->job_count)
+        regul_summary_say(stderr, "freed %.2f core-seconds; jobs used %.2f while the program ran.", freed,
+                          used);
+    else if (outcome->totals.region_count)
+        regul_summary_say(stderr, "freed %.2f core-seconds.", freed);
+}
+
+static void print_job(const struct fill_job *job)
+{
+    char fate[96];
+    if (!job->started)
+        snprintf(fate, sizeof fate, "never started");
+    else if (job->killed)
+        snprintf(fate, sizeof fate, "was ended unfinished");
+    else if (job->status == -1)
+        snprintf(fate, sizeof fate, "ended, but its status was lost");
+    else if (WIFSIGNALED(job->status))
+        snprintf(fate, sizeof fate, "failed with signal %d (%s)", WTERMSIG(job->status),
+                 strsignal(WTERMSIG(job->status)));
+    else if (WEXITSTATUS(job->status))
+        snprintf(fate, sizeof fate, "failed with status %d", WEXITSTATUS(job->status));
+    else
+        return;
+    regul_summary_say(stderr, "fill job %s: %.200s%s", fate, job->command,
+                      strlen(job->command) > 200 ? "..." : "");
+}
+
+static void print_bottom_line(const struct run_outcome *outcome)
+{
+    if (!outcome->totals.region_count) {
+        char *explanation = explain_no_regions(outcome);
+        regul_summary_say(stderr, "%s", explanation);
+        free(explanation);
+        return;
+    }
+    struct bottom_line line = bottom_line_draw(&outcome->totals, outcome->elapsed_ns);
+    if (line.best_threads)
+        regul_summary_say(stderr, "%s", line.advice);
+    regul_summary_say(stderr, "%s", line.text);
+}
+
+void run_summary_print(const struct run_outcome *outcome)
+{
+    regul_summary_regions(stderr, &outcome->totals, outcome->elapsed_ns);
+    print_balance(outcome);
+    for (int i = 0; i < outcome->job_count; i++)
+        print_job(&outcome->jobs[i]);
+    print_bottom_line(outcome);
+}
+
+json_t *run_summary_jobs(const struct run_outcome *outcome)
+{
+    json_t *jobs = json_array();
+    for (const struct fill_job *job = outcome->jobs; job < outcome->jobs + outcome->job_count; job++)
+        json_array_append_new(jobs, json_pack("{so sb sb sf}", "command", part_string(job->command),
+                                              "started", job->started, "killed", job->killed, "core_seconds",
+                                              job->core_seconds));
+    return jobs;
+}
+
+void run_summary_print_json(const struct run_outcome *outcome)
+{
+    json_t *summary = regul_summary_json(&outcome->totals, outcome->elapsed_ns);
+    json_object_set_new(summary, "jobs", run_summary_jobs(outcome));
+    if (!outcome->totals.region_count) {
+        char *explanation = explain_no_regions(outcome);
+        json_array_append_new(json_object_get(summary, "notes"), json_printable(explanation));
+        free(explanation);
+    }
+    /* Standard error is unbuffered, so json_dumpf would write each token apart. */
+    char *text = json_dumps(summary, JSON_REAL_PRECISION(9));
+    if (text)
+        fprintf(stderr, "%s\n", text);
+    free(text);
+    json_decref(summary);
+}

@@ -1,0 +1,26 @@
+/* What 'regul run' knows when all has ended, and prints on standard error. */
+#ifndef REGUL_CLI_RUN_RUN_SUMMARY_H
+#define REGUL_CLI_RUN_RUN_SUMMARY_H
+
+#include <jansson.h>
+
+#include "cli/run/fill.h"
+#include "report/run/totals.h"
+
+struct run_outcome {
+    const char *program;
+    int64_t elapsed_ns, ended_ns;
+    struct regul_totals totals;
+    int ledger_error; /* the errno for which there are no totals, or 0 */
+    struct fill_job jobs[FILL_MAX_JOBS];
+    int job_count;
+};
+
+void run_summary_print(const struct run_outcome *outcome);
+
+/* Prints one line. */
+void run_summary_print_json(const struct run_outcome *outcome);
+
+json_t *run_summary_jobs(const struct run_outcome *outcome);
+
+#endif

@@ -1,0 +1,22 @@
+/* Finds the libregul.so that belongs to this regul. */
+#ifndef REGUL_CLI_SHARED_LIBRARY_H
+#define REGUL_CLI_SHARED_LIBRARY_H
+
+#include <limits.h>
+#include <stdbool.h>
+
+/* AddressSanitizer's runtime stops a program unless it is the first library, or is told this. */
+#define LIBRARY_ASAN_OPTION "verify_asan_link_order=0"
+
+/* Looks in ../lib from regul's own folder. Returns false after a message. */
+bool library_find(char path[PATH_MAX]);
+
+/* Whether LD_PRELOAD can hold the path: the loader splits it at spaces and colons, and expands '$'. */
+bool library_path_is_plain(const char *path);
+
+/* Adds the library to this process's LD_PRELOAD, in place of any other libregul.so, through a link if its
+ * path is not plain. It also lets programs built with AddressSanitizer start. Returns false after a message.
+ */
+bool library_preload(const char *path);
+
+#endif

@@ -1,0 +1,137 @@
+#include "cli/shared/signal_sentinel.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "libregul/base/util.h"
+
+#define NAME "(signals)"
+#define WATCH_INTERVAL_MS 50
+#define ANSWER_TIMEOUT_MS 2000
+
+/* A request is one of these, or the number of a signal. The answer is that number, negated if not seen. */
+enum {
+    START_WATCHING = -1,
+    STOP_WATCHING = -2,
+};
+
+/* A signal sent by name, as pkill does, must not look like one sent to the group. */
+static void change_name(char **words)
+{
+    prctl(PR_SET_NAME, NAME);
+    while (words[1])
+        words++;
+    size_t size = strchr(*words, '\0') - program_invocation_name;
+    memset(program_invocation_name, 0, size);
+    snprintf(program_invocation_name, size, NAME);
+}
+
+static bool is_stopped(pid_t pid)
+{
+    char path[32], text[128];
+    snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    const char *name_end = regul_read_file(path, text, sizeof text) > 0 ? strrchr(text, ')') : NULL;
+    return name_end && strncmp(name_end, ") T", 3) == 0;
+}
+
+static bool take_signal(int number)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, number);
+    return sigtimedwait(&set, NULL, &(struct timespec){0}) == number;
+}
+
+static void serve(pid_t regul, pid_t program)
+{
+    for (bool watching = false;;) {
+        struct pollfd requests = {.fd = STDIN_FILENO, .events = POLLIN};
+        int request;
+        if (poll(&requests, 1, watching ? WATCH_INTERVAL_MS : -1) <= 0) {
+            if (watching && !is_stopped(program))
+                kill(regul, SIGCONT);
+        } else if (read(STDIN_FILENO, &request, sizeof request) != sizeof request) {
+            return;
+        } else if (request < 0) {
+            watching = request == START_WATCHING;
+        } else {
+            int answer = take_signal(request) ? request : -request;
+            send(STDIN_FILENO, &answer, sizeof answer, MSG_NOSIGNAL);
+        }
+    }
+}
+
+void witness_start(struct witness *witness, pid_t program, char **words)
+{
+    *witness = (struct witness){0};
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return;
+    pid_t regul = getpid(), pid = fork();
+    if (pid == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        change_name(words);
+        dup2(ends[1], STDIN_FILENO);
+        closefrom(STDIN_FILENO + 1);
+        serve(regul, program);
+        _exit(0);
+    }
+    close(ends[1]);
+    if (pid < 0)
+        close(ends[0]);
+    else
+        *witness = (struct witness){.pid = pid, .socket = ends[0]};
+}
+
+static bool ask(struct witness *witness, int request)
+{
+    return witness->pid &&
+           send(witness->socket, &request, sizeof request, MSG_NOSIGNAL | MSG_DONTWAIT) == sizeof request;
+}
+
+static bool hear(struct witness *witness, int number)
+{
+    struct pollfd answers = {.fd = witness->socket, .events = POLLIN};
+    int answer;
+    while (poll(&answers, 1, ANSWER_TIMEOUT_MS) > 0 &&
+           read(witness->socket, &answer, sizeof answer) == sizeof answer)
+        if (answer == number || answer == -number) /* any other came too late for its question */
+            return answer > 0;
+    return false;
+}
+
+bool witness_saw(struct witness *witness, int number)
+{
+    /* After the group was stopped and regul alone continued, the witness is woken and forgets the waking. */
+    if (witness->pid && is_stopped(witness->pid) && kill(witness->pid, SIGCONT) == 0 && ask(witness, SIGCONT))
+        hear(witness, SIGCONT);
+    bool seen = ask(witness, number) && hear(witness, number);
+    /* Standard signals do not queue. One that came again since regul took it may have merged with the first
+     * in the witness, and would then look like one for regul alone. So regul merges the two as well. */
+    while (seen && number < SIGRTMIN && take_signal(number))
+        if (ask(witness, number))
+            hear(witness, number);
+    return seen;
+}
+
+void witness_watch(struct witness *witness, bool watching)
+{
+    ask(witness, watching ? START_WATCHING : STOP_WATCHING);
+}
+
+void witness_end(struct witness *witness)
+{
+    if (!witness->pid)
+        return;
+    kill(witness->pid, SIGKILL);
+    waitpid(witness->pid, NULL, 0);
+    close(witness->socket);
+    witness->pid = 0;
+}

@@ -1,0 +1,164 @@
+#include "cli/switch/login.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/switch/edit.h"
+#include "cli/shared/library.h"
+#include "libregul/config/config.h"
+#include "libregul/base/message.h"
+#include "libregul/base/paths.h"
+#include "libregul/base/replace.h"
+#include "libregul/base/util.h"
+
+#define SYSTEM_HOOK "/etc/profile.d/regul.sh"
+#define SYSTEM_HOOK_TARGET "../regul/" REGUL_LOGIN_FILE
+#define MARK "# added by regul enable"
+#define QUOTED_BYTES (4 * PATH_MAX)
+
+#define SCRIPT                                                                                               \
+    "# Written by 'regul enable', format 1. 'regul disable' removes it, and so may you.\n"                   \
+    "if [ -r '%s' ] &&\n"                                                                                    \
+    "    [ ! -e \"${XDG_CONFIG_HOME:-${HOME-}/.config}/regul/" REGUL_OFF_FILE "\" ]; then\n"                 \
+    "    case ${LD_PRELOAD-} in\n"                                                                           \
+    "    *libregul.so*) ;;\n"                                                                                \
+    "    *)\n"                                                                                               \
+    "        export LD_PRELOAD=\"${LD_PRELOAD:+$LD_PRELOAD:}\"'%s'\n"                                        \
+    "        export ASAN_OPTIONS=\"" LIBRARY_ASAN_OPTION "${ASAN_OPTIONS:+:$ASAN_OPTIONS}\"\n"               \
+    "        export " REGUL_STARTED_BY_VARIABLE "=login\n"                                                   \
+    "        ;;\n"                                                                                           \
+    "    esac\n"                                                                                             \
+    "fi\n"
+
+/* Only the first is ever created: a new one of the others would hide it from its shell. */
+static const char *const profiles[] = {".profile", ".bash_profile", ".bash_login", ".zprofile"};
+
+static bool check(int result, const char *verb, const char *path, enum login_scope scope)
+{
+    bool needs_root = scope == LOGIN_SYSTEM && (result == -EACCES || result == -EPERM);
+    if (result < 0)
+        regul_message("cannot %s %s: %s.%s", verb, path, strerror(-result),
+                      needs_root ? " Run this as root, or add --user for your own logins." : "");
+    return result >= 0;
+}
+
+static int switch_path(char path[PATH_MAX], enum login_scope scope, const char *name)
+{
+    return regul_path(path, PATH_MAX, scope == LOGIN_USER ? REGUL_USER_CONFIG : REGUL_SYSTEM_CONFIG, name);
+}
+
+static bool locate(char path[PATH_MAX], enum login_scope scope, const char *name)
+{
+    int result = switch_path(path, scope, name);
+    const char *home = getenv("HOME");
+    if (scope == LOGIN_USER && (!home || home[0] != '/' || (result == 0 && strchr(path, '\n')))) {
+        regul_message("cannot find your files: HOME must be an absolute path on one line.");
+        return false;
+    }
+    return check(result, "name", name, scope);
+}
+
+static bool write_file(const char *path, const char *text, enum login_scope scope)
+{
+    int result = regul_make_parents(path, scope == LOGIN_USER ? 0700 : 0755);
+    return check(result < 0 ? result : regul_replace_file(path, text, strlen(text)), "write", path, scope);
+}
+
+static bool remove_file(const char *path, enum login_scope scope)
+{
+    return check(unlink(path) < 0 && errno != ENOENT ? -errno : 0, "remove", path, scope);
+}
+
+/* Makes a path fit to stand between a shell's single quotes. */
+static const char *quote(char quoted[QUOTED_BYTES], const char *path)
+{
+    char *end = quoted;
+    for (; *path; path++)
+        end = *path == '\'' ? mempcpy(end, "'\\''", 4) : mempcpy(end, path, 1);
+    *end = '\0';
+    return quoted;
+}
+
+static bool is_system_hook(const char *path)
+{
+    char target[PATH_MAX] = "";
+    return readlink(path, target, sizeof target - 1) > 0 && strcmp(target, SYSTEM_HOOK_TARGET) == 0;
+}
+
+static bool set_system_hook(bool wanted)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s" SYSTEM_HOOK, regul_root());
+    if (is_system_hook(path) == wanted)
+        return true;
+    if (!wanted)
+        return remove_file(path, LOGIN_SYSTEM);
+    int result = regul_make_parents(path, 0755);
+    if (result == 0 && symlink(SYSTEM_HOOK_TARGET, path) < 0)
+        result = -errno;
+    if (result != -EEXIST)
+        return check(result, "create", path, LOGIN_SYSTEM);
+    regul_message("%s exists, and regul did not make it. Move it away first.", path);
+    return false;
+}
+
+/* Makes the user's profiles read the script, or no longer if that is NULL. */
+static bool set_user_hooks(const char *script)
+{
+    char quoted[QUOTED_BYTES], line[2 * QUOTED_BYTES + 32];
+    quote(quoted, script ? script : "");
+    snprintf(line, sizeof line, "if [ -r '%s' ]; then . '%s'; fi", quoted, quoted);
+    for (size_t i = 0; i < REGUL_COUNT(profiles); i++) {
+        char path[PATH_MAX];
+        struct stat status;
+        snprintf(path, sizeof path, "%s/%s", getenv("HOME"), profiles[i]);
+        bool had_text = stat(path, &status) == 0 && status.st_size > 0;
+        if (access(path, F_OK) < 0 && (i > 0 || !script))
+            continue;
+        if (!check(edit_marked_line(path, MARK, script ? line : NULL), "change", path, LOGIN_USER))
+            return false;
+        if (i == 0 && had_text && lstat(path, &status) == 0 && status.st_size == 0)
+            unlink(path);
+    }
+    return true;
+}
+
+static bool set_hooks(enum login_scope scope, const char *script)
+{
+    return scope == LOGIN_USER ? set_user_hooks(script) : set_system_hook(script != NULL);
+}
+
+bool login_is_enabled(enum login_scope scope)
+{
+    char path[PATH_MAX];
+    return switch_path(path, scope, REGUL_LOGIN_FILE) == 0 && access(path, F_OK) == 0;
+}
+
+bool login_enable(enum login_scope scope, const char *library)
+{
+    char script[PATH_MAX], off[PATH_MAX], quoted[QUOTED_BYTES], text[2 * QUOTED_BYTES + sizeof SCRIPT];
+    if (!locate(script, scope, REGUL_LOGIN_FILE) || !locate(off, scope, REGUL_OFF_FILE))
+        return false;
+    quote(quoted, library);
+    snprintf(text, sizeof text, SCRIPT, quoted, quoted);
+    umask(022); /* every user's login must be able to read the system's files */
+    return set_hooks(scope, script) && write_file(script, text, scope) && remove_file(off, scope);
+}
+
+bool login_disable(enum login_scope scope)
+{
+    char script[PATH_MAX], off[PATH_MAX];
+    if (!locate(script, scope, REGUL_LOGIN_FILE) || !locate(off, scope, REGUL_OFF_FILE) ||
+        !remove_file(script, scope))
+        return false;
+    if (scope == LOGIN_USER && login_is_enabled(LOGIN_SYSTEM) && !write_file(off, "", scope))
+        return false;
+    if (!set_hooks(scope, NULL))
+        regul_message("what is left there does nothing, and you may delete it.");
+    return true;
+}

@@ -1,0 +1,192 @@
+/* The terminal side of 'regul top'. */
+#include <curses.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/shared/commands.h"
+#include "cli/top/top_view.h"
+#include "libregul/base/message.h"
+#include "libregul/base/util.h"
+
+struct screen_state {
+    const struct top_view *const *views;
+    int view, view_count;
+    struct top_page page;
+    int first_line;
+    int64_t chosen_job; /* by number, so that a key never hits a job that has moved under the bar */
+    bool confirming, quitting;
+    char notice[256];
+};
+
+#define ESCAPE_DELAY_MS 50 /* within which more bytes make it another key */
+
+static volatile sig_atomic_t ending_signal;
+
+static void fetch(struct screen_state *state)
+{
+    struct reply status;
+    const struct top_view *view = state->views[state->view];
+    state->page.count = 0;
+    state->page.columns = COLS;
+    state->page.rows = LINES - 1;
+    state->page.keys[0] = '\0';
+    if (view->press) {
+        view->draw(&state->page, NULL);
+        top_cut(state->page.keys, COLS);
+        return;
+    }
+    if (client_ask_quietly(REGUL_STATUS, NULL, &status))
+        view->draw(&state->page, &status);
+    else
+        top_print(&state->page, "regul: %s", status.done.text);
+    reply_free(&status);
+}
+
+static int chosen_line(const struct screen_state *state)
+{
+    for (int i = 0; i < state->page.count && state->chosen_job; i++)
+        if (state->page.lines[i].job == state->chosen_job)
+            return i;
+    return -1;
+}
+
+static void paint(struct screen_state *state)
+{
+    int rows = LINES - 1, chosen = chosen_line(state);
+    state->first_line = MAX(MIN(state->first_line, state->page.count - rows), 0);
+    erase();
+    for (int row = 0; row < rows && state->first_line + row < state->page.count; row++) {
+        const struct top_line *line = &state->page.lines[state->first_line + row];
+        attrset(state->first_line + row == chosen ? A_REVERSE : line->heading ? A_BOLD : A_NORMAL);
+        mvaddstr(row, 0, line->text);
+    }
+    attrset(A_BOLD);
+    if (*state->page.keys)
+        mvaddstr(rows, 0, state->page.keys);
+    else if (state->confirming)
+        mvprintw(rows, 0, "Cancel job %" PRId64 "? y/n", state->chosen_job);
+    else if (*state->notice)
+        mvaddnstr(rows, 0, regul_printable(state->notice), COLS);
+    else
+        mvaddstr(rows, 0, "up/down choose  h hold  r release  c cancel  tab counters  q quit");
+    refresh();
+}
+
+/* With no further job in that direction the page scrolls. */
+static void choose(struct screen_state *state, int step)
+{
+    int line = chosen_line(state) + step;
+    while (line >= 0 && line < state->page.count && !state->page.lines[line].job)
+        line += step;
+    if (line < 0 || line >= state->page.count) {
+        state->first_line += step;
+        return;
+    }
+    state->chosen_job = state->page.lines[line].job;
+    state->first_line = MIN(MAX(state->first_line, line - LINES + 2), line);
+}
+
+static void act(struct screen_state *state, enum regul_verb verb)
+{
+    struct reply reply;
+    struct regul_bytes ids = {(const char *)&state->chosen_job, sizeof state->chosen_job};
+    client_ask_quietly(verb, &ids, &reply);
+    snprintf(state->notice, sizeof state->notice, "%s", reply.done.text);
+    reply_free(&reply);
+}
+
+static void press(struct screen_state *state, int key)
+{
+    bool confirming = state->confirming;
+    state->confirming = false;
+    state->notice[0] = '\0';
+    const struct top_view *view = state->views[state->view];
+    if (view->press && view->press(key))
+        return;
+    if (key == 'q')
+        state->quitting = true;
+    else if (confirming && key == 'y')
+        act(state, REGUL_CANCEL);
+    else if (key == KEY_DOWN || key == 'j' || key == KEY_UP || key == 'k')
+        choose(state, key == KEY_DOWN || key == 'j' ? 1 : -1);
+    else if (key == KEY_NPAGE || key == KEY_PPAGE)
+        state->first_line += key == KEY_NPAGE ? LINES - 1 : 1 - LINES;
+    else if (key == '\t')
+        state->view = state->views[state->view + 1] ? state->view + 1 : 0;
+    else if ((key == 'h' || key == 'r' || key == 'c') && chosen_line(state) < 0)
+        snprintf(state->notice, sizeof state->notice, "Choose a job with the arrow keys first.");
+    else if (key == 'h' || key == 'r')
+        act(state, key == 'h' ? REGUL_HOLD : REGUL_RELEASE);
+    else
+        state->confirming = key == 'c';
+}
+
+static void note_signal(int number)
+{
+    ending_signal = number;
+}
+
+/* The views get their end, so that a recording is completed. */
+static void catch_endings(void)
+{
+    static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < REGUL_COUNT(endings); i++) {
+        struct sigaction action;
+        if (sigaction(endings[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaction(endings[i], &(struct sigaction){.sa_handler = note_signal}, NULL);
+    }
+}
+
+/* Keys do not move the ticks. */
+static void serve(struct screen_state *state, int64_t interval_ns)
+{
+    int64_t due_ns = regul_now_ns() + interval_ns;
+    while (!state->quitting && !ending_signal && isatty(STDIN_FILENO)) {
+        fetch(state);
+        paint(state);
+        timeout((int)(MAX(due_ns - regul_now_ns() + REGUL_MS, 0) / REGUL_MS));
+        int key = ending_signal ? ERR : getch();
+        if (key != ERR && key != KEY_RESIZE)
+            press(state, key);
+        int64_t now_ns = regul_now_ns();
+        if (now_ns < due_ns)
+            continue;
+        due_ns = now_ns + interval_ns;
+        for (int view = 0; view < state->view_count; view++)
+            if (state->views[view]->tick)
+                state->views[view]->tick();
+    }
+}
+
+int top_screen(const struct top_view *const *views, int first_view, int64_t interval_ns)
+{
+    catch_endings();
+    SCREEN *screen = newterm(NULL, stdout, stdin);
+    if (!screen) {
+        regul_message("cannot drive this terminal. Set TERM, or use 'regul top --once'.");
+        return EXIT_REGUL_FAILED;
+    }
+    cbreak();
+    noecho();
+    curs_set(0);
+    keypad(stdscr, TRUE);
+    set_escdelay(ESCAPE_DELAY_MS);
+    struct screen_state state = {.views = views, .view = first_view};
+    while (views[state.view_count])
+        state.view_count++;
+    if (first_view < state.view_count)
+        serve(&state, interval_ns);
+    endwin();
+    delscreen(screen);
+    free(state.page.lines);
+    for (; *views; views++)
+        if ((*views)->end)
+            (*views)->end();
+    if (ending_signal) {
+        signal(ending_signal, SIG_DFL);
+        raise(ending_signal);
+    }
+    return 0;
+}

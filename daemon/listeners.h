@@ -1,0 +1,19 @@
+/* The folders, locks and sockets that make a process the one daemon of its user, or of the system. */
+#ifndef REGUL_DAEMON_LISTENERS_H
+#define REGUL_DAEMON_LISTENERS_H
+
+#include <stdbool.h>
+
+struct premises {
+    int program_fd;
+    /* The second lies in the state folder of a user's daemon, for sessions with another runtime folder. */
+    int queue_fds[2];
+};
+
+/* Takes the locks, enters the state folder and opens the queue and the sockets. Returns false after printing
+ * why it cannot. */
+bool premises_open(struct premises *premises, bool system);
+
+void premises_close(bool system);
+
+#endif

@@ -1,0 +1,18 @@
+/* The queue's tables, which docs/protocol.md describes. */
+#ifndef REGUL_DAEMON_QUEUE_SCHEMA_H
+#define REGUL_DAEMON_QUEUE_SCHEMA_H
+
+#define SCHEMA_VERSION 1
+
+/* enum regul_job_state, for use within SQL. */
+#define SQL_WAITING "0"
+#define SQL_QUEUED "1"
+#define SQL_DONE "3"
+#define SQL_SKIPPED "7"
+
+/* What a row costs its owner besides its text. */
+#define ROW_BYTES 200
+
+extern const char schema_sql[];
+
+#endif

@@ -1,0 +1,77 @@
+#include "daemon/sched/cpumap.h"
+
+#include <errno.h>
+#include <hwloc.h>
+#include <stdbool.h>
+
+static bool same_core(hwloc_obj_t a, hwloc_obj_t b)
+{
+    return a->parent == b->parent && a->parent->type == HWLOC_OBJ_CORE;
+}
+
+static hwloc_obj_t last_cache(hwloc_obj_t pu)
+{
+    hwloc_obj_t found = NULL;
+    for (hwloc_obj_t above = pu; above; above = above->parent)
+        if (hwloc_obj_type_is_dcache(above->type) || (!found && above->type == HWLOC_OBJ_PACKAGE))
+            found = above;
+    return found;
+}
+
+static bool same_node(hwloc_obj_t a, hwloc_obj_t b)
+{
+    return hwloc_bitmap_isequal(a->nodeset, b->nodeset);
+}
+
+/* hwloc lists CPUs so that those which share something follow each other. */
+static int fill(struct cpumap *map, const char *description, const cpu_set_t *allowed)
+{
+    hwloc_topology_t topology;
+    map->count = 0;
+    if (hwloc_topology_init(&topology) < 0)
+        return -EINVAL;
+    hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+    bool loaded = (!description || hwloc_topology_set_synthetic(topology, description) == 0) &&
+                  hwloc_topology_load(topology) == 0;
+    hwloc_obj_t previous = NULL;
+    for (hwloc_obj_t pu = NULL; loaded && (pu = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_PU, pu));) {
+        if (pu->os_index >= CPUMAP_MAX || (allowed && !CPU_ISSET(pu->os_index, allowed)))
+            continue;
+        int index = map->count++;
+        struct cpumap_cpu *cpu = &map->cpus[index];
+        *cpu = (struct cpumap_cpu){(int)pu->os_index, index, index, index};
+        if (previous && same_core(pu, previous))
+            cpu->core = cpu[-1].core;
+        if (previous && last_cache(pu) == last_cache(previous))
+            cpu->cache = cpu[-1].cache;
+        if (previous && same_node(pu, previous))
+            cpu->node = cpu[-1].node;
+        previous = pu;
+    }
+    hwloc_topology_destroy(topology);
+    return map->count ? 0 : -EINVAL;
+}
+
+void cpumap_read(struct cpumap *map, const cpu_set_t *allowed)
+{
+    if (fill(map, NULL, allowed) == 0)
+        return;
+    for (int number = 0; number < CPUMAP_MAX; number++)
+        if (CPU_ISSET(number, allowed)) {
+            map->cpus[map->count] = (struct cpumap_cpu){.number = number, .core = map->count};
+            map->count++;
+        }
+}
+
+int cpumap_imagine(struct cpumap *map, const char *description)
+{
+    return fill(map, description, NULL);
+}
+
+void cpumap_neighbours(const struct cpumap *map, int index, cpu_set_t *cpus)
+{
+    CPU_ZERO(cpus);
+    for (const struct cpumap_cpu *cpu = map->cpus; cpu < map->cpus + map->count; cpu++)
+        if (cpu->cache == map->cpus[index].cache && cpu->node == map->cpus[index].node)
+            CPU_SET(cpu->number, cpus);
+}

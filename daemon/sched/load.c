@@ -1,0 +1,108 @@
+#include "daemon/sched/load.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "daemon/sched/state.h"
+
+#define SAMPLES 5
+
+struct cpu_times {
+    int64_t busy_ns, idle_ns;
+};
+
+static double samples[SAMPLES]; /* in cores, the latest first */
+static int64_t sampled_at_ns, disowned_ns;
+static bool full;
+
+static bool read_times(struct cpu_times *times)
+{
+    enum {
+        USER,
+        NICE,
+        SYSTEM,
+        IDLE,
+        IOWAIT,
+        IRQ,
+        SOFTIRQ,
+        COLUMNS
+    };
+    FILE *file = fopen("/proc/stat", "re");
+    if (!file)
+        return false;
+    cpu_set_t ours;
+    CPU_ZERO(&ours);
+    for (int i = 0; i < board.map.count; i++)
+        CPU_SET(board.map.cpus[i].number, &ours);
+    int64_t tick_ns = REGUL_SECOND / sysconf(_SC_CLK_TCK);
+    char line[512];
+    while (fgets(line, sizeof line, file) && strncmp(line, "cpu", 3) == 0) {
+        char *at = line + 3;
+        long number = *at == ' ' ? CPUMAP_MAX : strtol(at, &at, 10);
+        if (number >= CPUMAP_MAX || !CPU_ISSET(number, &ours))
+            continue;
+        for (int column = USER; column < COLUMNS; column++)
+            *(column == IDLE || column == IOWAIT ? &times->idle_ns : &times->busy_ns) +=
+                strtoll(at, &at, 10) * tick_ns;
+    }
+    fclose(file);
+    return true;
+}
+
+static int by_value(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* The median passes over the moments in which a program or job starts or ends. */
+static void conclude(void)
+{
+    double sorted[SAMPLES];
+    memcpy(sorted, samples, sizeof sorted);
+    qsort(sorted, SAMPLES, sizeof *sorted, by_value);
+    board.other_load = sorted[SAMPLES / 2];
+    /* On a full machine the other load gets less than it wants. */
+    board.other_cores = (int)(board.other_load + (full ? 0.7 : 0.5));
+}
+
+void load_note(int64_t other_ns, int64_t idle_ns, int64_t elapsed_ns)
+{
+    double sample = (double)MAX(other_ns - disowned_ns, 0) / elapsed_ns;
+    disowned_ns = 0;
+    for (int64_t i = MIN(MAX(elapsed_ns / TICK_NS, 1), SAMPLES); i > 0; i--) {
+        memmove(samples + 1, samples, sizeof samples - sizeof *samples);
+        samples[0] = sample;
+    }
+    /* With a core standing idle, a load that has gone is forgotten at once. */
+    for (int i = 1; i < SAMPLES && 2 * idle_ns > elapsed_ns; i++)
+        samples[i] = MIN(samples[i], sample);
+    full = 10 * idle_ns < elapsed_ns;
+    conclude();
+}
+
+void load_disown(int64_t cpu_ns, int64_t age_ns)
+{
+    if (age_ns <= 0)
+        return;
+    double cores = (double)cpu_ns / age_ns;
+    int64_t unsampled_ns = MIN(board.now_ns - sampled_at_ns, age_ns);
+    disowned_ns += (int64_t)(cores * unsampled_ns);
+    for (int i = 0; i < SAMPLES && unsampled_ns + i * TICK_NS < age_ns; i++)
+        samples[i] = MAX(samples[i] - cores, 0);
+    conclude();
+}
+
+void load_measure(int64_t managed_ns)
+{
+    static struct cpu_times before;
+    struct cpu_times now = {0};
+    if (!read_times(&now))
+        return;
+    if (sampled_at_ns && board.now_ns > sampled_at_ns)
+        load_note(now.busy_ns - before.busy_ns - managed_ns, now.idle_ns - before.idle_ns,
+                  board.now_ns - sampled_at_ns);
+    before = now;
+    sampled_at_ns = board.now_ns;
+}

@@ -1,0 +1,98 @@
+#include "daemon/sched/placement.h"
+
+#include <string.h>
+
+void placement_begin(struct placement *placement, const struct cpumap *map)
+{
+    memset(placement, 0, sizeof *placement);
+    placement->map = map;
+    for (int i = 0; i < map->count; i++)
+        placement->free_of_cache[map->cpus[i].cache]++;
+}
+
+static void take(struct placement *placement, int index, bool memory_bound)
+{
+    const struct cpumap_cpu *cpu = &placement->map->cpus[index];
+    placement->taken[index] = true;
+    placement->taken_of_core[cpu->core]++;
+    placement->free_of_cache[cpu->cache]--;
+    placement->bound_cache[cpu->cache] |= memory_bound;
+    placement->bound_node[cpu->node] |= memory_bound;
+}
+
+/* Ranks a CPU by wishes in falling order of weight, after an empty core and before an empty cache. */
+static int rank(const struct placement *placement, const struct cpumap_cpu *cpu, const bool wishes[static 4])
+{
+    int value = CPUMAP_MAX - placement->taken_of_core[cpu->core];
+    for (int i = 0; i < 4; i++)
+        value = 2 * value + wishes[i];
+    return value * (CPUMAP_MAX + 1) + placement->free_of_cache[cpu->cache];
+}
+
+void placement_keep(struct placement *placement, cpu_set_t *cpus, int cores, bool memory_bound)
+{
+    for (int i = 0; i < placement->map->count; i++) {
+        if (!CPU_ISSET(i, cpus))
+            continue;
+        if (cores > 0 && !placement->taken_of_core[placement->map->cpus[i].core]) {
+            take(placement, i, memory_bound);
+            cores--;
+        } else {
+            CPU_CLR(i, cpus);
+        }
+    }
+}
+
+void placement_grow(struct placement *placement, cpu_set_t *cpus, int cores, bool memory_bound)
+{
+    const struct cpumap *map = placement->map;
+    int missing = cores - CPU_COUNT(cpus);
+    if (missing <= 0)
+        return;
+    bool own_core[CPUMAP_MAX] = {0}, own_cache[CPUMAP_MAX] = {0}, own_node[CPUMAP_MAX] = {0};
+    for (int i = 0; i < map->count; i++)
+        if (CPU_ISSET(i, cpus))
+            own_core[map->cpus[i].core] = own_cache[map->cpus[i].cache] = own_node[map->cpus[i].node] = true;
+    for (; missing > 0; missing--) {
+        int best = -1, best_rank = -1;
+        for (int i = 0; i < map->count; i++) {
+            const struct cpumap_cpu *cpu = &map->cpus[i];
+            bool wishes[] = {own_core[cpu->core], own_node[cpu->node], own_cache[cpu->cache],
+                             !placement->had_job[i]};
+            int value = placement->taken[i] ? -1 : rank(placement, cpu, wishes);
+            if (value > best_rank) {
+                best = i;
+                best_rank = value;
+            }
+        }
+        if (best < 0)
+            return;
+        take(placement, best, memory_bound);
+        CPU_SET(best, cpus);
+        const struct cpumap_cpu *cpu = &map->cpus[best];
+        own_core[cpu->core] = own_cache[cpu->cache] = own_node[cpu->node] = true;
+    }
+}
+
+int placement_job(struct placement *placement, int previous, bool calm_only)
+{
+    const struct cpumap *map = placement->map;
+    const struct cpumap_cpu *before = previous >= 0 ? &map->cpus[previous] : NULL;
+    int best = -1, best_rank = -1;
+    for (int i = 0; i < map->count; i++) {
+        const struct cpumap_cpu *cpu = &map->cpus[i];
+        if (placement->taken[i] || (calm_only && placement->bound_node[cpu->node]))
+            continue;
+        bool wishes[] = {before ? before->node == cpu->node : !placement->bound_node[cpu->node],
+                         !placement->bound_cache[cpu->cache], before && before->cache == cpu->cache,
+                         i == previous || !placement->had_job[i]};
+        int value = 2 * rank(placement, cpu, wishes) + (i == previous);
+        if (value > best_rank) {
+            best = i;
+            best_rank = value;
+        }
+    }
+    if (best >= 0)
+        take(placement, best, false);
+    return best;
+}

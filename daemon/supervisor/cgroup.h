@@ -1,0 +1,26 @@
+/* Cgroups: version 2's freezer, which a job cannot see or slip past, and either version's memory limits. */
+#ifndef REGUL_DAEMON_SUPERVISOR_CGROUP_H
+#define REGUL_DAEMON_SUPERVISOR_CGROUP_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Writes the folder of the caller's own cgroup under a version 1 controller, or with NULL in version 2.
+ * Returns false if there is none. */
+bool cgroup_find_own(char folder[static PATH_MAX], const char *controller);
+
+/* Makes a cgroup and forks into it, in a process with one thread. Returns as fork does, and gives the parent
+ * a descriptor for cgroup_freeze. After a failure no cgroup is left. */
+pid_t cgroup_fork(const char *folder, int *freezer_fd);
+
+bool cgroup_freeze(int freezer_fd, bool frozen);
+
+/* Thaws a cgroup, and removes it if it is empty. An empty name does nothing. */
+void cgroup_release(const char *folder);
+
+/* What the limits of this cgroup and those above it leave, counting cached file pages as free. */
+int64_t cgroup_free_bytes(const char *folder);
+
+#endif

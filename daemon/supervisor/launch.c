@@ -1,0 +1,90 @@
+#include "daemon/supervisor/launch.h"
+
+#include <errno.h>
+#include <grp.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "libregul/store/region_stats.h"
+#include "libregul/ipc/link.h"
+#include "libregul/base/message.h"
+
+_Noreturn static void fail(int status, const char *what, const char *name)
+{
+    regul_message("cannot %s '%s': %s", what, name, strerror(errno));
+    _exit(status);
+}
+
+static char **vector_of(struct regul_bytes strings)
+{
+    size_t count = 0;
+    for (const char *at = NULL; (at = regul_next_string(strings, at));)
+        count++;
+    char **vector = calloc(count + 1, sizeof *vector);
+    if (!vector)
+        fail(125, "start", "the job");
+    count = 0;
+    for (const char *at = NULL; (at = regul_next_string(strings, at));)
+        vector[count++] = (char *)at;
+    return vector;
+}
+
+static bool become_owner(const struct regul_launch *launch)
+{
+    gid_t *groups = malloc(launch->groups.size + 1);
+    if (!groups)
+        return false;
+    memcpy(groups, launch->groups.data, launch->groups.size);
+    bool done = setgroups(launch->groups.size / sizeof *groups, groups) == 0 &&
+                setresgid(launch->gid, launch->gid, launch->gid) == 0 &&
+                setresuid(launch->uid, launch->uid, launch->uid) == 0;
+    free(groups);
+    return done;
+}
+
+static void limit_open_files(int64_t most)
+{
+    struct rlimit limit;
+    if (most && getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, limit.rlim_max});
+}
+
+/* A job is no part of the 'regul run' from within which it was started. */
+static void set_environment(const struct regul_launch *launch)
+{
+    environ = vector_of(launch->environment);
+    unsetenv(REGUL_SOCKET_VARIABLE);
+    unsetenv(REGUL_LEDGER_VARIABLE);
+    char number[24];
+    snprintf(number, sizeof number, "%" PRId64, launch->id);
+    if (launch->id)
+        setenv(REGUL_JOB_VARIABLE, number, 1);
+}
+
+void launch_job(const struct regul_launch *launch)
+{
+    regul_message_prefix = "regul";
+    closefrom(STDERR_FILENO + 1);
+    setsid();
+    limit_open_files(launch->open_files);
+    if (launch->switch_user && !become_owner(launch))
+        fail(125, "take on the rights of", "the job's owner");
+    if (*launch->folder) {
+        umask(launch->umask);
+        if (chdir(launch->folder) < 0)
+            fail(125, "enter the job's folder", launch->folder);
+    }
+    set_environment(launch);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    char **argv = vector_of(launch->command);
+    const char *program = argv[0] ? argv[0] : "";
+    execvp(program, argv);
+    fail(errno == ENOENT ? 127 : 126, "run", program);
+}

@@ -1,0 +1,301 @@
+#include "daemon/supervisor/supervisor.h"
+
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "daemon/supervisor/cgroup.h"
+#include "daemon/supervisor/launch.h"
+#include "daemon/supervisor/process.h"
+#include "daemon/supervisor/tree.h"
+#include "libregul/base/message.h"
+#include "libregul/base/util.h"
+
+#define NEVER INT64_MAX
+#define GRACE_NS (2 * REGUL_SECOND)
+#define KILL_AGAIN_NS (100 * REGUL_MS)
+#define FIRST_RECHECK_NS (500 * REGUL_US)
+
+static struct regul_launch launch;
+static struct regul_record record;
+static int daemon_fd = REGUL_KEEPER_DAEMON_FD, freezer_fd = -1, counter_fd = -1;
+static cpu_set_t all_cpus, job_cpus;
+static bool running, ending, program_ended, first_reaped;
+static int64_t running_since_ns, recheck_delay_ns;
+static int64_t lease_ends_ns = NEVER, recheck_at_ns = NEVER, kill_at_ns = NEVER;
+static int settled_checks;
+
+static void bring_record_up_to_date(void)
+{
+    int64_t now_ns = regul_now_ns(), cpu_ns;
+    if (running)
+        record.run_ns += now_ns - running_since_ns;
+    running_since_ns = now_ns;
+    tree_measure(&cpu_ns, &record.resident_bytes);
+    record.cpu_ns = MAX(record.cpu_ns, cpu_ns);
+    record.counted = counter_fd >= 0 && read(counter_fd, &record.cache_misses, sizeof(int64_t)) > 0;
+    if (!program_ended)
+        record.fill_cpu_ns = record.cpu_ns;
+}
+
+static int save_record(void)
+{
+    int error = regul_write_record(REGUL_KEEPER_RECORD_FD, &record);
+    return error ? error : fdatasync(REGUL_KEEPER_RECORD_FD) < 0 ? -errno : 0;
+}
+
+_Noreturn static void finish(void)
+{
+    bring_record_up_to_date();
+    cgroup_release(record.cgroup);
+    record.ended = true;
+    record.ended_at_ns = regul_clock_ns(CLOCK_REALTIME);
+    while (save_record() == -ENOSPC && record.pid > 0) /* some file systems need space even to overwrite */
+        sleep(1);
+    _exit(0);
+}
+
+/* The children inherit the counter, it starts at their exec, and reading it here sums them all. */
+static int open_miss_counter(void)
+{
+    struct perf_event_attr event = {.type = PERF_TYPE_HARDWARE,
+                                    .size = sizeof event,
+                                    .disabled = 1,
+                                    .config = PERF_COUNT_HW_CACHE_MISSES,
+                                    .inherit = 1,
+                                    .enable_on_exec = 1,
+                                    .exclude_kernel = 1,
+                                    .exclude_hv = 1};
+    return (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+/* The record reaches the disk first, so that no later daemon runs the job again. */
+static void start_job(void)
+{
+    record.started = true;
+    record.cgroup = launch.cgroup;
+    int error = save_record();
+    if (!error) {
+        counter_fd = launch.id ? open_miss_counter() : -1;
+        record.pid = *launch.cgroup ? cgroup_fork(launch.cgroup, &freezer_fd) : -1;
+        if (record.pid < 0) {
+            record.cgroup = "";
+            record.pid = fork();
+        }
+        error = record.pid < 0 ? -errno : 0;
+    }
+    if (error) {
+        regul_message("cannot start the job: %s", strerror(-error));
+        record.status = W_EXITCODE(125, 0);
+        finish();
+    }
+    if (record.pid == 0) {
+        sched_setaffinity(0, sizeof job_cpus, &job_cpus);
+        launch_job(&launch);
+    }
+    if (freezer_fd < 0)
+        tree_set_leader(record.pid);
+}
+
+static void run(const cpu_set_t *cpus)
+{
+    bool moved = !CPU_EQUAL(cpus, &job_cpus);
+    job_cpus = *cpus;
+    bool fresh = !record.started;
+    if (fresh)
+        start_job();
+    else if (moved)
+        tree_move(cpus);
+    if (running)
+        return;
+    if (freezer_fd >= 0)
+        cgroup_freeze(freezer_fd, false);
+    if (!fresh)
+        tree_continue();
+    running = true;
+    running_since_ns = regul_now_ns();
+    lease_ends_ns = recheck_at_ns = NEVER;
+}
+
+/* A process that was forking when the signal came has a child that only a later look finds. */
+static void stop_by_signals(void)
+{
+    settled_checks = tree_stop() ? settled_checks + 1 : 0;
+    recheck_at_ns = settled_checks >= 2 ? NEVER : regul_now_ns() + recheck_delay_ns;
+    recheck_delay_ns = MIN(2 * recheck_delay_ns, REGUL_SECOND);
+}
+
+static void stop(int64_t lease_ns)
+{
+    if (ending || !record.started)
+        return;
+    int64_t now_ns = regul_now_ns();
+    lease_ends_ns = lease_ns ? now_ns + lease_ns : NEVER;
+    if (!running)
+        return;
+    running = false;
+    record.run_ns += now_ns - running_since_ns;
+    settled_checks = 0;
+    recheck_delay_ns = FIRST_RECHECK_NS;
+    if (freezer_fd < 0 || !cgroup_freeze(freezer_fd, true))
+        stop_by_signals();
+}
+
+static void end_job(bool *cause)
+{
+    if (ending)
+        return;
+    ending = *cause = true;
+    if (!record.started)
+        finish();
+    tree_signal(SIGTERM);
+    run(&job_cpus);
+    kill_at_ns = regul_now_ns() + GRACE_NS;
+}
+
+static void reap(void)
+{
+    int status;
+    pid_t pid;
+    while ((pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0)
+        if (pid == record.pid && !first_reaped) {
+            record.status = status;
+            first_reaped = true;
+            tree_set_leader(0);
+        }
+    if (pid < 0 && errno == ECHILD && record.started)
+        finish();
+}
+
+static void read_signals(int fd)
+{
+    struct signalfd_siginfo signal;
+    while (read(fd, &signal, sizeof signal) > 0) {
+        reap();
+        if (signal.ssi_signo == REGUL_PROGRAM_ENDED_SIGNAL || signal.ssi_signo == SIGTERM) {
+            bring_record_up_to_date();
+            program_ended = true;
+        }
+        if (signal.ssi_signo == SIGTERM)
+            end_job(&record.cancelled);
+    }
+}
+
+static void obey(const struct regul_order *order)
+{
+    if (order->action == REGUL_ORDER_RUN) {
+        run(CPU_COUNT(&order->cpus) ? &order->cpus : &all_cpus);
+    } else if (order->action == REGUL_ORDER_STOP) {
+        stop(order->lease_ns);
+    } else if (order->action == REGUL_ORDER_END) {
+        end_job(&record.cancelled);
+    } else if (order->action == REGUL_ORDER_REPORT) {
+        bring_record_up_to_date();
+        regul_send_packet(daemon_fd, &regul_record_layout, &record);
+    }
+}
+
+static void lose_daemon(void)
+{
+    if (daemon_fd >= 0)
+        close(daemon_fd);
+    daemon_fd = -1;
+    run(&all_cpus);
+}
+
+static void read_order(void)
+{
+    char packet[REGUL_PACKET_BYTES];
+    struct regul_order order;
+    ssize_t size = recv(daemon_fd, packet, sizeof packet, MSG_DONTWAIT);
+    if (size == 0 || (size < 0 && errno != EAGAIN))
+        lose_daemon();
+    else if (size > 0 && regul_decode(packet, size, &regul_order_layout, &order) == 0)
+        obey(&order);
+}
+
+/* Only the daemon's user can enter the folder that holds the socket. */
+static void accept_daemon(void)
+{
+    int fd = accept4(REGUL_KEEPER_LISTENER_FD, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (fd < 0)
+        return;
+    lose_daemon();
+    daemon_fd = fd;
+}
+
+static int64_t timeout_at_ns(void)
+{
+    return launch.timeout_ns && running && !ending ? running_since_ns + launch.timeout_ns - record.run_ns
+                                                   : NEVER;
+}
+
+/* Returns the time until the next one. */
+static struct timespec meet_deadlines(void)
+{
+    int64_t now_ns = regul_now_ns();
+    if (now_ns >= lease_ends_ns)
+        run(&job_cpus);
+    if (now_ns >= recheck_at_ns)
+        stop_by_signals();
+    if (now_ns >= timeout_at_ns())
+        end_job(&record.timed_out);
+    if (now_ns >= kill_at_ns) {
+        tree_signal(SIGKILL);
+        kill_at_ns = now_ns + KILL_AGAIN_NS;
+    }
+    int64_t next_ns = MIN(MIN(lease_ends_ns, recheck_at_ns), MIN(timeout_at_ns(), kill_at_ns));
+    int64_t wait_ns = MIN(MAX(next_ns - now_ns, 0), 3600 * REGUL_SECOND);
+    return (struct timespec){wait_ns / REGUL_SECOND, wait_ns % REGUL_SECOND};
+}
+
+static bool read_launch(void)
+{
+    struct stat status;
+    if (fstat(REGUL_KEEPER_LAUNCH_FD, &status) < 0)
+        return false;
+    void *frame = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, REGUL_KEEPER_LAUNCH_FD, 0);
+    return frame != MAP_FAILED && regul_decode(frame, status.st_size, &regul_launch_layout, &launch) == 0;
+}
+
+int keeper_main(void)
+{
+    sigset_t all;
+    sigfillset(&all);
+    int signal_fd = signalfd(-1, &all, SFD_NONBLOCK | SFD_CLOEXEC);
+    if (signal_fd < 0 || !read_launch() || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0) {
+        regul_message("cannot keep a job: only regul itself can use --keep.");
+        return 125;
+    }
+    prctl(PR_SET_NAME, "regul-keeper");
+    record.cgroup = "";
+    if (launch.dies_with && (prctl(PR_SET_PDEATHSIG, SIGTERM) < 0 || getppid() != launch.dies_with))
+        end_job(&record.cancelled);
+    int64_t open_files = process_allow_many_files();
+    launch.open_files = launch.open_files ? launch.open_files : open_files;
+    sched_getaffinity(0, sizeof all_cpus, &all_cpus);
+
+    for (;;) {
+        process_stay_prompt();
+        struct timespec wait = meet_deadlines();
+        struct pollfd sources[] = {{signal_fd, POLLIN, 0},
+                                   {daemon_fd, POLLIN, 0},
+                                   {launch.id ? REGUL_KEEPER_LISTENER_FD : -1, POLLIN, 0}};
+        ppoll(sources, REGUL_COUNT(sources), &wait, NULL);
+        if (sources[0].revents)
+            read_signals(signal_fd);
+        else if (sources[1].revents)
+            read_order();
+        else if (sources[2].revents)
+            accept_daemon();
+    }
+}

@@ -1,0 +1,251 @@
+#include "daemon/supervisor/tree.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "daemon/supervisor/process.h"
+#include "libregul/base/util.h"
+
+struct member {
+    pid_t pid;
+    int fd;
+    int tripwire[2]; /* a pipe whose closing sends it SIGCONT, or -1 */
+    bool stopped;
+    struct process_status status; /* at the last survey */
+};
+
+/* Parents come before their children. */
+static struct member *members;
+static size_t count, capacity;
+static pid_t leader;
+
+static struct member *find(pid_t pid)
+{
+    for (size_t i = 0; i < count; i++)
+        if (members[i].pid == pid)
+            return &members[i];
+    return NULL;
+}
+
+static void disarm(struct member *member)
+{
+    for (int end = 0; end < 2; end++) {
+        if (member->tripwire[end] >= 0)
+            close(member->tripwire[end]);
+        member->tripwire[end] = -1;
+    }
+}
+
+/* Whichever end closes first, the other signals its owner. The owner is named by pid, so the signal is
+ * switched on only once the process has proved to be still there. */
+static bool arm(struct member *member)
+{
+    int *ends = member->tripwire;
+    if (ends[0] >= 0)
+        return true;
+    bool armed = pipe2(ends, O_CLOEXEC) == 0;
+    for (int end = 0; end < 2 && armed; end++)
+        armed = fcntl(ends[end], F_SETOWN, member->pid) == 0 && fcntl(ends[end], F_SETSIG, SIGCONT) == 0 &&
+                process_signal(member->fd, 0) && fcntl(ends[end], F_SETFL, O_ASYNC) == 0;
+    if (!armed)
+        disarm(member);
+    return armed;
+}
+
+static void stop_member(struct member *member)
+{
+    if (arm(member) && process_signal(member->fd, SIGSTOP))
+        member->stopped = true;
+}
+
+/* Reads every member's status, and forgets those that are gone. */
+static void survey(void)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (process_read(members[i].fd, &members[i].status) || process_signal(members[i].fd, 0)) {
+            members[kept++] = members[i];
+        } else {
+            disarm(&members[i]);
+            close(members[i].fd);
+        }
+    }
+    count = kept;
+}
+
+/* A member that is still there after its child was read had that pid when the child named it. */
+static bool is_ours(pid_t parent)
+{
+    const struct member *member = find(parent);
+    struct process_status status;
+    return parent == getpid() || (member && process_read(member->fd, &status));
+}
+
+static bool make_room(void)
+{
+    if (count < capacity)
+        return true;
+    struct member *larger = reallocarray(members, 2 * capacity + 16, sizeof *members);
+    if (!larger)
+        return false;
+    members = larger;
+    capacity = 2 * capacity + 16;
+    return true;
+}
+
+static void consider(pid_t pid, bool stop)
+{
+    if (pid <= 0 || find(pid))
+        return;
+    struct member member = {.pid = pid, .fd = process_open(pid), .tripwire = {-1, -1}};
+    if (member.fd < 0)
+        return;
+    if (!process_read(member.fd, &member.status) || !is_ours(member.status.parent) || !make_room()) {
+        close(member.fd);
+        return;
+    }
+    if (stop)
+        stop_member(&member);
+    members[count++] = member;
+}
+
+static DIR *open_folder(int parent_fd, const char *name)
+{
+    int fd = openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    if (fd >= 0 && !folder)
+        close(fd);
+    return folder;
+}
+
+/* Returns the next entry that is a number, or 0 after closing the folder. */
+static pid_t next_pid(DIR *folder)
+{
+    if (!folder)
+        return 0;
+    for (struct dirent *entry; (entry = readdir(folder));) {
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (pid > 0)
+            return pid;
+    }
+    closedir(folder);
+    return 0;
+}
+
+static void consider_children(int parent_fd, const char *tasks, bool stop)
+{
+    DIR *folder = open_folder(parent_fd, tasks);
+    char *word = NULL;
+    size_t size = 0;
+    for (pid_t thread; (thread = next_pid(folder));) {
+        char name[32];
+        snprintf(name, sizeof name, "%d/children", (int)thread);
+        int fd = openat(dirfd(folder), name, O_RDONLY | O_CLOEXEC);
+        FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
+        while (file && getdelim(&word, &size, ' ', file) > 0)
+            consider((pid_t)strtol(word, NULL, 10), stop);
+        if (file)
+            fclose(file);
+        else if (fd >= 0)
+            close(fd);
+    }
+    free(word);
+}
+
+/* The slow way, for a kernel that lists no children. */
+static void consider_everybody(bool stop)
+{
+    size_t before;
+    do {
+        before = count;
+        DIR *folder = open_folder(AT_FDCWD, "/proc");
+        for (pid_t pid; (pid = next_pid(folder));)
+            consider(pid, stop);
+    } while (count > before);
+}
+
+static void discover(bool stop)
+{
+    survey();
+    if (access("/proc/thread-self/children", R_OK) < 0) {
+        consider_everybody(stop);
+        return;
+    }
+    consider_children(AT_FDCWD, "/proc/self/task", stop);
+    for (size_t i = 0; i < count; i++)
+        consider_children(members[i].fd, "task", stop);
+}
+
+/* The group's tripwire stays for good. It holds the group itself, not its number. */
+void tree_set_leader(pid_t pid)
+{
+    int ends[2];
+    bool armed = pid && pipe2(ends, O_CLOEXEC) == 0;
+    for (int end = 0; end < 2 && armed; end++)
+        armed = fcntl(ends[end], F_SETOWN, -pid) == 0 && fcntl(ends[end], F_SETSIG, SIGCONT) == 0 &&
+                fcntl(ends[end], F_SETFL, O_ASYNC) == 0;
+    leader = armed ? pid : 0;
+}
+
+/* The group goes first, because a process that is woken to stop may take the CPU from the caller. */
+bool tree_stop(void)
+{
+    bool settled = true;
+    if (leader)
+        kill(-leader, SIGSTOP);
+    for (size_t i = 0; i < count; i++)
+        stop_member(&members[i]);
+    discover(true);
+    for (size_t i = 0; i < count; i++)
+        settled = settled && (!members[i].stopped || strchr("TtZX", members[i].status.state));
+    return settled;
+}
+
+/* Children go first, so that a shell with job control does not find one of them stopped. */
+void tree_continue(void)
+{
+    for (size_t i = count; i-- > 0;) {
+        if (members[i].stopped)
+            process_signal(members[i].fd, SIGCONT);
+        members[i].stopped = false;
+    }
+    if (leader)
+        kill(-leader, SIGCONT);
+}
+
+void tree_signal(int signal)
+{
+    discover(false);
+    for (size_t i = 0; i < count; i++)
+        process_signal(members[i].fd, signal);
+}
+
+void tree_move(const cpu_set_t *cpus)
+{
+    discover(false);
+    for (size_t i = 0; i < count; i++) {
+        DIR *folder = open_folder(members[i].fd, "task");
+        for (pid_t thread; (thread = next_pid(folder));)
+            sched_setaffinity(thread, sizeof *cpus, cpus);
+    }
+}
+
+void tree_measure(int64_t *cpu_ns, int64_t *resident_bytes)
+{
+    struct rusage reaped = {0};
+    getrusage(RUSAGE_CHILDREN, &reaped);
+    *cpu_ns = (reaped.ru_utime.tv_sec + reaped.ru_stime.tv_sec) * REGUL_SECOND +
+              (reaped.ru_utime.tv_usec + reaped.ru_stime.tv_usec) * REGUL_US;
+    *resident_bytes = 0;
+    discover(false);
+    for (size_t i = 0; i < count; i++) {
+        *cpu_ns += members[i].status.cpu_ns + members[i].status.reaped_cpu_ns;
+        *resident_bytes += members[i].status.resident_bytes;
+    }
+}

@@ -1,0 +1,29 @@
+/* All descendants of the calling process, which must be a subreaper so that orphans stay among them. No
+ * signal goes to a pid that may have been used again. If the caller dies, even by SIGKILL, the kernel
+ * continues whatever it had stopped. */
+#ifndef REGUL_DAEMON_SUPERVISOR_TREE_H
+#define REGUL_DAEMON_SUPERVISOR_TREE_H
+
+#include <sched.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Names the caller's child that leads a process group, so that one signal stops most of the tree. Give 0 once
+ * that child is reaped, since its number may then be used again. */
+void tree_set_leader(pid_t pid);
+
+/* Stops them. Returns false if one may still be about to fork, so that the caller should repeat it. */
+bool tree_stop(void);
+
+void tree_continue(void);
+
+void tree_signal(int signal);
+
+/* Sets the affinity of every thread. */
+void tree_move(const cpu_set_t *cpus);
+
+/* Includes the CPU time of those that have ended. */
+void tree_measure(int64_t *cpu_ns, int64_t *resident_bytes);
+
+#endif

@@ -1,0 +1,13 @@
+/* Turns a symbol into the name that users know. */
+#ifndef REGUL_BASE_FUNCTION_NAME_H
+#define REGUL_BASE_FUNCTION_NAME_H
+
+#include <stddef.h>
+
+/* Writes the function's name: demangled, and without its parameters or a suffix such as "._omp_fn.0". */
+void regul_function_name(const char *symbol, char *name, size_t size);
+
+/* The same at any length. Returns NULL if there is no memory, and otherwise the caller frees it. */
+char *regul_whole_function_name(const char *symbol);
+
+#endif

@@ -1,0 +1,35 @@
+/* The clock, and the small helpers that every folder needs. */
+#ifndef REGUL_BASE_UTIL_H
+#define REGUL_BASE_UTIL_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/param.h> /* MIN and MAX */
+#include <sys/types.h>
+#include <time.h>
+
+#define REGUL_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+/* Put before a macro argument in parentheses, it takes them off. */
+#define REGUL_LIST(...) __VA_ARGS__
+
+#define REGUL_US INT64_C(1000)
+#define REGUL_MS INT64_C(1000000)
+#define REGUL_SECOND INT64_C(1000000000)
+
+static inline int64_t regul_clock_ns(clockid_t clock)
+{
+    struct timespec now = {0};
+    clock_gettime(clock, &now);
+    return now.tv_sec * REGUL_SECOND + now.tv_nsec;
+}
+
+static inline int64_t regul_now_ns(void)
+{
+    return regul_clock_ns(CLOCK_MONOTONIC);
+}
+
+/* Reads the start of a file into text and ends it with a zero. Returns its length, or -errno. */
+ssize_t regul_read_file(const char *path, char *text, size_t size);
+
+#endif

@@ -1,0 +1,155 @@
+#include "libregul/config/config.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "libregul/config/exempt.h"
+#include "libregul/config/ini.h"
+#include "libregul/base/paths.h"
+
+#define MAX_SETTINGS 32
+#define VALUE_BYTES 64
+
+/* One file's [run] section, in the order of regul_setting_table. */
+struct layer {
+    char values[MAX_SETTINGS][VALUE_BYTES];
+    struct regul_settings parsed;
+    char problem[128];
+};
+
+/* The paths are kept, because the program may change its environment while another thread asks. */
+static struct {
+    bool obeyed;
+    char *system_on, *user_on, *user_off;
+} switches;
+
+static const char *take_setting(struct layer *layer, const char *key, const char *value)
+{
+    for (int i = 0; i < MAX_SETTINGS && regul_setting_table[i].option; i++) {
+        const struct regul_setting *setting = &regul_setting_table[i];
+        if (strcmp(key, setting->option) != 0)
+            continue;
+        if (strlen(value) >= VALUE_BYTES || !setting->parse(&layer->parsed, value)) {
+            snprintf(layer->problem, sizeof layer->problem, "expected %s", setting->expected);
+            return layer->problem;
+        }
+        snprintf(layer->values[i], VALUE_BYTES, "%s", value);
+        return regul_settings_conflict(&layer->parsed);
+    }
+    return "no such setting; 'regul run --help' lists them";
+}
+
+static const char *take_line(void *layer, const char *section, const char *key, const char *value)
+{
+    if (strcmp(section, "run") == 0)
+        return take_setting(layer, key, value);
+    if (strcmp(section, "exempt") == 0)
+        return regul_exempt_add(key, value);
+    if (strcmp(section, "daemon") == 0)
+        return NULL;
+    if (!section[0] && strcmp(key, "version") == 0)
+        return strcmp(value, "1") == 0 ? NULL : "this release reads version 1";
+    return "expected [run], [exempt] or [daemon] as the heading above it";
+}
+
+static int read_layer(struct layer *layer, enum regul_folder folder, char *error, size_t size)
+{
+    char path[PATH_MAX];
+    /* After su, HOME may be a folder that this user cannot enter. */
+    if (regul_path(path, sizeof path, folder, REGUL_CONFIG_FILE) < 0 ||
+        (folder == REGUL_USER_CONFIG && access(path, F_OK) < 0))
+        return 0;
+    int result = regul_ini_read(path, take_line, layer, error, size);
+    return result == -ENOENT ? 0 : result;
+}
+
+static bool apply(struct regul_settings *settings, const struct regul_setting *setting, const char *value)
+{
+    struct regul_settings changed = *settings;
+    if (!value[0] || !setting->parse(&changed, value) || regul_settings_conflict(&changed))
+        return false;
+    *settings = changed;
+    return true;
+}
+
+static bool exists(const char *path)
+{
+    return path && access(path, F_OK) == 0;
+}
+
+static bool switched_on(void)
+{
+    return exists(switches.user_on) || (exists(switches.system_on) && !exists(switches.user_off));
+}
+
+static void remember_path(char **kept, enum regul_folder folder, const char *name)
+{
+    char path[PATH_MAX];
+    free(*kept);
+    *kept = regul_path(path, sizeof path, folder, name) == 0 ? strdup(path) : NULL;
+}
+
+/* Returns whether the library is here without anyone having asked for this very program. */
+static bool read_switch(void)
+{
+    remember_path(&switches.system_on, REGUL_SYSTEM_CONFIG, REGUL_LOGIN_FILE);
+    remember_path(&switches.user_on, REGUL_USER_CONFIG, REGUL_LOGIN_FILE);
+    remember_path(&switches.user_off, REGUL_USER_CONFIG, REGUL_OFF_FILE);
+    const char *starter = getenv(REGUL_STARTED_BY_VARIABLE);
+    switches.obeyed = (starter && strcmp(starter, "login") == 0) || switched_on();
+    return switches.obeyed && !(starter && strcmp(starter, "run") == 0);
+}
+
+static int load(struct regul_settings *settings, char *error, size_t size)
+{
+    bool unasked = read_switch();
+    struct layer layers[2] = {{.parsed = regul_default_settings}, {.parsed = regul_default_settings}};
+    *settings = regul_default_settings;
+    regul_exempt_forget();
+    int result = regul_settings_from_environment(settings, error, size);
+    if (result == 0)
+        result = read_layer(&layers[0], REGUL_USER_CONFIG, error, size);
+    if (result == 0)
+        result = read_layer(&layers[1], REGUL_SYSTEM_CONFIG, error, size);
+    if (result < 0)
+        return result;
+    if (regul_settings_conflict(settings)) {
+        snprintf(error, size, "%s", regul_settings_conflict(settings));
+        return -EINVAL;
+    }
+    const struct regul_setting *fold = NULL; /* if nobody has chosen one */
+    bool chosen[MAX_SETTINGS] = {0};
+    for (int rank = 0; rank < 2; rank++) {
+        for (int i = 0; i < MAX_SETTINGS && regul_setting_table[i].option; i++) {
+            const struct regul_setting *setting = &regul_setting_table[i];
+            const char *variable = getenv(setting->variable);
+            chosen[i] =
+                chosen[i] || (variable && *variable) || apply(settings, setting, layers[rank].values[i]);
+            if (strcmp(setting->option, "fold") == 0)
+                fold = chosen[i] ? NULL : setting;
+        }
+    }
+    if (unasked && fold)
+        apply(settings, fold, "turns");
+    return 0;
+}
+
+int regul_config_load(struct regul_settings *settings, char *error, size_t size)
+{
+    int saved_errno = errno;
+    int result = load(settings, error, size);
+    errno = saved_errno;
+    return result;
+}
+
+bool regul_config_disabled(void)
+{
+    int saved_errno = errno;
+    bool disabled = switches.obeyed && !switched_on();
+    errno = saved_errno;
+    return disabled;
+}

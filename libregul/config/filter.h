@@ -1,0 +1,31 @@
+/* The filter file, which leaves functions and phases out of the call paths. */
+#ifndef REGUL_CONFIG_FILTER_H
+#define REGUL_CONFIG_FILTER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define REGUL_FILTER_MAX_BYTES (4 << 20)
+
+struct regul_filter {
+    char *words;
+    struct regul_rule {
+        const char *pattern;
+        bool excludes, files, mangled;
+    } * rules;
+    size_t count;
+};
+
+/* Returns a filter file's text, to be freed, or NULL with a line in error. It checks the rules too. */
+char *regul_filter_read(const char *path, char *error, size_t size);
+
+/* Returns false with a line in error, which begins with the number of the line. Free the filter either way.
+ */
+bool regul_filter_parse(struct regul_filter *filter, const char *text, char *error, size_t size);
+void regul_filter_free(struct regul_filter *filter);
+
+/* The symbol is the name as the linker knows it. The file, with its folder, may be NULL. */
+bool regul_filter_excludes(const struct regul_filter *filter, const char *name, const char *symbol,
+                           const char *file);
+
+#endif

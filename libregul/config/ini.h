@@ -1,0 +1,21 @@
+/* Reads an INI file as people save it: any line ending, a byte order mark, any letter case and spacing,
+ * quotes round a value, and comments after ';' or '#'. It prints nothing, and is safe inside the preloaded
+ * library. */
+#ifndef REGUL_CONFIG_INI_H
+#define REGUL_CONFIG_INI_H
+
+#include <stddef.h>
+
+#define REGUL_INI_MAX_LINE_BYTES 4096
+#define REGUL_INI_MAX_FILE_BYTES (1 << 20)
+
+/* Takes one "key = value". The section and the key are in lower case, with '-' for '_' and for spaces. The
+ * section is "" above the first heading. Returns NULL, or what is wrong, such as "expected yes or no". */
+typedef const char *regul_ini_handler(void *context, const char *section, const char *key, const char *value);
+
+/* Hands over every good line, also those after a mistake. Returns 0, -ENOENT if there is no such file,
+ * -EINVAL for a mistake, or another -errno. On failure, error names the file and the first mistake with its
+ * line. */
+int regul_ini_read(const char *path, regul_ini_handler *handle, void *context, char *error, size_t size);
+
+#endif

@@ -1,0 +1,19 @@
+/* Times and sizes as people write them, in any letter case, with or without a space before the unit. */
+#ifndef REGUL_CONFIG_QUANTITY_H
+#define REGUL_CONFIG_QUANTITY_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define REGUL_MIB (INT64_C(1) << 20)
+
+/* "90", "1.5s", "250 ms", "10m", "2h" or "30 days". A bare number is seconds. */
+bool regul_parse_duration(const char *text, int64_t *ns);
+
+/* "512K", "256 MB" or "1.5GiB", all in powers of 1024. Only 0 needs no unit. */
+bool regul_parse_size(const char *text, int64_t *bytes);
+
+/* A whole decimal number from least to most. */
+bool regul_parse_whole(const char *text, int64_t least, int64_t most, int64_t *value);
+
+#endif

@@ -1,0 +1,37 @@
+/* One event, counted on the thread that opened it. A name that begins with "kernel:" goes to the kernel, and
+ * any other to PAPI. */
+#ifndef REGUL_COUNTERS_COUNTER_H
+#define REGUL_COUNTERS_COUNTER_H
+
+#include "libregul/counters/kernel_event.h"
+#include "libregul/counters/papi_event.h"
+
+enum regul_counter_source {
+    REGUL_COUNTER_CLOSED,
+    REGUL_COUNTER_KERNEL,
+    REGUL_COUNTER_PAPI,
+};
+
+struct regul_counter {
+    enum regul_counter_source source;
+    union {
+        struct regul_kernel_event kernel;
+        struct regul_papi_event papi;
+    };
+};
+
+/* These return -errno on failure. Stopping returns the events since the start. */
+int regul_counter_open(struct regul_counter *counter, const char *name);
+int regul_counter_start(struct regul_counter *counter);
+int64_t regul_counter_stop(struct regul_counter *counter);
+
+/* It may be closed already. */
+void regul_counter_close(struct regul_counter *counter);
+
+/* Opens, starts, stops and closes an event. Returns 0 if it can be counted. */
+int regul_counter_try(const char *name);
+
+/* Says what a failure means, in words that can follow "cannot count EVENT: ". */
+const char *regul_counter_error(int failure);
+
+#endif

@@ -1,0 +1,50 @@
+/* Counts the calling thread's events through perf_event_open, for CPUs that PAPI does not know and
+ * programs that use PAPI themselves. A name is "kernel:" and either one of perf's generic names, such as
+ * "kernel:cache-misses", or the numbers TYPE:CONFIG:CONFIG1 of a perf_event_attr. It counts user mode,
+ * unless it ends in ":k" for kernel mode or ":uk" for both. */
+#ifndef REGUL_COUNTERS_KERNEL_EVENT_H
+#define REGUL_COUNTERS_KERNEL_EVENT_H
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define REGUL_KERNEL_PREFIX "kernel:"
+
+struct regul_kernel_name {
+    const char *name;
+    uint32_t type;
+    uint64_t config;
+    const char *description;
+};
+
+/* The generic events. The last has no name. */
+extern const struct regul_kernel_name regul_kernel_names[];
+
+/* What read() gives, in the kernel's order. */
+struct regul_kernel_reading {
+    uint64_t count, enabled_ns, running_ns;
+};
+
+struct regul_kernel_event {
+    int fd;
+    uint64_t id; /* tells the event from whatever else the program may have put at fd */
+    struct regul_kernel_reading start;
+};
+
+/* Fills in attr for a name. Returns false if it is no name of the kernel's. */
+bool regul_kernel_event_parse(const char *name, struct perf_event_attr *attr);
+
+/* These return -errno on failure: -EBADF if the program has closed the descriptor, which is then left alone.
+ */
+int regul_kernel_event_open(struct regul_kernel_event *event, const char *name);
+int regul_kernel_event_start(struct regul_kernel_event *event);
+int64_t regul_kernel_event_stop(struct regul_kernel_event *event);
+void regul_kernel_event_close(struct regul_kernel_event *event);
+
+/* The events between two readings, scaled for the time that other events had the counter. Returns -EAGAIN if
+ * this one had it for too small a part of the time to tell. */
+int64_t regul_kernel_event_scale(const struct regul_kernel_reading *start,
+                                 const struct regul_kernel_reading *end);
+
+#endif

@@ -1,0 +1,35 @@
+/* Counts the calling thread's events through PAPI, which is loaded at the first use. A process has one PAPI,
+ * and that runs one set of events on a thread, so every call fails with -EBUSY once the program has a use for
+ * PAPI itself. */
+#ifndef REGUL_COUNTERS_PAPI_EVENT_H
+#define REGUL_COUNTERS_PAPI_EVENT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct regul_papi_event {
+    int set;
+    long long at_start;
+    int canary_fd; /* PAPI hides its descriptors. If this one, opened after them, has gone, so have they */
+    ino_t canary_inode;
+};
+
+/* These return -errno on failure: -ELIBACC without PAPI, -ENXIO for an event that it does not know, and
+ * -EBADF if the program has closed descriptors, which are then left alone. */
+int regul_papi_event_open(struct regul_papi_event *event, const char *name);
+int regul_papi_event_start(struct regul_papi_event *event);
+int64_t regul_papi_event_stop(struct regul_papi_event *event);
+void regul_papi_event_close(struct regul_papi_event *event);
+
+/* Drops what belongs to the parent, in a forked child. The event may be NULL. */
+void regul_papi_event_forget(struct regul_papi_event *event);
+
+/* Describes the preset with that number, in a PAPI_event_info_t. Returns false if there is none. */
+struct event_info;
+bool regul_papi_preset(int index, struct event_info *info);
+
+/* Returns NULL if PAPI can count this CPU's events, or else why not. */
+const char *regul_papi_cpu_problem(void);
+
+#endif

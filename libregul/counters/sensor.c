@@ -1,0 +1,104 @@
+#include "libregul/counters/sensor.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/resource.h>
+
+#include "libregul/counters/counter.h"
+
+struct sensor {
+    struct regul_counter counter;
+    int depth;
+    int failure;  /* of the last start */
+    bool no_papi; /* PAPI has failed this thread once, and may still think that it is counting */
+};
+
+static const struct regul_model *used_model;
+static pthread_key_t exit_key;
+static __thread struct sensor mine;
+
+static void close_at_exit(void *sensor)
+{
+    regul_counter_close(&((struct sensor *)sensor)->counter);
+}
+
+/* The inherited counter still counts the parent's thread. */
+static void forget_parent(void)
+{
+    regul_papi_event_forget(mine.counter.source == REGUL_COUNTER_PAPI ? &mine.counter.papi : NULL);
+    if (mine.counter.source == REGUL_COUNTER_KERNEL)
+        regul_counter_close(&mine.counter);
+    mine = (struct sensor){.depth = mine.depth, .failure = mine.depth ? -EAGAIN : 0};
+}
+
+/* Hundreds of threads must not use up the descriptors that the program needs. */
+static bool crowds_program(const struct regul_counter *counter)
+{
+    struct rlimit limit;
+    int fd = counter->source == REGUL_COUNTER_PAPI ? counter->papi.canary_fd : counter->kernel.fd;
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)fd > limit.rlim_cur / 2;
+}
+
+static int open_and_start(const char *name)
+{
+    int result = regul_counter_open(&mine.counter, name);
+    if (result == 0)
+        result = crowds_program(&mine.counter) ? -EMFILE : regul_counter_start(&mine.counter);
+    if (result < 0)
+        regul_counter_close(&mine.counter);
+    return result;
+}
+
+static int start(void)
+{
+    int result = 0;
+    if (mine.counter.source != REGUL_COUNTER_CLOSED) {
+        result = regul_counter_start(&mine.counter);
+        if (result == 0)
+            return 0;
+        mine.no_papi |= mine.counter.source == REGUL_COUNTER_PAPI;
+        regul_counter_close(&mine.counter);
+    } else if (mine.failure < 0 && mine.failure != -EAGAIN) {
+        return mine.failure;
+    }
+    pthread_setspecific(exit_key, &mine);
+    if (!mine.no_papi)
+        result = open_and_start(used_model->event);
+    if (result < 0 && used_model->kernel_event[0])
+        result = open_and_start(used_model->kernel_event);
+    return result;
+}
+
+const char *regul_sensor_use(const struct regul_model *model)
+{
+    int saved_errno = errno;
+    int result = -pthread_key_create(&exit_key, close_at_exit);
+    if (result == 0)
+        result = -pthread_atfork(NULL, NULL, forget_parent);
+    if (result == 0) {
+        used_model = model;
+        regul_sensor_start();
+        int64_t events = regul_sensor_stop();
+        result = events < 0 && events != -EAGAIN ? events : 0;
+    }
+    errno = saved_errno;
+    return result < 0 ? regul_counter_error(result) : NULL;
+}
+
+void regul_sensor_start(void)
+{
+    int saved_errno = errno;
+    if (mine.depth++ == 0)
+        mine.failure = used_model ? start() : -ENODEV;
+    errno = saved_errno;
+}
+
+int64_t regul_sensor_stop(void)
+{
+    if (--mine.depth > 0 || mine.failure < 0)
+        return mine.failure;
+    int saved_errno = errno;
+    int64_t events = regul_counter_stop(&mine.counter);
+    errno = saved_errno;
+    return events < 0 ? -EAGAIN : events; /* the next start finds out whether it lasts */
+}

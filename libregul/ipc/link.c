@@ -1,0 +1,199 @@
+#include "libregul/ipc/link.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "libregul/ipc/protocol.h"
+#include "libregul/ipc/sockets.h"
+#include "libregul/base/util.h"
+
+#define RETRY_NS (250 * REGUL_MS)
+#define MOST_PACKETS_A_POLL 512
+#define HEAD_START_NS (200 * REGUL_US)
+
+/* Programs expect the low numbers to be theirs, not least when they start with one of the first three closed.
+ */
+#define PREFERRED_FD 200
+
+static struct {
+    bool located, within_job;
+    struct regul_address addresses[2];
+    int64_t next_try_ns;
+    int fd;
+    dev_t device;
+    ino_t inode;
+    struct regul_claim claim;
+    bool claim_unsent;
+    struct regul_offer offer;
+} state = {.fd = -1, .offer.max_slowdown_percent = -1};
+
+/* What a call must leave as it found it. Socket calls would otherwise be points of cancellation. */
+struct callers_state {
+    int error, cancel;
+};
+
+static struct callers_state enter(void)
+{
+    struct callers_state saved = {.error = errno};
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved.cancel);
+    return saved;
+}
+
+static void leave(struct callers_state saved)
+{
+    pthread_setcancelstate(saved.cancel, NULL);
+    errno = saved.error;
+}
+
+/* The environment is read once, because another thread may be changing it later. */
+static void locate_daemons(void)
+{
+    const char *named = secure_getenv(REGUL_SOCKET_VARIABLE);
+    const char *job = secure_getenv(REGUL_JOB_VARIABLE);
+    if (named && *named) {
+        snprintf(state.addresses[0].path, sizeof state.addresses[0].path, "%s", named);
+    } else if (job && *job) {
+        state.within_job = true;
+    } else {
+        regul_daemon_address(&state.addresses[0], true, REGUL_PROGRAM_SOCKET);
+        regul_daemon_address(&state.addresses[1], false, REGUL_PROGRAM_SOCKET);
+    }
+    state.located = true;
+}
+
+static void drop_connection(void)
+{
+    state.fd = -1;
+    state.offer = (struct regul_offer){.max_slowdown_percent = -1};
+}
+
+/* The program may have closed the descriptor, and its number may now be one of the program's files. */
+static bool is_connected(void)
+{
+    struct stat status;
+    if (state.fd >= 0 &&
+        (fstat(state.fd, &status) < 0 || status.st_ino != state.inode || status.st_dev != state.device))
+        drop_connection();
+    return state.fd >= 0;
+}
+
+static void hang_up(void)
+{
+    close(state.fd);
+    drop_connection();
+}
+
+static void try_connecting(void)
+{
+    int fd = -1;
+    for (size_t i = 0; i < REGUL_COUNT(state.addresses) && fd < 0; i++)
+        fd = regul_connect_daemon(&state.addresses[i], SOCK_SEQPACKET);
+    if (fd < 0)
+        return;
+    state.fd = fcntl(fd, F_DUPFD_CLOEXEC, PREFERRED_FD);
+    if (state.fd < 0)
+        state.fd = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(fd);
+    struct stat status;
+    if (state.fd < 0 || fstat(state.fd, &status) < 0) {
+        drop_connection();
+        return;
+    }
+    state.device = status.st_dev;
+    state.inode = status.st_ino;
+    state.claim_unsent = state.claim.cores > 0;
+}
+
+static void send_claim(void)
+{
+    if (state.claim_unsent)
+        state.claim_unsent = regul_send_packet(state.fd, &regul_claim_layout, &state.claim) < 0;
+}
+
+static void read_offers(void)
+{
+    char packet[REGUL_PACKET_BYTES];
+    for (int i = 0; i < MOST_PACKETS_A_POLL; i++) {
+        ssize_t size = recv(state.fd, packet, sizeof packet, MSG_DONTWAIT);
+        if (size < 0 && (errno == EAGAIN || errno == EINTR))
+            return;
+        if (size <= 0) {
+            hang_up();
+            return;
+        }
+        struct regul_offer offer;
+        if (regul_decode(packet, size, &regul_offer_layout, &offer) == 0) {
+            state.offer = offer;
+            state.offer.connected = true;
+        }
+    }
+}
+
+void regul_link_poll(int64_t now_ns, struct regul_offer *offer)
+{
+    struct callers_state saved = enter();
+    if (!state.located)
+        locate_daemons();
+    if (!is_connected() && now_ns >= state.next_try_ns) {
+        state.next_try_ns = now_ns + RETRY_NS;
+        try_connecting();
+    }
+    if (state.fd >= 0) {
+        send_claim();
+        read_offers();
+    }
+    *offer = state.offer;
+    if (state.within_job)
+        offer->granted_cores = 1;
+    leave(saved);
+}
+
+/* The workers that the caller is about to wake would take the CPU from a daemon that is not real-time, and
+ * leave the job running until the next tick. The daemon's next offer shows that it has acted. */
+static void give_daemon_a_head_start(void)
+{
+    int64_t until_ns = regul_now_ns() + HEAD_START_NS;
+    while (poll(&(struct pollfd){state.fd, POLLIN, 0}, 1, 0) == 0 && regul_now_ns() < until_ns)
+        continue;
+}
+
+void regul_link_claim(const struct regul_claim *claim)
+{
+    struct callers_state saved = enter();
+    bool reclaims = claim->cores > state.claim.cores && state.offer.waiting && state.offer.jobs_running;
+    if (reclaims && is_connected())
+        read_offers();
+    state.claim = *claim;
+    state.claim_unsent = true;
+    if (is_connected())
+        send_claim();
+    if (reclaims && state.offer.jobs_running && !state.claim_unsent)
+        give_daemon_a_head_start();
+    leave(saved);
+}
+
+void regul_link_report(const struct regul_link_region *region)
+{
+    struct callers_state saved = enter();
+    if (is_connected())
+        regul_send_packet(state.fd, &regul_region_layout, region);
+    leave(saved);
+}
+
+void regul_link_forget(void)
+{
+    struct callers_state saved = enter();
+    if (is_connected())
+        hang_up();
+    state.claim = (struct regul_claim){0};
+    state.claim_unsent = false;
+    state.next_try_ns = 0;
+    leave(saved);
+}

@@ -1,0 +1,111 @@
+/* What the commands ask on the queue's socket, and what they get back. A connection carries one request. The
+ * reply is any number of frames and then a regul_done. Asking again after a lost reply does no harm. */
+#ifndef REGUL_IPC_REQUESTS_H
+#define REGUL_IPC_REQUESTS_H
+
+#include "libregul/ipc/protocol.h"
+
+#define REGUL_MAX_REQUEST_BYTES (64 << 20)
+#define REGUL_MAX_JOBS_A_REQUEST 250000
+#define REGUL_MAX_AFTER 10000
+#define REGUL_MAX_PRIORITY 1000
+
+/* The kernel's limit on one argument. */
+#define REGUL_MAX_LINE_BYTES 131071
+
+/* In the daemon's state folder. */
+#define REGUL_QUEUE_FILE "queue.db"
+
+struct regul_submit {
+    int64_t token; /* random, so that a repeated request adds nothing */
+    struct regul_bytes commands;
+    bool lines; /* each string is a job for the shell; otherwise they are one job's arguments */
+    struct regul_bytes environment;
+    const char *folder;
+    int umask, priority;
+    struct regul_bytes after; /* job numbers */
+    int64_t timeout_ns, memory_bytes;
+    bool held;
+};
+
+/* These numbers are the protocol: add to them, and never change one. */
+enum regul_verb {
+    REGUL_LIST = 1,
+    REGUL_LOG,
+    REGUL_WAIT,
+    REGUL_CANCEL,
+    REGUL_HOLD,
+    REGUL_RELEASE,
+    REGUL_DRAIN,
+    REGUL_RESUME,
+    REGUL_STATUS,
+    REGUL_CLEAR,
+};
+
+struct regul_request {
+    int verb;
+    struct regul_bytes ids; /* job numbers; none stands for all of the caller's jobs */
+};
+
+struct regul_done {
+    bool failed;
+    const char *text;        /* why, or a remark */
+    int64_t first_id, count; /* of the submitted jobs */
+};
+
+/* The queue stores these numbers too. Every state from REGUL_JOB_DONE on is final. */
+enum regul_job_state {
+    REGUL_JOB_WAITING,
+    REGUL_JOB_QUEUED,
+    REGUL_JOB_STARTED,
+    REGUL_JOB_DONE,
+    REGUL_JOB_FAILED,
+    REGUL_JOB_CANCELLED,
+    REGUL_JOB_TIMED_OUT,
+    REGUL_JOB_SKIPPED,
+    REGUL_JOB_LOST,
+    REGUL_JOB_STATES,
+};
+
+struct regul_job {
+    int64_t id, uid;
+    int state; /* enum regul_job_state */
+    bool held, running, heavy;
+    int priority;
+    int status; /* as waitpid gives it, or -1 */
+    struct regul_bytes command, after;
+    const char *folder;
+    const char *note;                                    /* why it does not run now */
+    int64_t submitted_at_ns, started_at_ns, ended_at_ns; /* since the epoch, or 0 */
+    int64_t run_ns, cpu_ns, timeout_ns;
+};
+
+struct regul_machine_status {
+    bool system, dry_run, drained;
+    int cores, capacity, lent_cores;
+    float other_load;
+    int64_t lent_ns, recovered_ns;
+    int64_t unstarted_jobs;  /* of those that the caller may see */
+    struct regul_bytes cpus; /* a letter each, as docs/protocol.md lists them */
+};
+
+/* The caller's own programs are followed by their regions. */
+struct regul_program_status {
+    int pid;
+    int64_t uid;
+    const char *name;
+    int cores, wanted_cores, full_cores, granted_cores;
+    float speedup;
+    bool serial, memory_bound, doubted;
+};
+
+extern const struct regul_layout regul_submit_layout, regul_request_layout, regul_done_layout,
+    regul_job_layout, regul_machine_layout, regul_program_layout;
+
+/* A list of job numbers is a row of int64_t, which need not be aligned. */
+size_t regul_id_count(struct regul_bytes ids);
+int64_t regul_id_at(struct regul_bytes ids, size_t index);
+
+const char *regul_job_state_name(int state);
+
+#endif

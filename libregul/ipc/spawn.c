@@ -1,0 +1,71 @@
+#include "libregul/ipc/spawn.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "libregul/base/message.h"
+
+/* reguld lies beside regul. It starts itself through /proc, which still works after an upgrade. */
+static const char *daemon_path(char path[static PATH_MAX])
+{
+    if (strcmp(regul_message_prefix, "reguld") == 0)
+        return "/proc/self/exe";
+    ssize_t length = readlink("/proc/self/exe", path, PATH_MAX - sizeof "reguld");
+    char *slash = length > 0 ? memrchr(path, '/', length) : NULL;
+    if (!slash)
+        return "reguld";
+    memcpy(slash + 1, "reguld", sizeof "reguld");
+    return access(path, X_OK) == 0 ? path : "reguld";
+}
+
+/* Every descriptor first moves above them all, so that none is overwritten before it is copied. */
+static int arrange_descriptors(posix_spawn_file_actions_t *actions, const int *fds, int count)
+{
+    int above = count, error = 0;
+    for (int i = 0; i < count; i++)
+        if (fds[i] >= above)
+            above = fds[i] + 1;
+    for (int i = 0; i < count && !error; i++)
+        if (fds[i] >= 0)
+            error = posix_spawn_file_actions_adddup2(actions, fds[i], above + i);
+    for (int i = 0; i < count && !error; i++)
+        error = fds[i] >= 0 ? posix_spawn_file_actions_adddup2(actions, above + i, i)
+                            : posix_spawn_file_actions_addopen(actions, i, "/dev/null", O_RDWR, 0);
+    return error ? error : posix_spawn_file_actions_addclosefrom_np(actions, count);
+}
+
+pid_t regul_spawn(const char *program, char *const *argv, char *const *environment, const int *fds, int count,
+                  const sigset_t *blocked)
+{
+    sigset_t all, none;
+    sigfillset(&all);
+    sigemptyset(&none);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setsigmask(&attributes, blocked ? blocked : &none);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+
+    pid_t pid = 0;
+    int error = arrange_descriptors(&actions, fds, count);
+    if (!error)
+        error = posix_spawnp(&pid, program, &actions, &attributes, argv, environment);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    return error ? -error : pid;
+}
+
+pid_t regul_spawn_daemon(char *const *argv, const int *fds, int count, const sigset_t *blocked)
+{
+    char path[PATH_MAX];
+    return regul_spawn(daemon_path(path), argv, environ, fds, count, blocked);
+}

@@ -1,0 +1,12 @@
+/* The address ranges that the program has named. */
+#ifndef REGUL_MEM_NAMES_H
+#define REGUL_MEM_NAMES_H
+
+#include "libregul/include/regul_mem.h"
+
+#define REGUL_MAX_RANGE_NAME 96 /* with its zero */
+
+/* Gives each sample the name that its address had at its time. */
+void regul_names_apply(struct regul_mem_sample *samples, size_t count);
+
+#endif

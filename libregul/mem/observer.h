@@ -1,0 +1,33 @@
+/* What libregul.so tells the library that 'regul mem' preloads beside it. In any other process nothing
+ * defines the observer, and each call below is one test of a constant. */
+#ifndef REGUL_MEM_OBSERVER_H
+#define REGUL_MEM_OBSERVER_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Each keeps errno. A team is any address that tells it from the other teams of its process. */
+struct regul_observer {
+    void (*call)(const void *team, const void *code, int64_t now_ns);
+    void (*seat)(const void *team, int number);
+    void (*name)(const void *start, size_t length, const char *name);
+};
+
+extern const struct regul_observer regul_observer_1 __attribute__((weak, visibility("default")));
+
+/* The master begins a call of the region with that code, or ends its call if code is NULL. The time is
+ * 0 if the call is not timed. */
+static inline void regul_observe_call(const void *team, const void *code, int64_t now_ns)
+{
+    if (&regul_observer_1)
+        regul_observer_1.call(team, code, now_ns);
+}
+
+/* From now on the calling thread has that number in the team. */
+static inline void regul_observe_seat(const void *team, int number)
+{
+    if (&regul_observer_1)
+        regul_observer_1.seat(team, number);
+}
+
+#endif

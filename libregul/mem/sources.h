@@ -1,0 +1,49 @@
+/* What this machine can sample and count in its memory system. It comes from sysfs, never from a CPU's model.
+ */
+#ifndef REGUL_MEM_SOURCES_H
+#define REGUL_MEM_SOURCES_H
+
+#include <stdint.h>
+
+#include "libregul/sys/pmu.h"
+#include "libregul/include/regul_mem.h"
+
+/* Reads and writes, on each kind of core of a hybrid CPU. */
+#define REGUL_MAX_SOURCES 6
+
+enum regul_source_kind {
+    REGUL_SOURCE_PEBS,
+    REGUL_SOURCE_IBS, /* samples every kind of operation, so the others are dropped afterwards */
+    REGUL_SOURCE_FAULTS,
+    REGUL_SOURCE_CLOCK, /* with the registers, and no address */
+    REGUL_SOURCE_TASKS, /* no samples: threads, exec and mappings */
+};
+
+struct regul_source {
+    enum regul_source_kind kind;
+    unsigned accesses;
+    bool led; /* the leader must head its group */
+    struct perf_event_attr attr, leader;
+    cpu_set_t cpus;
+};
+
+/* Finds the hardware's sources of the options' reads and writes. Returns their number, which is 0 unless all
+ * that is asked for can be had, or -EINVAL if the least latency is out of range. */
+int regul_sources_find(const struct regul_mem_options *options, struct regul_source *sources);
+
+/* The period is in faults or nanoseconds. */
+void regul_source_software(struct regul_source *source, enum regul_source_kind kind, uint64_t period);
+
+/* One counter of one memory controller. */
+struct regul_traffic_counter {
+    struct perf_event_attr attr;
+    int cpu;
+    bool writes;
+    double bytes_per_count;
+};
+
+/* Visits each counter until the visitor returns other than 0, and returns that. */
+int regul_traffic_counters(int (*visit)(void *context, const struct regul_traffic_counter *counter),
+                           void *context);
+
+#endif

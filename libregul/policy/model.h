@@ -1,0 +1,78 @@
+/* The model that 'regul calibrate' fitted on this machine: it turns one ordinary call's event rate into the
+ * speedup on any number of cores. Observing and predicting are pure: no clock, no I/O, no allocation. */
+#ifndef REGUL_POLICY_MODEL_H
+#define REGUL_POLICY_MODEL_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "libregul/store/region_stats.h"
+
+#define REGUL_MODEL_COUNTS 12
+#define REGUL_EVENT_NAME_SIZE 192
+
+/* speedup = intercept + slope * rate, held between the floor and the ceiling. */
+struct regul_model_line {
+    double intercept;
+    double slope;          /* for a rate in events a nanosecond of one core's busy time */
+    double floor, ceiling; /* the range of speedups that calibration saw */
+    double error;          /* mean and relative, from cross-validation */
+};
+
+struct regul_model {
+    char event[REGUL_EVENT_NAME_SIZE]; /* "" if no counter model was fitted: only the costs are known */
+    char kernel_event[REGUL_EVENT_NAME_SIZE]; /* the same event for use without PAPI, or "" */
+    double
+        cost_ns[REGUL_WAY_COUNT]; /* of one empty call: forked on all cores, or folded on one. 0 if unknown */
+    double error;                 /* the mean of the lines' */
+    int counts;
+    int cores[REGUL_MODEL_COUNTS]; /* the core counts that were measured, rising from 1 */
+    struct regul_model_line line[REGUL_MODEL_COUNTS][REGUL_MODEL_COUNTS]; /* [read on][predicted for] */
+};
+
+/* One call of a region, with every share counted. */
+struct regul_model_sample {
+    int64_t events;     /* over all threads */
+    int64_t wall_ns;    /* of the call */
+    int64_t busy_ns;    /* the sum over the shares, without their waits for a turn or at a barrier if known */
+    int64_t longest_ns; /* the busiest share's */
+    int team;
+    int cores;      /* that this call ran on */
+    int full_cores; /* that the region would occupy without regul */
+};
+
+/* What the model knows of one region. Keep one for each region, zero at first. */
+struct regul_model_view {
+    double rate;       /* events a nanosecond of busy time */
+    double read_cores; /* how many were busy, on average, while the rate was read */
+    double busy_ns;    /* of all shares, at that rate */
+    double
+        longest_part; /* of busy_ns. A folded call cannot raise it: its first share takes all dynamic work */
+    int team, full_cores;
+};
+
+struct regul_prediction {
+    double time_ns; /* of one call */
+    double speedup; /* against one core */
+    double error;   /* relative: 0.05 is 5% */
+};
+
+/* The user's model, or else the system's, or NULL. The first call loads it, and unless quiet warns once about
+ * a file that is damaged, newer or from another machine. Any thread may call it. */
+const struct regul_model *regul_model_get(bool quiet);
+
+/* Takes in a sample. Returns false, with the view unchanged, if it is of no use, if there is no counter
+ * model, or if the region has more cores than were calibrated. */
+bool regul_model_observe(const struct regul_model *model, struct regul_model_view *view,
+                         const struct regul_model_sample *sample);
+
+/* Predicts the observed call on some cores, with the stored costs of forking and of folding in the given way.
+ * The view must have taken in a sample. */
+struct regul_prediction regul_model_predict(const struct regul_model *model,
+                                            const struct regul_model_view *view, int cores,
+                                            enum regul_way fold);
+
+/* The speedup that one line gives at a rate. */
+double regul_model_line_at(const struct regul_model_line *line, double rate);
+
+#endif

@@ -1,0 +1,20 @@
+/* Estimates, one observation at a time, how a region's time compares with running it unfolded, and with
+ * running it on each smaller number of cores. Pure. */
+#ifndef REGUL_POLICY_SAVINGS_H
+#define REGUL_POLICY_SAVINGS_H
+
+#include "libregul/policy/tuner.h"
+#include "libregul/store/region_stats.h"
+
+struct regul_observation {
+    const struct regul_judge *before; /* a copy from just before regul_judge_conclude */
+    const struct regul_judge *after;
+    const struct regul_situation *situation;
+    bool folded;   /* the calls really ran on fewer cores */
+    bool overran;  /* as given to regul_judge_conclude */
+    bool interval; /* the "calls" are intervals between the barriers of one long call */
+};
+
+void regul_savings_count(struct regul_ledger_savings *savings, const struct regul_observation *observation);
+
+#endif

@@ -1,0 +1,196 @@
+#include "libregul/store/region_stats.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "libregul/base/util.h"
+
+#define MAGIC UINT64_C(0x0231676c75676572) /* "regulg1" and the layout's version */
+#define MAX_BYTES (8 << 20)
+#define GROWTH_BYTES 8192
+#define ALIGNMENT 64 /* threads that start regions write to separate cache lines */
+
+struct object {
+    uint32_t earlier;
+    char path[];
+};
+
+static struct {
+    char *base;
+    size_t used, backed;
+    uint32_t *last_link;
+    uint32_t last_object;
+    bool is_file;
+    char path[PATH_MAX]; /* the file is opened anew to grow, since the program may close any descriptor */
+} ledger;
+
+/* A store to a page with no disk block behind it would raise SIGBUS, and growth past the limit SIGXFSZ. */
+static bool back(int fd, size_t size)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) < 0 || size > limit.rlim_cur || posix_fallocate(fd, 0, (off_t)size))
+        return false;
+    ledger.backed = size;
+    return true;
+}
+
+static char *map_file(const char *folder)
+{
+    if (snprintf(ledger.path, sizeof ledger.path, "%s/%d-XXXXXX", folder, getpid()) >= PATH_MAX)
+        return MAP_FAILED;
+    int fd = mkostemp(ledger.path, O_CLOEXEC);
+    if (fd < 0)
+        return MAP_FAILED;
+    char *base = MAP_FAILED;
+    if (fchmod(fd, 0600) == 0 && back(fd, GROWTH_BYTES))
+        base = mmap(NULL, MAX_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    close(fd);
+    return base;
+}
+
+static char *map_private(void *where, size_t size)
+{
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (where ? MAP_FIXED : 0);
+    return mmap(where, size, PROT_READ | PROT_WRITE, flags, -1, 0);
+}
+
+struct regul_ledger_process *regul_ledger_open(void)
+{
+    const char *folder = getenv(REGUL_LEDGER_VARIABLE);
+    ledger.base = folder && *folder ? map_file(folder) : MAP_FAILED;
+    ledger.is_file = ledger.base != MAP_FAILED;
+    if (!ledger.is_file) {
+        ledger.base = map_private(NULL, MAX_BYTES);
+        ledger.backed = MAX_BYTES;
+    }
+    if (ledger.base == MAP_FAILED)
+        return NULL;
+    struct regul_ledger_process *process = (void *)ledger.base;
+    *process = (struct regul_ledger_process){.magic = MAGIC, .pid = getpid()};
+    ledger.used = sizeof *process;
+    ledger.last_link = &process->first;
+    ledger.last_object = 0;
+    return process;
+}
+
+static bool grow(void)
+{
+    size_t size = MIN(2 * ledger.backed, MAX_BYTES);
+    if (size == ledger.backed)
+        return false;
+    int fd = open(ledger.path, O_RDWR | O_CLOEXEC);
+    bool grown = fd >= 0 && back(fd, size);
+    if (fd >= 0)
+        close(fd);
+    if (grown)
+        return true;
+    if (map_private(ledger.base + ledger.backed, MAX_BYTES - ledger.backed) == MAP_FAILED)
+        return false;
+    struct regul_ledger_process *process = (void *)ledger.base;
+    snprintf(process->note, sizeof process->note,
+             "some regions are missing here: no room for temporary files");
+    ledger.backed = MAX_BYTES;
+    return true;
+}
+
+static uint32_t reserve(size_t size)
+{
+    size_t start = roundup(ledger.used, ALIGNMENT);
+    while (start + size > ledger.backed)
+        if (!grow())
+            return 0;
+    ledger.used = start + size;
+    return start;
+}
+
+bool regul_ledger_is_file(void)
+{
+    return ledger.is_file;
+}
+
+uint32_t regul_ledger_add_object(const char *object)
+{
+    for (uint32_t at = ledger.last_object; at;) {
+        const struct object *known = (void *)(ledger.base + at);
+        if (strcmp(known->path, object) == 0)
+            return at + offsetof(struct object, path);
+        at = known->earlier;
+    }
+    size_t size = strlen(object) + 1;
+    uint32_t at = reserve(sizeof(struct object) + size);
+    if (!at)
+        return 0;
+    struct object *added = (void *)(ledger.base + at);
+    added->earlier = ledger.last_object;
+    memcpy(added->path, object, size);
+    ledger.last_object = at;
+    return at + offsetof(struct object, path);
+}
+
+struct regul_ledger_region *regul_ledger_add(const char *object, uint64_t offset)
+{
+    uint32_t link = regul_ledger_add_object(object);
+    uint32_t at = link ? reserve(sizeof(struct regul_ledger_region)) : 0;
+    if (!at)
+        return NULL;
+    struct regul_ledger_region *region = (void *)(ledger.base + at);
+    *region = (struct regul_ledger_region){.object = link, .offset = offset, .thread = gettid()};
+    atomic_thread_fence(memory_order_release); /* a reader that sees the link sees the entry */
+    *ledger.last_link = at;
+    ledger.last_link = &region->next;
+    return region;
+}
+
+static bool visit_ledger(char *bytes, size_t size, regul_ledger_visitor *visit, void *context)
+{
+    struct regul_ledger_process *process = (void *)bytes;
+    if (size < sizeof *process || process->magic != MAGIC)
+        return false;
+    process->note[sizeof process->note - 1] = '\0';
+    visit(context, process, NULL, NULL);
+    for (size_t at = process->first, before = 0; at > before && at % ALIGNMENT == 0;) {
+        struct regul_ledger_region *region = (void *)(bytes + MIN(at, size));
+        if (at + sizeof *region > size || region->object >= at)
+            break;
+        region->not_carried[sizeof region->not_carried - 1] = '\0';
+        for (int i = 0; i < REGUL_LEDGER_CALLERS; i++)
+            if (region->callers[i].object >= size)
+                region->callers[i].object = 0;
+        if (region->way < REGUL_WAY_COUNT && region->reason < REGUL_WHY_COUNT)
+            visit(context, process, region, bytes + region->object);
+        before = at;
+        at = region->next;
+    }
+    return true;
+}
+
+int regul_ledger_read(const char *folder, regul_ledger_visitor *visit, void *context)
+{
+    DIR *directory = opendir(folder);
+    if (!directory)
+        return -errno;
+    char *bytes = malloc(MAX_BYTES + 1);
+    int count = bytes ? 0 : -ENOMEM;
+    for (struct dirent *entry; bytes && (entry = readdir(directory));) {
+        char path[PATH_MAX];
+        if (snprintf(path, sizeof path, "%s/%s", folder, entry->d_name) >= PATH_MAX)
+            continue;
+        ssize_t size = regul_read_file(path, bytes, MAX_BYTES + 1);
+        count += size > 0 && visit_ledger(bytes, size, visit, context);
+    }
+    free(bytes);
+    closedir(directory);
+    return count;
+}

@@ -1,0 +1,140 @@
+/* Each process's account of its regions. Under 'regul run' it is a mapped file, so the summary survives a
+ * crash, a signal or exec. It lasts for one run, and only the build that wrote it reads it. */
+#ifndef REGUL_STORE_REGION_STATS_H
+#define REGUL_STORE_REGION_STATS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Names the folder that receives one file from each process that starts a region. */
+#define REGUL_LEDGER_VARIABLE "REGUL_LEDGER"
+
+enum regul_runtime_kind {
+    REGUL_LIBGOMP,
+    REGUL_LIBOMP,
+};
+
+/* How one call runs. */
+enum regul_way {
+    REGUL_WAY_PARALLEL, /* as it would without regul */
+    REGUL_WAY_TURNS,
+    REGUL_WAY_CARRY,
+    REGUL_WAY_SHRINK,
+    REGUL_WAY_COUNT,
+};
+
+/* Why a region has the cores that it has. */
+enum regul_reason {
+    REGUL_WHY_UNJUDGED,     /* too few calls, or too little time, to estimate it */
+    REGUL_WHY_SCALES,       /* every core pays */
+    REGUL_WHY_FASTER,       /* it is no slower on fewer cores */
+    REGUL_WHY_LOW_GAIN,     /* a core adds less than --min-gain, and a job or program waits */
+    REGUL_WHY_MAX_SLOWDOWN, /* it would give up a core, but --max-slowdown forbids it */
+    REGUL_WHY_LIMIT,        /* a CPU quota or the daemon allows no more */
+    REGUL_WHY_PINNED,       /* --cores */
+    REGUL_WHY_OBSERVED,     /* --observe */
+    REGUL_WHY_ONE_THREAD,   /* its team has one thread */
+    REGUL_WHY_ONE_CORE,     /* the program may use only one core */
+    REGUL_WHY_BOUND,        /* the user asked for active waiting */
+    REGUL_WHY_EXEMPT,       /* the configuration exempts it, or regul is switched off */
+    REGUL_WHY_CROWD,        /* other programs compete for the cores */
+    REGUL_WHY_MIXED,        /* its calls differ, and so do their cores */
+    REGUL_WHY_SPINS,        /* regul cannot stop this runtime's idle threads from spinning */
+    REGUL_WHY_REFUSED,      /* the kernel refused to change the threads' CPUs */
+    REGUL_WHY_COUNT,
+};
+
+/* Why some of a region's time cannot be compared with running without regul. */
+enum regul_unknown {
+    REGUL_UNKNOWN_FORCED,  /* --cores */
+    REGUL_UNKNOWN_CROWD,   /* other programs competed for the cores */
+    REGUL_UNKNOWN_LIMIT,   /* a CPU quota or the daemon limited them */
+    REGUL_UNKNOWN_UNTRIED, /* such calls were never timed unfolded */
+    REGUL_UNKNOWN_COUNT,
+};
+
+#define REGUL_LEDGER_FIXED 25
+#define REGUL_LEDGER_CALLERS 12
+
+/* What a region's observations add up to. libregul/policy/savings.h fills it. */
+struct regul_ledger_savings {
+    double saved_ns;    /* against running unfolded. Trials and changes of cores count against it */
+    int64_t counted_ns; /* of whole folded calls: the part that is in saved_ns or unknown_ns */
+    int64_t unknown_ns[REGUL_UNKNOWN_COUNT];
+    uint64_t observations;
+    bool predicted;    /* some of saved_ns rests on the model */
+    bool tried;        /* there has been a trial */
+    bool unaffordable; /* if there has been none: the budget is the cause */
+    bool intervals;    /* a long call was judged between its barriers */
+    uint16_t fixed_cores[REGUL_LEDGER_FIXED];
+    struct { /* the calls for which trials had timed that many cores, and what they would take there */
+        double unfolded_ns, folded_ns;
+    } fixed[REGUL_LEDGER_FIXED];
+};
+
+/* A process has one entry for each region, team size and thread that starts it. */
+struct regul_ledger_region {
+    uint32_t next; /* the file's own links */
+    uint32_t object;
+    uint64_t offset; /* the outlined function's address as its object's symbols give it */
+    uint64_t calls[REGUL_WAY_COUNT];
+    int64_t time_ns;
+    int64_t way_ns[REGUL_WAY_COUNT]; /* the same time, by how the calls began */
+    int64_t core_ns;                 /* each call's time, times its cores */
+    int64_t freed_ns;                /* each call's time, times the cores that it gave up */
+    int64_t open_since_ns;           /* when the timed call that still runs began, or 0 */
+    float speedup;                   /* on full_cores against one core, or 0 if not estimated */
+    int32_t thread;                  /* the kernel's id of the one that added the entry */
+    uint16_t team;
+    uint16_t full_cores;  /* what it would occupy without regul */
+    uint16_t cores;       /* the choice, leaving trials aside */
+    uint8_t way;          /* enum regul_way of that choice */
+    uint8_t reason;       /* enum regul_reason */
+    uint8_t runtime;      /* enum regul_runtime_kind */
+    uint8_t estimator;    /* enum regul_estimator: the probe measures the speedup, the model predicts it */
+    uint8_t rough;        /* the speedup rests on a trial or two */
+    char not_carried[96]; /* completes "Not carried, because ...", or is "" if carry is possible */
+    struct regul_ledger_savings savings;
+    struct {             /* the calls that led to its first call, the nearest first */
+        uint32_t object; /* from regul_ledger_add_object, or 0 */
+        uint32_t offset;
+    } callers[REGUL_LEDGER_CALLERS];
+};
+
+struct regul_ledger_process {
+    uint64_t magic;
+    int64_t seen_ns; /* it still ran then */
+    uint32_t first;  /* the file's own link */
+    int32_t pid;
+    int32_t usable_cores;
+    char note[236]; /* what the user should know about this process, or "" */
+};
+
+/* Starts this process's ledger, in private memory if no file is asked for or can be made. Call it again in a
+ * forked child. Returns NULL only if there is no memory. */
+struct regul_ledger_process *regul_ledger_open(void);
+
+/* Adds an entry. An object of "" stands for all regions beyond the limit. If the disk is full the entry is
+ * private. Returns NULL only if there is no memory. Not thread-safe: callers must serialize. */
+struct regul_ledger_region *regul_ledger_add(const char *object, uint64_t offset);
+
+/* Returns the link to an object's path, or 0 if there is no memory. It must be serialized with the above. */
+uint32_t regul_ledger_add_object(const char *object);
+
+/* Whether this process's ledger is a file, which somebody will read. */
+bool regul_ledger_is_file(void);
+
+/* The path that a link stands for, while a visitor runs. */
+static inline const char *regul_ledger_object(const struct regul_ledger_process *process, uint32_t link)
+{
+    return (const char *)process + link;
+}
+
+/* Called once for each process with no region, and then once for each of its regions. */
+typedef void regul_ledger_visitor(void *context, const struct regul_ledger_process *process,
+                                  const struct regul_ledger_region *region, const char *object);
+
+/* Visits every ledger in a folder, and passes over what is damaged. Returns their number, or -errno. */
+int regul_ledger_read(const char *folder, regul_ledger_visitor *visit, void *context);
+
+#endif

@@ -1,0 +1,20 @@
+/* What mpirun or srun tells a process about its place in a job, read from the environment. */
+#ifndef REGUL_SYS_LAUNCHER_H
+#define REGUL_SYS_LAUNCHER_H
+
+#define REGUL_MAX_RANKS (1 << 24)
+
+struct regul_launch {
+    int rank, size; /* 0 and 1 without a launcher */
+    char key[96];   /* the same on all ranks, and "" without a launcher. It is fit for a file name or JSON */
+};
+
+void regul_launch_read(struct regul_launch *launch);
+
+/* Replaces all but letters, digits, dots and dashes, in place. Returns name. */
+char *regul_plain_name(char *name);
+
+/* The CPUs that Slurm has allotted to this task, or else to its job on this node, or 0 outside Slurm. */
+int regul_launch_allotted_cpus(void);
+
+#endif

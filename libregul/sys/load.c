@@ -1,0 +1,73 @@
+#include "libregul/sys/load.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "libregul/base/descriptor.h"
+#include "libregul/base/util.h"
+
+static struct regul_descriptor times, queue;
+
+static bool keep_open(struct regul_descriptor *file, const char *root, const char *name)
+{
+    if (regul_descriptor_held(file))
+        return true;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/proc/%s", root, name);
+    return access(path, R_OK) == 0 && regul_descriptor_keep(file, open(path, O_RDONLY | O_CLOEXEC));
+}
+
+bool regul_load_open(const char *root)
+{
+    return keep_open(&times, root, "stat");
+}
+
+int regul_load_runnable(const char *root)
+{
+    char text[128] = "";
+    if (!keep_open(&queue, root, "loadavg") || pread(queue.fd, text, sizeof text - 1, 0) <= 0)
+        return 0;
+    char *slash = strchr(text, '/'), *space = slash ? memrchr(text, ' ', slash - text) : NULL;
+    return space ? (int)strtol(space, NULL, 10) : 0;
+}
+
+bool regul_load_read(struct regul_load *load, const char *root, const cpu_set_t *allowed, int64_t own_ns,
+                     int64_t now_ns)
+{
+    static char text[160 * (CPU_SETSIZE + 1)];
+    ssize_t length = regul_load_open(root) ? pread(times.fd, text, sizeof text - 1, 0) : -1;
+    if (length <= 0)
+        return false;
+    text[length] = '\0';
+
+    /* Niced work yields to this process, unless this process is niced too. */
+    bool count_nice = getpriority(PRIO_PROCESS, 0) > 0;
+    bool first = load->read_at_ns == 0;
+    double span_ns = (double)MAX(now_ns - load->read_at_ns, 1);
+    double tick_ns = (double)REGUL_SECOND / (double)sysconf(_SC_CLK_TCK), busy_cores = 0;
+    CPU_ZERO(&load->idle);
+    for (char *at = strstr(text, "\ncpu"); at; at = strstr(at, "\ncpu")) {
+        unsigned long cpu = strtoul(at + 4, &at, 10);
+        unsigned long long user = strtoull(at, &at, 10), nice = strtoull(at, &at, 10);
+        uint32_t ticks = user + (count_nice ? nice : 0) + strtoull(at, &at, 10);
+        if (cpu >= CPU_SETSIZE)
+            continue;
+        double busy = MIN((uint32_t)(ticks - load->busy_ticks[cpu]) * tick_ns / span_ns, 1);
+        load->busy_ticks[cpu] = ticks;
+        if (first || !CPU_ISSET(cpu, allowed))
+            continue;
+        busy_cores += busy;
+        if (busy < 0.4)
+            CPU_SET(cpu, &load->idle);
+    }
+    load->own_cores = first ? 0 : (double)(own_ns - load->own_ns) / span_ns;
+    load->other_cores = MAX(busy_cores - load->own_cores, 0);
+    load->own_ns = own_ns;
+    load->read_at_ns = now_ns;
+    return !first;
+}

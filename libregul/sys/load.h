@@ -1,0 +1,28 @@
+/* How busy other processes keep the CPUs that this one may use, from two readings of /proc/stat. */
+#ifndef REGUL_SYS_LOAD_H
+#define REGUL_SYS_LOAD_H
+
+#include <sched.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct regul_load {
+    double own_cores, other_cores; /* busy on average between the last two readings */
+    cpu_set_t idle;                /* the CPUs that were mostly idle then */
+    int64_t read_at_ns, own_ns;
+    uint32_t busy_ticks[CPU_SETSIZE];
+};
+
+/* Opens the file for good. Each opening briefly takes the program's lowest free descriptor, so do it from a
+ * thread of the program's. A reading opens it again only if the program has closed it. */
+bool regul_load_open(const char *root);
+
+/* The threads that are runnable on the whole machine now, the caller included, or 0. It keeps a file too. */
+int regul_load_runnable(const char *root);
+
+/* Takes a reading, given the process's own CPU time. The first one after zeroing only sets the start.
+ * Returns whether the figures are new. Tests supply another root. */
+bool regul_load_read(struct regul_load *load, const char *root, const cpu_set_t *allowed, int64_t own_ns,
+                     int64_t now_ns);
+
+#endif

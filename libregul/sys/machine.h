@@ -1,0 +1,24 @@
+/* The cores that this process may use: its affinity mask, cut down by a cgroup v1 or v2 quota. */
+#ifndef REGUL_SYS_MACHINE_H
+#define REGUL_SYS_MACHINE_H
+
+#include <sched.h>
+
+struct regul_machine {
+    cpu_set_t allowed;
+    int cpus;     /* in the mask */
+    double quota; /* in CPUs, or 0 for none */
+    int usable;   /* the smaller of the two, with the quota rounded up */
+    int allotted; /* by Slurm, where the mask has more and so does not enforce it; otherwise 0 */
+};
+
+/* Reads the calling thread's mask and the process's quota. Returns 0 or -errno. */
+int regul_machine_read(struct regul_machine *machine);
+
+/* Fills in the rest from the mask. */
+void regul_machine_count(struct regul_machine *machine);
+
+/* The tightest CPU quota of this process's cgroup and those above it, or 0. Tests supply another root. */
+double regul_cgroup_quota(const char *root);
+
+#endif

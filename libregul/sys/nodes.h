@@ -1,0 +1,20 @@
+/* The NUMA node of a CPU and of a page. */
+#ifndef REGUL_SYS_NODES_H
+#define REGUL_SYS_NODES_H
+
+#include <sched.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct regul_nodes {
+    int count, first; /* a kernel without NUMA has one node, 0 */
+    int16_t of_cpu[CPU_SETSIZE];
+};
+
+void regul_nodes_read(struct regul_nodes *nodes);
+
+/* Finds where a process's pages are now, with one system call. A page that is gone gets -1. */
+void regul_nodes_locate(const struct regul_nodes *nodes, pid_t pid, size_t count, const uintptr_t *addresses,
+                        int *found);
+
+#endif

@@ -1,0 +1,342 @@
+#include "ompt_tool/fold/carry.h"
+
+#include <errno.h>
+
+#include "libregul/base/util.h"
+#include "ompt_tool/arch/cpu.h"
+#include "ompt_tool/fold/carrier.h"
+#include "ompt_tool/fold/home.h"
+#include "ompt_tool/control/sampling.h"
+#include "ompt_tool/fold/team.h"
+#include "ompt_tool/fold/threads.h"
+
+/* Of a smaller stack, a share might miss the part that it leaves to its worker. */
+#define LEAST_STACK_BYTES (16 * IDLE_WORKER_STACK_BYTES)
+#define ONLOOKER_NAP_NS (10 * REGUL_MS)
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+ALWAYS_INLINE void enter_share(struct team *team, struct share *share)
+{
+    struct carry *carry = &team->carry;
+    share->size = atomic_load_explicit(&carry->size, memory_order_relaxed);
+    share->max_threads = 0;
+    share->dynamic = -1;
+    share->joined = share->in_loop = false;
+    share->next_first_ticket = 0;
+    self.share = share;
+    if (carry->first_loop.kind)
+        share_begin_loop(share, carry->first_loop);
+}
+
+static void *fiber_main(void *argument)
+{
+    struct seat *seat = argument;
+    struct fiber *fiber = &seat->fiber;
+    fiber->begun = true;
+    enter_share(seat->team, &fiber->share);
+    seat->team->carry.body(seat->team, &fiber->share);
+    self.share = NULL;
+    fiber->begun = false;
+    return fiber->carrier_context;
+}
+
+void carry_enter_fiber(struct seat *seat)
+{
+    struct fiber *fiber = &seat->fiber;
+    if (fiber->begun)
+        cpu_switch(&fiber->carrier_context, fiber->context);
+    else
+        cpu_start(&fiber->carrier_context, fiber->stack_top, fiber_main, seat);
+}
+
+/* On its worker's own stack, a share is within the bounds that interpreters and collectors check. */
+__attribute__((cold)) static void find_stack(struct seat *seat)
+{
+    struct fiber *fiber = &seat->fiber;
+    int saved_errno = errno;
+    pthread_attr_t attributes;
+    void *bottom = NULL;
+    size_t size = 0;
+    if (pthread_getattr_np(seat->entry->thread, &attributes) == 0) {
+        pthread_attr_getstack(&attributes, &bottom, &size);
+        pthread_attr_destroy(&attributes);
+    }
+    char *top = cpu_stack_below(seat->frame, IDLE_WORKER_STACK_BYTES);
+    bool usable = size >= LEAST_STACK_BYTES && (uintptr_t)top - (uintptr_t)bottom < size;
+    fiber->stack_bottom = usable ? bottom : NULL;
+    fiber->stack_top = usable ? top : NULL;
+    fiber->stack_for = seat->tid;
+    errno = saved_errno;
+}
+
+static int block_start(int size, int carriers, int carrier)
+{
+    return (carrier * size + carriers - 1) / carriers;
+}
+
+const char *carry_prepare(struct team *team, int size, int carriers)
+{
+    for (int number = 0; number < size; number++) {
+        struct seat *seat = team->seats[number];
+        const struct thread_entry *entry = team_seat_entry(seat);
+        if (!entry || (number > 0 && entry->seat != seat))
+            return "its threads have ended since the last call, or are too many to keep track of";
+        if (number > 0 && seat->fiber.stack_for != seat->tid)
+            find_stack(seat);
+        if (number > 0 && !seat->fiber.stack_top)
+            return "its threads have stacks of under 512 KiB";
+    }
+    if (size < team->pool_size && !team_memory_reserve(team))
+        return "its team is smaller than the last, and the runtime has an allocator of its own";
+    if (!carrier_prepare(&team->seats[0]->entry->carrier))
+        return "the thread that starts it blocks SIGSYS";
+    for (int carrier = 1; carrier < carriers; carrier++)
+        if (!helper_start(&team->seats[block_start(size, carriers, carrier)]->fiber.helper, team))
+            return "regul could not start a thread";
+    atomic_store_explicit(&team->carry.size, size, memory_order_relaxed);
+    atomic_store_explicit(&team->carry.carriers, carriers, memory_order_relaxed);
+    team->carry.own_end = carriers > 1 ? block_start(size, carriers, 1) : size;
+    return NULL;
+}
+
+/* Nothing between the two changes of the thread pointer may touch thread-local data. */
+ALWAYS_INLINE void resume(struct thread_entry *entry, struct seat *seat)
+{
+    uint64_t own_mode = cpu_fp_mode(), mode = seat->fp_mode;
+    atomic_store_explicit(&seat->fiber.carrier, entry, memory_order_relaxed);
+    cpu_change_fp_mode(own_mode, mode);
+    cpu_set_thread_pointer(seat->thread_pointer);
+    entry->carrier.in_fault_handler = entry->carrier.fault_repeats = false;
+    carrier_trap_calls(&entry->carrier, true);
+    carry_enter_fiber(seat);
+    carrier_trap_calls(&entry->carrier, false);
+    cpu_set_thread_pointer(entry->thread_pointer);
+    seat->fp_mode = cpu_fp_mode();
+    seat->fp_carried |= seat->fp_mode != mode;
+    cpu_change_fp_mode(seat->fp_mode, own_mode);
+}
+
+__attribute__((noinline)) static void resume_with_tiles(struct thread_entry *entry, struct seat *seat)
+{
+    struct cpu_tiles own = {0};
+    cpu_save_tiles(&own);
+    cpu_load_tiles(&seat->tiles);
+    resume(entry, seat);
+    seat->fp_carried |= cpu_save_tiles(&seat->tiles);
+    cpu_load_tiles(&own);
+}
+
+/* What one thread has brought to a phase's end. It counts them all at once, since the phase cannot end while
+ * it still runs a share. */
+struct arrivals {
+    int count;
+    bool finished;
+};
+
+/* Returns how many shares have now arrived. Each arrival releases its shares' writes, and the last acquires
+ * them all for the next phase. A helper can come too late, if the shares have gone home and finished. */
+static int count_arrivals(struct carry *carry, unsigned phase, int count)
+{
+    uint64_t found = carry->arrivals, counted;
+    do {
+        int age = (int)(phase - (unsigned)(found >> 32));
+        if (age != 0 && carry->phase != phase)
+            return 0;
+        counted = (age == 0 ? found : (uint64_t)phase << 32) + count;
+    } while (!atomic_compare_exchange_weak(&carry->arrivals, &found, counted));
+    return (int)counted;
+}
+
+/* Returns whether that has ended the phase. */
+ALWAYS_INLINE bool arrive(struct carry *carry, unsigned phase, struct arrivals arrivals)
+{
+    int size = atomic_load_explicit(&carry->size, memory_order_relaxed);
+    bool alone = arrivals.count == size;
+    if (!alone && count_arrivals(carry, phase, arrivals.count) < size)
+        return false;
+    /* Before the phase, so that a helper which sees the next call's phase knows that it is dismissed. */
+    if (arrivals.finished)
+        atomic_store_explicit(&carry->serial, carry->serial + 1, memory_order_relaxed);
+    /* The store is ordered before the load below, against a waiter's two steps. A thread that has run every
+     * share saves that fence: only onlookers can be waiting, and they wake by themselves. */
+    if (alone)
+        atomic_store_explicit(&carry->phase, phase + 2, memory_order_release);
+    else
+        atomic_store(&carry->phase, phase + 2);
+    if (atomic_load(&carry->sleepers) > 0)
+        futex_wake(&carry->phase);
+    return true;
+}
+
+/* Runs one share up to its next barrier. Returns false if it has to go home instead. */
+ALWAYS_INLINE bool run_share(struct team *team, struct thread_entry *entry, struct seat *seat)
+{
+    struct fiber *fiber = &seat->fiber;
+    /* Taking the turn came before this load, against the two steps of a signal handler on the worker. */
+    if (fiber->handlers > 0 || atomic_load_explicit(&team->carry.going_home, memory_order_relaxed) ||
+        !carrier_prepare(&entry->carrier))
+        return false;
+    if (team->carry.sampled)
+        sampling_start(seat);
+    fiber->wants_home = false;
+    if (cpu_has_tiles)
+        resume_with_tiles(entry, seat);
+    else
+        resume(entry, seat);
+    if (seat->sampled)
+        sampling_stop(seat);
+    return !fiber->wants_home;
+}
+
+ALWAYS_INLINE struct arrivals run_shares(struct team *team, unsigned phase, int first, int end,
+                                         struct arrivals arrivals)
+{
+    struct thread_entry *entry = own_entry;
+    for (int number = first; number < end; number++) {
+        struct seat *seat = team->seats[number];
+        struct fiber *fiber = &seat->fiber;
+        unsigned expected = phase;
+        entry->carrier.borrowed = seat;
+        bool taken = atomic_compare_exchange_strong(&fiber->turn, &expected, TURN_RUNNING);
+        bool arrived = taken && run_share(team, entry, seat);
+        if (arrived)
+            arrivals = (struct arrivals){arrivals.count + 1, !fiber->begun};
+        if (taken)
+            atomic_store_explicit(&fiber->turn, arrived ? phase + 2 : TURN_CLAIMED, memory_order_release);
+        entry->carrier.borrowed = NULL;
+        if (taken && !arrived)
+            home_start_team(team, phase);
+        if (taken && atomic_load_explicit(&team->carry.going_home, memory_order_relaxed))
+            futex_wake(&fiber->turn); /* a worker that misses this wakes by itself */
+    }
+    return arrivals;
+}
+
+/* An onlooker is a helper that has found all its shares taken. */
+static void await_phase_end(struct team *team, unsigned phase, bool onlooker)
+{
+    struct carry *carry = &team->carry;
+    if (spin_while_equal(&carry->phase, phase, team->pins.cores == 0 && carry->carriers > 1))
+        return;
+    atomic_fetch_add(&carry->sleepers, 1);
+    while (atomic_load(&carry->phase) == phase)
+        futex_wait(&carry->phase, phase, onlooker ? ONLOOKER_NAP_NS : 0);
+    atomic_fetch_sub(&carry->sleepers, 1);
+}
+
+void carry_serve(struct team *team, unsigned serial, int first, int end)
+{
+    struct carry *carry = &team->carry;
+    for (;;) {
+        unsigned phase = atomic_load_explicit(&carry->phase, memory_order_acquire);
+        if (phase % 2 == 0 || atomic_load_explicit(&carry->serial, memory_order_relaxed) != serial)
+            return;
+        struct arrivals arrivals = run_shares(team, phase, first, end, (struct arrivals){0});
+        if (arrivals.count == 0 || !arrive(carry, phase, arrivals))
+            await_phase_end(team, phase, arrivals.count == 0);
+    }
+}
+
+/* Share 0 never leaves the master's stack. It has always come to the barrier before the master runs another.
+ * Returns false if the shares have gone home instead. */
+ALWAYS_INLINE bool master_barrier(struct team *team, bool finished)
+{
+    struct carry *carry = &team->carry;
+    struct seat *seat = team->seats[0];
+    carrier_trap_calls(&seat->entry->carrier, false);
+    seat->entry->carrier.in_own_share = false;
+    unsigned phase = atomic_load_explicit(&carry->phase, memory_order_acquire);
+    if (seat->sampled)
+        sampling_stop(seat);
+    if (phase % 2 == 0)
+        return false;
+    if (arrive(carry, phase, run_shares(team, phase, 1, carry->own_end, (struct arrivals){1, finished})))
+        return true;
+    await_phase_end(team, phase, false);
+    return carry->phase != phase + 1;
+}
+
+/* The system calls of share 0 are trapped too, so that it cannot block SIGSYS unnoticed. */
+ALWAYS_INLINE void resume_master(struct team *team)
+{
+    struct seat *seat = team->seats[0];
+    if (team->carry.sampled)
+        sampling_start(seat);
+    seat->entry->carrier.in_own_share = true;
+    carrier_trap_calls(&seat->entry->carrier, sigsys_unblocked);
+}
+
+bool carry_barrier(struct team *team, int number)
+{
+    struct fiber *fiber = &team->seats[number]->fiber;
+    if (number == 0) {
+        bool passed = master_barrier(team, false);
+        if (passed)
+            resume_master(team);
+        return passed;
+    }
+    if (atomic_load_explicit(&fiber->turn, memory_order_relaxed) == TURN_HOME)
+        return false;
+    cpu_switch(&fiber->context, fiber->carrier_context);
+    return atomic_load_explicit(&fiber->turn, memory_order_relaxed) != TURN_HOME || !fiber->arrived;
+}
+
+/* libomp hands the master's floating-point mode to the team at each fork, and takes it back at the end. */
+static bool inherits_fp_mode(const struct team *team)
+{
+    return CPU_LIBOMP_HANDS_ON_FP_MODE && team->runtime->kind == REGUL_LIBOMP;
+}
+
+void carry_begin(struct team *team, void (*body)(struct team *, struct share *),
+                 const struct loop *first_loop)
+{
+    struct carry *carry = &team->carry;
+    int size = atomic_load_explicit(&carry->size, memory_order_relaxed);
+    int carriers = atomic_load_explicit(&carry->carriers, memory_order_relaxed);
+    unsigned phase = atomic_load_explicit(&carry->phase, memory_order_relaxed);
+    unsigned serial = atomic_load_explicit(&carry->serial, memory_order_relaxed);
+    atomic_store_explicit(&carry->tickets, 0, memory_order_relaxed);
+    carry->body = body;
+    carry->sampled = team->call.sampled;
+    if (first_loop)
+        carry->first_loop = *first_loop;
+    else
+        carry->first_loop.kind = 0;
+    if (first_loop && first_loop->kind == LOOP_RUNTIME)
+        share_read_schedule(team->runtime, &carry->first_loop);
+
+    bool inherit = inherits_fp_mode(team);
+    if (inherit)
+        team->seats[0]->fp_mode = cpu_fp_mode();
+    for (int number = 1; number < size; number++) {
+        if (inherit)
+            team->seats[number]->fp_mode = team->seats[0]->fp_mode & ~CPU_FP_FLAGS;
+        /* Releases the call's set-up to whichever thread takes the share. */
+        atomic_store_explicit(&team->seats[number]->fiber.turn, phase, memory_order_release);
+    }
+    atomic_store_explicit(&carry->open_serial, serial, memory_order_release);
+    for (int carrier = 1; carrier < carriers; carrier++) {
+        int first = block_start(size, carriers, carrier);
+        helper_assign(&team->seats[first]->fiber.helper, serial, first,
+                      block_start(size, carriers, carrier + 1));
+    }
+    enter_share(team, &team->seats[0]->fiber.share);
+    resume_master(team);
+}
+
+void carry_end(struct team *team)
+{
+    self.share = NULL;
+    if (!master_barrier(team, true))
+        home_end_team(team);
+    if (inherits_fp_mode(team)) {
+        uint64_t mode = cpu_fp_mode();
+        cpu_change_fp_mode(mode, (team->seats[0]->fp_mode & ~CPU_FP_FLAGS) | (mode & CPU_FP_FLAGS));
+    }
+}
+
+void carry_dismiss(struct team *team)
+{
+    for (int number = 1; number < team->seat_count; number++)
+        helper_stop(&team->seats[number]->fiber.helper);
+}

@@ -1,0 +1,97 @@
+#include "ompt_tool/fold/helper.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#include "libregul/base/util.h"
+#include "ompt_tool/fold/carrier.h"
+#include "ompt_tool/fold/team.h"
+#include "ompt_tool/fold/threads.h"
+
+#define STOP UINT64_C(0)
+
+static void sleep_until_ordered(struct helper *helper, unsigned seen)
+{
+    helper->asleep = true; /* ordered before the load below, against the two steps of give_order */
+    while (helper->orders == seen)
+        futex_wait(&helper->orders, seen, 0);
+    helper->asleep = false;
+}
+
+/* The kernel kills a process whose thread blocks a signal that it has caused itself. */
+static void unblock_faults(void)
+{
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < REGUL_COUNT(faults); i++)
+        sigaddset(&set, faults[i]);
+    pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+}
+
+static void serve_orders(struct helper *helper, unsigned seen)
+{
+    struct team *team = helper->team;
+    unsigned placed_for = 0;
+    for (sleep_until_ordered(helper, seen);;) {
+        seen = helper->orders;
+        uint64_t order = helper->order;
+        if (order == STOP)
+            return;
+        if (placed_for != team->pins.surveys)
+            placed_for = turns_place_helper(team);
+        if (own_entry) /* otherwise the shares wait until the monitor sends them home */
+            carry_serve(team, order >> 32, (uint16_t)(order >> 16), (uint16_t)order);
+        if (!spin_while_equal(&helper->orders, seen, team->pins.cores == 0))
+            sleep_until_ordered(helper, seen);
+    }
+}
+
+static void *helper_main(void *argument)
+{
+    struct helper *helper = argument;
+    unsigned seen = helper->orders;
+    struct thread_entry *entry = thread_table_add();
+    unblock_faults();
+    helper->tid = gettid();
+    futex_wake(&helper->tid);
+    serve_orders(helper, seen);
+    if (entry)
+        carrier_finish(&entry->carrier);
+    thread_table_remove();
+    return NULL;
+}
+
+bool helper_start(struct helper *helper, struct team *team)
+{
+    if (atomic_load_explicit(&helper->tid, memory_order_relaxed))
+        return true;
+    helper->team = team;
+    if (!thread_start(&helper->thread, "regul-carrier", helper_main, helper))
+        return false;
+    while (!helper->tid)
+        futex_wait(&helper->tid, 0, 0);
+    return true;
+}
+
+static void give_order(struct helper *helper, uint64_t order)
+{
+    atomic_store_explicit(&helper->order, order, memory_order_release);
+    helper->orders++;
+    if (helper->asleep)
+        futex_wake(&helper->orders);
+}
+
+void helper_assign(struct helper *helper, unsigned serial, int first, int end)
+{
+    give_order(helper, (uint64_t)serial << 32 | (uint64_t)first << 16 | (uint64_t)end);
+}
+
+void helper_stop(struct helper *helper)
+{
+    if (!helper->tid)
+        return;
+    give_order(helper, STOP);
+    pthread_join(helper->thread, NULL);
+    helper->tid = 0;
+}

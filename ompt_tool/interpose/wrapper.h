@@ -1,0 +1,89 @@
+/* What all the wrappers share. */
+#ifndef REGUL_TOOL_INTERPOSE_WRAPPER_H
+#define REGUL_TOOL_INTERPOSE_WRAPPER_H
+
+#include "ompt_tool/fold/home.h"
+#include "ompt_tool/loader/loader.h"
+#include "ompt_tool/fold/team.h"
+
+/* Declares and begins an exported function. */
+#define WRAPPER(type, name, ...)                                                                             \
+    EXPORT type name(__VA_ARGS__);                                                                           \
+    type name(__VA_ARGS__)
+
+/* The same for one of the HOOKED_ENTRIES, which is not exported. */
+#define HOOKED_WRAPPER(type, name, ...)                                                                      \
+    type name(__VA_ARGS__);                                                                                  \
+    type name(__VA_ARGS__)
+
+/* A runtime's own version of a wrapped function. */
+#define REAL(runtime, name) ((__typeof__(name) *)(runtime)->entries[ENTRY_##name])
+
+/* The runtime whose hook has led to this wrapper, or NULL. Every wrapper must take it, and only once. */
+static inline struct runtime *wrapper_take_route(void)
+{
+    struct runtime *routed = self.routed;
+    if (routed)
+        self.routed = NULL;
+    return routed;
+}
+
+/* The runtime that a call is meant for, or NULL if none defines the function. */
+static inline struct runtime *wrapper_runtime(enum entry entry)
+{
+    struct runtime *routed = wrapper_take_route();
+    return routed ? routed : loader_definer(entry);
+}
+
+/* The same for a call that starts a region with that code. */
+static inline struct runtime *wrapper_runtime_for(const void *code, enum entry entry)
+{
+    struct runtime *routed = wrapper_take_route();
+    return routed ? routed : loader_runtime(code, entry);
+}
+
+struct share *wrapper_share_slowly(const struct runtime *runtime);
+
+/* The share that a call of that runtime concerns, or NULL if regul serves none there. */
+static inline struct share *wrapper_share(const struct runtime *runtime)
+{
+    struct share *share = self.share;
+    return !share || (share->runtime == runtime && !share->joined) ? share : wrapper_share_slowly(runtime);
+}
+
+/* The team of one that serves calls outside any region when no runtime is loaded. */
+struct share *wrapper_lone_share(void);
+
+/* Passes the call to the runtime and returns, unless regul serves it. It then leaves "share" set. Where the
+ * condition fails for the share, that goes home and the runtime takes the call. */
+#define SERVE_IF(condition, name, ...)                                                                       \
+    struct runtime *runtime = wrapper_runtime(ENTRY_##name);                                                 \
+    struct share *share = wrapper_share(runtime);                                                            \
+    if (!share && !runtime)                                                                                  \
+        share = wrapper_lone_share();                                                                        \
+    if (!share || (!(condition) && runtime && home_join(share, #name)))                                      \
+    return REAL(runtime, name)(__VA_ARGS__)
+
+#define SERVE(name, ...) SERVE_IF(true, name, __VA_ARGS__)
+
+bool wrapper_serves_nested(const struct runtime *runtime, int size);
+
+/* Whether regul itself runs a region that the caller starts, as a team of one. Otherwise the runtime can. The
+ * size is the one asked for, or 0. */
+static inline bool wrapper_serves_region(const struct runtime *runtime, int size)
+{
+    return !runtime || (self.share && wrapper_serves_nested(runtime, size));
+}
+
+/* Around a region that the runtime runs without regul. The share may be NULL. */
+static inline void wrapper_count_real_level(struct share *share, const struct runtime *runtime, int change)
+{
+    if (share && share->runtime == runtime)
+        share->real_levels += change;
+}
+
+/* A nested team of one that outlives the call that starts it. */
+void wrapper_push_share(void);
+void wrapper_pop_share(void);
+
+#endif

@@ -1,0 +1,29 @@
+/* Writes down what the controller knew and chose, and how the calls ran. Only a master calls these. */
+#ifndef REGUL_TOOL_RECORD_CHOICES_H
+#define REGUL_TOOL_RECORD_CHOICES_H
+
+#include "ompt_tool/record/thread.h"
+#include "ompt_tool/fold/team.h"
+
+/* One call, over all its threads. The work includes the waits for locks. */
+struct record_totals {
+    int cores;
+    enum regul_way way;
+    int64_t work_ns, imbalance_ns, lock_ns;
+};
+
+struct record_timeline {
+    struct live_step *step;
+    int64_t until_ns;
+};
+
+/* Gives a region's node its region. Returns false if there is no room. */
+bool record_choices_attach(struct record_thread *thread, struct live_node *node, const void *code);
+
+/* Both follow call_end. */
+void record_choices_note(struct live_region *region, const struct team *team,
+                         const struct record_totals *totals, int64_t began_ns, int64_t ended_ns);
+void record_choices_extend(struct record_timeline *timeline, uint32_t thread, const struct team *team,
+                           int cores, int64_t began_ns, int64_t ended_ns);
+
+#endif

@@ -1,0 +1,142 @@
+#include "ompt_tool/record/meter.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "libregul/counters/counter.h"
+#include "libregul/base/descriptor.h"
+#include "libregul/base/util.h"
+#include "ompt_tool/control/process.h"
+#include "ompt_tool/fold/team.h"
+
+#define SHORTEST_PREEMPTION_NS (20 * REGUL_US)
+#define SAMPLE_GAP_NS (20 * REGUL_MS)
+#define LONG_STRETCH_NS REGUL_MS
+
+/* It belongs to a real thread. */
+struct meter {
+    struct regul_descriptor schedstat;
+    int64_t charged_queued_ns;
+    int64_t began_ns, began_cpu_ns, began_queued_ns;
+    struct regul_counter counters[LIVE_COUNTERS];
+};
+
+static _Thread_local struct meter *own_meter;
+static _Thread_local bool closed;
+static pthread_key_t exit_key;
+
+static void close_meter(void *argument)
+{
+    struct meter *meter = argument;
+    if (meter != own_meter) /* the parent's, in a forked child */
+        return;
+    if (regul_descriptor_held(&meter->schedstat))
+        close(meter->schedstat.fd);
+    for (int i = 0; i < record_part.counter_count; i++)
+        regul_counter_close(&meter->counters[i]);
+    free(meter);
+    own_meter = NULL;
+    closed = true;
+}
+
+static void create_exit_key(void)
+{
+    pthread_key_create(&exit_key, close_meter);
+}
+
+static void open_schedstat(struct meter *meter)
+{
+    regul_descriptor_keep(&meter->schedstat, open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC));
+}
+
+/* A carried share runs on a thread that is not its own. */
+static struct meter *find_meter(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (self.share || closed)
+        return NULL;
+    if (own_meter || !(own_meter = calloc(1, sizeof *own_meter)))
+        return own_meter;
+    pthread_once(&once, create_exit_key);
+    pthread_setspecific(exit_key, own_meter);
+    open_schedstat(own_meter);
+    for (int i = 0; i < record_part.counter_count; i++)
+        if (regul_counter_open(&own_meter->counters[i], record_part.counters[i]) < 0 ||
+            regul_counter_start(&own_meter->counters[i]) < 0)
+            record_note("A counter could not be read on every thread, so its values are too low.");
+    return own_meter;
+}
+
+/* Without the scheduler's statistics, all time off a CPU has to pass for time in its queue. */
+static int64_t queued_ns(struct meter *meter)
+{
+    char text[96], *rest;
+    if (meter->schedstat.fd && !regul_descriptor_held(&meter->schedstat))
+        open_schedstat(meter);
+    ssize_t length = meter->schedstat.fd ? pread(meter->schedstat.fd, text, sizeof text - 1, 0) : 0;
+    if (length <= 0)
+        return regul_now_ns() - regul_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    text[length] = '\0';
+    (void)strtoll(text, &rest, 10);
+    return strtoll(rest, NULL, 10);
+}
+
+static void read_counters(struct meter *meter, struct live_node *node)
+{
+    struct caller_state caller = caller_save();
+    for (int i = 0; i < record_part.counter_count; i++) {
+        int64_t count = regul_counter_stop(&meter->counters[i]);
+        if (node && count > 0)
+            node->counters[i] += count;
+        regul_counter_start(&meter->counters[i]);
+    }
+    caller_restore(caller);
+}
+
+int64_t record_meter_charge(struct record_thread *thread, struct live_node *node, int64_t gap_ns)
+{
+    struct meter *meter = find_meter();
+    if (meter && record_part.counter_count)
+        read_counters(meter, thread->waiting ? NULL : node);
+    if (!meter || !thread->by_turns || (gap_ns < SHORTEST_PREEMPTION_NS && !thread->waiting))
+        return 0;
+    int64_t before_ns = meter->charged_queued_ns;
+    meter->charged_queued_ns = queued_ns(meter);
+    return MIN(MAX(meter->charged_queued_ns - before_ns, 0), gap_ns);
+}
+
+void record_meter_begin(struct record_thread *thread, struct live_node *region, int64_t now_ns)
+{
+    struct meter *meter =
+        !thread->by_turns && now_ns - region->sampled_at_ns >= SAMPLE_GAP_NS ? find_meter() : NULL;
+    thread->sampling = meter;
+    if (!meter)
+        return;
+    meter->began_queued_ns = queued_ns(meter);
+    meter->began_cpu_ns = regul_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    meter->began_ns = regul_now_ns();
+}
+
+void record_meter_end(struct record_thread *thread, struct live_node *region)
+{
+    struct meter *meter = thread->sampling ? own_meter : NULL;
+    thread->sampling = false;
+    if (!meter)
+        return;
+    int64_t cpu_ns = regul_clock_ns(CLOCK_THREAD_CPUTIME_ID) - meter->began_cpu_ns;
+    int64_t now_ns = regul_now_ns(), length_ns = now_ns - meter->began_ns;
+    int64_t waited_ns = MIN(MAX(queued_ns(meter) - meter->began_queued_ns, 0), length_ns);
+    region->sampled_ns += length_ns;
+    region->queued_ns += waited_ns;
+    region->cpu_ns += MIN(cpu_ns, length_ns - waited_ns);
+    region->sampled_at_ns = length_ns < LONG_STRETCH_NS ? now_ns : 0;
+}
+
+void record_meter_after_fork(void)
+{
+    if (own_meter && regul_descriptor_held(&own_meter->schedstat))
+        close(own_meter->schedstat.fd);
+    own_meter = NULL;
+}

@@ -1,0 +1,59 @@
+/* The process's part of the run directory, and its live file. Any thread may call these. */
+#ifndef REGUL_TOOL_RECORD_PART_H
+#define REGUL_TOOL_RECORD_PART_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "libregul/config/filter.h"
+#include "libregul/store/live.h"
+
+struct record_part {
+    bool traced;
+    const char *run, *folder;
+    char *base; /* of the live file, once it is open */
+    struct regul_filter filter;
+    const char *counters[LIVE_COUNTERS];
+    int counter_count;
+};
+
+extern struct record_part record_part;
+
+/* Reads the variables once, and returns record_on. */
+bool record_configure(void);
+
+/* Makes the part at the first call. Returns NULL if that fails, which it says once. */
+struct live_process *record_process(void);
+
+/* Marks the part as complete. */
+void record_close(void);
+
+/* A zeroed record, or NULL if there is no room. Readers pass over it until it is published. */
+void *record_allocate(size_t size);
+live_ref record_publish(void *record, enum live_type type);
+
+static inline live_ref record_ref(const void *record)
+{
+    return record ? (live_ref)((const char *)record - record_part.base) : 0;
+}
+
+static inline void *record_at(live_ref ref)
+{
+    return ref ? record_part.base + ref : NULL;
+}
+
+live_ref record_text(const char *text, size_t length);
+
+/* Tells the user, once for each constant sentence. */
+void record_note(const char *sentence);
+
+struct live_address record_address(const void *code);
+
+/* Zeroed private memory that is never freed, or NULL. The program's allocator may itself be instrumented. */
+void *record_scratch(size_t size);
+
+/* Gives a file disk blocks, since a store to a page without one would raise SIGBUS. */
+bool record_back(int fd, size_t from, size_t to);
+
+#endif

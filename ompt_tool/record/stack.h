@@ -1,0 +1,17 @@
+/* Finds the functions that lead to a call. Unwinding is slow, so each stack is unwound once, and known again
+ * by its return addresses lying in the same places. */
+#ifndef REGUL_TOOL_RECORD_STACK_H
+#define REGUL_TOOL_RECORD_STACK_H
+
+#include "ompt_tool/record/thread.h"
+
+/* Opens the unwinder, while the program is starting. */
+void record_stack_prepare(void);
+
+/* The node of a call, below the functions that lie between the top frame and the caller, or NULL. It fills in
+ * the key's site. The hint is any address that tells this call from most others. If kept is given, it gets
+ * what a phase has to keep. */
+struct live_node *record_locate(struct record_thread *thread, struct record_key key, const void *hint,
+                                const struct record_stack **kept);
+
+#endif

@@ -1,0 +1,15 @@
+/* Stand-ins for the runtimes' barriers, locks and tasks, and for the other calls that the recorder
+ * follows. */
+#ifndef REGUL_TOOL_RECORD_WAITS_H
+#define REGUL_TOOL_RECORD_WAITS_H
+
+struct record_detour {
+    const char *name;
+    void *function;
+    void **target; /* where it passes the call on, or NULL if it does not */
+};
+
+/* The last has no name. */
+extern const struct record_detour record_detours[];
+
+#endif

@@ -1,0 +1,275 @@
+#include "report/analysis/analysis.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "libregul/base/message.h"
+#include "libregul/base/util.h"
+#include "report/analysis/memory_view.h"
+#include "report/trace/trace_analysis.h"
+#include "report/run/words.h"
+
+#define MOST_NOTES 100
+
+void analysis_note(struct analysis *analysis, const char *format, ...)
+{
+    char text[REGUL_RUN_ERROR_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    regul_printable(text);
+    for (size_t i = 0; i < json_array_size(analysis->notes); i++)
+        if (strcmp(json_string_value(json_array_get(analysis->notes, i)), text) == 0)
+            return;
+    if (json_array_size(analysis->notes) < MOST_NOTES)
+        json_array_append_new(analysis->notes, json_string(text));
+}
+
+static void leave_out(struct analysis *analysis, const char *message)
+{
+    regul_message("%s.", message);
+    analysis->damaged = analysis->partial = true;
+    analysis_note(analysis, "Some files could not be read, and are left out.");
+}
+
+static void read_profiles(struct analysis *analysis, struct regul_run *run)
+{
+    for (size_t part = 0; part < run->part_count; part++) {
+        json_t *profile = regul_run_profile(run, part);
+        const char *senseless = profile ? analysis_add_profile(analysis, profile) : NULL;
+        if (senseless) {
+            char *message = heap_format("%s/parts/%s/profile.json is damaged: its %s make no sense",
+                                        run->folder, run->parts[part], senseless);
+            leave_out(analysis, message);
+            free(message);
+        } else if (!profile) {
+            leave_out(analysis, run->error);
+        }
+        if (json_is_true(json_object_get(profile, "traced")) && !run->trace[0])
+            analysis_note(analysis,
+                          "'%s/traces.otf2' is missing. It is written once every process has ended.",
+                          run->folder);
+        json_decref(profile);
+    }
+    cube_sort_processes(&analysis->cube);
+}
+
+static void read_ranks(struct analysis *analysis, struct regul_run *run)
+{
+    const struct cube *cube = &analysis->cube;
+    int ranks = (int)MIN(MAX(number_in(run->header, "ranks"), 1), 1 << 24), recorded = 0, unfinished = -1;
+    for (int rank = 0; rank < ranks; rank++) {
+        run->error[0] = '\0';
+        json_t *ending = regul_run_rank(run, rank);
+        if (run->error[0])
+            leave_out(analysis, run->error);
+        if (!ending && !run->error[0] && unfinished < 0)
+            unfinished = rank;
+        if (!ending)
+            continue;
+        if (rank == 0) {
+            json_decref(analysis->command);
+            analysis->command = json_incref(json_object_get(ending, "command"));
+        }
+        json_array_append_new(analysis->ranks, json_pack("{si sO? sO? sO? sO? sO?}", "rank", rank, "host",
+                                                         json_object_get(ending, "host"), "status",
+                                                         json_object_get(ending, "status"), "signal",
+                                                         json_object_get(ending, "signal"), "jobs",
+                                                         json_object_get(ending, "jobs"), "estimate",
+                                                         json_object_get(ending, "estimate")));
+        json_decref(ending);
+    }
+    for (size_t i = 0; i < cube->processes.count; i++)
+        recorded += i == 0 || cube->processes.at[i].rank != cube->processes.at[i - 1].rank;
+    if (recorded && recorded < ranks) {
+        analysis->partial = true;
+        analysis_note(analysis, "Only %d of the %d ranks have a profile in '%s/parts'.", recorded, ranks,
+                      run->folder);
+    } else if (unfinished >= 0) {
+        char *path = heap_format("%s/ranks/%d.json", run->folder, unfinished);
+        if (access(path, F_OK) != 0)
+            analysis_note(analysis, "'%s' is missing, so it is unknown how that rank ended.", path);
+        free(path);
+    }
+}
+
+/* The trace names a process by its id, after the rank if it has one. Both lists are in the order of the
+ * ranks. */
+static const struct process *same_process(const struct cube *cube, const struct process *traced, size_t guess)
+{
+    for (size_t i = 0; i < cube->processes.count; i++) {
+        const struct process *process = &cube->processes.at[(guess + i) % cube->processes.count];
+        struct words name = process->mpi ? words_format("rank %d, process %d", process->rank, process->pid)
+                                         : words_format("process %d", process->pid);
+        if (strcmp(traced->name, name.text) == 0 && strcmp(traced->host, process->host) == 0)
+            return process;
+    }
+    return NULL;
+}
+
+/* Finds the profile's node for each of the trace's that this process has visited. */
+static void match_nodes(struct cube *cube, const struct cube *trace, const struct process *traced,
+                        uint32_t root, uint32_t *nodes)
+{
+    for (uint32_t node = 0; node < trace->nodes.count; node++) {
+        uint32_t parent = trace->nodes.at[node].parent;
+        bool visited = false;
+        for (uint32_t i = 0; i < traced->thread_count; i++)
+            visited |= cube_get(trace, node, METRIC_VISITS, traced->first_thread + i) > 0;
+        if (parent == CUBE_NONE)
+            nodes[node] = root;
+        else if (visited && nodes[parent] != CUBE_NONE)
+            nodes[node] = cube_child(cube, nodes[parent], cube_site(cube, *cube_site_of(trace, node)));
+        else
+            nodes[node] = CUBE_NONE;
+    }
+}
+
+/* The profile knows better what folding did, so the trace adds only what a profile cannot know. */
+static void add_waits(struct cube *cube, const struct cube *trace)
+{
+    uint32_t *nodes = heap_alloc(trace->nodes.count, sizeof *nodes);
+    for (size_t i = 0; i < trace->processes.count; i++) {
+        const struct process *traced = &trace->processes.at[i], *process = same_process(cube, traced, i);
+        if (!process)
+            continue;
+        match_nodes(cube, trace, traced, process->root, nodes);
+        for (uint32_t number = 0; number < MIN(traced->thread_count, process->thread_count); number++) {
+            uint32_t from = traced->first_thread + number, to = process->first_thread + number;
+            for (uint32_t node = 0; node < trace->nodes.count; node++) {
+                if (nodes[node] == CUBE_NONE)
+                    continue;
+                for (int wait = METRIC_FIRST_MPI_WAIT; wait < METRIC_MPI; wait++)
+                    cube_move(cube, nodes[node], METRIC_MPI, wait, to, cube_get(trace, node, wait, from));
+                for (int metric = METRIC_CRITICAL_PATH; metric <= METRIC_CAUSED_WAIT; metric++)
+                    cube_add(cube, nodes[node], metric, to, cube_get(trace, node, metric, from));
+            }
+        }
+    }
+    free(nodes);
+}
+
+static void take_trace(struct analysis *analysis, struct trace_result *trace)
+{
+    analysis->traced = true;
+    analysis->events = trace->totals.events;
+    if (trace->totals.unmatched)
+        analysis_note(analysis, "%s no partner in the trace, so waits there are not found.",
+                      words_count(trace->totals.unmatched, "MPI operation has", "MPI operations have").text);
+    if (trace->totals.strange_requests)
+        analysis_note(
+            analysis, "%s on one thread and completed on another, so waits there may be too short.",
+            words_count(trace->totals.strange_requests, "MPI request was made", "MPI requests were made")
+                .text);
+    if (trace->totals.misplaced_leaves)
+        analysis_note(analysis, "The trace leaves %s out of order, so some time may be on the wrong path.",
+                      words_count(trace->totals.misplaced_leaves, "call", "calls").text);
+    if (analysis->profiled) {
+        add_waits(&analysis->cube, &trace->cube);
+        return;
+    }
+    cube_free(&analysis->cube);
+    analysis->cube = trace->cube;
+    trace->cube = (struct cube){0};
+    for (int slice = 0; slice < REPLAY_SLICES; slice++)
+        *LIST_APPEND(analysis->timeline) =
+            (struct stretch){slice * trace->slice_ns,
+                             trace->slice_ns,
+                             {[LEVEL_CORES] = (float)trace->totals.work_ns[slice] / (float)trace->slice_ns}};
+}
+
+static bool read_trace(struct analysis *analysis, const char *anchor, const struct peers *peers,
+                       const char *scratch)
+{
+    struct trace_result trace;
+    bool done = trace_analyse(&trace, anchor, peers, scratch);
+    if (done && peers->self == 0)
+        take_trace(analysis, &trace);
+    cube_free(&trace.cube);
+    return done;
+}
+
+/* Returns false after a message. anchor gets the trace's, or "". */
+static bool read_source(struct analysis *analysis, char anchor[PATH_MAX])
+{
+    const char *source = analysis->source, *ending = strrchr(source, '.');
+    struct stat status;
+    if (stat(source, &status) != 0) {
+        regul_message("cannot read '%s': %s. 'regul run --out DIR' records a run.", source,
+                      errno == ENOENT ? "it is missing" : strerror(errno));
+        return false;
+    }
+    if (!S_ISDIR(status.st_mode)) {
+        snprintf(anchor, PATH_MAX, "%s", source);
+        if (ending && strcmp(ending, ".otf2") == 0)
+            return true;
+        regul_message("cannot read '%s': it is neither a run directory nor a trace's .otf2 file.", source);
+        return false;
+    }
+    snprintf(anchor, PATH_MAX, "%s/run.json", source);
+    if (stat(anchor, &status) != 0) {
+        snprintf(anchor, PATH_MAX, "%s/parts", source);
+        bool ours = stat(anchor, &status) == 0;
+        snprintf(anchor, PATH_MAX, "%s/traces.otf2", source);
+        if (!ours && stat(anchor, &status) == 0) /* another tool's directory */
+            return true;
+    }
+    struct regul_run *run = heap_alloc(1, sizeof *run);
+    bool opened = regul_run_open(run, source);
+    if (opened) {
+        read_profiles(analysis, run);
+        read_ranks(analysis, run);
+        if (!(analysis->memory = regul_memory_load(run)))
+            leave_out(analysis, run->error);
+        memcpy(anchor, run->trace, PATH_MAX);
+    } else {
+        regul_message("%s.", run->error);
+    }
+    regul_run_close(run);
+    free(run);
+    return opened;
+}
+
+bool analysis_read(struct analysis *analysis, const char *source, const struct peers *peers,
+                   const char *scratch)
+{
+    *analysis = (struct analysis){.source = source, .notes = json_array(), .ranks = json_array()};
+    char own[PATH_MAX] = "";
+    if (!peers_agree(peers, peers->self > 0 || read_source(analysis, own)))
+        return false;
+    char *anchor = heap_alloc(peers->count, PATH_MAX);
+    peers_gather(peers, own, PATH_MAX, anchor);
+    if (*anchor && !read_trace(analysis, anchor, peers, scratch)) {
+        analysis->damaged = true;
+        analysis_note(analysis, "The trace could not be analysed, and is left out.");
+    }
+    free(anchor);
+    cube_derive_idle(&analysis->cube);
+    return peers_agree(peers,
+                       peers->self > 0 || analysis->profiled || analysis->traced || !analysis->damaged);
+}
+
+void analysis_free(struct analysis *analysis)
+{
+    for (size_t i = 0; i < analysis->regions.room; i++) {
+        json_decref(analysis->regions.at[i].described);
+        free(analysis->regions.at[i].runs.at);
+    }
+    for (size_t i = 0; i < analysis->decisions.count; i++) {
+        json_decref(analysis->decisions.at[i].way);
+        json_decref(analysis->decisions.at[i].reason);
+    }
+    free(analysis->regions.at);
+    free(analysis->timeline.at);
+    free(analysis->decisions.at);
+    json_decref(analysis->command);
+    json_decref(analysis->notes);
+    json_decref(analysis->ranks);
+    json_decref(analysis->memory);
+    cube_free(&analysis->cube);
+}

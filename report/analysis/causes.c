@@ -1,0 +1,197 @@
+#include "report/analysis/causes.h"
+
+#include <math.h>
+#include <string.h>
+
+#define LEAST_LOSS 0.1     /* of a region's core time, to name a cause */
+#define MOSTLY_FOLDED 0.25 /* of its calls */
+#define CROWDED 0.2        /* of its work, spent waiting for a CPU */
+#define SHORT_CALL_NS 20e3 /* of work, on one core */
+#define SLOWER 0.9         /* a speedup that a shared bus cannot explain */
+#define LEAST_CALLS 3      /* for a mean to count */
+
+/* The region's core time on all its cores, and what became of it. */
+struct losses {
+    double whole_ns, work_ns, uneven_ns, lock_ns, fork_ns;
+    double slowed_ns; /* a part of the work */
+    double calls, cores;
+    double speedup; /* 0 if unknown */
+    bool modelled;  /* the speedup comes from a counter */
+    bool predicted;
+};
+
+static bool is_parallel(const struct region_run *run)
+{
+    return strcmp(run->way, "parallel") == 0;
+}
+
+static const struct region_run *widest_run(const struct region_facts *facts)
+{
+    const struct region_run *widest = NULL;
+    for (size_t i = 0; i < facts->runs.count; i++)
+        if (is_parallel(&facts->runs.at[i]) && (!widest || facts->runs.at[i].cores > widest->cores))
+            widest = &facts->runs.at[i];
+    return widest && widest->cores > 1 ? widest : NULL;
+}
+
+static const struct region_run *one_core_run(const struct region_facts *facts)
+{
+    const struct region_run *most = NULL;
+    for (size_t i = 0; i < facts->runs.count; i++)
+        if (facts->runs.at[i].cores == 1 && (!most || facts->runs.at[i].calls > most->calls))
+            most = &facts->runs.at[i];
+    return most && most->calls >= LEAST_CALLS ? most : NULL;
+}
+
+/* The controller compares calls that follow each other, which is fairer than the means of a whole run. */
+static void find_speedup(struct losses *losses, const struct region_facts *facts)
+{
+    const json_t *curve = json_object_get(facts->described, "curve");
+    for (size_t i = 0; i < json_array_size(curve); i++) {
+        const json_t *point = json_array_get(curve, i);
+        if (number_in(point, "cores") == losses->cores && losses->cores > 1 &&
+            number_in(point, "speedup") > 0.001) {
+            losses->speedup = number_in(point, "speedup");
+            losses->modelled = strcmp(text_in(point, "source"), "predicted") == 0;
+        }
+    }
+    const struct region_run *wide = widest_run(facts), *narrow = one_core_run(facts);
+    if (losses->speedup == 0 && wide && wide->calls >= LEAST_CALLS && narrow)
+        losses->speedup = narrow->time_ns / narrow->calls / (wide->time_ns / wide->calls);
+}
+
+/* Folding hides the loss, so the calls that ran on all cores stand for the rest. */
+static double extrapolate(struct losses *losses, const struct region_facts *facts, double team)
+{
+    const struct region_run *wide = widest_run(facts), *narrow = one_core_run(facts);
+    double wall_ns = wide->time_ns / wide->calls * losses->calls;
+    if (narrow && narrow->calls > wide->calls && losses->speedup > 0)
+        wall_ns = narrow->time_ns / narrow->calls * losses->calls / losses->speedup;
+    double factor = wall_ns / wide->time_ns;
+    losses->work_ns = wide->work_ns * factor;
+    losses->uneven_ns = wide->imbalance_ns * factor;
+    losses->lock_ns = wide->lock_ns * factor;
+    losses->fork_ns = fmax(team * wall_ns - losses->work_ns - losses->uneven_ns - losses->lock_ns, 0);
+    losses->predicted = true;
+    return wall_ns;
+}
+
+static struct losses find_losses(const struct region_sums *sums, const struct region_facts *facts)
+{
+    const double *time_ns = sums->time_ns;
+    double team = fmax(sums->threads / fmax(sums->masters, 1), 1), wall_ns = sums->wall_ns;
+    double full_cores = number_in(facts->described, "full_cores"), folded_calls = 0;
+    struct losses losses = {.work_ns = time_ns[METRIC_WORK],
+                            .uneven_ns = time_ns[METRIC_IMBALANCE] + time_ns[METRIC_TASK_WAIT],
+                            .lock_ns = time_ns[METRIC_LOCK_WAIT],
+                            .fork_ns = time_ns[METRIC_FORK],
+                            .calls = fmax(sums->calls, 1),
+                            .cores = full_cores >= 1 ? fmin(full_cores, team) : team};
+    find_speedup(&losses, facts);
+    for (size_t i = 0; i < facts->runs.count; i++)
+        folded_calls += is_parallel(&facts->runs.at[i]) ? 0 : facts->runs.at[i].calls;
+    bool folded = folded_calls > MOSTLY_FOLDED * losses.calls;
+    if (folded && widest_run(facts))
+        wall_ns = extrapolate(&losses, facts, team);
+    losses.predicted |= folded;
+    if (losses.speedup > 0 && (!folded || widest_run(facts)))
+        losses.slowed_ns = fmax(losses.work_ns * losses.cores / team - losses.speedup * wall_ns, 0);
+    /* Threads beyond the cores wait without holding one. */
+    double *parts[] = {&losses.work_ns, &losses.uneven_ns, &losses.lock_ns, &losses.fork_ns};
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
+        losses.whole_ns += *parts[i] *= losses.cores / team;
+    return losses;
+}
+
+static struct words speedup_words(const struct losses *losses)
+{
+    return words_format("%.0f cores give a %s speedup of %.2f", losses->cores,
+                        losses->modelled ? "predicted" : "measured", losses->speedup);
+}
+
+static void oversubscribed(struct verdict *verdict, const struct region_facts *facts, double queued)
+{
+    double team = number_in(facts->described, "team"), cores = number_in(facts->described, "full_cores");
+    verdict->cause = "oversubscribed";
+    verdict->evidence =
+        words_format("Its threads wait for a CPU during %s of their work", words_percent(queued, 1).text);
+    if (team > cores && cores >= 1) {
+        verdict->evidence = words_format("%s: %.0f threads share %s.", verdict->evidence.text, team,
+                                         words_count((long long)cores, "core", "cores").text);
+        verdict->advice = "Ask for no more threads than cores: see OMP_NUM_THREADS and num_threads.";
+    } else {
+        verdict->evidence = words_format("%s: others use them.", verdict->evidence.text);
+        verdict->advice = "Give each program or rank its own cores, or queue work with 'regul submit'.";
+    }
+}
+
+static void too_short(struct verdict *verdict, const struct losses *losses)
+{
+    verdict->cause = "too short";
+    verdict->evidence =
+        words_format("A call has %s of work, and loses %s to starting and joining threads.",
+                     words_time((losses->work_ns - losses->slowed_ns) / losses->calls / 1e9).text,
+                     words_time(verdict->stake_ns / losses->calls / 1e9).text);
+    verdict->advice = "Parallelise an outer loop, merge regions, or add if() for small sizes.";
+}
+
+static void uneven(struct verdict *verdict, const struct cube *cube, const struct region_sums *sums,
+                   const struct losses *losses)
+{
+    verdict->cause = "uneven";
+    verdict->thread = sums->busiest;
+    verdict->evidence = words_format("Barriers take %s of its time; %s has %.1f times the mean work.",
+                                     words_percent(losses->uneven_ns, losses->whole_ns).text,
+                                     words_thread(cube, sums->busiest).text,
+                                     sums->busiest_ns * sums->threads / fmax(sums->time_ns[METRIC_WORK], 1));
+    verdict->advice = "Try schedule(dynamic) or smaller pieces, and nowait where order allows.";
+}
+
+static void locked(struct verdict *verdict, const struct losses *losses)
+{
+    verdict->cause = "contended";
+    verdict->evidence = words_format("Its threads wait at locks and critical blocks for %s of their time.",
+                                     words_percent(losses->lock_ns, losses->whole_ns).text);
+    verdict->advice = "Use a reduction or per-thread data, or do less while holding the lock.";
+}
+
+static void slowed(struct verdict *verdict, const struct losses *losses)
+{
+    bool contended = losses->speedup < SLOWER && !losses->modelled;
+    verdict->cause = contended ? "contended" : "memory-bound";
+    verdict->evidence =
+        words_format("%s: the same work takes %.1f times as long.", speedup_words(losses).text,
+                     losses->work_ns / fmax(losses->work_ns - losses->slowed_ns, 1));
+    verdict->advice = contended ? "Threads write shared cache lines: replace atomics, pad per-thread data."
+                                : "Move less data (fuse or block loops, narrower types); see 'regul mem'.";
+}
+
+struct verdict causes_judge(const struct cube *cube, const struct region_sums *sums,
+                            const struct region_facts *facts)
+{
+    struct losses losses = find_losses(sums, facts);
+    double queued = facts->sampled_ns > 0 ? fmin(facts->queued_ns / facts->sampled_ns, 1) : 0;
+    double excess_ns = fmax(losses.slowed_ns, queued * losses.work_ns);
+    struct verdict verdict = {.stake_ns = losses.uneven_ns + losses.lock_ns + losses.fork_ns + excess_ns,
+                              .predicted = losses.predicted || (losses.modelled && losses.slowed_ns > 0),
+                              .thread = CUBE_NONE};
+    const struct region_run *wide = widest_run(facts);
+    if (wide && losses.work_ns > 0)
+        verdict.slowed_ns = fmin(wide->work_ns, sums->time_ns[METRIC_WORK]) * excess_ns / losses.work_ns;
+    if (verdict.stake_ns <= LEAST_LOSS * losses.whole_ns || sums->threads <= sums->masters)
+        return verdict;
+
+    double worst_ns = fmax(fmax(losses.uneven_ns, losses.lock_ns), fmax(losses.fork_ns, losses.slowed_ns));
+    bool is_short = (losses.work_ns - losses.slowed_ns) / losses.calls < SHORT_CALL_NS;
+    if (queued >= CROWDED && !is_short)
+        oversubscribed(&verdict, facts, queued);
+    else if (worst_ns == losses.lock_ns)
+        locked(&verdict, &losses);
+    else if (is_short || worst_ns == losses.fork_ns)
+        too_short(&verdict, &losses);
+    else if (worst_ns == losses.uneven_ns)
+        uneven(&verdict, cube, sums, &losses);
+    else
+        slowed(&verdict, &losses);
+    return verdict;
+}

@@ -1,0 +1,297 @@
+#include "report/analysis/findings.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "libregul/base/util.h"
+#include "report/analysis/causes.h"
+
+#define LEAST_STAKE 0.01  /* of all the threads' time */
+#define MOSTLY_WAITS 0.33 /* of an MPI call's time */
+
+static const struct {
+    const char *cause, *advice;
+} mpi_words[METRIC_TIMES] = {
+    [METRIC_LATE_SENDER] = {"late sender",
+                            "Send earlier, even out the work before it, or compute while waiting."},
+    [METRIC_LATE_RECEIVER] = {"late receiver",
+                              "Post the receive earlier with MPI_Irecv, or send with MPI_Isend."},
+    [METRIC_WAIT_AT_BARRIER] = {"wait at barrier", "Even out the ranks' work before this call."},
+    [METRIC_WAIT_AT_NXN] = {"wait at NxN",
+                            "Even out the work before it, or overlap it with a non-blocking form."},
+    [METRIC_EARLY_REDUCE] = {"early reduce", "Give the root more of the work, or use the non-blocking form."},
+    [METRIC_LATE_BROADCAST] = {"late broadcast",
+                               "Take work off the root before this call, or broadcast earlier."},
+};
+
+struct survey {
+    const struct analysis *analysis;
+    const struct cube *cube;
+    json_t *regions, *findings;
+    double total_ns, slowed_ns;
+    double *idle_weights; /* by thread: the share of an idle worker that is an idle core */
+};
+
+static int by_stake(const void *left, const void *right)
+{
+    const json_t *a = *(json_t *const *)left, *b = *(json_t *const *)right;
+    double difference = number_in(b, "core_seconds") - number_in(a, "core_seconds");
+    if (difference == 0)
+        difference = number_in(a, "path") - number_in(b, "path");
+    return (difference > 0) - (difference < 0);
+}
+
+static json_t *sorted(json_t *list)
+{
+    size_t count = json_array_size(list);
+    json_t **items = heap_alloc(count, sizeof(json_t *)), *result = json_array();
+    for (size_t i = 0; i < count; i++)
+        items[i] = json_array_get(list, i);
+    qsort(items, count, sizeof(json_t *), by_stake);
+    for (size_t i = 0; i < count; i++)
+        json_array_append(result, items[i]);
+    free(items);
+    json_decref(list);
+    return result;
+}
+
+static json_t *describe(const struct survey *survey, uint32_t node, const struct verdict *verdict)
+{
+    const struct site *site = cube_site_of(survey->cube, node);
+    return json_pack("{sI ss ss ss si ss? so ss}", "path", (json_int_t)node, "kind",
+                     path_kind_names[site->kind], "name", site->name, "file", site->file, "line", site->line,
+                     "cause", verdict->cause, "core_seconds", json_of_ns(verdict->stake_ns), "basis",
+                     verdict->predicted ? "predicted" : "measured");
+}
+
+static void add_finding(struct survey *survey, uint32_t node, const struct verdict *verdict)
+{
+    if (!verdict->cause || verdict->stake_ns <= LEAST_STAKE * survey->total_ns)
+        return;
+    json_t *finding = describe(survey, node, verdict);
+    json_object_update_new(
+        finding, json_pack("{so ss ss}", "thread",
+                           verdict->thread == CUBE_NONE ? json_null() : json_integer(verdict->thread),
+                           "evidence", verdict->evidence.text, "advice", verdict->advice));
+    json_array_append_new(survey->findings, finding);
+}
+
+/* nodes are all that lie in the region, at any of its call paths. */
+static struct region_sums sum_region(const struct cube *cube, const uint32_t *nodes, size_t count)
+{
+    struct region_sums sums = {.node = nodes[0]};
+    for (size_t i = 0; i < count; i++) {
+        for (int metric = 0; metric < METRIC_TIMES; metric++)
+            sums.time_ns[metric] += (double)cube_sum(cube, nodes[i], metric);
+        if (cube->nodes.at[nodes[i]].region == nodes[i] &&
+            cube_sum(cube, nodes[i], METRIC_WORK) > cube_sum(cube, sums.node, METRIC_WORK))
+            sums.node = nodes[i];
+    }
+    for (uint32_t thread = 0; thread < cube->threads.count; thread++) {
+        double work_ns = 0, time_ns = 0, calls = 0;
+        for (size_t i = 0; i < count; i++) {
+            work_ns += (double)cube_get(cube, nodes[i], METRIC_WORK, thread);
+            time_ns += (double)cube_time(cube, nodes[i], thread);
+            if (cube->nodes.at[nodes[i]].region == nodes[i])
+                calls += (double)cube_get(cube, nodes[i], METRIC_VISITS, thread);
+        }
+        sums.threads += calls > 0;
+        if (calls > 0 && cube->threads.at[thread].master == thread) {
+            sums.masters++;
+            sums.calls += calls;
+            sums.wall_ns += time_ns;
+        }
+        if (work_ns > sums.busiest_ns) {
+            sums.busiest = thread;
+            sums.busiest_ns = work_ns;
+        }
+    }
+    return sums;
+}
+
+static json_t *describe_runs(const struct region_facts *facts)
+{
+    json_t *runs = json_array();
+    for (size_t i = 0; i < facts->runs.count; i++) {
+        const struct region_run *run = &facts->runs.at[i];
+        json_array_append_new(
+            runs, json_pack("{si ss sI so so so so}", "cores", run->cores, "way", run->way, "calls",
+                            (json_int_t)run->calls, "seconds", json_of_ns(run->time_ns), "work_seconds",
+                            json_of_ns(run->work_ns), "imbalance_seconds", json_of_ns(run->imbalance_ns),
+                            "lock_seconds", json_of_ns(run->lock_ns)));
+    }
+    return runs;
+}
+
+static void judge_region(struct survey *survey, uint32_t site, const uint32_t *nodes, size_t count)
+{
+    static const char *const copied[] = {"object", "offset", "team", "full_cores", "cores", "way", "reason"};
+    static const struct region_facts unknown;
+    const struct region_facts *facts =
+        site < survey->analysis->regions.room ? &survey->analysis->regions.at[site] : &unknown;
+    struct region_sums sums = sum_region(survey->cube, nodes, count);
+    struct verdict verdict = causes_judge(survey->cube, &sums, facts);
+    survey->slowed_ns += verdict.slowed_ns;
+    add_finding(survey, sums.node, &verdict);
+
+    json_t *region = describe(survey, sums.node, &verdict),
+           *curve = json_object_get(facts->described, "curve");
+    json_object_update_new(region, json_pack("{sI so so so}", "calls", (json_int_t)sums.calls, "seconds",
+                                             json_of_ns(sums.wall_ns), "runs", describe_runs(facts), "curve",
+                                             json_is_array(curve) ? json_incref(curve) : json_array()));
+    for (size_t i = 0; i < REGUL_COUNT(copied); i++) {
+        json_t *value = json_object_get(facts->described, copied[i]);
+        json_object_set(region, copied[i], value ? value : json_null());
+    }
+    json_array_append_new(survey->regions, region);
+}
+
+static void judge_regions(struct survey *survey)
+{
+    const struct cube *cube = survey->cube;
+    LIST(uint32_t) *members = heap_alloc(cube->sites.count, sizeof *members);
+    for (uint32_t node = 0; node < cube->nodes.count; node++) {
+        uint32_t region = cube->nodes.at[node].region;
+        if (region != CUBE_NONE)
+            *LIST_APPEND(members[cube->nodes.at[region].site]) = node;
+    }
+    for (uint32_t site = 0; site < cube->sites.count; site++) {
+        if (members[site].count)
+            judge_region(survey, site, members[site].at, members[site].count);
+        free(members[site].at);
+    }
+    free(members);
+}
+
+static void weigh_idle_threads(struct survey *survey)
+{
+    const struct cube *cube = survey->cube;
+    survey->idle_weights = heap_alloc(cube->threads.count, sizeof(double));
+    for (uint32_t thread = 0; thread < cube->threads.count; thread++) {
+        const struct process *process = &cube->processes.at[cube->threads.at[thread].process];
+        bool crowded = process->usable_cores && (uint32_t)process->usable_cores < process->thread_count;
+        survey->idle_weights[thread] =
+            crowded ? (process->usable_cores - 1.0) / (process->thread_count - 1) : 1;
+    }
+}
+
+static double idle_cores_ns(const struct survey *survey, uint32_t node)
+{
+    double idle_ns = 0;
+    for (uint32_t thread = 0;
+         cube_sum(survey->cube, node, METRIC_IDLE) && thread < survey->cube->threads.count; thread++)
+        idle_ns += survey->idle_weights[thread] * (double)cube_get(survey->cube, node, METRIC_IDLE, thread);
+    return idle_ns;
+}
+
+/* Serial code is one finding, since many small pieces of it cost as much as one large one. */
+static void judge_serial(struct survey *survey)
+{
+    const struct cube *cube = survey->cube;
+    struct verdict verdict = {.cause = "serial", .thread = CUBE_NONE};
+    double worst_ns = 0, serial_ns = 0, masters_ns = 0;
+    uint32_t worst = 0;
+    for (uint32_t node = 0; node < cube->nodes.count; node++) {
+        enum path_kind kind = cube_site_of(cube, node)->kind;
+        bool serial = cube->nodes.at[node].region == CUBE_NONE && kind != PATH_MPI && kind != PATH_FLUSH;
+        double idle_ns = serial ? idle_cores_ns(survey, node) : 0;
+        for (uint32_t thread = 0; thread < cube->threads.count; thread++) {
+            double time_ns =
+                cube->threads.at[thread].master == thread ? (double)cube_time(cube, node, thread) : 0;
+            masters_ns += time_ns;
+            serial_ns += serial ? time_ns : 0;
+        }
+        verdict.stake_ns += idle_ns;
+        worst = idle_ns > worst_ns ? node : worst;
+        worst_ns = fmax(worst_ns, idle_ns);
+    }
+    verdict.evidence = words_format("%s of the run is outside every parallel region, %s of that here.",
+                                    words_percent(serial_ns, masters_ns).text,
+                                    words_percent(worst_ns, verdict.stake_ns).text);
+    verdict.advice = "Parallelise it, or lend the idle cores with --fill. Phases narrow it down.";
+    add_finding(survey, worst, &verdict);
+}
+
+static const char *transfer_advice(const struct analysis *analysis, const char *name)
+{
+    static const char *const unmatched[] = {"Probe",     "Iprobe", "Test",    "Scan",  "Exscan",
+                                            "Comm_",     "Cart_",  "Win_",    "File_", "Graph",
+                                            "Intercomm", "Dist_",  "Neighbor"};
+    for (size_t i = 0; i < REGUL_COUNT(unmatched); i++)
+        if (strncmp(name, "MPI_", 4) == 0 && strncmp(name + 4, unmatched[i], strlen(unmatched[i])) == 0)
+            return "This call's waiting is not told apart: look for a rank that comes late.";
+    return analysis->traced ? "Send fewer and larger messages, or overlap them with work."
+                            : "Record with --trace to tell waiting from transfer.";
+}
+
+static void judge_mpi_call(struct survey *survey, uint32_t node)
+{
+    const struct cube *cube = survey->cube;
+    double waits_ns = 0;
+    int worst = METRIC_FIRST_MPI_WAIT;
+    for (int wait = METRIC_FIRST_MPI_WAIT; wait < METRIC_MPI; wait++) {
+        waits_ns += (double)cube_sum(cube, node, wait);
+        worst = cube_sum(cube, node, wait) > cube_sum(cube, node, worst) ? wait : worst;
+    }
+    double time_ns = waits_ns + (double)cube_sum(cube, node, METRIC_MPI);
+    struct verdict verdict = {.stake_ns = time_ns + idle_cores_ns(survey, node)};
+    const char *name = cube_site_of(cube, node)->name;
+    if (waits_ns > MOSTLY_WAITS * time_ns) {
+        uint32_t waiter = cube_greatest(cube, node, worst);
+        verdict.cause = mpi_words[worst].cause;
+        verdict.advice = mpi_words[worst].advice;
+        verdict.thread = cube_greatest(cube, node, METRIC_CAUSED_WAIT);
+        verdict.stake_ns *= waits_ns / time_ns;
+        verdict.evidence =
+            words_format("Waiting is %s of it, most on %s (%s) and most for %s.",
+                         words_percent(waits_ns, time_ns).text, words_thread(cube, waiter).text,
+                         words_time((double)cube_get(cube, node, worst, waiter) / 1e9).text,
+                         words_thread(cube, verdict.thread).text);
+    } else {
+        bool once = strncmp(name, "MPI_Init", strlen("MPI_Init")) == 0 || strcmp(name, "MPI_Finalize") == 0;
+        int64_t calls = MAX(cube_sum(cube, node, METRIC_VISITS), 1);
+        verdict.cause = once ? "start and end" : "communication";
+        verdict.thread = cube_greatest(cube, node, METRIC_MPI);
+        verdict.evidence = words_format(
+            "%s, %s each; the longest time is on %s.", words_count(calls, "call", "calls").text,
+            words_time(time_ns / (double)calls / 1e9).text, words_thread(cube, verdict.thread).text);
+        verdict.advice =
+            once ? "This cost is paid once. Measure a longer run." : transfer_advice(survey->analysis, name);
+    }
+    add_finding(survey, node, &verdict);
+}
+
+static json_t *describe_uses(const struct survey *survey, double *uses_ns)
+{
+    uses_ns[USE_SLOWED] = fmin(survey->slowed_ns, uses_ns[USE_WORK]);
+    uses_ns[USE_WORK] -= uses_ns[USE_SLOWED];
+    json_t *uses = json_array();
+    for (int use = 0; use < USE_COUNT; use++)
+        json_array_append_new(uses, json_pack("{ss ss so}", "key", use_words[use].key, "title",
+                                              use_words[use].title, "seconds", json_of_ns(uses_ns[use])));
+    return uses;
+}
+
+void findings_add(json_t *report, const struct analysis *analysis)
+{
+    const struct cube *cube = &analysis->cube;
+    struct survey survey = {analysis, cube, json_array(), json_array(), 0, 0, NULL};
+    double uses_ns[USE_COUNT] = {0};
+    for (uint32_t node = 0; node < cube->nodes.count; node++) {
+        for (int metric = 0; metric < METRIC_TIMES; metric++) {
+            uses_ns[metric_words[metric].use] += (double)cube_sum(cube, node, metric);
+            survey.total_ns += (double)cube_sum(cube, node, metric);
+        }
+    }
+    weigh_idle_threads(&survey);
+    judge_regions(&survey);
+    judge_serial(&survey);
+    for (uint32_t node = 0; node < cube->nodes.count; node++)
+        if (cube_site_of(cube, node)->kind == PATH_MPI)
+            judge_mpi_call(&survey, node);
+    json_object_update_new(report, json_pack("{so so so so}", "thread_seconds", json_of_ns(survey.total_ns),
+                                             "uses", describe_uses(&survey, uses_ns), "findings",
+                                             sorted(survey.findings), "regions", sorted(survey.regions)));
+    free(survey.idle_weights);
+}

@@ -1,0 +1,13 @@
+/* Where a run loses its cores, why, and what to change. */
+#ifndef REGUL_REPORT_ANALYSIS_FINDINGS_H
+#define REGUL_REPORT_ANALYSIS_FINDINGS_H
+
+#include "report/analysis/analysis.h"
+
+/* Sets a report's "thread_seconds", "uses", "findings" and "regions". */
+void findings_add(json_t *report, const struct analysis *analysis);
+
+/* The POP efficiencies, or JSON's null if nothing ran. */
+json_t *findings_efficiency(const struct cube *cube);
+
+#endif

@@ -1,0 +1,26 @@
+/* Shows the profiles that 'regul mem' writes. Whatever a profile lacks or has wrong counts as 0 or as empty.
+ */
+#ifndef REGUL_REPORT_ANALYSIS_MEMORY_VIEW_H
+#define REGUL_REPORT_ANALYSIS_MEMORY_VIEW_H
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "report/run/run_files.h"
+
+#define REGUL_MEMORY_FORMAT "regul memory"
+#define REGUL_MEMORY_VERSION 1
+#define REGUL_MEMORY_FOLDER "memory"
+#define REGUL_MEMORY_TEXT_ROWS 10
+
+/* Returns the list of a run's memory profiles by rank, which may be empty, or NULL with the run's error. */
+json_t *regul_memory_load(struct regul_run *run);
+
+/* Lays a list of profiles out as tables of printable text, with no more rows or regions than given. Each has
+ * a "title", "notes", "columns" and "rows". The last "texts" columns hold words, and the others numbers. */
+json_t *regul_memory_tables(const json_t *profiles, size_t most_rows);
+
+/* Prints those tables in 80 columns. */
+void regul_memory_print(FILE *out, const json_t *profiles, size_t most_rows);
+
+#endif

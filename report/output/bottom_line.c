@@ -1,0 +1,135 @@
+#include "report/output/bottom_line.h"
+
+#include <math.h>
+
+#include "libregul/base/util.h"
+#include "report/run/reasons.h"
+#include "report/run/words.h"
+
+/* As parts of the run's time. Smaller differences are within the trials' noise. */
+#define LEAST_DIFFERENCE 0.01
+#define LEAST_ADVISED_SAVING 0.05
+#define MINOR_REGIONS 0.1
+
+static const char *const unknown_causes[REGUL_UNKNOWN_COUNT] = {
+    [REGUL_UNKNOWN_FORCED] = "--cores allows no trial on all cores",
+    [REGUL_UNKNOWN_CROWD] = "other programs competed for the cores",
+    [REGUL_UNKNOWN_LIMIT] = "a quota, Slurm or the daemon limited the cores",
+    [REGUL_UNKNOWN_UNTRIED] = "no trial compared those calls with unfolded ones",
+};
+
+static struct words in_words(double time_ns)
+{
+    return words_time(fabs(time_ns) / REGUL_SECOND);
+}
+
+/* The reason that holds for the most time. */
+static const struct regul_reason_text *main_reason(const struct regul_totals *totals)
+{
+    struct {
+        const struct regul_reason_text *reason;
+        int64_t time_ns;
+    } sums[2 * REGUL_WHY_COUNT] = {0}, *most = sums;
+    for (size_t i = 0; i < totals->region_count; i++) {
+        const struct regul_reason_text *reason = regul_reason_of(totals->regions[i]);
+        __auto_type sum = sums;
+        while (sum->reason && sum->reason != reason)
+            sum++;
+        sum->reason = reason;
+        sum->time_ns += totals->regions[i]->time_ns;
+        most = sum->time_ns > most->time_ns ? sum : most;
+    }
+    return most->reason;
+}
+
+static struct words describe_saving(const struct regul_totals *totals, int64_t elapsed_ns)
+{
+    double saved_ns = totals->estimate.saved_ns;
+    struct words part =
+        totals->several_threads
+            ? words_format(", summed over %s,", totals->processes > 1 ? "processes" : "threads")
+            : words_format(
+                  " (%s)",
+                  words_percent(fabs(saved_ns), (double)MAX(elapsed_ns, totals->time_ns) + saved_ns).text);
+    return words_format("an estimated %s%s against running without regul%s", in_words(saved_ns).text,
+                        part.text, totals->estimate.predicted ? ", as predicted from a counter" : "");
+}
+
+static struct words describe_unknown(const struct regul_totals *totals, int64_t unknown_ns)
+{
+    const int64_t *times = totals->estimate.unknown_ns;
+    int most = 0;
+    for (int cause = 1; cause < REGUL_UNKNOWN_COUNT; cause++)
+        most = times[cause] > times[most] ? cause : most;
+    return words_format("%s of the regions' time has no comparison, %sbecause %s",
+                        in_words((double)unknown_ns).text, times[most] < unknown_ns / 10 * 9 ? "mainly " : "",
+                        unknown_causes[most]);
+}
+
+static void conclude(struct bottom_line *line, const struct regul_totals *totals, int64_t elapsed_ns)
+{
+    double least_ns = LEAST_DIFFERENCE * (double)MAX(elapsed_ns, totals->time_ns);
+    const struct regul_reason_text *reason = main_reason(totals);
+    bool gaps = (double)line->unknown_ns > least_ns, gained = line->saved_ns > least_ns;
+    struct words unknown = describe_unknown(totals, line->unknown_ns),
+                 saving = describe_saving(totals, elapsed_ns);
+    line->known = !gaps || gained || line->unknown_ns < totals->time_ns / 2;
+
+    char *text = line->text;
+    size_t size = sizeof line->text;
+    int length;
+    if (!line->known)
+        length = snprintf(text, size, "the time saved is unknown: %s.", unknown.text);
+    else if (gained)
+        length = snprintf(text, size, "saved %s.", saving.text);
+    else if (line->saved_ns < -least_ns)
+        length = snprintf(text, size, "nothing was gained: %s. Trials and folding cost %s.", reason->clause,
+                          saving.text);
+    else if ((double)totals->time_ns < MINOR_REGIONS * (double)elapsed_ns)
+        length = snprintf(text, size, "nothing was gained: the regions took only %s of the run.",
+                          words_percent((double)totals->time_ns, (double)elapsed_ns).text);
+    else
+        length = snprintf(text, size, "nothing was gained: %s.", reason->clause);
+    if (line->known && gaps && (size_t)length < size)
+        snprintf(text + length, size - length, " But %s.", unknown.text);
+}
+
+static void advise(struct bottom_line *line, const struct regul_totals *totals, int64_t elapsed_ns)
+{
+    double run_ns = (double)MAX(elapsed_ns, totals->time_ns);
+    line->best_threads = regul_estimate_best_threads(&totals->estimate, LEAST_ADVISED_SAVING * run_ns);
+    if (!line->best_threads)
+        return;
+    line->best_saved_ns = totals->estimate.threads[line->best_threads].saved_ns;
+    snprintf(
+        line->advice, sizeof line->advice,
+        "best fixed setting: OMP_NUM_THREADS=%d would save an estimated %.20s%s without regul. It may change "
+        "results that depend on the number of threads.",
+        line->best_threads, in_words(line->best_saved_ns).text, totals->several_threads ? " in sum" : "");
+}
+
+struct bottom_line bottom_line_draw(const struct regul_totals *totals, int64_t elapsed_ns)
+{
+    struct bottom_line line = {.saved_ns = totals->estimate.saved_ns};
+    for (int cause = 0; cause < REGUL_UNKNOWN_COUNT; cause++)
+        line.unknown_ns += totals->estimate.unknown_ns[cause];
+    conclude(&line, totals, elapsed_ns);
+    advise(&line, totals, elapsed_ns);
+    return line;
+}
+
+json_t *bottom_line_json(const struct regul_totals *totals, int64_t elapsed_ns)
+{
+    if (!totals->region_count)
+        return json_null();
+    struct bottom_line line = bottom_line_draw(totals, elapsed_ns);
+    json_t *best = line.best_threads ? json_pack("{si so?}", "threads", line.best_threads, "saved_seconds",
+                                                 json_of_ns(line.best_saved_ns))
+                                     : NULL;
+    // clang-format off
+    return json_pack("{so? so ss sb ss so?}", "saved_seconds", line.known ? json_of_ns(line.saved_ns) : NULL,
+                     "unknown_seconds", json_of_ns((double)line.unknown_ns),
+                     "basis", totals->estimate.predicted ? "predicted" : "measured",
+                     "summed", totals->several_threads, "text", line.text, "best_fixed", best);
+    // clang-format on
+}

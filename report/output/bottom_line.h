@@ -1,0 +1,26 @@
+/* What a run comes to for its user: the time that regul saved, and what to set next time. */
+#ifndef REGUL_REPORT_OUTPUT_BOTTOM_LINE_H
+#define REGUL_REPORT_OUTPUT_BOTTOM_LINE_H
+
+#include <jansson.h>
+
+#include "report/run/totals.h"
+
+struct bottom_line {
+    bool known; /* false if the time that has no comparison leaves nothing to say */
+    double saved_ns;
+    int64_t unknown_ns;
+    char text[640];
+
+    int best_threads; /* 0 if the trials show no better number than the default */
+    double best_saved_ns;
+    char advice[320]; /* "" in that case */
+};
+
+/* The totals must have a region. */
+struct bottom_line bottom_line_draw(const struct regul_totals *totals, int64_t elapsed_ns);
+
+/* As docs/running.md describes it. It is null if the totals have no region. */
+json_t *bottom_line_json(const struct regul_totals *totals, int64_t elapsed_ns);
+
+#endif

@@ -1,0 +1,14 @@
+/* Compares two reports place by place. */
+#ifndef REGUL_REPORT_OUTPUT_DIFF_H
+#define REGUL_REPORT_OUTPUT_DIFF_H
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+json_t *diff_make(const json_t *before, const json_t *after);
+
+/* Fits one screen, unless all is wanted. */
+void diff_write_text(FILE *out, const json_t *diff, bool all);
+
+#endif

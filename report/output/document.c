@@ -1,0 +1,260 @@
+#include "report/output/document.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "libregul/base/message.h"
+#include "libregul/base/util.h"
+#include "report/analysis/findings.h"
+#include "report/run/words.h"
+
+#define REPORT_VERSION 1
+#define SLICES 200
+
+static int metric_count(const struct cube *cube)
+{
+    return METRIC_COUNT + (int)cube->counters.count;
+}
+
+static struct words metric_key(const struct cube *cube, int metric)
+{
+    return metric < METRIC_COUNT ? words_format("%s", metric_words[metric].key)
+                                 : words_format("counter:%s", cube->counters.at[metric - METRIC_COUNT]);
+}
+
+static json_t *value_of(int metric, int64_t value)
+{
+    bool is_time = metric < METRIC_COUNT && strcmp(metric_words[metric].unit, "seconds") == 0;
+    return is_time && value ? json_of_ns((double)value) : json_integer(value);
+}
+
+static bool needs_trace(int metric)
+{
+    return metric_is_mpi_wait(metric) || metric == METRIC_CRITICAL_PATH || metric == METRIC_CAUSED_WAIT;
+}
+
+static json_t *describe_metrics(const struct analysis *analysis)
+{
+    const struct cube *cube = &analysis->cube;
+    json_t *metrics = json_array();
+    for (int metric = 0; metric < metric_count(cube); metric++) {
+        struct metric_words words =
+            metric < METRIC_COUNT
+                ? metric_words[metric]
+                : (struct metric_words){
+                      .title = cube->counters.at[metric - METRIC_COUNT], "count", "A counter.", USE_COUNT};
+        int64_t total = 0;
+        for (uint32_t node = 0; node < cube->nodes.count; node++)
+            total += cube_sum(cube, node, metric);
+        json_array_append_new(
+            metrics,
+            json_pack("{ss ss ss ss ss? so}", "key", metric_key(cube, metric).text, "title", words.title,
+                      "unit", words.unit, "meaning", words.meaning, "use",
+                      words.use < USE_COUNT ? use_words[words.use].key : NULL, "total",
+                      needs_trace(metric) && !analysis->traced ? json_null() : value_of(metric, total)));
+    }
+    return metrics;
+}
+
+static json_t *index_or_null(uint32_t index)
+{
+    return index == CUBE_NONE ? json_null() : json_integer(index);
+}
+
+static json_t *describe_path(const struct cube *cube, uint32_t node, int ranks, bool with_values)
+{
+    json_t *totals = json_object(), *values = with_values ? json_object() : NULL;
+    for (int metric = 0; metric < metric_count(cube); metric++) {
+        if (!cube_sum(cube, node, metric))
+            continue;
+        json_object_set_new(totals, metric_key(cube, metric).text,
+                            value_of(metric, cube_sum(cube, node, metric)));
+        if (!values)
+            continue;
+        json_t *row = json_array();
+        for (uint32_t thread = 0; thread < cube->threads.count; thread++)
+            json_array_append_new(row, value_of(metric, cube_get(cube, node, metric, thread)));
+        json_object_set_new(values, metric_key(cube, metric).text, row);
+    }
+    double masters_ns = 0;
+    for (uint32_t thread = 0; thread < cube->threads.count; thread++)
+        masters_ns += cube->threads.at[thread].master == thread ? (double)cube_time(cube, node, thread) : 0;
+    const struct site *site = cube_site_of(cube, node);
+    return json_pack("{so ss ss ss si so so so*}", "parent", index_or_null(cube->nodes.at[node].parent),
+                     "kind", path_kind_names[site->kind], "name", site->name, "file", site->file, "line",
+                     site->line, "seconds", json_of_ns(masters_ns / ranks), "totals", totals, "values",
+                     values);
+}
+
+static json_t *triple(const int numbers[CUBE_AXES])
+{
+    return json_pack("[iii]", numbers[0], numbers[1], numbers[2]);
+}
+
+static void add_system(json_t *report, const struct cube *cube, bool with_values)
+{
+    json_t *processes = json_array(), *threads = json_array(), *paths = json_array();
+    int ranks = 0;
+    for (size_t i = 0; i < cube->processes.count; i++) {
+        const struct process *process = &cube->processes.at[i];
+        ranks += process->mpi;
+        json_array_append_new(
+            processes, json_pack("{ss ss si sb so sb so so so}", "name", process->name, "host", process->host,
+                                 "rank", process->rank, "mpi", process->mpi, "pid",
+                                 index_or_null(process->pid ? (uint32_t)process->pid : CUBE_NONE), "partial",
+                                 process->partial, "began", json_of_ns((double)process->began_ns), "ended",
+                                 json_of_ns((double)process->ended_ns), "coordinates",
+                                 process->on_grid ? triple(process->coordinates) : json_null()));
+        for (uint32_t number = 0; number < process->thread_count; number++)
+            json_array_append_new(
+                threads,
+                json_pack("{sI sI sI}", "process", (json_int_t)i, "number", (json_int_t)number, "master",
+                          (json_int_t)cube->threads.at[process->first_thread + number].master));
+    }
+    for (uint32_t node = 0; node < cube->nodes.count; node++)
+        json_array_append_new(paths, describe_path(cube, node, MAX(ranks, 1), with_values));
+    json_object_update_new(
+        report,
+        json_pack("{so so so so}", "processes", processes, "threads", threads, "paths", paths, "grid",
+                  cube->grid[0] ? json_pack("{so ss}", "sizes", triple(cube->grid), "source", "cartesian")
+                                : json_null()));
+}
+
+/* Each level is its sum over the processes, as a mean over each slice of the run. */
+static json_t *describe_timeline(const struct analysis *analysis, int64_t began_ns, int64_t ended_ns)
+{
+    static const char *const keys[LEVEL_COUNT] = {"cores", "claimed", "jobs", "waiting"};
+    double levels[SLICES][LEVEL_COUNT] = {0}, slice_ns = (double)MAX(ended_ns - began_ns, 1) / SLICES;
+    for (size_t i = 0; i < analysis->timeline.count; i++) {
+        const struct stretch *stretch = &analysis->timeline.at[i];
+        double from = (double)(stretch->at_ns - began_ns) / slice_ns;
+        double to = fmin(from + (double)stretch->length_ns / slice_ns, SLICES);
+        for (int slice = (int)fmin(fmax(from, 0), SLICES); slice < to; slice++)
+            for (int level = 0; level < LEVEL_COUNT; level++)
+                levels[slice][level] += stretch->levels[level] * (fmin(to, slice + 1) - fmax(from, slice));
+    }
+    json_t *timeline =
+        json_pack("{so so}", "began", json_of_ns((double)began_ns), "step", json_of_ns(slice_ns));
+    for (int level = 0; level < LEVEL_COUNT; level++) {
+        json_t *row = json_array();
+        for (int slice = 0; analysis->timeline.count && slice < SLICES; slice++)
+            json_array_append_new(row, json_real(round(levels[slice][level] * 1000) / 1000));
+        json_object_set_new(timeline, keys[level], row);
+    }
+    return timeline;
+}
+
+static json_t *describe_decisions(const struct analysis *analysis, const json_t *regions)
+{
+    const struct cube *cube = &analysis->cube;
+    struct map numbers = {0};
+    for (size_t i = 0; i < json_array_size(regions); i++)
+        map_set(&numbers, 0, cube->nodes.at[(size_t)number_in(json_array_get(regions, i), "path")].site,
+                i + 1);
+    json_t *decisions = json_array();
+    for (size_t i = 0; i < analysis->decisions.count; i++) {
+        const struct decision *decision = &analysis->decisions.at[i];
+        json_int_t number = (json_int_t)map_get(&numbers, 0, decision->site);
+        if (number)
+            json_array_append_new(decisions,
+                                  json_pack("{so sI si si si sO sO}", "at",
+                                            json_of_ns((double)decision->at_ns), "region", number - 1, "rank",
+                                            decision->rank, "pid", decision->pid, "cores", decision->cores,
+                                            "way", decision->way, "reason", decision->reason));
+    }
+    map_free(&numbers);
+    return decisions;
+}
+
+static json_t *describe_critical_path(const struct analysis *analysis)
+{
+    const struct cube *cube = &analysis->cube;
+    int64_t total_ns = 0, most_ns = 0, *parts_ns = heap_alloc(cube->nodes.count, sizeof *parts_ns);
+    uint32_t longest = 0, busiest = 0;
+    for (uint32_t node = 0; node < cube->nodes.count; node++) {
+        uint32_t part = cube->nodes.at[node].region == CUBE_NONE ? node : cube->nodes.at[node].region;
+        total_ns += cube_sum(cube, node, METRIC_CRITICAL_PATH);
+        parts_ns[part] += cube_sum(cube, node, METRIC_CRITICAL_PATH);
+        longest = parts_ns[part] > parts_ns[longest] ? part : longest;
+    }
+    for (uint32_t thread = 0; total_ns && thread < cube->threads.count; thread++) {
+        int64_t own_ns = 0;
+        for (uint32_t node = 0; node < cube->nodes.count; node++)
+            own_ns += cube_get(cube, node, METRIC_CRITICAL_PATH, thread);
+        busiest = own_ns > most_ns ? thread : busiest;
+        most_ns = MAX(most_ns, own_ns);
+    }
+    json_t *path =
+        total_ns ? json_pack("{so sI so sI ss so}", "seconds", json_of_ns((double)total_ns), "path",
+                             (json_int_t)longest, "path_seconds", json_of_ns((double)parts_ns[longest]),
+                             "thread", (json_int_t)busiest, "thread_name", words_thread(cube, busiest).text,
+                             "thread_seconds", json_of_ns((double)most_ns))
+                 : json_null();
+    free(parts_ns);
+    return path;
+}
+
+static json_t *describe_command(const json_t *command)
+{
+    json_t *words = json_array();
+    for (size_t i = 0; i < json_array_size(command); i++)
+        json_array_append_new(words, json_printable(json_string_value(json_array_get(command, i))));
+    return words;
+}
+
+json_t *document_make(const struct analysis *analysis, bool with_values)
+{
+    const struct cube *cube = &analysis->cube;
+    int64_t began_ns = cube->processes.count ? INT64_MAX : 0, ended_ns = 0;
+    for (size_t i = 0; i < cube->processes.count; i++) {
+        began_ns = MIN(began_ns, cube->processes.at[i].began_ns);
+        ended_ns = MAX(ended_ns, cube->processes.at[i].ended_ns);
+    }
+    json_t *report =
+        json_pack("{ss si so so sb sb sb sI so sO so so}", "format", "regul report", "version",
+                  REPORT_VERSION, "source", json_printable(analysis->source), "command",
+                  describe_command(analysis->command), "profiled", analysis->profiled, "traced",
+                  analysis->traced, "partial", analysis->partial, "events", (json_int_t)analysis->events,
+                  "seconds", json_of_ns((double)(ended_ns - began_ns)), "notes", analysis->notes,
+                  "efficiency", findings_efficiency(cube), "critical_path", describe_critical_path(analysis));
+    findings_add(report, analysis);
+    json_object_set_new(report, "metrics", describe_metrics(analysis));
+    add_system(report, cube, with_values);
+    json_object_update_new(report, json_pack("{so so sO}", "timeline",
+                                             describe_timeline(analysis, began_ns, ended_ns), "decisions",
+                                             describe_decisions(analysis, json_object_get(report, "regions")),
+                                             "ranks", analysis->ranks));
+    json_object_set_new(report, "memory", analysis->memory ? json_incref(analysis->memory) : json_array());
+    return report;
+}
+
+bool document_set_grid(json_t *report, const int sizes[CUBE_AXES])
+{
+    size_t count = json_array_size(json_object_get(report, "processes"));
+    bool threads = count == 1;
+    if (threads)
+        count = json_array_size(json_object_get(report, "threads"));
+    if ((double)sizes[0] * sizes[1] * sizes[2] < (double)count) {
+        regul_message("a grid of %dx%dx%d is too small for this run's %zu %s.", sizes[0], sizes[1], sizes[2],
+                      count, threads ? "threads" : "processes");
+        return false;
+    }
+    json_object_set_new(report, "grid", json_pack("{so ss}", "sizes", triple(sizes), "source", "user"));
+    return true;
+}
+
+/* In JSON these can only be inside a string, where an escape means the same. */
+static int write_escaped(const char *text, size_t size, void *out)
+{
+    for (size_t i = 0; i < size; i++)
+        text[i] == '<' || text[i] == '\x7f' ? fprintf(out, "\\u%04x", text[i]) : putc_unlocked(text[i], out);
+    return 0;
+}
+
+void document_write(FILE *out, const json_t *document, int digits)
+{
+    json_dump_callback(document, write_escaped, out,
+                       JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(digits));
+    putc('\n', out);
+}

@@ -1,0 +1,190 @@
+#include "report/output/summary.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "libregul/base/message.h"
+#include "libregul/config/settings.h"
+#include "libregul/base/util.h"
+#include "report/run/reasons.h"
+#include "report/output/region_name.h"
+#include "report/run/short_name.h"
+#include "report/run/words.h"
+
+#define SHOWN_REGIONS 10
+#define LEAST_NAME_WIDTH                                                                                     \
+    44 /* a name gives up its namespaces down to this, to share a line with its address */
+#define INDENT "            "
+#define ROW "%10s %9s  %-15s %-9s %s\n"
+
+void regul_summary_say(FILE *out, const char *format, ...)
+{
+    char sentence[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(sentence, sizeof sentence, format, arguments);
+    va_end(arguments);
+    words_wrap(out, "regul: ", "       ", regul_printable(sentence));
+}
+
+struct cell {
+    char text[24];
+};
+
+static struct cell duration(int64_t time_ns)
+{
+    struct cell cell;
+    double seconds = (double)time_ns / REGUL_SECOND;
+    if (seconds < 0.1)
+        snprintf(cell.text, sizeof cell.text, "%.2f ms", seconds * 1000);
+    else if (seconds < 1e5)
+        snprintf(cell.text, sizeof cell.text, "%.*f s", seconds < 1000 ? 2 : 0, seconds);
+    else
+        snprintf(cell.text, sizeof cell.text, "%.0f h", seconds / 3600);
+    return cell;
+}
+
+static const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static void print_name(FILE *out, struct region_namer *namer, const struct regul_region_total *total)
+{
+    if (!total->object[0]) {
+        fputs("all regions beyond the number that regul tells apart\n", out);
+        return;
+    }
+    struct region_name name = region_name_find(namer, total);
+    struct words whole =
+        words_format("%s+0x%" PRIx64, words_shorten(basename(total->object), 200).text, total->offset);
+    struct words address = words_shorten(whole.text, WORDS_WIDTH - 2), line = {""};
+    const char *lead = name.caller.text[0] ? "called from " : "";
+    const char *function = name.caller.text[0] ? name.caller.text : name.function.text;
+    if (name.line)
+        line = words_format("%s%s:%d", function[0] ? " at " : "", words_shorten(name.file.text, 30).text,
+                            name.line);
+    int room = WORDS_WIDTH - (int)(strlen(lead) + strlen(line.text));
+    int beside = room - (int)strlen(address.text) - 3;
+    struct words source = words_format(
+        "%s%s%s", lead, short_name_fit(function, beside >= LEAST_NAME_WIDTH ? beside : room).text, line.text);
+    if (!source.text[0])
+        fprintf(out, "%s\n", address.text);
+    else
+        fprintf(out, "%s%c(%s)\n", source.text,
+                strlen(source.text) + strlen(address.text) + 3 > WORDS_WIDTH ? '\n' : ' ', address.text);
+}
+
+static struct words why(const struct regul_region_total *total)
+{
+    return words_format("%s%s", regul_way_words[total->longest.way], regul_reason_of(total)->words);
+}
+
+static void print_not_carried(FILE *out, enum regul_way way, const char *cause)
+{
+    if (cause)
+        words_wrap(
+            out, INDENT, INDENT,
+            words_format("Not %scarried, because %s.", way == REGUL_WAY_CARRY ? "always " : "", cause).text);
+}
+
+static void print_figures(FILE *out, const struct regul_region_total *total)
+{
+    const struct regul_ledger_region *entry = &total->longest;
+    char calls[24], speedup[64] = "unknown", cores[24];
+    if (total->calls < UINT64_C(10000000000))
+        snprintf(calls, sizeof calls, "%" PRIu64, total->calls);
+    else
+        snprintf(calls, sizeof calls, "%.2e", (double)total->calls);
+    if (entry->speedup > 0)
+        snprintf(speedup, sizeof speedup, "%.*f %s", entry->speedup < 99 ? 2 : 0, entry->speedup,
+                 entry->estimator == REGUL_ESTIMATOR_MODEL ? "predicted"
+                 : entry->rough                            ? "roughly"
+                                                           : "measured");
+    snprintf(cores, sizeof cores, entry->full_cores < 100 ? "%d of %d" : "%d/%d", entry->cores,
+             entry->full_cores);
+    fprintf(out, ROW, calls, duration(total->time_ns).text, speedup, cores, why(total).text);
+}
+
+/* Regions that ran the same way for the same reasons. */
+struct group {
+    enum regul_way way;
+    struct words why;
+    const char *not_carried;
+    size_t count;
+    int64_t time_ns;
+};
+
+static bool same_text(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+static int longest_first(const void *left, const void *right)
+{
+    const struct group *a = left, *b = right;
+    return (a->time_ns < b->time_ns) - (a->time_ns > b->time_ns);
+}
+
+static void print_groups(FILE *out, struct regul_region_total *const *regions, size_t count)
+{
+    struct group *groups = heap_alloc(count, sizeof *groups), *end = groups;
+    for (size_t i = 0; i < count; i++) {
+        struct group own = {.way = regions[i]->longest.way,
+                            .why = why(regions[i]),
+                            .not_carried = regul_why_not_carried(regions[i])};
+        struct group *group = groups;
+        while (group < end &&
+               !(same_text(group->why.text, own.why.text) && same_text(group->not_carried, own.not_carried)))
+            group++;
+        if (group == end)
+            *end++ = own;
+        group->count++;
+        group->time_ns += regions[i]->time_ns;
+    }
+    qsort(groups, end - groups, sizeof *groups, longest_first);
+    for (const struct group *group = groups; group < end; group++) {
+        fprintf(out, "%10s %9s  %-25s %s\n", "", duration(group->time_ns).text,
+                words_count((long long)group->count, "region", "regions").text, group->why.text);
+        print_not_carried(out, group->way, group->not_carried);
+    }
+    free(groups);
+}
+
+static void print_table(FILE *out, const struct regul_totals *totals, int64_t elapsed_ns)
+{
+    char processes[32] = "";
+    if (totals->processes > 1)
+        snprintf(processes, sizeof processes, " in %d processes", totals->processes);
+    regul_summary_say(out, "%zu region%s%s took %s in a run of %s, on %d usable core%s.",
+                      totals->region_count, plural(totals->region_count), processes,
+                      duration(totals->time_ns).text, duration(elapsed_ns).text, totals->usable_cores,
+                      plural(totals->usable_cores));
+    fprintf(out, ROW, "Calls", "Time", "Speedup", "Cores", "Why");
+    size_t shown = MIN(totals->region_count, SHOWN_REGIONS), rest = totals->region_count - shown;
+    int64_t rest_ns = totals->time_ns;
+    struct region_namer namer = {0};
+    for (size_t i = 0; i < shown; i++) {
+        print_name(out, &namer, totals->regions[i]);
+        print_figures(out, totals->regions[i]);
+        print_not_carried(out, totals->regions[i]->longest.way, regul_why_not_carried(totals->regions[i]));
+        rest_ns -= totals->regions[i]->time_ns;
+    }
+    region_namer_close(&namer);
+    if (rest) {
+        fprintf(out, "and %zu more region%s, which took %s\n", rest, plural(rest), duration(rest_ns).text);
+        print_groups(out, totals->regions + shown, rest);
+    }
+}
+
+void regul_summary_regions(FILE *out, const struct regul_totals *totals, int64_t elapsed_ns)
+{
+    if (totals->region_count)
+        print_table(out, totals, elapsed_ns);
+    for (int i = 0; i < totals->note_count; i++)
+        regul_summary_say(out, "note: %s", totals->notes[i]);
+    if (totals->notes_left_out)
+        regul_summary_say(out, "and %d more note%s.", totals->notes_left_out, plural(totals->notes_left_out));
+}

@@ -1,0 +1,56 @@
+#include "report/run/estimate.h"
+
+#include "libregul/base/util.h"
+
+/* What a team of that size would have saved. Trials that cover half of the region's time speak for all of it.
+ * Where they do not, the region is taken to scale perfectly, so that no advice rests on a guess. */
+static void add_threads(struct regul_estimate *estimate, const struct regul_ledger_region *entry, int threads)
+{
+    const struct regul_ledger_savings *savings = &entry->savings;
+    double default_ns = (double)entry->time_ns + savings->saved_ns, tried_ns = 0, ratio = 1;
+    for (int i = 0; i < REGUL_LEDGER_FIXED; i++)
+        if (savings->fixed_cores[i] == threads && savings->fixed[i].unfolded_ns > 0) {
+            tried_ns = savings->fixed[i].unfolded_ns;
+            ratio = savings->fixed[i].folded_ns / tried_ns;
+            estimate->threads[threads].tried = true;
+        }
+    tried_ns = tried_ns >= default_ns / 2 ? default_ns : tried_ns;
+    double worst_ratio = MAX((double)entry->full_cores / threads, 1);
+    estimate->threads[threads].saved_ns +=
+        tried_ns * (1 - ratio) + (default_ns - tried_ns) * (1 - worst_ratio);
+}
+
+void regul_estimate_add(struct regul_estimate *estimate, const struct regul_ledger_region *entry)
+{
+    const struct regul_ledger_savings *savings = &entry->savings;
+    estimate->saved_ns += savings->saved_ns;
+    estimate->predicted |= savings->predicted;
+    for (int cause = 0; cause < REGUL_UNKNOWN_COUNT; cause++)
+        estimate->unknown_ns[cause] += savings->unknown_ns[cause];
+
+    /* No observation holds the calls whose cores were forced, or those just before the process ended. */
+    int64_t rest_ns = -savings->counted_ns;
+    if (entry->way != REGUL_WAY_PARALLEL && !savings->intervals)
+        rest_ns += entry->time_ns - entry->way_ns[REGUL_WAY_PARALLEL];
+    else
+        rest_ns +=
+            entry->way_ns[REGUL_WAY_TURNS] + entry->way_ns[REGUL_WAY_CARRY] + entry->way_ns[REGUL_WAY_SHRINK];
+    estimate->unknown_ns[entry->reason == REGUL_WHY_PINNED  ? REGUL_UNKNOWN_FORCED
+                         : entry->reason == REGUL_WHY_LIMIT ? REGUL_UNKNOWN_LIMIT
+                                                            : REGUL_UNKNOWN_UNTRIED] += MAX(rest_ns, 0);
+
+    int team = entry->reason == REGUL_WHY_ONE_THREAD ? 1 : MIN(entry->team, REGUL_MAX_CORES);
+    for (int threads = 1; threads < team; threads++)
+        add_threads(estimate, entry, threads);
+}
+
+int regul_estimate_best_threads(const struct regul_estimate *estimate, double least_ns)
+{
+    int best = 0;
+    for (int threads = 1; threads <= REGUL_MAX_CORES; threads++)
+        if (estimate->threads[threads].tried && estimate->threads[threads].saved_ns > least_ns) {
+            least_ns = estimate->threads[threads].saved_ns;
+            best = threads;
+        }
+    return best;
+}

@@ -1,0 +1,52 @@
+#include "report/run/heap.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "libregul/base/message.h"
+#include "libregul/base/util.h"
+
+void heap_give_up(void)
+{
+    exit(REPORT_EXIT_FAILED);
+}
+
+static void *granted(void *memory)
+{
+    if (!memory) {
+        regul_message("cannot finish the analysis: out of memory.");
+        heap_give_up();
+    }
+    return memory;
+}
+
+void *heap_alloc(size_t count, size_t size)
+{
+    return granted(calloc(MAX(count, 1), size));
+}
+
+void *heap_grow(void *items, size_t *room, size_t wanted, size_t size)
+{
+    size_t more = MAX(wanted, 2 * *room);
+    char *grown = granted(reallocarray(items, more, size));
+    memset(grown + *room * size, 0, (more - *room) * size);
+    *room = more;
+    return grown;
+}
+
+char *heap_format(const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return granted(length < 0 ? NULL : text);
+}
+
+char *heap_printable(const char *text)
+{
+    return regul_printable(granted(strdup(text ? text : "")));
+}

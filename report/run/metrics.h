@@ -1,0 +1,66 @@
+/* What a report measures. */
+#ifndef REGUL_REPORT_RUN_METRICS_H
+#define REGUL_REPORT_RUN_METRICS_H
+
+enum metric {
+    /* These divide each thread's time among them. Where one call waits in several ways, the first counts. */
+    METRIC_WORK,
+    METRIC_IMBALANCE,
+    METRIC_TASK_WAIT,
+    METRIC_LOCK_WAIT,
+    METRIC_FORK,
+    METRIC_LATE_SENDER,
+    METRIC_WAIT_AT_BARRIER,
+    METRIC_WAIT_AT_NXN,
+    METRIC_EARLY_REDUCE,
+    METRIC_LATE_BROADCAST,
+    METRIC_LATE_RECEIVER,
+    METRIC_MPI,
+    METRIC_IDLE,
+    METRIC_FOLDED,
+    METRIC_FLUSH,
+    METRIC_TIMES,
+
+    METRIC_CRITICAL_PATH = METRIC_TIMES,
+    METRIC_CAUSED_WAIT,
+    METRIC_VISITS,
+    METRIC_SENT,
+    METRIC_RECEIVED,
+    METRIC_COUNT,
+
+    METRIC_FIRST_MPI_WAIT = METRIC_LATE_SENDER,
+    METRIC_MPI_WAITS = METRIC_MPI - METRIC_FIRST_MPI_WAIT,
+    METRICS_AND_COUNTERS = METRIC_COUNT + 16,
+};
+
+/* The parts into which a report's overview divides the cores' time. */
+enum use {
+    USE_WORK,
+    USE_SLOWED,
+    USE_OPENMP,
+    USE_MPI_WAIT,
+    USE_MPI,
+    USE_IDLE,
+    USE_FOLDED,
+    USE_FLUSH,
+    USE_COUNT,
+};
+
+struct metric_words {
+    const char *key, *title, *unit, *meaning;
+    enum use use; /* of a part of the time */
+};
+
+struct use_words {
+    const char *key, *title;
+};
+
+extern const struct metric_words metric_words[METRIC_COUNT];
+extern const struct use_words use_words[USE_COUNT];
+
+static inline int metric_is_mpi_wait(int metric)
+{
+    return metric >= METRIC_FIRST_MPI_WAIT && metric < METRIC_MPI;
+}
+
+#endif

@@ -1,0 +1,70 @@
+/* One part of a run while it is turned from what the process wrote into a profile and a trace. */
+#ifndef REGUL_REPORT_RUN_PART_H
+#define REGUL_REPORT_RUN_PART_H
+
+#include "libregul/config/filter.h"
+#include "libregul/store/live.h"
+#include "report/run/run_files.h"
+
+struct part {
+    struct regul_run *run; /* takes the error */
+    char folder[PATH_MAX];
+    bool running;
+    int64_t ended_ns; /* on the process's own clock */
+
+    char *bytes;
+    size_t size;
+    const struct live_process *process;
+    const struct live_thread **threads; /* by index. One that was killed in the making is NULL */
+    uint32_t thread_count;
+
+    struct part_unit {
+        uint32_t number; /* a node's path, a region's index, or a communicator's in the trace plus one */
+        uint8_t type;
+        bool excluded;
+    } * units;
+    json_t *paths, *regions, *notes; /* as in the profile, but regions hold only their places */
+    json_t *roles;                   /* for each path */
+};
+
+/* Reads and checks the live file. Free the part either way. */
+bool part_load(struct part *part);
+void part_free(struct part *part);
+
+/* The record at ref, or NULL if there is none of that type. */
+const void *part_record(const struct part *part, live_ref ref, enum live_type type);
+
+/* The record of a type that follows another, or the first after NULL. */
+const void *part_next(const struct part *part, const void *after, enum live_type type);
+
+static inline struct part_unit *part_unit(const struct part *part, const void *record)
+{
+    return &part->units[((const char *)record - part->bytes) / LIVE_UNIT];
+}
+
+/* Nanoseconds since 1970 on rank 0's clock. */
+int64_t part_time(const struct part *part, int64_t own_ns);
+
+/* A JSON string of any bytes, made printable. */
+json_t *part_string(const char *text);
+
+/* Looks up the names, applies the filter, and merges the threads' nodes into paths. See part_paths.c. */
+void part_name_paths(struct part *part, const struct regul_filter *filter);
+
+/* These follow part_name_paths. See part_profile.c and part_events.c. */
+json_t *part_profile(const struct part *part);
+json_t *part_topologies(const struct part *part);
+bool part_write_trace(struct part *part);
+
+/* Joins the traces of the finished parts. See part_join.c. */
+bool part_join_traces(struct regul_run *run);
+
+/* These set the run's error, and return false or NULL. A saved file appears whole or not at all. */
+bool run_fail(struct regul_run *run, const char *format, ...) __attribute__((format(printf, 2, 3)));
+json_t *run_load(struct regul_run *run, const char *path, const char *format);
+bool run_save(struct regul_run *run, const char *path, const json_t *document);
+
+/* Removes a file or a folder of regul's own making, if it is there. */
+void run_remove(const char *folder, const char *name);
+
+#endif

@@ -1,0 +1,18 @@
+/* Opens an OTF2 archive for writing, in a few buffers at a time. */
+#ifndef REGUL_REPORT_RUN_PART_ARCHIVE_H
+#define REGUL_REPORT_RUN_PART_ARCHIVE_H
+
+#include <otf2/otf2.h>
+
+/* The attributes of THREAD_FORK, by their numbers in the trace. */
+enum {
+    FORK_CORES,
+    FORK_FOLDED,
+    FORK_JOBS,
+    FORK_ATTRIBUTES
+};
+
+/* Returns NULL on failure. No definition may list more than that many locations. */
+OTF2_Archive *part_archive_open(const char *folder, const char *name, size_t locations);
+
+#endif

@@ -1,0 +1,285 @@
+#include "report/run/part_definitions.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "libregul/store/live.h"
+#include "libregul/base/util.h"
+
+#define DEFINE(what, ...) (join->failed |= OTF2_GlobalDefWriter_Write##what(join->writer, __VA_ARGS__) != 0)
+#define KEY_BYTES 64
+
+static const struct {
+    const char *name;
+    OTF2_RegionRole role;
+    OTF2_Paradigm paradigm;
+} kinds[] = {
+    {"program", OTF2_REGION_ROLE_ARTIFICIAL, OTF2_PARADIGM_MEASUREMENT_SYSTEM},
+    {"phase", OTF2_REGION_ROLE_CODE, OTF2_PARADIGM_USER},
+    {"region", OTF2_REGION_ROLE_PARALLEL, OTF2_PARADIGM_OPENMP},
+    {"barrier", OTF2_REGION_ROLE_BARRIER, OTF2_PARADIGM_OPENMP},
+    {"implicit_barrier", OTF2_REGION_ROLE_IMPLICIT_BARRIER, OTF2_PARADIGM_OPENMP},
+    {"critical", OTF2_REGION_ROLE_CRITICAL, OTF2_PARADIGM_OPENMP},
+    {"lock", OTF2_REGION_ROLE_CRITICAL, OTF2_PARADIGM_OPENMP},
+    {"ordered", OTF2_REGION_ROLE_ORDERED, OTF2_PARADIGM_OPENMP},
+    {"task", OTF2_REGION_ROLE_TASK, OTF2_PARADIGM_OPENMP},
+    {"mpi", OTF2_REGION_ROLE_FUNCTION, OTF2_PARADIGM_MPI},
+    {"function", OTF2_REGION_ROLE_FUNCTION, OTF2_PARADIGM_COMPILER}, /* and all others */
+};
+
+static const OTF2_RegionRole mpi_roles[ROLE_COUNT] = {
+    OTF2_REGION_ROLE_FUNCTION,     OTF2_REGION_ROLE_POINT2POINT,  OTF2_REGION_ROLE_BARRIER,
+    OTF2_REGION_ROLE_COLL_ONE2ALL, OTF2_REGION_ROLE_COLL_ALL2ONE, OTF2_REGION_ROLE_COLL_ALL2ALL,
+    OTF2_REGION_ROLE_COLL_OTHER,
+};
+
+static const char *text_of(const json_t *object, const char *field)
+{
+    const char *text = json_string_value(json_object_get(object, field));
+    return text ? text : "";
+}
+
+/* Numbers the keys in the order in which they come. Returns whether this one is new. */
+static bool is_new(json_t *numbers, const char *key, uint32_t *number)
+{
+    const json_t *known = json_object_get(numbers, key);
+    *number = known ? json_integer_value(known) : (json_int_t)json_object_size(numbers);
+    return !known && json_object_set_new_nocheck(numbers, key, json_integer(*number)) == 0;
+}
+
+static OTF2_StringRef string(struct join *join, const char *text)
+{
+    uint32_t number;
+    if (is_new(join->strings, text, &number))
+        DEFINE(String, number, text);
+    return number;
+}
+
+/* It takes over the list, and adds the base to each member. */
+static OTF2_GroupRef define_group(struct join *join, OTF2_GroupType type, OTF2_Paradigm paradigm,
+                                  json_t *list, uint64_t base)
+{
+    size_t count = json_array_size(list);
+    uint64_t *members = calloc(count + 1, sizeof *members);
+    for (size_t i = 0; members && i < count; i++)
+        members[i] = base + json_integer_value(json_array_get(list, i));
+    join->failed |= !members;
+    if (members)
+        DEFINE(Group, join->groups, string(join, ""), type, paradigm, OTF2_GROUP_FLAG_NONE, count, members);
+    free(members);
+    json_decref(list);
+    return join->groups++;
+}
+
+static void define_process(struct join *join, const char *host, const char *name, const json_t *events)
+{
+    uint32_t node;
+    if (is_new(join->hosts, host, &node))
+        DEFINE(SystemTreeNode, node + 1, string(join, host), string(join, "node"), 0);
+    DEFINE(LocationGroup, join->processes, string(join, name), OTF2_LOCATION_GROUP_TYPE_PROCESS, node + 1,
+           OTF2_UNDEFINED_LOCATION_GROUP);
+    for (size_t i = 0; i < json_array_size(events); i++) {
+        char thread[KEY_BYTES];
+        snprintf(thread, sizeof thread, "thread %zu", i);
+        DEFINE(Location, join->locations++, string(join, thread), OTF2_LOCATION_TYPE_CPU_THREAD,
+               json_integer_value(json_array_get(events, i)), join->processes);
+    }
+    join->processes++;
+}
+
+/* Where the ranks of a part's MPI job begin among all ranks. It makes room for a new job's. */
+static size_t first_rank(struct join *join, const json_t *part, json_t *ranks)
+{
+    char key[KEY_BYTES];
+    snprintf(key, sizeof key, "%llx %llx", join_number(part, "world"), join_number(part, "ranks"));
+    if (ranks && !json_object_get(join->worlds, key)) {
+        json_object_set_new(join->worlds, key, json_integer((json_int_t)json_array_size(ranks)));
+        for (json_int_t rank = 0; rank < join_number(part, "ranks"); rank++)
+            json_array_append_new(ranks, json_null());
+    }
+    return join_number(join->worlds, key);
+}
+
+static void write_mapping(struct join *join, OTF2_DefWriter *writer, OTF2_MappingType type,
+                          const uint32_t *numbers, size_t count)
+{
+    OTF2_IdMap *map = count ? OTF2_IdMap_CreateFromUint32Array(count, numbers, false) : NULL;
+    join->failed |= count && (!map || OTF2_DefWriter_WriteMappingTable(writer, type, map));
+    if (map)
+        OTF2_IdMap_Free(map);
+}
+
+static void write_local(struct join *join, uint64_t location, const uint32_t *numbers, size_t regions,
+                        size_t communicators)
+{
+    OTF2_DefWriter *writer = OTF2_Archive_GetDefWriter(join->archive, location);
+    if (writer) {
+        write_mapping(join, writer, OTF2_MAPPING_REGION, numbers, regions);
+        write_mapping(join, writer, OTF2_MAPPING_COMM, numbers + regions, communicators);
+    }
+    join->failed |= !writer || OTF2_Archive_CloseDefWriter(join->archive, writer);
+}
+
+/* Readers expect a location for every rank. */
+static uint64_t define_absent_rank(struct join *join)
+{
+    uint64_t location = join->locations;
+    json_t *events = json_pack("[i]", 0);
+    define_process(join, "unknown", "unrecorded rank", events);
+    json_decref(events);
+    OTF2_EvtWriter *writer = OTF2_Archive_GetEvtWriter(join->archive, location);
+    join->failed |= !writer || OTF2_Archive_CloseEvtWriter(join->archive, writer);
+    write_local(join, location, &(uint32_t){0}, 0, 0);
+    return location;
+}
+
+static void define_system(struct join *join, json_t **parts, size_t count)
+{
+    json_t *ranks = json_array(), *all = json_array();
+    DEFINE(SystemTreeNode, 0, string(join, "run"), string(join, "machine"), OTF2_UNDEFINED_SYSTEM_TREE_NODE);
+    for (size_t i = 0; i < count; i++) {
+        char name[KEY_BYTES];
+        const json_t *events = json_object_get(parts[i], "events");
+        bool mpi = json_is_true(json_object_get(parts[i], "mpi")) && json_array_size(events);
+        int length = mpi ? snprintf(name, sizeof name, "rank %lld, ", join_number(parts[i], "rank")) : 0;
+        snprintf(name + length, sizeof name - length, "process %lld", join_number(parts[i], "pid"));
+        json_object_set_new(parts[i], "location", json_integer((json_int_t)join->locations));
+        if (mpi)
+            json_array_set_new(ranks, first_rank(join, parts[i], ranks) + join_number(parts[i], "rank"),
+                               json_integer((json_int_t)join->locations));
+        define_process(join, text_of(parts[i], "host"), name, events);
+    }
+    for (size_t rank = 0; rank < json_array_size(ranks); rank++)
+        if (json_is_null(json_array_get(ranks, rank)))
+            json_array_set_new(ranks, rank, json_integer((json_int_t)define_absent_rank(join)));
+    for (uint64_t location = 0; location < join->locations; location++)
+        json_array_append_new(all, json_integer((json_int_t)location));
+    define_group(join, OTF2_GROUP_TYPE_COMM_LOCATIONS, OTF2_PARADIGM_OPENMP, all, 0);
+    if (json_array_size(ranks))
+        define_group(join, OTF2_GROUP_TYPE_COMM_LOCATIONS, OTF2_PARADIGM_MPI, json_incref(ranks), 0);
+    json_decref(ranks);
+}
+
+bool join_begin(struct join *join, const char *folder, json_t **parts, size_t count, size_t locations)
+{
+    static const char *const attributes[FORK_ATTRIBUTES][2] = {
+        {"regul::cores", "The cores that the call runs on"},
+        {"regul::folded", "Whether the call is folded"},
+        {"regul::jobs", "The jobs that run on lent cores"}};
+    *join = (struct join){part_archive_open(folder, "traces", locations),
+                          .strings = json_object(),
+                          json_object(),
+                          json_object(),
+                          json_object(),
+                          json_object(),
+                          json_object()};
+    if (!join->archive || OTF2_Archive_OpenDefFiles(join->archive) ||
+        !(join->writer = OTF2_Archive_GetGlobalDefWriter(join->archive)))
+        return false;
+    json_int_t first = INT64_MAX, last = 0;
+    for (size_t i = 0; i < count; i++) {
+        first = MIN(first, join_number(parts[i], "first"));
+        last = MAX(last, join_number(parts[i], "last"));
+    }
+    DEFINE(ClockProperties, REGUL_SECOND, first, last - first, first);
+    DEFINE(Paradigm, OTF2_PARADIGM_OPENMP, string(join, "OpenMP"), OTF2_PARADIGM_CLASS_THREAD_FORK_JOIN);
+    DEFINE(Paradigm, OTF2_PARADIGM_MPI, string(join, "MPI"), OTF2_PARADIGM_CLASS_PROCESS);
+    for (int i = 0; i < FORK_ATTRIBUTES; i++)
+        DEFINE(Attribute, i, string(join, attributes[i][0]), string(join, attributes[i][1]),
+               OTF2_TYPE_UINT32);
+    define_system(join, parts, count);
+    return !join->failed;
+}
+
+static uint32_t region_of(struct join *join, const json_t *path, size_t role)
+{
+    size_t kind = 0;
+    while (kind + 1 < REGUL_COUNT(kinds) && strcmp(kinds[kind].name, text_of(path, "kind")) != 0)
+        kind++;
+    char key[KEY_BYTES];
+    uint32_t name = string(join, text_of(path, "name")), file = string(join, text_of(path, "file"));
+    uint32_t line = join_number(path, "line"), number;
+    snprintf(key, sizeof key, "%zx %x %x %x", kind, name, file, line);
+    if (is_new(join->regions, key, &number))
+        DEFINE(Region, number, name, name, string(join, text_of(path, "kind")),
+               role && role < ROLE_COUNT ? mpi_roles[role] : kinds[kind].role, kinds[kind].paradigm,
+               OTF2_REGION_FLAG_NONE, file, line, line);
+    return number;
+}
+
+static bool is_new_communicator(struct join *join, const json_t *part, const json_t *entry, uint32_t *number)
+{
+    char key[KEY_BYTES];
+    snprintf(key, sizeof key, "%zx %llx", first_rank(join, part, NULL), join_number(entry, "id"));
+    return is_new(join->communicators, key, number);
+}
+
+static uint32_t communicator_of(struct join *join, const json_t *part, const json_t *entry)
+{
+    char key[KEY_BYTES];
+    uint32_t number;
+    json_t *threads = json_object_get(entry, "threads"),
+           *members = threads ? threads : json_object_get(entry, "ranks");
+    snprintf(key, sizeof key, "team %zx", json_object_size(join->communicators));
+    if (threads ? !is_new(join->communicators, key, &number)
+                : !is_new_communicator(join, part, entry, &number))
+        return number;
+    uint32_t group = define_group(
+        join, OTF2_GROUP_TYPE_COMM_GROUP, threads ? OTF2_PARADIGM_OPENMP : OTF2_PARADIGM_MPI,
+        json_incref(members), threads ? (size_t)join_number(part, "location") : first_rank(join, part, NULL));
+    const char *name = threads ? "Thread team" : join_number(entry, "id") ? "" : "MPI_COMM_WORLD";
+    DEFINE(Comm, number, string(join, name), group, OTF2_UNDEFINED_COMM, OTF2_COMM_FLAG_NONE);
+    return number;
+}
+
+static void define_topology(struct join *join, const json_t *part, const json_t *topology)
+{
+    char key[KEY_BYTES];
+    uint32_t communicator, number, values[LIVE_DIMENSIONS];
+    size_t count = MIN(json_array_size(json_object_get(topology, "dimensions")), LIVE_DIMENSIONS);
+    join->failed |= is_new_communicator(join, part, topology, &communicator);
+    snprintf(key, sizeof key, "%x", communicator);
+    if (is_new(join->topologies, key, &number)) {
+        for (size_t i = 0; i < count; i++)
+            DEFINE(CartDimension, values[i] = join->dimensions++, string(join, ""),
+                   json_integer_value(json_array_get(json_object_get(topology, "dimensions"), i)),
+                   json_is_true(json_array_get(json_object_get(topology, "periodic"), i)));
+        DEFINE(CartTopology, number, string(join, "MPI Cartesian"), communicator, count, values);
+    }
+    for (size_t i = 0; i < count; i++)
+        values[i] = json_integer_value(json_array_get(json_object_get(topology, "coordinates"), i));
+    DEFINE(CartCoordinate, number, join_number(topology, "rank"), count, values);
+}
+
+bool join_part(struct join *join, const json_t *part)
+{
+    const json_t *paths = json_object_get(part, "paths"),
+                 *communicators = json_object_get(part, "communicators");
+    size_t regions = json_array_size(paths), count = json_array_size(communicators);
+    uint32_t *numbers = calloc(regions + count + 1, sizeof *numbers);
+    if (!numbers)
+        return false;
+    for (size_t i = 0; i < regions; i++)
+        numbers[i] = region_of(join, json_array_get(paths, i),
+                               json_integer_value(json_array_get(json_object_get(part, "roles"), i)));
+    for (size_t i = 0; i < count; i++)
+        numbers[regions + i] = communicator_of(join, part, json_array_get(communicators, i));
+    for (size_t i = 0; i < json_array_size(json_object_get(part, "topologies")); i++)
+        define_topology(join, part, json_array_get(json_object_get(part, "topologies"), i));
+    for (size_t i = 0; i < json_array_size(json_object_get(part, "events")); i++)
+        write_local(join, join_number(part, "location") + i, numbers, regions, count);
+    free(numbers);
+    return !join->failed;
+}
+
+bool join_end(struct join *join)
+{
+    json_t *tables[] = {join->strings, join->hosts,         join->worlds,
+                        join->regions, join->communicators, join->topologies};
+    for (size_t i = 0; i < REGUL_COUNT(tables); i++)
+        json_decref(tables[i]);
+    if (!join->archive)
+        return false;
+    join->failed |= OTF2_Archive_CloseEvtFiles(join->archive) || OTF2_Archive_CloseDefFiles(join->archive);
+    return OTF2_Archive_Close(join->archive) == 0 && !join->failed;
+}

@@ -1,0 +1,32 @@
+/* Writes the definitions of a run's trace from its parts' trace.json. */
+#ifndef REGUL_REPORT_RUN_PART_DEFINITIONS_H
+#define REGUL_REPORT_RUN_PART_DEFINITIONS_H
+
+#include <jansson.h>
+#include <stdbool.h>
+
+#include "report/run/part_archive.h"
+
+struct join {
+    OTF2_Archive *archive;
+    OTF2_GlobalDefWriter *writer;
+    bool failed;
+    json_t *strings, *hosts, *worlds, *regions, *communicators, *topologies; /* their numbers, by key */
+    uint32_t processes, groups, dimensions;
+    uint64_t locations;
+};
+
+static inline json_int_t join_number(const json_t *object, const char *field)
+{
+    return json_integer_value(json_object_get(object, field));
+}
+
+/* Defines the system, and gives each part its first "location". End the join either way. */
+bool join_begin(struct join *join, const char *folder, json_t **parts, size_t count, size_t locations);
+
+/* Defines what a part's events refer to, and writes its mapping tables. */
+bool join_part(struct join *join, const json_t *part);
+
+bool join_end(struct join *join);
+
+#endif

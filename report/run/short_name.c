@@ -1,0 +1,250 @@
+#include "report/run/short_name.h"
+
+#include <ctype.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "libregul/base/function_name.h"
+#include "libregul/base/util.h"
+
+struct span {
+    const char *start, *end;
+};
+
+static bool begins(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static bool equals(struct span span, const char *text)
+{
+    return (size_t)(span.end - span.start) == strlen(text) && begins(span.start, text);
+}
+
+static void append(struct words *name, const char *separator, struct span span)
+{
+    *name = words_format("%s%s%.*s", name->text, name->text[0] ? separator : "", (int)(span.end - span.start),
+                         span.start);
+}
+
+/* Reads a name that follows its length, as in "4Mesh". The span is empty if there is none. */
+static struct span counted(const char *text)
+{
+    char *start;
+    size_t length = isdigit((unsigned char)*text) ? strtoul(text, &start, 10) : 0;
+    return length && strnlen(start, length) == length ? (struct span){start, start + length}
+                                                      : (struct span){text, text};
+}
+
+/* Steps over one character, or over "operator" and its sign, whose brackets do not pair. */
+static const char *step(struct span text, const char *at, int *depth)
+{
+    if (begins(at, "operator") && (at == text.start || strchr(" :<", at[-1]))) {
+        at += strlen("operator");
+        return MIN(at + (begins(at, "()") || begins(at, "[]") ? 2 : strspn(at, "<>=-+*/%^&|~!,")), text.end);
+    }
+    *depth += !!strchr("<([{", *at) - !!strchr(">)]}", *at);
+    return at + 1;
+}
+
+/* Finds a text outside all brackets, or returns the span's end. */
+static const char *find(struct span text, const char *wanted)
+{
+    int depth = 0;
+    const char *at = text.start;
+    while (at < text.end && (depth > 0 || !begins(at, wanted)))
+        at = step(text, at, &depth);
+    return at;
+}
+
+/* Takes the first item off a list. */
+static struct span take(struct span *list, const char *separator)
+{
+    struct span item = {list->start, find(*list, separator)};
+    list->start = MIN(item.end + strlen(separator), list->end);
+    return item;
+}
+
+static struct span template_arguments(struct span component)
+{
+    const char *start = MIN(find(component, "<") + 1, component.end);
+    return (struct span){start, find((struct span){start, component.end}, ">")};
+}
+
+static struct span bare(struct span component)
+{
+    for (const char *const *bracket = (const char *const[]){"<", "(", "[", NULL}; *bracket; bracket++)
+        component.end = find(component, *bracket);
+    while (component.end > component.start && component.end[-1] == ' ')
+        component.end--;
+    return component;
+}
+
+static bool is_lambda(struct span component)
+{
+    return begins(component.start, "{lambda") || begins(component.start, "$_");
+}
+
+static struct span last_component(struct span name)
+{
+    struct span component = name;
+    while (name.start < name.end)
+        component = take(&name, "::");
+    return component;
+}
+
+/* A template that is given a lambda only runs it. The code that a person knows is the lambda's. */
+static bool enter_lambda(struct span *name)
+{
+    for (struct span rest = *name; rest.start < rest.end;)
+        for (struct span list = template_arguments(take(&rest, "::")); list.start < list.end;) {
+            struct span argument = take(&list, ", "), last = last_component(argument);
+            if (is_lambda(last) && last.start > argument.start) {
+                *name = argument;
+                return true;
+            }
+        }
+    return false;
+}
+
+/* A library's template is often told from its other uses only by the program's class that it is given. */
+static void append_foreign_class(struct words *result, struct span component, struct span library)
+{
+    struct span list = template_arguments(component), argument = take(&list, ", "), rest = argument;
+    struct span outer = take(&rest, "::"), inner = bare(last_component(argument));
+    bool own = outer.end - outer.start == library.end - library.start &&
+               memcmp(outer.start, library.start, outer.end - outer.start) == 0;
+    if (inner.start < inner.end && isupper((unsigned char)*inner.start) && !own &&
+        !strchr("*&", inner.end[-1]) && !strchr(result->text, '<'))
+        *result = words_format("%s<%.*s>", result->text, (int)(inner.end - inner.start), inner.start);
+}
+
+static struct words shorten_demangled(const char *text)
+{
+    struct span name = {text, strchr(text, '\0')};
+    while (enter_lambda(&name))
+        ;
+    struct words result = {""};
+    struct span library = {name.start, find(name, "::")};
+    while (name.start < name.end) {
+        struct span component = take(&name, "::"), word = bare(component);
+        if (is_lambda(component))
+            break;
+        if (word.start == word.end || equals(word, "__cxx11") || equals(word, "__1"))
+            continue;
+        append(&result, "::", word);
+        append_foreign_class(&result, component, library);
+    }
+    return result;
+}
+
+/* The C++ library's demangler refuses symbols of over 1,024 bytes, which nested lambdas soon reach. This
+ * reads the names at the front, and starts again wherever a template's first argument is local to a function.
+ */
+static struct words shorten_mangled(const char *at)
+{
+    struct words result = {""};
+    for (at += strlen("_Z");;) {
+        struct span word = counted(at);
+        if (word.start < word.end) {
+            if (!begins(word.start, "_GLOBAL__N"))
+                append(&result, "::", word);
+            at = word.end;
+        } else if (begins(at, "IZ")) {
+            result.text[0] = '\0';
+            at++;
+        } else if (*at == 'S') { /* "std", or a reference to an earlier name */
+            at += 1 + strspn(at + 1, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+            at += *at != '\0';
+        } else if (*at && strchr("ZNKL", *at)) {
+            at++;
+        } else {
+            return result;
+        }
+    }
+}
+
+static bool is_class(struct span scope)
+{
+    return isupper((unsigned char)scope.start[strspn(scope.start, "_")]);
+}
+
+/* Cython writes "__pyx_KIND_", then each package, the module and each class as LENGTH NAME "_", and then the
+ * function. A function that Python can call has a serial number in front unless it is its scope's first, so
+ * "4find_split" may be a scope or a function. Only a class can follow the module, which is named as its file.
+ */
+static struct words shorten_cython(const char *symbol, const char *object)
+{
+    const char *at = symbol;
+    while (begins(at, "__pyx_fuse_"))
+        at += strlen("__pyx_fuse_") + strspn(at + strlen("__pyx_fuse_"), "0123456789_") - 2;
+    at += begins(at, "__pyx_") ? strlen("__pyx_") : 0;
+    bool numbered = begins(at, "pf_") || begins(at, "pw_") || begins(at, "gb_"), past_module = false;
+    at += strcspn(at, "0123456789");
+    const char *file = basename(object);
+    struct words module = words_format("%.*s", (int)strcspn(file, "."), file);
+    struct span scope = {at, at};
+    for (struct span next; next = counted(at), next.start < next.end && next.end[0] == '_' && next.end[1];) {
+        if (numbered && past_module && !is_class(next) && !isdigit((unsigned char)next.end[1]) &&
+            !equals(next, module.text))
+            break;
+        past_module |= is_class(next) || equals(next, module.text);
+        scope = next;
+        at = next.end + 1;
+    }
+    if (scope.start == scope.end)
+        return words_format("%s", symbol);
+    return words_format("%.*s.%s", (int)(scope.end - scope.start), scope.start,
+                        at + strspn(at, "0123456789"));
+}
+
+/* Flang writes "_Q", and then a capital and a name for the module, each host procedure and the procedure. */
+static struct words shorten_flang(const char *symbol)
+{
+    struct words result = {""};
+    for (const char *at = symbol + strlen("_Q"); *at;) {
+        struct span word = {at + 1, at + 1 + strcspn(at + 1, "BFMPQS")};
+        if (word.start < word.end)
+            append(&result, "::", word);
+        at = word.end;
+    }
+    return result;
+}
+
+/* Intel's classic compilers write "L_" FUNCTION "_" LINE "__par_" and more. */
+static void drop_intel_wrapping(char *symbol)
+{
+    char *end = begins(symbol, "L_") ? strstr(symbol, "__par_") : NULL;
+    end = end ? memrchr(symbol + 2, '_', MAX(end - symbol - 2, 0)) : NULL;
+    if (end) {
+        *end = '\0';
+        memmove(symbol, symbol + 2, end - symbol - 1);
+    }
+}
+
+struct words short_name(const char *symbol, const char *object)
+{
+    char *stem = strndup(symbol, strcspn(symbol, ".@")), *name = NULL;
+    if (stem) {
+        drop_intel_wrapping(stem);
+        name = regul_whole_function_name(stem);
+    }
+    struct words result = {""};
+    if (name && !begins(name, "__omp_outlined"))
+        result = begins(name, "__pyx_") ? shorten_cython(name, object)
+                 : begins(name, "_Q")   ? shorten_flang(name)
+                 : begins(name, "_Z")   ? shorten_mangled(name)
+                 : begins(stem, "_Z")   ? shorten_demangled(name)
+                                        : words_format("%s", name);
+    free(name);
+    free(stem);
+    return result;
+}
+
+struct words short_name_fit(const char *name, int width)
+{
+    for (const char *next; (int)strlen(name) > width && (next = strstr(name, "::"));)
+        name = next + 2;
+    return words_shorten(name, width);
+}

@@ -1,0 +1,16 @@
+/* Cuts a symbol down to the part that a person knows, for tables with little room. Recorded runs and filters
+ * use the full name from libregul/base/function_name.h. */
+#ifndef REGUL_REPORT_RUN_SHORT_NAME_H
+#define REGUL_REPORT_RUN_SHORT_NAME_H
+
+#include "report/run/words.h"
+
+/* The name has no parameters, template arguments or suffix of an outlined function. A lambda, and a template
+ * that runs one, bear the name of the function that holds the lambda. The result is "" if the symbol tells
+ * nothing, as Clang's ".omp_outlined." does. Object is the path of the file that defines the symbol. */
+struct words short_name(const char *symbol, const char *object);
+
+/* Makes a name fit by dropping its outer namespaces, and then its middle. */
+struct words short_name_fit(const char *name, int width);
+
+#endif

@@ -1,0 +1,218 @@
+#include "report/trace/scratch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "libregul/base/message.h"
+#include "libregul/base/util.h"
+#include "report/run/heap.h"
+
+static const int endings[] = {SIGHUP, SIGINT, SIGTERM};
+
+static struct {
+    const struct peers *peers;
+    char folder[PATH_MAX - 16];
+    char own_paths[SCRATCH_STREAMS][PATH_MAX];
+    int64_t sizes[SCRATCH_STREAMS];
+    int *descriptors; /* of every peer's files, or -1 until they are needed */
+    bool named;       /* the files are still in the folder */
+} scratch;
+
+/* It is safe in a signal handler. The last peer to come removes the folder. */
+static void remove_files(void)
+{
+    if (!scratch.named)
+        return;
+    for (int stream = 0; stream < SCRATCH_STREAMS; stream++)
+        unlink(scratch.own_paths[stream]);
+    rmdir(scratch.folder);
+    scratch.named = false;
+}
+
+static void on_ending(int number)
+{
+    remove_files();
+    raise(number);
+}
+
+static void remove_at_any_end(void)
+{
+    struct sigaction action = {.sa_handler = on_ending, .sa_flags = SA_RESETHAND}, before;
+    for (size_t i = 0; i < REGUL_COUNT(endings); i++)
+        if (sigaction(endings[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+            sigaction(endings[i], &action, NULL);
+    atexit(remove_files);
+}
+
+static void complain(const char *verb, const char *folder, const char *cause)
+{
+    regul_message("cannot %s temporary files in '%s': %s. Name another folder with --scratch%s.", verb,
+                  folder, cause, scratch.peers->count > 1 ? ", one that every host shares" : "");
+}
+
+static void make_folder(const char *const *folders, char *made)
+{
+    for (; *folders; folders++) {
+        snprintf(made, sizeof scratch.folder, "%s/regul-scratch-XXXXXX", *folders);
+        if (mkdtemp(made))
+            return;
+        if (!folders[1])
+            complain("make", *folders, strerror(errno));
+    }
+    made[0] = '\0';
+}
+
+static bool agree_on_folder(const char *const *folders)
+{
+    char made[sizeof scratch.folder] = "";
+    if (scratch.peers->self == 0)
+        make_folder(folders, made);
+    char *all = heap_alloc(scratch.peers->count, sizeof made);
+    peers_gather(scratch.peers, made, sizeof made, all);
+    memcpy(scratch.folder, all, sizeof made);
+    free(all);
+    return scratch.folder[0];
+}
+
+static int file_count(void)
+{
+    return scratch.peers->count * SCRATCH_STREAMS;
+}
+
+static int own_file(enum scratch_stream stream)
+{
+    return scratch.peers->self * SCRATCH_STREAMS + (int)stream;
+}
+
+static bool create_files(void)
+{
+    scratch.named = true;
+    for (int stream = 0; stream < SCRATCH_STREAMS; stream++) {
+        int file = own_file(stream);
+        snprintf(scratch.own_paths[stream], PATH_MAX, "%s/%d", scratch.folder, file);
+        scratch.descriptors[file] =
+            open(scratch.own_paths[stream], O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        if (scratch.descriptors[file] < 0) {
+            complain("make", scratch.folder, strerror(errno));
+            return false;
+        }
+    }
+    return true;
+}
+
+static void allow_many_files(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+bool scratch_open(const struct peers *peers, const char *const *folders)
+{
+    memset(&scratch, 0, sizeof scratch);
+    scratch.peers = peers;
+    if (!agree_on_folder(folders))
+        return false;
+    scratch.descriptors = heap_alloc(file_count(), sizeof(int));
+    memset(scratch.descriptors, -1, file_count() * sizeof(int));
+    bool created = create_files();
+    if (peers->count == 1) {
+        remove_files(); /* nobody else needs their names */
+    } else {
+        remove_at_any_end();
+        allow_many_files();
+    }
+    if (peers_agree(peers, created))
+        return true;
+    scratch_close();
+    return false;
+}
+
+static void check(bool done, const char *verb)
+{
+    if (done)
+        return;
+    complain(verb, scratch.folder, errno ? strerror(errno) : "a file is too short");
+    heap_give_up();
+}
+
+struct extent scratch_append(enum scratch_stream stream, const void *data, size_t size)
+{
+    struct extent extent = {own_file(stream), scratch.sizes[stream], (int64_t)size};
+    for (size_t done = 0; done < size;) {
+        ssize_t written = write(scratch.descriptors[extent.file], (const char *)data + done, size - done);
+        check(written > 0, "write");
+        done += written;
+    }
+    scratch.sizes[stream] += extent.size;
+    return extent;
+}
+
+void scratch_read(const struct extent *extent, int64_t offset, void *data, size_t size)
+{
+    int *descriptor = &scratch.descriptors[extent->file];
+    if (*descriptor < 0) {
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%s/%d", scratch.folder, (int)extent->file);
+        *descriptor = open(path, O_RDONLY | O_CLOEXEC);
+        check(*descriptor >= 0, "read");
+    }
+    for (size_t done = 0; done < size;) {
+        errno = 0;
+        ssize_t got = pread(*descriptor, (char *)data + done, size - done, extent->offset + offset + done);
+        check(got > 0, "read");
+        done += got;
+    }
+}
+
+static void close_files(bool own_too)
+{
+    for (int file = 0; file < file_count(); file++) {
+        if (scratch.descriptors[file] >= 0 && (own_too || file / SCRATCH_STREAMS != scratch.peers->self)) {
+            close(scratch.descriptors[file]);
+            scratch.descriptors[file] = -1;
+        }
+    }
+}
+
+/* NFS shows a reader what was synced before it opened the file. */
+static void publish(void)
+{
+    close_files(false);
+    for (int stream = 0; scratch.peers->count > 1 && stream < SCRATCH_STREAMS; stream++)
+        check(fdatasync(scratch.descriptors[own_file(stream)]) == 0, "write");
+}
+
+void *scratch_share(const void *items, size_t *count, size_t size)
+{
+    int peers = scratch.peers->count;
+    struct extent own = scratch_append(SCRATCH_RECORDS, items, *count * size);
+    struct extent *extents = heap_alloc(peers, sizeof *extents);
+    publish();
+    peers_gather(scratch.peers, &own, sizeof own, extents);
+    size_t total = 0;
+    for (int peer = 0; peer < peers; peer++)
+        total += extents[peer].size;
+    char *all = heap_alloc(total, 1), *at = all;
+    for (int peer = 0; peer < peers; at += extents[peer++].size)
+        scratch_read(&extents[peer], 0, at, extents[peer].size);
+    free(extents);
+    *count = total / size;
+    return all;
+}
+
+void scratch_close(void)
+{
+    peers_agree(scratch.peers, true);
+    close_files(true);
+    free(scratch.descriptors);
+    scratch.descriptors = NULL;
+    remove_files();
+}

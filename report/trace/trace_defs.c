@@ -1,0 +1,249 @@
+#include "report/trace/trace_defs.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "libregul/base/util.h"
+#include "report/trace/trace_records.h"
+
+struct reading {
+    struct trace_defs *defs;
+    struct trace_records records;
+    const struct record *members[UINT8_MAX + 1]; /* each paradigm's list of locations */
+    struct map threads;                          /* by location, plus one */
+};
+
+static enum path_kind openmp_kind(OTF2_RegionRole role, const char *name)
+{
+    switch (role) {
+    case OTF2_REGION_ROLE_PARALLEL:
+        return PATH_REGION;
+    case OTF2_REGION_ROLE_BARRIER:
+        return PATH_BARRIER;
+    case OTF2_REGION_ROLE_IMPLICIT_BARRIER:
+        return PATH_IMPLICIT_BARRIER;
+    case OTF2_REGION_ROLE_CRITICAL:
+    case OTF2_REGION_ROLE_ATOMIC:
+        return PATH_CRITICAL;
+    case OTF2_REGION_ROLE_ORDERED:
+        return PATH_ORDERED;
+    case OTF2_REGION_ROLE_TASK:
+    case OTF2_REGION_ROLE_TASK_UNTIED:
+        return PATH_TASK;
+    case OTF2_REGION_ROLE_TASK_WAIT:
+        return PATH_TASK_WAIT;
+    case OTF2_REGION_ROLE_TASK_CREATE:
+    case OTF2_REGION_ROLE_FLUSH:
+        return PATH_OPENMP;
+    default:
+        if (strcmp(name, "omp_set_lock") == 0 || strcmp(name, "omp_set_nest_lock") == 0)
+            return PATH_LOCK;
+        return strcmp(name, "!$omp taskwait") == 0 ? PATH_TASK_WAIT : PATH_FUNCTION;
+    }
+}
+
+/* regul's own traces give the kind as the description. */
+static enum path_kind kind_of(const struct record *region, const char *name, const char *description)
+{
+    enum path_kind described = path_kind_named(description);
+    if (described != PATH_KINDS)
+        return described;
+    if (region->paradigm == OTF2_PARADIGM_MPI || strncmp(name, "MPI_", strlen("MPI_")) == 0)
+        return PATH_MPI;
+    if (region->paradigm == OTF2_PARADIGM_OPENMP)
+        return openmp_kind(region->type, name);
+    if (strcmp(name, "pthread_mutex_lock") == 0)
+        return PATH_LOCK;
+    return strcmp(name, "TRACE BUFFER FLUSH") == 0 ? PATH_FLUSH : PATH_FUNCTION;
+}
+
+static void read_sites(struct reading *reading)
+{
+    const struct trace_records *records = &reading->records;
+    for (const struct record *record = NULL; trace_next_record(records, RECORD_REGION, &record);) {
+        struct site site = {.name = trace_string(records, record->name),
+                            .line = MIN(record->number, INT_MAX)};
+        site.kind = kind_of(record, site.name, trace_string(records, record->description));
+        site.file = trace_string(records, record->file);
+        if (strcmp(site.file, "MPI") == 0) /* Score-P's stand-in for a file */
+            site.file = "";
+        map_set(&reading->defs->sites, 0, record->id, cube_site(reading->defs->cube, site) + 1);
+    }
+}
+
+struct placed {
+    int64_t rank; /* INT_MAX without one */
+    const struct record *location;
+};
+
+static int by_rank(const void *left, const void *right)
+{
+    const struct placed *a = left, *b = right;
+    if (a->rank != b->rank)
+        return a->rank < b->rank ? -1 : 1;
+    if (a->location->owner != b->location->owner)
+        return a->location->owner < b->location->owner ? -1 : 1;
+    return (a->location > b->location) - (a->location < b->location);
+}
+
+static void add_process(struct reading *reading, const struct placed *first, size_t threads)
+{
+    const struct trace_records *records = &reading->records;
+    const struct record *group = trace_record(records, RECORD_PROCESS, first->location->owner);
+    const struct record *host = group ? trace_record(records, RECORD_HOST, group->owner) : NULL;
+    struct process *process =
+        cube_add_process(reading->defs->cube, group ? trace_string(records, group->name) : "",
+                         host ? trace_string(records, host->name) : "", threads);
+    process->mpi = first->rank != INT_MAX;
+    process->rank = process->mpi ? (int)first->rank : 0;
+    for (const struct placed *placed = first; placed < first + threads; placed++) {
+        *LIST_APPEND(reading->defs->locations) =
+            (struct trace_location){placed->location->id, placed->location->number};
+        map_set(&reading->threads, 0, placed->location->id, reading->defs->locations.count);
+    }
+}
+
+static void read_system(struct reading *reading)
+{
+    const struct trace_records *records = &reading->records;
+    const struct record *world = reading->members[OTF2_PARADIGM_MPI];
+    struct map ranks = {0};
+    for (uint32_t rank = 0; world && rank < world->member_count; rank++) {
+        const struct record *location = trace_record(records, RECORD_LOCATION, world->members[rank]);
+        if (location)
+            map_set(&ranks, 0, location->owner, rank + 1);
+    }
+    struct placed *all = heap_alloc(records->all.count, sizeof *all);
+    size_t count = 0;
+    for (const struct record *record = NULL; trace_next_record(records, RECORD_LOCATION, &record);) {
+        int64_t rank = (int64_t)map_get(&ranks, 0, record->owner) - 1;
+        if (record->type == OTF2_LOCATION_TYPE_CPU_THREAD || record->type == OTF2_LOCATION_TYPE_UNKNOWN)
+            all[count++] = (struct placed){rank < 0 ? INT_MAX : rank, record};
+    }
+    qsort(all, count, sizeof *all, by_rank);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && all[end].location->owner == all[first].location->owner)
+            end++;
+        add_process(reading, &all[first], end - first);
+    }
+    free(all);
+    map_free(&ranks);
+}
+
+static void add_members(const struct reading *reading, struct comm *comm, const struct record *group)
+{
+    const struct record *list =
+        group->type == OTF2_GROUP_TYPE_COMM_GROUP ? reading->members[group->paradigm] : NULL;
+    comm->mpi = group->paradigm == OTF2_PARADIGM_MPI;
+    LIST_RESERVE(comm->threads, comm->threads.count + group->member_count);
+    for (uint32_t i = 0; i < group->member_count; i++) {
+        uint64_t member = group->members[i];
+        if (list)
+            member = member < list->member_count ? list->members[member] : OTF2_UNDEFINED_LOCATION;
+        *LIST_APPEND(comm->threads) = map_get(&reading->threads, 0, member) - 1;
+        comm->present += *LIST_LAST(comm->threads) != CUBE_NONE;
+    }
+}
+
+static void read_comms(struct reading *reading)
+{
+    const struct trace_records *records = &reading->records;
+    struct trace_defs *defs = reading->defs;
+    LIST_RESERVE(defs->comms, records->all.count + 1); /* so that they can point to each other */
+    struct comm *world = LIST_APPEND(defs->comms);
+    world->ranks = world;
+    if (reading->members[OTF2_PARADIGM_MPI])
+        add_members(reading, world, reading->members[OTF2_PARADIGM_MPI]);
+    for (const struct record *record = NULL; trace_next_record(records, RECORD_COMM, &record);) {
+        const struct record *group = trace_record(records, RECORD_GROUP, record->owner);
+        const struct record *second = trace_record(records, RECORD_GROUP, record->second);
+        struct comm *comm = LIST_APPEND(defs->comms);
+        comm->ranks = group && group->flags & OTF2_GROUP_FLAG_GLOBAL_MEMBERS ? world : comm;
+        if (group)
+            add_members(reading, comm, group);
+        if (second) {
+            comm->first_group = comm->threads.count;
+            add_members(reading, comm, second);
+        }
+        map_set(&defs->comm_numbers, 0, record->id, defs->comms.count);
+    }
+}
+
+static const struct comm *comm_of(const struct trace_defs *defs, const struct record *topology)
+{
+    uint64_t number = map_get(&defs->comm_numbers, 0, topology->owner);
+    return number && defs->comms.at[number - 1].mpi ? &defs->comms.at[number - 1] : NULL;
+}
+
+/* Of several topologies, the first of those with the most ranks is shown. */
+static void read_topology(struct reading *reading)
+{
+    const struct trace_records *records = &reading->records;
+    const struct record *topology = NULL;
+    const struct comm *comm = NULL;
+    for (const struct record *record = NULL; trace_next_record(records, RECORD_TOPOLOGY, &record);) {
+        const struct comm *other = comm_of(reading->defs, record);
+        if (other && (!comm || other->threads.count > comm->threads.count)) {
+            topology = record;
+            comm = other;
+        }
+    }
+    if (!topology)
+        return;
+    struct cube *cube = reading->defs->cube;
+    for (const struct record *record = NULL; trace_next_record(records, RECORD_COORDINATE, &record);) {
+        if (record->owner != topology->id || record->member_count != topology->member_count ||
+            record->number >= comm->threads.count || comm->threads.at[record->number] == CUBE_NONE)
+            continue;
+        int sizes[UINT8_MAX], coordinates[UINT8_MAX];
+        for (uint32_t i = 0; i < record->member_count; i++) {
+            const struct record *dimension = trace_record(records, RECORD_DIMENSION, topology->members[i]);
+            sizes[i] = dimension ? (int)dimension->number : 0;
+            coordinates[i] = (int)record->members[i];
+        }
+        uint32_t process = cube->threads.at[comm->threads.at[record->number]].process;
+        cube_place(cube, &cube->processes.at[process], sizes, coordinates, (int)record->member_count);
+    }
+}
+
+static void interpret(struct reading *reading)
+{
+    const struct trace_records *records = &reading->records;
+    struct trace_defs *defs = reading->defs;
+    defs->first_tick = records->first_tick;
+    defs->tick_ns = (double)REGUL_SECOND / (double)records->ticks_per_second;
+    defs->length_ns = (int64_t)MIN((double)records->ticks * defs->tick_ns, TRACE_LONGEST_NS);
+    for (const struct record *record = NULL; trace_next_record(records, RECORD_GROUP, &record);)
+        if (record->type == OTF2_GROUP_TYPE_COMM_LOCATIONS)
+            reading->members[record->paradigm] = record;
+    for (const struct record *record = NULL; trace_next_record(records, RECORD_ATTRIBUTE, &record);)
+        if (strcmp(trace_string(records, record->name), "regul::folded") == 0)
+            defs->folded = record->id;
+    read_sites(reading);
+    read_system(reading);
+    read_comms(reading);
+    read_topology(reading);
+}
+
+bool trace_defs_read(struct trace_defs *defs, struct archive *archive, struct cube *cube)
+{
+    *defs = (struct trace_defs){.cube = cube, .folded = OTF2_UNDEFINED_ATTRIBUTE};
+    struct reading reading = {.defs = defs};
+    bool done = trace_records_read(&reading.records, archive);
+    if (done)
+        interpret(&reading);
+    trace_records_free(&reading.records);
+    map_free(&reading.threads);
+    return done;
+}
+
+void trace_defs_free(struct trace_defs *defs)
+{
+    for (size_t i = 0; i < defs->comms.count; i++)
+        free(defs->comms.at[i].threads.at);
+    free(defs->comms.at);
+    free(defs->locations.at);
+    map_free(&defs->sites);
+    map_free(&defs->comm_numbers);
+}

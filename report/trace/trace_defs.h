@@ -1,0 +1,39 @@
+/* A trace's global definitions, in the terms of a cube: its processes and threads, the ranks in order, and a
+ * site for each of its regions. */
+#ifndef REGUL_REPORT_TRACE_TRACE_DEFS_H
+#define REGUL_REPORT_TRACE_TRACE_DEFS_H
+
+#include "report/trace/archive.h"
+#include "report/run/cube.h"
+
+#define TRACE_LONGEST_NS 1e16 /* 115 days. A time beyond it is taken for damage */
+
+struct comm {
+    LIST(uint32_t) threads; /* by rank; an intercommunicator's second group follows its first */
+    uint32_t first_group;   /* the size of an intercommunicator's first group, or 0 */
+    uint32_t present;       /* the members that the trace has */
+    bool mpi;
+    const struct comm *ranks; /* the one by which its events count ranks, usually itself */
+};
+
+struct trace_location {
+    OTF2_LocationRef id;
+    uint64_t events;
+};
+
+struct trace_defs {
+    struct cube *cube;
+    LIST(struct trace_location) locations; /* one for each of the cube's threads */
+    LIST(struct comm) comms;               /* the first is regul's own, of all ranks */
+    struct map sites, comm_numbers;        /* by OTF2's references, each plus one */
+    uint64_t first_tick;
+    double tick_ns;
+    int64_t length_ns;
+    OTF2_AttributeRef folded; /* regul's mark on the fork of a folded call */
+};
+
+/* Fills an empty cube. Free the definitions either way. */
+bool trace_defs_read(struct trace_defs *defs, struct archive *archive, struct cube *cube);
+void trace_defs_free(struct trace_defs *defs);
+
+#endif

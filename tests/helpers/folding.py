@@ -1,0 +1,125 @@
+"""Runs a program with the library preloaded, and tells from its ledger how its regions ran."""
+
+import os
+import tempfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from support import LIBRARY, ROOT, build, run
+
+MODES = {
+    "regulated": {},
+    "auto": {"REGUL_CORES": 1, "REGUL_FOLD": "auto"},
+    "turns": {"REGUL_CORES": 1, "REGUL_FOLD": "turns"},
+    "carry": {"REGUL_CORES": 1, "REGUL_FOLD": "carry"},
+    "shuffled": {"REGUL_SHUFFLE": 1},
+}
+FAMILIES = ["gcc", "clang"]
+TEAMS = [2, 3, 8]
+QUICK_CALLS = 2000
+FEW_CALLS = 150
+CLEAN_CALLS = 501  # as in cases/thread/modes.h
+THOROUGH = "TEST_THOROUGH" in os.environ
+TIMEOUT = int(os.environ.get("TEST_TIMEOUT", 60))
+
+needs_two_cpus = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="one CPU leaves nothing to fold")
+each_mode = pytest.mark.parametrize("mode", MODES)
+each_family = pytest.mark.parametrize("family", FAMILIES)
+
+
+@dataclass
+class Calls:
+    regions: list  # of (parallel, turns, carry)
+    notes: list
+    not_carried: list  # each region's reason, or ""
+
+    @property
+    def turns(self):
+        return sum(region[1] for region in self.regions)
+
+    @property
+    def carry(self):
+        return sum(region[2] for region in self.regions)
+
+    @property
+    def folded(self):
+        return self.turns + self.carry
+
+    @property
+    def total(self):
+        return sum(map(sum, self.regions))
+
+
+def count_calls(folder):
+    reader = build("count_calls.c", "gcc", ROOT / "libregul/store/region_stats.c", ROOT / "libregul/base/util.c", openmp=False)
+    lines = run([reader, folder]).stdout.splitlines()
+    return Calls([tuple(map(int, line.split())) for line in lines if line[0] not in "#!"],
+                 [line[1:] for line in lines if line[0] == "#"], [line[1:] for line in lines if line[0] == "!"])
+
+
+def library(name, family="gcc", *flags, openmp=True):
+    return build(name, family, "-shared", "-fPIC", *flags, openmp=openmp)
+
+
+def preloaded(mode, **more):
+    return {"LD_PRELOAD": LIBRARY, **MODES[mode], **more}
+
+
+def run_regulated(command, mode, output="ok\n", **env):
+    """Checks that the command succeeds with the given output and prints no error, and returns its calls."""
+    with tempfile.TemporaryDirectory(dir=os.environ["XDG_RUNTIME_DIR"]) as ledgers:
+        added = preloaded(mode, REGUL_LEDGER=ledgers, **env)
+        done = run(command, added, TIMEOUT)
+        shown = " ".join([*(f"{name}={value}" for name, value in added.items()), *map(str, command)])
+        assert (done.returncode, done.stdout, done.stderr) == (0, output, ""), \
+            f"{shown}\nstatus {done.returncode}: {done.stdout[-500:]}{done.stderr}"
+        return count_calls(ledgers)
+
+
+def check_folded(calls, mode, carried=False):
+    """A case that passes without having been folded as asked proves nothing."""
+    assert calls.total > 0
+    if mode == "turns":
+        assert calls.carry == 0, calls
+    if "REGUL_CORES" in MODES[mode]:
+        assert calls.folded > calls.total / 2, calls
+    if mode == "carry" and carried:
+        assert calls.carry > calls.total / 2, calls
+
+
+def mostly_carried(calls, least, most):
+    """The number of regions with that many calls of which most were carried."""
+    return sum(least <= sum(region) <= most and region[2] > sum(region) / 2 for region in calls.regions)
+
+
+def quick_calls(mode):
+    """A shuffled region is folded from its first call, and each change of cores is slow."""
+    return FEW_CALLS if mode == "shuffled" and not THOROUGH else QUICK_CALLS
+
+
+def rehearsals(name, mode):
+    """Pairs each team with a number of quick calls: none, a few or thousands. Which team gets which depends
+    on the case and the mode. 'make thorough' takes every pair."""
+    counts = [quick_calls(mode), 0, FEW_CALLS]
+    if THOROUGH:
+        return [(team, count) for team in TEAMS for count in counts]
+    shift = zlib.crc32(name.encode()) + list(MODES).index(mode)
+    return [(team, counts[(index + shift) % len(counts)]) for index, team in enumerate(TEAMS)]
+
+
+def check_case(command, mode, carried=False, **env):
+    """Runs a case with each team: awkward from its first call, and awkward after many quick calls."""
+    for team, count in rehearsals(Path(command[0]).name, mode):
+        calls = run_regulated(command, mode, **{"OMP_NUM_THREADS": team, "QUICK_CALLS": count, **env})
+        if count == quick_calls(mode):
+            check_folded(calls, mode, carried)
+
+
+def load(runnable):
+    """The variables that make up the machine's load."""
+    folder = Path(os.environ["HOME"])
+    (folder / "loadavg").write_text(f"0.00 0.00 0.00 {runnable}/5000 1\n")
+    return {"LD_PRELOAD": library("made_up_load.c", openmp=False), "MADE_UP_LOAD": folder,
+            "OMP_NUM_THREADS": 2}

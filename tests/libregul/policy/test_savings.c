@@ -1,0 +1,118 @@
+#include "report/run/estimate.h"
+#include "tests/helpers/simulator.h"
+#include "tests/helpers/unit.h"
+
+#define CALLS 40000
+
+static const struct curve scales = {.work_ns = 4e5}, contends = {.work_ns = 5e4, .contention = 0.8},
+                          peaks = {.work_ns = 2e5, .contention = 0.12};
+
+struct outcome {
+    double default_ns, true_saved_ns;
+    struct regul_estimate estimate;
+};
+
+static struct outcome run(struct simulator *simulator, int cores, const struct curve *first,
+                          const struct curve *second)
+{
+    struct outcome outcome = {.default_ns = CALLS * (curve_ns(first, cores) + curve_ns(second, cores))};
+    double time_ns = simulate(simulator, first, CALLS);
+    time_ns += simulate(simulator, second, CALLS);
+    outcome.true_saved_ns = outcome.default_ns - time_ns;
+    struct regul_ledger_region entry = {
+        .time_ns = (int64_t)time_ns, .team = cores, .full_cores = cores, .savings = simulator->savings};
+    regul_estimate_add(&outcome.estimate, &entry);
+    regul_judge_free(&simulator->judge);
+    return outcome;
+}
+
+static void the_estimate_is_near_the_truth(void **state)
+{
+    (void)state;
+    const struct curve *runs[][2] = {
+        {&scales, &scales}, {&contends, &contends}, {&peaks, &peaks}, {&contends, &scales}};
+    for (size_t i = 0; i < REGUL_COUNT(runs); i++)
+        for (int cores = 2; cores <= 8; cores *= 2)
+            for (int seed = 1; seed <= 3; seed++) {
+                struct simulator simulator;
+                simulator_init(&simulator, cores, 0.05, seed);
+                struct outcome outcome = run(&simulator, cores, runs[i][0], runs[i][1]);
+                assert_float_equal(outcome.estimate.saved_ns / outcome.default_ns,
+                                   outcome.true_saved_ns / outcome.default_ns, 0.04);
+            }
+}
+
+static void trials_and_lent_cores_count_as_losses(void **state)
+{
+    (void)state;
+    struct simulator simulator;
+    simulator_init(&simulator, 4, 0, 1);
+    struct outcome outcome = run(&simulator, 4, &scales, &scales);
+    assert_true(outcome.estimate.saved_ns < 0);
+    assert_float_equal(outcome.estimate.saved_ns / outcome.true_saved_ns, 1, 0.1);
+
+    const struct curve weak = {.work_ns = 2e5, .serial = 0.7};
+    simulator_init(&simulator, 4, 0.02, 1);
+    simulator.situation.policy.waiting = true;
+    outcome = run(&simulator, 4, &weak, &weak);
+    assert_true(outcome.true_saved_ns < -0.2 * outcome.default_ns);
+    assert_float_equal(outcome.estimate.saved_ns / outcome.true_saved_ns, 1, 0.1);
+}
+
+static void a_stall_in_a_trial_is_no_saving(void **state)
+{
+    (void)state;
+    struct simulator simulator;
+    simulator_init(&simulator, 2, 0.02, 1);
+    const struct curve stalled = {.work_ns = 200 * contends.work_ns, .contention = contends.contention};
+    simulate(&simulator, &contends, CALLS);
+    while (simulator.judge.step != REGUL_ON_TRIAL || simulator.judge.batch.cold)
+        simulate(&simulator, &contends, 1);
+    simulate(&simulator, &stalled, 1);
+    simulator.savings = (struct regul_ledger_savings){0};
+    struct outcome outcome = run(&simulator, 2, &contends, &contends);
+    assert_float_equal(outcome.estimate.saved_ns / outcome.true_saved_ns, 1, 0.1);
+}
+
+static void the_best_fixed_setting_is_the_curves_peak(void **state)
+{
+    (void)state;
+    const struct {
+        const struct curve *curve;
+        int threads;
+    } cases[] = {{&scales, 0}, {&contends, 1}, {&peaks, 3}};
+    for (size_t i = 0; i < REGUL_COUNT(cases); i++) {
+        struct simulator simulator;
+        simulator_init(&simulator, 8, 0.02, 1);
+        struct outcome outcome = run(&simulator, 8, cases[i].curve, cases[i].curve);
+        assert_int_equal(regul_estimate_best_threads(&outcome.estimate, 0.05 * outcome.default_ns),
+                         cases[i].threads);
+    }
+}
+
+static void time_among_competitors_is_unknown(void **state)
+{
+    (void)state;
+    struct simulator simulator;
+    simulator_init(&simulator, 4, 0.02, 1);
+    simulator.situation.crowded = true;
+    simulator.situation.free_cores = 1;
+    struct outcome outcome = run(&simulator, 4, &scales, &scales);
+    assert_true(outcome.estimate.saved_ns == 0);
+    assert_float_equal((double)outcome.estimate.unknown_ns[REGUL_UNKNOWN_CROWD] /
+                           (outcome.default_ns - outcome.true_saved_ns),
+                       1, 0.01);
+    assert_int_equal(regul_estimate_best_threads(&outcome.estimate, 0), 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_estimate_is_near_the_truth),
+        cmocka_unit_test(trials_and_lent_cores_count_as_losses),
+        cmocka_unit_test(a_stall_in_a_trial_is_no_saving),
+        cmocka_unit_test(the_best_fixed_setting_is_the_curves_peak),
+        cmocka_unit_test(time_among_competitors_is_unknown),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

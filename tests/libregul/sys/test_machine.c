@@ -1,0 +1,87 @@
+/* Quotas, load and the choice of CPUs, on made-up machines. */
+#include "libregul/sys/load.h"
+#include "libregul/sys/machine.h"
+#include "libregul/sys/topology.h"
+#include "libregul/base/util.h"
+#include "tests/helpers/scratch.h"
+
+static void the_tightest_quota_above_counts(void **state)
+{
+    (void)state;
+    put("two/proc/self/cgroup", "0::/jobs/own\n");
+    put("two/proc/self/mountinfo", "1 0 8:1 / / rw - ext4 /dev/sda1 rw\n"
+                                   "9 1 0:5 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw\n");
+    put("two/sys/fs/cgroup/jobs/own/cpu.max", "max 100000\n");
+    assert_true(regul_cgroup_quota("two") == 0);
+    put("two/sys/fs/cgroup/jobs/cpu.max", "150000 100000\n");
+    assert_true(regul_cgroup_quota("two") == 1.5);
+    put("two/sys/fs/cgroup/jobs/own/cpu.max", "25000 50000\n");
+    assert_true(regul_cgroup_quota("two") == 0.5);
+}
+
+static void a_container_on_version_one_sees_its_own_quota(void **state)
+{
+    (void)state;
+    put("one/proc/self/cgroup", "5:cpuset:/box\n4:cpu,cpuacct:/box/inner\n0::/box\n");
+    put("one/proc/self/mountinfo", "8 1 0:4 /box /sys/fs/cgroup/cpuset ro - cgroup cgroup rw,cpuset\n"
+                                   "9 1 0:5 /box /sys/fs/cgroup/cpu ro - cgroup cgroup rw,cpu,cpuacct\n");
+    put("one/sys/fs/cgroup/cpu/inner/cpu.cfs_quota_us", "-1\n");
+    put("one/sys/fs/cgroup/cpu/cpu.cfs_quota_us", "300000\n");
+    put("one/sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
+    assert_true(regul_cgroup_quota("one") == 3);
+    assert_true(regul_cgroup_quota("nothing") == 0);
+}
+
+static cpu_set_t cpus(unsigned bits)
+{
+    cpu_set_t set;
+    CPU_ZERO(&set);
+    for (int cpu = 0; cpu < 32; cpu++)
+        if (bits >> cpu & 1)
+            CPU_SET(cpu, &set);
+    return set;
+}
+
+static void load_is_what_others_use_of_the_allowed_cpus(void **state)
+{
+    (void)state;
+    static struct regul_load load;
+    cpu_set_t allowed = cpus(0x7), idle = cpus(0x4);
+    put("proc/stat", "cpu  0 0 0 0\ncpu0 100 0 0 0\ncpu1 100 0 0 0\ncpu2 100 0 0 0\ncpu3 100 0 0 0\n");
+    assert_false(regul_load_read(&load, ".", &allowed, 0, REGUL_SECOND));
+    put("proc/stat", "cpu  0 0 0 0\ncpu0 200 0 0 0\ncpu1 140 0 40 0\ncpu2 120 0 0 0\ncpu3 200 0 0 0\n");
+    assert_true(regul_load_read(&load, ".", &allowed, REGUL_SECOND / 2, 2 * REGUL_SECOND));
+    assert_float_equal(load.other_cores, 1.5, 0.001);
+    assert_true(CPU_EQUAL(&load.idle, &idle));
+    put("proc/loadavg", "0.10 0.20 0.30 17/400 999\n");
+    assert_int_equal(regul_load_runnable("."), 17);
+}
+
+static void assert_choice(int count, unsigned allowed, unsigned preferred, int near_cpu, unsigned expected)
+{
+    cpu_set_t chosen, allowed_set = cpus(allowed), preferred_set = cpus(preferred), right = cpus(expected);
+    regul_choose_cpus(&chosen, count, &allowed_set, &preferred_set, near_cpu);
+    assert_true(CPU_EQUAL(&chosen, &right));
+}
+
+static void whole_cores_come_before_siblings_and_near_ones_before_far_ones(void **state)
+{
+    (void)state;
+    setenv("HWLOC_SYNTHETIC", "package:2 core:4 pu:2", 1);
+    cpu_set_t all = cpus(0xffff);
+    regul_topology_load(&all);
+    assert_choice(4, 0xffff, 0, 8, 0x5500);
+    assert_choice(3, 0x000f, 0, 0, 0x0007);
+    assert_choice(3, 0xffff, 0xf000, 0, 0x5001);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_tightest_quota_above_counts),
+        cmocka_unit_test(a_container_on_version_one_sees_its_own_quota),
+        cmocka_unit_test(load_is_what_others_use_of_the_allowed_cpus),
+        cmocka_unit_test(whole_cores_come_before_siblings_and_near_ones_before_far_ones),
+    };
+    return cmocka_run_group_tests(tests, enter_scratch, leave_scratch);
+}

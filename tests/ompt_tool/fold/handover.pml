@@ -1,0 +1,277 @@
+/* A model of how ompt_tool/fold/carry.c, helper.c and fold/home.c hand shares between threads, for the Spin model
+ * checker. The names are theirs. Each access to a shared word is one step, in a sequentially consistent memory.
+ *
+ * SIZE shares make CALLS calls of two phases, on one carrier or two. In any phase a share may ask to go home,
+ * the master may start the real team for its own share, and the monitor may rescue the call, even as it ends.
+ *
+ * Spin shows that each share runs once in each phase, after all have ended the last, and only within its call;
+ * that a call starts at most one real team; and that no thread is left waiting. Each WITHOUT_ macro takes out
+ * one precaution, and must make Spin find a fault. */
+
+#define PHASES 2
+#define RUNNING 0
+#define CLAIMED 2
+#define HOME 4
+#define MASTER 0
+#define HELPER 1
+#define LAST (SIZE - 1)
+
+byte phase = 1, serial = 1, open_serial, last_phase, arrivals_phase, arrivals, sleepers;
+byte turn[SIZE] = CLAIMED;
+byte order, orders;
+bool going_home, asleep, waits_for_order, waits_for_phase[2];
+
+/* The runtime: the workers that are in a real region, and the real barriers that each thread has come to. */
+bool forked[SIZE];
+byte barriers[SIZE];
+
+/* Not in the code: what the checks need to know. */
+byte calls_begun, rescues, done[SIZE];
+bool set_up, real_team;
+
+#define finished(number) (done[number] == calls_begun * PHASES)
+#define all_at_least(counts, least) (counts[0] >= least && counts[1] >= least && counts[LAST] >= least)
+
+inline run_phase(number)
+{
+    d_step {
+        assert(set_up && !finished(number) && all_at_least(done, done[number]));
+        done[number]++
+    }
+}
+
+inline wake_phase_waiters()
+{
+    d_step { waits_for_phase[MASTER] = false; waits_for_phase[HELPER] = false }
+}
+
+inline home_start_team()
+{
+    seen = last_phase;
+    if
+    :: seen != seen_phase && phase == seen_phase ->
+        if
+#ifdef WITHOUT_ONE_STARTER
+        :: true -> last_phase = seen_phase;
+#else
+        :: d_step { last_phase == seen -> last_phase = seen_phase }
+#endif
+            going_home = true;
+            d_step { assert(set_up && !real_team); real_team = true; forked[1] = true; forked[LAST] = true }
+            phase = seen_phase + 1;
+            wake_phase_waiters()
+        :: else
+        fi
+    :: else
+    fi;
+    seen = 0
+}
+
+inline arrive()
+{
+    d_step {
+        if
+        :: count == 0 || count == SIZE
+        :: 0 < count && count < SIZE && arrivals_phase == seen_phase -> arrivals = arrivals + count; count = arrivals
+        :: 0 < count && count < SIZE && arrivals_phase != seen_phase ->
+            if
+            :: phase == seen_phase -> arrivals_phase = seen_phase; arrivals = count
+            :: else -> count = 0
+            fi
+        fi
+    }
+    if
+    :: count == SIZE ->
+#ifdef WITHOUT_SERIAL_FIRST
+        phase = seen_phase + 2;
+        serial = serial + last;
+#else
+        serial = serial + last;
+        phase = seen_phase + 2;
+#endif
+        if
+        :: sleepers > 0 -> wake_phase_waiters()
+        :: else
+        fi
+    :: else
+    fi;
+    d_step { count = 0; last = false }
+}
+
+inline run_shares(first, end)
+{
+    for (number : first .. end - 1) {
+        if
+#ifdef WITHOUT_ATOMIC_TURN
+        :: turn[number] == seen_phase -> turn[number] = RUNNING;
+#else
+        :: d_step { turn[number] == seen_phase -> turn[number] = RUNNING }
+#endif
+            if
+            :: !going_home ->
+                run_phase(number);
+                d_step { last = finished(number); count++; turn[number] = seen_phase + 2 }
+            :: true ->
+                turn[number] = CLAIMED;
+                home_start_team()
+            fi
+        :: else
+        fi
+    }
+    number = 0;
+    arrive()
+}
+
+/* A futex compares and falls asleep in one step. */
+inline await_phase_end(me)
+{
+#ifndef WITHOUT_SLEEPERS
+    sleepers++;
+#endif
+    do
+    :: atomic { phase == seen_phase -> waits_for_phase[me] = true; !waits_for_phase[me] }
+    :: phase != seen_phase -> break
+    od;
+#ifndef WITHOUT_SLEEPERS
+    sleepers--
+#endif
+}
+
+/* From a barrier on, a share that is home runs with the real team. */
+inline run_at_home(number)
+{
+    do
+    :: finished(number) -> break
+    :: else ->
+        barriers[number]++;
+        all_at_least(barriers, barriers[number]);
+        run_phase(number)
+    od
+}
+
+proctype worker(byte me)
+{
+    bool arrived;
+end_idle:
+    do
+    ::  forked[me];
+        d_step { turn[me] != RUNNING -> arrived = turn[me] == last_phase + 2; turn[me] = HOME }
+#ifdef WITHOUT_ARRIVED
+        arrived = false;
+#endif
+        if
+        :: arrived -> arrived = false
+        :: else -> run_phase(me)
+        fi;
+        run_at_home(me);
+        atomic { turn[me] = CLAIMED; forked[me] = false }
+    od
+}
+
+active proctype helper_main()
+{
+    byte seen_orders, own_serial, seen_phase, seen, number, count;
+    bool last;
+    do
+    ::  asleep = true;
+        do
+        :: atomic { orders == seen_orders -> waits_for_order = true; end_idle: !waits_for_order }
+        :: orders != seen_orders -> break
+        od;
+        asleep = false;
+        seen_orders = orders;
+        own_serial = order;
+        do /* carry_serve */
+        ::  seen_phase = phase;
+            if
+            :: d_step { seen_phase % 2 == 0 || serial != own_serial -> seen_phase = 0; own_serial = 0 } break
+            :: else
+            fi;
+            run_shares(LAST, SIZE);
+            await_phase_end(HELPER)
+        od
+    od
+}
+
+active proctype monitor()
+{
+    byte seen_phase, seen;
+end_watching:
+    do /* home_rescue */
+    ::  d_step { rescues < calls_begun -> rescues = calls_begun }
+        seen_phase = phase;
+        if
+        :: !going_home && serial == open_serial && seen_phase % 2 == 1 ->
+            if
+            :: d_step { turn[LAST] == seen_phase -> turn[LAST] = CLAIMED } home_start_team()
+            :: else
+            fi
+        :: else
+        fi;
+        seen_phase = 0
+    od
+}
+
+active proctype master()
+{
+    byte seen_phase, seen, number, own_end, count;
+    bool last;
+    atomic {
+        for (number : 1 .. LAST) {
+            run worker(number)
+        }
+    }
+    do
+    :: calls_begun == CALLS -> break
+    :: else ->
+        d_step { calls_begun++; set_up = true }
+        for (number : 1 .. LAST) {
+            turn[number] = phase
+        }
+        open_serial = serial;
+        if
+        :: own_end = SIZE
+        :: own_end = LAST;
+            order = serial;
+            orders++;
+            if
+            :: asleep -> waits_for_order = false
+            :: else
+            fi
+        fi;
+        do
+        ::  seen_phase = phase;
+            if /* start_from_master */
+            :: seen_phase % 2 == 1 -> home_start_team(); phase != seen_phase
+            :: true
+            fi;
+            run_phase(0);
+            seen_phase = phase; /* master_barrier */
+            if
+            :: seen_phase % 2 == 1 ->
+                d_step { count = 1; last = finished(0) }
+                run_shares(1, own_end);
+                await_phase_end(MASTER)
+            :: else -> seen_phase--
+            fi;
+            if
+            :: phase == seen_phase + 1 ->
+                run_at_home(0);
+                !forked[1] && !forked[LAST] -> real_team = false; /* home_end_team */
+                serial++;
+                going_home = false;
+                last_phase++;
+                phase = last_phase + 3;
+                break
+            :: phase != seen_phase + 1 && finished(0) -> break
+            :: else
+            fi
+        od;
+        atomic {
+            set_up = false;
+            seen_phase = 0;
+            own_end = 0;
+            assert(!real_team && all_at_least(done, calls_begun * PHASES))
+        }
+    od
+}
