@@ -46,7 +46,7 @@ static void become_program(const struct timing *timing, int output)
     setenv("OMP_NUM_THREADS", team, 1);
     setenv("REGUL_ROOT", timing->folder, 1);
     setenv(REGUL_SOCKET_VARIABLE, timing->folder, 1);
-    setenv(REGUL_LEDGER_VARIABLE, timing->folder, 1);
+    setenv(REGUL_STATS_VARIABLE, timing->folder, 1);
     for (int i = 0; i < 2 && way_settings[timing->way][i]; i++)
         putenv((char *)way_settings[timing->way][i]);
     sigset_t none;
@@ -75,8 +75,8 @@ static double run_program(const struct timing *timing)
     return length > 0 ? strtod(text, NULL) : 0;
 }
 
-static void count_calls(void *context, const struct regul_ledger_process *process,
-                        const struct regul_ledger_region *region, const char *object)
+static void count_calls(void *context, const struct regul_process_stats *process,
+                        const struct regul_region_stats *region, const char *object)
 {
     (void)process, (void)object;
     struct timing *timing = context;
@@ -100,7 +100,7 @@ static double measure_cost_ns(struct timing *timing)
     if (!mkdtemp(timing->folder))
         return 0;
     double cost_ns = run_program(timing);
-    regul_ledger_read(timing->folder, count_calls, timing);
+    regul_stats_read(timing->folder, count_calls, timing);
     nftw(timing->folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
     /* The library may have had to fold in another way than it was asked to. */
     return timing->calls_in_way > timing->calls / 2 ? cost_ns : 0;

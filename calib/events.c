@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "libregul/base/util.h"
 #include "libregul/counters/counter.h"
 #include "libregul/store/model_file.h"
-#include "libregul/base/util.h"
 
 /* The first row whose pattern matches is taken. The names are libpfm's, since PAPI lacks presets for new
  * CPUs. */

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "libregul/store/model_file.h"
 #include "libregul/base/replace.h"
+#include "libregul/store/model_file.h"
 
 static json_t *describe_costs(const struct regul_model *model)
 {

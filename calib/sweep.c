@@ -4,8 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "calib/worker_pool.h"
 #include "calib/fit.h"
+#include "calib/worker_pool.h"
 #include "libregul/base/util.h"
 
 #define KIB ((size_t)1024)
@@ -71,14 +71,14 @@ static bool is_measured(const struct calib_sweep *sweep, int point, int count)
     return point < sweep->delay_points || count == 0 || count == sweep->counts - 1;
 }
 
-static struct calib_crew *start_crew(const struct calib_sweep *sweep, const struct calib_layout *layout)
+static struct calib_pool *start_pool(const struct calib_sweep *sweep, const struct calib_layout *layout)
 {
     size_t memory_bytes[CPU_SETSIZE];
     int threads = 0;
     for (int count = 0; count < sweep->counts; count++)
         while (threads < sweep->cores[count])
             memory_bytes[threads++] = sweep->largest_bytes / sweep->cores[count];
-    return calib_crew_start(layout->cpu_order, memory_bytes, threads);
+    return calib_pool_start(layout->cpu_order, memory_bytes, threads);
 }
 
 /* Many short rounds beat a few long ones: a disturbance then spoils one reading of a point, not all. */
@@ -93,7 +93,7 @@ static int plan_rounds(const struct calib_sweep *sweep, int64_t budget_ns, int64
     return rounds;
 }
 
-static void measure(const struct calib_sweep *sweep, struct calib_crew *crew, struct readings *readings,
+static void measure(const struct calib_sweep *sweep, struct calib_pool *pool, struct readings *readings,
                     int64_t budget_ns, void (*progress)(double part))
 {
     struct calib_trial trial = {0};
@@ -111,7 +111,7 @@ static void measure(const struct calib_sweep *sweep, struct calib_crew *crew, st
             for (int count = 0; count < sweep->counts; count++) {
                 trial.cores = sweep->cores[count];
                 readings->of[point][count][round] = is_measured(sweep, point, count)
-                                                        ? calib_crew_measure(crew, &trial)
+                                                        ? calib_pool_measure(pool, &trial)
                                                         : (struct calib_reading){NAN, NAN, NAN};
             }
         }
@@ -153,11 +153,11 @@ int calib_sweep_run(struct calib_sweep *sweep, const struct calib_layout *layout
                     void (*progress)(double part))
 {
     struct readings readings = {.of = calloc(sweep->points, sizeof *readings.of)};
-    struct calib_crew *crew = readings.of ? start_crew(sweep, layout) : NULL;
-    int result = crew ? 0 : -errno;
-    if (crew) {
-        measure(sweep, crew, &readings, budget_ns, progress);
-        calib_crew_end(crew);
+    struct calib_pool *pool = readings.of ? start_pool(sweep, layout) : NULL;
+    int result = pool ? 0 : -errno;
+    if (pool) {
+        measure(sweep, pool, &readings, budget_ns, progress);
+        calib_pool_end(pool);
         for (int point = 0; point < sweep->points; point++)
             for (int count = 0; count < sweep->counts; count++)
                 summarise(sweep, &readings, point, count);

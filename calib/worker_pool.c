@@ -7,11 +7,11 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "libregul/counters/counter.h"
 #include "libregul/base/util.h"
+#include "libregul/counters/counter.h"
 
 struct worker {
-    struct calib_crew *crew;
+    struct calib_pool *pool;
     pthread_t thread;
     sem_t go;
     double *memory;
@@ -19,7 +19,7 @@ struct worker {
     struct calib_reading reading;
 };
 
-struct calib_crew {
+struct calib_pool {
     const struct calib_trial *trial; /* NULL ends the workers */
     pthread_barrier_t ready;
     sem_t done;
@@ -62,35 +62,35 @@ static struct calib_reading take_reading(const struct calib_trial *trial, struct
 static void *work(void *argument)
 {
     struct worker *worker = argument;
-    struct calib_crew *crew = worker->crew;
+    struct calib_pool *pool = worker->pool;
     /* The first touch puts the pages on this thread's own NUMA node. */
     for (size_t i = 0; i < worker->memory_bytes / sizeof(double); i++)
         worker->memory[i] = 1;
-    sem_post(&crew->done);
+    sem_post(&pool->done);
 
     struct calib_slice slice = {.memory = worker->memory};
     struct regul_counter counter = {0};
     const char *event = NULL;
-    for (await(&worker->go); crew->trial; await(&worker->go)) {
-        if (crew->trial->event != event) {
+    for (await(&worker->go); pool->trial; await(&worker->go)) {
+        if (pool->trial->event != event) {
             regul_counter_close(&counter);
-            event = crew->trial->event;
+            event = pool->trial->event;
             if (event)
                 regul_counter_open(&counter, event);
         }
-        slice.bytes = MIN(crew->trial->load.working_set_bytes / crew->trial->cores, worker->memory_bytes);
-        pthread_barrier_wait(&crew->ready);
-        worker->reading = take_reading(crew->trial, &slice, &counter);
-        sem_post(&crew->done);
+        slice.bytes = MIN(pool->trial->load.working_set_bytes / pool->trial->cores, worker->memory_bytes);
+        pthread_barrier_wait(&pool->ready);
+        worker->reading = take_reading(pool->trial, &slice, &counter);
+        sem_post(&pool->done);
     }
     regul_counter_close(&counter);
     return NULL;
 }
 
-static int start_worker(struct calib_crew *crew, int cpu, size_t memory_bytes)
+static int start_worker(struct calib_pool *pool, int cpu, size_t memory_bytes)
 {
-    struct worker *worker = &crew->workers[crew->threads];
-    *worker = (struct worker){.crew = crew, .memory_bytes = memory_bytes};
+    struct worker *worker = &pool->workers[pool->threads];
+    *worker = (struct worker){.pool = pool, .memory_bytes = memory_bytes};
     worker->memory = mmap(NULL, memory_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (worker->memory == MAP_FAILED)
         return errno;
@@ -106,54 +106,54 @@ static int start_worker(struct calib_crew *crew, int cpu, size_t memory_bytes)
     if (error)
         munmap(worker->memory, memory_bytes);
     else
-        crew->threads++;
+        pool->threads++;
     return error;
 }
 
-struct calib_crew *calib_crew_start(const int *cpus, const size_t *memory_bytes, int threads)
+struct calib_pool *calib_pool_start(const int *cpus, const size_t *memory_bytes, int threads)
 {
-    struct calib_crew *crew = calloc(1, sizeof *crew + threads * sizeof crew->workers[0]);
-    if (!crew)
+    struct calib_pool *pool = calloc(1, sizeof *pool + threads * sizeof pool->workers[0]);
+    if (!pool)
         return NULL;
-    sem_init(&crew->done, 0, 0);
+    sem_init(&pool->done, 0, 0);
     int error = 0;
     for (int i = 0; i < threads && !error; i++)
-        error = start_worker(crew, cpus[i], memory_bytes[i]);
-    for (int i = 0; i < crew->threads; i++)
-        await(&crew->done);
+        error = start_worker(pool, cpus[i], memory_bytes[i]);
+    for (int i = 0; i < pool->threads; i++)
+        await(&pool->done);
     if (!error)
-        return crew;
-    calib_crew_end(crew);
+        return pool;
+    calib_pool_end(pool);
     errno = error;
     return NULL;
 }
 
-struct calib_reading calib_crew_measure(struct calib_crew *crew, const struct calib_trial *trial)
+struct calib_reading calib_pool_measure(struct calib_pool *pool, const struct calib_trial *trial)
 {
-    crew->trial = trial;
-    pthread_barrier_init(&crew->ready, NULL, trial->cores);
+    pool->trial = trial;
+    pthread_barrier_init(&pool->ready, NULL, trial->cores);
     for (int i = 0; i < trial->cores; i++)
-        sem_post(&crew->workers[i].go);
+        sem_post(&pool->workers[i].go);
     for (int i = 0; i < trial->cores; i++)
-        await(&crew->done);
-    pthread_barrier_destroy(&crew->ready);
-    crew->trial = NULL;
+        await(&pool->done);
+    pthread_barrier_destroy(&pool->ready);
+    pool->trial = NULL;
 
     struct calib_reading sum = {0};
     for (int i = 0; i < trial->cores; i++) {
-        sum.bytes_per_ns += crew->workers[i].reading.bytes_per_ns;
-        sum.rate += crew->workers[i].reading.rate / trial->cores;
-        sum.cpu_part += crew->workers[i].reading.cpu_part / trial->cores;
+        sum.bytes_per_ns += pool->workers[i].reading.bytes_per_ns;
+        sum.rate += pool->workers[i].reading.rate / trial->cores;
+        sum.cpu_part += pool->workers[i].reading.cpu_part / trial->cores;
     }
     return sum;
 }
 
-void calib_crew_end(struct calib_crew *crew)
+void calib_pool_end(struct calib_pool *pool)
 {
-    for (struct worker *worker = crew->workers; worker < crew->workers + crew->threads; worker++) {
+    for (struct worker *worker = pool->workers; worker < pool->workers + pool->threads; worker++) {
         sem_post(&worker->go);
         pthread_join(worker->thread, NULL);
         munmap(worker->memory, worker->memory_bytes);
     }
-    free(crew);
+    free(pool);
 }

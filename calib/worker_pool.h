@@ -6,7 +6,7 @@
 
 #include "calib/kernels.h"
 
-struct calib_crew;
+struct calib_pool;
 
 struct calib_trial {
     struct calib_load load;
@@ -23,11 +23,11 @@ struct calib_reading {
 
 /* Starts a thread on each CPU. Thread i gets memory_bytes[i], which must hold its part of any working set
  * that it will take part in. Returns NULL with errno set. */
-struct calib_crew *calib_crew_start(const int *cpus, const size_t *memory_bytes, int threads);
+struct calib_pool *calib_pool_start(const int *cpus, const size_t *memory_bytes, int threads);
 
 /* Runs a trial on the crew's first threads. */
-struct calib_reading calib_crew_measure(struct calib_crew *crew, const struct calib_trial *trial);
+struct calib_reading calib_pool_measure(struct calib_pool *pool, const struct calib_trial *trial);
 
-void calib_crew_end(struct calib_crew *crew);
+void calib_pool_end(struct calib_pool *pool);
 
 #endif

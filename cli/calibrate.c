@@ -11,12 +11,12 @@
 #include "calib/store.h"
 #include "cli/shared/commands.h"
 #include "cli/shared/library.h"
-#include "libregul/counters/counter.h"
 #include "libregul/base/message.h"
-#include "libregul/store/model_file.h"
 #include "libregul/base/paths.h"
 #include "libregul/base/replace.h"
 #include "libregul/base/util.h"
+#include "libregul/counters/counter.h"
+#include "libregul/store/model_file.h"
 
 #define PLOTS_FILE "calibration.html"
 

@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "daemon/answer.h"
-#include "daemon/sched/state.h"
 #include "daemon/queue/db.h"
 #include "daemon/sched/memory.h"
+#include "daemon/sched/state.h"
 #include "libregul/config/quantity.h"
 
 static bool may_submit(const struct caller *caller)

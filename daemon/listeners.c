@@ -92,23 +92,23 @@ static bool listen_in(const char *folder, const char *name, int type, mode_t mod
 
 static char runtime[PATH_MAX];
 
-bool premises_open(struct premises *premises, bool system)
+bool listeners_open(struct listeners *listeners, bool system)
 {
     char state[PATH_MAX];
     mode_t mode = system ? 0666 : 0600;
-    premises->queue_fds[1] = -1;
+    listeners->queue_fds[1] = -1;
     umask(077);
     return make_own_folder(runtime, system ? REGUL_SYSTEM_RUNTIME : REGUL_USER_RUNTIME, system ? 0755 : 0700,
                            system) &&
            make_own_folder(state, system ? REGUL_SYSTEM_STATE : REGUL_USER_STATE, 0700, system) &&
            lock_folder(state) && (strcmp(state, runtime) == 0 || lock_folder(runtime)) &&
            enter_state_folder(state) &&
-           listen_in(runtime, REGUL_PROGRAM_SOCKET, SOCK_SEQPACKET, mode, &premises->program_fd) &&
-           (system || listen_in(".", REGUL_QUEUE_SOCKET, SOCK_STREAM, mode, &premises->queue_fds[1])) &&
-           listen_in(runtime, REGUL_QUEUE_SOCKET, SOCK_STREAM, mode, &premises->queue_fds[0]);
+           listen_in(runtime, REGUL_PROGRAM_SOCKET, SOCK_SEQPACKET, mode, &listeners->program_fd) &&
+           (system || listen_in(".", REGUL_QUEUE_SOCKET, SOCK_STREAM, mode, &listeners->queue_fds[1])) &&
+           listen_in(runtime, REGUL_QUEUE_SOCKET, SOCK_STREAM, mode, &listeners->queue_fds[0]);
 }
 
-void premises_close(bool system)
+void listeners_close(bool system)
 {
     static const char *const names[] = {REGUL_PROGRAM_SOCKET, REGUL_QUEUE_SOCKET};
     for (size_t i = 0; i < REGUL_COUNT(names); i++) {

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-struct premises {
+struct listeners {
     int program_fd;
     /* The second lies in the state folder of a user's daemon, for sessions with another runtime folder. */
     int queue_fds[2];
@@ -12,8 +12,8 @@ struct premises {
 
 /* Takes the locks, enters the state folder and opens the queue and the sockets. Returns false after printing
  * why it cannot. */
-bool premises_open(struct premises *premises, bool system);
+bool listeners_open(struct listeners *listeners, bool system);
 
-void premises_close(bool system);
+void listeners_close(bool system);
 
 #endif

@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/supervisor/supervisor.h"
 #include "daemon/private.h"
 #include "daemon/service.h"
+#include "daemon/supervisor/supervisor.h"
 #include "libregul/base/message.h"
 #include "libregul/base/paths.h"
 #include "libregul/base/util.h"
@@ -58,7 +58,7 @@ int main(int argc, char **argv)
 {
     regul_message_prefix = "reguld";
     if (argc == 2 && strcmp(argv[1], "--keep") == 0)
-        return keeper_main();
+        return supervisor_main();
     if (argc == 4 && strcmp(argv[1], "--private") == 0)
         return private_main(argv[2], (int)strtol(argv[3], NULL, 10));
 

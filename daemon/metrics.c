@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "daemon/sched/state.h"
 #include "daemon/clients.h"
 #include "daemon/queue/store.h"
+#include "daemon/sched/state.h"
 
 static void introduce(FILE *stream, const char *name, const char *type, const char *help)
 {

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "daemon/sched/jobs.h"
-#include "daemon/supervisor/process.h"
 #include "daemon/sched/scheduler.h"
+#include "daemon/supervisor/process.h"
 #include "libregul/base/message.h"
 
 #define LISTENER_FD 3

@@ -13,12 +13,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "daemon/supervisor/cgroup.h"
 #include "daemon/queue/db.h"
+#include "daemon/queue/store.h"
 #include "daemon/sched/jobs.h"
 #include "daemon/sched/memory.h"
+#include "daemon/supervisor/cgroup.h"
 #include "daemon/supervisor/rescuer.h"
-#include "daemon/queue/store.h"
 #include "libregul/base/message.h"
 #include "libregul/ipc/sockets.h"
 
@@ -186,7 +186,7 @@ static void review(void)
 }
 
 /* The log belongs to the job's owner, so that it counts against that user's quota. */
-static int open_log(const struct regul_launch *launch)
+static int open_log(const struct regul_job_start *launch)
 {
     int fd = open(store_path("logs", launch->id).text, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     if (fd >= 0 && board.system && fchown(fd, launch->uid, launch->gid) < 0) {
@@ -201,7 +201,7 @@ struct job_files {
     int log_fd, record_fd, listener_fd;
 };
 
-static int open_files(const struct regul_launch *launch, struct job_files *files)
+static int open_files(const struct regul_job_start *launch, struct job_files *files)
 {
     if ((files->log_fd = open_log(launch)) < 0)
         return files->log_fd;
@@ -235,7 +235,8 @@ static const char *start_with(int64_t id, struct job_files *files)
     stored.launch.switch_user = board.system;
     stored.launch.open_files = job_open_files;
     int fd = -1;
-    pid_t pid = regul_start_keeper(&stored.launch, files->log_fd, files->record_fd, files->listener_fd, &fd);
+    pid_t pid =
+        regul_start_supervisor(&stored.launch, files->log_fd, files->record_fd, files->listener_fd, &fd);
     if (pid < 0)
         return strerror(-pid);
     regul_message("job %" PRId64 ": started for user %" PRId64 ": %.200s", id, stored.launch.uid,

@@ -7,15 +7,15 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "daemon/sched/state.h"
 #include "daemon/clients.h"
-#include "daemon/queue/db.h"
-#include "daemon/metrics.h"
 #include "daemon/listeners.h"
-#include "daemon/supervisor/process.h"
+#include "daemon/metrics.h"
+#include "daemon/queue/db.h"
+#include "daemon/queue/store.h"
 #include "daemon/runner.h"
 #include "daemon/sched/scheduler.h"
-#include "daemon/queue/store.h"
+#include "daemon/sched/state.h"
+#include "daemon/supervisor/process.h"
 #include "libregul/base/message.h"
 
 #define LONGEST_TIDY_NS (600 * REGUL_SECOND)
@@ -27,7 +27,7 @@ enum {
     POLL_CLIENTS = POLL_LISTENERS + 2,
 };
 
-static struct premises premises;
+static struct listeners listeners;
 static int64_t metrics_due_ns, tidy_due_ns, deaf_until_ns;
 
 /* Only this thread writes the configuration, so it may read it without the lock. */
@@ -124,7 +124,7 @@ static bool serve_once(int signal_fd, const struct service_options *options)
     polled[POLL_WAKE] = (struct pollfd){.fd = board.queue_wake_fd, .events = POLLIN};
     for (int i = 0; i < 2; i++)
         polled[POLL_LISTENERS + i] = (struct pollfd){
-            .fd = regul_now_ns() < deaf_until_ns ? -1 : premises.queue_fds[i], .events = POLLIN};
+            .fd = regul_now_ns() < deaf_until_ns ? -1 : listeners.queue_fds[i], .events = POLLIN};
     int count = POLL_CLIENTS + clients_prepare(polled + POLL_CLIENTS, &wait_ns);
     poll(polled, count, wait_ns > 0 ? (int)(wait_ns / REGUL_MS) + 1 : 0);
 
@@ -140,7 +140,7 @@ static bool serve_once(int signal_fd, const struct service_options *options)
 
 static void *run_scheduler(void *unused)
 {
-    scheduler_run(premises.program_fd, -1);
+    scheduler_run(listeners.program_fd, -1);
     return unused;
 }
 
@@ -151,7 +151,7 @@ int service_run(const struct service_options *options)
     int64_t open_files = process_allow_many_files();
     board.system = options->system;
     int error = signal_fd < 0 ? errno : -board_open();
-    if (!error && (!service_configure(options) || !premises_open(&premises, options->system)))
+    if (!error && (!service_configure(options) || !listeners_open(&listeners, options->system)))
         return 125;
     pthread_t scheduler;
     if (error || (error = pthread_create(&scheduler, NULL, run_scheduler, NULL))) {
@@ -170,7 +170,7 @@ int service_run(const struct service_options *options)
     pthread_join(scheduler, NULL);
     if (*board.config.metrics_file)
         unlink(board.config.metrics_file);
-    premises_close(options->system);
+    listeners_close(options->system);
     regul_message("ending. Started jobs run on, and the next daemon adopts them");
     return 0;
 }

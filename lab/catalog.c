@@ -8,8 +8,8 @@
 #include <string.h>
 
 #include "lab/meter.h"
-#include "libregul/counters/kernel_event.h"
 #include "libregul/base/util.h"
+#include "libregul/counters/kernel_event.h"
 
 #define NEAREST 3
 

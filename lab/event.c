@@ -7,8 +7,8 @@
 #include <strings.h>
 
 #include "lab/catalog.h"
-#include "libregul/counters/kernel_event.h"
 #include "libregul/base/util.h"
+#include "libregul/counters/kernel_event.h"
 
 /* Intel's and AMD's event-select registers agree on these. */
 #define EDGE_BIT (UINT64_C(1) << 18)

@@ -11,9 +11,9 @@
 #include <unistd.h>
 
 #include "lab/threads.h"
+#include "libregul/base/util.h"
 #include "libregul/counters/counter.h"
 #include "libregul/sys/pmu.h"
-#include "libregul/base/util.h"
 
 static uint64_t time_stamp(void)
 {

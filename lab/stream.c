@@ -9,8 +9,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "libregul/config/quantity.h"
 #include "libregul/base/util.h"
+#include "libregul/config/quantity.h"
 
 enum {
     KIB = 1024,

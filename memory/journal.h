@@ -21,7 +21,7 @@ enum journal_kind {
     JOURNAL_FREE,
     JOURNAL_STACK,
     JOURNAL_NAME,
-    JOURNAL_SEAT,
+    JOURNAL_TEAM_MEMBER,
 };
 
 struct journal_note {

@@ -258,7 +258,7 @@ void spaces_apply_note(struct spaces *spaces, const struct journal_note *note)
         add_block(spaces, &process->names, note,
                   note->name[0] ? get_named(spaces, STRUCTURE_NAMED, note->name, sizeof note->name) : NULL);
         break;
-    case JOURNAL_SEAT:
+    case JOURNAL_TEAM_MEMBER:
         take_seat(process, note);
         break;
     }

@@ -21,7 +21,7 @@ FED_REGUL := $(BUILD)/bin/regul-fed
 $(FED_REGUL): $(BUILD)/obj/tests/cases/fed_kernels.o $(BUILD)/obj/cli/main.o $(BUILD)/obj/cli/calibrate.o $(ARCHIVES)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(REGUL_LDFLAGS) $(LDFLAGS) \
-		-Wl,--wrap=calib_kernel_step,--wrap=calib_crew_measure,--wrap=clock_gettime $^ $(PROGRAM_LIBS) -lsde -o $@
+		-Wl,--wrap=calib_kernel_step,--wrap=calib_pool_measure,--wrap=clock_gettime $^ $(PROGRAM_LIBS) -lsde -o $@
 
 test: $(FED_REGUL)
 

@@ -55,7 +55,7 @@ def make_library(copy: Path) -> None:
 
 def run_tests(copy: Path, tests: list[str], hang_seconds: int) -> subprocess.CompletedProcess[str]:
     env = {"TEST_BUILD": str(copy / "build"), "TEST_CASES": str(ROOT / "build/tests/cases"),
-           "TEST_SOURCES": str(copy), "TEST_TIMEOUT": str(hang_seconds)}
+           "TEST_TIMEOUT": str(hang_seconds)}
     return subprocess.run([sys.executable, "-B", "-m", "pytest", "-qx", "--tb=line", "-p", "no:xdist",
                            *(f"tests/{test}" for test in tests)],
                           cwd=ROOT, env={**os.environ, **env}, capture_output=True, text=True)

@@ -8,8 +8,8 @@
 #include "libregul/store/region_stats.h"
 #include "report/run/symbols.h"
 
-static void print_entry(void *context, const struct regul_ledger_process *process,
-                        const struct regul_ledger_region *region, const char *object)
+static void print_entry(void *context, const struct regul_process_stats *process,
+                        const struct regul_region_stats *region, const char *object)
 {
     (void)context;
     (void)process;
@@ -27,5 +27,5 @@ static void print_entry(void *context, const struct regul_ledger_process *proces
 
 int main(int argc, char **argv)
 {
-    return argc == 2 && regul_ledger_read(argv[1], print_entry, NULL) >= 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+    return argc == 2 && regul_stats_read(argv[1], print_entry, NULL) >= 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/shared/commands.h"
 #include "cli/doctor/doctor_checks.h"
+#include "cli/shared/commands.h"
 #include "libregul/base/message.h"
 
 enum {

@@ -13,13 +13,13 @@
 #include "calib/events.h"
 #include "cli/shared/library.h"
 #include "cli/switch/login.h"
+#include "libregul/base/message.h"
+#include "libregul/base/util.h"
 #include "libregul/config/config.h"
 #include "libregul/counters/counter.h"
-#include "libregul/base/message.h"
-#include "libregul/store/model_file.h"
 #include "libregul/ipc/protocol.h"
 #include "libregul/ipc/sockets.h"
-#include "libregul/base/util.h"
+#include "libregul/store/model_file.h"
 
 /* Adds to the summary. */
 __attribute__((format(printf, 2, 3))) static void say(struct doctor_finding *finding, const char *format, ...)

@@ -6,16 +6,16 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/shared/commands.h"
-#include "cli/shared/library.h"
 #include "cli/mem/mem_options.h"
 #include "cli/run/run.h"
-#include "libregul/sys/launcher.h"
+#include "cli/shared/commands.h"
+#include "cli/shared/library.h"
 #include "libregul/base/message.h"
 #include "libregul/base/paths.h"
 #include "libregul/base/replace.h"
-#include "libregul/store/run_directory.h"
 #include "libregul/base/util.h"
+#include "libregul/store/run_directory.h"
+#include "libregul/sys/launcher.h"
 #include "memory/profile.h"
 #include "report/analysis/memory_view.h"
 
@@ -97,8 +97,8 @@ static void end(void *context, bool ran)
     if (profiler->failed)
         return;
     if (ran) {
-        struct regul_launch launch;
-        regul_launch_read(&launch);
+        struct regul_launcher launch;
+        regul_launcher_read(&launch);
         json_t *profile = profile_make(profiler->collector, launch.rank);
         const char *folder = profiler->options.out ? getenv(REGUL_RUN_VARIABLE) : NULL;
         profiler->failed = folder && !save_profile(profile, folder, launch.rank);

@@ -11,14 +11,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "libregul/ipc/link.h"
 #include "libregul/base/message.h"
 #include "libregul/base/paths.h"
-#include "libregul/ipc/requests.h"
+#include "libregul/base/util.h"
 #include "libregul/config/settings.h"
+#include "libregul/ipc/link.h"
+#include "libregul/ipc/requests.h"
 #include "libregul/ipc/sockets.h"
 #include "libregul/ipc/spawn.h"
-#include "libregul/base/util.h"
 
 #define PATIENCE_NS (20 * REGUL_SECOND)
 #define RESTART_SECONDS 3

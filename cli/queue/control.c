@@ -1,8 +1,8 @@
 /* The commands that change jobs and print nothing. */
 #include "cli/queue/client.h"
+#include "cli/queue/queue_words.h"
 #include "cli/shared/commands.h"
 #include "cli/shared/options.h"
-#include "cli/queue/queue_words.h"
 #include "libregul/base/message.h"
 
 #define ALL_HELP "\n\n  --all   all your jobs that have not ended"

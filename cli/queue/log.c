@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "cli/queue/client.h"
+#include "cli/queue/queue_words.h"
 #include "cli/shared/commands.h"
 #include "cli/shared/options.h"
-#include "cli/queue/queue_words.h"
 #include "libregul/base/message.h"
 
 #define FOLLOW_EVERY_US 200000

@@ -9,8 +9,8 @@
 
 #include "cli/shared/commands.h"
 #include "libregul/base/message.h"
-#include "libregul/config/quantity.h"
 #include "libregul/base/util.h"
+#include "libregul/config/quantity.h"
 
 void queue_add_ids(struct regul_bytes *ids, const char *text)
 {

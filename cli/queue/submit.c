@@ -9,12 +9,12 @@
 #include <unistd.h>
 
 #include "cli/queue/client.h"
+#include "cli/queue/queue_words.h"
 #include "cli/shared/commands.h"
 #include "cli/shared/options.h"
-#include "cli/queue/queue_words.h"
-#include "libregul/ipc/supervision.h"
 #include "libregul/base/message.h"
 #include "libregul/config/quantity.h"
+#include "libregul/ipc/supervision.h"
 
 /* Leaves room in the request for the environment and the rest. */
 #define MOST_INPUT_BYTES (60 << 20)

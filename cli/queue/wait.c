@@ -1,9 +1,9 @@
 #include <inttypes.h>
 
 #include "cli/queue/client.h"
+#include "cli/queue/queue_words.h"
 #include "cli/shared/commands.h"
 #include "cli/shared/options.h"
-#include "cli/queue/queue_words.h"
 #include "libregul/base/message.h"
 
 #define EXIT_TIMED_OUT 124

@@ -9,9 +9,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/record/record_options.h"
 #include "cli/shared/child.h"
 #include "cli/shared/commands.h"
-#include "cli/record/record_options.h"
 #include "lab/recording.h"
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"

@@ -6,8 +6,8 @@
 
 #include "cli/shared/options.h"
 #include "libregul/base/message.h"
-#include "libregul/config/quantity.h"
 #include "libregul/base/util.h"
+#include "libregul/config/quantity.h"
 
 static const char help[] =
     "Usage: regul record [OPTION]... -- COMMAND [ARGUMENT]...\n"

@@ -10,17 +10,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "libregul/ipc/supervision.h"
 #include "libregul/base/message.h"
+#include "libregul/base/util.h"
 #include "libregul/config/settings.h"
 #include "libregul/ipc/sockets.h"
 #include "libregul/ipc/spawn.h"
-#include "libregul/base/util.h"
+#include "libregul/ipc/supervision.h"
 
 /* The daemon's descriptors, as daemon/private.h expects them. */
 enum {
     LISTENER = 3,
-    FIRST_KEEPER,
+    FIRST_SUPERVISOR,
 };
 
 /* The keepers are children of 'regul run', so that it can still wait for the jobs if the daemon dies. */
@@ -33,7 +33,7 @@ struct fill {
     struct {
         pid_t pid; /* 0 once it is reaped */
         int record_fd;
-    } keepers[FILL_MAX_JOBS];
+    } supervisors[FILL_MAX_JOBS];
 };
 
 static int open_listener(struct fill *fill)
@@ -87,7 +87,7 @@ static char *pack_environment(size_t *size)
     return packed;
 }
 
-static int start_keeper(struct fill *fill, struct regul_launch *launch, int output_fd, int *socket_fd)
+static int start_supervisor(struct fill *fill, struct regul_job_start *launch, int output_fd, int *socket_fd)
 {
     char *command;
     int length = asprintf(&command, "/bin/sh%c-c%c%s", 0, 0, fill->commands[fill->count]);
@@ -95,14 +95,14 @@ static int start_keeper(struct fill *fill, struct regul_launch *launch, int outp
         return -ENOMEM;
     launch->command = (struct regul_bytes){command, length + 1};
     int record_fd = memfd_create("record", MFD_CLOEXEC);
-    pid_t pid = record_fd < 0 ? -errno : regul_start_keeper(launch, output_fd, record_fd, -1, socket_fd);
+    pid_t pid = record_fd < 0 ? -errno : regul_start_supervisor(launch, output_fd, record_fd, -1, socket_fd);
     free(command);
     if (pid < 0) {
         close(record_fd);
         return pid;
     }
-    fill->keepers[fill->count].pid = pid;
-    fill->keepers[fill->count++].record_fd = record_fd;
+    fill->supervisors[fill->count].pid = pid;
+    fill->supervisors[fill->count++].record_fd = record_fd;
     return 0;
 }
 
@@ -115,17 +115,17 @@ static int start_daemon(struct fill *fill, int *fds)
     snprintf(count, sizeof count, "%d", fill->count);
     fds[STDIN_FILENO] = lifeline[0];
     fill->daemon = regul_spawn_daemon((char *[]){"reguld", "--private", fill->socket, count, NULL}, fds,
-                                      FIRST_KEEPER + fill->count, NULL);
+                                      FIRST_SUPERVISOR + fill->count, NULL);
     close(lifeline[0]);
     fill->lifeline_fd = lifeline[1];
     return MIN(fill->daemon, 0);
 }
 
-static void signal_keepers(const struct fill *fill, int signal)
+static void signal_supervisors(const struct fill *fill, int signal)
 {
     for (int i = 0; i < fill->count; i++)
-        if (fill->keepers[i].pid)
-            kill(fill->keepers[i].pid, signal);
+        if (fill->supervisors[i].pid)
+            kill(fill->supervisors[i].pid, signal);
 }
 
 struct fill *fill_start(char *const *commands, int count, enum fill_end end)
@@ -139,19 +139,19 @@ struct fill *fill_start(char *const *commands, int count, enum fill_end end)
     fill->commands = commands;
     fill->lifeline_fd = -1;
     int output_fd = fcntl(STDERR_FILENO, F_GETFD) == 0 ? STDERR_FILENO : -1;
-    int fds[FIRST_KEEPER + FILL_MAX_JOBS] = {-1, -1, output_fd, open_listener(fill)};
-    struct regul_launch launch = {.dies_with = end == FILL_END_KILL ? getpid() : 0};
+    int fds[FIRST_SUPERVISOR + FILL_MAX_JOBS] = {-1, -1, output_fd, open_listener(fill)};
+    struct regul_job_start launch = {.dies_with = end == FILL_END_KILL ? getpid() : 0};
     char *environment = pack_environment(&launch.environment.size);
     launch.environment.data = environment;
     int error = environment ? MIN(fds[LISTENER], 0) : -ENOMEM;
     while (!error && fill->count < count)
-        error = start_keeper(fill, &launch, output_fd, &fds[FIRST_KEEPER + fill->count]);
+        error = start_supervisor(fill, &launch, output_fd, &fds[FIRST_SUPERVISOR + fill->count]);
     free(environment);
     if (!error)
         error = start_daemon(fill, fds);
     if (error)
-        signal_keepers(fill, SIGTERM);
-    for (int i = LISTENER; i < FIRST_KEEPER + fill->count; i++)
+        signal_supervisors(fill, SIGTERM);
+    for (int i = LISTENER; i < FIRST_SUPERVISOR + fill->count; i++)
         close(fds[i]);
     if (!error)
         return fill;
@@ -182,13 +182,13 @@ static void end_daemon(const struct fill *fill)
     }
 }
 
-static bool reap_keepers(struct fill *fill)
+static bool reap_supervisors(struct fill *fill)
 {
     bool all = true;
     for (int i = 0; i < fill->count; i++) {
-        if (fill->keepers[i].pid && waitpid(fill->keepers[i].pid, NULL, WNOHANG) != 0)
-            fill->keepers[i].pid = 0;
-        all = all && !fill->keepers[i].pid;
+        if (fill->supervisors[i].pid && waitpid(fill->supervisors[i].pid, NULL, WNOHANG) != 0)
+            fill->supervisors[i].pid = 0;
+        all = all && !fill->supervisors[i].pid;
     }
     return all;
 }
@@ -197,7 +197,7 @@ static struct fill_job describe(const struct fill *fill, int index)
 {
     char room[REGUL_PACKET_BYTES];
     struct regul_record record;
-    regul_read_record(fill->keepers[index].record_fd, &record, room);
+    regul_read_record(fill->supervisors[index].record_fd, &record, room);
     return (struct fill_job){.command = fill->commands[index],
                              .started = record.started,
                              .killed = record.cancelled,
@@ -218,11 +218,11 @@ int fill_finish(struct fill *fill, enum fill_end end, struct fill_job *jobs)
     }
     sigprocmask(SIG_BLOCK, &awaited, &before);
 
-    signal_keepers(fill, end == FILL_END_KILL ? SIGTERM : REGUL_PROGRAM_ENDED_SIGNAL);
+    signal_supervisors(fill, end == FILL_END_KILL ? SIGTERM : REGUL_PROGRAM_ENDED_SIGNAL);
     end_daemon(fill);
     int interruption = 0;
     bool silent = end == FILL_END_KILL || !isatty(STDERR_FILENO) || regul_variable("REGUL_QUIET");
-    while (!reap_keepers(fill)) {
+    while (!reap_supervisors(fill)) {
         int signal = sigtimedwait(&awaited, NULL, silent ? NULL : &(struct timespec){.tv_sec = 1});
         if (signal < 0 && errno == EAGAIN) {
             regul_message("the program has ended. Waiting for its fill jobs; Ctrl-C ends them.");
@@ -230,12 +230,12 @@ int fill_finish(struct fill *fill, enum fill_end end, struct fill_job *jobs)
         }
         if (signal > 0 && signal != SIGCHLD) {
             interruption = signal;
-            signal_keepers(fill, SIGTERM);
+            signal_supervisors(fill, SIGTERM);
         }
     }
     for (int i = 0; i < fill->count; i++) {
         jobs[i] = describe(fill, i);
-        close(fill->keepers[i].record_fd);
+        close(fill->supervisors[i].record_fd);
     }
     free(fill);
     sigprocmask(SIG_SETMASK, &before, NULL);

@@ -9,26 +9,26 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/shared/child.h"
-#include "cli/shared/commands.h"
 #include "cli/run/fill.h"
-#include "cli/shared/library.h"
 #include "cli/run/run_options.h"
 #include "cli/run/run_recording.h"
 #include "cli/run/run_summary.h"
-#include "libregul/store/region_stats.h"
-#include "libregul/ipc/link.h"
+#include "cli/shared/child.h"
+#include "cli/shared/commands.h"
+#include "cli/shared/library.h"
 #include "libregul/base/util.h"
+#include "libregul/ipc/link.h"
+#include "libregul/store/region_stats.h"
 
 /* The path is absolute, because the program may change its folder. Returns 0 or an errno. */
-static int make_ledger_folder(char folder[PATH_MAX])
+static int make_stats_folder(char folder[PATH_MAX])
 {
     const char *places[] = {getenv("TMPDIR"), "/tmp", "/dev/shm"};
     for (size_t i = 0; i < REGUL_COUNT(places); i++) {
         char place[PATH_MAX];
         if (places[i] && realpath(places[i], place) &&
             snprintf(folder, PATH_MAX, "%s/regul-run-XXXXXX", place) < PATH_MAX && mkdtemp(folder)) {
-            setenv(REGUL_LEDGER_VARIABLE, folder, 1);
+            setenv(REGUL_STATS_VARIABLE, folder, 1);
             return 0;
         }
     }
@@ -37,7 +37,7 @@ static int make_ledger_folder(char folder[PATH_MAX])
 }
 
 /* A process that the program left behind may add a file meanwhile. */
-static void remove_ledger_folder(const char *path)
+static void remove_stats_folder(const char *path)
 {
     for (int attempt = 0; attempt < 5 && rmdir(path) < 0; attempt++) {
         DIR *folder = opendir(path);
@@ -74,9 +74,9 @@ static struct fill *start_jobs(const struct run_options *options, char **environ
 static int run_program(struct child *child, const struct run_options *options, struct run_outcome *outcome)
 {
     char folder[PATH_MAX] = "";
-    unsetenv(REGUL_LEDGER_VARIABLE);
+    unsetenv(REGUL_STATS_VARIABLE);
     if (!options->settings.quiet || options->json)
-        outcome->ledger_error = make_ledger_folder(folder);
+        outcome->stats_error = make_stats_folder(folder);
     int64_t start_ns = regul_now_ns();
     int failure = child_start(child, options->words);
     if (!failure)
@@ -84,8 +84,8 @@ static int run_program(struct child *child, const struct run_options *options, s
     outcome->ended_ns = regul_now_ns();
     outcome->elapsed_ns = outcome->ended_ns - start_ns;
     if (folder[0]) {
-        outcome->ledger_error = -regul_totals_read(&outcome->totals, folder);
-        remove_ledger_folder(folder);
+        outcome->stats_error = -regul_totals_read(&outcome->totals, folder);
+        remove_stats_folder(folder);
     }
     return failure;
 }

@@ -7,8 +7,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "libregul/config/config.h"
 #include "libregul/base/message.h"
+#include "libregul/config/config.h"
 
 #define HELP_ROW "  %-22s  %s\n"
 

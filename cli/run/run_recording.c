@@ -5,10 +5,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "libregul/counters/counter.h"
 #include "libregul/base/message.h"
-#include "libregul/store/run_directory.h"
 #include "libregul/base/util.h"
+#include "libregul/counters/counter.h"
+#include "libregul/store/run_directory.h"
 #include "report/output/bottom_line.h"
 #include "report/run/part.h"
 
@@ -69,7 +69,7 @@ static bool check_variables(bool records)
 bool run_recording_begin(struct run_recording *recording)
 {
     *recording = (struct run_recording){.folder = regul_variable(REGUL_OUT_VARIABLE)};
-    regul_launch_read(&recording->launch);
+    regul_launcher_read(&recording->launch);
     if (!check_variables(recording->folder || regul_variable(REGUL_RUN_VARIABLE)))
         return false;
     if (!recording->folder)

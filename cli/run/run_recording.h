@@ -2,12 +2,12 @@
 #ifndef REGUL_CLI_RUN_RUN_RECORDING_H
 #define REGUL_CLI_RUN_RUN_RECORDING_H
 
-#include "cli/shared/child.h"
 #include "cli/run/run_summary.h"
+#include "cli/shared/child.h"
 #include "libregul/sys/launcher.h"
 
 struct run_recording {
-    struct regul_launch launch;
+    struct regul_launcher launch;
     const char *folder; /* as the user named it, or NULL if this regul records nothing */
     bool made_folder;
 };

@@ -8,9 +8,9 @@
 #include "cli/shared/inspect.h"
 #include "libregul/base/util.h"
 #include "report/output/bottom_line.h"
+#include "report/output/summary.h"
 #include "report/run/heap.h"
 #include "report/run/part.h"
-#include "report/output/summary.h"
 #include "report/run/words.h"
 
 static char *explain_no_regions(const struct run_outcome *outcome)
@@ -20,9 +20,9 @@ static char *explain_no_regions(const struct run_outcome *outcome)
     const char *obstacle = inspect_find(outcome->program, path) ? inspect_obstacle(path) : NULL;
     if (obstacle)
         return heap_format("nothing was regulated: %s %s.", name, obstacle);
-    if (outcome->ledger_error)
+    if (outcome->stats_error)
         return heap_format("no summary: no temporary folder could be used (%s). Set TMPDIR to one.",
-                           strerror(outcome->ledger_error));
+                           strerror(outcome->stats_error));
     if (outcome->totals.note_count)
         return heap_format("nothing was regulated.");
     return heap_format("nothing was regulated: %s started no OpenMP parallel region in a shared libgomp "

@@ -11,7 +11,7 @@ struct run_outcome {
     const char *program;
     int64_t elapsed_ns, ended_ns;
     struct regul_totals totals;
-    int ledger_error; /* the errno for which there are no totals, or 0 */
+    int stats_error; /* the errno for which there are no totals, or 0 */
     struct fill_job jobs[FILL_MAX_JOBS];
     int job_count;
 };

@@ -117,13 +117,13 @@ static bool asks_to_end(int number)
            sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN;
 }
 
-static void pass_on(struct child *child, struct witness *witness, const siginfo_t *received)
+static void pass_on(struct child *child, struct sentinel *sentinel, const siginfo_t *received)
 {
     int number = received->si_signo;
     pid_t sender = received->si_code <= 0 ? received->si_pid : -1;
-    if (sender == getpid() || (witness->pid && sender == witness->pid))
+    if (sender == getpid() || (sentinel->pid && sender == sentinel->pid))
         return;
-    bool to_group = witness_saw(witness, number);
+    bool to_group = sentinel_saw(sentinel, number);
     if (sender == child->pid && !to_group) { /* it meant its parent */
         if (getppid() > 1)
             kill(getppid(), number);
@@ -155,22 +155,22 @@ static void suffer(int number)
 }
 
 /* The shell learns that the job has stopped from regul, its child. */
-static void stop_too(struct witness *witness, int number)
+static void stop_too(struct sentinel *sentinel, int number)
 {
     sigset_t pending;
     if (sigpending(&pending) == 0 && sigismember(&pending, SIGCONT))
         return; /* stopping would discard it */
-    witness_watch(witness, true);
+    sentinel_watch(sentinel, true);
     suffer(number);
-    witness_watch(witness, false);
+    sentinel_watch(sentinel, false);
 }
 
-static bool has_ended(struct child *child, struct witness *witness)
+static bool has_ended(struct child *child, struct sentinel *sentinel)
 {
     while (waitpid(child->pid, &child->status, WNOHANG | WUNTRACED) > 0) {
         if (!WIFSTOPPED(child->status))
             return true;
-        stop_too(witness, WSTOPSIG(child->status));
+        stop_too(sentinel, WSTOPSIG(child->status));
     }
     return false;
 }
@@ -178,8 +178,8 @@ static bool has_ended(struct child *child, struct witness *witness)
 void child_wait(struct child *child, char **words)
 {
     let_go_of_descriptors();
-    struct witness witness;
-    witness_start(&witness, child->pid, words);
+    struct sentinel sentinel;
+    sentinel_start(&sentinel, child->pid, words);
     sigset_t set;
     sigfillset(&set);
     do {
@@ -188,9 +188,9 @@ void child_wait(struct child *child, char **words)
         for (int got = sigwaitinfo(&set, &received); got > 0;
              got = sigtimedwait(&set, &received, &(struct timespec){0}))
             if (got != SIGCHLD || received.si_code <= 0)
-                pass_on(child, &witness, &received);
-    } while (!has_ended(child, &witness));
-    witness_end(&witness);
+                pass_on(child, &sentinel, &received);
+    } while (!has_ended(child, &sentinel));
+    sentinel_end(&sentinel);
     if (WIFSIGNALED(child->status) && asks_to_end(WTERMSIG(child->status)))
         child->interrupted = true;
     set = only(SIGTSTP);

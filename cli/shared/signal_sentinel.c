@@ -68,9 +68,9 @@ static void serve(pid_t regul, pid_t program)
     }
 }
 
-void witness_start(struct witness *witness, pid_t program, char **words)
+void sentinel_start(struct sentinel *sentinel, pid_t program, char **words)
 {
-    *witness = (struct witness){0};
+    *sentinel = (struct sentinel){0};
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return;
@@ -87,51 +87,52 @@ void witness_start(struct witness *witness, pid_t program, char **words)
     if (pid < 0)
         close(ends[0]);
     else
-        *witness = (struct witness){.pid = pid, .socket = ends[0]};
+        *sentinel = (struct sentinel){.pid = pid, .socket = ends[0]};
 }
 
-static bool ask(struct witness *witness, int request)
+static bool ask(struct sentinel *sentinel, int request)
 {
-    return witness->pid &&
-           send(witness->socket, &request, sizeof request, MSG_NOSIGNAL | MSG_DONTWAIT) == sizeof request;
+    return sentinel->pid &&
+           send(sentinel->socket, &request, sizeof request, MSG_NOSIGNAL | MSG_DONTWAIT) == sizeof request;
 }
 
-static bool hear(struct witness *witness, int number)
+static bool hear(struct sentinel *sentinel, int number)
 {
-    struct pollfd answers = {.fd = witness->socket, .events = POLLIN};
+    struct pollfd answers = {.fd = sentinel->socket, .events = POLLIN};
     int answer;
     while (poll(&answers, 1, ANSWER_TIMEOUT_MS) > 0 &&
-           read(witness->socket, &answer, sizeof answer) == sizeof answer)
+           read(sentinel->socket, &answer, sizeof answer) == sizeof answer)
         if (answer == number || answer == -number) /* any other came too late for its question */
             return answer > 0;
     return false;
 }
 
-bool witness_saw(struct witness *witness, int number)
+bool sentinel_saw(struct sentinel *sentinel, int number)
 {
     /* After the group was stopped and regul alone continued, the witness is woken and forgets the waking. */
-    if (witness->pid && is_stopped(witness->pid) && kill(witness->pid, SIGCONT) == 0 && ask(witness, SIGCONT))
-        hear(witness, SIGCONT);
-    bool seen = ask(witness, number) && hear(witness, number);
+    if (sentinel->pid && is_stopped(sentinel->pid) && kill(sentinel->pid, SIGCONT) == 0 &&
+        ask(sentinel, SIGCONT))
+        hear(sentinel, SIGCONT);
+    bool seen = ask(sentinel, number) && hear(sentinel, number);
     /* Standard signals do not queue. One that came again since regul took it may have merged with the first
      * in the witness, and would then look like one for regul alone. So regul merges the two as well. */
     while (seen && number < SIGRTMIN && take_signal(number))
-        if (ask(witness, number))
-            hear(witness, number);
+        if (ask(sentinel, number))
+            hear(sentinel, number);
     return seen;
 }
 
-void witness_watch(struct witness *witness, bool watching)
+void sentinel_watch(struct sentinel *sentinel, bool watching)
 {
-    ask(witness, watching ? START_WATCHING : STOP_WATCHING);
+    ask(sentinel, watching ? START_WATCHING : STOP_WATCHING);
 }
 
-void witness_end(struct witness *witness)
+void sentinel_end(struct sentinel *sentinel)
 {
-    if (!witness->pid)
+    if (!sentinel->pid)
         return;
-    kill(witness->pid, SIGKILL);
-    waitpid(witness->pid, NULL, 0);
-    close(witness->socket);
-    witness->pid = 0;
+    kill(sentinel->pid, SIGKILL);
+    waitpid(sentinel->pid, NULL, 0);
+    close(sentinel->socket);
+    sentinel->pid = 0;
 }

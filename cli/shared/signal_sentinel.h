@@ -7,20 +7,20 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-struct witness {
+struct sentinel {
     pid_t pid; /* 0 if there is none */
     int socket;
 };
 
 /* Call it with every signal blocked. The program's words must be the last of regul's own arguments. */
-void witness_start(struct witness *witness, pid_t program, char **words);
+void sentinel_start(struct sentinel *sentinel, pid_t program, char **words);
 
 /* Whether the witness has had this signal too, since it was last asked. */
-bool witness_saw(struct witness *witness, int number);
+bool sentinel_saw(struct sentinel *sentinel, int number);
 
 /* While it watches, it sends regul SIGCONT whenever the program is not stopped. */
-void witness_watch(struct witness *witness, bool watching);
+void sentinel_watch(struct sentinel *sentinel, bool watching);
 
-void witness_end(struct witness *witness);
+void sentinel_end(struct sentinel *sentinel);
 
 #endif

@@ -8,13 +8,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/switch/edit.h"
 #include "cli/shared/library.h"
-#include "libregul/config/config.h"
+#include "cli/switch/edit.h"
 #include "libregul/base/message.h"
 #include "libregul/base/paths.h"
 #include "libregul/base/replace.h"
 #include "libregul/base/util.h"
+#include "libregul/config/config.h"
 
 #define SYSTEM_HOOK "/etc/profile.d/regul.sh"
 #define SYSTEM_HOOK_TARGET "../regul/" REGUL_LOGIN_FILE

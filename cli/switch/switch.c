@@ -7,8 +7,8 @@
 #include "cli/shared/library.h"
 #include "cli/switch/login.h"
 #include "cli/switch/vet.h"
-#include "libregul/config/config.h"
 #include "libregul/base/message.h"
+#include "libregul/config/config.h"
 
 #define GO_ON (-1)
 

@@ -11,8 +11,8 @@
 #include "cli/shared/options.h"
 #include "cli/top/top_view.h"
 #include "libregul/base/message.h"
-#include "libregul/config/quantity.h"
 #include "libregul/base/util.h"
+#include "libregul/config/quantity.h"
 
 static const struct top_view *const views[] = {&top_overview, &top_counters, NULL};
 

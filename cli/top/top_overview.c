@@ -7,10 +7,10 @@
 
 #include "cli/queue/queue_words.h"
 #include "cli/top/top_view.h"
-#include "libregul/ipc/link.h"
 #include "libregul/base/util.h"
-#include "report/run/reasons.h"
+#include "libregul/ipc/link.h"
 #include "report/output/region_name.h"
+#include "report/run/reasons.h"
 #include "report/run/short_name.h"
 
 #define CPUS_A_LINE 64

@@ -5,8 +5,8 @@
 
 #include <sqlite3.h>
 
-#include "libregul/ipc/protocol.h"
 #include "libregul/base/util.h"
+#include "libregul/ipc/protocol.h"
 
 /* Opens the queue in the current folder, and creates it if need be. Returns NULL, or why it cannot. */
 const char *db_open(void);

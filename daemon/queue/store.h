@@ -5,8 +5,8 @@
 
 #include <sqlite3.h>
 
-#include "libregul/ipc/supervision.h"
 #include "libregul/ipc/requests.h"
+#include "libregul/ipc/supervision.h"
 
 /* In place of a uid. */
 #define EVERYBODY (-1)
@@ -48,7 +48,7 @@ int store_ready(uid_t uid, int most, int64_t *first_id);
 
 /* A job as its keeper and the scheduler need it. */
 struct stored_job {
-    struct regul_launch launch;
+    struct regul_job_start launch;
     int priority;
     bool held, cancelled;
     int64_t memory_bytes;

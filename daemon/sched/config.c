@@ -6,11 +6,11 @@
 #include <string.h>
 #include <strings.h>
 
-#include "libregul/config/ini.h"
 #include "libregul/base/paths.h"
+#include "libregul/base/util.h"
+#include "libregul/config/ini.h"
 #include "libregul/config/quantity.h"
 #include "libregul/config/settings.h"
-#include "libregul/base/util.h"
 
 /* Each returns NULL, or what it expected. */
 typedef const char *reader(const char *text, void *member);

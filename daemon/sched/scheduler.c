@@ -8,9 +8,9 @@
 #include "daemon/sched/jobs.h"
 #include "daemon/sched/load.h"
 #include "daemon/sched/plan.h"
-#include "daemon/supervisor/process.h"
 #include "daemon/sched/programs.h"
 #include "daemon/sched/traffic.h"
+#include "daemon/supervisor/process.h"
 
 #define IDLE_TICK_NS (2 * REGUL_SECOND)
 #define USAGE_MEMORY_NS (600 * REGUL_SECOND)

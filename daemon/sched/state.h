@@ -7,9 +7,9 @@
 
 #include "daemon/sched/config.h"
 #include "daemon/sched/cpumap.h"
-#include "libregul/ipc/supervision.h"
-#include "libregul/ipc/link.h"
 #include "libregul/base/util.h"
+#include "libregul/ipc/link.h"
+#include "libregul/ipc/supervision.h"
 
 #define MAX_PROGRAMS 4096
 #define MAX_PROGRAMS_A_USER 1024

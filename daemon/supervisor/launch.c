@@ -10,9 +10,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "libregul/store/region_stats.h"
-#include "libregul/ipc/link.h"
 #include "libregul/base/message.h"
+#include "libregul/ipc/link.h"
+#include "libregul/store/region_stats.h"
 
 _Noreturn static void fail(int status, const char *what, const char *name)
 {
@@ -34,7 +34,7 @@ static char **vector_of(struct regul_bytes strings)
     return vector;
 }
 
-static bool become_owner(const struct regul_launch *launch)
+static bool become_owner(const struct regul_job_start *launch)
 {
     gid_t *groups = malloc(launch->groups.size + 1);
     if (!groups)
@@ -55,18 +55,18 @@ static void limit_open_files(int64_t most)
 }
 
 /* A job is no part of the 'regul run' from within which it was started. */
-static void set_environment(const struct regul_launch *launch)
+static void set_environment(const struct regul_job_start *launch)
 {
     environ = vector_of(launch->environment);
     unsetenv(REGUL_SOCKET_VARIABLE);
-    unsetenv(REGUL_LEDGER_VARIABLE);
+    unsetenv(REGUL_STATS_VARIABLE);
     char number[24];
     snprintf(number, sizeof number, "%" PRId64, launch->id);
     if (launch->id)
         setenv(REGUL_JOB_VARIABLE, number, 1);
 }
 
-void launch_job(const struct regul_launch *launch)
+void launch_job(const struct regul_job_start *launch)
 {
     regul_message_prefix = "regul";
     closefrom(STDERR_FILENO + 1);

@@ -6,6 +6,6 @@
 #include "libregul/ipc/supervision.h"
 
 /* A failure is explained in the job's output, and exits with 125, 126 or 127. */
-_Noreturn void launch_job(const struct regul_launch *launch);
+_Noreturn void launch_job(const struct regul_job_start *launch);
 
 #endif

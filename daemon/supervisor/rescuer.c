@@ -7,8 +7,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "libregul/ipc/spawn.h"
 #include "libregul/base/util.h"
+#include "libregul/ipc/spawn.h"
 
 #define MOST_WAIT_MS 1000
 

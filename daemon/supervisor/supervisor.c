@@ -25,9 +25,9 @@
 #define KILL_AGAIN_NS (100 * REGUL_MS)
 #define FIRST_RECHECK_NS (500 * REGUL_US)
 
-static struct regul_launch launch;
+static struct regul_job_start launch;
 static struct regul_record record;
-static int daemon_fd = REGUL_KEEPER_DAEMON_FD, freezer_fd = -1, counter_fd = -1;
+static int daemon_fd = REGUL_SUPERVISOR_DAEMON_FD, freezer_fd = -1, counter_fd = -1;
 static cpu_set_t all_cpus, job_cpus;
 static bool running, ending, program_ended, first_reaped;
 static int64_t running_since_ns, recheck_delay_ns;
@@ -49,8 +49,8 @@ static void bring_record_up_to_date(void)
 
 static int save_record(void)
 {
-    int error = regul_write_record(REGUL_KEEPER_RECORD_FD, &record);
-    return error ? error : fdatasync(REGUL_KEEPER_RECORD_FD) < 0 ? -errno : 0;
+    int error = regul_write_record(REGUL_SUPERVISOR_RECORD_FD, &record);
+    return error ? error : fdatasync(REGUL_SUPERVISOR_RECORD_FD) < 0 ? -errno : 0;
 }
 
 _Noreturn static void finish(void)
@@ -226,7 +226,7 @@ static void read_order(void)
 /* Only the daemon's user can enter the folder that holds the socket. */
 static void accept_daemon(void)
 {
-    int fd = accept4(REGUL_KEEPER_LISTENER_FD, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    int fd = accept4(REGUL_SUPERVISOR_LISTENER_FD, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd < 0)
         return;
     lose_daemon();
@@ -261,13 +261,13 @@ static struct timespec meet_deadlines(void)
 static bool read_launch(void)
 {
     struct stat status;
-    if (fstat(REGUL_KEEPER_LAUNCH_FD, &status) < 0)
+    if (fstat(REGUL_SUPERVISOR_LAUNCH_FD, &status) < 0)
         return false;
-    void *frame = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, REGUL_KEEPER_LAUNCH_FD, 0);
-    return frame != MAP_FAILED && regul_decode(frame, status.st_size, &regul_launch_layout, &launch) == 0;
+    void *frame = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, REGUL_SUPERVISOR_LAUNCH_FD, 0);
+    return frame != MAP_FAILED && regul_decode(frame, status.st_size, &regul_job_start_layout, &launch) == 0;
 }
 
-int keeper_main(void)
+int supervisor_main(void)
 {
     sigset_t all;
     sigfillset(&all);
@@ -289,7 +289,7 @@ int keeper_main(void)
         struct timespec wait = meet_deadlines();
         struct pollfd sources[] = {{signal_fd, POLLIN, 0},
                                    {daemon_fd, POLLIN, 0},
-                                   {launch.id ? REGUL_KEEPER_LISTENER_FD : -1, POLLIN, 0}};
+                                   {launch.id ? REGUL_SUPERVISOR_LISTENER_FD : -1, POLLIN, 0}};
         ppoll(sources, REGUL_COUNT(sources), &wait, NULL);
         if (sources[0].revents)
             read_signals(signal_fd);

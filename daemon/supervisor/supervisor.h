@@ -1,8 +1,8 @@
-/* 'reguld --keep': the process that libregul/ipc/supervision.h describes. A job lasts until its last process has
- * ended, and has the status of its first. */
+/* 'reguld --keep': the process that libregul/ipc/supervision.h describes. A job lasts until its last process
+ * has ended, and has the status of its first. */
 #ifndef REGUL_DAEMON_SUPERVISOR_SUPERVISOR_H
 #define REGUL_DAEMON_SUPERVISOR_SUPERVISOR_H
 
-int keeper_main(void);
+int supervisor_main(void);
 
 #endif

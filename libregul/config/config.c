@@ -7,9 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "libregul/base/paths.h"
 #include "libregul/config/exempt.h"
 #include "libregul/config/ini.h"
-#include "libregul/base/paths.h"
 
 #define MAX_SETTINGS 32
 #define VALUE_BYTES 64

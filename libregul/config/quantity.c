@@ -6,8 +6,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "libregul/config/settings.h"
 #include "libregul/base/util.h"
+#include "libregul/config/settings.h"
 
 struct unit {
     int64_t factor;

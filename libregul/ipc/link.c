@@ -10,9 +10,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "libregul/base/util.h"
 #include "libregul/ipc/protocol.h"
 #include "libregul/ipc/sockets.h"
-#include "libregul/base/util.h"
 
 #define RETRY_NS (250 * REGUL_MS)
 #define MOST_PACKETS_A_POLL 512

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "libregul/ipc/link.h"
 #include "libregul/base/util.h"
+#include "libregul/ipc/link.h"
 
 #define MAGIC 'R'
 #define MOST_CORES 65535

@@ -8,8 +8,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "libregul/ipc/link.h"
 #include "libregul/base/paths.h"
+#include "libregul/ipc/link.h"
 
 static int open_socket(const char *path, int type, struct sockaddr_un *address)
 {

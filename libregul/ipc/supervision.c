@@ -9,8 +9,8 @@
 
 #include "libregul/ipc/spawn.h"
 
-#define T struct regul_launch
-REGUL_LAYOUT(regul_launch_layout, REGUL_FRAME_LAUNCH, T, REGUL_AMOUNT(1, T, id),
+#define T struct regul_job_start
+REGUL_LAYOUT(regul_job_start_layout, REGUL_FRAME_LAUNCH, T, REGUL_AMOUNT(1, T, id),
              REGUL_STRINGS(2, T, command, REGUL_MAX_COMMAND_BYTES), REGUL_STRINGS(3, T, environment, INT_MAX),
              REGUL_TEXT(4, T, folder, PATH_MAX), REGUL_NUMBER(5, T, umask, 0, 0777),
              REGUL_FLAG(6, T, switch_user), REGUL_AMOUNT(7, T, uid), REGUL_AMOUNT(8, T, gid),
@@ -40,23 +40,23 @@ static int write_at_start(int fd, const void *bytes, size_t size)
 }
 
 /* A job's environment must not pass through the keeper's own, where it would act with the daemon's rights. */
-static int launch_file(const struct regul_launch *launch)
+static int launch_file(const struct regul_job_start *launch)
 {
     int fd = memfd_create("launch", MFD_CLOEXEC);
     if (fd < 0)
         return -errno;
-    size_t size = regul_encode(NULL, 0, &regul_launch_layout, launch);
+    size_t size = regul_encode(NULL, 0, &regul_job_start_layout, launch);
     char *frame = malloc(size);
-    int error =
-        frame ? write_at_start(fd, frame, regul_encode(frame, size, &regul_launch_layout, launch)) : -ENOMEM;
+    int error = frame ? write_at_start(fd, frame, regul_encode(frame, size, &regul_job_start_layout, launch))
+                      : -ENOMEM;
     free(frame);
     if (error)
         close(fd);
     return error ? error : fd;
 }
 
-pid_t regul_start_keeper(const struct regul_launch *launch, int output_fd, int record_fd, int listener_fd,
-                         int *socket_fd)
+pid_t regul_start_supervisor(const struct regul_job_start *launch, int output_fd, int record_fd,
+                             int listener_fd, int *socket_fd)
 {
     int pair[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, pair) < 0)
@@ -66,8 +66,9 @@ pid_t regul_start_keeper(const struct regul_launch *launch, int output_fd, int r
     if (launch_fd >= 0) {
         sigset_t all;
         sigfillset(&all);
-        int fds[REGUL_KEEPER_FDS] = {-1, output_fd, output_fd, launch_fd, record_fd, pair[1], listener_fd};
-        pid = regul_spawn_daemon((char *[]){"regul-keeper", "--keep", NULL}, fds, REGUL_KEEPER_FDS, &all);
+        int fds[REGUL_SUPERVISOR_FDS] = {-1,        output_fd, output_fd,  launch_fd,
+                                         record_fd, pair[1],   listener_fd};
+        pid = regul_spawn_daemon((char *[]){"regul-keeper", "--keep", NULL}, fds, REGUL_SUPERVISOR_FDS, &all);
         close(launch_fd);
     }
     close(pair[1]);

@@ -15,15 +15,15 @@
 /* Tells a fill job's keeper that the program has ended. SIGTERM says so too, and ends the job. */
 #define REGUL_PROGRAM_ENDED_SIGNAL SIGUSR1
 
-enum regul_keeper_fd {
-    REGUL_KEEPER_LAUNCH_FD = 3,
-    REGUL_KEEPER_RECORD_FD,
-    REGUL_KEEPER_DAEMON_FD,
-    REGUL_KEEPER_LISTENER_FD, /* where a later daemon finds a queued job's keeper */
-    REGUL_KEEPER_FDS,
+enum regul_supervisor_fd {
+    REGUL_SUPERVISOR_LAUNCH_FD = 3,
+    REGUL_SUPERVISOR_RECORD_FD,
+    REGUL_SUPERVISOR_DAEMON_FD,
+    REGUL_SUPERVISOR_LISTENER_FD, /* where a later daemon finds a queued job's keeper */
+    REGUL_SUPERVISOR_FDS,
 };
 
-struct regul_launch {
+struct regul_job_start {
     int64_t id; /* in the queue, or 0 for a fill job */
     struct regul_bytes command, environment;
     const char *folder; /* empty for the keeper's own, and its umask with it */
@@ -66,12 +66,12 @@ struct regul_record {
     const char *cgroup;
 };
 
-extern const struct regul_layout regul_launch_layout, regul_order_layout, regul_record_layout;
+extern const struct regul_layout regul_job_start_layout, regul_order_layout, regul_record_layout;
 
 /* Starts a keeper, which starts the job at the first order to run. The job writes to output_fd. listener_fd
  * may be negative. Returns the keeper's pid and the daemon's end of its socket, or -errno. */
-pid_t regul_start_keeper(const struct regul_launch *launch, int output_fd, int record_fd, int listener_fd,
-                         int *socket_fd);
+pid_t regul_start_supervisor(const struct regul_job_start *launch, int output_fd, int record_fd,
+                             int listener_fd, int *socket_fd);
 
 /* Writes the whole file, so that a record written once needs no more space. Returns 0 or -errno. */
 int regul_write_record(int fd, const struct regul_record *record);

@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "libregul/base/csv.h"
+#include "libregul/base/message.h"
 #include "libregul/mem/error.h"
 #include "libregul/mem/names.h"
-#include "libregul/base/message.h"
 
 static void write_name(FILE *out, const char *name)
 {

@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "libregul/base/util.h"
 #include "libregul/mem/error.h"
 #include "libregul/mem/observer.h"
-#include "libregul/base/util.h"
 
 #define MAX_RANGES 4096
 #define MAX_NAMES 65536

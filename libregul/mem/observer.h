@@ -24,7 +24,7 @@ static inline void regul_observe_call(const void *team, const void *code, int64_
 }
 
 /* From now on the calling thread has that number in the team. */
-static inline void regul_observe_seat(const void *team, int number)
+static inline void regul_observe_team_member(const void *team, int number)
 {
     if (&regul_observer_1)
         regul_observer_1.seat(team, number);

@@ -7,8 +7,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "libregul/mem/error.h"
 #include "libregul/base/util.h"
+#include "libregul/mem/error.h"
 
 #define MOST_BUFFER_BYTES (64 << 20) /* in all, unless that leaves each less than the least */
 #define LEAST_CUT_BYTES (256 << 10)

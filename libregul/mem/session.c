@@ -9,12 +9,12 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "libregul/base/util.h"
 #include "libregul/mem/csv.h"
 #include "libregul/mem/error.h"
 #include "libregul/mem/names.h"
 #include "libregul/mem/sampler.h"
 #include "libregul/sys/nodes.h"
-#include "libregul/base/util.h"
 
 #define DEFAULT_CAPACITY (1 << 18)
 #define DEFAULT_BUFFER_BYTES (512 << 10)

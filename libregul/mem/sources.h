@@ -5,8 +5,8 @@
 
 #include <stdint.h>
 
-#include "libregul/sys/pmu.h"
 #include "libregul/include/regul_mem.h"
+#include "libregul/sys/pmu.h"
 
 /* Reads and writes, on each kind of core of a hybrid CPU. */
 #define REGUL_MAX_SOURCES 6

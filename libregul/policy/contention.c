@@ -14,44 +14,46 @@ static bool too_many(struct regul_demand demand, double others)
     return others + demand.wanted - demand.cpus > 0.45 + 0.02 * demand.cpus;
 }
 
-static void find_crowd(struct regul_crowd *crowd, double free_cores)
+static void find_contention(struct regul_contention *contention, double free_cores)
 {
-    crowd->calm_readings = crowd->crowded ? crowd->calm_readings : 0;
-    crowd->crowded = true;
-    crowd->free_cores = MAX((int)(free_cores + 0.5), 1);
+    contention->calm_readings = contention->contended ? contention->calm_readings : 0;
+    contention->contended = true;
+    contention->free_cores = MAX((int)(free_cores + 0.5), 1);
 }
 
-void regul_crowd_glance(struct regul_crowd *crowd, struct regul_demand demand, int runnable, bool first,
-                        int64_t now_ns)
+void regul_contention_add_run_queue(struct regul_contention *contention, struct regul_demand demand,
+                                    int runnable, bool first, int64_t now_ns)
 {
-    int before = crowd->evidence, least_others = runnable - demand.awake;
+    int before = contention->evidence, least_others = runnable - demand.awake;
     if (too_many(demand, least_others)) {
-        if (now_ns >= crowd->distrust_until_ns)
-            crowd->evidence = first ? ENOUGH_EVIDENCE - 1 : MIN(before + 1, MOST_EVIDENCE);
-        if (!crowd->crowded && (first || crowd->evidence >= ENOUGH_EVIDENCE))
-            find_crowd(crowd, (double)demand.cpus * demand.wanted / (demand.wanted + least_others));
-    } else if (!too_many(demand, runnable - 1) || !crowd->crowded) {
-        crowd->evidence = MAX(before - 1, 0);
-        crowd->crowded &= crowd->evidence > 0;
+        if (now_ns >= contention->distrust_until_ns)
+            contention->evidence = first ? ENOUGH_EVIDENCE - 1 : MIN(before + 1, MOST_EVIDENCE);
+        if (!contention->contended && (first || contention->evidence >= ENOUGH_EVIDENCE))
+            find_contention(contention, (double)demand.cpus * demand.wanted / (demand.wanted + least_others));
+    } else if (!too_many(demand, runnable - 1) || !contention->contended) {
+        contention->evidence = MAX(before - 1, 0);
+        contention->contended &= contention->evidence > 0;
     }
-    crowd->unsure = crowd->evidence != before && crowd->evidence > 0 && crowd->evidence < MOST_EVIDENCE;
+    contention->unsure =
+        contention->evidence != before && contention->evidence > 0 && contention->evidence < MOST_EVIDENCE;
 }
 
-void regul_crowd_reading(struct regul_crowd *crowd, struct regul_demand demand, double other_cores,
-                         int64_t now_ns)
+void regul_contention_add_busy_time(struct regul_contention *contention, struct regul_demand demand,
+                                    double other_cores, int64_t now_ns)
 {
     if (too_many(demand, other_cores)) {
-        find_crowd(crowd, demand.cpus - other_cores);
-        crowd->evidence = MAX(crowd->evidence, ENOUGH_EVIDENCE);
-        crowd->calm_readings = 0;
-        crowd->distrust_until_ns = crowd->distrust_ns = 0;
-    } else if (crowd->crowded && ++crowd->calm_readings >= CALM_READINGS) {
+        find_contention(contention, demand.cpus - other_cores);
+        contention->evidence = MAX(contention->evidence, ENOUGH_EVIDENCE);
+        contention->calm_readings = 0;
+        contention->distrust_until_ns = contention->distrust_ns = 0;
+    } else if (contention->contended && ++contention->calm_readings >= CALM_READINGS) {
         /* What the glances saw takes no time from this process: it is niced, or the process's own. */
-        if (crowd->evidence == MOST_EVIDENCE) {
-            crowd->distrust_ns = MIN(MAX(4 * crowd->distrust_ns, FIRST_DISTRUST_NS), LAST_DISTRUST_NS);
-            crowd->distrust_until_ns = now_ns + crowd->distrust_ns;
+        if (contention->evidence == MOST_EVIDENCE) {
+            contention->distrust_ns =
+                MIN(MAX(4 * contention->distrust_ns, FIRST_DISTRUST_NS), LAST_DISTRUST_NS);
+            contention->distrust_until_ns = now_ns + contention->distrust_ns;
         }
-        crowd->crowded = false;
-        crowd->evidence = 0;
+        contention->contended = false;
+        contention->evidence = 0;
     }
 }

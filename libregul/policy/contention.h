@@ -7,8 +7,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct regul_crowd {
-    bool crowded;
+struct regul_contention {
+    bool contended;
     bool unsure;    /* the next glances may change the verdict */
     int free_cores; /* this process's part of them, while it is crowded */
     int evidence, calm_readings;
@@ -22,11 +22,11 @@ struct regul_demand {
 };
 
 /* Takes in the runnable threads on the process's CPUs. The first glance is believed by itself. */
-void regul_crowd_glance(struct regul_crowd *crowd, struct regul_demand demand, int runnable, bool first,
-                        int64_t now_ns);
+void regul_contention_add_run_queue(struct regul_contention *contention, struct regul_demand demand,
+                                    int runnable, bool first, int64_t now_ns);
 
 /* Takes in the cores that others have kept busy since the last reading. */
-void regul_crowd_reading(struct regul_crowd *crowd, struct regul_demand demand, double other_cores,
-                         int64_t now_ns);
+void regul_contention_add_busy_time(struct regul_contention *contention, struct regul_demand demand,
+                                    double other_cores, int64_t now_ns);
 
 #endif

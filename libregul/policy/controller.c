@@ -10,26 +10,26 @@
 /* Cores beyond a limit are paid back in stalls. They are used only where folding is far worse than linear. */
 #define BEYOND_LIMIT 0.75
 
-void regul_ladder_init(struct regul_ladder *ladder, int team, int cpus)
+void regul_candidates_init(struct regul_candidates *candidates, int team, int cpus)
 {
-    short falling[REGUL_MAX_RUNGS];
+    short falling[REGUL_MAX_LEVELS];
     int count = 0;
     if (team > cpus)
         falling[count++] = (short)cpus;
-    for (int cores = MIN(team, cpus); cores > 1 && count < REGUL_MAX_RUNGS - 1; cores = cores * 3 / 4)
+    for (int cores = MIN(team, cpus); cores > 1 && count < REGUL_MAX_LEVELS - 1; cores = cores * 3 / 4)
         falling[count++] = (short)cores;
     falling[count++] = 1;
-    ladder->rungs = count;
-    for (int rung = 0; rung < count; rung++)
-        ladder->cores[rung] = falling[count - 1 - rung];
+    candidates->levels = count;
+    for (int level = 0; level < count; level++)
+        candidates->cores[level] = falling[count - 1 - level];
 }
 
-int regul_ladder_find(const struct regul_ladder *ladder, double cores)
+int regul_candidates_find(const struct regul_candidates *candidates, double cores)
 {
-    int rung = ladder->rungs - 1;
-    while (rung > 0 && ladder->cores[rung] > cores)
-        rung--;
-    return rung;
+    int level = candidates->levels - 1;
+    while (level > 0 && candidates->cores[level] > cores)
+        level--;
+    return level;
 }
 
 static double sustained(double speed, int cores, const struct regul_policy *policy)
@@ -43,58 +43,59 @@ static double shifted(struct regul_point point, double errors)
 }
 
 /* The speed of one core, taking the region to scale below the lowest rung that is known. */
-static double core_speed(const struct regul_ladder *ladder, const struct regul_point *estimate, int home)
+static double core_speed(const struct regul_candidates *candidates, const struct regul_point *estimate,
+                         int current)
 {
-    for (int rung = 0; rung < home; rung++)
-        if (estimate[rung].speed > 0)
-            return estimate[rung].speed / ladder->cores[rung];
-    return 1.0 / ladder->cores[home];
+    for (int level = 0; level < current; level++)
+        if (estimate[level].speed > 0)
+            return estimate[level].speed / candidates->cores[level];
+    return 1.0 / candidates->cores[current];
 }
 
 /* How much better a rung is than home, after the threshold for its direction. Above 0 it is worth a move. */
-static double merit(const struct regul_ladder *ladder, const struct regul_point *estimate,
-                    const struct regul_policy *policy, int home, int rung, double errors)
+static double merit(const struct regul_candidates *candidates, const struct regul_point *estimate,
+                    const struct regul_policy *policy, int current, int level, double errors)
 {
-    if (rung == home || estimate[rung].speed <= 0)
+    if (level == current || estimate[level].speed <= 0)
         return 0;
-    double speed = shifted(estimate[rung], errors);
-    double there = sustained(speed, ladder->cores[rung], policy);
-    double here = sustained(1, ladder->cores[home], policy);
-    double for_speed = there - here * (rung < home ? FOLD_ABOVE_SPEED : UNFOLD_ABOVE_SPEED);
+    double speed = shifted(estimate[level], errors);
+    double there = sustained(speed, candidates->cores[level], policy);
+    double here = sustained(1, candidates->cores[current], policy);
+    double for_speed = there - here * (level < current ? FOLD_ABOVE_SPEED : UNFOLD_ABOVE_SPEED);
     if (!policy->waiting)
         return for_speed;
-    double unit = rung == 0 ? speed : core_speed(ladder, estimate, home);
-    double price = policy->min_gain + (rung > home ? GAIN_GAP * MIN(1, 2.5 * (1 - policy->min_gain)) : 0);
-    return for_speed - price * unit * (ladder->cores[rung] - ladder->cores[home]);
+    double unit = level == 0 ? speed : core_speed(candidates, estimate, current);
+    double price = policy->min_gain + (level > current ? GAIN_GAP * MIN(1, 2.5 * (1 - policy->min_gain)) : 0);
+    return for_speed - price * unit * (candidates->cores[level] - candidates->cores[current]);
 }
 
-bool regul_would_move(const struct regul_controller *controller, const struct regul_ladder *ladder,
-                      const struct regul_point *estimate, const struct regul_policy *policy, int rung,
+bool regul_would_move(const struct regul_controller *controller, const struct regul_candidates *candidates,
+                      const struct regul_point *estimate, const struct regul_policy *policy, int level,
                       double errors)
 {
-    return merit(ladder, estimate, policy, controller->rung, rung, errors) > 0;
+    return merit(candidates, estimate, policy, controller->level, level, errors) > 0;
 }
 
-int regul_decide(struct regul_controller *controller, const struct regul_ladder *ladder,
+int regul_decide(struct regul_controller *controller, const struct regul_candidates *candidates,
                  const struct regul_point *estimate, const struct regul_policy *policy)
 {
-    int home = controller->rung, best = home;
+    int current = controller->level, best = current;
     double best_merit = 0;
-    for (int rung = 0; rung < ladder->rungs; rung++) {
+    for (int level = 0; level < candidates->levels; level++) {
         /* Competition makes timings noisy, and is itself the reason to fold. */
-        double proof = (policy->waiting && rung < home ? 0.5 : 1.0) + 0.75 * controller->reversals;
-        double value = merit(ladder, estimate, policy, home, rung, -proof);
+        double proof = (policy->waiting && level < current ? 0.5 : 1.0) + 0.75 * controller->reversals;
+        double value = merit(candidates, estimate, policy, current, level, -proof);
         if (value > best_merit) {
             best_merit = value;
-            best = rung;
+            best = level;
         }
     }
-    if (best != home) {
-        short direction = best > home ? 1 : -1;
+    if (best != current) {
+        short direction = best > current ? 1 : -1;
         if (direction == -controller->direction && controller->reversals < 4)
             controller->reversals++;
         controller->direction = direction;
-        controller->rung = (short)best;
+        controller->level = (short)best;
     }
     return best;
 }

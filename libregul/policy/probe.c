@@ -7,23 +7,23 @@
 #define LEAST_ERROR 0.005
 
 /* Totals, and not a mean of ratios: a stall must weigh as much as the time that it took. */
-static double speed_of(const struct regul_window *window, double *home_total_ns)
+static double speed_of(const struct regul_window *window, double *current_total_ns)
 {
-    double home_ns = 0, there_ns = 0;
+    double current_ns = 0, trial_ns = 0;
     for (int i = 0; i < window->count; i++) {
-        home_ns += window->home_ns[i];
-        there_ns += window->there_ns[i];
+        current_ns += window->current_ns[i];
+        trial_ns += window->trial_ns[i];
     }
-    *home_total_ns = home_ns;
-    return home_ns / there_ns;
+    *current_total_ns = current_ns;
+    return current_ns / trial_ns;
 }
 
-void regul_probe_record(struct regul_window *window, double home_ns, double there_ns, int64_t now_ns)
+void regul_probe_record(struct regul_window *window, double current_ns, double trial_ns, int64_t now_ns)
 {
-    memmove(window->home_ns + 1, window->home_ns, (REGUL_WINDOW - 1) * sizeof(float));
-    memmove(window->there_ns + 1, window->there_ns, (REGUL_WINDOW - 1) * sizeof(float));
-    window->home_ns[0] = (float)MAX(home_ns, 1);
-    window->there_ns[0] = (float)MAX(there_ns, 1);
+    memmove(window->current_ns + 1, window->current_ns, (REGUL_WINDOW - 1) * sizeof(float));
+    memmove(window->trial_ns + 1, window->trial_ns, (REGUL_WINDOW - 1) * sizeof(float));
+    window->current_ns[0] = (float)MAX(current_ns, 1);
+    window->trial_ns[0] = (float)MAX(trial_ns, 1);
     window->count = MIN(window->count + 1, REGUL_WINDOW);
     window->tried_at_ns = now_ns;
     double total_ns;
@@ -37,7 +37,7 @@ struct regul_point regul_probe_estimate(const struct regul_window *window, doubl
         return (struct regul_point){0};
     double total_ns, speed = speed_of(window, &total_ns), squares = 0;
     for (int i = 0; i < count; i++) {
-        double residual = (window->home_ns[i] - speed * window->there_ns[i]) / total_ns;
+        double residual = (window->current_ns[i] - speed * window->trial_ns[i]) / total_ns;
         squares += residual * residual;
     }
     /* A few trials can agree by luck, so they count as no steadier than the observations at home. */
@@ -46,18 +46,19 @@ struct regul_point regul_probe_estimate(const struct regul_window *window, doubl
     return (struct regul_point){(float)speed, (float)(__builtin_sqrt(MAX(seen, expected)) + LEAST_ERROR)};
 }
 
-void regul_probe_rebase(struct regul_window *windows, int rungs, int old_home, int new_home, double speed)
+void regul_probe_rebase(struct regul_window *windows, int levels, int old_current, int new_current,
+                        double speed)
 {
-    const struct regul_window taken = windows[new_home];
-    for (int rung = 0; rung < rungs; rung++) {
-        for (int i = 0; i < windows[rung].count; i++)
-            windows[rung].home_ns[i] /= (float)speed;
-        windows[rung].last_speed /= (float)speed;
+    const struct regul_window taken = windows[new_current];
+    for (int level = 0; level < levels; level++) {
+        for (int i = 0; i < windows[level].count; i++)
+            windows[level].current_ns[i] /= (float)speed;
+        windows[level].last_speed /= (float)speed;
     }
-    struct regul_window *left = &windows[old_home];
+    struct regul_window *left = &windows[old_current];
     *left = taken;
-    memcpy(left->home_ns, taken.there_ns, sizeof left->home_ns);
-    memcpy(left->there_ns, taken.home_ns, sizeof left->there_ns);
+    memcpy(left->current_ns, taken.trial_ns, sizeof left->current_ns);
+    memcpy(left->trial_ns, taken.current_ns, sizeof left->trial_ns);
     left->last_speed = taken.last_speed > 0 ? 1 / taken.last_speed : 0;
-    windows[new_home] = (struct regul_window){0};
+    windows[new_current] = (struct regul_window){0};
 }

@@ -2,40 +2,41 @@
 
 #include "libregul/base/util.h"
 
-_Static_assert(REGUL_LEDGER_FIXED >= REGUL_MAX_RUNGS - 1, "each folded rung needs a place in the ledger");
+_Static_assert(REGUL_STATS_FIXED >= REGUL_MAX_LEVELS - 1, "each folded rung needs a place in the ledger");
 
 /* A rung's speed against home, or 0 if unknown. A decision must weigh a stall by its length, but one stall in
  * a short trial, applied to all calls, would invent a huge saving. So this takes the median of the trials. */
-static double typical_speed(const struct regul_behaviour *behaviour, int rung, enum regul_estimator *source)
+static double typical_speed(const struct regul_workload_class *workload, int level,
+                            enum regul_estimator *source)
 {
-    double speed = regul_behaviour_speed(behaviour, rung, source);
-    const struct regul_window *window = &behaviour->windows[rung];
-    if (rung == behaviour->controller.rung || *source == REGUL_ESTIMATOR_MODEL || window->count < 3)
+    double speed = regul_workload_speed(workload, level, source);
+    const struct regul_window *window = &workload->windows[level];
+    if (level == workload->controller.level || *source == REGUL_ESTIMATOR_MODEL || window->count < 3)
         return speed;
     struct regul_tally trials = {0};
     for (int i = 0; i < window->count; i++)
-        regul_tally_add(&trials, window->home_ns[i] / window->there_ns[i]);
+        regul_tally_add(&trials, window->current_ns[i] / window->trial_ns[i]);
     return trials.median;
 }
 
 /* A rung's speed against the unfolded one's, or 0 if unknown. */
-static double relative_speed(const struct regul_judge *judge, int rung, enum regul_estimator *source)
+static double relative_speed(const struct regul_tuner *tuner, int level, enum regul_estimator *source)
 {
-    int top = judge->ladder.rungs - 1;
-    enum regul_estimator of_rung = REGUL_ESTIMATOR_PROBE, of_top = REGUL_ESTIMATOR_PROBE;
+    int top = tuner->candidates.levels - 1;
+    enum regul_estimator of_level = REGUL_ESTIMATOR_PROBE, of_top = REGUL_ESTIMATOR_PROBE;
     *source = REGUL_ESTIMATOR_PROBE;
-    if (rung == top || !judge->current)
-        return rung == top;
-    double speed = typical_speed(judge->current, rung, &of_rung);
-    double unfolded = typical_speed(judge->current, top, &of_top);
-    if (of_rung == REGUL_ESTIMATOR_MODEL || of_top == REGUL_ESTIMATOR_MODEL)
+    if (level == top || !tuner->current)
+        return level == top;
+    double speed = typical_speed(tuner->current, level, &of_level);
+    double unfolded = typical_speed(tuner->current, top, &of_top);
+    if (of_level == REGUL_ESTIMATOR_MODEL || of_top == REGUL_ESTIMATOR_MODEL)
         *source = REGUL_ESTIMATOR_MODEL;
     if (unfolded <= 0)
         return 0;
     /* The last few trials may all have met one disturbance. No rung is credited with a higher speed, for each
      * of its cores, than one core has had over the whole run. */
-    double usual_speedup = judge->current->tally.median;
-    return usual_speedup > 0 ? MIN(speed / unfolded, MAX(judge->ladder.cores[rung] / usual_speedup, 1))
+    double usual_speedup = tuner->current->tally.median;
+    return usual_speedup > 0 ? MIN(speed / unfolded, MAX(tuner->candidates.cores[level] / usual_speedup, 1))
                              : speed / unfolded;
 }
 
@@ -43,42 +44,42 @@ static double relative_speed(const struct regul_judge *judge, int rung, enum reg
 static double unfolded_call_ns(const struct regul_observation *observation, double call_ns,
                                enum regul_estimator *source)
 {
-    const struct regul_judge *before = observation->before, *after = observation->after;
-    int rung = observation->folded ? before->rung : before->ladder.rungs - 1;
-    double speed = relative_speed(after, rung, source);
+    const struct regul_tuner *before = observation->before, *after = observation->after;
+    int level = observation->folded ? before->level : before->candidates.levels - 1;
+    double speed = relative_speed(after, level, source);
     if (!observation->folded || before->step != REGUL_ON_TRIAL)
         return call_ns * speed;
     /* A trial is compared with the calls just before it. They may have been larger ones, so it is credited
      * with no more than earlier trials have shown. */
-    double usual_ns = before->before_ns * relative_speed(after, regul_judge_home(after), source);
+    double usual_ns = before->before_ns * relative_speed(after, regul_tuner_current_level(after), source);
     return MIN(usual_ns, call_ns * MAX(speed, 1));
 }
 
-static void project(struct regul_ledger_savings *savings, const struct regul_judge *judge, double unfolded_ns)
+static void project(struct regul_savings_stats *savings, const struct regul_tuner *tuner, double unfolded_ns)
 {
-    for (int rung = 0; rung < judge->ladder.rungs - 1; rung++) {
+    for (int level = 0; level < tuner->candidates.levels - 1; level++) {
         enum regul_estimator source;
-        double speed = relative_speed(judge, rung, &source);
+        double speed = relative_speed(tuner, level, &source);
         if (speed <= 0 || source != REGUL_ESTIMATOR_PROBE)
             continue;
-        if (savings->fixed_cores[rung] != judge->ladder.cores[rung]) /* the process has gained CPUs */
-            savings->fixed[rung].unfolded_ns = savings->fixed[rung].folded_ns = 0;
-        savings->fixed_cores[rung] = judge->ladder.cores[rung];
-        savings->fixed[rung].unfolded_ns += unfolded_ns;
-        savings->fixed[rung].folded_ns += unfolded_ns / speed;
+        if (savings->fixed_cores[level] != tuner->candidates.cores[level]) /* the process has gained CPUs */
+            savings->fixed[level].unfolded_ns = savings->fixed[level].folded_ns = 0;
+        savings->fixed_cores[level] = tuner->candidates.cores[level];
+        savings->fixed[level].unfolded_ns += unfolded_ns;
+        savings->fixed[level].folded_ns += unfolded_ns / speed;
     }
 }
 
 /* The call may have had more work than usual, and it ended on all cores. At worst, the time until then was
  * lost. The batch's other calls are too few to matter. */
-static double overrun_loss_ns(const struct regul_judge *before)
+static double overrun_loss_ns(const struct regul_tuner *before)
 {
     int64_t call_ns = before->batch.calls ? before->batch.longest_ns : before->batch.warm_up_ns;
     return (double)MAX(MIN(call_ns, before->overrun_ns) - before->expected_ns, 0);
 }
 
 /* Returns whether the observation can be compared with anything. */
-static bool compare(struct regul_ledger_savings *savings, const struct regul_observation *observation)
+static bool compare(struct regul_savings_stats *savings, const struct regul_observation *observation)
 {
     const struct regul_batch *batch = &observation->before->batch;
     if (observation->overran || batch->calls == 0) {
@@ -97,27 +98,28 @@ static bool compare(struct regul_ledger_savings *savings, const struct regul_obs
     return true;
 }
 
-void regul_savings_count(struct regul_ledger_savings *savings, const struct regul_observation *observation)
+void regul_savings_count(struct regul_savings_stats *savings, const struct regul_observation *observation)
 {
-    const struct regul_judge *before = observation->before, *after = observation->after;
-    const struct regul_situation *situation = observation->situation;
-    if (!situation->may_try)
+    const struct regul_tuner *before = observation->before, *after = observation->after;
+    const struct regul_policy_inputs *inputs = observation->inputs;
+    if (!inputs->may_try)
         return;
     int64_t time_ns = before->batch.busy_ns + before->batch.warm_up_ns;
     savings->observations++;
     savings->tried |= before->step == REGUL_ON_TRIAL;
     savings->intervals |= observation->interval;
     /* After its third observation, only the budget keeps a behaviour from its first trial. */
-    savings->unaffordable |= situation->estimator != REGUL_ESTIMATOR_MODEL && after->step == REGUL_AT_HOME &&
-                             after->current && after->current->observations > 2 && !after->doubt;
+    savings->unaffordable |= inputs->estimator != REGUL_ESTIMATOR_MODEL &&
+                             after->step == REGUL_AT_CURRENT_LEVEL && after->current &&
+                             after->current->observations > 2 && !after->doubt;
     if (observation->folded && !observation->interval)
         savings->counted_ns += time_ns;
 
     /* Among competitors even unfolded threads sleep where they would have spun, and a trial is too short to
      * use up a quota. So no call shows what the program would have done without regul. */
-    if (situation->crowded)
-        savings->unknown_ns[REGUL_UNKNOWN_CROWD] += time_ns;
-    else if (situation->policy.limit > 0)
+    if (inputs->contended)
+        savings->unknown_ns[REGUL_UNKNOWN_CONTENTION] += time_ns;
+    else if (inputs->policy.limit > 0)
         savings->unknown_ns[REGUL_UNKNOWN_LIMIT] += time_ns;
     else if (!compare(savings, observation) && observation->folded)
         savings->unknown_ns[REGUL_UNKNOWN_UNTRIED] += time_ns;

@@ -7,14 +7,14 @@
 #include "libregul/store/region_stats.h"
 
 struct regul_observation {
-    const struct regul_judge *before; /* a copy from just before regul_judge_conclude */
-    const struct regul_judge *after;
-    const struct regul_situation *situation;
+    const struct regul_tuner *before; /* a copy from just before regul_tuner_conclude */
+    const struct regul_tuner *after;
+    const struct regul_policy_inputs *inputs;
     bool folded;   /* the calls really ran on fewer cores */
-    bool overran;  /* as given to regul_judge_conclude */
+    bool overran;  /* as given to regul_tuner_conclude */
     bool interval; /* the "calls" are intervals between the barriers of one long call */
 };
 
-void regul_savings_count(struct regul_ledger_savings *savings, const struct regul_observation *observation);
+void regul_savings_count(struct regul_savings_stats *savings, const struct regul_observation *observation);
 
 #endif

@@ -2,25 +2,25 @@
 
 #include "libregul/base/util.h"
 
-struct regul_lesson regul_lesson_draw(const struct regul_behaviour *behaviour,
-                                      const struct regul_ladder *ladder)
+struct regul_trial_summary regul_trial_summary_make(const struct regul_workload_class *workload,
+                                                    const struct regul_candidates *candidates)
 {
-    int top = ladder->rungs - 1, best = 0;
-    if (top == 0 || behaviour->crowded || !regul_behaviour_proven(behaviour, 0) ||
-        !regul_behaviour_proven(behaviour, top))
-        return (struct regul_lesson){0};
-    for (int rung = 1; rung < top; rung++)
-        if (regul_behaviour_proven(behaviour, rung) &&
-            regul_behaviour_speed(behaviour, rung, NULL) > regul_behaviour_speed(behaviour, best, NULL))
-            best = rung;
-    double unfolded = regul_behaviour_speed(behaviour, top, NULL);
-    return (struct regul_lesson){
-        .unfolded_ns = (float)(behaviour->typical_ns / unfolded),
-        .noise = behaviour->noise,
-        .speeds = {(float)(regul_behaviour_speed(behaviour, 0, NULL) / unfolded),
-                   (float)(regul_behaviour_speed(behaviour, best, NULL) / unfolded)},
-        .best_rung = best,
-        .trials = MAX(behaviour->windows[0].count, behaviour->windows[top].count),
+    int top = candidates->levels - 1, best = 0;
+    if (top == 0 || workload->contended || !regul_workload_proven(workload, 0) ||
+        !regul_workload_proven(workload, top))
+        return (struct regul_trial_summary){0};
+    for (int level = 1; level < top; level++)
+        if (regul_workload_proven(workload, level) &&
+            regul_workload_speed(workload, level, NULL) > regul_workload_speed(workload, best, NULL))
+            best = level;
+    double unfolded = regul_workload_speed(workload, top, NULL);
+    return (struct regul_trial_summary){
+        .unfolded_ns = (float)(workload->typical_ns / unfolded),
+        .noise = workload->noise,
+        .speeds = {(float)(regul_workload_speed(workload, 0, NULL) / unfolded),
+                   (float)(regul_workload_speed(workload, best, NULL) / unfolded)},
+        .best_level = best,
+        .trials = MAX(workload->windows[0].count, workload->windows[top].count),
     };
 }
 
@@ -29,25 +29,28 @@ static bool within(float value, float least, float most)
     return value >= least && value <= most;
 }
 
-bool regul_lesson_fits(const struct regul_lesson *lesson, const struct regul_ladder *ladder)
+bool regul_trial_summary_fits(const struct regul_trial_summary *summary,
+                              const struct regul_candidates *candidates)
 {
-    return within(lesson->unfolded_ns, 1, 1e15F) && within(lesson->noise, 0, 2) &&
-           within(lesson->speeds[0], 1e-6F, 1e6F) && within(lesson->speeds[1], 1e-6F, 1e6F) &&
-           lesson->best_rung >= 0 && lesson->best_rung < ladder->rungs - 1 && lesson->trials > 0 &&
-           lesson->trials <= REGUL_WINDOW;
+    return within(summary->unfolded_ns, 1, 1e15F) && within(summary->noise, 0, 2) &&
+           within(summary->speeds[0], 1e-6F, 1e6F) && within(summary->speeds[1], 1e-6F, 1e6F) &&
+           summary->best_level >= 0 && summary->best_level < candidates->levels - 1 && summary->trials > 0 &&
+           summary->trials <= REGUL_WINDOW;
 }
 
-void regul_lesson_teach(const struct regul_lesson *lesson, struct regul_behaviour *behaviour,
-                        const struct regul_ladder *ladder, const struct regul_situation *situation)
+void regul_trial_summary_apply(const struct regul_trial_summary *summary,
+                               struct regul_workload_class *workload,
+                               const struct regul_candidates *candidates,
+                               const struct regul_policy_inputs *inputs)
 {
-    regul_behaviour_reset(behaviour, ladder, ladder->rungs - 1, lesson->unfolded_ns, situation);
-    behaviour->noise = lesson->noise;
-    behaviour->noise_samples = REGUL_WINDOW;
-    for (int trial = 0; trial < lesson->trials; trial++)
-        regul_tally_add(&behaviour->tally, 1 / lesson->speeds[0]);
-    const int rungs[] = {0, lesson->best_rung};
+    regul_workload_reset(workload, candidates, candidates->levels - 1, summary->unfolded_ns, inputs);
+    workload->noise = summary->noise;
+    workload->noise_samples = REGUL_WINDOW;
+    for (int trial = 0; trial < summary->trials; trial++)
+        regul_tally_add(&workload->tally, 1 / summary->speeds[0]);
+    const int levels[] = {0, summary->best_level};
     for (int i = 0; i < 2; i++)
-        while (behaviour->windows[rungs[i]].count < lesson->trials)
-            regul_probe_record(&behaviour->windows[rungs[i]], lesson->unfolded_ns,
-                               lesson->unfolded_ns / lesson->speeds[i], situation->now_ns);
+        while (workload->windows[levels[i]].count < summary->trials)
+            regul_probe_record(&workload->windows[levels[i]], summary->unfolded_ns,
+                               summary->unfolded_ns / summary->speeds[i], inputs->now_ns);
 }

@@ -9,168 +9,170 @@
 #define OBSERVATION_NS REGUL_MS
 #define TRIAL_NS (REGUL_MS / 2)
 #define SPARSE_OBSERVATION_NS (10 * REGUL_MS) /* on the wall clock, for short calls that come rarely */
-#define NEW_BEHAVIOUR 4                       /* times longer or shorter */
+#define NEW_WORKLOAD 4                        /* times longer or shorter */
 #define LEAST_OVERRUN_NS (1500 * REGUL_US)
 #define MOST_LEAST_CALLS 256
 #define STEADY_STAY 256 /* observations of one behaviour, after which shorter ones are tried again */
 
-static int top(const struct regul_judge *judge)
+static int top(const struct regul_tuner *tuner)
 {
-    return judge->ladder.rungs - 1;
+    return tuner->candidates.levels - 1;
 }
 
-int regul_judge_home(const struct regul_judge *judge)
+int regul_tuner_current_level(const struct regul_tuner *tuner)
 {
-    return judge->current ? judge->current->controller.rung : top(judge);
+    return tuner->current ? tuner->current->controller.level : top(tuner);
 }
 
-double regul_judge_speedup(const struct regul_judge *judge, int rung, enum regul_estimator *source)
+double regul_tuner_speedup(const struct regul_tuner *tuner, int level, enum regul_estimator *source)
 {
-    if (!judge->current)
+    if (!tuner->current)
         return 0;
-    double serial = regul_behaviour_speed(judge->current, 0, source);
-    return serial > 0 ? regul_behaviour_speed(judge->current, rung, source) / serial : 0;
+    double serial = regul_workload_speed(tuner->current, 0, source);
+    return serial > 0 ? regul_workload_speed(tuner->current, level, source) / serial : 0;
 }
 
-static const struct regul_behaviour *main_behaviour(const struct regul_judge *judge)
+static const struct regul_workload_class *main_workload(const struct regul_tuner *tuner)
 {
-    const struct regul_behaviour *longest = NULL;
-    for (int i = 0; i < REGUL_BEHAVIOURS; i++) {
-        const struct regul_behaviour *one = judge->behaviours[i];
+    const struct regul_workload_class *longest = NULL;
+    for (int i = 0; i < REGUL_WORKLOAD_CLASSES; i++) {
+        const struct regul_workload_class *one = tuner->workloads[i];
         if (one && one->tally.trials > 0 && (!longest || one->tally.busy_ns > longest->tally.busy_ns))
             longest = one;
     }
     return longest;
 }
 
-const struct regul_tally *regul_judge_main_tally(const struct regul_judge *judge)
+const struct regul_tally *regul_tuner_main_tally(const struct regul_tuner *tuner)
 {
-    const struct regul_behaviour *longest = main_behaviour(judge);
+    const struct regul_workload_class *longest = main_workload(tuner);
     return longest ? &longest->tally : NULL;
 }
 
-bool regul_judge_is_mixed(const struct regul_judge *judge)
+bool regul_tuner_is_mixed(const struct regul_tuner *tuner)
 {
-    if (!judge->current)
+    if (!tuner->current)
         return false;
     double all_ns = 0, elsewhere_ns = 0;
-    for (int i = 0; i < REGUL_BEHAVIOURS; i++) {
-        const struct regul_behaviour *one = judge->behaviours[i];
+    for (int i = 0; i < REGUL_WORKLOAD_CLASSES; i++) {
+        const struct regul_workload_class *one = tuner->workloads[i];
         all_ns += one ? one->tally.busy_ns : 0;
-        if (one && one->controller.rung != judge->current->controller.rung)
+        if (one && one->controller.level != tuner->current->controller.level)
             elsewhere_ns += one->tally.busy_ns;
     }
-    const struct regul_behaviour *longest = main_behaviour(judge);
+    const struct regul_workload_class *longest = main_workload(tuner);
     return elsewhere_ns > all_ns / 10 ||
-           (elsewhere_ns > 0 && longest && longest->controller.rung != judge->current->controller.rung);
+           (elsewhere_ns > 0 && longest && longest->controller.level != tuner->current->controller.level);
 }
 
-double regul_judge_usual_speedup(const struct regul_judge *judge, int rung, enum regul_estimator *source)
+double regul_tuner_usual_speedup(const struct regul_tuner *tuner, int level, enum regul_estimator *source)
 {
-    const struct regul_behaviour *longest = main_behaviour(judge);
+    const struct regul_workload_class *longest = main_workload(tuner);
     *source = REGUL_ESTIMATOR_PROBE;
-    double latest = regul_judge_speedup(judge, rung, source);
+    double latest = regul_tuner_speedup(tuner, level, source);
     if (!longest || *source != REGUL_ESTIMATOR_PROBE)
         return latest;
-    if (rung == judge->ladder.rungs - 1)
+    if (level == tuner->candidates.levels - 1)
         return longest->tally.median;
-    double serial = regul_behaviour_speed(longest, 0, NULL);
-    return serial > 0 ? regul_behaviour_speed(longest, rung, NULL) / serial : latest;
+    double serial = regul_workload_speed(longest, 0, NULL);
+    return serial > 0 ? regul_workload_speed(longest, level, NULL) / serial : latest;
 }
 
 /* Where the speed is unknown, the region is taken to scale. */
-static double slowdown_on(const struct regul_judge *judge, const struct regul_behaviour *behaviour, int rung)
+static double slowdown_on(const struct regul_tuner *tuner, const struct regul_workload_class *workload,
+                          int level)
 {
-    double speed = regul_behaviour_speed(behaviour, rung, NULL);
-    return speed > 0 ? 1 / speed
-                     : (double)judge->ladder.cores[behaviour->controller.rung] / judge->ladder.cores[rung];
+    double speed = regul_workload_speed(workload, level, NULL);
+    return speed > 0
+               ? 1 / speed
+               : (double)tuner->candidates.cores[workload->controller.level] / tuner->candidates.cores[level];
 }
 
-static void begin(struct regul_judge *judge, enum regul_judge_step step, int rung, int64_t now_ns)
+static void begin(struct regul_tuner *tuner, enum regul_tuner_step step, int level, int64_t now_ns)
 {
-    const struct regul_behaviour *behaviour = judge->current;
-    double slowdown = behaviour ? slowdown_on(judge, behaviour, rung) : 0;
-    double expected_ns = behaviour ? behaviour->typical_ns * slowdown : 0;
+    const struct regul_workload_class *workload = tuner->current;
+    double slowdown = workload ? slowdown_on(tuner, workload, level) : 0;
+    double expected_ns = workload ? workload->typical_ns * slowdown : 0;
 
-    bool brief = behaviour && MIN(expected_ns, behaviour->typical_ns) < OBSERVATION_NS;
-    judge->batch = (struct regul_batch){
+    bool brief = workload && MIN(expected_ns, workload->typical_ns) < OBSERVATION_NS;
+    tuner->batch = (struct regul_batch){
         .enough_ns = step == REGUL_ON_TRIAL ? TRIAL_NS : OBSERVATION_NS,
         .close_at_ns = now_ns + SPARSE_OBSERVATION_NS,
-        .least_calls = judge->least_calls,
+        .least_calls = tuner->least_calls,
         /* So many calls in one observation show at once that they have become shorter. */
-        .most_calls = (int)MIN(16 + NEW_BEHAVIOUR / MAX(expected_ns, 1) * OBSERVATION_NS, INT_MAX),
-        .cold = brief && rung != judge->rung && step != REGUL_RETREATING,
+        .most_calls = (int)MIN(16 + NEW_WORKLOAD / MAX(expected_ns, 1) * OBSERVATION_NS, INT_MAX),
+        .cold = brief && level != tuner->level && step != REGUL_RETREATING,
     };
-    judge->step = step;
-    judge->predicted = false;
-    judge->rung = rung;
-    judge->expected_ns = (int64_t)expected_ns;
-    judge->overrun_ns =
-        behaviour ? LEAST_OVERRUN_NS +
-                        (int64_t)(2 * MAX(slowdown, 1) * MAX(behaviour->longest_ns, behaviour->typical_ns))
-                  : 0;
+    tuner->step = step;
+    tuner->predicted = false;
+    tuner->level = level;
+    tuner->expected_ns = (int64_t)expected_ns;
+    tuner->overrun_ns =
+        workload ? LEAST_OVERRUN_NS +
+                       (int64_t)(2 * MAX(slowdown, 1) * MAX(workload->longest_ns, workload->typical_ns))
+                 : 0;
 }
 
-void regul_judge_init(struct regul_judge *judge, int team, int cpus)
+void regul_tuner_init(struct regul_tuner *tuner, int team, int cpus)
 {
-    *judge = (struct regul_judge){.least_calls = 1, .since_overrun = INT_MAX / 2};
-    regul_ladder_init(&judge->ladder, team, cpus);
-    begin(judge, REGUL_AT_HOME, top(judge), 0);
+    *tuner = (struct regul_tuner){.least_calls = 1, .since_overrun = INT_MAX / 2};
+    regul_candidates_init(&tuner->candidates, team, cpus);
+    begin(tuner, REGUL_AT_CURRENT_LEVEL, top(tuner), 0);
 }
 
-void regul_judge_free(struct regul_judge *judge)
+void regul_tuner_free(struct regul_tuner *tuner)
 {
-    for (int i = 0; i < REGUL_BEHAVIOURS; i++)
-        free(judge->behaviours[i]);
-    free(judge->prediction);
+    for (int i = 0; i < REGUL_WORKLOAD_CLASSES; i++)
+        free(tuner->workloads[i]);
+    free(tuner->prediction);
 }
 
-void regul_judge_predicted(struct regul_judge *judge, const float *speedups, double error)
+void regul_tuner_predicted(struct regul_tuner *tuner, const float *speedups, double error)
 {
-    int rungs = judge->ladder.rungs;
-    if (!judge->prediction && !(judge->prediction = calloc(rungs + 1, sizeof *judge->prediction)))
+    int levels = tuner->candidates.levels;
+    if (!tuner->prediction && !(tuner->prediction = calloc(levels + 1, sizeof *tuner->prediction)))
         return;
-    memcpy(judge->prediction, speedups, rungs * sizeof *speedups);
-    judge->prediction[rungs] = (float)error;
-    judge->predicted = true;
+    memcpy(tuner->prediction, speedups, levels * sizeof *speedups);
+    tuner->prediction[levels] = (float)error;
+    tuner->predicted = true;
 }
 
-static struct regul_behaviour *allocate_behaviour(int rungs)
+static struct regul_workload_class *allocate_workload(int levels)
 {
-    struct regul_behaviour *behaviour =
-        calloc(1, sizeof *behaviour + rungs * (sizeof *behaviour->windows + sizeof *behaviour->rungs));
-    if (behaviour) {
-        behaviour->windows = (struct regul_window *)(behaviour + 1);
-        behaviour->rungs = (struct regul_rung *)(behaviour->windows + rungs);
+    struct regul_workload_class *workload =
+        calloc(1, sizeof *workload + levels * (sizeof *workload->windows + sizeof *workload->levels));
+    if (workload) {
+        workload->windows = (struct regul_window *)(workload + 1);
+        workload->levels = (struct regul_level *)(workload->windows + levels);
     }
-    return behaviour;
+    return workload;
 }
 
-bool regul_judge_lessons(const struct regul_judge *judge, struct regul_lesson *lessons)
+bool regul_tuner_summarize(const struct regul_tuner *tuner, struct regul_trial_summary *summaries)
 {
-    memset(lessons, 0, REGUL_BEHAVIOURS * sizeof *lessons);
-    if (!judge->current)
+    memset(summaries, 0, REGUL_WORKLOAD_CLASSES * sizeof *summaries);
+    if (!tuner->current)
         return false;
-    lessons[0] = regul_lesson_draw(judge->current, &judge->ladder);
-    for (int i = 0, count = 1; i < REGUL_BEHAVIOURS; i++)
-        if (judge->behaviours[i] && judge->behaviours[i] != judge->current)
-            lessons[count++] = regul_lesson_draw(judge->behaviours[i], &judge->ladder);
-    return lessons[0].unfolded_ns > 0;
+    summaries[0] = regul_trial_summary_make(tuner->current, &tuner->candidates);
+    for (int i = 0, count = 1; i < REGUL_WORKLOAD_CLASSES; i++)
+        if (tuner->workloads[i] && tuner->workloads[i] != tuner->current)
+            summaries[count++] = regul_trial_summary_make(tuner->workloads[i], &tuner->candidates);
+    return summaries[0].unfolded_ns > 0;
 }
 
-void regul_judge_learn(struct regul_judge *judge, const struct regul_lesson *lessons,
-                       const struct regul_situation *situation)
+void regul_tuner_restore(struct regul_tuner *tuner, const struct regul_trial_summary *summaries,
+                         const struct regul_policy_inputs *inputs)
 {
-    for (int i = 0; i < REGUL_BEHAVIOURS; i++) {
-        if (!regul_lesson_fits(&lessons[i], &judge->ladder) ||
-            !(judge->behaviours[i] = allocate_behaviour(judge->ladder.rungs)))
+    for (int i = 0; i < REGUL_WORKLOAD_CLASSES; i++) {
+        if (!regul_trial_summary_fits(&summaries[i], &tuner->candidates) ||
+            !(tuner->workloads[i] = allocate_workload(tuner->candidates.levels)))
             continue;
-        regul_lesson_teach(&lessons[i], judge->behaviours[i], &judge->ladder, situation);
-        regul_behaviour_decide(judge->behaviours[i], &judge->ladder, situation);
-        if (!judge->current)
-            judge->current = judge->behaviours[i];
+        regul_trial_summary_apply(&summaries[i], tuner->workloads[i], &tuner->candidates, inputs);
+        regul_workload_decide(tuner->workloads[i], &tuner->candidates, inputs);
+        if (!tuner->current)
+            tuner->current = tuner->workloads[i];
     }
-    begin(judge, REGUL_AT_HOME, regul_judge_home(judge), situation->now_ns);
+    begin(tuner, REGUL_AT_CURRENT_LEVEL, regul_tuner_current_level(tuner), inputs->now_ns);
 }
 
 static double ratio(double a, double b)
@@ -178,141 +180,143 @@ static double ratio(double a, double b)
     return MAX(a / b, b / a);
 }
 
-static double distance(const struct regul_judge *judge, const struct regul_behaviour *behaviour,
+static double distance(const struct regul_tuner *tuner, const struct regul_workload_class *workload,
                        double call_ns)
 {
-    return ratio(call_ns, behaviour->typical_ns * slowdown_on(judge, behaviour, judge->rung));
+    return ratio(call_ns, workload->typical_ns * slowdown_on(tuner, workload, tuner->level));
 }
 
 /* Where behaviours last only a call or two, the last call says nothing of the next. Longer observations then
  * average over the pattern. */
-static void note_switch(struct regul_judge *judge)
+static void note_switch(struct regul_tuner *tuner)
 {
-    judge->restlessness = judge->stay < 2 ? judge->restlessness + 2 : MAX(judge->restlessness - 2, 0);
-    judge->stay = 0;
-    if (judge->restlessness >= 6) {
-        judge->least_calls = MIN(4 * judge->least_calls, MOST_LEAST_CALLS);
-        judge->restlessness = 0;
+    tuner->restlessness = tuner->stay < 2 ? tuner->restlessness + 2 : MAX(tuner->restlessness - 2, 0);
+    tuner->stay = 0;
+    if (tuner->restlessness >= 6) {
+        tuner->least_calls = MIN(4 * tuner->least_calls, MOST_LEAST_CALLS);
+        tuner->restlessness = 0;
     }
 }
 
 /* Makes current the behaviour that such calls belong to, starting one if none fits. */
-static void recognise(struct regul_judge *judge, double call_ns, const struct regul_situation *situation)
+static void recognise(struct regul_tuner *tuner, double call_ns, const struct regul_policy_inputs *inputs)
 {
-    struct regul_behaviour *nearest = NULL, **spare = &judge->behaviours[0];
-    for (int i = 0; i < REGUL_BEHAVIOURS; i++) {
-        struct regul_behaviour *behaviour = judge->behaviours[i];
-        if (behaviour && distance(judge, behaviour, call_ns) <
-                             (nearest ? distance(judge, nearest, call_ns) : NEW_BEHAVIOUR))
-            nearest = behaviour;
-        if (*spare && (!behaviour || behaviour->used_at_ns < (*spare)->used_at_ns))
-            spare = &judge->behaviours[i];
+    struct regul_workload_class *nearest = NULL, **spare = &tuner->workloads[0];
+    for (int i = 0; i < REGUL_WORKLOAD_CLASSES; i++) {
+        struct regul_workload_class *workload = tuner->workloads[i];
+        if (workload &&
+            distance(tuner, workload, call_ns) < (nearest ? distance(tuner, nearest, call_ns) : NEW_WORKLOAD))
+            nearest = workload;
+        if (*spare && (!workload || workload->used_at_ns < (*spare)->used_at_ns))
+            spare = &tuner->workloads[i];
     }
-    if (!nearest && (*spare || (*spare = allocate_behaviour(judge->ladder.rungs)))) {
+    if (!nearest && (*spare || (*spare = allocate_workload(tuner->candidates.levels)))) {
         /* Longer calls start unfolded, as the program would have run them. */
-        bool longer = judge->current && call_ns > judge->current->typical_ns;
-        bool unfold = longer && situation->policy.limit <= 0 && !situation->crowded;
-        int rung = unfold ? top(judge) : judge->rung;
+        bool longer = tuner->current && call_ns > tuner->current->typical_ns;
+        bool unfold = longer && inputs->policy.limit <= 0 && !inputs->contended;
+        int level = unfold ? top(tuner) : tuner->level;
         nearest = *spare;
-        regul_behaviour_reset(nearest, &judge->ladder, rung,
-                              call_ns * judge->ladder.cores[judge->rung] / judge->ladder.cores[rung],
-                              situation);
-        judge->current = NULL;
+        regul_workload_reset(nearest, &tuner->candidates, level,
+                             call_ns * tuner->candidates.cores[tuner->level] / tuner->candidates.cores[level],
+                             inputs);
+        tuner->current = NULL;
     }
-    if (nearest && nearest != judge->current) {
-        note_switch(judge);
+    if (nearest && nearest != tuner->current) {
+        note_switch(tuner);
         nearest->last_ns = 0;
         nearest->observations = 0;
-        nearest->used_at_ns = situation->now_ns;
-        judge->current = nearest;
+        nearest->used_at_ns = inputs->now_ns;
+        tuner->current = nearest;
     }
 }
 
-static void conclude_trial(struct regul_judge *judge, double call_ns, const struct regul_situation *situation)
+static void conclude_trial(struct regul_tuner *tuner, double call_ns,
+                           const struct regul_policy_inputs *inputs)
 {
-    const struct regul_batch *batch = &judge->batch;
-    double at_home_ns = judge->before_ns * (batch->calls + (batch->warm_up_ns > 0));
-    situation->budget->credit_ns -= MAX((double)(batch->busy_ns + batch->warm_up_ns) - at_home_ns, 0);
-    judge->trial_ns = call_ns;
-    judge->current->last_ns = 0;
-    judge->current->observations = 0;
-    begin(judge, REGUL_AFTER_TRIAL, regul_judge_home(judge), situation->now_ns);
+    const struct regul_batch *batch = &tuner->batch;
+    double at_current_ns = tuner->before_ns * (batch->calls + (batch->warm_up_ns > 0));
+    inputs->budget->credit_ns -= MAX((double)(batch->busy_ns + batch->warm_up_ns) - at_current_ns, 0);
+    tuner->trial_ns = call_ns;
+    tuner->current->last_ns = 0;
+    tuner->current->observations = 0;
+    begin(tuner, REGUL_AFTER_TRIAL, regul_tuner_current_level(tuner), inputs->now_ns);
 }
 
 /* If the unfolded calls after an overrun are as short as ever, folding was to blame and not the input. */
-static void conclude_retreat(struct regul_judge *judge, double call_ns,
-                             const struct regul_situation *situation)
+static void conclude_retreat(struct regul_tuner *tuner, double call_ns,
+                             const struct regul_policy_inputs *inputs)
 {
-    struct regul_behaviour *before = judge->current;
-    recognise(judge, call_ns, situation);
-    if (judge->current == before || call_ns < (double)LEAST_OVERRUN_NS / NEW_BEHAVIOUR) {
-        if (judge->since_overrun < 8)
-            regul_behaviour_rest(before, &judge->ladder, situation->now_ns);
-        judge->since_overrun = 0;
+    struct regul_workload_class *before = tuner->current;
+    recognise(tuner, call_ns, inputs);
+    if (tuner->current == before || call_ns < (double)LEAST_OVERRUN_NS / NEW_WORKLOAD) {
+        if (tuner->since_overrun < 8)
+            regul_workload_rest(before, &tuner->candidates, inputs->now_ns);
+        tuner->since_overrun = 0;
     }
-    begin(judge, REGUL_AT_HOME, regul_judge_home(judge), situation->now_ns);
+    begin(tuner, REGUL_AT_CURRENT_LEVEL, regul_tuner_current_level(tuner), inputs->now_ns);
 }
 
 /* Returns whether the observation belongs to the current behaviour, on its home rung. */
-static bool classify(struct regul_judge *judge, double call_ns, const struct regul_situation *situation)
+static bool classify(struct regul_tuner *tuner, double call_ns, const struct regul_policy_inputs *inputs)
 {
-    const struct regul_behaviour *behaviour = judge->current;
-    bool off = !behaviour || ratio(call_ns, behaviour->typical_ns) >= NEW_BEHAVIOUR;
-    judge->doubt = off && behaviour && call_ns > behaviour->typical_ns && !judge->doubt;
-    if (off && !judge->doubt)
-        recognise(judge, call_ns, situation);
-    return judge->current && !judge->doubt && judge->rung == regul_judge_home(judge);
+    const struct regul_workload_class *workload = tuner->current;
+    bool off = !workload || ratio(call_ns, workload->typical_ns) >= NEW_WORKLOAD;
+    tuner->doubt = off && workload && call_ns > workload->typical_ns && !tuner->doubt;
+    if (off && !tuner->doubt)
+        recognise(tuner, call_ns, inputs);
+    return tuner->current && !tuner->doubt && tuner->level == regul_tuner_current_level(tuner);
 }
 
-static void conclude_at_home(struct regul_judge *judge, double call_ns,
-                             const struct regul_situation *situation)
+static void conclude_at_current(struct regul_tuner *tuner, double call_ns,
+                                const struct regul_policy_inputs *inputs)
 {
-    const struct regul_ladder *ladder = &judge->ladder;
-    if (judge->step == REGUL_AFTER_TRIAL) {
-        situation->budget->credit_ns -= MAX((double)judge->batch.warm_up_ns - call_ns, 0);
-        if (ratio(call_ns, judge->before_ns) < NEW_BEHAVIOUR)
-            regul_behaviour_tried(judge->current, ladder, judge->trial_rung, (judge->before_ns + call_ns) / 2,
-                                  judge->trial_ns, situation);
+    const struct regul_candidates *candidates = &tuner->candidates;
+    if (tuner->step == REGUL_AFTER_TRIAL) {
+        inputs->budget->credit_ns -= MAX((double)tuner->batch.warm_up_ns - call_ns, 0);
+        if (ratio(call_ns, tuner->before_ns) < NEW_WORKLOAD)
+            regul_workload_tried(tuner->current, candidates, tuner->trial_level,
+                                 (tuner->before_ns + call_ns) / 2, tuner->trial_ns, inputs);
     }
     int trial = -1;
-    if (classify(judge, call_ns, situation)) {
-        struct regul_behaviour *behaviour = judge->current;
-        behaviour->longest_ns = MAX((float)judge->batch.longest_ns, behaviour->longest_ns * 0.75F);
-        behaviour->tally.busy_ns += (double)judge->batch.busy_ns;
-        regul_behaviour_observe(behaviour, ladder, call_ns, situation);
-        if (judge->predicted)
-            regul_behaviour_predicted(behaviour, ladder, judge->prediction, judge->prediction[ladder->rungs]);
-        if (situation->may_try)
-            regul_behaviour_decide(behaviour, ladder, situation);
+    if (classify(tuner, call_ns, inputs)) {
+        struct regul_workload_class *workload = tuner->current;
+        workload->longest_ns = MAX((float)tuner->batch.longest_ns, workload->longest_ns * 0.75F);
+        workload->tally.busy_ns += (double)tuner->batch.busy_ns;
+        regul_workload_observe(workload, candidates, call_ns, inputs);
+        if (tuner->predicted)
+            regul_workload_predicted(workload, candidates, tuner->prediction,
+                                     tuner->prediction[candidates->levels]);
+        if (inputs->may_try)
+            regul_workload_decide(workload, candidates, inputs);
         /* A trial follows one more observation now and then, so as not to keep step with a pattern. */
-        if (behaviour->observations > 2 || (situation->now_ns >> 10) % 4 != 0)
-            trial = regul_behaviour_next_trial(behaviour, ladder, MAX(call_ns * judge->least_calls, TRIAL_NS),
-                                               situation);
+        if (workload->observations > 2 || (inputs->now_ns >> 10) % 4 != 0)
+            trial = regul_workload_next_trial(workload, candidates,
+                                              MAX(call_ns * tuner->least_calls, TRIAL_NS), inputs);
     }
-    if (++judge->stay % STEADY_STAY == 0)
-        judge->least_calls = MAX(judge->least_calls / 2, 1);
-    judge->since_overrun = MIN(judge->since_overrun + 1, INT_MAX / 2);
-    judge->before_ns = call_ns;
-    judge->trial_rung = trial;
-    begin(judge, trial < 0 ? REGUL_AT_HOME : REGUL_ON_TRIAL, trial < 0 ? regul_judge_home(judge) : trial,
-          situation->now_ns);
+    if (++tuner->stay % STEADY_STAY == 0)
+        tuner->least_calls = MAX(tuner->least_calls / 2, 1);
+    tuner->since_overrun = MIN(tuner->since_overrun + 1, INT_MAX / 2);
+    tuner->before_ns = call_ns;
+    tuner->trial_level = trial;
+    begin(tuner, trial < 0 ? REGUL_AT_CURRENT_LEVEL : REGUL_ON_TRIAL,
+          trial < 0 ? regul_tuner_current_level(tuner) : trial, inputs->now_ns);
 }
 
-void regul_judge_conclude(struct regul_judge *judge, const struct regul_situation *situation, bool overran)
+void regul_tuner_conclude(struct regul_tuner *tuner, const struct regul_policy_inputs *inputs, bool overran)
 {
-    struct regul_batch *batch = &judge->batch;
+    struct regul_batch *batch = &tuner->batch;
     if (batch->calls == 0) { /* the cold call overran */
         batch->busy_ns = batch->warm_up_ns;
         batch->warm_up_ns = 0;
         batch->calls = 1;
     }
     double call_ns = MAX((double)batch->busy_ns / batch->calls, 1);
-    if (judge->step == REGUL_ON_TRIAL)
-        conclude_trial(judge, call_ns, situation);
-    else if (overran && judge->current && !judge->current->yielded)
-        begin(judge, REGUL_RETREATING, top(judge), situation->now_ns);
-    else if (judge->step == REGUL_RETREATING)
-        conclude_retreat(judge, call_ns, situation);
+    if (tuner->step == REGUL_ON_TRIAL)
+        conclude_trial(tuner, call_ns, inputs);
+    else if (overran && tuner->current && !tuner->current->yielded)
+        begin(tuner, REGUL_RETREATING, top(tuner), inputs->now_ns);
+    else if (tuner->step == REGUL_RETREATING)
+        conclude_retreat(tuner, call_ns, inputs);
     else
-        conclude_at_home(judge, call_ns, situation);
+        conclude_at_current(tuner, call_ns, inputs);
 }

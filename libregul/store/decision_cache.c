@@ -17,7 +17,7 @@
 
 struct record {
     uint64_t check; /* a hash of the key and the lessons */
-    struct regul_lesson lessons[REGUL_BEHAVIOURS];
+    struct regul_trial_summary summaries[REGUL_WORKLOAD_CLASSES];
 };
 
 static struct regul_descriptor file;
@@ -29,7 +29,7 @@ static uint64_t hash(uint64_t state, const void *bytes, size_t size)
     return state;
 }
 
-uint64_t regul_recall_key(uint64_t object_identity, uint64_t offset, int team, int cpus, int folding)
+uint64_t regul_decision_cache_key(uint64_t object_identity, uint64_t offset, int team, int cpus, int folding)
 {
     static uint64_t machine;
     struct utsname names;
@@ -75,24 +75,24 @@ static bool open_file(bool create)
     return !tried[create];
 }
 
-bool regul_recall_load(uint64_t key, struct regul_lesson *lessons)
+bool regul_decision_cache_load(uint64_t key, struct regul_trial_summary *summaries)
 {
     struct record record;
     if (!open_file(false) || pread(file.fd, &record, sizeof record, place_of(key)) != sizeof record ||
-        record.check != hash(key, record.lessons, sizeof record.lessons))
+        record.check != hash(key, record.summaries, sizeof record.summaries))
         return false;
-    memcpy(lessons, record.lessons, sizeof record.lessons);
+    memcpy(summaries, record.summaries, sizeof record.summaries);
     return true;
 }
 
-void regul_recall_store(uint64_t key, const struct regul_lesson *lessons)
+void regul_decision_cache_store(uint64_t key, const struct regul_trial_summary *summaries)
 {
     struct rlimit limit; /* a write beyond it would kill the program */
     if (getrlimit(RLIMIT_FSIZE, &limit) < 0 || limit.rlim_cur < SLOTS * sizeof(struct record) ||
         !open_file(true))
         return;
     struct record record;
-    memcpy(record.lessons, lessons, sizeof record.lessons);
-    record.check = hash(key, record.lessons, sizeof record.lessons);
+    memcpy(record.summaries, summaries, sizeof record.summaries);
+    record.check = hash(key, record.summaries, sizeof record.summaries);
     (void)!pwrite(file.fd, &record, sizeof record, place_of(key));
 }

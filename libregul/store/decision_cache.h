@@ -7,12 +7,12 @@
 #include "libregul/policy/tuner.h"
 
 /* Names a region on this machine. Folding tells the ways to fold apart, since they differ in cost. */
-uint64_t regul_recall_key(uint64_t object_identity, uint64_t offset, int team, int cpus, int folding);
+uint64_t regul_decision_cache_key(uint64_t object_identity, uint64_t offset, int team, int cpus, int folding);
 
-/* Fills in REGUL_BEHAVIOURS lessons. Returns whether there were any. */
-bool regul_recall_load(uint64_t key, struct regul_lesson *lessons);
+/* Fills in REGUL_WORKLOAD_CLASSES lessons. Returns whether there were any. */
+bool regul_decision_cache_load(uint64_t key, struct regul_trial_summary *summaries);
 
 /* Does nothing where the user has no cache folder that can be written. */
-void regul_recall_store(uint64_t key, const struct regul_lesson *lessons);
+void regul_decision_cache_store(uint64_t key, const struct regul_trial_summary *summaries);
 
 #endif

@@ -34,7 +34,7 @@ static struct {
     uint32_t last_object;
     bool is_file;
     char path[PATH_MAX]; /* the file is opened anew to grow, since the program may close any descriptor */
-} ledger;
+} stats;
 
 /* A store to a page with no disk block behind it would raise SIGBUS, and growth past the limit SIGXFSZ. */
 static bool back(int fd, size_t size)
@@ -42,15 +42,15 @@ static bool back(int fd, size_t size)
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) < 0 || size > limit.rlim_cur || posix_fallocate(fd, 0, (off_t)size))
         return false;
-    ledger.backed = size;
+    stats.backed = size;
     return true;
 }
 
 static char *map_file(const char *folder)
 {
-    if (snprintf(ledger.path, sizeof ledger.path, "%s/%d-XXXXXX", folder, getpid()) >= PATH_MAX)
+    if (snprintf(stats.path, sizeof stats.path, "%s/%d-XXXXXX", folder, getpid()) >= PATH_MAX)
         return MAP_FAILED;
-    int fd = mkostemp(ledger.path, O_CLOEXEC);
+    int fd = mkostemp(stats.path, O_CLOEXEC);
     if (fd < 0)
         return MAP_FAILED;
     char *base = MAP_FAILED;
@@ -66,64 +66,64 @@ static char *map_private(void *where, size_t size)
     return mmap(where, size, PROT_READ | PROT_WRITE, flags, -1, 0);
 }
 
-struct regul_ledger_process *regul_ledger_open(void)
+struct regul_process_stats *regul_stats_open(void)
 {
-    const char *folder = getenv(REGUL_LEDGER_VARIABLE);
-    ledger.base = folder && *folder ? map_file(folder) : MAP_FAILED;
-    ledger.is_file = ledger.base != MAP_FAILED;
-    if (!ledger.is_file) {
-        ledger.base = map_private(NULL, MAX_BYTES);
-        ledger.backed = MAX_BYTES;
+    const char *folder = getenv(REGUL_STATS_VARIABLE);
+    stats.base = folder && *folder ? map_file(folder) : MAP_FAILED;
+    stats.is_file = stats.base != MAP_FAILED;
+    if (!stats.is_file) {
+        stats.base = map_private(NULL, MAX_BYTES);
+        stats.backed = MAX_BYTES;
     }
-    if (ledger.base == MAP_FAILED)
+    if (stats.base == MAP_FAILED)
         return NULL;
-    struct regul_ledger_process *process = (void *)ledger.base;
-    *process = (struct regul_ledger_process){.magic = MAGIC, .pid = getpid()};
-    ledger.used = sizeof *process;
-    ledger.last_link = &process->first;
-    ledger.last_object = 0;
+    struct regul_process_stats *process = (void *)stats.base;
+    *process = (struct regul_process_stats){.magic = MAGIC, .pid = getpid()};
+    stats.used = sizeof *process;
+    stats.last_link = &process->first;
+    stats.last_object = 0;
     return process;
 }
 
 static bool grow(void)
 {
-    size_t size = MIN(2 * ledger.backed, MAX_BYTES);
-    if (size == ledger.backed)
+    size_t size = MIN(2 * stats.backed, MAX_BYTES);
+    if (size == stats.backed)
         return false;
-    int fd = open(ledger.path, O_RDWR | O_CLOEXEC);
+    int fd = open(stats.path, O_RDWR | O_CLOEXEC);
     bool grown = fd >= 0 && back(fd, size);
     if (fd >= 0)
         close(fd);
     if (grown)
         return true;
-    if (map_private(ledger.base + ledger.backed, MAX_BYTES - ledger.backed) == MAP_FAILED)
+    if (map_private(stats.base + stats.backed, MAX_BYTES - stats.backed) == MAP_FAILED)
         return false;
-    struct regul_ledger_process *process = (void *)ledger.base;
+    struct regul_process_stats *process = (void *)stats.base;
     snprintf(process->note, sizeof process->note,
              "some regions are missing here: no room for temporary files");
-    ledger.backed = MAX_BYTES;
+    stats.backed = MAX_BYTES;
     return true;
 }
 
 static uint32_t reserve(size_t size)
 {
-    size_t start = roundup(ledger.used, ALIGNMENT);
-    while (start + size > ledger.backed)
+    size_t start = roundup(stats.used, ALIGNMENT);
+    while (start + size > stats.backed)
         if (!grow())
             return 0;
-    ledger.used = start + size;
+    stats.used = start + size;
     return start;
 }
 
-bool regul_ledger_is_file(void)
+bool regul_stats_is_file(void)
 {
-    return ledger.is_file;
+    return stats.is_file;
 }
 
-uint32_t regul_ledger_add_object(const char *object)
+uint32_t regul_stats_add_object(const char *object)
 {
-    for (uint32_t at = ledger.last_object; at;) {
-        const struct object *known = (void *)(ledger.base + at);
+    for (uint32_t at = stats.last_object; at;) {
+        const struct object *known = (void *)(stats.base + at);
         if (strcmp(known->path, object) == 0)
             return at + offsetof(struct object, path);
         at = known->earlier;
@@ -132,40 +132,40 @@ uint32_t regul_ledger_add_object(const char *object)
     uint32_t at = reserve(sizeof(struct object) + size);
     if (!at)
         return 0;
-    struct object *added = (void *)(ledger.base + at);
-    added->earlier = ledger.last_object;
+    struct object *added = (void *)(stats.base + at);
+    added->earlier = stats.last_object;
     memcpy(added->path, object, size);
-    ledger.last_object = at;
+    stats.last_object = at;
     return at + offsetof(struct object, path);
 }
 
-struct regul_ledger_region *regul_ledger_add(const char *object, uint64_t offset)
+struct regul_region_stats *regul_stats_add(const char *object, uint64_t offset)
 {
-    uint32_t link = regul_ledger_add_object(object);
-    uint32_t at = link ? reserve(sizeof(struct regul_ledger_region)) : 0;
+    uint32_t link = regul_stats_add_object(object);
+    uint32_t at = link ? reserve(sizeof(struct regul_region_stats)) : 0;
     if (!at)
         return NULL;
-    struct regul_ledger_region *region = (void *)(ledger.base + at);
-    *region = (struct regul_ledger_region){.object = link, .offset = offset, .thread = gettid()};
+    struct regul_region_stats *region = (void *)(stats.base + at);
+    *region = (struct regul_region_stats){.object = link, .offset = offset, .thread = gettid()};
     atomic_thread_fence(memory_order_release); /* a reader that sees the link sees the entry */
-    *ledger.last_link = at;
-    ledger.last_link = &region->next;
+    *stats.last_link = at;
+    stats.last_link = &region->next;
     return region;
 }
 
-static bool visit_ledger(char *bytes, size_t size, regul_ledger_visitor *visit, void *context)
+static bool visit_stats(char *bytes, size_t size, regul_stats_visitor *visit, void *context)
 {
-    struct regul_ledger_process *process = (void *)bytes;
+    struct regul_process_stats *process = (void *)bytes;
     if (size < sizeof *process || process->magic != MAGIC)
         return false;
     process->note[sizeof process->note - 1] = '\0';
     visit(context, process, NULL, NULL);
     for (size_t at = process->first, before = 0; at > before && at % ALIGNMENT == 0;) {
-        struct regul_ledger_region *region = (void *)(bytes + MIN(at, size));
+        struct regul_region_stats *region = (void *)(bytes + MIN(at, size));
         if (at + sizeof *region > size || region->object >= at)
             break;
         region->not_carried[sizeof region->not_carried - 1] = '\0';
-        for (int i = 0; i < REGUL_LEDGER_CALLERS; i++)
+        for (int i = 0; i < REGUL_STATS_CALLERS; i++)
             if (region->callers[i].object >= size)
                 region->callers[i].object = 0;
         if (region->way < REGUL_WAY_COUNT && region->reason < REGUL_WHY_COUNT)
@@ -176,7 +176,7 @@ static bool visit_ledger(char *bytes, size_t size, regul_ledger_visitor *visit, 
     return true;
 }
 
-int regul_ledger_read(const char *folder, regul_ledger_visitor *visit, void *context)
+int regul_stats_read(const char *folder, regul_stats_visitor *visit, void *context)
 {
     DIR *directory = opendir(folder);
     if (!directory)
@@ -188,7 +188,7 @@ int regul_ledger_read(const char *folder, regul_ledger_visitor *visit, void *con
         if (snprintf(path, sizeof path, "%s/%s", folder, entry->d_name) >= PATH_MAX)
             continue;
         ssize_t size = regul_read_file(path, bytes, MAX_BYTES + 1);
-        count += size > 0 && visit_ledger(bytes, size, visit, context);
+        count += size > 0 && visit_stats(bytes, size, visit, context);
     }
     free(bytes);
     closedir(directory);

@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 /* Names the folder that receives one file from each process that starts a region. */
-#define REGUL_LEDGER_VARIABLE "REGUL_LEDGER"
+#define REGUL_STATS_VARIABLE "REGUL_LEDGER"
 
 enum regul_runtime_kind {
     REGUL_LIBGOMP,
@@ -25,7 +25,7 @@ enum regul_way {
 
 /* Why a region has the cores that it has. */
 enum regul_reason {
-    REGUL_WHY_UNJUDGED,     /* too few calls, or too little time, to estimate it */
+    REGUL_WHY_UNDECIDED,    /* too few calls, or too little time, to estimate it */
     REGUL_WHY_SCALES,       /* every core pays */
     REGUL_WHY_FASTER,       /* it is no slower on fewer cores */
     REGUL_WHY_LOW_GAIN,     /* a core adds less than --min-gain, and a job or program waits */
@@ -37,7 +37,7 @@ enum regul_reason {
     REGUL_WHY_ONE_CORE,     /* the program may use only one core */
     REGUL_WHY_BOUND,        /* the user asked for active waiting */
     REGUL_WHY_EXEMPT,       /* the configuration exempts it, or regul is switched off */
-    REGUL_WHY_CROWD,        /* other programs compete for the cores */
+    REGUL_WHY_CONTENTION,   /* other programs compete for the cores */
     REGUL_WHY_MIXED,        /* its calls differ, and so do their cores */
     REGUL_WHY_SPINS,        /* regul cannot stop this runtime's idle threads from spinning */
     REGUL_WHY_REFUSED,      /* the kernel refused to change the threads' CPUs */
@@ -46,18 +46,18 @@ enum regul_reason {
 
 /* Why some of a region's time cannot be compared with running without regul. */
 enum regul_unknown {
-    REGUL_UNKNOWN_FORCED,  /* --cores */
-    REGUL_UNKNOWN_CROWD,   /* other programs competed for the cores */
-    REGUL_UNKNOWN_LIMIT,   /* a CPU quota or the daemon limited them */
-    REGUL_UNKNOWN_UNTRIED, /* such calls were never timed unfolded */
+    REGUL_UNKNOWN_FORCED,     /* --cores */
+    REGUL_UNKNOWN_CONTENTION, /* other programs competed for the cores */
+    REGUL_UNKNOWN_LIMIT,      /* a CPU quota or the daemon limited them */
+    REGUL_UNKNOWN_UNTRIED,    /* such calls were never timed unfolded */
     REGUL_UNKNOWN_COUNT,
 };
 
-#define REGUL_LEDGER_FIXED 25
-#define REGUL_LEDGER_CALLERS 12
+#define REGUL_STATS_FIXED 25
+#define REGUL_STATS_CALLERS 12
 
 /* What a region's observations add up to. libregul/policy/savings.h fills it. */
-struct regul_ledger_savings {
+struct regul_savings_stats {
     double saved_ns;    /* against running unfolded. Trials and changes of cores count against it */
     int64_t counted_ns; /* of whole folded calls: the part that is in saved_ns or unknown_ns */
     int64_t unknown_ns[REGUL_UNKNOWN_COUNT];
@@ -66,14 +66,14 @@ struct regul_ledger_savings {
     bool tried;        /* there has been a trial */
     bool unaffordable; /* if there has been none: the budget is the cause */
     bool intervals;    /* a long call was judged between its barriers */
-    uint16_t fixed_cores[REGUL_LEDGER_FIXED];
+    uint16_t fixed_cores[REGUL_STATS_FIXED];
     struct { /* the calls for which trials had timed that many cores, and what they would take there */
         double unfolded_ns, folded_ns;
-    } fixed[REGUL_LEDGER_FIXED];
+    } fixed[REGUL_STATS_FIXED];
 };
 
 /* A process has one entry for each region, team size and thread that starts it. */
-struct regul_ledger_region {
+struct regul_region_stats {
     uint32_t next; /* the file's own links */
     uint32_t object;
     uint64_t offset; /* the outlined function's address as its object's symbols give it */
@@ -94,14 +94,14 @@ struct regul_ledger_region {
     uint8_t estimator;    /* enum regul_estimator: the probe measures the speedup, the model predicts it */
     uint8_t rough;        /* the speedup rests on a trial or two */
     char not_carried[96]; /* completes "Not carried, because ...", or is "" if carry is possible */
-    struct regul_ledger_savings savings;
+    struct regul_savings_stats savings;
     struct {             /* the calls that led to its first call, the nearest first */
-        uint32_t object; /* from regul_ledger_add_object, or 0 */
+        uint32_t object; /* from regul_stats_add_object, or 0 */
         uint32_t offset;
-    } callers[REGUL_LEDGER_CALLERS];
+    } callers[REGUL_STATS_CALLERS];
 };
 
-struct regul_ledger_process {
+struct regul_process_stats {
     uint64_t magic;
     int64_t seen_ns; /* it still ran then */
     uint32_t first;  /* the file's own link */
@@ -112,29 +112,29 @@ struct regul_ledger_process {
 
 /* Starts this process's ledger, in private memory if no file is asked for or can be made. Call it again in a
  * forked child. Returns NULL only if there is no memory. */
-struct regul_ledger_process *regul_ledger_open(void);
+struct regul_process_stats *regul_stats_open(void);
 
 /* Adds an entry. An object of "" stands for all regions beyond the limit. If the disk is full the entry is
  * private. Returns NULL only if there is no memory. Not thread-safe: callers must serialize. */
-struct regul_ledger_region *regul_ledger_add(const char *object, uint64_t offset);
+struct regul_region_stats *regul_stats_add(const char *object, uint64_t offset);
 
 /* Returns the link to an object's path, or 0 if there is no memory. It must be serialized with the above. */
-uint32_t regul_ledger_add_object(const char *object);
+uint32_t regul_stats_add_object(const char *object);
 
 /* Whether this process's ledger is a file, which somebody will read. */
-bool regul_ledger_is_file(void);
+bool regul_stats_is_file(void);
 
 /* The path that a link stands for, while a visitor runs. */
-static inline const char *regul_ledger_object(const struct regul_ledger_process *process, uint32_t link)
+static inline const char *regul_stats_object(const struct regul_process_stats *process, uint32_t link)
 {
     return (const char *)process + link;
 }
 
 /* Called once for each process with no region, and then once for each of its regions. */
-typedef void regul_ledger_visitor(void *context, const struct regul_ledger_process *process,
-                                  const struct regul_ledger_region *region, const char *object);
+typedef void regul_stats_visitor(void *context, const struct regul_process_stats *process,
+                                 const struct regul_region_stats *region, const char *object);
 
 /* Visits every ledger in a folder, and passes over what is damaged. Returns their number, or -errno. */
-int regul_ledger_read(const char *folder, regul_ledger_visitor *visit, void *context);
+int regul_stats_read(const char *folder, regul_stats_visitor *visit, void *context);
 
 #endif

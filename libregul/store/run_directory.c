@@ -12,10 +12,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "libregul/config/filter.h"
-#include "libregul/sys/launcher.h"
 #include "libregul/base/paths.h"
 #include "libregul/base/util.h"
+#include "libregul/config/filter.h"
+#include "libregul/sys/launcher.h"
 
 #define FILTER_NAME "filter"
 #define DRAFT_PREFIX ".run-"
@@ -65,7 +65,7 @@ static int publish_header(const char *folder, const char *header, const char *st
     return failure;
 }
 
-static int open_header(const char *folder, const struct regul_launch *launch)
+static int open_header(const char *folder, const struct regul_launcher *launch)
 {
     char header[PATH_MAX], start[256], found[512];
     regul_run_path(header, "%s/run.json", folder);
@@ -111,8 +111,8 @@ static int keep_filter(const char *folder, const char *text, int rank)
 static int claim(const char *folder, const char *filter)
 {
     char path[PATH_MAX], absolute[PATH_MAX];
-    struct regul_launch launch;
-    regul_launch_read(&launch);
+    struct regul_launcher launch;
+    regul_launcher_read(&launch);
     if (!regul_run_path(path, "%s/run.json", folder))
         return -errno;
     int failure = regul_make_parents(path, 0777);

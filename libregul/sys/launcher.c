@@ -28,15 +28,15 @@ static int read_number(const char *variable)
     return (int)strtol(text, NULL, 10);
 }
 
-void regul_launch_read(struct regul_launch *launch)
+void regul_launcher_read(struct regul_launcher *launch)
 {
-    *launch = (struct regul_launch){.size = 1};
+    *launch = (struct regul_launcher){.size = 1};
     for (const struct launcher *by = launchers; by < launchers + REGUL_COUNT(launchers); by++) {
         int rank = read_number(by->rank), size = read_number(by->size);
         if (rank < 0 || rank >= size || size > REGUL_MAX_RANKS)
             continue;
         const char *first = getenv(by->identity[0]), *second = getenv(by->identity[1]);
-        *launch = (struct regul_launch){rank, size, ""};
+        *launch = (struct regul_launcher){rank, size, ""};
         snprintf(launch->key, sizeof launch->key, "%s-%.40s-%.40s", by->name, first ? first : "",
                  second ? second : "");
         regul_plain_name(launch->key);
@@ -55,7 +55,7 @@ char *regul_plain_name(char *name)
 }
 
 /* A batch script, and the daemons of an mpirun within it, have the whole of the node's allotment. */
-int regul_launch_allotted_cpus(void)
+int regul_launcher_allotted_cpus(void)
 {
     bool task =
         getenv("SLURM_STEP_NUM_TASKS") && !getenv("OMPI_COMM_WORLD_RANK") && !getenv("MPI_LOCALRANKID");

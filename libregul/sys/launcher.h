@@ -4,17 +4,17 @@
 
 #define REGUL_MAX_RANKS (1 << 24)
 
-struct regul_launch {
+struct regul_launcher {
     int rank, size; /* 0 and 1 without a launcher */
     char key[96];   /* the same on all ranks, and "" without a launcher. It is fit for a file name or JSON */
 };
 
-void regul_launch_read(struct regul_launch *launch);
+void regul_launcher_read(struct regul_launcher *launch);
 
 /* Replaces all but letters, digits, dots and dashes, in place. Returns name. */
 char *regul_plain_name(char *name);
 
 /* The CPUs that Slurm has allotted to this task, or else to its job on this node, or 0 outside Slurm. */
-int regul_launch_allotted_cpus(void);
+int regul_launcher_allotted_cpus(void);
 
 #endif

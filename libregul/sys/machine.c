@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "libregul/sys/launcher.h"
 #include "libregul/base/util.h"
+#include "libregul/sys/launcher.h"
 
 static bool has_word(const char *list, const char *word)
 {
@@ -130,7 +130,7 @@ void regul_machine_count(struct regul_machine *machine)
 {
     machine->cpus = machine->usable = CPU_COUNT(&machine->allowed);
     machine->quota = regul_cgroup_quota("");
-    int allotted = regul_launch_allotted_cpus();
+    int allotted = regul_launcher_allotted_cpus();
     machine->allotted = allotted < machine->cpus ? allotted : 0;
     if (machine->allotted && (machine->quota <= 0 || allotted < machine->quota))
         machine->quota = allotted;

@@ -3,8 +3,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "libregul/sys/pmu.h"
 #include "libregul/base/util.h"
+#include "libregul/sys/pmu.h"
 
 void regul_nodes_read(struct regul_nodes *nodes)
 {

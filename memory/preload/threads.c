@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "libregul/mem/observer.h"
 #include "libregul/base/util.h"
+#include "libregul/mem/observer.h"
 #include "memory/preload/writer.h"
 
 static const void *_Atomic own_teams[JOURNAL_TEAMS];
@@ -42,7 +42,7 @@ static void take_seat(const void *team, int number)
     own.team = team;
     own.number = number;
     own.place = journal ? find_place(journal, team) : -1;
-    writer_add(&(struct journal_note){.kind = JOURNAL_SEAT, .seat = {gettid(), own.place, number}});
+    writer_add(&(struct journal_note){.kind = JOURNAL_TEAM_MEMBER, .seat = {gettid(), own.place, number}});
 }
 
 static void note_call(const void *team, const void *code, int64_t now_ns)

@@ -7,26 +7,26 @@
 #include "ompt_tool/fold/team.h"
 
 /* The usual time steps, of up to six barriers, fit in whole. */
-#define STRETCH_BARRIERS 60
+#define INTERVAL_BARRIERS 60
 
-void stretch_lead(struct team *team);
-void stretch_follow(struct team *team);
+void interval_lead(struct team *team);
+void interval_follow(struct team *team);
 
 /* Every thread calls this before it waits at the runtime's own barrier. */
-static inline void stretch_barrier(void)
+static inline void interval_barrier(void)
 {
-    struct seat *seat = self.seat;
-    if (self.share || !self.inside || !seat)
+    struct thread_slot *slot = self.slot;
+    if (self.share || !self.inside || !slot)
         return;
-    struct team *team = seat->team;
-    if (seat == team->seats[0] &&
-        (++team->call.barriers % STRETCH_BARRIERS == 0 || team->call.crowded != process.crowded))
-        stretch_lead(team);
+    struct team *team = slot->team;
+    if (slot == team->slots[0] &&
+        (++team->call.barriers % INTERVAL_BARRIERS == 0 || team->call.contended != process.contended))
+        interval_lead(team);
     if (self.midway != atomic_load_explicit(&team->launch.midway, memory_order_relaxed))
-        stretch_follow(team);
+        interval_follow(team);
 }
 
 /* Ends the last stretch of a call. */
-void stretch_close(struct team *team, int64_t now_ns);
+void interval_close(struct team *team, int64_t now_ns);
 
 #endif

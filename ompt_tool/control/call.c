@@ -2,22 +2,22 @@
 
 #include <limits.h>
 
-#include "libregul/mem/observer.h"
 #include "libregul/base/util.h"
+#include "libregul/mem/observer.h"
+#include "ompt_tool/control/barrier_interval.h"
 #include "ompt_tool/control/claims.h"
 #include "ompt_tool/control/compatibility.h"
-#include "ompt_tool/loader/loader.h"
 #include "ompt_tool/control/monitor.h"
 #include "ompt_tool/control/pacing.h"
 #include "ompt_tool/control/plan.h"
 #include "ompt_tool/control/process.h"
 #include "ompt_tool/control/sampling.h"
-#include "ompt_tool/control/barrier_interval.h"
 #include "ompt_tool/fold/threads.h"
+#include "ompt_tool/loader/loader.h"
 
 #define FIRST_OVERRUN_NS (2 * REGUL_MS)
-#define CROWDED_OVERRUN_NS (16 * REGUL_MS) /* a shared core is of use only after some time slices */
-#define ASLEEP_AFTER_NS (3 * REGUL_MS)     /* about when libgomp's workers stop spinning */
+#define CONTENDED_OVERRUN_NS (16 * REGUL_MS) /* a shared core is of use only after some time slices */
+#define ASLEEP_AFTER_NS (3 * REGUL_MS)       /* about when libgomp's workers stop spinning */
 
 /* Reading the clock twice would add a tenth to the shortest calls. In a dense stream of them, each timed call
  * stands for the untimed ones before it. A prime keeps this out of step with the program's loops. */
@@ -50,7 +50,7 @@ static struct team *team_to_regulate(struct runtime *runtime, int *request, unsi
     if (!is_within_call(runtime) && is_outermost(runtime) && *request <= MAX_TEAM) {
         struct team *team = team_find(runtime);
         team = team ? team : team_create(runtime);
-        if (team && (team->seat_count >= *request || team_add_seats(team, *request)))
+        if (team && (team->slot_count >= *request || team_add_slots(team, *request)))
             return team;
     }
     if (*request > 1) /* within an inactive region too, the runtime may build this team from the pool */
@@ -61,12 +61,12 @@ static struct team *team_to_regulate(struct runtime *runtime, int *request, unsi
 /* The time after which the monitor steps in, or 0 for never. */
 static int64_t overrun_limit(const struct region *region, const struct plan *plan, enum regul_way way)
 {
-    int64_t limit_ns = region->judge.overrun_ns;
+    int64_t limit_ns = region->tuner.overrun_ns;
     if (way == REGUL_WAY_CARRY)
         return limit_ns ? limit_ns : FIRST_OVERRUN_NS;
     if (way != REGUL_WAY_TURNS || plan->forced || !limit_ns)
         return 0;
-    return process.crowded ? MAX(limit_ns, CROWDED_OVERRUN_NS) : limit_ns;
+    return process.contended ? MAX(limit_ns, CONTENDED_OVERRUN_NS) : limit_ns;
 }
 
 static struct region *find_region(struct team *team, const void *code, int request, unsigned form)
@@ -79,9 +79,9 @@ static struct region *find_region(struct team *team, const void *code, int reque
     struct region *region = region_find(&team->regions, code, request, team->runtime->kind, generation);
     if (region && !region->beyond_limit && region->full_cores != MIN(request, process.machine.cpus))
         region_set_cpus(region, process.machine.cpus);
-    if (region && !region->recalled) {
+    if (region && !region->cache_read) {
         team->call.form = form;
-        pacing_recall(team, region);
+        pacing_load_cached(team, region);
     }
     if (region && region->beyond_limit)
         region->request = request;
@@ -101,9 +101,9 @@ __attribute__((noinline)) static struct team *begin_anew(struct runtime *runtime
     call->form = form;
     call->binding =
         runtime->binding && (int)(form & FORM_BINDING) != runtime->binding ? (int)(form & FORM_BINDING) : 0;
-    call->stretches = NULL;
+    call->intervals = NULL;
     call->alone = false;
-    call->crowded = process.crowded;
+    call->contended = process.contended;
     team->busy = true;
 
     struct plan plan = plan_make(team, region);
@@ -112,7 +112,7 @@ __attribute__((noinline)) static struct team *begin_anew(struct runtime *runtime
     call->timed = region->untimed_left == 0 || sampled || claim > team->lending.claimed || team->idle;
     int64_t now_ns = call->timed ? regul_now_ns() : 0;
     bool disturbed = call->timed && claims_call(team, region, claim, plan.trial, now_ns);
-    unsigned notice = team->launch.notice;
+    unsigned epoch = team->launch.epoch;
     enum regul_way way = plan_choose_way(team, region, &plan);
     int64_t overrun_ns = overrun_limit(region, &plan, way);
     if (request > 1 && !monitor_attend(team, overrun_ns) && way == REGUL_WAY_CARRY)
@@ -128,12 +128,12 @@ __attribute__((noinline)) static struct team *begin_anew(struct runtime *runtime
         call->barriers = 0;
     }
     if (call->timed) {
-        if (disturbed || notice != team->launch.notice)
+        if (disturbed || epoch != team->launch.epoch)
             now_ns = regul_now_ns();
-        call->began_ns = region->ledger->open_since_ns = now_ns;
+        call->began_ns = region->stats->open_since_ns = now_ns;
         if (region->observations == 0 && !plan.trial) { /* the call may never end */
-            region->ledger->way = way;
-            region->ledger->cores = way == REGUL_WAY_PARALLEL ? region->full_cores : plan.cores;
+            region->stats->way = way;
+            region->stats->cores = way == REGUL_WAY_PARALLEL ? region->full_cores : plan.cores;
         }
     }
     regul_observe_call(team, code, now_ns);
@@ -246,24 +246,24 @@ __attribute__((noinline)) static void take_in(struct team *team, int cores, bool
 {
     struct call *call = &team->call;
     struct region *region = call->region;
-    struct regul_ledger_region *ledger = region->ledger;
+    struct regul_region_stats *stats = region->stats;
     int64_t call_ns = now_ns - call->began_ns;
     int calls = plan_timings(region, call_ns, now_ns);
     team->ended_ns = now_ns;
-    ledger->open_since_ns = 0;
-    ledger->time_ns += call_ns * calls;
-    ledger->way_ns[call->way] += call_ns * calls;
-    ledger->core_ns += call_ns * calls * cores;
+    stats->open_since_ns = 0;
+    stats->time_ns += call_ns * calls;
+    stats->way_ns[call->way] += call_ns * calls;
+    stats->core_ns += call_ns * calls * cores;
     if (call->way != REGUL_WAY_PARALLEL && !(overran && !call->forced) && !team->runtime->spins)
-        ledger->freed_ns += call_ns * calls * MAX(region->full_cores - cores, 0);
-    if (!call->trial && !call->stretches) {
-        ledger->way = call->way;
-        ledger->cores = cores;
+        stats->freed_ns += call_ns * calls * MAX(region->full_cores - cores, 0);
+    if (!call->trial && !call->intervals) {
+        stats->way = call->way;
+        stats->cores = cores;
     }
 
-    overran &= !call->stretches; /* the stretch's judge answers for that */
+    overran &= !call->intervals; /* the stretch's judge answers for that */
     bool skipped = overran && call->forced;
-    bool ready = !skipped && (regul_judge_add(&region->judge, call_ns, calls, now_ns) || overran);
+    bool ready = !skipped && (regul_tuner_add(&region->tuner, call_ns, calls, now_ns) || overran);
     if (call->sampled || ready || region->observations == 0) {
         struct caller_state caller = caller_save();
         call->repeatable = false;
@@ -271,7 +271,7 @@ __attribute__((noinline)) static void take_in(struct team *team, int cores, bool
             sampling_conclude(team, call_ns);
         pacing_conclude(team, region, ready, overran, now_ns);
         caller_restore(caller);
-        if (region->judge.batch.cold)
+        if (region->tuner.batch.cold)
             region->untimed_left = 0;
     }
 }
@@ -283,7 +283,7 @@ void call_end(struct team *team)
     bool seen = call->state / CALL_NEXT == team->watched_state / CALL_NEXT;
     int64_t seen_at_ns = team->watched_since_ns;
     bool overran = monitor_watch_end(call);
-    if (call->way == REGUL_WAY_TURNS || call->stretches ||
+    if (call->way == REGUL_WAY_TURNS || call->intervals ||
         overran) /* this also waits for the monitor to finish */
         turns_finish(team);
     if (!call->timed && (seen || overran)) { /* it may have been long after all */
@@ -292,11 +292,11 @@ void call_end(struct team *team)
     }
     int64_t now_ns = call->timed ? regul_now_ns() : 0;
     regul_observe_call(team, NULL, now_ns);
-    if (call->stretches || team->launch.midway)
-        stretch_close(team, now_ns);
+    if (call->intervals || team->launch.midway)
+        interval_close(team, now_ns);
     call->repeatable &= !overran;
     int cores = review_threads(team, overran, now_ns);
-    region->ledger->calls[call->way]++;
+    region->stats->calls[call->way]++;
     if (call->timed) {
         take_in(team, cores, overran, now_ns);
     } else {

@@ -8,8 +8,8 @@
 #include <unwind.h>
 
 #include "libregul/base/util.h"
-#include "ompt_tool/loader/elf_object.h"
 #include "ompt_tool/control/process.h"
+#include "ompt_tool/loader/elf_object.h"
 
 #define MOST_FRAMES 32
 #define MAIN_STACK_GAP (128 << 20) /* the kernel maps nothing else this near the main stack's top */
@@ -18,7 +18,7 @@ struct unwinding {
     struct {
         const char *object;
         uint32_t offset;
-    } callers[REGUL_LEDGER_CALLERS];
+    } callers[REGUL_STATS_CALLERS];
     int count, frames;
 };
 
@@ -85,7 +85,7 @@ static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *arg
         unwinding->callers[unwinding->count].object = object.name;
         unwinding->callers[unwinding->count++].offset = offset;
     }
-    bool more = unwinding->count < REGUL_LEDGER_CALLERS && ++unwinding->frames < MOST_FRAMES;
+    bool more = unwinding->count < REGUL_STATS_CALLERS && ++unwinding->frames < MOST_FRAMES;
     return more ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
@@ -93,17 +93,17 @@ static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *arg
 static uint32_t add_object(const char *name)
 {
     if (name[0] == '/')
-        return regul_ledger_add_object(name);
+        return regul_stats_add_object(name);
     char *path = callers_object_path(name);
-    uint32_t link = path ? regul_ledger_add_object(path) : 0;
+    uint32_t link = path ? regul_stats_add_object(path) : 0;
     free(path);
     return link;
 }
 
-void callers_note(struct regul_ledger_region *entry)
+void callers_note(struct regul_region_stats *entry)
 {
     struct unwinding unwinding = {0};
-    if (!regul_ledger_is_file() || !on_own_stack())
+    if (!regul_stats_is_file() || !on_own_stack())
         return;
     _Unwind_Backtrace(take_frame, &unwinding);
     pthread_mutex_lock(&process.lock);

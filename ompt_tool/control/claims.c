@@ -76,24 +76,24 @@ void claims_take_back(struct team *team)
 
 static void describe_locked(struct team *team, const struct region *region)
 {
-    const struct regul_judge *judge = &region->judge;
-    const struct regul_ledger_region *ledger = region->ledger;
-    int claimed = team->lending.claimed, top = judge->ladder.rungs - 1;
-    float speedup = (float)regul_judge_speedup(judge, top, NULL);
+    const struct regul_tuner *tuner = &region->tuner;
+    const struct regul_region_stats *stats = region->stats;
+    int claimed = team->lending.claimed, top = tuner->candidates.levels - 1;
+    float speedup = (float)regul_tuner_speedup(tuner, top, NULL);
     team->claim = (struct regul_claim){
         .cores = claimed,
-        .wanted_cores = ledger->reason == REGUL_WHY_LIMIT ? MAX(region->full_cores, claimed) : claimed,
+        .wanted_cores = stats->reason == REGUL_WHY_LIMIT ? MAX(region->full_cores, claimed) : claimed,
         .full_cores = MAX(MAX(region->full_cores, claimed), team->claim.full_cores),
         .speedup = speedup,
         .memory_bound = speedup > 0.9F && speedup < 0.75F * (float)region->full_cores &&
-                        judge->expected_ns > MEMORY_BOUND_CALL_NS,
+                        tuner->expected_ns > MEMORY_BOUND_CALL_NS,
         .slowdown = region->slowdown,
     };
     struct regul_curve_point *point = team->claim.curve;
-    for (int rung = 1; rung < top && point < team->claim.curve + REGUL_CURVE_POINTS; rung++) {
-        float known = (float)regul_judge_speedup(judge, rung, NULL);
-        if (known > 0 && judge->ladder.cores[rung] < region->full_cores)
-            *point++ = (struct regul_curve_point){judge->ladder.cores[rung], known};
+    for (int level = 1; level < top && point < team->claim.curve + REGUL_CURVE_POINTS; level++) {
+        float known = (float)regul_tuner_speedup(tuner, level, NULL);
+        if (known > 0 && tuner->candidates.cores[level] < region->full_cores)
+            *point++ = (struct regul_curve_point){tuner->candidates.cores[level], known};
     }
     send_locked();
 }
@@ -102,7 +102,7 @@ bool claims_call(struct team *team, const struct region *region, int cores, bool
 {
     /* A region that --cores pins needs no proof that its phase will last. */
     int64_t expected_ns =
-        process.settings.cores && region->observations == 0 ? REGUL_SECOND : region->judge.expected_ns;
+        process.settings.cores && region->observations == 0 ? REGUL_SECOND : region->tuner.expected_ns;
     if (!regul_lending_call(&team->lending, cores, trial, expected_ns, now_ns) && !team->idle &&
         !team->taken_back)
         return false;
@@ -121,18 +121,18 @@ void claims_describe(struct team *team, struct region *region, int64_t now_ns)
     if (!connected || now_ns - team->described_at_ns < DESCRIBE_EVERY_NS)
         return;
     team->described_at_ns = now_ns;
-    const struct regul_ledger_region *ledger = region->ledger;
+    const struct regul_region_stats *stats = region->stats;
     pthread_mutex_lock(&lock);
     describe_locked(team, region);
-    if (now_ns - region->reported_at_ns >= REPORT_EVERY_NS || ledger->cores != region->reported_cores) {
-        struct regul_link_region report = {region->object,  ledger->offset,  0,
-                                           ledger->time_ns, ledger->speedup, ledger->team,
-                                           ledger->cores,   ledger->way,     ledger->reason};
+    if (now_ns - region->reported_at_ns >= REPORT_EVERY_NS || stats->cores != region->reported_cores) {
+        struct regul_link_region report = {region->object, stats->offset,  0,
+                                           stats->time_ns, stats->speedup, stats->team,
+                                           stats->cores,   stats->way,     stats->reason};
         for (int way = 0; way < REGUL_WAY_COUNT; way++)
-            report.calls += ledger->calls[way];
+            report.calls += stats->calls[way];
         regul_link_report(&report);
         region->reported_at_ns = now_ns;
-        region->reported_cores = ledger->cores;
+        region->reported_cores = stats->cores;
     }
     pthread_mutex_unlock(&lock);
 }

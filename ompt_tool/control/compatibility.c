@@ -7,9 +7,9 @@
 
 #include "libregul/base/util.h"
 #include "ompt_tool/control/call.h"
+#include "ompt_tool/control/process.h"
 #include "ompt_tool/interpose/libc.h"
 #include "ompt_tool/loader/loader.h"
-#include "ompt_tool/control/process.h"
 
 /* Going home costs about as much as carry saves over this many calls. After a stall it costs the wait too. */
 #define CALLS_PER_MOVE 50
@@ -140,7 +140,7 @@ static const char *find_carry_obstacle(const struct team *team, const struct reg
         return "regul cannot redirect the functions of its runtime";
     if (team->call.form & FORM_TASK_REDUCTIONS)
         return "it has task reductions";
-    if (!team->master || team->master->seat)
+    if (!team->master || team->master->slot)
         return "a worker of another team starts it";
     return NULL;
 }
@@ -153,7 +153,7 @@ struct compatibility compatibility_check(const struct team *team, const struct r
                                   : spins == SPINS_UNCONTROLLED ? REGUL_WHY_SPINS
                                   : team->pins.refused          ? REGUL_WHY_REFUSED
                                   : process.machine.cpus == 1   ? REGUL_WHY_ONE_CORE
-                                                                : REGUL_WHY_UNJUDGED};
+                                                                : REGUL_WHY_UNDECIDED};
 }
 
 /* A share has the place of its idle worker, so the last real team must have been placed as this one would be.
@@ -179,7 +179,7 @@ void compatibility_report(struct region *region, const char *reason)
     if (region->not_carried == reason || region->turns_only)
         return;
     region->not_carried = reason;
-    snprintf(region->ledger->not_carried, sizeof region->ledger->not_carried, "%s", reason);
+    snprintf(region->stats->not_carried, sizeof region->stats->not_carried, "%s", reason);
 }
 
 static void report_cause(struct region *region, const char *cause)
@@ -189,7 +189,7 @@ static void report_cause(struct region *region, const char *cause)
         return;
     }
     region->not_carried = cause;
-    snprintf(region->ledger->not_carried, sizeof region->ledger->not_carried, "it calls %s", cause);
+    snprintf(region->stats->not_carried, sizeof region->stats->not_carried, "it calls %s", cause);
 }
 
 void compatibility_note_carried(struct region *region, enum carried outcome, const char *cause)

@@ -7,7 +7,7 @@
 
 struct compatibility {
     const char *no_carry;       /* completes "not carried, because ...". NULL if carry is possible */
-    enum regul_reason no_turns; /* REGUL_WHY_UNJUDGED if turns are possible */
+    enum regul_reason no_turns; /* REGUL_WHY_UNDECIDED if turns are possible */
 };
 
 /* What holds for every call of the region. */

@@ -3,14 +3,14 @@
 #include <stdlib.h>
 #include <sys/sysinfo.h>
 
+#include "libregul/base/util.h"
 #include "libregul/config/config.h"
 #include "libregul/policy/contention.h"
 #include "libregul/sys/load.h"
-#include "libregul/base/util.h"
-#include "ompt_tool/control/claims.h"
 #include "ompt_tool/arch/cpu.h"
-#include "ompt_tool/fold/home.h"
+#include "ompt_tool/control/claims.h"
 #include "ompt_tool/control/process.h"
+#include "ompt_tool/fold/home.h"
 #include "ompt_tool/fold/threads.h"
 
 enum pace {
@@ -35,7 +35,7 @@ enum pace {
 static _Atomic enum pace pace;
 static atomic_uint nudges;
 static _Atomic int64_t failed_at_ns;
-static struct regul_crowd crowd;
+static struct regul_contention contention;
 static int online_cpus;
 
 struct watch {
@@ -102,7 +102,7 @@ static bool watch_team(struct team *team, int64_t now_ns)
         team->idle = idle = !active;
         claims_send();
     }
-    if (idle && !process.crowded)
+    if (idle && !process.contended)
         turns_set_roaming(team, false);
     team->watched_idle = idle;
     return active;
@@ -129,30 +129,30 @@ static struct regul_demand demand(void)
     return (struct regul_demand){process.machine.cpus, MIN(widest, process.machine.usable), MAX(awake, 1)};
 }
 
-static void publish_crowd(void)
+static void publish_contention(void)
 {
-    if (process.free_cores != crowd.free_cores) /* every barrier reads this cache line */
-        process.free_cores = crowd.free_cores;
-    if (process.crowded != crowd.crowded)
-        process.crowded = crowd.crowded;
+    if (process.free_cores != contention.free_cores) /* every barrier reads this cache line */
+        process.free_cores = contention.free_cores;
+    if (process.contended != contention.contended)
+        process.contended = contention.contended;
 }
 
 /* A daemon's jobs are runnable too, and give way when asked. */
-static bool glances_count(void)
+static bool run_queue_counts(void)
 {
     return process.machine.cpus >= online_cpus && process.waiting == 0 && process.jobs_running == 0;
 }
 
-void monitor_first_glance(void)
+void monitor_sample_first(void)
 {
     const struct regul_machine *machine = &process.machine;
     online_cpus = get_nprocs();
-    crowd = (struct regul_crowd){0};
+    contention = (struct regul_contention){0};
     int runnable = machine->cpus >= online_cpus ? regul_load_runnable("") : 0;
-    if (glances_count())
-        regul_crowd_glance(&crowd, (struct regul_demand){machine->cpus, machine->usable, 1}, runnable, true,
-                           0);
-    publish_crowd();
+    if (run_queue_counts())
+        regul_contention_add_run_queue(&contention, (struct regul_demand){machine->cpus, machine->usable, 1},
+                                       runnable, true, 0);
+    publish_contention();
 }
 
 static void read_load(struct watch *watch, int64_t now_ns)
@@ -166,7 +166,7 @@ static void read_load(struct watch *watch, int64_t now_ns)
     watch->lent_core_ns = 0;
     if (!regul_load_read(load, "", &machine->allowed, regul_clock_ns(CLOCK_PROCESS_CPUTIME_ID), now_ns))
         return;
-    regul_crowd_reading(&crowd, demand(), load->other_cores - own_jobs_cores, now_ns);
+    regul_contention_add_busy_time(&contention, demand(), load->other_cores - own_jobs_cores, now_ns);
     leave_shared_cpus(watch);
 
     /* What is still busy after the workers have stopped spinning is the program's own threads. */
@@ -203,20 +203,20 @@ static enum pace tick(struct watch *watch, int64_t now_ns, bool *waited_for)
     }
     if (process.waiting > 0)
         watch->lent_core_ns += (double)(now_ns - watch->ticked_at_ns) * claims_lent();
-    watch->ticked_at_ns = process.ledger->seen_ns = now_ns;
+    watch->ticked_at_ns = process.stats->seen_ns = now_ns;
     bool connected = claims_poll(now_ns);
     *waited_for = connected && (process.waiting > 0 || now_ns - watch->began_ns < SLOW_TICK_NS);
-    int runnable = glances_count() ? regul_load_runnable("") : 0;
-    crowd.unsure = false;
+    int runnable = run_queue_counts() ? regul_load_runnable("") : 0;
+    contention.unsure = false;
     if (runnable > 0)
-        regul_crowd_glance(&crowd, demand(), runnable - 1, false, now_ns);
+        regul_contention_add_run_queue(&contention, demand(), runnable - 1, false, now_ns);
     read_load(watch, now_ns);
-    publish_crowd();
+    publish_contention();
     if (now_ns - watch->switch_read_at_ns >= SWITCH_SPAN_NS) {
         watch->switch_read_at_ns = now_ns;
         process.disabled = regul_config_disabled();
     }
-    if (now_ns - watch->urgent_at_ns < 2 * SLOW_TICK_NS || crowd.unsure ||
+    if (now_ns - watch->urgent_at_ns < 2 * SLOW_TICK_NS || contention.unsure ||
         now_ns - watch->began_ns < EARLY_NS)
         return FAST;
     return connected || now_ns - watch->active_at_ns < DORMANT_TICK_NS ? SLOW : DORMANT;

@@ -34,7 +34,7 @@ static inline bool monitor_watch_end(struct call *call)
 }
 
 /* Looks for a crowd before the first region, and before the monitor runs. */
-void monitor_first_glance(void);
+void monitor_sample_first(void);
 
 void monitor_after_fork(void);
 

@@ -12,6 +12,6 @@ void pacing_conclude(struct team *team, struct region *region, bool ready, bool 
 bool pacing_may_fold(const struct team *team, const struct region *region);
 
 /* Starts a new region from what earlier runs have learnt. */
-void pacing_recall(struct team *team, struct region *region);
+void pacing_load_cached(struct team *team, struct region *region);
 
 #endif

@@ -1,10 +1,10 @@
 #include "ompt_tool/control/plan.h"
 
-#include "libregul/sys/topology.h"
 #include "libregul/base/util.h"
+#include "libregul/sys/topology.h"
 #include "ompt_tool/control/compatibility.h"
-#include "ompt_tool/loader/loader.h"
 #include "ompt_tool/control/process.h"
+#include "ompt_tool/loader/loader.h"
 
 /* With more than this between the threads' meetings, turns cost next to nothing and are the safer way. */
 #define LONGEST_CARRIED_NS (5 * REGUL_MS)
@@ -47,10 +47,10 @@ struct plan plan_make(struct team *team, const struct region *region)
         plan.folded = cores < region->full_cores || (cores < request && plan.fold == REGUL_FOLD_CARRY);
         plan.cores = plan.folded ? cores : plan.cores;
     } else if (!region->beyond_limit) {
-        const struct regul_judge *judge = &region->judge;
-        plan.cores = judge->ladder.cores[judge->rung];
-        plan.folded = judge->rung < judge->ladder.rungs - 1;
-        plan.trial = judge->step == REGUL_ON_TRIAL;
+        const struct regul_tuner *tuner = &region->tuner;
+        plan.cores = tuner->candidates.cores[tuner->level];
+        plan.folded = tuner->level < tuner->candidates.levels - 1;
+        plan.trial = tuner->step == REGUL_ON_TRIAL;
         plan.forced = false;
     }
     return plan;
@@ -65,10 +65,10 @@ static const char *prepare_carry(struct team *team, const struct region *region,
         return obstacle;
     /* While other regions still use the workers, they stay awake. */
     if (team->pool_request == 0 || (request != team->pool_request && request > team->pool_size))
-        team_muster(team, request, WAITS_ASLEEP);
+        team_prime_pool(team, request, WAITS_ASLEEP);
     else if (team->spinning && !team->runtime->spins &&
              (plan->forced || team->lending.claimed < region->full_cores))
-        team_muster(team, team->pool_request, WAITS_ASLEEP);
+        team_prime_pool(team, team->pool_request, WAITS_ASLEEP);
     int size = MIN(request, team->pool_size);
     if (size < 2)
         return "the runtime gives it one thread";
@@ -77,14 +77,14 @@ static const char *prepare_carry(struct team *team, const struct region *region,
     turns_survey(team);
     obstacle = carry_prepare(team, size, MIN(plan->cores, size));
     if (obstacle)
-        team_give_notice(team);
+        team_new_epoch(team);
     return obstacle;
 }
 
 static bool try_carry(struct team *team, struct region *region, const struct plan *plan,
                       struct compatibility compatibility)
 {
-    int64_t expected_ns = region->judge.expected_ns;
+    int64_t expected_ns = region->tuner.expected_ns;
     const char *obstacle = compatibility.no_carry;
     if (!obstacle && plan->fold == REGUL_FOLD_TURNS) /* only REGUL_SHUFFLE chooses that call by call */
         return false;
@@ -131,7 +131,7 @@ void plan_place_master(struct team *team, const struct region *region, const str
         team->unfolded_ns = team->ended_ns;
         turns_set_roaming(team, false);
     } else if (team->pins.bound && team->master &&
-               (plan->forced || process.crowded || region->judge.expected_ns > ROAM_AFTER_NS ||
+               (plan->forced || process.contended || region->tuner.expected_ns > ROAM_AFTER_NS ||
                 team->ended_ns - team->unfolded_ns > ROAM_AFTER_NS)) {
         turns_set_roaming(team, true);
     }
@@ -149,7 +149,7 @@ enum waits plan_unfolded_waits(const struct region *region)
     if (process.settings.observe || process.disabled || region->exempt)
         return WAITS_USUAL;
     int cores = region->full_cores, granted = process.granted_cores;
-    if (process.crowded || cores > process.machine.usable || (granted > 0 && cores > granted))
+    if (process.contended || cores > process.machine.usable || (granted > 0 && cores > granted))
         return WAITS_ASLEEP;
     return process.waiting > 0 ? WAITS_LENDING : WAITS_USUAL;
 }
@@ -166,7 +166,7 @@ void plan_ready_threads(struct team *team, struct region *region, const struct p
     int request = region->request;
     if (way == REGUL_WAY_SHRINK) { /* the workers that are left out would go on spinning */
         if (team->spinning && team->pool_request > plan->cores && team->lending.claimed < region->full_cores)
-            team_muster(team, team->pool_request, WAITS_ASLEEP);
+            team_prime_pool(team, team->pool_request, WAITS_ASLEEP);
         request = plan->cores;
     }
     if (request == 1) { /* such a team leaves the pool as it is */
@@ -188,15 +188,15 @@ void plan_ready_threads(struct team *team, struct region *region, const struct p
         if (plan->cores > 1)
             regul_topology_load(&process.machine.allowed);
         turns_prepare(team, plan->cores,
-                      !plan->forced && plan->cores == 1 && region->judge.expected_ns < LONGEST_LOOSE_NS &&
-                          (process.crowded || process.jobs_running > 0));
+                      !plan->forced && plan->cores == 1 && region->tuner.expected_ns < LONGEST_LOOSE_NS &&
+                          (process.contended || process.jobs_running > 0));
     }
     team_set_waits(team, way == REGUL_WAY_TURNS ? WAITS_ASLEEP : plan_unfolded_waits(region));
     bool scatters = asleep && team->spinning && !changed && may_scatter(team, region);
     if (scatters)
         turns_scatter(team, request);
     if (changed || scatters || way == REGUL_WAY_TURNS || team->call.sampled || team->carried_last)
-        team_give_notice(team);
+        team_new_epoch(team);
     team->pool_request = request;
     team->pool_binding = team->call.binding;
     team->carried_last = false;

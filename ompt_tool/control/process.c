@@ -7,20 +7,20 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-#include "libregul/config/config.h"
 #include "libregul/base/dl_error.h"
-#include "libregul/sys/load.h"
 #include "libregul/base/message.h"
-#include "libregul/mem/observer.h"
-#include "libregul/counters/sensor.h"
 #include "libregul/base/util.h"
+#include "libregul/config/config.h"
+#include "libregul/counters/sensor.h"
+#include "libregul/mem/observer.h"
+#include "libregul/sys/load.h"
+#include "ompt_tool/arch/cpu.h"
 #include "ompt_tool/control/claims.h"
 #include "ompt_tool/control/compatibility.h"
-#include "ompt_tool/arch/cpu.h"
-#include "ompt_tool/fold/signals.h"
-#include "ompt_tool/loader/loader.h"
 #include "ompt_tool/control/monitor.h"
+#include "ompt_tool/fold/signals.h"
 #include "ompt_tool/fold/team.h"
+#include "ompt_tool/loader/loader.h"
 
 #define USUAL_FORK_NS 1000
 
@@ -41,11 +41,11 @@ void caller_restore(struct caller_state state)
 
 void process_note(const char *format, ...)
 {
-    if (!process.ledger || process.ledger->note[0])
+    if (!process.stats || process.stats->note[0])
         return;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(process.ledger->note, sizeof process.ledger->note, format, arguments);
+    vsnprintf(process.stats->note, sizeof process.stats->note, format, arguments);
     va_end(arguments);
 }
 
@@ -58,7 +58,7 @@ static void after_fork_in_child(void)
     monitor_after_fork();
     claims_after_fork();
     region_after_fork();
-    process.crowded = false;
+    process.contended = false;
     process.surveyed_generation = 0;
     if (process.state != PROCESS_OFF)
         process.state = PROCESS_FRESH;
@@ -120,17 +120,17 @@ static bool start(void)
     static bool configured;
     REGUL_SPARE_DL_ERROR;
     if (getauxval(AT_SECURE) || (!configured && !prepare_for_fork()) ||
-        !(process.ledger = regul_ledger_open()) || !(configured = configured || configure()))
+        !(process.stats = regul_stats_open()) || !(configured = configured || configure()))
         return false;
     if (regul_machine_read(&process.machine) < 0) {
         process_note("the machine has more than %d CPUs", CPU_SETSIZE);
         return false;
     }
     regul_load_open("");
-    process.ledger->usable_cores = process.machine.usable;
+    process.stats->usable_cores = process.machine.usable;
     process.disabled = regul_config_disabled();
     claims_poll(regul_now_ns());
-    monitor_first_glance();
+    monitor_sample_first();
     process.times_every_call = &regul_observer_1;
     return true;
 }
@@ -157,7 +157,7 @@ void process_add_cpus(const cpu_set_t *cpus)
         struct caller_state caller = caller_save();
         regul_machine_count(&machine);
         process.machine = machine;
-        process.ledger->usable_cores = machine.usable;
+        process.stats->usable_cores = machine.usable;
         caller_restore(caller);
     }
     pthread_mutex_unlock(&process.lock);

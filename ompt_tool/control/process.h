@@ -6,9 +6,9 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "libregul/sys/machine.h"
-#include "libregul/policy/model.h"
 #include "libregul/config/settings.h"
+#include "libregul/policy/model.h"
+#include "libregul/sys/machine.h"
 #include "ompt_tool/loader/runtime.h"
 
 enum process_state {
@@ -26,14 +26,14 @@ struct process {
     double fork_ns;
     bool times_every_call; /* for a profiler */
     uint64_t shuffle_seed; /* REGUL_SHUFFLE, or 0 */
-    struct regul_ledger_process *ledger;
+    struct regul_process_stats *stats;
     pthread_mutex_t lock; /* for the ledger and the survey */
 
     atomic_uint surveyed_generation;
     atomic_bool other_tool;
 
     /* The monitor writes these. */
-    atomic_bool crowded, disabled;
+    atomic_bool contended, disabled;
     atomic_int free_cores, waiting, granted_cores, jobs_running;
     _Atomic double daemon_max_slowdown_percent;
 };

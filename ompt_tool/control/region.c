@@ -2,12 +2,12 @@
 
 #include <stdlib.h>
 
-#include "libregul/config/config.h"
 #include "libregul/base/util.h"
-#include "ompt_tool/control/callers.h"
-#include "ompt_tool/loader/loader.h"
-#include "ompt_tool/control/process.h"
+#include "libregul/config/config.h"
 #include "ompt_tool/control/barrier_interval.h"
+#include "ompt_tool/control/callers.h"
+#include "ompt_tool/control/process.h"
+#include "ompt_tool/loader/loader.h"
 
 static atomic_int region_count;
 
@@ -42,56 +42,55 @@ static struct region *create(const void *code, int request, enum regul_runtime_k
         region->object = last_object.path;
         region->exempt = regul_config_exempt_region(region->object, offset);
     }
-    region->ledger = regul_ledger_add(region->object, offset);
+    region->stats = regul_stats_add(region->object, offset);
     pthread_mutex_unlock(&process.lock);
-    if (!region->ledger) {
+    if (!region->stats) {
         free(region);
         return NULL;
     }
     region->full_cores = (short)MIN(request, process.machine.cpus);
-    regul_judge_init(&region->judge, request, process.machine.cpus);
-    region->ledger->team = request;
-    region->ledger->cores = region->ledger->full_cores = region->full_cores;
-    region->ledger->runtime = runtime;
+    regul_tuner_init(&region->tuner, request, process.machine.cpus);
+    region->stats->team = request;
+    region->stats->cores = region->stats->full_cores = region->full_cores;
+    region->stats->runtime = runtime;
     if (named)
-        callers_note(region->ledger);
+        callers_note(region->stats);
     region_count++;
     return region;
 }
 
-struct region *region_stretches(struct region *region)
+struct region *region_intervals(struct region *region)
 {
-    if (!region->stretches && (region->stretches = malloc(sizeof *region))) {
-        *region->stretches = (struct region){.request = region->request,
-                                             .ledger = region->ledger,
+    if (!region->intervals && (region->intervals = malloc(sizeof *region))) {
+        *region->intervals = (struct region){.request = region->request,
+                                             .stats = region->stats,
                                              .full_cores = region->full_cores,
                                              .turns_only = true,
-                                             .barriers = STRETCH_BARRIERS - 1,
+                                             .barriers = INTERVAL_BARRIERS - 1,
                                              .object = region->object};
-        regul_judge_init(&region->stretches->judge, region->full_cores, process.machine.cpus);
+        regul_tuner_init(&region->intervals->tuner, region->full_cores, process.machine.cpus);
     }
-    return region->stretches;
+    return region->intervals;
 }
 
 static void destroy(struct region *region)
 {
     for (struct region *next; region; region = next) {
-        next = region->stretches;
-        regul_judge_free(&region->judge);
+        next = region->intervals;
+        regul_tuner_free(&region->tuner);
         free(region);
     }
 }
 
 void region_set_cpus(struct region *region, int cpus)
 {
-    destroy(region->stretches);
-    region->stretches = NULL;
-    regul_judge_free(&region->judge);
-    regul_judge_init(&region->judge, region->request, cpus);
-    region->ledger->cores = region->ledger->full_cores = region->full_cores =
-        (short)MIN(region->request, cpus);
-    region->alone_behaviour = NULL;
-    region->recalled = false;
+    destroy(region->intervals);
+    region->intervals = NULL;
+    regul_tuner_free(&region->tuner);
+    regul_tuner_init(&region->tuner, region->request, cpus);
+    region->stats->cores = region->stats->full_cores = region->full_cores = (short)MIN(region->request, cpus);
+    region->alone_workload = NULL;
+    region->cache_read = false;
 }
 
 static struct region **slot_of(const struct region_table *table, const void *code, int request)

@@ -2,9 +2,9 @@
 #ifndef REGUL_TOOL_CONTROL_REGION_H
 #define REGUL_TOOL_CONTROL_REGION_H
 
+#include "libregul/policy/model.h"
 #include "libregul/policy/tuner.h"
 #include "libregul/store/region_stats.h"
-#include "libregul/policy/model.h"
 
 /* In one process. The regions beyond share one record, and are folded only by --cores. */
 #define MAX_REGIONS 4096
@@ -13,7 +13,7 @@ struct region {
     const void *code;
     int request;
     unsigned generation; /* of the loaded objects, when its own was last seen */
-    struct regul_ledger_region *ledger;
+    struct regul_region_stats *stats;
     short full_cores;
     bool exempt, beyond_limit;
     bool turns_only; /* it stands for the stretches of another */
@@ -28,18 +28,18 @@ struct region {
     int untimed, untimed_left, dense_timings;
     int64_t ended_ns;
 
-    bool recalled;
-    int recalled_folding;     /* how it could be folded then, which is part of its key in the cache */
+    bool cache_read;
+    int cached_folding;       /* how it could be folded then, which is part of its key in the cache */
     int barriers;             /* in its last call */
-    struct region *stretches; /* between its barriers, once a call has lasted long. They share its ledger */
-    struct regul_judge judge;
+    struct region *intervals; /* between its barriers, once a call has lasted long. They share its ledger */
+    struct regul_tuner tuner;
     struct regul_model_view view;
     unsigned observations;
 
     /* A call's time with no job beside it, and the choice that it holds for. */
     float alone_ns, slowdown;
-    const struct regul_behaviour *alone_behaviour;
-    int alone_rung;
+    const struct regul_workload_class *alone_workload;
+    int alone_level;
 
     uint64_t identity;
     const char *object; /* its path */
@@ -67,7 +67,7 @@ static inline struct region *region_find(struct region_table *table, const void 
 }
 
 /* Returns NULL only if there is no memory. */
-struct region *region_stretches(struct region *region);
+struct region *region_intervals(struct region *region);
 
 /* The process has turned out to have more CPUs. What was learnt about the region is dropped. */
 void region_set_cpus(struct region *region, int cpus);

@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-#include "libregul/counters/sensor.h"
 #include "libregul/base/util.h"
+#include "libregul/counters/sensor.h"
 #include "ompt_tool/control/compatibility.h"
+#include "ompt_tool/control/process.h"
 #include "ompt_tool/loader/elf_object.h"
 #include "ompt_tool/loader/loader.h"
-#include "ompt_tool/control/process.h"
 
 /* Reading the CPU clock is a system call, which would outweigh a shorter share. */
 #define SHORT_CALL_NS (50 * REGUL_US)
@@ -21,51 +21,51 @@ static _Thread_local struct waits_seen {
 } waits;
 
 /* CPU time leaves out the turns of other shares and programs, during which no event is counted either. */
-static int64_t share_clock_ns(const struct seat *seat)
+static int64_t share_clock_ns(const struct thread_slot *slot)
 {
-    int64_t expected_ns = seat->team->call.region->judge.expected_ns;
+    int64_t expected_ns = slot->team->call.region->tuner.expected_ns;
     return regul_clock_ns(expected_ns > 0 && expected_ns < SHORT_CALL_NS ? CLOCK_MONOTONIC
                                                                          : CLOCK_THREAD_CPUTIME_ID);
 }
 
-void sampling_start(struct seat *seat)
+void sampling_start(struct thread_slot *slot)
 {
     struct caller_state caller = caller_save();
-    seat->sampled = true;
+    slot->sampled = true;
     regul_sensor_start();
     caller_restore(caller);
     waits = (struct waits_seen){0};
-    seat->began_ns = share_clock_ns(seat);
+    slot->began_ns = share_clock_ns(slot);
 }
 
 bool sampling_pause(void)
 {
     if (waits.began_ns || ++waits.count > MOST_TIMED_WAITS)
         return false;
-    waits.began_ns = share_clock_ns(self.seat);
+    waits.began_ns = share_clock_ns(self.slot);
     return true;
 }
 
 void sampling_resume(void)
 {
-    int64_t now_ns = share_clock_ns(self.seat);
+    int64_t now_ns = share_clock_ns(self.slot);
     waits.waited_ns += now_ns - waits.began_ns;
     waits.began_ns = 0;
-    waits.within_ns = now_ns - self.seat->began_ns;
+    waits.within_ns = now_ns - self.slot->began_ns;
 }
 
-void sampling_stop(struct seat *seat)
+void sampling_stop(struct thread_slot *slot)
 {
-    int64_t elapsed_ns = share_clock_ns(seat) - seat->began_ns, waited_ns = waits.waited_ns;
+    int64_t elapsed_ns = share_clock_ns(slot) - slot->began_ns, waited_ns = waits.waited_ns;
     if (waits.count > MOST_TIMED_WAITS)
         waited_ns = (int64_t)((__int128)elapsed_ns * waited_ns / MAX(waits.within_ns, 1));
-    seat->busy_ns += elapsed_ns - waited_ns;
+    slot->busy_ns += elapsed_ns - waited_ns;
     struct caller_state caller = caller_save();
     int64_t events = regul_sensor_stop();
     caller_restore(caller);
-    seat->events += MAX(events, 0);
-    seat->uncounted |= events < 0;
-    seat->sampled = false;
+    slot->events += MAX(events, 0);
+    slot->uncounted |= events < 0;
+    slot->sampled = false;
 }
 
 static int creates_tasks(struct dl_phdr_info *info, size_t size, void *unused)
@@ -99,33 +99,33 @@ static bool program_has_tasks(void)
 void sampling_conclude(struct team *team, int64_t call_ns)
 {
     struct region *region = team->call.region;
-    struct regul_judge *judge = &region->judge;
+    struct regul_tuner *tuner = &region->tuner;
     bool carried = team->call.way == REGUL_WAY_CARRY, whole = true;
     struct regul_model_sample sample = {.wall_ns = call_ns,
                                         .team = carried ? team->carry.size : team->call.size,
                                         .cores = team->call.cores,
                                         .full_cores = region->full_cores};
-    for (int number = 0; number < team->seat_count; number++) {
-        struct seat *seat = team->seats[number];
-        sample.events += seat->events;
-        sample.busy_ns += seat->busy_ns;
-        sample.longest_ns = MAX(sample.longest_ns, seat->busy_ns);
-        whole &= !seat->uncounted;
-        seat->events = seat->busy_ns = seat->uncounted = 0;
+    for (int number = 0; number < team->slot_count; number++) {
+        struct thread_slot *slot = team->slots[number];
+        sample.events += slot->events;
+        sample.busy_ns += slot->busy_ns;
+        sample.longest_ns = MAX(sample.longest_ns, slot->busy_ns);
+        whole &= !slot->uncounted;
+        slot->events = slot->busy_ns = slot->uncounted = 0;
     }
     region->sample_due = false;
     if (!whole || program_has_tasks() || !regul_model_observe(process.model, &region->view, &sample))
         return;
 
     bool carries = !compatibility_check(team, region).no_carry && region->banned_calls == 0;
-    float speedups[REGUL_MAX_RUNGS];
+    float speedups[REGUL_MAX_LEVELS];
     double error = 0;
-    for (int rung = 0; rung < judge->ladder.rungs; rung++) {
+    for (int level = 0; level < tuner->candidates.levels; level++) {
         struct regul_prediction prediction =
-            regul_model_predict(process.model, &region->view, judge->ladder.cores[rung],
+            regul_model_predict(process.model, &region->view, tuner->candidates.cores[level],
                                 carries ? REGUL_WAY_CARRY : REGUL_WAY_TURNS);
-        speedups[rung] = (float)prediction.speedup;
+        speedups[level] = (float)prediction.speedup;
         error = MAX(error, prediction.error);
     }
-    regul_judge_predicted(judge, speedups, error);
+    regul_tuner_predicted(tuner, speedups, error);
 }

@@ -2,17 +2,17 @@
 
 #include "libregul/policy/savings.h"
 
-void savings_conclude(const struct team *team, struct region *region, const struct regul_situation *situation,
-                      bool overran)
+void savings_conclude(const struct team *team, struct region *region,
+                      const struct regul_policy_inputs *inputs, bool overran)
 {
     const struct call *call = &team->call;
-    const struct regul_judge before = region->judge;
-    regul_judge_conclude(&region->judge, situation, overran);
-    bool interval = call->stretches == region;
-    if (call->stretches && !interval)
+    const struct regul_tuner before = region->tuner;
+    regul_tuner_conclude(&region->tuner, inputs, overran);
+    bool interval = call->intervals == region;
+    if (call->intervals && !interval)
         return; /* the call's intervals have been counted */
-    bool folded = before.rung < before.ladder.rungs - 1 && (interval || call->way != REGUL_WAY_PARALLEL);
-    regul_savings_count(
-        &region->ledger->savings,
-        &(struct regul_observation){&before, &region->judge, situation, folded, overran, interval});
+    bool folded =
+        before.level < before.candidates.levels - 1 && (interval || call->way != REGUL_WAY_PARALLEL);
+    regul_savings_count(&region->stats->savings, &(struct regul_observation){&before, &region->tuner, inputs,
+                                                                             folded, overran, interval});
 }

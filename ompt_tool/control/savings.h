@@ -4,8 +4,8 @@
 
 #include "ompt_tool/fold/team.h"
 
-/* Does what regul_judge_conclude does for the region's judge, and counts the observation that it ends. */
-void savings_conclude(const struct team *team, struct region *region, const struct regul_situation *situation,
-                      bool overran);
+/* Does what regul_tuner_conclude does for the region's judge, and counts the observation that it ends. */
+void savings_conclude(const struct team *team, struct region *region,
+                      const struct regul_policy_inputs *inputs, bool overran);
 
 #endif

@@ -4,9 +4,9 @@
 
 #include "libregul/base/util.h"
 #include "ompt_tool/arch/cpu.h"
+#include "ompt_tool/control/sampling.h"
 #include "ompt_tool/fold/carrier.h"
 #include "ompt_tool/fold/home.h"
-#include "ompt_tool/control/sampling.h"
 #include "ompt_tool/fold/team.h"
 #include "ompt_tool/fold/threads.h"
 
@@ -30,42 +30,42 @@ ALWAYS_INLINE void enter_share(struct team *team, struct share *share)
 
 static void *fiber_main(void *argument)
 {
-    struct seat *seat = argument;
-    struct fiber *fiber = &seat->fiber;
+    struct thread_slot *slot = argument;
+    struct fiber *fiber = &slot->fiber;
     fiber->begun = true;
-    enter_share(seat->team, &fiber->share);
-    seat->team->carry.body(seat->team, &fiber->share);
+    enter_share(slot->team, &fiber->share);
+    slot->team->carry.body(slot->team, &fiber->share);
     self.share = NULL;
     fiber->begun = false;
     return fiber->carrier_context;
 }
 
-void carry_enter_fiber(struct seat *seat)
+void carry_enter_fiber(struct thread_slot *slot)
 {
-    struct fiber *fiber = &seat->fiber;
+    struct fiber *fiber = &slot->fiber;
     if (fiber->begun)
         cpu_switch(&fiber->carrier_context, fiber->context);
     else
-        cpu_start(&fiber->carrier_context, fiber->stack_top, fiber_main, seat);
+        cpu_start(&fiber->carrier_context, fiber->stack_top, fiber_main, slot);
 }
 
 /* On its worker's own stack, a share is within the bounds that interpreters and collectors check. */
-__attribute__((cold)) static void find_stack(struct seat *seat)
+__attribute__((cold)) static void find_stack(struct thread_slot *slot)
 {
-    struct fiber *fiber = &seat->fiber;
+    struct fiber *fiber = &slot->fiber;
     int saved_errno = errno;
     pthread_attr_t attributes;
     void *bottom = NULL;
     size_t size = 0;
-    if (pthread_getattr_np(seat->entry->thread, &attributes) == 0) {
+    if (pthread_getattr_np(slot->entry->thread, &attributes) == 0) {
         pthread_attr_getstack(&attributes, &bottom, &size);
         pthread_attr_destroy(&attributes);
     }
-    char *top = cpu_stack_below(seat->frame, IDLE_WORKER_STACK_BYTES);
+    char *top = cpu_stack_below(slot->frame, IDLE_WORKER_STACK_BYTES);
     bool usable = size >= LEAST_STACK_BYTES && (uintptr_t)top - (uintptr_t)bottom < size;
     fiber->stack_bottom = usable ? bottom : NULL;
     fiber->stack_top = usable ? top : NULL;
-    fiber->stack_for = seat->tid;
+    fiber->stack_for = slot->tid;
     errno = saved_errno;
 }
 
@@ -77,21 +77,21 @@ static int block_start(int size, int carriers, int carrier)
 const char *carry_prepare(struct team *team, int size, int carriers)
 {
     for (int number = 0; number < size; number++) {
-        struct seat *seat = team->seats[number];
-        const struct thread_entry *entry = team_seat_entry(seat);
-        if (!entry || (number > 0 && entry->seat != seat))
+        struct thread_slot *slot = team->slots[number];
+        const struct thread_entry *entry = team_slot_entry(slot);
+        if (!entry || (number > 0 && entry->slot != slot))
             return "its threads have ended since the last call, or are too many to keep track of";
-        if (number > 0 && seat->fiber.stack_for != seat->tid)
-            find_stack(seat);
-        if (number > 0 && !seat->fiber.stack_top)
+        if (number > 0 && slot->fiber.stack_for != slot->tid)
+            find_stack(slot);
+        if (number > 0 && !slot->fiber.stack_top)
             return "its threads have stacks of under 512 KiB";
     }
     if (size < team->pool_size && !team_memory_reserve(team))
         return "its team is smaller than the last, and the runtime has an allocator of its own";
-    if (!carrier_prepare(&team->seats[0]->entry->carrier))
+    if (!carrier_prepare(&team->slots[0]->entry->carrier))
         return "the thread that starts it blocks SIGSYS";
     for (int carrier = 1; carrier < carriers; carrier++)
-        if (!helper_start(&team->seats[block_start(size, carriers, carrier)]->fiber.helper, team))
+        if (!helper_start(&team->slots[block_start(size, carriers, carrier)]->fiber.helper, team))
             return "regul could not start a thread";
     atomic_store_explicit(&team->carry.size, size, memory_order_relaxed);
     atomic_store_explicit(&team->carry.carriers, carriers, memory_order_relaxed);
@@ -100,29 +100,29 @@ const char *carry_prepare(struct team *team, int size, int carriers)
 }
 
 /* Nothing between the two changes of the thread pointer may touch thread-local data. */
-ALWAYS_INLINE void resume(struct thread_entry *entry, struct seat *seat)
+ALWAYS_INLINE void resume(struct thread_entry *entry, struct thread_slot *slot)
 {
-    uint64_t own_mode = cpu_fp_mode(), mode = seat->fp_mode;
-    atomic_store_explicit(&seat->fiber.carrier, entry, memory_order_relaxed);
+    uint64_t own_mode = cpu_fp_mode(), mode = slot->fp_mode;
+    atomic_store_explicit(&slot->fiber.carrier, entry, memory_order_relaxed);
     cpu_change_fp_mode(own_mode, mode);
-    cpu_set_thread_pointer(seat->thread_pointer);
+    cpu_set_thread_pointer(slot->thread_pointer);
     entry->carrier.in_fault_handler = entry->carrier.fault_repeats = false;
     carrier_trap_calls(&entry->carrier, true);
-    carry_enter_fiber(seat);
+    carry_enter_fiber(slot);
     carrier_trap_calls(&entry->carrier, false);
     cpu_set_thread_pointer(entry->thread_pointer);
-    seat->fp_mode = cpu_fp_mode();
-    seat->fp_carried |= seat->fp_mode != mode;
-    cpu_change_fp_mode(seat->fp_mode, own_mode);
+    slot->fp_mode = cpu_fp_mode();
+    slot->fp_carried |= slot->fp_mode != mode;
+    cpu_change_fp_mode(slot->fp_mode, own_mode);
 }
 
-__attribute__((noinline)) static void resume_with_tiles(struct thread_entry *entry, struct seat *seat)
+__attribute__((noinline)) static void resume_with_tiles(struct thread_entry *entry, struct thread_slot *slot)
 {
     struct cpu_tiles own = {0};
     cpu_save_tiles(&own);
-    cpu_load_tiles(&seat->tiles);
-    resume(entry, seat);
-    seat->fp_carried |= cpu_save_tiles(&seat->tiles);
+    cpu_load_tiles(&slot->tiles);
+    resume(entry, slot);
+    slot->fp_carried |= cpu_save_tiles(&slot->tiles);
     cpu_load_tiles(&own);
 }
 
@@ -169,22 +169,22 @@ ALWAYS_INLINE bool arrive(struct carry *carry, unsigned phase, struct arrivals a
 }
 
 /* Runs one share up to its next barrier. Returns false if it has to go home instead. */
-ALWAYS_INLINE bool run_share(struct team *team, struct thread_entry *entry, struct seat *seat)
+ALWAYS_INLINE bool run_share(struct team *team, struct thread_entry *entry, struct thread_slot *slot)
 {
-    struct fiber *fiber = &seat->fiber;
+    struct fiber *fiber = &slot->fiber;
     /* Taking the turn came before this load, against the two steps of a signal handler on the worker. */
     if (fiber->handlers > 0 || atomic_load_explicit(&team->carry.going_home, memory_order_relaxed) ||
         !carrier_prepare(&entry->carrier))
         return false;
     if (team->carry.sampled)
-        sampling_start(seat);
+        sampling_start(slot);
     fiber->wants_home = false;
     if (cpu_has_tiles)
-        resume_with_tiles(entry, seat);
+        resume_with_tiles(entry, slot);
     else
-        resume(entry, seat);
-    if (seat->sampled)
-        sampling_stop(seat);
+        resume(entry, slot);
+    if (slot->sampled)
+        sampling_stop(slot);
     return !fiber->wants_home;
 }
 
@@ -193,12 +193,12 @@ ALWAYS_INLINE struct arrivals run_shares(struct team *team, unsigned phase, int 
 {
     struct thread_entry *entry = own_entry;
     for (int number = first; number < end; number++) {
-        struct seat *seat = team->seats[number];
-        struct fiber *fiber = &seat->fiber;
+        struct thread_slot *slot = team->slots[number];
+        struct fiber *fiber = &slot->fiber;
         unsigned expected = phase;
-        entry->carrier.borrowed = seat;
+        entry->carrier.borrowed = slot;
         bool taken = atomic_compare_exchange_strong(&fiber->turn, &expected, TURN_RUNNING);
-        bool arrived = taken && run_share(team, entry, seat);
+        bool arrived = taken && run_share(team, entry, slot);
         if (arrived)
             arrivals = (struct arrivals){arrivals.count + 1, !fiber->begun};
         if (taken)
@@ -242,12 +242,12 @@ void carry_serve(struct team *team, unsigned serial, int first, int end)
 ALWAYS_INLINE bool master_barrier(struct team *team, bool finished)
 {
     struct carry *carry = &team->carry;
-    struct seat *seat = team->seats[0];
-    carrier_trap_calls(&seat->entry->carrier, false);
-    seat->entry->carrier.in_own_share = false;
+    struct thread_slot *slot = team->slots[0];
+    carrier_trap_calls(&slot->entry->carrier, false);
+    slot->entry->carrier.in_own_share = false;
     unsigned phase = atomic_load_explicit(&carry->phase, memory_order_acquire);
-    if (seat->sampled)
-        sampling_stop(seat);
+    if (slot->sampled)
+        sampling_stop(slot);
     if (phase % 2 == 0)
         return false;
     if (arrive(carry, phase, run_shares(team, phase, 1, carry->own_end, (struct arrivals){1, finished})))
@@ -259,16 +259,16 @@ ALWAYS_INLINE bool master_barrier(struct team *team, bool finished)
 /* The system calls of share 0 are trapped too, so that it cannot block SIGSYS unnoticed. */
 ALWAYS_INLINE void resume_master(struct team *team)
 {
-    struct seat *seat = team->seats[0];
+    struct thread_slot *slot = team->slots[0];
     if (team->carry.sampled)
-        sampling_start(seat);
-    seat->entry->carrier.in_own_share = true;
-    carrier_trap_calls(&seat->entry->carrier, sigsys_unblocked);
+        sampling_start(slot);
+    slot->entry->carrier.in_own_share = true;
+    carrier_trap_calls(&slot->entry->carrier, sigsys_unblocked);
 }
 
 bool carry_barrier(struct team *team, int number)
 {
-    struct fiber *fiber = &team->seats[number]->fiber;
+    struct fiber *fiber = &team->slots[number]->fiber;
     if (number == 0) {
         bool passed = master_barrier(team, false);
         if (passed)
@@ -307,20 +307,20 @@ void carry_begin(struct team *team, void (*body)(struct team *, struct share *),
 
     bool inherit = inherits_fp_mode(team);
     if (inherit)
-        team->seats[0]->fp_mode = cpu_fp_mode();
+        team->slots[0]->fp_mode = cpu_fp_mode();
     for (int number = 1; number < size; number++) {
         if (inherit)
-            team->seats[number]->fp_mode = team->seats[0]->fp_mode & ~CPU_FP_FLAGS;
+            team->slots[number]->fp_mode = team->slots[0]->fp_mode & ~CPU_FP_FLAGS;
         /* Releases the call's set-up to whichever thread takes the share. */
-        atomic_store_explicit(&team->seats[number]->fiber.turn, phase, memory_order_release);
+        atomic_store_explicit(&team->slots[number]->fiber.turn, phase, memory_order_release);
     }
     atomic_store_explicit(&carry->open_serial, serial, memory_order_release);
     for (int carrier = 1; carrier < carriers; carrier++) {
         int first = block_start(size, carriers, carrier);
-        helper_assign(&team->seats[first]->fiber.helper, serial, first,
+        helper_assign(&team->slots[first]->fiber.helper, serial, first,
                       block_start(size, carriers, carrier + 1));
     }
-    enter_share(team, &team->seats[0]->fiber.share);
+    enter_share(team, &team->slots[0]->fiber.share);
     resume_master(team);
 }
 
@@ -331,12 +331,12 @@ void carry_end(struct team *team)
         home_end_team(team);
     if (inherits_fp_mode(team)) {
         uint64_t mode = cpu_fp_mode();
-        cpu_change_fp_mode(mode, (team->seats[0]->fp_mode & ~CPU_FP_FLAGS) | (mode & CPU_FP_FLAGS));
+        cpu_change_fp_mode(mode, (team->slots[0]->fp_mode & ~CPU_FP_FLAGS) | (mode & CPU_FP_FLAGS));
     }
 }
 
 void carry_dismiss(struct team *team)
 {
-    for (int number = 1; number < team->seat_count; number++)
-        helper_stop(&team->seats[number]->fiber.helper);
+    for (int number = 1; number < team->slot_count; number++)
+        helper_stop(&team->slots[number]->fiber.helper);
 }

@@ -71,7 +71,7 @@ void carry_end(struct team *team);
 bool carry_barrier(struct team *team, int number);
 
 /* Starts or resumes the seat's share, and returns when it stops. The caller has its thread pointer. */
-void carry_enter_fiber(struct seat *seat);
+void carry_enter_fiber(struct thread_slot *slot);
 
 /* A helper's work: runs the shares from first to before end, until the call with that serial is over. */
 void carry_serve(struct team *team, unsigned serial, int first, int end);

@@ -4,28 +4,28 @@
 #include <stdlib.h>
 
 #include "libregul/base/util.h"
-#include "ompt_tool/arch/syscall.h"
 #include "ompt_tool/arch/cpu.h"
+#include "ompt_tool/arch/syscall.h"
 #include "ompt_tool/fold/carrier.h"
-#include "ompt_tool/fold/team_memory.h"
-#include "ompt_tool/fold/trap.h"
 #include "ompt_tool/fold/team.h"
+#include "ompt_tool/fold/team_memory.h"
 #include "ompt_tool/fold/threads.h"
+#include "ompt_tool/fold/trap.h"
 
 #define PREEMPT_AFTER_NS REGUL_MS
 #define FRAME_BYTES 1024 /* more than a small function and cpu_start keep on the stack */
 
 /* Returns the turn that the share had. A share that goes on running elsewhere may be waiting for a task that
  * only its carrier's own share is free to run, so it is preempted. */
-static unsigned take_share(struct seat *seat)
+static unsigned take_share(struct thread_slot *slot)
 {
-    atomic_uint *turn = &seat->fiber.turn;
+    atomic_uint *turn = &slot->fiber.turn;
     for (bool waited = false;; waited = true) {
         unsigned found = *turn;
         if (found != TURN_RUNNING && atomic_compare_exchange_strong(turn, &found, TURN_HOME))
             return found;
         if (waited)
-            trap_preempt(seat);
+            trap_preempt(slot);
         futex_wait(turn, TURN_RUNNING, PREEMPT_AFTER_NS);
     }
 }
@@ -35,15 +35,15 @@ static unsigned take_share(struct seat *seat)
 static void run_own_share(void *argument)
 {
     struct team *team = argument;
-    struct seat *seat = team->seats[RUNTIME_ASK(team->runtime, omp_get_thread_num)];
-    struct fiber *fiber = &seat->fiber;
-    if (seat == team->seats[0])
+    struct thread_slot *slot = team->slots[RUNTIME_ASK(team->runtime, omp_get_thread_num)];
+    struct fiber *fiber = &slot->fiber;
+    if (slot == team->slots[0])
         cpu_switch(&fiber->context, team->carry.fork_context);
-    fiber->arrived = take_share(seat) == team->carry.last_phase + 2;
-    team_load_fp_state(seat);
+    fiber->arrived = take_share(slot) == team->carry.last_phase + 2;
+    team_load_fp_state(slot);
     if (fiber->begun || !fiber->arrived)
-        carry_enter_fiber(seat);
-    team_save_fp_state(seat);
+        carry_enter_fiber(slot);
+    team_save_fp_state(slot);
     fiber->turn = TURN_CLAIMED;
 }
 
@@ -75,7 +75,7 @@ void home_start_team(struct team *team, unsigned phase)
         return;
     carry->going_home = true;
     void *own_pointer = cpu_thread_pointer();
-    cpu_set_thread_pointer(team->seats[0]->thread_pointer);
+    cpu_set_thread_pointer(team->slots[0]->thread_pointer);
     fork_as_master(team);
     cpu_set_thread_pointer(own_pointer);
     carry->phase = phase + 1;
@@ -90,7 +90,7 @@ void home_rescue(struct team *team)
         return;
     for (int number = 1; number < carry->size; number++) {
         unsigned expected = phase;
-        if (atomic_compare_exchange_strong(&team->seats[number]->fiber.turn, &expected, TURN_CLAIMED)) {
+        if (atomic_compare_exchange_strong(&team->slots[number]->fiber.turn, &expected, TURN_CLAIMED)) {
             home_start_team(team, phase);
             return;
         }
@@ -108,7 +108,7 @@ void home_end_team(struct team *team)
     if (carry->size != team->pool_size)
         team->pool_request = team->pool_size = carry->size;
     team->spinning = team->waits != WAITS_ASLEEP;
-    team->seats[0]->uncounted = carry->sampled;
+    team->slots[0]->uncounted = carry->sampled;
     carry->went_home = true;
     carry->serial++;
     carry->going_home = false;
@@ -117,20 +117,20 @@ void home_end_team(struct team *team)
 
 /* An idle worker sees its share's thread-local data too, in the runtime and in signal handlers. A handler
  * of a fault stays where it is, since the kernel has blocked the signal on that thread. */
-struct seat *home_borrowed_seat(void)
+struct thread_slot *home_borrowed_slot(void)
 {
-    struct seat *seat = self.share ? self.share->seat : NULL;
-    const struct thread_entry *entry = seat ? seat->fiber.carrier : NULL;
-    return entry && entry->carrier.borrowed == seat && !entry->carrier.in_fault_handler &&
+    struct thread_slot *slot = self.share ? self.share->slot : NULL;
+    const struct thread_entry *entry = slot ? slot->fiber.carrier : NULL;
+    return entry && entry->carrier.borrowed == slot && !entry->carrier.in_fault_handler &&
                    entry->tid == RAW_SYSCALL(SYS_gettid, 0)
-               ? seat
+               ? slot
                : NULL;
 }
 
 pid_t home_thread_id(void)
 {
-    const struct seat *seat = home_borrowed_seat();
-    return seat ? seat->tid : (pid_t)RAW_SYSCALL(SYS_gettid, 0);
+    const struct thread_slot *slot = home_borrowed_slot();
+    return slot ? slot->tid : (pid_t)RAW_SYSCALL(SYS_gettid, 0);
 }
 
 static void note_cause(struct team *team, const char *cause)
@@ -139,19 +139,19 @@ static void note_cause(struct team *team, const char *cause)
     atomic_compare_exchange_strong(&team->carry.cause, &none, cause);
 }
 
-void home_leave_carrier(struct seat *seat, const char *cause)
+void home_leave_carrier(struct thread_slot *slot, const char *cause)
 {
-    note_cause(seat->team, cause);
-    seat->fiber.wants_home = true;
-    cpu_switch(&seat->fiber.context, seat->fiber.carrier_context);
+    note_cause(slot->team, cause);
+    slot->fiber.wants_home = true;
+    cpu_switch(&slot->fiber.context, slot->fiber.carrier_context);
 }
 
 /* Returns whether the caller is the master in its own share, and the real team runs. */
-static bool start_from_master(struct seat *seat, const char *cause)
+static bool start_from_master(struct thread_slot *slot, const char *cause)
 {
-    struct team *team = seat->team;
-    struct thread_entry *entry = seat->entry;
-    if (seat != team->seats[0] || entry->tid != RAW_SYSCALL(SYS_gettid, 0))
+    struct team *team = slot->team;
+    struct thread_entry *entry = slot->entry;
+    if (slot != team->slots[0] || entry->tid != RAW_SYSCALL(SYS_gettid, 0))
         return false;
     unsigned phase = team->carry.phase;
     if (phase % 2 == 0 || !entry->carrier.in_own_share)
@@ -168,18 +168,18 @@ static bool start_from_master(struct seat *seat, const char *cause)
 }
 
 /* Returns whether the caller now runs in the real team. */
-static bool move(struct seat *seat, const char *cause)
+static bool move(struct thread_slot *slot, const char *cause)
 {
-    if (home_borrowed_seat())
-        home_leave_carrier(seat, cause);
-    return seat->fiber.turn == TURN_HOME || start_from_master(seat, cause);
+    if (home_borrowed_slot())
+        home_leave_carrier(slot, cause);
+    return slot->fiber.turn == TURN_HOME || start_from_master(slot, cause);
 }
 
 void home_move(const char *cause)
 {
     const struct share *share = self.share;
-    if (share && share->seat && !share->joined)
-        move(share->seat, cause);
+    if (share && share->slot && !share->joined)
+        move(share->slot, cause);
 }
 
 static void do_nothing(void *unused)
@@ -205,7 +205,7 @@ static void replay(struct share *share)
 
 bool home_join(struct share *share, const char *cause)
 {
-    if (!share->joined && share->seat && move(share->seat, cause)) {
+    if (!share->joined && share->slot && move(share->slot, cause)) {
         int saved_errno = errno;
         replay(share);
         errno = saved_errno;

@@ -10,7 +10,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-struct seat;
+struct thread_slot;
 struct share;
 struct team;
 
@@ -25,14 +25,14 @@ void home_rescue(struct team *team);
 void home_end_team(struct team *team);
 
 /* The seat of the caller's share if that runs on another thread than its own, and otherwise NULL. */
-struct seat *home_borrowed_seat(void);
+struct thread_slot *home_borrowed_slot(void);
 
 /* The id of the thread whose code the caller runs. In a carried share it is that of the share's own thread.
  */
 pid_t home_thread_id(void);
 
 /* Returns on the share's own thread. The cause completes "it calls ...", and may be NULL. It must last. */
-void home_leave_carrier(struct seat *seat, const char *cause);
+void home_leave_carrier(struct thread_slot *slot, const char *cause);
 
 /* Makes sure that the caller runs on its own thread, and that the thread runs no other share from now on. */
 void home_move(const char *cause);

@@ -17,7 +17,7 @@ void share_push(struct share *share)
         share->max_threads = outer->max_threads;
         share->dynamic = outer->dynamic;
         share->team = outer->team;
-        share->seat = outer->seat;
+        share->slot = outer->slot;
         share->runtime = outer->runtime;
     }
     self.share = share;
@@ -44,7 +44,7 @@ void share_barrier(struct share *share)
 static void *become_master(const struct share *share)
 {
     void *own = cpu_thread_pointer();
-    cpu_set_thread_pointer(share->team->seats[0]->thread_pointer);
+    cpu_set_thread_pointer(share->team->slots[0]->thread_pointer);
     return own;
 }
 
@@ -172,7 +172,7 @@ bool share_take_single(struct share *share)
 
 struct share *share_sibling(struct share *share, int number)
 {
-    return share->size > 1 ? &share->team->seats[number]->fiber.share : share;
+    return share->size > 1 ? &share->team->slots[number]->fiber.share : share;
 }
 
 void *share_broadcast(struct share *share, bool offers, void *pointer)

@@ -9,7 +9,7 @@
 
 #include "ompt_tool/loader/runtime.h"
 
-struct seat;
+struct thread_slot;
 struct team;
 
 /* The first three have omp_sched_t's values. */
@@ -32,7 +32,7 @@ struct share {
     int level;
     int max_threads, dynamic; /* what the share has set: 0 and -1 until then */
     struct team *team;        /* whose carried call this is or lies within, or NULL */
-    struct seat *seat;        /* in that team */
+    struct thread_slot *slot; /* in that team */
     struct runtime *runtime;  /* of that team */
     bool joined;              /* the runtime knows this share too: see fold/home.h */
     int real_levels;          /* regions within it that the runtime has started */

@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "libregul/base/util.h"
-#include "ompt_tool/arch/syscall.h"
 #include "ompt_tool/arch/cpu.h"
+#include "ompt_tool/arch/syscall.h"
 #include "ompt_tool/fold/carrier.h"
-#include "ompt_tool/fold/trap.h"
 #include "ompt_tool/fold/team.h"
 #include "ompt_tool/fold/threads.h"
+#include "ompt_tool/fold/trap.h"
 
 #define NAP_NS (50 * REGUL_US)
 #define NAPS_BEFORE_PREEMPTION 10
@@ -125,9 +125,9 @@ static void deliver_on_carrier(struct thread_entry *entry, struct delivery *deli
 }
 
 /* Returns the lowest address that the share uses of the stack, or NULL if it uses none. */
-static void *await_share(struct seat *seat)
+static void *await_share(struct thread_slot *slot)
 {
-    struct fiber *fiber = &seat->fiber;
+    struct fiber *fiber = &slot->fiber;
     for (int naps = 1; naps < MOST_NAPS; naps++) {
         void *paused_at = fiber->paused_at;
         if (paused_at)
@@ -135,7 +135,7 @@ static void *await_share(struct seat *seat)
         if (fiber->turn != TURN_RUNNING)
             return fiber->begun ? fiber->context : NULL;
         if (naps % NAPS_BEFORE_PREEMPTION == 0)
-            trap_preempt(seat);
+            trap_preempt(slot);
         thread_nap(NAP_NS);
     }
     return NULL;
@@ -143,12 +143,12 @@ static void *await_share(struct seat *seat)
 
 /* The signal is for a worker that the runtime takes to be idle. No carrier resumes its share while the count
  * of handlers is above zero. */
-static void deliver_on_worker(struct seat *seat, struct delivery *delivery)
+static void deliver_on_worker(struct thread_slot *slot, struct delivery *delivery)
 {
-    struct fiber *fiber = &seat->fiber;
+    struct fiber *fiber = &slot->fiber;
     char *here = __builtin_frame_address(0);
     fiber->handlers++;
-    void *end = await_share(seat);
+    void *end = await_share(slot);
     if (end && here > fiber->stack_top && here < fiber->stack_top + 2 * IDLE_WORKER_STACK_BYTES)
         run_below(run_handler, delivery, end);
     else
@@ -192,9 +192,9 @@ static void on_signal(int number, siginfo_t *info, void *context)
         carrier->in_fault_handler = false;
     } else if (carrier->borrowed) {
         deliver_on_carrier(entry, &delivery);
-    } else if (entry->seat && entry->seat->entry == entry && !self.inside &&
-               entry->seat->fiber.turn != TURN_HOME) {
-        deliver_on_worker(entry->seat, &delivery);
+    } else if (entry->slot && entry->slot->entry == entry && !self.inside &&
+               entry->slot->fiber.turn != TURN_HOME) {
+        deliver_on_worker(entry->slot, &delivery);
     } else {
         run_handler(&delivery);
     }

@@ -6,12 +6,12 @@
 #include <unistd.h>
 
 #include "libregul/mem/observer.h"
-#include "ompt_tool/control/claims.h"
 #include "ompt_tool/arch/cpu.h"
-#include "ompt_tool/fold/affinity.h"
-#include "ompt_tool/fold/carrier.h"
+#include "ompt_tool/control/claims.h"
 #include "ompt_tool/control/monitor.h"
 #include "ompt_tool/control/sampling.h"
+#include "ompt_tool/fold/affinity.h"
+#include "ompt_tool/fold/carrier.h"
 
 _Thread_local struct thread_self self;
 struct team *_Atomic all_teams;
@@ -23,10 +23,10 @@ static void at_thread_exit(void *unused)
 {
     (void)unused;
     pid_t tid = gettid();
-    if (self.seat)
-        atomic_compare_exchange_strong(&self.seat->tid, &tid, 0);
-    self.seat = NULL;
-    self.notice = 0;
+    if (self.slot)
+        atomic_compare_exchange_strong(&self.slot->tid, &tid, 0);
+    self.slot = NULL;
+    self.epoch = 0;
     for (struct team *team; (team = self.teams);) {
         self.teams = team->next_of_thread;
         turns_stop(team);
@@ -90,28 +90,28 @@ struct team *team_create(struct runtime *runtime)
     return team;
 }
 
-bool team_add_seats(struct team *team, int count)
+bool team_add_slots(struct team *team, int count)
 {
-    for (; team->seat_count < count; team->seat_count++) {
-        struct seat *seat = aligned_alloc(_Alignof(struct seat), sizeof *seat);
-        if (!seat)
+    for (; team->slot_count < count; team->slot_count++) {
+        struct thread_slot *slot = aligned_alloc(_Alignof(struct thread_slot), sizeof *slot);
+        if (!slot)
             return false;
-        *seat = (struct seat){.team = team, .fiber.turn = TURN_CLAIMED};
-        seat->fiber.share = (struct share){.number = team->seat_count,
+        *slot = (struct thread_slot){.team = team, .fiber.turn = TURN_CLAIMED};
+        slot->fiber.share = (struct share){.number = team->slot_count,
                                            .level = 1,
                                            .team = team,
-                                           .seat = seat,
+                                           .slot = slot,
                                            .runtime = team->runtime,
                                            .tickets = &team->carry.tickets};
-        team->seats[team->seat_count] = seat;
+        team->slots[team->slot_count] = slot;
     }
     return true;
 }
 
-void team_give_notice(struct team *team)
+void team_new_epoch(struct team *team)
 {
-    static atomic_uint notices;
-    team->launch.notice = atomic_fetch_add_explicit(&notices, 2, memory_order_relaxed) + 1; /* never 0 */
+    static atomic_uint epochs;
+    team->launch.epoch = atomic_fetch_add_explicit(&epochs, 2, memory_order_relaxed) + 1; /* never 0 */
 }
 
 void team_set_waits(struct team *team, enum waits waits)
@@ -125,81 +125,81 @@ void team_set_waits(struct team *team, enum waits waits)
     team->spinning = waits != WAITS_ASLEEP;
 }
 
-static void take_seat(struct seat *seat, bool worker)
+static void take_slot(struct thread_slot *slot, bool worker)
 {
     struct thread_entry *entry = watch_thread_exit() ? thread_table_add() : NULL;
-    turns_vacate(seat);
-    seat->thread_pointer = cpu_thread_pointer();
-    seat->frame = __builtin_frame_address(0);
-    seat->fp_carried = false;
-    seat->entry = entry;
-    seat->tid = entry ? entry->tid : 0;
+    turns_vacate(slot);
+    slot->thread_pointer = cpu_thread_pointer();
+    slot->frame = __builtin_frame_address(0);
+    slot->fp_carried = false;
+    slot->entry = entry;
+    slot->tid = entry ? entry->tid : 0;
     if (entry && worker)
-        entry->seat = seat;
-    seat->team->regrouped = true;
+        entry->slot = slot;
+    slot->team->regrouped = true;
     affinity_epoch++;
 }
 
-void team_load_fp_state(struct seat *seat)
+void team_load_fp_state(struct thread_slot *slot)
 {
-    cpu_change_fp_mode(cpu_fp_mode(), seat->fp_mode);
+    cpu_change_fp_mode(cpu_fp_mode(), slot->fp_mode);
     if (cpu_has_tiles)
-        cpu_load_tiles(&seat->tiles);
-    seat->fp_carried = false;
+        cpu_load_tiles(&slot->tiles);
+    slot->fp_carried = false;
 }
 
-void team_save_fp_state(struct seat *seat)
+void team_save_fp_state(struct thread_slot *slot)
 {
     uint64_t fp_mode = cpu_fp_mode();
-    if (seat->fp_mode != fp_mode)
-        seat->fp_mode = fp_mode;
+    if (slot->fp_mode != fp_mode)
+        slot->fp_mode = fp_mode;
     if (cpu_has_tiles)
-        cpu_save_tiles(&seat->tiles);
+        cpu_save_tiles(&slot->tiles);
 }
 
 static void attend(struct team *team)
 {
     int saved_errno = errno;
     int number = RUNTIME_ASK(team->runtime, omp_get_thread_num);
-    self.notice = team->launch.notice;
-    if (number >= team->seat_count) {
-        self.seat = NULL;
+    self.epoch = team->launch.epoch;
+    if (number >= team->slot_count) {
+        self.slot = NULL;
         return;
     }
-    struct seat *seat = team->seats[number];
-    if (!own_entry || team_seat_entry(seat) != own_entry || (number > 0 && own_entry->seat != seat))
-        take_seat(seat, number > 0);
-    self.seat = seat;
-    regul_observe_seat(team, number);
+    struct thread_slot *slot = team->slots[number];
+    if (!own_entry || team_slot_entry(slot) != own_entry || (number > 0 && own_entry->slot != slot))
+        take_slot(slot, number > 0);
+    self.slot = slot;
+    regul_observe_team_member(team, number);
     if (number == 0)
         team->call.size = RUNTIME_ASK(team->runtime, omp_get_num_threads);
-    if (seat->fp_carried)
-        team_load_fp_state(seat);
-    if (seat->scattered)
-        turns_settle(seat);
+    if (slot->fp_carried)
+        team_load_fp_state(slot);
+    if (slot->scattered)
+        turns_settle(slot);
     if (team->call.way == REGUL_WAY_TURNS)
-        turns_join(seat);
+        turns_join(slot);
     if (team->call.sampled)
-        sampling_start(seat);
+        sampling_start(slot);
     errno = saved_errno;
 }
 
 void team_share_begin(struct team *team)
 {
     self.inside = true;
-    if (self.notice != team->launch.notice)
+    if (self.epoch != team->launch.epoch)
         attend(team);
 }
 
 void team_share_end(void)
 {
-    struct seat *seat = self.seat;
+    struct thread_slot *slot = self.slot;
     self.inside = false;
-    if (!seat)
+    if (!slot)
         return;
-    team_save_fp_state(seat);
-    if (seat->sampled)
-        sampling_stop(seat);
+    team_save_fp_state(slot);
+    if (slot->sampled)
+        sampling_stop(slot);
 }
 
 static void empty_share(void *team)
@@ -208,13 +208,13 @@ static void empty_share(void *team)
     team_share_end();
 }
 
-void team_muster(struct team *team, int size, enum waits waits)
+void team_prime_pool(struct team *team, int size, enum waits waits)
 {
     if (team->pool_request != size)
         turns_release(team);
     team->call.way = REGUL_WAY_PARALLEL;
     team->call.sampled = false;
-    team_give_notice(team);
+    team_new_epoch(team);
     team_set_waits(team, waits);
     runtime_run_region(team->runtime, empty_share, team, size, team->call.binding);
     team->pool_request = size;
@@ -244,6 +244,6 @@ void team_after_fork(void)
         team_set_waits(team, WAITS_USUAL);
     }
     self.teams = NULL;
-    self.seat = NULL;
+    self.slot = NULL;
     all_teams = NULL;
 }

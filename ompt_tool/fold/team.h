@@ -5,22 +5,22 @@
 
 #include <pthread.h>
 
-#include "libregul/policy/workload_class.h"
-#include "libregul/policy/lending.h"
 #include "libregul/ipc/link.h"
+#include "libregul/policy/lending.h"
+#include "libregul/policy/workload_class.h"
 #include "ompt_tool/arch/tiles.h"
+#include "ompt_tool/control/region.h"
 #include "ompt_tool/fold/carry.h"
 #include "ompt_tool/fold/team_memory.h"
 #include "ompt_tool/fold/thread_table.h"
-#include "ompt_tool/control/region.h"
-#include "ompt_tool/loader/runtime.h"
 #include "ompt_tool/fold/turns.h"
+#include "ompt_tool/loader/runtime.h"
 
 #define MAX_TEAM REGUL_MAX_CORES
 #define INLINE_ARGUMENTS 12
 
 /* One thread number. */
-struct seat {
+struct thread_slot {
     /* The real thread that last sat here. */
     _Atomic pid_t tid; /* 0 once it has ended */
     struct thread_entry *_Atomic entry;
@@ -44,7 +44,7 @@ struct seat {
 struct launch {
     _Alignas(64) void *first_word; /* GOMP_parallel_reductions reads this through the data pointer */
     void *code, *data;
-    unsigned notice;    /* changes when the shares have more to do at their start than usual */
+    unsigned epoch;     /* changes when the shares have more to do at their start than usual */
     atomic_uint midway; /* changes when the threads are to wait otherwise within a call; 0 until then */
     int argument_count;
     void *const *arguments;
@@ -65,11 +65,11 @@ struct call {
     _Atomic int64_t overran_at_ns;
     int64_t began_ns; /* of the last timed call */
     struct region *region;
-    struct region *stretches; /* while the call is judged at its barriers */
+    struct region *intervals; /* while the call is judged at its barriers */
     unsigned barriers;        /* that the master has come to */
     int binding;   /* its proc_bind clause if that places the threads otherwise than usual, or else 0 */
     unsigned form; /* see call.h */
-    bool timed, crowded;
+    bool timed, contended;
     bool repeatable; /* its plan would do for the next call too */
     _Atomic enum regul_way way;
     _Atomic int cores;
@@ -95,7 +95,7 @@ struct team {
     int pool_size;          /* seats that have a real thread */
     int pool_binding;       /* the proc_bind clause that has placed those threads, or 0 */
     _Atomic bool regrouped; /* the last real call had another size, clause or thread than the one before */
-    int seat_count;
+    int slot_count;
     enum waits waits;
     int usual_waits;
     bool spinning;       /* the real workers may be */
@@ -127,7 +127,7 @@ struct team {
     int64_t watched_cpu_ns;
     bool watched_idle;
 
-    struct seat *seats[MAX_TEAM];
+    struct thread_slot *slots[MAX_TEAM];
 };
 
 /* What libomp's compiled code has announced for the next fork. */
@@ -140,8 +140,8 @@ struct held_clauses {
 struct thread_self {
     struct share *share; /* the innermost that regul serves, or NULL */
     struct team *teams;  /* that this thread is the master of, one for each runtime */
-    struct seat *seat;
-    unsigned notice, midway;
+    struct thread_slot *slot;
+    unsigned epoch, midway;
     bool inside;            /* it runs a share of a regulated call */
     int enclosures;         /* target and teams constructs that it is within */
     struct runtime *routed; /* whose hook has led to the wrapper that is about to run, or NULL */
@@ -166,23 +166,23 @@ static inline struct team *team_find(const struct runtime *runtime)
 }
 
 /* The entry of the seat's thread, or NULL if that has ended. */
-static inline struct thread_entry *team_seat_entry(const struct seat *seat)
+static inline struct thread_entry *team_slot_entry(const struct thread_slot *slot)
 {
-    struct thread_entry *entry = seat->entry;
-    return entry && entry->tid == seat->tid ? entry : NULL;
+    struct thread_entry *entry = slot->entry;
+    return entry && entry->tid == slot->tid ? entry : NULL;
 }
 
 /* Makes sure of that many seats. */
-bool team_add_seats(struct team *team, int count);
+bool team_add_slots(struct team *team, int count);
 
 /* Has every share of the next real call take its seat again, and attend to pinning and sampling. */
-void team_give_notice(struct team *team);
+void team_new_epoch(struct team *team);
 
 void team_set_waits(struct team *team, enum waits waits);
 
 /* The seat's own thread takes over what carried shares have left there, or leaves its own for them. */
-void team_load_fp_state(struct seat *seat);
-void team_save_fp_state(struct seat *seat);
+void team_load_fp_state(struct thread_slot *slot);
+void team_save_fp_state(struct thread_slot *slot);
 
 /* Each real thread calls these around its share. */
 void team_share_begin(struct team *team);
@@ -198,7 +198,7 @@ static inline void team_set_code(struct team *team, void *code, void *data)
 
 /* Runs an empty region on a real team, bound as the call is: its threads take their seats, and then wait as
  * asked. */
-void team_muster(struct team *team, int size, enum waits waits);
+void team_prime_pool(struct team *team, int size, enum waits waits);
 
 /* The calling thread is about to use the runtime unregulated, which may change its pool of workers. */
 void team_forget_pool(const struct runtime *runtime);

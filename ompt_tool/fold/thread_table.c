@@ -36,7 +36,7 @@ struct thread_entry *thread_table_add(void)
         entry->affinity.lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     entry->thread = pthread_self();
     entry->thread_pointer = cpu_thread_pointer();
-    entry->seat = NULL;
+    entry->slot = NULL;
     entry->carrier = (struct carrier){0};
     entry->affinity.imposed = false;
     entry->affinity.suspended = 0;

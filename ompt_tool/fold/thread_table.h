@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-struct seat;
+struct thread_slot;
 
 /* See affinity.h. Any thread may change it under the lock. */
 struct affinity {
@@ -23,15 +23,15 @@ struct carrier {
     volatile char selector; /* the kernel reads this at every system call, once the thread dispatches */
     bool prepared, dispatches;
     volatile bool in_fault_handler, fault_repeats;
-    volatile bool in_own_share;     /* it is a master that runs share 0 of a carried call */
-    struct seat *volatile borrowed; /* whose share it is running, or about to run */
+    volatile bool in_own_share;            /* it is a master that runs share 0 of a carried call */
+    struct thread_slot *volatile borrowed; /* whose share it is running, or about to run */
 };
 
 struct thread_entry {
     _Alignas(64) _Atomic pid_t tid; /* 0 while the entry is free */
     pthread_t thread;
     void *thread_pointer;
-    struct seat *seat; /* where it last sat as a worker, or NULL */
+    struct thread_slot *slot; /* where it last sat as a worker, or NULL */
     struct carrier carrier;
     struct affinity affinity;
 };

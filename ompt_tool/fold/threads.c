@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "libregul/base/util.h"
-#include "ompt_tool/arch/syscall.h"
 #include "ompt_tool/arch/cpu.h"
+#include "ompt_tool/arch/syscall.h"
 #include "ompt_tool/control/process.h"
 
 #define SPIN_NS (200 * REGUL_US)
@@ -76,7 +76,7 @@ bool spin_while_equal(atomic_uint *word, unsigned value, bool wanted)
         if (round % 256 == 255) {
             int64_t now_ns = regul_now_ns();
             until_ns = until_ns ? until_ns : now_ns + SPIN_NS;
-            wanted = now_ns < until_ns && !process.crowded;
+            wanted = now_ns < until_ns && !process.contended;
         }
         cpu_relax();
     }

@@ -4,12 +4,12 @@
 #include <linux/futex.h>
 
 #include "libregul/base/util.h"
-#include "ompt_tool/arch/syscall.h"
 #include "ompt_tool/arch/cpu.h"
+#include "ompt_tool/arch/syscall.h"
 #include "ompt_tool/fold/carrier.h"
 #include "ompt_tool/fold/home.h"
-#include "ompt_tool/loader/loader.h"
 #include "ompt_tool/fold/team.h"
+#include "ompt_tool/loader/loader.h"
 
 #define DISPATCH_CODE 2 /* SYS_USER_DISPATCH, which libc's headers lack */
 /* A lock that another running thread holds is free again by then. A longer wait may be for another share. */
@@ -39,12 +39,12 @@ static bool futex_in_place(const long *arguments, long *result)
     return *result != -ETIMEDOUT && *result != -EINTR;
 }
 
-bool trap_call_in_place(const struct seat *seat, long number, const long *arguments, long *result)
+bool trap_call_in_place(const struct thread_slot *slot, long number, const long *arguments, long *result)
 {
     if (number == SYS_futex)
         return futex_in_place(arguments, result);
     if (number == SYS_gettid) {
-        *result = seat->tid;
+        *result = slot->tid;
         return true;
     }
     if (number == SYS_clock_gettime && !trap_is_thread_clock((clockid_t)arguments[0])) {
@@ -81,9 +81,9 @@ const char *trap_describe_call(long number)
 
 /* The signal frame lies on the share's stack and moves with it. It holds the carrier's signal mask and
  * alternate stack, which the worker must not take over when it returns from the handler. */
-static void go_home(struct seat *seat, ucontext_t *context, const char *cause)
+static void go_home(struct thread_slot *slot, ucontext_t *context, const char *cause)
 {
-    home_leave_carrier(seat, cause);
+    home_leave_carrier(slot, cause);
     cpu_admit_tiles(context);
     RAW_SYSCALL(SYS_rt_sigprocmask, SIG_BLOCK, 0, (long)&context->uc_sigmask, CPU_KERNEL_MASK_BYTES);
     RAW_SYSCALL(SYS_sigaltstack, 0, (long)&context->uc_stack);
@@ -91,16 +91,16 @@ static void go_home(struct seat *seat, ucontext_t *context, const char *cause)
 
 static void on_system_call(struct carrier *carrier, long number, ucontext_t *context)
 {
-    struct seat *seat = carrier->borrowed;
+    struct thread_slot *slot = carrier->borrowed;
     long arguments[CPU_SYSCALL_ARGUMENTS], result;
     context_arguments(context, arguments);
-    if (seat && trap_call_in_place(seat, number, arguments, &result)) {
+    if (slot && trap_call_in_place(slot, number, arguments, &result)) {
         CONTEXT_RESULT(context) = result;
         context_resume(context);
     }
     CONTEXT_PC(context) -= CPU_SYSCALL_BYTES; /* the call is made again */
-    if (seat && cpu_thread_pointer() == seat->thread_pointer) {
-        go_home(seat, context, trap_describe_call(number));
+    if (slot && cpu_thread_pointer() == slot->thread_pointer) {
+        go_home(slot, context, trap_describe_call(number));
     } else { /* The master's own share is watched only because it might block SIGSYS. */
         carrier_trap_calls(carrier, false);
         sigsys_unblocked = false;
@@ -110,12 +110,12 @@ static void on_system_call(struct carrier *carrier, long number, ucontext_t *con
 /* regul's own code may be half way through a switch, or hold a lock. */
 static void on_preemption(struct carrier *carrier, ucontext_t *context)
 {
-    struct seat *seat = carrier->borrowed;
+    struct thread_slot *slot = carrier->borrowed;
     if (carrier->selector == SYSCALL_DISPATCH_FILTER_ALLOW)
         return;
-    if (!seat || cpu_thread_pointer() != seat->thread_pointer || loader_is_own((void *)CONTEXT_PC(context)))
+    if (!slot || cpu_thread_pointer() != slot->thread_pointer || loader_is_own((void *)CONTEXT_PC(context)))
         context_resume(context);
-    go_home(seat, context, carrier->fault_repeats ? "its handler for a fault such as SIGSEGV" : NULL);
+    go_home(slot, context, carrier->fault_repeats ? "its handler for a fault such as SIGSEGV" : NULL);
 }
 
 bool trap_handle(siginfo_t *info, ucontext_t *context)
@@ -132,10 +132,10 @@ bool trap_handle(siginfo_t *info, ucontext_t *context)
     return true;
 }
 
-void trap_preempt(const struct seat *seat)
+void trap_preempt(const struct thread_slot *slot)
 {
-    const struct thread_entry *entry = seat->fiber.carrier;
-    if (!entry || !entry->carrier.dispatches || entry->carrier.borrowed != seat)
+    const struct thread_entry *entry = slot->fiber.carrier;
+    if (!entry || !entry->carrier.dispatches || entry->carrier.borrowed != slot)
         return;
     siginfo_t info = {.si_signo = SIGSYS, .si_code = SI_QUEUE};
     info.si_value.sival_ptr = &preemption_tag;

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <time.h>
 
-struct seat;
+struct thread_slot;
 
 /* The clocks of given threads and processes have negative ids. */
 static inline bool trap_is_thread_clock(clockid_t clock)
@@ -17,7 +17,7 @@ static inline bool trap_is_thread_clock(clockid_t clock)
 
 /* Makes a call for the seat's share, and returns true with the kernel's result. Returns false if the share
  * has to go home for it. */
-bool trap_call_in_place(const struct seat *seat, long number, const long *arguments, long *result);
+bool trap_call_in_place(const struct thread_slot *slot, long number, const long *arguments, long *result);
 
 /* The cause to give home_move for a system call. The text lasts. */
 const char *trap_describe_call(long number);
@@ -26,6 +26,6 @@ const char *trap_describe_call(long number);
 bool trap_handle(siginfo_t *info, ucontext_t *context);
 
 /* Asks the thread that runs the seat's share to send it home at once. It may have to be asked again. */
-void trap_preempt(const struct seat *seat);
+void trap_preempt(const struct thread_slot *slot);
 
 #endif

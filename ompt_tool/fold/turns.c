@@ -1,14 +1,14 @@
 #include "ompt_tool/fold/turns.h"
 
-#include "libregul/sys/topology.h"
 #include "libregul/base/util.h"
+#include "libregul/sys/topology.h"
 #include "ompt_tool/control/claims.h"
 #include "ompt_tool/fold/affinity.h"
 #include "ompt_tool/fold/team.h"
 
-static struct thread_entry *entry_of(const struct seat *seat)
+static struct thread_entry *entry_of(const struct thread_slot *slot)
 {
-    return seat == seat->team->seats[0] ? seat->team->master : team_seat_entry(seat);
+    return slot == slot->team->slots[0] ? slot->team->master : team_slot_entry(slot);
 }
 
 static bool is_subset(const cpu_set_t *part, const cpu_set_t *whole)
@@ -18,31 +18,31 @@ static bool is_subset(const cpu_set_t *part, const cpu_set_t *whole)
     return CPU_EQUAL(&both, part);
 }
 
-static void unpin(struct seat *seat)
+static void unpin(struct thread_slot *slot)
 {
-    struct team *team = seat->team;
-    struct thread_entry *entry = entry_of(seat);
+    struct team *team = slot->team;
+    struct thread_entry *entry = entry_of(slot);
     if (entry && entry == team->master && team->pins.roaming)
         affinity_impose(entry, &team->pins.allowed);
     else if (entry)
         affinity_restore(entry);
-    seat->pinned = false;
+    slot->pinned = false;
 }
 
-static void pin(struct seat *seat)
+static void pin(struct thread_slot *slot)
 {
-    struct pins *pins = &seat->team->pins;
-    struct thread_entry *entry = entry_of(seat);
-    seat->pinned = entry && affinity_impose(entry, &pins->cpus);
-    if (!seat->pinned && entry && entry == own_entry) /* any other thread may just have ended */
+    struct pins *pins = &slot->team->pins;
+    struct thread_entry *entry = entry_of(slot);
+    slot->pinned = entry && affinity_impose(entry, &pins->cpus);
+    if (!slot->pinned && entry && entry == own_entry) /* any other thread may just have ended */
         pins->refused = true;
 }
 
 static void pin_again(struct team *team)
 {
-    for (int number = 0; number < team->seat_count; number++)
-        if (team->seats[number]->pinned)
-            pin(team->seats[number]);
+    for (int number = 0; number < team->slot_count; number++)
+        if (team->slots[number]->pinned)
+            pin(team->slots[number]);
 }
 
 static void choose_anew(struct team *team, int cores, int near_cpu)
@@ -89,13 +89,13 @@ static void survey(struct team *team)
     pins->bound = false;
     CPU_ZERO(&pins->allowed);
     add_own_mask(pins, team->master);
-    for (int number = 1; number < team->seat_count; number++)
-        if (number < pins->size || team->seats[number]->pinned)
-            add_own_mask(pins, team_seat_entry(team->seats[number]));
+    for (int number = 1; number < team->slot_count; number++)
+        if (number < pins->size || team->slots[number]->pinned)
+            add_own_mask(pins, team_slot_entry(team->slots[number]));
     pins->surveys++;
     correct_choice(team);
-    if (pins->roaming && !team->seats[0]->pinned)
-        unpin(team->seats[0]);
+    if (pins->roaming && !team->slots[0]->pinned)
+        unpin(team->slots[0]);
 }
 
 bool turns_survey(struct team *team)
@@ -122,9 +122,9 @@ void turns_follow_masks(void)
 
 void turns_release_locked(struct team *team)
 {
-    for (int number = 0; number < team->seat_count; number++)
-        if (team->seats[number]->pinned)
-            unpin(team->seats[number]);
+    for (int number = 0; number < team->slot_count; number++)
+        if (team->slots[number]->pinned)
+            unpin(team->slots[number]);
     team->pins.cores = 0;
 }
 
@@ -143,8 +143,8 @@ void turns_set_roaming(struct team *team, bool roaming)
         return;
     pthread_mutex_lock(&team->pins.lock);
     team->pins.roaming = roaming;
-    if (!team->seats[0]->pinned)
-        unpin(team->seats[0]);
+    if (!team->slots[0]->pinned)
+        unpin(team->slots[0]);
     pthread_mutex_unlock(&team->pins.lock);
 }
 
@@ -191,33 +191,33 @@ void turns_prepare(struct team *team, int cores, bool loose)
 }
 
 /* A thread that the runtime has only just started or placed adds its CPUs to the team's. */
-void turns_join(struct seat *seat)
+void turns_join(struct thread_slot *slot)
 {
-    struct team *team = seat->team;
+    struct team *team = slot->team;
     struct pins *pins = &team->pins;
-    if (seat == team->seats[0] && pins->loose)
+    if (slot == team->slots[0] && pins->loose)
         return;
     pthread_mutex_lock(&pins->lock);
-    if (pins->cores && !seat->pinned && seat != team->seats[0]) {
+    if (pins->cores && !slot->pinned && slot != team->slots[0]) {
         add_own_mask(pins, own_entry);
         correct_choice(team);
     }
     if (pins->cores)
-        pin(seat);
+        pin(slot);
     pthread_mutex_unlock(&pins->lock);
 }
 
-void turns_vacate(struct seat *seat)
+void turns_vacate(struct thread_slot *slot)
 {
-    pthread_mutex_lock(&seat->team->pins.lock);
-    if (seat->pinned)
-        unpin(seat);
-    pthread_mutex_unlock(&seat->team->pins.lock);
+    pthread_mutex_lock(&slot->team->pins.lock);
+    if (slot->pinned)
+        unpin(slot);
+    pthread_mutex_unlock(&slot->team->pins.lock);
 }
 
 void turns_finish(struct team *team)
 {
-    turns_vacate(team->seats[0]);
+    turns_vacate(team->slots[0]);
 }
 
 static void pin_team(struct team *team, int cores, int size, int near_cpu)
@@ -225,14 +225,14 @@ static void pin_team(struct team *team, int cores, int size, int near_cpu)
     choose(team, cores, near_cpu);
     team->pins.loose = false;
     for (int number = 0; number < size && team->pins.cores; number++)
-        pin(team->seats[number]);
+        pin(team->slots[number]);
 }
 
 void turns_gather(struct team *team, int cores, int size)
 {
     pthread_mutex_lock(&team->pins.lock);
     team->pool_size = size; /* this may be the team's first call */
-    if (team->pins.cores != cores || !team->seats[0]->pinned)
+    if (team->pins.cores != cores || !team->slots[0]->pinned)
         pin_team(team, cores, size, sched_getcpu());
     pthread_mutex_unlock(&team->pins.lock);
 }
@@ -255,7 +255,7 @@ void turns_disband(struct team *team)
     struct pins *pins = &team->pins;
     pthread_mutex_lock(&pins->lock);
     cpu_set_t elsewhere;
-    if (team->seats[0]->pinned && !pins->bound && other_cpus(&elsewhere, &pins->allowed))
+    if (team->slots[0]->pinned && !pins->bound && other_cpus(&elsewhere, &pins->allowed))
         affinity_impose(team->master, &elsewhere);
     if (pins->cores)
         turns_release_locked(team);
@@ -270,17 +270,17 @@ void turns_scatter(struct team *team, int size)
     survey(team);
     if (!pins->bound && other_cpus(&elsewhere, &pins->allowed))
         for (int number = 1; number < size; number++) {
-            struct seat *seat = team->seats[number];
-            struct thread_entry *entry = team_seat_entry(seat);
-            seat->scattered = entry && affinity_read_own(entry, &own) && CPU_EQUAL(&own, &pins->allowed) &&
+            struct thread_slot *slot = team->slots[number];
+            struct thread_entry *entry = team_slot_entry(slot);
+            slot->scattered = entry && affinity_read_own(entry, &own) && CPU_EQUAL(&own, &pins->allowed) &&
                               affinity_impose(entry, &elsewhere);
         }
     pthread_mutex_unlock(&pins->lock);
 }
 
-void turns_settle(struct seat *seat)
+void turns_settle(struct thread_slot *slot)
 {
-    seat->scattered = false;
+    slot->scattered = false;
     if (own_entry)
         affinity_restore(own_entry);
 }

@@ -9,7 +9,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-struct seat;
+struct thread_slot;
 struct team;
 
 struct pins {
@@ -38,10 +38,10 @@ void turns_follow_masks(void);
 void turns_prepare(struct team *team, int cores, bool loose);
 
 /* Pins the calling thread, which has that seat, if the team is to be pinned. */
-void turns_join(struct seat *seat);
+void turns_join(struct thread_slot *slot);
 
 /* Another thread is taking the seat. Gives the last one its own mask back. */
-void turns_vacate(struct seat *seat);
+void turns_vacate(struct thread_slot *slot);
 
 /* Gives the master its own mask back. The workers stay pinned for the next call. */
 void turns_finish(struct team *team);
@@ -57,7 +57,7 @@ void turns_confine(struct team *team, int cores);
  * milliseconds. This keeps the sleeping workers off the master's CPU until each calls turns_settle as its
  * share begins. */
 void turns_scatter(struct team *team, int size);
-void turns_settle(struct seat *seat);
+void turns_settle(struct thread_slot *slot);
 
 /* Programs that are bound alike all have their master on one CPU. So a bound master whose team is folded may
  * run on any of the team's CPUs, until an unfolded call, or a serial phase with no other program

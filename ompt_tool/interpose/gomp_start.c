@@ -2,8 +2,8 @@
 #include "libregul/base/util.h"
 #include "ompt_tool/control/call.h"
 #include "ompt_tool/interpose/gomp_loop.h"
-#include "ompt_tool/record/record.h"
 #include "ompt_tool/interpose/wrapper.h"
+#include "ompt_tool/record/record.h"
 
 typedef void body(void *);
 

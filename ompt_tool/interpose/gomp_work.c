@@ -1,9 +1,9 @@
 /* libgomp's barriers, work-sharing and tasks, for the shares that regul serves. */
 #include <alloca.h>
 
-#include "ompt_tool/interpose/gomp_loop.h"
-#include "ompt_tool/control/sampling.h"
 #include "ompt_tool/control/barrier_interval.h"
+#include "ompt_tool/control/sampling.h"
+#include "ompt_tool/interpose/gomp_loop.h"
 #include "ompt_tool/interpose/wrapper.h"
 
 typedef unsigned long long ull;
@@ -59,7 +59,7 @@ static bool next_signed_range(struct share *share, long *from, long *to)
 #define CONSTRUCT_END(name)                                                                                  \
     WRAPPER(void, name, void)                                                                                \
     {                                                                                                        \
-        stretch_barrier();                                                                                   \
+        interval_barrier();                                                                                  \
         SAMPLED_WAIT();                                                                                      \
         SERVE_IF(share->in_loop, name);                                                                      \
         share->in_loop = false;                                                                              \
@@ -95,7 +95,7 @@ TASK_CONTROL(GOMP_taskgroup_end, false)
 
 WRAPPER(void, GOMP_barrier, void)
 {
-    stretch_barrier();
+    interval_barrier();
     SAMPLED_WAIT();
     SERVE(GOMP_barrier);
     share_barrier(share);

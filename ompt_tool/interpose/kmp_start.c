@@ -1,7 +1,7 @@
 /* The functions that start a region in libomp's own interface. */
 #include "libregul/base/util.h"
-#include "ompt_tool/control/call.h"
 #include "ompt_tool/arch/cpu.h"
+#include "ompt_tool/control/call.h"
 #include "ompt_tool/interpose/kmp.h"
 #include "ompt_tool/record/record.h"
 
@@ -100,8 +100,8 @@ static void fork_region(struct runtime *runtime, struct kmp_location *location, 
         words = recorded_words;
         count = 1;
     }
-    bool seated = team && !team->call.alone;
-    if (seated) {
+    bool has_slot = team && !team->call.alone;
+    if (has_slot) {
         team_set_code(team, code, location);
         set_arguments(&team->launch, count, words + 1);
     }
@@ -116,9 +116,9 @@ static void fork_region(struct runtime *runtime, struct kmp_location *location, 
         kmp_push_clauses(runtime, location);
         wrapper_count_real_level(outer, runtime, 1);
         void *const own_words[CPU_LEAST_ARGUMENTS] = {real_share, team};
-        intptr_t passed = seated ? 1 : count;
+        intptr_t passed = has_slot ? 1 : count;
         cpu_spread_call(runtime->entries[ENTRY___kmpc_fork_call], location, (void *)passed, passed + 1,
-                        seated ? own_words : words);
+                        has_slot ? own_words : words);
         wrapper_count_real_level(outer, runtime, -1);
     }
     if (team && record_on)

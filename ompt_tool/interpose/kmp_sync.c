@@ -1,7 +1,7 @@
 /* libomp's barriers, single and master constructs and reductions, for the shares that regul serves. */
-#include "ompt_tool/interpose/kmp.h"
-#include "ompt_tool/control/sampling.h"
 #include "ompt_tool/control/barrier_interval.h"
+#include "ompt_tool/control/sampling.h"
+#include "ompt_tool/interpose/kmp.h"
 
 #define KMP_ATOMIC_REDUCE 0x10 /* in a location's flags: the compiler has code for it */
 #define LARGEST_TEAM_WITHOUT_TREE 4
@@ -29,7 +29,7 @@ typedef void combiner(void *into, void *from);
 
 WRAPPER(void, __kmpc_barrier, struct kmp_location *location, int32_t thread_id)
 {
-    stretch_barrier();
+    interval_barrier();
     SAMPLED_WAIT();
     SERVE(__kmpc_barrier, location, thread_id);
     share_barrier(share);

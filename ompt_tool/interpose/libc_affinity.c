@@ -9,8 +9,8 @@
 #include "ompt_tool/arch/syscall.h"
 #include "ompt_tool/fold/affinity.h"
 #include "ompt_tool/fold/home.h"
-#include "ompt_tool/interpose/libc.h"
 #include "ompt_tool/fold/team.h"
+#include "ompt_tool/interpose/libc.h"
 
 static pid_t thread_meant(pid_t tid)
 {

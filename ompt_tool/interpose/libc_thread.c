@@ -9,9 +9,9 @@
 #include "ompt_tool/fold/carrier.h"
 #include "ompt_tool/fold/home.h"
 #include "ompt_tool/fold/signals.h"
+#include "ompt_tool/fold/team.h"
 #include "ompt_tool/fold/trap.h"
 #include "ompt_tool/interpose/libc.h"
-#include "ompt_tool/fold/team.h"
 
 /* In glibc's kind of a mutex: it inherits priority, or has a ceiling. A robust mutex needs no detour, since
  * its owner's id and list are thread-local data. */
@@ -86,10 +86,10 @@ static bool make_call(long number, const long *arguments, long *result)
     default:
         break;
     }
-    struct seat *seat = home_borrowed_seat();
-    if (seat && trap_call_in_place(seat, number, arguments, result))
+    struct thread_slot *slot = home_borrowed_slot();
+    if (slot && trap_call_in_place(slot, number, arguments, result))
         return true;
-    if (seat)
+    if (slot)
         home_move(trap_describe_call(number));
     return false;
 }

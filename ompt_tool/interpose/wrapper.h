@@ -3,8 +3,8 @@
 #define REGUL_TOOL_INTERPOSE_WRAPPER_H
 
 #include "ompt_tool/fold/home.h"
-#include "ompt_tool/loader/loader.h"
 #include "ompt_tool/fold/team.h"
+#include "ompt_tool/loader/loader.h"
 
 /* Declares and begins an exported function. */
 #define WRAPPER(type, name, ...)                                                                             \

@@ -3,8 +3,8 @@
 #include <dlfcn.h>
 #include <stddef.h>
 
-#include "ompt_tool/loader/loader.h"
 #include "ompt_tool/loader/hook.h"
+#include "ompt_tool/loader/loader.h"
 
 struct runtime *rebind_first_definer(struct runtime *runtimes, enum entry entry)
 {

@@ -7,16 +7,16 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "libregul/sys/launcher.h"
 #include "libregul/base/paths.h"
 #include "libregul/store/run_directory.h"
+#include "libregul/sys/launcher.h"
 #include "ompt_tool/mpi/clocks.h"
 #include "ompt_tool/mpi/wrap.h"
 
 #define VERDICT ".verdict"
 
 struct roll {
-    struct regul_launch launch;
+    struct regul_launcher launch;
     char folder[PATH_MAX], own[PATH_MAX], verdict[PATH_MAX];
     bool is_signed;
 };
@@ -25,7 +25,7 @@ struct roll {
  * nothing. */
 static void sign(struct roll *roll)
 {
-    regul_launch_read(&roll->launch);
+    regul_launcher_read(&roll->launch);
     roll->is_signed = false;
     if (roll->launch.size == 1 ||
         !regul_run_path(roll->folder, "%s/mpi/%s-%d", recorder->folder, roll->launch.key,

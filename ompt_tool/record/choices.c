@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "libregul/base/util.h"
-#include "ompt_tool/loader/loader.h"
 #include "ompt_tool/control/process.h"
+#include "ompt_tool/loader/loader.h"
 
 #define SHORTEST_STEP_NS (5 * REGUL_MS)
 #define STEPS_SO_FAR 200 /* a step lasts at least this part of the run */
@@ -44,19 +44,19 @@ static void add_run(struct live_region *region, const struct record_totals *tota
 }
 
 /* A team larger than the machine has two rungs with all the cores, and the unfolded one counts. */
-static void copy_curve(struct live_region *region, const struct regul_judge *judge)
+static void copy_curve(struct live_region *region, const struct regul_tuner *tuner)
 {
     struct live_point curve[LIVE_CURVE_POINTS] = {0};
     int count = 0;
     struct caller_state caller = caller_save();
-    for (int rung = 0; rung < MIN(judge->ladder.rungs, LIVE_CURVE_POINTS); rung++) {
+    for (int level = 0; level < MIN(tuner->candidates.levels, LIVE_CURVE_POINTS); level++) {
         enum regul_estimator source;
-        double speedup = regul_judge_usual_speedup(judge, rung, &source);
+        double speedup = regul_tuner_usual_speedup(tuner, level, &source);
         if (speedup <= 0)
             continue;
-        count -= count && curve[count - 1].cores == judge->ladder.cores[rung];
-        curve[count++] =
-            (struct live_point){judge->ladder.cores[rung], source == REGUL_ESTIMATOR_MODEL, (float)speedup};
+        count -= count && curve[count - 1].cores == tuner->candidates.cores[level];
+        curve[count++] = (struct live_point){tuner->candidates.cores[level], source == REGUL_ESTIMATOR_MODEL,
+                                             (float)speedup};
     }
     caller_restore(caller);
     if (count > 1)
@@ -67,9 +67,9 @@ void record_choices_note(struct live_region *region, const struct team *team,
                          const struct record_totals *totals, int64_t began_ns, int64_t ended_ns)
 {
     const struct region *judged = team->call.region;
-    const struct regul_ledger_region *ledger = judged->ledger;
+    const struct regul_region_stats *stats = judged->stats;
     add_run(region, totals, ended_ns - began_ns);
-    struct live_choice choice = {ledger->cores, ledger->way, ledger->reason};
+    struct live_choice choice = {stats->cores, stats->way, stats->reason};
     if (!region->team || memcmp(&choice, &region->choice, sizeof choice) != 0) {
         struct live_decision *decision = record_allocate(sizeof *decision);
         if (decision)
@@ -80,11 +80,11 @@ void record_choices_note(struct live_region *region, const struct team *team,
     }
     region->team = judged->request;
     region->full_cores = judged->full_cores;
-    if (judged->stretches && judged->stretches->observations)
-        judged = judged->stretches;
+    if (judged->intervals && judged->intervals->observations)
+        judged = judged->intervals;
     if (region->observations != judged->observations) {
         region->observations = judged->observations;
-        copy_curve(region, &judged->judge);
+        copy_curve(region, &judged->tuner);
     }
 }
 

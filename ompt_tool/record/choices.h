@@ -2,8 +2,8 @@
 #ifndef REGUL_TOOL_RECORD_CHOICES_H
 #define REGUL_TOOL_RECORD_CHOICES_H
 
-#include "ompt_tool/record/thread.h"
 #include "ompt_tool/fold/team.h"
+#include "ompt_tool/record/thread.h"
 
 /* One call, over all its threads. The work includes the waits for locks. */
 struct record_totals {

@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "libregul/store/run_directory.h"
 #include "libregul/base/util.h"
+#include "libregul/store/run_directory.h"
 #include "ompt_tool/record/thread.h"
 
 #ifndef MADV_POPULATE_WRITE

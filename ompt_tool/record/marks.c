@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "libregul/base/function_name.h"
-#include "libregul/include/regul.h"
 #include "libregul/base/util.h"
+#include "libregul/include/regul.h"
 #include "ompt_tool/loader/loader.h"
 #include "ompt_tool/record/record.h"
 #include "ompt_tool/record/stack.h"

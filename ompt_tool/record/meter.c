@@ -5,15 +5,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "libregul/counters/counter.h"
 #include "libregul/base/descriptor.h"
 #include "libregul/base/util.h"
+#include "libregul/counters/counter.h"
 #include "ompt_tool/control/process.h"
 #include "ompt_tool/fold/team.h"
 
 #define SHORTEST_PREEMPTION_NS (20 * REGUL_US)
 #define SAMPLE_GAP_NS (20 * REGUL_MS)
-#define LONG_STRETCH_NS REGUL_MS
+#define LONG_INTERVAL_NS REGUL_MS
 
 /* It belongs to a real thread. */
 struct meter {
@@ -131,7 +131,7 @@ void record_meter_end(struct record_thread *thread, struct live_node *region)
     region->sampled_ns += length_ns;
     region->queued_ns += waited_ns;
     region->cpu_ns += MIN(cpu_ns, length_ns - waited_ns);
-    region->sampled_at_ns = length_ns < LONG_STRETCH_NS ? now_ns : 0;
+    region->sampled_at_ns = length_ns < LONG_INTERVAL_NS ? now_ns : 0;
 }
 
 void record_meter_after_fork(void)

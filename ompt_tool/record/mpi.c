@@ -6,9 +6,9 @@
 
 #include "libregul/base/dl_error.h"
 #include "libregul/base/message.h"
+#include "libregul/base/util.h"
 #include "libregul/store/recorder.h"
 #include "libregul/store/run_directory.h"
-#include "libregul/base/util.h"
 #include "ompt_tool/record/stack.h"
 
 static _Thread_local int64_t entered_ns, returned_ns;

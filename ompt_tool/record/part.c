@@ -14,12 +14,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "libregul/sys/launcher.h"
-#include "libregul/sys/machine.h"
 #include "libregul/base/message.h"
 #include "libregul/base/paths.h"
-#include "libregul/store/run_directory.h"
 #include "libregul/base/util.h"
+#include "libregul/store/run_directory.h"
+#include "libregul/sys/launcher.h"
+#include "libregul/sys/machine.h"
 #include "ompt_tool/control/compatibility.h"
 #include "ompt_tool/loader/elf_object.h"
 #include "ompt_tool/record/record.h"
@@ -49,7 +49,7 @@ static struct state {
     size_t scratch_left;
 } state = {.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
 
-static struct regul_launch launch;
+static struct regul_launcher launch;
 
 /* The child may be in the middle of a recorded call, so the addresses stay valid. */
 static void after_fork_in_child(void)
@@ -90,7 +90,7 @@ static bool configure(void)
     state.began_ns = regul_now_ns();
     if (trace)
         regul_parse_switch(trace, &record_part.traced);
-    regul_launch_read(&launch);
+    regul_launcher_read(&launch);
     regul_run_filter(run, &record_part.filter);
     read_counters(regul_variable(REGUL_COUNTERS_VARIABLE));
     return pthread_atfork(NULL, NULL, after_fork_in_child) == 0;

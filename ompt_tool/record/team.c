@@ -7,9 +7,9 @@
 #include "libregul/base/util.h"
 #include "ompt_tool/control/call.h"
 #include "ompt_tool/control/process.h"
-#include "ompt_tool/record/record.h"
 #include "ompt_tool/record/choices.h"
 #include "ompt_tool/record/meter.h"
+#include "ompt_tool/record/record.h"
 #include "ompt_tool/record/stack.h"
 
 #define BARRIER_BITS 36 /* of a serial. The rest counts calls */
@@ -91,7 +91,7 @@ static void end_share(struct record_thread *thread, int64_t now_ns)
 }
 
 /* A worker learns only now when its last call ended. */
-static bool seat_worker(struct record_thread *worker, const struct record_call *call)
+static bool enter_worker(struct record_thread *worker, const struct record_call *call)
 {
     struct live_thread *live = worker->live;
     if (worker->call)
@@ -107,12 +107,12 @@ static bool seat_worker(struct record_thread *worker, const struct record_call *
                 .depth = node->depth, .kind = KIND_REGION,    .code = node->code,     .site = node->site};
         record_publish(*place = twin, LIVE_NODE);
     }
-    bool seated = place && record_enter(worker, *place, live->since_ns, true);
-    __atomic_store_n(&live->released_ns, seated ? 0 : MAX(live->since_ns, 1), __ATOMIC_RELAXED);
-    return seated;
+    bool has_slot = place && record_enter(worker, *place, live->since_ns, true);
+    __atomic_store_n(&live->released_ns, has_slot ? 0 : MAX(live->since_ns, 1), __ATOMIC_RELAXED);
+    return has_slot;
 }
 
-static void begin_stretch(struct record_thread *thread, int64_t now_ns)
+static void begin_interval(struct record_thread *thread, int64_t now_ns)
 {
     thread->by_turns = atomic_load_explicit(&thread->call->by_turns, memory_order_relaxed);
     record_charge(thread, record_top(thread)->node, now_ns);
@@ -143,7 +143,7 @@ static void begin_share(struct record_thread *thread, struct record_call *call, 
         details.share.jobs = process.jobs_running;
     }
     int64_t now_ns = regul_now_ns();
-    begin_stretch(thread, now_ns);
+    begin_interval(thread, now_ns);
     record_event(thread, EVENT_SHARE_BEGIN, record_ref(top->node), now_ns, &details);
 }
 
@@ -157,7 +157,7 @@ void record_share_begin(struct record_body *body, const void *frame)
                                        : NULL;
     if (!thread)
         return;
-    if (number == 0 ? thread->call == call : seat_worker(thread, call))
+    if (number == 0 ? thread->call == call : enter_worker(thread, call))
         begin_share(thread, call, number, frame);
     record_release();
 }
@@ -297,7 +297,7 @@ void record_barrier_end(void)
         thread->by_turns = false;
         if (record_top(thread)->node->kind == KIND_BARRIER)
             record_leave(thread, thread->depth - 1, now_ns, false);
-        begin_stretch(thread, now_ns);
+        begin_interval(thread, now_ns);
     }
     record_release();
 }

@@ -2,10 +2,10 @@
 #include <dlfcn.h>
 #include <string.h>
 
-#include "ompt_tool/loader/loader.h"
 #include "ompt_tool/loader/hook.h"
-#include "ompt_tool/record/record.h"
+#include "ompt_tool/loader/loader.h"
 #include "ompt_tool/record/mpi.h"
+#include "ompt_tool/record/record.h"
 #include "ompt_tool/record/stack.h"
 #include "ompt_tool/record/waits.h"
 

@@ -10,8 +10,8 @@
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
 #include "report/analysis/memory_view.h"
-#include "report/trace/trace_analysis.h"
 #include "report/run/words.h"
+#include "report/trace/trace_analysis.h"
 
 #define MOST_NOTES 100
 

@@ -5,7 +5,7 @@
 
 #define LEAST_LOSS 0.1     /* of a region's core time, to name a cause */
 #define MOSTLY_FOLDED 0.25 /* of its calls */
-#define CROWDED 0.2        /* of its work, spent waiting for a CPU */
+#define CONTENDED 0.2      /* of its work, spent waiting for a CPU */
 #define SHORT_CALL_NS 20e3 /* of work, on one core */
 #define SLOWER 0.9         /* a speedup that a shared bus cannot explain */
 #define LEAST_CALLS 3      /* for a mean to count */
@@ -183,7 +183,7 @@ struct verdict causes_judge(const struct cube *cube, const struct region_sums *s
 
     double worst_ns = fmax(fmax(losses.uneven_ns, losses.lock_ns), fmax(losses.fork_ns, losses.slowed_ns));
     bool is_short = (losses.work_ns - losses.slowed_ns) / losses.calls < SHORT_CALL_NS;
-    if (queued >= CROWDED && !is_short)
+    if (queued >= CONTENDED && !is_short)
         oversubscribed(&verdict, facts, queued);
     else if (worst_ns == losses.lock_ns)
         locked(&verdict, &losses);

@@ -170,9 +170,9 @@ static void weigh_idle_threads(struct survey *survey)
     survey->idle_weights = heap_alloc(cube->threads.count, sizeof(double));
     for (uint32_t thread = 0; thread < cube->threads.count; thread++) {
         const struct process *process = &cube->processes.at[cube->threads.at[thread].process];
-        bool crowded = process->usable_cores && (uint32_t)process->usable_cores < process->thread_count;
+        bool contended = process->usable_cores && (uint32_t)process->usable_cores < process->thread_count;
         survey->idle_weights[thread] =
-            crowded ? (process->usable_cores - 1.0) / (process->thread_count - 1) : 1;
+            contended ? (process->usable_cores - 1.0) / (process->thread_count - 1) : 1;
     }
 }
 

@@ -13,7 +13,7 @@
 
 static const char *const unknown_causes[REGUL_UNKNOWN_COUNT] = {
     [REGUL_UNKNOWN_FORCED] = "--cores allows no trial on all cores",
-    [REGUL_UNKNOWN_CROWD] = "other programs competed for the cores",
+    [REGUL_UNKNOWN_CONTENTION] = "other programs competed for the cores",
     [REGUL_UNKNOWN_LIMIT] = "a quota, Slurm or the daemon limited the cores",
     [REGUL_UNKNOWN_UNTRIED] = "no trial compared those calls with unfolded ones",
 };

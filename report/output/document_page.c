@@ -1,7 +1,7 @@
 #include <string.h>
 
-#include "report/output/document.h"
 #include "report/analysis/memory_view.h"
+#include "report/output/document.h"
 
 #define PAGE_DIGITS 6
 #define MEMORY_ROWS 50

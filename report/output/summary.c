@@ -6,10 +6,10 @@
 #include <string.h>
 
 #include "libregul/base/message.h"
-#include "libregul/config/settings.h"
 #include "libregul/base/util.h"
-#include "report/run/reasons.h"
+#include "libregul/config/settings.h"
 #include "report/output/region_name.h"
+#include "report/run/reasons.h"
 #include "report/run/short_name.h"
 #include "report/run/words.h"
 
@@ -92,7 +92,7 @@ static void print_not_carried(FILE *out, enum regul_way way, const char *cause)
 
 static void print_figures(FILE *out, const struct regul_region_total *total)
 {
-    const struct regul_ledger_region *entry = &total->longest;
+    const struct regul_region_stats *entry = &total->longest;
     char calls[24], speedup[64] = "unknown", cores[24];
     if (total->calls < UINT64_C(10000000000))
         snprintf(calls, sizeof calls, "%" PRIu64, total->calls);

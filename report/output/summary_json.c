@@ -1,7 +1,7 @@
 #include "report/output/bottom_line.h"
-#include "report/run/reasons.h"
 #include "report/output/region_name.h"
 #include "report/output/summary.h"
+#include "report/run/reasons.h"
 
 static json_t *text_or_null(const char *text)
 {
@@ -10,7 +10,7 @@ static json_t *text_or_null(const char *text)
 
 static json_t *describe_region(struct region_namer *namer, const struct regul_region_total *total)
 {
-    const struct regul_ledger_region *entry = &total->longest;
+    const struct regul_region_stats *entry = &total->longest;
     const struct regul_reason_text *reason = regul_reason_of(total);
     struct region_name name = region_name_find(namer, total);
     bool estimated = entry->speedup > 0;

@@ -4,11 +4,11 @@
 
 /* What a team of that size would have saved. Trials that cover half of the region's time speak for all of it.
  * Where they do not, the region is taken to scale perfectly, so that no advice rests on a guess. */
-static void add_threads(struct regul_estimate *estimate, const struct regul_ledger_region *entry, int threads)
+static void add_threads(struct regul_estimate *estimate, const struct regul_region_stats *entry, int threads)
 {
-    const struct regul_ledger_savings *savings = &entry->savings;
+    const struct regul_savings_stats *savings = &entry->savings;
     double default_ns = (double)entry->time_ns + savings->saved_ns, tried_ns = 0, ratio = 1;
-    for (int i = 0; i < REGUL_LEDGER_FIXED; i++)
+    for (int i = 0; i < REGUL_STATS_FIXED; i++)
         if (savings->fixed_cores[i] == threads && savings->fixed[i].unfolded_ns > 0) {
             tried_ns = savings->fixed[i].unfolded_ns;
             ratio = savings->fixed[i].folded_ns / tried_ns;
@@ -20,9 +20,9 @@ static void add_threads(struct regul_estimate *estimate, const struct regul_ledg
         tried_ns * (1 - ratio) + (default_ns - tried_ns) * (1 - worst_ratio);
 }
 
-void regul_estimate_add(struct regul_estimate *estimate, const struct regul_ledger_region *entry)
+void regul_estimate_add(struct regul_estimate *estimate, const struct regul_region_stats *entry)
 {
-    const struct regul_ledger_savings *savings = &entry->savings;
+    const struct regul_savings_stats *savings = &entry->savings;
     estimate->saved_ns += savings->saved_ns;
     estimate->predicted |= savings->predicted;
     for (int cause = 0; cause < REGUL_UNKNOWN_COUNT; cause++)

@@ -3,8 +3,8 @@
 #ifndef REGUL_REPORT_RUN_ESTIMATE_H
 #define REGUL_REPORT_RUN_ESTIMATE_H
 
-#include "libregul/store/region_stats.h"
 #include "libregul/config/settings.h"
+#include "libregul/store/region_stats.h"
 
 /* It is empty when zeroed. */
 struct regul_estimate {
@@ -17,7 +17,7 @@ struct regul_estimate {
     } threads[REGUL_MAX_CORES + 1];
 };
 
-void regul_estimate_add(struct regul_estimate *estimate, const struct regul_ledger_region *entry);
+void regul_estimate_add(struct regul_estimate *estimate, const struct regul_region_stats *entry);
 
 /* The number of threads that saves the most, or 0 if no number that was tried saves over least_ns. */
 int regul_estimate_best_threads(const struct regul_estimate *estimate, double least_ns);

@@ -7,10 +7,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "libregul/store/region_stats.h"
 #include "libregul/base/message.h"
-#include "libregul/store/run_directory.h"
 #include "libregul/base/util.h"
+#include "libregul/store/region_stats.h"
+#include "libregul/store/run_directory.h"
 
 static const size_t least_sizes[LIVE_TYPE_COUNT] = {
     [LIVE_THREAD] = sizeof(struct live_thread), [LIVE_NODE] = sizeof(struct live_node),

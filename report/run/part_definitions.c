@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "libregul/store/live.h"
 #include "libregul/base/util.h"
+#include "libregul/store/live.h"
 
 #define DEFINE(what, ...) (join->failed |= OTF2_GlobalDefWriter_Write##what(join->writer, __VA_ARGS__) != 0)
 #define KEY_BYTES 64

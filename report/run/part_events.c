@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "libregul/store/run_directory.h"
 #include "libregul/base/util.h"
+#include "libregul/store/run_directory.h"
 #include "report/run/part.h"
 #include "report/run/part_archive.h"
 

@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "libregul/sys/launcher.h"
-#include "libregul/store/run_directory.h"
 #include "libregul/base/util.h"
+#include "libregul/store/run_directory.h"
+#include "libregul/sys/launcher.h"
 #include "report/run/part.h"
 #include "report/run/part_definitions.h"
 

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "libregul/base/util.h"
 #include "libregul/store/region_stats.h"
 #include "libregul/store/run_directory.h"
-#include "libregul/base/util.h"
 #include "report/run/part.h"
 #include "report/run/reasons.h"
 

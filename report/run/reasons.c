@@ -8,8 +8,8 @@ const char *const regul_way_words[REGUL_WAY_COUNT] = {"", "turns: ", "carry: ", 
 
 /* A new name also belongs in docs/formats.md and report/page/charts.js. */
 const struct regul_reason_text regul_reasons[REGUL_WHY_COUNT] = {
-    [REGUL_WHY_UNJUDGED] = {"unjudged", "no clear verdict yet",
-                            "no trial showed clearly that fewer cores are as fast"},
+    [REGUL_WHY_UNDECIDED] = {"unjudged", "no clear verdict yet",
+                             "no trial showed clearly that fewer cores are as fast"},
     [REGUL_WHY_SCALES] = {"scales", "every core pays", "the regions are fastest on all their cores"},
     [REGUL_WHY_FASTER] = {"faster", "no slower when folded", "the regions take about as long on fewer cores"},
     [REGUL_WHY_LOW_GAIN] = {"low_gain", "gains under --min-gain",
@@ -26,7 +26,7 @@ const struct regul_reason_text regul_reasons[REGUL_WHY_COUNT] = {
                          "waiting. Unset it to let regul fold"},
     [REGUL_WHY_EXEMPT] = {"exempt", "exempt, or switched off",
                           "the regions are exempt, or regul is switched off"},
-    [REGUL_WHY_CROWD] = {"crowd", "others want the cores", "the regions left cores to other programs"},
+    [REGUL_WHY_CONTENTION] = {"crowd", "others want the cores", "the regions left cores to other programs"},
     [REGUL_WHY_MIXED] = {"mixed", "varies with the call",
                          "only a small part of the calls' time gains from fewer cores"},
     [REGUL_WHY_SPINS] = {"spins", "cannot stop its spinning",
@@ -46,8 +46,8 @@ static const struct regul_reason_text
 
 const struct regul_reason_text *regul_reason_of(const struct regul_region_total *total)
 {
-    const struct regul_ledger_region *entry = &total->longest;
-    if (entry->reason != REGUL_WHY_UNJUDGED || entry->savings.tried || entry->speedup > 0)
+    const struct regul_region_stats *entry = &total->longest;
+    if (entry->reason != REGUL_WHY_UNDECIDED || entry->savings.tried || entry->speedup > 0)
         return &regul_reasons[entry->reason];
     if (!total->object[0])
         return &too_many;
@@ -58,7 +58,7 @@ const struct regul_reason_text *regul_reason_of(const struct regul_region_total 
 
 const char *regul_why_not_carried(const struct regul_region_total *total)
 {
-    const struct regul_ledger_region *entry = &total->longest;
+    const struct regul_region_stats *entry = &total->longest;
     if (entry->way == REGUL_WAY_SHRINK || entry->reason == REGUL_WHY_OBSERVED ||
         entry->reason == REGUL_WHY_ONE_THREAD || entry->reason == REGUL_WHY_EXEMPT)
         return NULL;

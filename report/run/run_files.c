@@ -9,9 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "libregul/sys/launcher.h"
-#include "libregul/store/run_directory.h"
 #include "libregul/base/util.h"
+#include "libregul/store/run_directory.h"
+#include "libregul/sys/launcher.h"
 #include "report/run/part.h"
 
 #define LOCK_NAME ".lock"

@@ -25,7 +25,7 @@ static int by_identity(const void *left, const void *right)
  * main loop is not crowded out by trifles. */
 static double badness(const struct regul_region_total *total)
 {
-    const struct regul_ledger_region *entry = &total->longest;
+    const struct regul_region_stats *entry = &total->longest;
     double efficiency = entry->speedup > 0 ? entry->speedup / MAX(entry->full_cores, 1) : 0.5;
     return (double)total->time_ns * MAX(1 - efficiency, 0.1);
 }
@@ -37,7 +37,7 @@ static int worst_first(const void *left, const void *right)
     return difference != 0 ? (difference > 0 ? 1 : -1) : by_identity(*a, *b);
 }
 
-static void add_process(struct regul_totals *totals, const struct regul_ledger_process *process)
+static void add_process(struct regul_totals *totals, const struct regul_process_stats *process)
 {
     totals->processes++;
     totals->usable_cores = MAX(totals->usable_cores, process->usable_cores);
@@ -71,11 +71,11 @@ static struct regul_region_total *total_of(struct gathering *gathering, const ch
     return NULL;
 }
 
-static void add_callers(struct regul_region_total *total, const struct regul_ledger_process *process,
-                        const struct regul_ledger_region *entry)
+static void add_callers(struct regul_region_total *total, const struct regul_process_stats *process,
+                        const struct regul_region_stats *entry)
 {
-    for (int i = 0; i < REGUL_LEDGER_CALLERS && entry->callers[i].object; i++) {
-        char *object = strdup(regul_ledger_object(process, entry->callers[i].object));
+    for (int i = 0; i < REGUL_STATS_CALLERS && entry->callers[i].object; i++) {
+        char *object = strdup(regul_stats_object(process, entry->callers[i].object));
         if (object)
             total->callers[total->caller_count++] = (struct regul_caller){object, entry->callers[i].offset};
     }
@@ -89,8 +89,8 @@ static void free_total(void *freed)
     free(total);
 }
 
-static void add_entry(void *context, const struct regul_ledger_process *process,
-                      const struct regul_ledger_region *entry, const char *object)
+static void add_entry(void *context, const struct regul_process_stats *process,
+                      const struct regul_region_stats *entry, const char *object)
 {
     struct gathering *gathering = context;
     if (!entry) {
@@ -108,7 +108,7 @@ static void add_entry(void *context, const struct regul_ledger_process *process,
         add_callers(total, process, entry);
     for (int way = 0; way < REGUL_WAY_COUNT; way++)
         total->calls += entry->calls[way];
-    struct regul_ledger_region closed = *entry;
+    struct regul_region_stats closed = *entry;
     if (entry->open_since_ns) { /* the process ended within this call */
         total->calls++;
         closed.time_ns += MAX(process->seen_ns - entry->open_since_ns, 0);
@@ -137,7 +137,7 @@ int regul_totals_read(struct regul_totals *totals, const char *folder)
 {
     *totals = (struct regul_totals){0};
     struct gathering gathering = {.totals = totals};
-    int result = regul_ledger_read(folder, add_entry, &gathering);
+    int result = regul_stats_read(folder, add_entry, &gathering);
     totals->regions = calloc(totals->region_count + 1, sizeof(void *));
     totals->region_count = 0;
     if (!totals->regions) {

@@ -19,8 +19,8 @@ struct regul_region_total {
     uint64_t offset;
     uint64_t calls;
     int64_t time_ns;
-    struct regul_ledger_region longest; /* the entry with the most time, whose choice stands for all */
-    struct regul_caller callers[REGUL_LEDGER_CALLERS]; /* of its first call, the nearest first */
+    struct regul_region_stats longest; /* the entry with the most time, whose choice stands for all */
+    struct regul_caller callers[REGUL_STATS_CALLERS]; /* of its first call, the nearest first */
     int caller_count;
 };
 

@@ -7,8 +7,8 @@
 #include <string.h>
 
 #include "libregul/base/message.h"
-#include "libregul/config/quantity.h"
 #include "libregul/base/util.h"
+#include "libregul/config/quantity.h"
 #include "report/run/heap.h"
 
 /* Open MPI's handles are addresses. MPICH's are these numbers, fixed by the ABI that its relatives share. */

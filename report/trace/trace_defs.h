@@ -3,8 +3,8 @@
 #ifndef REGUL_REPORT_TRACE_TRACE_DEFS_H
 #define REGUL_REPORT_TRACE_TRACE_DEFS_H
 
-#include "report/trace/archive.h"
 #include "report/run/cube.h"
+#include "report/trace/archive.h"
 
 #define TRACE_LONGEST_NS 1e16 /* 115 days. A time beyond it is taken for damage */
 

@@ -2,9 +2,9 @@
 #ifndef REGUL_REPORT_TRACE_TRACE_RECORDS_H
 #define REGUL_REPORT_TRACE_TRACE_RECORDS_H
 
-#include "report/trace/archive.h"
 #include "report/run/heap.h"
 #include "report/run/map.h"
+#include "report/trace/archive.h"
 
 enum record_kind {
     RECORD_STRING,

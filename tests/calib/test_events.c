@@ -6,8 +6,8 @@
 
 #include "calib/events.h"
 #include "calib/native.h"
-#include "libregul/counters/kernel_event.h"
 #include "libregul/base/util.h"
+#include "libregul/counters/kernel_event.h"
 #include "tests/helpers/unit.h"
 
 static void scales_a_multiplexed_count(void **state)

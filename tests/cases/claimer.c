@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "libregul/ipc/link.h"
 #include "libregul/base/util.h"
+#include "libregul/ipc/link.h"
 
 static void claim(char *words)
 {

@@ -5,8 +5,8 @@
 
 #include "libregul/store/region_stats.h"
 
-static void print(void *unused, const struct regul_ledger_process *process,
-                  const struct regul_ledger_region *region, const char *object)
+static void print(void *unused, const struct regul_process_stats *process,
+                  const struct regul_region_stats *region, const char *object)
 {
     (void)unused, (void)object;
     if (region)
@@ -18,5 +18,5 @@ static void print(void *unused, const struct regul_ledger_process *process,
 
 int main(int argc, char **argv)
 {
-    return argc != 2 || regul_ledger_read(argv[1], print, NULL) < 0;
+    return argc != 2 || regul_stats_read(argv[1], print, NULL) < 0;
 }

@@ -13,10 +13,10 @@
 #include "tests/cases/fed_counter.h"
 
 size_t __real_calib_kernel_step(const struct calib_load *load, struct calib_slice *slice);
-struct calib_reading __real_calib_crew_measure(struct calib_crew *crew, const struct calib_trial *trial);
+struct calib_reading __real_calib_pool_measure(struct calib_pool *pool, const struct calib_trial *trial);
 int __real_clock_gettime(clockid_t clock, struct timespec *now);
 __typeof__(__real_calib_kernel_step) __wrap_calib_kernel_step;
-__typeof__(__real_calib_crew_measure) __wrap_calib_crew_measure;
+__typeof__(__real_calib_pool_measure) __wrap_calib_pool_measure;
 __typeof__(__real_clock_gettime) __wrap_clock_gettime;
 
 enum {
@@ -79,10 +79,10 @@ size_t __wrap_calib_kernel_step(const struct calib_load *load, struct calib_slic
     return bytes;
 }
 
-struct calib_reading __wrap_calib_crew_measure(struct calib_crew *crew, const struct calib_trial *trial)
+struct calib_reading __wrap_calib_pool_measure(struct calib_pool *pool, const struct calib_trial *trial)
 {
     running_cores = trial->cores;
-    return __real_calib_crew_measure(crew, trial);
+    return __real_calib_pool_measure(pool, trial);
 }
 
 int __wrap_clock_gettime(clockid_t clock, struct timespec *now)

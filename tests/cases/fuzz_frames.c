@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "libregul/ipc/supervision.h"
-#include "libregul/ipc/requests.h"
 #include "libregul/base/util.h"
+#include "libregul/ipc/requests.h"
+#include "libregul/ipc/supervision.h"
 
 static const struct regul_layout *const layouts[] = {
-    &regul_claim_layout, &regul_region_layout, &regul_offer_layout,   &regul_launch_layout,
+    &regul_claim_layout, &regul_region_layout, &regul_offer_layout,   &regul_job_start_layout,
     &regul_order_layout, &regul_record_layout, &regul_submit_layout,  &regul_request_layout,
     &regul_done_layout,  &regul_job_layout,    &regul_machine_layout, &regul_program_layout,
 };

@@ -9,12 +9,12 @@
 
 #include "libregul/store/region_stats.h"
 
-static struct regul_ledger_region *add_region(char *text)
+static struct regul_region_stats *add_region(char *text)
 {
     double field[8];
     for (int i = 0; i < 8; i++)
         field[i] = strtod(text, &text);
-    struct regul_ledger_region *region = regul_ledger_add(text + strspn(text, " "), (uint64_t)field[0]);
+    struct regul_region_stats *region = regul_stats_add(text + strspn(text, " "), (uint64_t)field[0]);
     region->team = region->full_cores = 4;
     region->time_ns = (int64_t)(field[2] * 1e6);
     region->speedup = (float)field[3];
@@ -28,10 +28,10 @@ static struct regul_ledger_region *add_region(char *text)
     return region;
 }
 
-static void add_detail(struct regul_ledger_region *region, char *text)
+static void add_detail(struct regul_region_stats *region, char *text)
 {
     const char *word = strsep(&text, " ");
-    struct regul_ledger_savings *savings = &region->savings;
+    struct regul_savings_stats *savings = &region->savings;
     if (strcmp(word, "because") == 0) {
         snprintf(region->not_carried, sizeof region->not_carried, "%.95s", text);
         return;
@@ -57,9 +57,9 @@ static void add_detail(struct regul_ledger_region *region, char *text)
 
 int main(void)
 {
-    struct regul_ledger_process *process = regul_ledger_open();
+    struct regul_process_stats *process = regul_stats_open();
     process->usable_cores = 4;
-    struct regul_ledger_region *region = NULL;
+    struct regul_region_stats *region = NULL;
     for (char line[1024]; fgets(line, sizeof line, stdin);) {
         line[strcspn(line, "\n")] = '\0';
         if (strncmp(line, "note ", 5) == 0)

@@ -6,7 +6,8 @@
 
 int main(void)
 {
-    struct regul_lesson lessons[REGUL_BEHAVIOURS] = {{.unfolded_ns = 1000}}, found[REGUL_BEHAVIOURS];
-    regul_recall_store(1, lessons);
-    puts(regul_recall_load(1, found) && found[0].unfolded_ns == 1000 ? "remembered" : "forgotten");
+    struct regul_trial_summary summaries[REGUL_WORKLOAD_CLASSES] = {{.unfolded_ns = 1000}},
+                               found[REGUL_WORKLOAD_CLASSES];
+    regul_decision_cache_store(1, summaries);
+    puts(regul_decision_cache_load(1, found) && found[0].unfolded_ns == 1000 ? "remembered" : "forgotten");
 }

@@ -13,8 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "libregul/counters/sensor.h"
 #include "libregul/base/util.h"
+#include "libregul/counters/sensor.h"
 #include "tests/cases/fed_counter.h"
 
 #define CHECK(condition) check(condition, #condition)
@@ -139,7 +139,7 @@ static void *count_without_room(void *unused)
     return unused;
 }
 
-static void crowded(void)
+static void contended(void)
 {
     CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, 64}) == 0);
     while (dup(0) < 40)
@@ -182,8 +182,8 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {{"threads", threads}, {"overlap", overlap}, {"forks", forks},
-                  {"closes", closes},   {"crowded", crowded}, {"papi", papi}};
+    } scenes[] = {{"threads", threads}, {"overlap", overlap},   {"forks", forks},
+                  {"closes", closes},   {"crowded", contended}, {"papi", papi}};
     CHECK(argc >= 4);
     snprintf(model.event, sizeof model.event, "%s", argv[2]);
     snprintf(model.kernel_event, sizeof model.kernel_event, "%s", argv[3]);

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from support import ROOT, build, run
+from support import ARCHIVE, build, run
 
 
 def system_folder():
@@ -21,9 +21,7 @@ def configure(folder, text, name="regul.conf"):
 
 
 def query_program():
-    names = ("config", "exempt", "ini", "paths", "settings", "util")
-    sources = [f"{ROOT}/libregul/{name}.c" for name in names]
-    return build("config_query.c", "gcc", *sources, "-linih", openmp=False)
+    return build("config_query.c", "gcc", ARCHIVE, "-linih", openmp=False)
 
 
 def query(*regions, env=None, program=None):

@@ -11,7 +11,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import REGUL, REGULD, ROOT, build, run, started, wait_until
+from support import ARCHIVE, REGUL, REGULD, build, run, started, wait_until
 
 # The tests' programs claim without computing, and the machine may be busy with anything.
 STEADY = {"cores": 2, "count-other-load": "no", "check-claims": "no", "job-memory": 0, "memory-reserve": 0}
@@ -209,8 +209,7 @@ def refusal(frames):
 
 
 def claimer_program():
-    sources = [str(ROOT / f"libregul/{name}.c") for name in ("link", "protocol", "sockets", "paths")]
-    return build("claimer.c", "gcc", *sources, openmp=False)
+    return build("claimer.c", "gcc", ARCHIVE, openmp=False)
 
 
 class Program:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from support import LIBRARY, ROOT, build, run
+from support import ARCHIVE, LIBRARY, build, run
 
 MODES = {
     "regulated": {},
@@ -53,7 +53,7 @@ class Calls:
 
 
 def count_calls(folder):
-    reader = build("count_calls.c", "gcc", ROOT / "libregul/store/region_stats.c", ROOT / "libregul/base/util.c", openmp=False)
+    reader = build("count_calls.c", "gcc", ARCHIVE, openmp=False)
     lines = run([reader, folder]).stdout.splitlines()
     return Calls([tuple(map(int, line.split())) for line in lines if line[0] not in "#!"],
                  [line[1:] for line in lines if line[0] == "#"], [line[1:] for line in lines if line[0] == "!"])

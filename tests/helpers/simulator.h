@@ -4,8 +4,8 @@
 
 #include <math.h>
 
-#include "libregul/policy/savings.h"
 #include "libregul/base/util.h"
+#include "libregul/policy/savings.h"
 
 /* A call takes work * (serial + (1 - serial) / min(cores, saturation) + contention * (cores - 1)). */
 struct curve {
@@ -13,10 +13,10 @@ struct curve {
 };
 
 struct simulator {
-    struct regul_judge judge;
+    struct regul_tuner tuner;
     struct regul_budget budget;
-    struct regul_situation situation;
-    struct regul_ledger_savings savings;
+    struct regul_policy_inputs inputs;
+    struct regul_savings_stats savings;
     double noise; /* relative deviation of each call's time */
     uint64_t random;
     int moves, trials;
@@ -43,45 +43,44 @@ static inline double normal(struct simulator *simulator)
 static inline void simulator_init(struct simulator *simulator, int cores, double noise, uint64_t seed)
 {
     *simulator = (struct simulator){.noise = noise, .random = seed};
-    regul_judge_init(&simulator->judge, cores, cores);
-    simulator->situation = (struct regul_situation){.policy.min_gain = 0.4,
-                                                    .may_try = true,
-                                                    .fork_ns = 1000,
-                                                    .now_ns = REGUL_SECOND,
-                                                    .budget = &simulator->budget};
+    regul_tuner_init(&simulator->tuner, cores, cores);
+    simulator->inputs = (struct regul_policy_inputs){.policy.min_gain = 0.4,
+                                                     .may_try = true,
+                                                     .fork_ns = 1000,
+                                                     .now_ns = REGUL_SECOND,
+                                                     .budget = &simulator->budget};
 }
 
 static inline int simulated_cores(const struct simulator *simulator)
 {
-    return simulator->judge.ladder.cores[regul_judge_home(&simulator->judge)];
+    return simulator->tuner.candidates.cores[regul_tuner_current_level(&simulator->tuner)];
 }
 
 /* Returns the time that the calls took, noise aside. A folded call that overruns is finished on all cores. */
 static inline double simulate(struct simulator *simulator, const struct curve *curve, int calls)
 {
-    struct regul_judge *judge = &simulator->judge;
-    int top = judge->ladder.rungs - 1;
+    struct regul_tuner *tuner = &simulator->tuner;
+    int top = tuner->candidates.levels - 1;
     double total_ns = 0;
     for (int call = 0; call < calls; call++) {
-        double true_ns = curve_ns(curve, judge->ladder.cores[judge->rung]);
-        double factor = exp(simulator->noise * normal(simulator)), limit_ns = (double)judge->overrun_ns + 1e6;
-        bool overran = judge->rung < top && true_ns * factor > limit_ns;
+        double true_ns = curve_ns(curve, tuner->candidates.cores[tuner->level]);
+        double factor = exp(simulator->noise * normal(simulator)), limit_ns = (double)tuner->overrun_ns + 1e6;
+        bool overran = tuner->level < top && true_ns * factor > limit_ns;
         if (overran)
             true_ns = limit_ns / factor +
-                      (1 - limit_ns / factor / true_ns) * curve_ns(curve, judge->ladder.cores[top]);
+                      (1 - limit_ns / factor / true_ns) * curve_ns(curve, tuner->candidates.cores[top]);
         total_ns += true_ns;
-        int64_t call_ns = (int64_t)(true_ns * factor), now_ns = simulator->situation.now_ns += call_ns;
-        if (regul_judge_add(judge, call_ns, 1, now_ns) || overran) {
+        int64_t call_ns = (int64_t)(true_ns * factor), now_ns = simulator->inputs.now_ns += call_ns;
+        if (regul_tuner_add(tuner, call_ns, 1, now_ns) || overran) {
             int before = simulated_cores(simulator);
-            regul_budget_fund(&simulator->budget, simulator->situation.policy.waiting, now_ns - call_ns,
-                              now_ns);
-            const struct regul_judge ended = *judge;
-            regul_judge_conclude(judge, &simulator->situation, overran);
+            regul_budget_fund(&simulator->budget, simulator->inputs.policy.waiting, now_ns - call_ns, now_ns);
+            const struct regul_tuner ended = *tuner;
+            regul_tuner_conclude(tuner, &simulator->inputs, overran);
             regul_savings_count(&simulator->savings,
-                                &(struct regul_observation){&ended, judge, &simulator->situation,
-                                                            ended.rung < top, overran, false});
+                                &(struct regul_observation){&ended, tuner, &simulator->inputs,
+                                                            ended.level < top, overran, false});
             simulator->moves += simulated_cores(simulator) != before;
-            simulator->trials += judge->step == REGUL_ON_TRIAL;
+            simulator->trials += tuner->step == REGUL_ON_TRIAL;
         }
     }
     return total_ns;

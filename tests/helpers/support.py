@@ -16,6 +16,7 @@ BUILD = Path(os.environ.get("TEST_BUILD", ROOT / "build"))
 REGUL = BUILD / "bin/regul"
 REGULD = BUILD / "bin/reguld"
 LIBRARY = BUILD / "lib/libregul.so"
+ARCHIVE = BUILD / "obj/libregul.a"  # for test programs that call libregul's internal functions
 CASES = ROOT / "tests/cases"
 BUILT_CASES = Path(os.environ.get("TEST_CASES", BUILD / "tests/cases"))
 SANITIZED = "TEST_SANITIZED" in os.environ

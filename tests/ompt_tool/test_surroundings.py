@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from folding import (TIMEOUT, check_case, check_folded, count_calls, each_family, each_mode, needs_two_cpus,
                      preloaded, run_regulated)
-from support import LIBRARY, REGULD, ROOT, build, run, started, wait_until
+from support import ARCHIVE, LIBRARY, REGULD, build, run, started, wait_until
 
 pytestmark = needs_two_cpus
 
@@ -81,9 +81,7 @@ def test_no_room_under_the_file_size_limit(mode, tmp_path):
 
 
 def remember(*launcher):
-    folder = Path(os.environ.get("TEST_SOURCES", ROOT))
-    sources = (folder / f"libregul/{name}.c" for name in ("recall", "descriptor", "paths", "util"))
-    done = run([*launcher, build("remember.c", "gcc", *sources, openmp=False)], timeout=TIMEOUT)
+    done = run([*launcher, build("remember.c", "gcc", ARCHIVE, openmp=False)], timeout=TIMEOUT)
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout == "remembered\n"
 

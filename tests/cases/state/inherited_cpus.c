@@ -4,7 +4,7 @@
 
 #include "tests/cases/state/cpus.h"
 
-static void check_offspring(void)
+static void check_spawned(void)
 {
     pthread_t thread;
     CHECK(pthread_create(&thread, NULL, check_thread, NULL) == 0 && pthread_join(thread, NULL) == 0);
@@ -17,10 +17,10 @@ static void call(bool awkward)
 {
 #pragma omp parallel
     if (awkward && omp_get_thread_num() == 1)
-        check_offspring();
+        check_spawned();
     if (awkward) {
         CHECK(count_cpus() == cpu_count);
-        check_offspring();
+        check_spawned();
     }
 }
 

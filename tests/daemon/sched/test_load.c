@@ -1,6 +1,6 @@
 /* The estimate of the load that regul does not manage. */
-#include "daemon/sched/state.h"
 #include "daemon/sched/load.h"
+#include "daemon/sched/state.h"
 #include "tests/helpers/unit.h"
 
 static int cores_after(int ticks, double other_cores, double idle_cores)

@@ -2,8 +2,8 @@
  * drivers. */
 #include <string.h>
 
-#include "libregul/mem/sampler.h"
 #include "libregul/base/util.h"
+#include "libregul/mem/sampler.h"
 #include "tests/helpers/unit.h"
 
 #define RING_BYTES 512

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "libregul/base/paths.h"
 #include "libregul/mem/sources.h"
 #include "libregul/sys/nodes.h"
-#include "libregul/base/paths.h"
 #include "tests/helpers/unit.h"
 
 #define BOTH (REGUL_MEM_READS | REGUL_MEM_WRITES)

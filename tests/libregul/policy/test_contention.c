@@ -1,66 +1,66 @@
+#include "libregul/base/util.h"
 #include "libregul/policy/contention.h"
 #include "libregul/policy/lending.h"
-#include "libregul/base/util.h"
 #include "tests/helpers/unit.h"
 
 static const struct regul_demand both_of_two = {.cpus = 2, .wanted = 2, .awake = 2};
 
-static void glance(struct regul_crowd *crowd, int runnable, int times, int64_t now_ns)
+static void sample_run_queue(struct regul_contention *contention, int runnable, int times, int64_t now_ns)
 {
     while (times-- > 0)
-        regul_crowd_glance(crowd, both_of_two, runnable, false, now_ns);
+        regul_contention_add_run_queue(contention, both_of_two, runnable, false, now_ns);
 }
 
 static void a_passing_thread_is_no_crowd(void **state)
 {
     (void)state;
-    struct regul_crowd crowd = {0};
+    struct regul_contention contention = {0};
     for (int round = 0; round < 10; round++) {
-        glance(&crowd, 3, 2, 0);
-        assert_false(crowd.crowded);
-        glance(&crowd, 2, 2, 0);
+        sample_run_queue(&contention, 3, 2, 0);
+        assert_false(contention.contended);
+        sample_run_queue(&contention, 2, 2, 0);
     }
-    glance(&crowd, 3, 3, 0);
-    assert_true(crowd.crowded);
-    assert_int_equal(crowd.free_cores, 1);
-    glance(&crowd, 1, 3, 0);
-    assert_false(crowd.crowded);
+    sample_run_queue(&contention, 3, 3, 0);
+    assert_true(contention.contended);
+    assert_int_equal(contention.free_cores, 1);
+    sample_run_queue(&contention, 1, 3, 0);
+    assert_false(contention.contended);
 }
 
 static void the_first_glance_is_believed_and_soon_checked(void **state)
 {
     (void)state;
-    struct regul_crowd crowd = {0};
-    regul_crowd_glance(&crowd, (struct regul_demand){16, 16, 1}, 17, true, 0);
-    assert_true(crowd.crowded && crowd.unsure);
-    assert_int_equal(crowd.free_cores, 8);
-    glance(&crowd, 1, 2, 0);
-    assert_false(crowd.crowded);
+    struct regul_contention contention = {0};
+    regul_contention_add_run_queue(&contention, (struct regul_demand){16, 16, 1}, 17, true, 0);
+    assert_true(contention.contended && contention.unsure);
+    assert_int_equal(contention.free_cores, 8);
+    sample_run_queue(&contention, 1, 2, 0);
+    assert_false(contention.contended);
 }
 
 static void others_that_fit_beside_the_team_are_no_crowd(void **state)
 {
     (void)state;
-    struct regul_crowd crowd = {0};
-    regul_crowd_reading(&crowd, (struct regul_demand){16, 8, 8}, 8, 0);
-    assert_false(crowd.crowded);
-    regul_crowd_reading(&crowd, (struct regul_demand){16, 8, 8}, 11, 0);
-    assert_true(crowd.crowded);
-    assert_int_equal(crowd.free_cores, 5);
+    struct regul_contention contention = {0};
+    regul_contention_add_busy_time(&contention, (struct regul_demand){16, 8, 8}, 8, 0);
+    assert_false(contention.contended);
+    regul_contention_add_busy_time(&contention, (struct regul_demand){16, 8, 8}, 11, 0);
+    assert_true(contention.contended);
+    assert_int_equal(contention.free_cores, 5);
 }
 
 static void runnable_threads_that_take_no_time_are_distrusted(void **state)
 {
     (void)state;
-    struct regul_crowd crowd = {0};
-    glance(&crowd, 3, 5, 0);
-    regul_crowd_reading(&crowd, both_of_two, 0, 0);
-    assert_true(crowd.crowded);
-    regul_crowd_reading(&crowd, both_of_two, 0, 0);
-    glance(&crowd, 3, 5, REGUL_MS);
-    assert_false(crowd.crowded);
-    glance(&crowd, 3, 5, REGUL_SECOND);
-    assert_true(crowd.crowded);
+    struct regul_contention contention = {0};
+    sample_run_queue(&contention, 3, 5, 0);
+    regul_contention_add_busy_time(&contention, both_of_two, 0, 0);
+    assert_true(contention.contended);
+    regul_contention_add_busy_time(&contention, both_of_two, 0, 0);
+    sample_run_queue(&contention, 3, 5, REGUL_MS);
+    assert_false(contention.contended);
+    sample_run_queue(&contention, 3, 5, REGUL_SECOND);
+    assert_true(contention.contended);
 }
 
 static void cores_are_lent_for_a_phase_and_reclaimed_at_once(void **state)

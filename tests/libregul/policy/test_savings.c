@@ -19,10 +19,10 @@ static struct outcome run(struct simulator *simulator, int cores, const struct c
     double time_ns = simulate(simulator, first, CALLS);
     time_ns += simulate(simulator, second, CALLS);
     outcome.true_saved_ns = outcome.default_ns - time_ns;
-    struct regul_ledger_region entry = {
+    struct regul_region_stats entry = {
         .time_ns = (int64_t)time_ns, .team = cores, .full_cores = cores, .savings = simulator->savings};
     regul_estimate_add(&outcome.estimate, &entry);
-    regul_judge_free(&simulator->judge);
+    regul_tuner_free(&simulator->tuner);
     return outcome;
 }
 
@@ -53,7 +53,7 @@ static void trials_and_lent_cores_count_as_losses(void **state)
 
     const struct curve weak = {.work_ns = 2e5, .serial = 0.7};
     simulator_init(&simulator, 4, 0.02, 1);
-    simulator.situation.policy.waiting = true;
+    simulator.inputs.policy.waiting = true;
     outcome = run(&simulator, 4, &weak, &weak);
     assert_true(outcome.true_saved_ns < -0.2 * outcome.default_ns);
     assert_float_equal(outcome.estimate.saved_ns / outcome.true_saved_ns, 1, 0.1);
@@ -66,10 +66,10 @@ static void a_stall_in_a_trial_is_no_saving(void **state)
     simulator_init(&simulator, 2, 0.02, 1);
     const struct curve stalled = {.work_ns = 200 * contends.work_ns, .contention = contends.contention};
     simulate(&simulator, &contends, CALLS);
-    while (simulator.judge.step != REGUL_ON_TRIAL || simulator.judge.batch.cold)
+    while (simulator.tuner.step != REGUL_ON_TRIAL || simulator.tuner.batch.cold)
         simulate(&simulator, &contends, 1);
     simulate(&simulator, &stalled, 1);
-    simulator.savings = (struct regul_ledger_savings){0};
+    simulator.savings = (struct regul_savings_stats){0};
     struct outcome outcome = run(&simulator, 2, &contends, &contends);
     assert_float_equal(outcome.estimate.saved_ns / outcome.true_saved_ns, 1, 0.1);
 }
@@ -95,11 +95,11 @@ static void time_among_competitors_is_unknown(void **state)
     (void)state;
     struct simulator simulator;
     simulator_init(&simulator, 4, 0.02, 1);
-    simulator.situation.crowded = true;
-    simulator.situation.free_cores = 1;
+    simulator.inputs.contended = true;
+    simulator.inputs.free_cores = 1;
     struct outcome outcome = run(&simulator, 4, &scales, &scales);
     assert_true(outcome.estimate.saved_ns == 0);
-    assert_float_equal((double)outcome.estimate.unknown_ns[REGUL_UNKNOWN_CROWD] /
+    assert_float_equal((double)outcome.estimate.unknown_ns[REGUL_UNKNOWN_CONTENTION] /
                            (outcome.default_ns - outcome.true_saved_ns),
                        1, 0.01);
     assert_int_equal(regul_estimate_best_threads(&outcome.estimate, 0), 0);

@@ -46,7 +46,7 @@ static void settles_near_the_best_count(void **state)
             simulator_init(&simulator, machines[machine], 0.02, kind);
             simulate(&simulator, &curve, 2000);
             assert_near_best(&simulator, &curve, machines[machine], 1.06);
-            regul_judge_free(&simulator.judge);
+            regul_tuner_free(&simulator.tuner);
         }
     }
 }
@@ -65,7 +65,7 @@ static void does_not_flap_under_noise(void **state)
             if (simulator.moves > 4 || mean_ns > 1.25 * best_ns(&curve, machines[machine]))
                 fail_msg("%d cores, run %d: %d moves, %.3f times the best time", machines[machine], run,
                          simulator.moves, mean_ns / best_ns(&curve, machines[machine]));
-            regul_judge_free(&simulator.judge);
+            regul_tuner_free(&simulator.tuner);
         }
     }
 }
@@ -82,7 +82,7 @@ static void follows_a_phase_change(void **state)
             simulate(&simulator, &curve, 4000);
             assert_near_best(&simulator, &curve, machines[machine], 1.12);
         }
-        regul_judge_free(&simulator.judge);
+        regul_tuner_free(&simulator.tuner);
     }
 }
 
@@ -95,7 +95,7 @@ static void notices_a_change_that_leaves_its_time_alone(void **state)
     assert_int_equal(simulated_cores(&simulator), 1);
     simulate(&simulator, &(struct curve){2e6, 0, 0, 0}, 1500);
     assert_int_equal(simulated_cores(&simulator), 2);
-    regul_judge_free(&simulator.judge);
+    regul_tuner_free(&simulator.tuner);
 }
 
 static void trials_cost_a_scaling_region_little(void **state)
@@ -110,7 +110,7 @@ static void trials_cost_a_scaling_region_little(void **state)
             simulator_init(&simulator, machines[machine], 0.05, length);
             assert_true(simulate(&simulator, &curve, calls) < 1.012 * RUN_NS);
             assert_true(simulator.trials > 0);
-            regul_judge_free(&simulator.judge);
+            regul_tuner_free(&simulator.tuner);
         }
     }
 }
@@ -119,10 +119,10 @@ static int cores_for_speedup(double speedup, struct regul_policy policy)
 {
     struct simulator simulator;
     simulator_init(&simulator, 2, 0.01, 1);
-    simulator.situation.policy = policy;
+    simulator.inputs.policy = policy;
     simulate(&simulator, &(struct curve){4e6, 2 / speedup - 1, 0, 0}, 300);
     int cores = simulated_cores(&simulator);
-    regul_judge_free(&simulator.judge);
+    regul_tuner_free(&simulator.tuner);
     return cores;
 }
 
@@ -147,7 +147,7 @@ static void keeps_each_size_on_its_own_count(void **state)
     for (int round = 0; round < 40; round++)
         total_ns += simulate(&simulator, &tiny, 30000) + simulate(&simulator, &large, 4);
     assert_true(total_ns < 1.1 * 40 * (30000 * best_ns(&tiny, 2) + 4 * best_ns(&large, 2)));
-    regul_judge_free(&simulator.judge);
+    regul_tuner_free(&simulator.tuner);
 }
 
 /* Multigrid calls one region on every level in turn, so no call is like the last. */
@@ -163,7 +163,7 @@ static void is_not_fooled_by_a_cycle_of_sizes(void **state)
         unregulated_ns += curve_ns(&level, 2);
     }
     assert_true(total_ns < 1.02 * unregulated_ns);
-    regul_judge_free(&simulator.judge);
+    regul_tuner_free(&simulator.tuner);
 }
 
 static void yields_short_calls_to_a_crowd_and_takes_the_cores_back(void **state)
@@ -172,14 +172,14 @@ static void yields_short_calls_to_a_crowd_and_takes_the_cores_back(void **state)
     const struct curve scales = {8e5, 0, 0, 0};
     struct simulator simulator;
     simulator_init(&simulator, 8, 0.02, 1);
-    simulator.situation.crowded = true;
-    simulator.situation.free_cores = 4;
+    simulator.inputs.contended = true;
+    simulator.inputs.free_cores = 4;
     simulate(&simulator, &scales, 100);
     assert_int_equal(simulated_cores(&simulator), 4);
-    simulator.situation.crowded = false;
+    simulator.inputs.contended = false;
     simulate(&simulator, &scales, 20);
     assert_int_equal(simulated_cores(&simulator), 8);
-    regul_judge_free(&simulator.judge);
+    regul_tuner_free(&simulator.tuner);
 }
 
 static void yields_long_calls_to_a_crowd_only_if_the_threads_are_bound(void **state)
@@ -189,31 +189,31 @@ static void yields_long_calls_to_a_crowd_only_if_the_threads_are_bound(void **st
     for (int bound = 0; bound < 2; bound++) {
         struct simulator simulator;
         simulator_init(&simulator, 8, 0.02, 1);
-        simulator.situation.crowded = true;
-        simulator.situation.free_cores = 4;
-        simulator.situation.bound = bound;
+        simulator.inputs.contended = true;
+        simulator.inputs.free_cores = 4;
+        simulator.inputs.bound = bound;
         simulate(&simulator, &scales, 100);
         assert_int_equal(simulated_cores(&simulator), bound ? 4 : 8);
-        regul_judge_free(&simulator.judge);
+        regul_tuner_free(&simulator.tuner);
     }
 }
 
-static void starts_from_a_lesson_and_corrects_a_stale_one(void **state)
+static void starts_from_cached_trials_and_corrects_stale_ones(void **state)
 {
     (void)state;
     struct simulator first, second;
-    struct regul_lesson lessons[REGUL_BEHAVIOURS];
+    struct regul_trial_summary summaries[REGUL_WORKLOAD_CLASSES];
     simulator_init(&first, 2, 0.02, 1);
-    assert_false(regul_judge_lessons(&first.judge, lessons));
+    assert_false(regul_tuner_summarize(&first.tuner, summaries));
     simulate(&first, &(struct curve){2e6, 0, 1, 0}, 100);
-    assert_true(regul_judge_lessons(&first.judge, lessons));
+    assert_true(regul_tuner_summarize(&first.tuner, summaries));
     simulator_init(&second, 2, 0.02, 2);
-    regul_judge_learn(&second.judge, lessons, &second.situation);
+    regul_tuner_restore(&second.tuner, summaries, &second.inputs);
     assert_int_equal(simulated_cores(&second), 1);
     simulate(&second, &(struct curve){2e6, 0, 0, 0}, 100);
     assert_int_equal(simulated_cores(&second), 2);
-    regul_judge_free(&first.judge);
-    regul_judge_free(&second.judge);
+    regul_tuner_free(&first.tuner);
+    regul_tuner_free(&second.tuner);
 }
 
 static void reports_the_speedup_of_the_whole_run(void **state)
@@ -238,7 +238,7 @@ int main(void)
         cmocka_unit_test(is_not_fooled_by_a_cycle_of_sizes),
         cmocka_unit_test(yields_short_calls_to_a_crowd_and_takes_the_cores_back),
         cmocka_unit_test(yields_long_calls_to_a_crowd_only_if_the_threads_are_bound),
-        cmocka_unit_test(starts_from_a_lesson_and_corrects_a_stale_one),
+        cmocka_unit_test(starts_from_cached_trials_and_corrects_stale_ones),
         cmocka_unit_test(reports_the_speedup_of_the_whole_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,8 +1,8 @@
 /* Quotas, load and the choice of CPUs, on made-up machines. */
+#include "libregul/base/util.h"
 #include "libregul/sys/load.h"
 #include "libregul/sys/machine.h"
 #include "libregul/sys/topology.h"
-#include "libregul/base/util.h"
 #include "tests/helpers/scratch.h"
 
 static void the_tightest_quota_above_counts(void **state)

@@ -8,7 +8,7 @@ import socket
 
 import pytest
 from folding import library, load, needs_two_cpus
-from support import REGUL, ROOT, build, run
+from support import ARCHIVE, REGUL, build, run
 
 PARALLEL, TURNS, CARRY = 0, 1, 2
 UNJUDGED, SCALES, FASTER, LOW_GAIN = 0, 1, 2, 3
@@ -45,8 +45,7 @@ def entry(offset, ms, calls=1, speedup=0, cores=4, way=PARALLEL, why=UNJUDGED, b
 
 def summary_of(*ledgers, read=summary):
     """Each ledger is written by a process of its own."""
-    sources = (f"{ROOT}/libregul/store/region_stats.c", f"{ROOT}/libregul/base/util.c")
-    writer = build("ledger_writer.c", "gcc", *sources, openmp=False)
+    writer = build("ledger_writer.c", "gcc", ARCHIVE, openmp=False)
     return read("sh", "-c", 'for text; do printf %s "$text" | "$0"; done', writer, *ledgers)
 
 
