@@ -6,10 +6,10 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "libregul/base/util.h"
+#include "libregul/sys/perf.h"
 
 #define CACHE(level, operation, result)                                                                      \
     PERF_TYPE_HW_CACHE, (PERF_COUNT_HW_CACHE_##level | PERF_COUNT_HW_CACHE_OP_##operation << 8 |             \
@@ -106,10 +106,9 @@ int regul_kernel_event_open(struct regul_kernel_event *event, const char *name)
         return -ENXIO;
     /* An event that is off between samples costs nothing at a context switch and takes nobody's counter. */
     attr.disabled = 1;
-    *event = (struct regul_kernel_event){
-        .fd = syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC)};
+    *event = (struct regul_kernel_event){.fd = regul_perf_open(&attr, 0, -1, -1)};
     if (event->fd < 0)
-        return -errno;
+        return event->fd;
     int result = ioctl(event->fd, PERF_EVENT_IOC_ID, &event->id) < 0 ? -errno : 0;
     if (result < 0)
         close(event->fd);

@@ -4,20 +4,14 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "libregul/base/util.h"
 #include "libregul/mem/error.h"
+#include "libregul/sys/perf.h"
 
 #define MOST_BUFFER_BYTES (64 << 20) /* in all, unless that leaves each less than the least */
 #define LEAST_CUT_BYTES (256 << 10)
-
-static int open_event(struct perf_event_attr *attr, pid_t thread, int cpu, int leader)
-{
-    int fd = syscall(SYS_perf_event_open, attr, thread, cpu, leader, PERF_FLAG_FD_CLOEXEC);
-    return fd < 0 ? -errno : fd;
-}
 
 static void close_streams(struct regul_sampler *sampler, size_t first)
 {
@@ -35,10 +29,10 @@ static int open_stream(struct regul_sampler *sampler, struct regul_source *sourc
     if (!streams)
         return -ENOMEM;
     sampler->streams = streams;
-    int leader = source->led ? open_event(&source->leader, thread, cpu, -1) : -1;
+    int leader = source->led ? regul_perf_open(&source->leader, thread, cpu, -1) : -1;
     if (source->led && leader < 0)
         return leader;
-    int fd = open_event(&source->attr, thread, cpu, leader);
+    int fd = regul_perf_open(&source->attr, thread, cpu, leader);
     if (fd < 0) {
         if (source->led)
             close(leader);

@@ -1,13 +1,13 @@
 /* A traffic session: the counters of every memory controller, summed by node. */
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "libregul/counters/kernel_event.h"
 #include "libregul/mem/error.h"
 #include "libregul/mem/sources.h"
 #include "libregul/sys/nodes.h"
+#include "libregul/sys/perf.h"
 
 struct open_counter {
     int fd, node;
@@ -31,10 +31,10 @@ static int open_counter(void *context, const struct regul_traffic_counter *count
     session->counters = counters;
     struct perf_event_attr attr = counter->attr;
     attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-    int fd = syscall(SYS_perf_event_open, &attr, -1, counter->cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    int fd = regul_perf_open(&attr, -1, counter->cpu, -1);
     if (fd < 0)
         return regul_mem_refused(
-            errno, "counting traffic needs CAP_PERFMON, or kernel.perf_event_paranoid at 0 or below");
+            -fd, "counting traffic needs CAP_PERFMON, or kernel.perf_event_paranoid at 0 or below");
     int node = session->nodes.of_cpu[counter->cpu];
     CPU_SET(node, &session->counted);
     counters[session->count++] = (struct open_counter){fd, node, counter->writes, counter->bytes_per_count};

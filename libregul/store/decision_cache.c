@@ -9,11 +9,11 @@
 #include <unistd.h>
 
 #include "libregul/base/descriptor.h"
+#include "libregul/base/hash.h"
 #include "libregul/base/paths.h"
 
 #define FILE_NAME "decisions-1" /* another layout takes another name */
 #define SLOTS 16384
-#define HASH_START UINT64_C(0xcbf29ce484222325)
 
 struct record {
     uint64_t check; /* a hash of the key and the lessons */
@@ -22,21 +22,14 @@ struct record {
 
 static struct regul_descriptor file;
 
-static uint64_t hash(uint64_t state, const void *bytes, size_t size)
-{
-    for (size_t i = 0; i < size; i++)
-        state = (state ^ ((const unsigned char *)bytes)[i]) * UINT64_C(0x100000001b3);
-    return state;
-}
-
 uint64_t regul_decision_cache_key(uint64_t object_identity, uint64_t offset, int team, int cpus, int folding)
 {
     static uint64_t machine;
     struct utsname names;
     if (!machine && uname(&names) == 0)
-        machine = hash(HASH_START, names.nodename, strlen(names.nodename));
+        machine = regul_hash_string(names.nodename);
     const uint64_t words[] = {machine, object_identity, offset, team, cpus, folding};
-    return hash(HASH_START, words, sizeof words);
+    return regul_hash_bytes(REGUL_HASH_START, words, sizeof words);
 }
 
 static off_t place_of(uint64_t key)
@@ -79,7 +72,7 @@ bool regul_decision_cache_load(uint64_t key, struct regul_trial_summary *summari
 {
     struct record record;
     if (!open_file(false) || pread(file.fd, &record, sizeof record, place_of(key)) != sizeof record ||
-        record.check != hash(key, record.summaries, sizeof record.summaries))
+        record.check != regul_hash_bytes(key, record.summaries, sizeof record.summaries))
         return false;
     memcpy(summaries, record.summaries, sizeof record.summaries);
     return true;
@@ -93,6 +86,6 @@ void regul_decision_cache_store(uint64_t key, const struct regul_trial_summary *
         return;
     struct record record;
     memcpy(record.summaries, summaries, sizeof record.summaries);
-    record.check = hash(key, record.summaries, sizeof record.summaries);
+    record.check = regul_hash_bytes(key, record.summaries, sizeof record.summaries);
     (void)!pwrite(file.fd, &record, sizeof record, place_of(key));
 }

@@ -10,6 +10,7 @@
 
 #include "libregul/base/descriptor.h"
 #include "libregul/base/util.h"
+#include "libregul/sys/proc.h"
 
 static struct regul_descriptor times, queue;
 
@@ -39,11 +40,9 @@ int regul_load_runnable(const char *root)
 bool regul_load_read(struct regul_load *load, const char *root, const cpu_set_t *allowed, int64_t own_ns,
                      int64_t now_ns)
 {
-    static char text[160 * (CPU_SETSIZE + 1)];
-    ssize_t length = regul_load_open(root) ? pread(times.fd, text, sizeof text - 1, 0) : -1;
-    if (length <= 0)
+    const char *cursor = regul_load_open(root) ? regul_proc_stat_read(times.fd) : NULL;
+    if (!cursor)
         return false;
-    text[length] = '\0';
 
     /* Niced work yields to this process, unless this process is niced too. */
     bool count_nice = getpriority(PRIO_PROCESS, 0) > 0;
@@ -51,12 +50,9 @@ bool regul_load_read(struct regul_load *load, const char *root, const cpu_set_t 
     double span_ns = (double)MAX(now_ns - load->read_at_ns, 1);
     double tick_ns = (double)REGUL_SECOND / (double)sysconf(_SC_CLK_TCK), busy_cores = 0;
     CPU_ZERO(&load->idle);
-    for (char *at = strstr(text, "\ncpu"); at; at = strstr(at, "\ncpu")) {
-        unsigned long cpu = strtoul(at + 4, &at, 10);
-        unsigned long long user = strtoull(at, &at, 10), nice = strtoull(at, &at, 10);
-        uint32_t ticks = user + (count_nice ? nice : 0) + strtoull(at, &at, 10);
-        if (cpu >= CPU_SETSIZE)
-            continue;
+    for (struct regul_cpu_ticks line; regul_proc_stat_next(&cursor, &line);) {
+        int cpu = line.cpu;
+        uint32_t ticks = line.user + (count_nice ? line.nice : 0) + line.system;
         double busy = MIN((uint32_t)(ticks - load->busy_ticks[cpu]) * tick_ns / span_ns, 1);
         load->busy_ticks[cpu] = ticks;
         if (first || !CPU_ISSET(cpu, allowed))

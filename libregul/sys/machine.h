@@ -18,7 +18,4 @@ int regul_machine_read(struct regul_machine *machine);
 /* Fills in the rest from the mask. */
 void regul_machine_count(struct regul_machine *machine);
 
-/* The tightest CPU quota of this process's cgroup and those above it, or 0. Tests supply another root. */
-double regul_cgroup_quota(const char *root);
-
 #endif

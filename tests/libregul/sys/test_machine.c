@@ -1,7 +1,7 @@
 /* Quotas, load and the choice of CPUs, on made-up machines. */
 #include "libregul/base/util.h"
+#include "libregul/sys/cgroup.h"
 #include "libregul/sys/load.h"
-#include "libregul/sys/machine.h"
 #include "libregul/sys/topology.h"
 #include "tests/helpers/scratch.h"
 

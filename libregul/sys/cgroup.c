@@ -1,0 +1,155 @@
+#include "libregul/sys/cgroup.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "libregul/base/util.h"
+
+static bool has_word(const char *list, const char *word)
+{
+    size_t length = strlen(word);
+    for (const char *at = list; at; at = strchr(at, ',') ? strchr(at, ',') + 1 : NULL)
+        if (strncmp(at, word, length) == 0 && (at[length] == ',' || !at[length]))
+            return true;
+    return false;
+}
+
+static bool read_in(const char *folder, const char *name, char *text, size_t size)
+{
+    char path[PATH_MAX];
+    return snprintf(path, sizeof path, "%s/%s", folder, name) < PATH_MAX &&
+           regul_read_file(path, text, size) > 0;
+}
+
+static double quota_of(const char *folder, bool unified)
+{
+    char text[64], *rest;
+    if (!read_in(folder, unified ? "cpu.max" : "cpu.cfs_quota_us", text, sizeof text))
+        return 0;
+    long long quota_us = strtoll(text, &rest, 10); /* "max" reads as 0 */
+    if (!unified && (quota_us <= 0 || !read_in(folder, "cpu.cfs_period_us", rest = text, sizeof text)))
+        return 0;
+    long long period_us = strtoll(rest, NULL, 10);
+    return quota_us > 0 && period_us > 0 ? (double)quota_us / period_us : 0;
+}
+
+static FILE *open_proc(const char *root, const char *name)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/proc/self/%s", root, name);
+    return fopen(path, "re");
+}
+
+/* Finds the cgroup's path within its hierarchy. The lines are "number:controllers:path". */
+static bool find_group(const char *root, const char *controller, char group[static PATH_MAX])
+{
+    FILE *file = open_proc(root, "cgroup");
+    if (!file)
+        return false;
+    char *line = NULL;
+    size_t capacity = 0;
+    bool found = false;
+    while (!found && getline(&line, &capacity, file) > 0) {
+        char *rest = line;
+        strsep(&rest, ":");
+        const char *controllers = strsep(&rest, ":");
+        found = rest && (controller ? has_word(controllers, controller) : !*controllers);
+        if (found)
+            snprintf(group, PATH_MAX, "%s", strsep(&rest, "\n"));
+    }
+    free(line);
+    fclose(file);
+    return found;
+}
+
+struct mount {
+    const char *subtree; /* the part of the hierarchy that is mounted: a container mounts only its own */
+    const char *point;
+};
+
+/* Returns whether a line of mountinfo is a mount of the controller's hierarchy. */
+static bool parse_mount(char *line, const char *controller, struct mount *mount)
+{
+    char *tail = strstr(line, " - "), *field[5];
+    if (!tail)
+        return false;
+    tail += 3;
+    const char *type = strsep(&tail, " ");
+    strsep(&tail, " ");
+    if (!tail || strcmp(type, controller ? "cgroup" : "cgroup2") != 0 ||
+        (controller && !has_word(strsep(&tail, "\n"), controller)))
+        return false;
+    for (size_t i = 0; i < REGUL_COUNT(field); i++)
+        if (!(field[i] = strsep(&line, " ")))
+            return false;
+    *mount = (struct mount){strcmp(field[3], "/") == 0 ? "" : field[3], field[4]};
+    return true;
+}
+
+static bool lists_caller(const char *folder)
+{
+    char path[PATH_MAX + 16], line[32];
+    snprintf(path, sizeof path, "%s/cgroup.procs", folder);
+    FILE *file = fopen(path, "re");
+    bool found = false;
+    while (file && !found && fgets(line, sizeof line, file))
+        found = strtol(line, NULL, 10) == getpid();
+    if (file)
+        fclose(file);
+    return found;
+}
+
+/* Writes the cgroup's folder, and returns the length of the mount point that it begins with, or 0. */
+static size_t find_folder(const char *root, const char *controller, bool verify, char folder[static PATH_MAX])
+{
+    char group[PATH_MAX], *line = NULL;
+    FILE *mounts = find_group(root, controller, group) ? open_proc(root, "mountinfo") : NULL;
+    if (!mounts)
+        return 0;
+    size_t capacity = 0, point_length = 0;
+    while (!point_length && getline(&line, &capacity, mounts) > 0) {
+        struct mount mount;
+        if (!parse_mount(line, controller, &mount))
+            continue;
+        size_t hidden = strlen(mount.subtree);
+        bool found = strncmp(group, mount.subtree, hidden) == 0 && (!group[hidden] || group[hidden] == '/') &&
+                     snprintf(folder, PATH_MAX, "%s%s%s", root, mount.point, group + hidden) < PATH_MAX;
+        /* A sandbox may mount the process's own cgroup without saying so in mountinfo. */
+        if (verify && !(found && lists_caller(folder)))
+            found = snprintf(folder, PATH_MAX, "%s%s", root, mount.point) < PATH_MAX && lists_caller(folder);
+        if (found)
+            point_length = strlen(root) + strlen(mount.point);
+    }
+    free(line);
+    fclose(mounts);
+    return point_length;
+}
+
+bool regul_cgroup_find_own(char folder[static PATH_MAX], const char *controller)
+{
+    if (find_folder("", controller, true, folder))
+        return true;
+    folder[0] = '\0';
+    return false;
+}
+
+double regul_cgroup_quota(const char *root)
+{
+    char folder[PATH_MAX];
+    size_t top = find_folder(root, "cpu", false, folder);
+    bool unified = !top;
+    if (unified)
+        top = find_folder(root, NULL, false, folder);
+
+    double tightest = 0;
+    for (char *end = top ? strchr(folder, '\0') : NULL; end && end >= folder + top;
+         end = strrchr(folder, '/')) {
+        *end = '\0';
+        double quota = quota_of(folder, unified);
+        if (quota > 0 && (tightest == 0 || quota < tightest))
+            tightest = quota;
+    }
+    return tightest;
+}

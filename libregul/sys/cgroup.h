@@ -1,0 +1,17 @@
+/* Finds the calling process's cgroup, in version 1 or 2, and its CPU quota. */
+#ifndef REGUL_SYS_CGROUP_H
+#define REGUL_SYS_CGROUP_H
+
+#include <limits.h>
+#include <stdbool.h>
+
+/* Finds the folder of the process's cgroup in the version 1 hierarchy of a controller, such as "memory", or
+ * in the version 2 hierarchy if the controller is NULL. The folder's cgroup.procs lists the caller. If there
+ * is no such folder, it returns false and leaves an empty string. */
+bool regul_cgroup_find_own(char folder[static PATH_MAX], const char *controller);
+
+/* Returns the tightest quota of the process's cgroup and its ancestors, in CPUs, or 0 if there is none.
+ * The root is put before every path: it is "" except in tests. */
+double regul_cgroup_quota(const char *root);
+
+#endif
