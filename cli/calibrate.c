@@ -11,6 +11,7 @@
 #include "calib/store.h"
 #include "cli/shared/commands.h"
 #include "cli/shared/library.h"
+#include "cli/shared/options.h"
 #include "libregul/base/message.h"
 #include "libregul/base/paths.h"
 #include "libregul/base/replace.h"
@@ -36,7 +37,7 @@ static const char help[] = "Usage: regul calibrate [OPTION]...\n"
                            "as kernel:cache-misses.";
 
 struct options {
-    bool help, quick, force, system;
+    bool quick, force, system;
     const char *html;
     char model_path[PATH_MAX], plots_path[PATH_MAX];
 };
@@ -65,43 +66,32 @@ static bool add_events(struct calib_events *events, char *list)
     return true;
 }
 
-/* Takes --NAME=VALUE or --NAME VALUE. The value is NULL if it is missing. */
-static bool take_value(char ***word, const char *name, char **value)
+/* In "--html --quick", the user left the value out. */
+static bool has_value(const char *name, const char *expected)
 {
-    size_t length = strlen(name);
-    if (strncmp(**word, name, length) != 0 || ((**word)[length] && (**word)[length] != '='))
-        return false;
-    *value = (**word)[length] ? **word + length + 1 : *++*word;
-    if (!*value || !**value || strncmp(*value, "--", 2) == 0) {
-        regul_message("%s needs a value. See 'regul calibrate --help'.", name);
-        *value = NULL;
-    }
-    return true;
+    return (optarg && *optarg && strncmp(optarg, "--", 2) != 0) || options_reject(name, NULL, expected);
 }
 
-static bool read_options(struct options *options, struct calib_events *events, char **argv)
+static bool read_options(struct options *options, struct calib_events *events, int argc, char **argv)
 {
-    for (char **word = argv + 1, *value; *word; word++) {
-        if (strcmp(*word, "--help") == 0 || strcmp(*word, "-h") == 0) {
-            options->help = true;
-        } else if (strcmp(*word, "--quick") == 0) {
-            options->quick = true;
-        } else if (strcmp(*word, "--force") == 0) {
-            options->force = true;
-        } else if (strcmp(*word, "--system") == 0) {
-            options->system = true;
-        } else if (take_value(&word, "--event", &value)) {
-            if (!value || !add_events(events, value))
-                return false;
-        } else if (take_value(&word, "--html", &value)) {
-            options->html = value;
-            if (!value)
-                return false;
-        } else {
-            regul_message("unknown option '%.60s'. See 'regul calibrate --help'.", *word);
+    static const struct option known[] = {{"quick", no_argument, NULL, 'q'},
+                                          {"force", no_argument, NULL, 'f'},
+                                          {"event", required_argument, NULL, 'e'},
+                                          {"html", required_argument, NULL, 'p'},
+                                          {"system", no_argument, NULL, 's'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
+    for (int letter; (letter = options_next(argc, argv, "+:h", known, help));) {
+        if (letter == 'e' && !(has_value("event", "the name of an event") && add_events(events, optarg)))
             return false;
-        }
+        if (letter == 'p' && !has_value("html", "a file"))
+            return false;
+        options->html = letter == 'p' ? optarg : options->html;
+        options->quick |= letter == 'q';
+        options->force |= letter == 'f';
+        options->system |= letter == 's';
     }
+    options_refuse_operands(argc, argv, NULL);
     return true;
 }
 
@@ -189,7 +179,7 @@ static bool measure(struct calib_findings *findings, const struct options *optio
 }
 
 /* The files come first: a reader of the output who has gone must not cost the result. */
-static bool keep(const struct calib_findings *findings, struct options *options)
+static bool save_and_print(const struct calib_findings *findings, struct options *options)
 {
     bool stored = check_write(calib_store_model(options->model_path, &findings->model), options->model_path,
                               "Any earlier model is unchanged.");
@@ -205,15 +195,9 @@ static bool keep(const struct calib_findings *findings, struct options *options)
 
 COMMAND(calibrate, "measure this machine and fit the counter model")
 {
-    (void)argc;
     static struct calib_findings findings;
     struct options options = {0};
-    if (!read_options(&options, &findings.sweep.events, argv))
-        return EXIT_REGUL_FAILED;
-    if (options.help) {
-        puts(help);
-        return EXIT_SUCCESS;
-    }
-    bool done = prepare_paths(&options) && measure(&findings, &options) && keep(&findings, &options);
+    bool done = read_options(&options, &findings.sweep.events, argc, argv) && prepare_paths(&options) &&
+                measure(&findings, &options) && save_and_print(&findings, &options);
     return done ? EXIT_SUCCESS : EXIT_REGUL_FAILED;
 }

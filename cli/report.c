@@ -60,10 +60,8 @@ static bool parse(int argc, char **argv, struct request *request)
         request->alone |= letter == '1';
         request->html = letter == 'p' ? optarg : request->html;
         request->scratch = letter == 's' ? optarg : request->scratch;
-        if (letter == 'g' && !parse_grid(optarg, request->grid)) {
-            regul_message("--grid is '%s': expected up to three sizes, such as 8x8x4.", optarg);
-            return false;
-        }
+        if (letter == 'g' && !parse_grid(optarg, request->grid))
+            return options_reject("grid", optarg, "up to three sizes, such as 8x8x4");
     }
     request->source = argv[optind];
     if (argc - optind != 1)

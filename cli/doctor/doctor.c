@@ -5,6 +5,7 @@
 
 #include "cli/doctor/doctor_checks.h"
 #include "cli/shared/commands.h"
+#include "cli/shared/options.h"
 #include "libregul/base/message.h"
 
 enum {
@@ -42,7 +43,7 @@ static void print_finding(const char *name, const struct doctor_finding *finding
     }
 }
 
-static int examine(bool json)
+static int run_checks(bool json)
 {
     static struct calib_layout layout;
     calib_layout_read(&layout); /* the topology's check reports a failure */
@@ -70,15 +71,10 @@ static int examine(bool json)
 
 COMMAND(doctor, "check this machine, and say what to do about it")
 {
-    for (int i = 1; i < argc; i++) {
-        if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0) {
-            puts(help);
-            return EXIT_SUCCESS;
-        }
-        if (strcmp(argv[i], "--json") != 0) {
-            regul_message("unknown option '%.60s'. See 'regul doctor --help'.", argv[i]);
-            return EXIT_REGUL_FAILED;
-        }
-    }
-    return examine(argc > 1);
+    static const struct option options[] = {{"json", 0, 0, 'j'}, {"help", 0, 0, 'h'}, {0}};
+    bool json = false;
+    while (options_next(argc, argv, "+h", options, help))
+        json = true;
+    options_refuse_operands(argc, argv, NULL);
+    return run_checks(json);
 }

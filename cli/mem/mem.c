@@ -109,19 +109,22 @@ static void end(void *context, bool ran)
     collector_free(profiler->collector);
 }
 
-/* Whatever else 'regul run' would do to the program is switched off. */
-static char **run_arguments(const struct mem_options *options, int most_words)
+/* Runs the program as 'regul run --observe --quiet' does, without the user's other settings. */
+static int run_observed(struct profiler *profiler, int max_words)
 {
+    const struct mem_options *options = &profiler->options;
     for (const struct regul_setting *setting = regul_setting_table; setting->option; setting++)
         unsetenv(setting->variable);
     char *start[] = {"run", "--observe", "--quiet", "--out", options->out};
     size_t count = REGUL_COUNT(start) - (options->out ? 0 : 2);
-    char **arguments = memory_need(calloc(count + most_words + 2, sizeof *arguments));
+    char **arguments = memory_need(calloc(count + max_words + 2, sizeof *arguments));
     memcpy(arguments, start, count * sizeof *start);
     arguments[count++] = "--";
     for (char **word = options->words; *word; word++)
         arguments[count++] = *word;
-    return arguments;
+    int status = run_with((int)count, arguments, &(struct run_hooks){begin, end, profiler});
+    free(arguments);
+    return status;
 }
 
 COMMAND(mem, "rank a program's data structures by their memory accesses")
@@ -129,9 +132,6 @@ COMMAND(mem, "rank a program's data structures by their memory accesses")
     struct profiler profiler = {0};
     if (!mem_options_read(&profiler.options, argc, argv))
         return EXIT_REGUL_FAILED;
-
-    char **arguments = run_arguments(&profiler.options, argc);
-    int status = run_with(arguments, &(struct run_companion){begin, end, &profiler});
-    free(arguments);
+    int status = run_observed(&profiler, argc);
     return profiler.failed && status == EXIT_SUCCESS ? EXIT_REGUL_FAILED : status;
 }

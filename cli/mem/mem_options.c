@@ -1,8 +1,5 @@
 #include "cli/mem/mem_options.h"
 
-#include <getopt.h>
-#include <stdio.h>
-
 #include "cli/shared/options.h"
 #include "libregul/base/message.h"
 #include "libregul/base/paths.h"

@@ -31,12 +31,6 @@ static const char help[] =
     "  --hold           queue it held, until 'regul release'\n"
     "  -0, --null       the commands in FILE end with zero bytes instead of newlines";
 
-static bool reject(const char *option, const char *expected)
-{
-    regul_message("--%s is '%s'; expected %s.", option, optarg, expected);
-    return false;
-}
-
 static bool read_options(int argc, char **argv, struct regul_submit *submit, bool *null)
 {
     static const struct option options[] = {
@@ -45,11 +39,11 @@ static bool read_options(int argc, char **argv, struct regul_submit *submit, boo
     int64_t priority = 0;
     for (int letter; (letter = options_next(argc, argv, "+h0", options, help));) {
         if (letter == 'p' && !regul_parse_whole(optarg, -REGUL_MAX_PRIORITY, REGUL_MAX_PRIORITY, &priority))
-            return reject("priority", "a whole number from -1000 to 1000");
+            return options_reject("priority", optarg, "a whole number from -1000 to 1000");
         if (letter == 't' && !regul_parse_duration(optarg, &submit->timeout_ns))
-            return reject("timeout", "a time such as 90s, 10m or 2h");
+            return options_reject("timeout", optarg, "a time such as 90s, 10m or 2h");
         if (letter == 'm' && !regul_parse_size(optarg, &submit->memory_bytes))
-            return reject("memory", "a size such as 500M or 2G");
+            return options_reject("memory", optarg, "a size such as 500M or 2G");
         if (letter == 'a')
             queue_add_ids(&submit->after, optarg);
         submit->held |= letter == 'H';

@@ -53,12 +53,10 @@ static bool add_events(struct record_options *options, const char *list)
     return at != list + strspn(list, apart);
 }
 
-static bool read_time(const char *option, int64_t most_ns, const char *range, int64_t *ns)
+static bool read_time(const char *name, int64_t max_ns, const char *expected, int64_t *ns)
 {
-    if (regul_parse_duration(optarg, ns) && *ns >= REGUL_MS && *ns <= most_ns)
-        return true;
-    regul_message("%s is '%.40s'; expected a time from %s.", option, optarg, range);
-    return false;
+    return (regul_parse_duration(optarg, ns) && *ns >= REGUL_MS && *ns <= max_ns) ||
+           options_reject(name, optarg, expected);
 }
 
 static bool read_option(struct record_options *options, int letter)
@@ -68,15 +66,15 @@ static bool read_option(struct record_options *options, int letter)
     case 'e':
         return add_events(options, optarg);
     case 'i':
-        return read_time("--interval", 3600 * REGUL_SECOND, "1ms to 1h", &options->interval_ns);
+        return read_time("interval", 3600 * REGUL_SECOND, "a time from 1ms to 1h", &options->interval_ns);
     case 'd':
-        return read_time("--duration", REGUL_SECOND * 3600 * 24 * 1000, "1ms to 1000 days",
+        return read_time("duration", REGUL_SECOND * 3600 * 24 * 1000, "a time from 1ms to 1000 days",
                          &options->duration_ns);
     case 'p':
         if (!regul_parse_whole(optarg, 1, INT_MAX, &pid))
-            regul_message("--pid is '%.40s'; expected the number of one process.", optarg);
+            return options_reject("pid", optarg, "the number of one process");
         options->target = (struct lab_target){.kind = LAB_PROCESS, .pid = (pid_t)pid};
-        return pid > 0;
+        return true;
     case 'a':
         options->target.kind = LAB_MACHINE;
         return true;

@@ -91,7 +91,7 @@ static int run_program(struct child *child, const struct run_options *options, s
 }
 
 static int run(struct child *child, const struct run_options *options, char **environment,
-               const struct run_companion *companion)
+               const struct run_hooks *hooks)
 {
     char library[PATH_MAX];
     struct fill *fill = NULL;
@@ -101,13 +101,13 @@ static int run(struct child *child, const struct run_options *options, char **en
 
     struct run_outcome outcome = {.program = options->words[0], .job_count = options->fill_count};
     bool ready = (!options->fill_count || (fill = start_jobs(options, environment))) &&
-                 (!companion || companion->begin(companion->context));
+                 (!hooks || hooks->begin(hooks->context));
     int failure = ready ? run_program(child, options, &outcome) : EXIT_REGUL_FAILED;
     enum fill_end end = failure || child->interrupted ? FILL_END_KILL : options->fill_end;
     int interruption = fill ? fill_finish(fill, end, outcome.jobs) : 0;
     child_release_signals(child);
-    if (ready && companion)
-        companion->end(companion->context, !failure);
+    if (ready && hooks)
+        hooks->end(hooks->context, !failure);
     bool speaks = !failure && !options->settings.quiet && !options->json && recording.launch.rank == 0;
     if (speaks)
         run_summary_print(&outcome);
@@ -137,7 +137,7 @@ static void drop_recording_variables(char **environment)
     *kept = NULL;
 }
 
-int run_with(char **argv, const struct run_companion *companion)
+int run_with(int argc, char **argv, const struct run_hooks *hooks)
 {
     struct child child;
     child_prepare(&child);
@@ -146,14 +146,13 @@ int run_with(char **argv, const struct run_companion *companion)
         drop_recording_variables(environment);
     struct run_options options;
     int status = EXIT_REGUL_FAILED;
-    if (run_options_read(&options, argv))
-        status = options.help ? EXIT_SUCCESS : run(&child, &options, environment, companion);
+    if (run_options_read(&options, argc, argv))
+        status = run(&child, &options, environment, hooks);
     free(environment);
     return status;
 }
 
 COMMAND(run, "run a program with its OpenMP regions regulated")
 {
-    (void)argc;
-    return run_with(argv, NULL);
+    return run_with(argc, argv, NULL);
 }

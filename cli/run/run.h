@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-struct run_companion {
+struct run_hooks {
     /* Just before the program starts: the run directory is claimed, and the library is in LD_PRELOAD. It
      * returns false after a message. */
     bool (*begin)(void *context);
@@ -13,7 +13,7 @@ struct run_companion {
     void *context;
 };
 
-/* Returns the exit status. The companion may be NULL. */
-int run_with(char **argv, const struct run_companion *companion);
+/* Returns the exit status. The hooks may be NULL. */
+int run_with(int argc, char **argv, const struct run_hooks *hooks);
 
 #endif

@@ -7,10 +7,23 @@
 #include <string.h>
 #include <strings.h>
 
+#include "cli/shared/options.h"
 #include "libregul/base/message.h"
+#include "libregul/base/util.h"
 #include "libregul/config/config.h"
 
 #define HELP_ROW "  %-22s  %s\n"
+
+/* The getopt code of a setting is this number plus its index in regul_setting_table. */
+#define FIRST_SETTING 256
+
+static const struct option own_options[] = {
+    {"fill", required_argument, NULL, 'f'},   {"fill-end", required_argument, NULL, 'e'},
+    {"out", required_argument, NULL, 'o'},    {"trace", optional_argument, NULL, 't'},
+    {"filter", required_argument, NULL, 'i'}, {"counters", required_argument, NULL, 'c'},
+    {"json", no_argument, NULL, 'j'},         {"no-remember", no_argument, NULL, 'n'},
+    {"help", no_argument, NULL, 'h'},
+};
 
 static void print_help(void)
 {
@@ -35,19 +48,10 @@ static void print_help(void)
          "run, and 127 if it is not found.");
 }
 
-static bool refuse(const char *name, const char *value, const char *expected)
-{
-    if (value)
-        regul_message("--%s is '%.40s': expected %s.", name, value, expected);
-    else
-        regul_message("--%s needs a value: %s.", name, expected);
-    return false;
-}
-
 static bool take_fill(struct run_options *options, char *command)
 {
     if (!command || !command[strspn(command, " \t\n")] || strncmp(command, "--", 2) == 0)
-        return refuse("fill", command, "a shell command");
+        return options_reject("fill", command, "a shell command");
     if (options->fill_count == FILL_MAX_JOBS) {
         regul_message("--fill may be given %d times. Let one job run several commands.", FILL_MAX_JOBS);
         return false;
@@ -59,7 +63,7 @@ static bool take_fill(struct run_options *options, char *command)
 static bool take_fill_end(struct run_options *options, const char *value)
 {
     if (!value || (strcasecmp(value, "wait") != 0 && strcasecmp(value, "kill") != 0))
-        return refuse("fill-end", value, "wait or kill");
+        return options_reject("fill-end", value, "wait or kill");
     options->fill_end = strcasecmp(value, "kill") == 0 ? FILL_END_KILL : FILL_END_WAIT;
     return true;
 }
@@ -74,80 +78,77 @@ static bool set_variable(const char *name, const char *value)
 
 static bool take_setting(const struct regul_setting *setting, const char *value)
 {
-    struct regul_settings trial = regul_default_settings;
-    if (!value || !setting->parse(&trial, value))
-        return refuse(setting->option, value, setting->expected);
+    struct regul_settings scratch = regul_default_settings;
+    if (!value || !setting->parse(&scratch, value))
+        return options_reject(setting->option, value, setting->expected);
     return set_variable(setting->variable, value);
 }
 
 static bool take_text(const char *name, const char *variable, const char *value, const char *expected)
 {
     if (!value || !*value || strncmp(value, "--", 2) == 0)
-        return refuse(name, value, expected);
+        return options_reject(name, value, expected);
     return set_variable(variable, value);
 }
 
-static bool is_option(const char *word, const char *name)
+static bool take_option(struct run_options *options, int code)
 {
-    size_t length = strlen(name);
-    return strncmp(word, "--", 2) == 0 && strncmp(word + 2, name, length) == 0 &&
-           (word[2 + length] == '\0' || word[2 + length] == '=');
-}
-
-/* Returns what follows '=', or else the next word, or NULL. */
-static char *value_of(char *word, char ***rest)
-{
-    char *equals = strchr(word, '=');
-    if (equals)
-        return equals + 1;
-    return **rest && strcmp(**rest, "--") != 0 ? *(*rest)++ : NULL;
-}
-
-/* getopt_long would take abbreviations, which the next new option could make ambiguous. */
-static bool take_option(struct run_options *options, char *word, char ***rest)
-{
-    if (is_option(word, "fill"))
-        return take_fill(options, value_of(word, rest));
-    if (is_option(word, "out"))
-        return take_text("out", REGUL_OUT_VARIABLE, value_of(word, rest), "a directory");
-    if (is_option(word, "trace"))
-        return take_text("trace", REGUL_TRACE_VARIABLE, strchr(word, '=') ? value_of(word, rest) : "1",
-                         "1 or 0");
-    if (is_option(word, "filter"))
-        return take_text("filter", REGUL_FILTER_VARIABLE, value_of(word, rest), "a file");
-    if (is_option(word, "counters"))
-        return take_text("counters", REGUL_COUNTERS_VARIABLE, value_of(word, rest), "the names of events");
-    if (strcmp(word, "--no-remember") == 0)
+    /* In "--cores -- PROGRAM", the user left the value out. */
+    char *value = optarg && strcmp(optarg, "--") != 0 ? optarg : NULL;
+    switch (code) {
+    case 'f':
+        return take_fill(options, value);
+    case 'e':
+        return take_fill_end(options, value);
+    case 'o':
+        return take_text("out", REGUL_OUT_VARIABLE, value, "a directory");
+    case 't':
+        return take_text("trace", REGUL_TRACE_VARIABLE, optarg ? optarg : "1", "1 or 0");
+    case 'i':
+        return take_text("filter", REGUL_FILTER_VARIABLE, value, "a file");
+    case 'c':
+        return take_text("counters", REGUL_COUNTERS_VARIABLE, value, "the names of events");
+    case 'j':
+        options->json = true;
+        return true;
+    case 'n':
         return set_variable("REGUL_REMEMBER", "0");
-    if (strcmp(word, "--json") == 0)
-        return options->json = true;
-    if (is_option(word, "fill-end"))
-        return take_fill_end(options, value_of(word, rest));
-    for (const struct regul_setting *setting = regul_setting_table; setting->option; setting++)
-        if (is_option(word, setting->option))
-            return take_setting(setting, setting->value || strchr(word, '=') ? value_of(word, rest) : "1");
-    regul_message("unknown option '%.60s'. See 'regul run --help'.", word);
-    return false;
+    case 'h':
+        print_help();
+        exit(options_flush_output());
+    }
+    const struct regul_setting *setting = &regul_setting_table[code - FIRST_SETTING];
+    return take_setting(setting, setting->value || optarg ? value : "1");
 }
 
-bool run_options_read(struct run_options *options, char **argv)
+static bool take_options(struct run_options *options, int argc, char **argv)
+{
+    int setting_count = 0;
+    while (regul_setting_table[setting_count].option)
+        setting_count++;
+    struct option known[REGUL_COUNT(own_options) + setting_count + 1];
+    struct option *next = mempcpy(known, own_options, sizeof own_options);
+    for (int i = 0; i < setting_count; i++) {
+        int argument = regul_setting_table[i].value ? required_argument : optional_argument;
+        *next++ = (struct option){regul_setting_table[i].option, argument, NULL, FIRST_SETTING + i};
+    }
+    *next = (struct option){0};
+
+    optind = 0; /* Restart getopt: 'regul mem' has already parsed its own options. */
+    for (int code; (code = options_next(argc, argv, "+:h", known, NULL));)
+        if (!take_option(options, code))
+            return false;
+    return true;
+}
+
+bool run_options_read(struct run_options *options, int argc, char **argv)
 {
     *options = (struct run_options){.fill_end = FILL_END_WAIT};
-    char **rest = argv + 1;
-    while (*rest && (*rest)[0] == '-') {
-        char *word = *rest++;
-        if (strcmp(word, "--") == 0)
-            break;
-        if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
-            print_help();
-            options->help = true;
-            return true;
-        }
-        if (!take_option(options, word, &rest))
-            return false;
-    }
-    options->words = rest;
-    if (!*rest) {
+    if (!take_options(options, argc, argv))
+        return false;
+    options->words = argv + optind;
+    /* getopt takes a lone "-" for an operand, but it names a program only after "--". */
+    if (optind == argc || (strcmp(argv[optind], "-") == 0 && strcmp(argv[optind - 1], "--") != 0)) {
         regul_message("no program given. Write 'regul run -- PROGRAM'.");
         return false;
     }

@@ -14,11 +14,10 @@ struct run_options {
     enum fill_end fill_end;
     char **words; /* the program and its arguments */
     bool json;    /* the summary is for a script */
-    bool help;    /* it has been printed, and there is nothing more to do */
 };
 
 /* Checks the options, the variables and the configuration, and sets each option's variable for the library.
- * Returns false after a message. */
-bool run_options_read(struct run_options *options, char **argv);
+ * Returns false after a message. It exits for --help and for an unknown option. */
+bool run_options_read(struct run_options *options, int argc, char **argv);
 
 #endif

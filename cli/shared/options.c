@@ -1,5 +1,6 @@
 #include "cli/shared/options.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,24 +10,68 @@
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
 
-/* An abbreviation is refused, since a later release may add an option that makes it ambiguous. */
+/* Returns the word that getopt_long will parse next. Afterwards, optind does not tell which word that was. */
+static const char *next_option_word(int argc, char **argv)
+{
+    for (int i = MAX(optind, 1); i < argc; i++)
+        if (argv[i][0] == '-' && argv[i][1])
+            return argv[i];
+    return "--";
+}
+
+static bool is_spelled_out(const char *name, const struct option *options)
+{
+    size_t length = strcspn(name, "=");
+    for (; options->name; options++)
+        if (strlen(options->name) == length && strncmp(options->name, name, length) == 0)
+            return true;
+    return false;
+}
+
 int options_next(int argc, char **argv, const char *letters, const struct option *options, const char *help)
 {
+    const char *word = next_option_word(argc, argv);
     opterr = 0;
-    int index = -1, letter = getopt_long(argc, argv, letters, options, &index);
-    const char *word = argv[MAX(optind - 1, 1)];
-    if (index >= 0 && optarg == word)
-        word = argv[optind - 2];
-    if (letter == '?' || (index >= 0 && strcspn(word + 2, "=") != strlen(options[index].name))) {
-        regul_message("cannot understand '%.60s', or it lacks its value. See 'regul %s --help'.", word,
-                      argv[0]);
+    int code = getopt_long(argc, argv, letters, options, NULL);
+    if (code < 0)
+        return 0;
+    bool known = word[1] == '-' ? is_spelled_out(word + 2, options)
+                                : code != '?' || (isalnum((unsigned char)optopt) && strchr(letters, optopt));
+    if (!known) {
+        regul_message("unknown option '%.60s'. See 'regul %s --help'.", word, argv[0]);
         exit(EXIT_REGUL_FAILED);
     }
-    if (letter == 'h') {
+    if (code == '?') {
+        regul_message("option '%.*s' %s. See 'regul %s --help'.", (int)strcspn(word, "="), word,
+                      strchr(word, '=') ? "takes no value" : "lacks its value", argv[0]);
+        exit(EXIT_REGUL_FAILED);
+    }
+    if (code == 'h' && help) {
         puts(help);
         exit(options_flush_output());
     }
-    return MAX(letter, 0);
+    return code == ':' ? optopt : code;
+}
+
+void options_refuse_operands(int argc, char **argv, const char *hint)
+{
+    const char *word = argv[MIN(optind, argc - 1)];
+    if (optind == argc && strcmp(word, "--") != 0)
+        return;
+    if (hint)
+        regul_message("unexpected argument '%.60s'. %s", word, hint);
+    else
+        regul_message("unexpected argument '%.60s'. See 'regul %s --help'.", word, argv[0]);
+    exit(EXIT_REGUL_FAILED);
+}
+
+bool options_reject(const char *name, const char *value, const char *expected)
+{
+    if (value)
+        regul_message("--%s is '%.40s': expected %s.", name, value, expected);
+    else
+        regul_message("--%s needs a value: %s.", name, expected);
+    return false;
 }
 
 int options_flush_output(void)

@@ -1,14 +1,23 @@
-/* The options and the output of the commands that use getopt. */
+/* Parses every command's options with getopt_long, and words the errors alike. Long options must be spelled
+ * out, because a later release may add one that makes an abbreviation ambiguous. */
 #ifndef REGUL_CLI_SHARED_OPTIONS_H
 #define REGUL_CLI_SHARED_OPTIONS_H
 
 #include <getopt.h>
+#include <stdbool.h>
 
-/* Returns the next option's letter, or 0 when they are over. It answers --help and mistakes itself, and
- * exits. The table needs an entry for "help" with 'h'. */
+/* Like getopt_long, but returns 0 after the last option, and exits after a message if an option is wrong.
+ * For the option 'h' it prints help and exits, unless help is NULL. If letters start with ":" or "+:", an
+ * option that lacks its value is returned with a NULL optarg, and the caller reports it. */
 int options_next(int argc, char **argv, const char *letters, const struct option *options, const char *help);
 
-/* Returns 0, or regul's own failure after a message if the output could not be written. */
+/* Exits after a message if anything follows the options, even "--". The hint is a sentence, or NULL. */
+void options_refuse_operands(int argc, char **argv, const char *hint);
+
+/* Reports that the value of --name is invalid, or missing if it is NULL. Returns false. */
+bool options_reject(const char *name, const char *value, const char *expected);
+
+/* Flushes standard output. Returns 0, or EXIT_REGUL_FAILED after a message. */
 int options_flush_output(void);
 
 #endif

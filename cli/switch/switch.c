@@ -1,34 +1,25 @@
 /* regul enable and regul disable. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "cli/shared/commands.h"
 #include "cli/shared/library.h"
+#include "cli/shared/options.h"
 #include "cli/switch/login.h"
 #include "cli/switch/vet.h"
 #include "libregul/base/message.h"
 #include "libregul/config/config.h"
 
-#define GO_ON (-1)
+#define USER_HELP "\n\n  --user  only for your own logins; this needs no root"
 
-/* Returns GO_ON, or the exit status. */
-static int read_scope(char **argv, const char *help, enum login_scope *scope)
+static enum login_scope read_scope(int argc, char **argv, const char *help)
 {
-    *scope = LOGIN_SYSTEM;
-    for (char **word = argv + 1; *word; word++) {
-        if (strcmp(*word, "--help") == 0 || strcmp(*word, "-h") == 0) {
-            printf("Usage: regul %s [--user]\n%s\n\n  --user  only for yourself; this needs no root\n",
-                   argv[0], help);
-            return EXIT_SUCCESS;
-        }
-        if (strcmp(*word, "--user") != 0) {
-            regul_message("unexpected '%.60s'. The only option is --user, which means yourself.", *word);
-            return EXIT_REGUL_FAILED;
-        }
-        *scope = LOGIN_USER;
-    }
-    return GO_ON;
+    static const struct option options[] = {{"user", 0, 0, 'u'}, {"help", 0, 0, 'h'}, {0}};
+    enum login_scope scope = LOGIN_SYSTEM;
+    while (options_next(argc, argv, "+h", options, help))
+        scope = LOGIN_USER;
+    options_refuse_operands(argc, argv, "The only option is --user, which means yourself.");
+    return scope;
 }
 
 /* A mistake there would be reported by every OpenMP program. */
@@ -44,11 +35,9 @@ static bool configuration_is_sound(void)
 
 COMMAND(enable, "regulate the OpenMP programs of every new login")
 {
-    (void)argc;
-    enum login_scope scope;
-    int status = read_scope(argv, "Check the library, and make every new login preload it.", &scope);
-    if (status != GO_ON)
-        return status;
+    static const char help[] = "Usage: regul enable [--user]\n"
+                               "Check the library, and make every new login preload it." USER_HELP;
+    enum login_scope scope = read_scope(argc, argv, help);
     char library[PATH_MAX];
     if (!library_find(library) || (scope == LOGIN_SYSTEM && !vet_library_is_shared_safely(library)) ||
         !vet_library_works(library) || !configuration_is_sound() || !login_enable(scope, library))
@@ -61,11 +50,9 @@ COMMAND(enable, "regulate the OpenMP programs of every new login")
 
 COMMAND(disable, "undo 'regul enable', also for running programs")
 {
-    (void)argc;
-    enum login_scope scope;
-    int status = read_scope(argv, "Stop regulating, in running programs and in new logins.", &scope);
-    if (status != GO_ON)
-        return status;
+    static const char help[] = "Usage: regul disable [--user]\n"
+                               "Stop regulating, in running programs and in new logins." USER_HELP;
+    enum login_scope scope = read_scope(argc, argv, help);
     bool was_enabled = login_is_enabled(scope) || login_is_enabled(LOGIN_SYSTEM);
     if (!login_disable(scope))
         return EXIT_REGUL_FAILED;

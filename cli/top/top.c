@@ -87,7 +87,7 @@ COMMAND(top, "watch cores, programs, jobs and counters")
         counters |= letter == 'c';
         if (letter == 'i' && (!regul_parse_duration(optarg, &interval_ns) || interval_ns < 100 * REGUL_MS ||
                               interval_ns > 3600 * REGUL_SECOND)) {
-            regul_message("--interval is '%s'; expected a time from 0.1s to 1h.", optarg);
+            options_reject("interval", optarg, "a time from 0.1s to 1h");
             return EXIT_REGUL_FAILED;
         }
     }

@@ -30,7 +30,7 @@ def parsed_options(path):
     """Those that the code compares with a word, or lists for getopt_long or as a setting."""
     text = path.read_text()
     forms = [r'"--([a-z][a-z0-9-]*)=?"', r'\{"([a-z][a-z0-9-]*)", (?:[012]|\w+_argument), ',
-             r'is_option\(\w+, "([a-z0-9-]+)"', r'\{"([a-z0-9-]+)",\s+"REGUL_']
+             r'\{"([a-z0-9-]+)",\s+"REGUL_']
     names = {f"--{name}" for form in forms for name in re.findall(form, text)}
     return names - {"--help"} - INTERNAL.get(str(path.relative_to(ROOT)), set())
 
