@@ -1,16 +1,4 @@
-/* The plots' page, style and script, as strings for plot.c. */
+#include "report/page/embed.inc"
 
-.macro embed name, file
-    .globl \name
-    .hidden \name
-\name:
-    .incbin "\file"
-    .byte 0
-.endm
-
-    .section .rodata
-    embed plot_html, calib/page/plot.html
-    embed plot_css, calib/page/plot.css
-    embed plot_js, calib/page/plot.js
-
-    .section .note.GNU-stack, "", %progbits
+    embed plot_css, calib/page, plot.css
+    embed plot_js, calib/page, plot.js

@@ -5,20 +5,14 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "libregul/base/message.h"
 #include "libregul/base/replace.h"
+#include "report/page/html.h"
+#include "report/run/words.h"
 
-extern const char plot_html[], plot_css[], plot_js[]; /* from page.S */
+#define PLOT_DIGITS 7
 
-static json_t *text_of(const char *text)
-{
-    char *copy = strdup(text);
-    json_t *string = json_string(copy ? regul_printable(copy) : "");
-    free(copy);
-    return string;
-}
+extern const char plot_css[], plot_js[]; /* from page.S */
 
 static json_t *append(json_t *owner, const char *list, json_t *item)
 {
@@ -27,12 +21,13 @@ static json_t *append(json_t *owner, const char *list, json_t *item)
 
 json_t *plot_page(const char *title)
 {
-    return json_pack("{so s[] s[]}", "title", text_of(title), "notes", "sections");
+    return json_pack("{so s[] s[]}", "title", json_printable(title), "notes", "sections");
 }
 
 json_t *plot_section(json_t *page, const char *title)
 {
-    return append(page, "sections", json_pack("{so s[] s[]}", "title", text_of(title), "notes", "charts"));
+    return append(page, "sections",
+                  json_pack("{so s[] s[]}", "title", json_printable(title), "notes", "charts"));
 }
 
 void plot_note(json_t *owner, const char *format, ...)
@@ -41,7 +36,7 @@ void plot_note(json_t *owner, const char *format, ...)
     va_list arguments;
     va_start(arguments, format);
     if (vasprintf(&note, format, arguments) >= 0) {
-        append(owner, "notes", text_of(note));
+        append(owner, "notes", json_printable(note));
         free(note);
     }
     va_end(arguments);
@@ -52,47 +47,28 @@ json_t *plot_chart(json_t *section, const char *title, const char *x_label, enum
 {
     static const char *const scales[] = {"linear", "bytes", "steps"};
     return append(section, "charts",
-                  json_pack("{so so ss so s[] s[] s[]}", "title", text_of(title), "xLabel", text_of(x_label),
-                            "xScale", scales[x_scale], "yLabel", text_of(y_label), "notes", "marks",
-                            "series"));
+                  json_pack("{so so ss so s[] s[] s[]}", "title", json_printable(title), "xLabel",
+                            json_printable(x_label), "xScale", scales[x_scale], "yLabel",
+                            json_printable(y_label), "notes", "marks", "series"));
 }
 
 void plot_mark(json_t *chart, double x, const char *label)
 {
-    append(chart, "marks", json_pack("{sf so}", "x", x, "label", text_of(label)));
+    append(chart, "marks", json_pack("{sf so}", "x", x, "label", json_printable(label)));
 }
 
 json_t *plot_series(json_t *chart, const char *name, enum plot_style style, int number)
 {
     static const char *const styles[] = {"curve", "points", "dashed", "trace"};
     return append(chart, "series",
-                  json_pack("{so ss si s[]}", "name", text_of(name), "style", styles[style], "number", number,
-                            "points"));
+                  json_pack("{so ss si s[]}", "name", json_printable(name), "style", styles[style], "number",
+                            number, "points"));
 }
 
 void plot_point(json_t *series, double x, double y)
 {
     if (isfinite(x) && isfinite(y))
         append(series, "points", json_pack("[ff]", x, y));
-}
-
-/* In JSON a '<' can only be inside a string, where its escape cannot end the script element. */
-static int put_escaped(const char *text, size_t size, void *stream)
-{
-    for (size_t i = 0; i < size; i++)
-        if (text[i] == '<')
-            fputs("\\u003c", stream);
-        else
-            fputc(text[i], stream);
-    return 0;
-}
-
-/* Copies the template up to its next "@" and returns what follows that. */
-static const char *put_until_gap(const char *template, FILE *stream)
-{
-    size_t length = strcspn(template, "@");
-    fwrite(template, 1, length, stream);
-    return template + length + 1;
 }
 
 int plot_write(json_t *page, const char *path)
@@ -102,13 +78,7 @@ int plot_write(json_t *page, const char *path)
     FILE *stream = open_memstream(&html, &size);
     int result = -ENOMEM;
     if (stream) {
-        const char *rest = put_until_gap(plot_html, stream);
-        fputs(plot_css, stream);
-        rest = put_until_gap(rest, stream);
-        json_dump_callback(page, put_escaped, stream, JSON_COMPACT | JSON_REAL_PRECISION(7));
-        rest = put_until_gap(rest, stream);
-        fputs(plot_js, stream);
-        fputs(rest, stream);
+        html_write(stream, plot_css, plot_js, page, PLOT_DIGITS);
         if (fclose(stream) == 0)
             result = regul_replace_text(path, html);
     }

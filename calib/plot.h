@@ -1,5 +1,5 @@
 /* Charts in one self-contained HTML file. A page holds sections, a section charts, and a chart series. Each
- * function returns what it added, which belongs to the page. Any text is shown as text. */
+ * function returns what it added, which the page owns. Text is shown literally, and never parsed as HTML. */
 #ifndef REGUL_CALIB_PLOT_H
 #define REGUL_CALIB_PLOT_H
 
@@ -27,7 +27,7 @@ void plot_note(json_t *owner, const char *format, ...) __attribute__((format(pri
 json_t *plot_chart(json_t *section, const char *title, const char *x_label, enum plot_scale x_scale,
                    const char *y_label);
 
-/* Names a place on the x axis. */
+/* Draws a labelled vertical line at x. */
 void plot_mark(json_t *chart, double x, const char *label);
 
 /* Series with the same number have the same colour and marker. */

@@ -1,8 +1,8 @@
-# What the analysis embeds, and the checks of all JavaScript.
+# The files that the report's page embeds, and the checks of all JavaScript.
 
 $(BUILD)/obj/report/page/page.o: $(wildcard report/page/*)
 
-# Debian's own Node.js looks there. One from elsewhere does not.
+# Debian installs ESLint's modules in these folders, which only Debian's own Node.js searches by default.
 ESLINT := NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs eslint
 SCRIPT_PROJECTS = $(wildcard $(addsuffix tsconfig.json,$(sort $(dir $(filter %.js %.ts,$(FILES))))))
 

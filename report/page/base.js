@@ -1,21 +1,7 @@
-// What every part of the page uses. The scripts share one scope. Text only ever enters the page as text nodes.
-"use strict";
+// The data of the report's page, and the helpers that its sections share.
 
 /** @type {Report} */
-const report = JSON.parse(document.querySelectorAll("#report")[0].textContent || "");
-
-/**
- * @param {Element} parent
- * @param {string} tag
- * @param {Record<string, string | number>} attributes
- */
-function add(parent, tag, attributes = {}, text = "") {
-  const drawn = tag === "svg" || parent instanceof SVGElement;
-  const node = drawn ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, String(value));
-  node.textContent = text;
-  return parent.appendChild(node);
-}
+const report = pageData;
 
 /** @param {Element} parent @param {string} id @param {string} title */
 function addSection(parent, id, title) {
@@ -24,39 +10,14 @@ function addSection(parent, id, title) {
   return section;
 }
 
-/** @param {Element} parent @param {string} colour the name of a CSS variable */
-function addSwatch(parent, colour) {
-  add(parent, "span", {class: "swatch", style: `background: var(--${colour})`});
-}
-
 /** @param {Element} parent @param {string} text @param {() => void} action */
 function addLink(parent, text, action) {
   add(parent, "button", {class: "link"}, text).addEventListener("click", action);
 }
 
-/**
- * Returns the cells of each row.
- * @param {Element} parent @param {string[]} columns @param {boolean[]} numeric @param {string[][]} rows
- */
-function addTable(parent, columns, numeric, rows) {
-  const table = add(add(parent, "div", {class: "scrolls"}), "table");
-  /** @param {string} tag @param {string[]} texts */
-  const addRow = (tag, texts) => {
-    const row = add(table, "tr");
-    return texts.map((text, i) => add(row, tag, numeric[i] ? {class: "number"} : {}, text));
-  };
-  addRow("th", columns);
-  return rows.map(row => addRow("td", row));
-}
-
 /** @param {number[]} values */
 function sum(values) {
   return values.reduce((a, b) => a + b, 0);
-}
-
-/** @param {number[]} values */
-function greatest(values) {
-  return values.reduce((a, b) => Math.max(a, b), 0);
 }
 
 /** @param {number} value */
@@ -103,4 +64,30 @@ function sourceOf(place) {
 /** @param {Place} place */
 function placeName(place) {
   return sourceOf(place) ? `${place.name} at ${sourceOf(place)}` : place.name;
+}
+
+/** @type {Record<string, string>} */
+const REASONS = {
+  unjudged: "no clear verdict yet",
+  scales: "every core pays",
+  faster: "no slower on fewer cores",
+  low_gain: "gains under --min-gain",
+  max_slowdown: "kept by --max-slowdown",
+  limit: "the limit of a quota, of Slurm or of the daemon",
+  crowd: "others want the cores",
+  mixed: "other calls run on other cores",
+  pinned: "set by --cores",
+  observed: "only observed",
+  one_thread: "its team is one thread",
+  one_core: "only one core is usable",
+  bound: "active waiting is set",
+  spins: "regul cannot stop this runtime's idle threads from spinning",
+  refused: "the kernel refused to change the threads' CPUs",
+  exempt: "exempt, or switched off",
+};
+
+/** @param {{cores: number | null, way: string | null, reason: string | null}} choice */
+function choiceText({cores, way, reason}) {
+  const why = REASONS[reason || ""] || reason;
+  return `${formatCount(cores || 0, "core")}${way === "parallel" ? "" : ` (${way})`}: ${why}`;
 }

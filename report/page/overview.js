@@ -59,16 +59,14 @@ function addOverview(parent) {
     if (mpi) addTile(formatPercent(mpi.parallel), "of MPI alone", "The ranks' mean share of time outside MPI");
   }
   const uses = add(section, "div", {class: "uses"});
-  const stack = add(uses, "div", {class: "stack"}), legend = add(uses, "div", {class: "legend"});
-  for (const use of report.uses) {
-    const share = use.seconds / report.thread_seconds;
-    if (!(share >= 0.005)) continue;
-    add(stack, "span", {style: `flex: ${100 * share}; background: var(--${use.key})`,
-                        title: `${use.title}: ${formatSeconds(use.seconds)}`});
-    const entry = add(legend, "span");
-    addSwatch(entry, use.key);
-    entry.append(`${use.title} ${formatPercent(share)}`);
-  }
+  const stack = add(uses, "div", {class: "stack"});
+  const shown = report.uses.map(use => ({...use, share: use.seconds / report.thread_seconds}))
+    .filter(({share}) => share >= 0.005);
+  for (const {key, title, seconds, share} of shown)
+    add(stack, "span", {style: `flex: ${100 * share}; background: var(--${key})`,
+                        title: `${title}: ${formatSeconds(seconds)}`});
+  addLegend(uses,
+    shown.map(use => ({name: `${use.title} ${formatPercent(use.share)}`, colour: use.key, style: "area"})));
 }
 
 /** @param {Element} parent */

@@ -1,18 +1,7 @@
-/* The report's page, style and scripts, as strings for document_page.c. */
+#include "report/page/embed.inc"
 
-    .section .rodata
-    .globl report_html, report_css, report_js
-    .hidden report_html, report_css, report_js
-report_html:
-    .incbin "report/page/report.html"
-    .byte 0
-report_css:
-    .incbin "report/page/report.css"
-    .byte 0
-report_js:
-    .irp script, base, overview, explorer, heat_map, charts, main
-    .incbin "report/page/\script\().js"
-    .endr
-    .byte 0
-
-    .section .note.GNU-stack, "", %progbits
+    embed page_html, report/page, page.html
+    embed page_css, report/page, chart.css
+    embed page_js, report/page, page.js, chart.js
+    embed report_css, report/page, report.css
+    embed report_js, report/page, base.js, overview.js, explorer.js, heat_map.js, timeline.js, speedup.js, main.js

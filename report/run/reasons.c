@@ -6,7 +6,7 @@
 const char *const regul_way_names[REGUL_WAY_COUNT] = {"parallel", "turns", "carry", "shrink"};
 const char *const regul_way_words[REGUL_WAY_COUNT] = {"", "turns: ", "carry: ", "shrunk: "};
 
-/* A new name also belongs in docs/formats.md and report/page/charts.js. */
+/* A new name also belongs in docs/formats.md and report/page/base.js. */
 const struct regul_reason_text regul_reasons[REGUL_WHY_COUNT] = {
     [REGUL_WHY_UNDECIDED] = {"unjudged", "no clear verdict yet",
                              "no trial showed clearly that fewer cores are as fast"},
