@@ -1,7 +1,11 @@
-"""The HTML report, clicked through in Chromium."""
+"""The HTML pages, clicked through in Chromium."""
+
+import shutil
 
 import pytest
 from browser import CHROMIUM, browser
+from counters import needs_perf_events
+from support import REGUL, run
 from traces import MS, Trace, region_profile, regul, write_run
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
@@ -100,3 +104,14 @@ def test_curves_timeline_and_names_that_stay_text(show, tmp_path):
     page.click(".decision", at=(0.5, 0.3))
     assert page.texts("#paths .chosen .label") == [f"{name} region solver.c:10"]
     assert len(page.texts("#regions .chosen")) == 1
+
+
+@needs_perf_events
+def test_a_recordings_page_has_its_chart_and_names_stay_text(chromium, tmp_path):
+    name = "<img src=x>@"
+    (tmp_path / name).symlink_to(shutil.which("true"))
+    assert run([REGUL, "record", "-e", "page-faults", "-o", tmp_path / "out", "--", tmp_path / name]).returncode == 0
+    chromium.open(tmp_path / "out.html")
+    assert chromium.texts(".legend > span") == [name] and chromium.texts("img") == []
+    assert chromium.texts(".y-tick")[0] == "0" and len(chromium.texts(".chart .line")) == 1
+    assert chromium.faults() == []
