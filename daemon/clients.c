@@ -6,13 +6,14 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "daemon/answer.h"
-#include "daemon/sched/state.h"
+#include "daemon/handlers.h"
+#include "daemon/sched/config.h"
 #include "libregul/base/message.h"
+#include "libregul/base/util.h"
 
-#define MAX_CLIENTS_A_USER 256
-#define MAX_BYTES_A_USER (2 * (size_t)REGUL_MAX_REQUEST_BYTES)
-#define MAX_BYTES (8 * MAX_BYTES_A_USER)
+#define MAX_CLIENTS_PER_USER 256
+#define MAX_BYTES_PER_USER (2 * (size_t)REGUL_MAX_REQUEST_BYTES)
+#define MAX_BYTES (8 * MAX_BYTES_PER_USER)
 
 struct client {
     int fd;
@@ -32,7 +33,7 @@ int64_t clients_refused(void)
     return refused;
 }
 
-static void release(struct client *client)
+static void free_client(struct client *client)
 {
     close(client->fd);
     if (client->exchange.passed_fd >= 0)
@@ -43,7 +44,7 @@ static void release(struct client *client)
     free(client);
 }
 
-/* The client is told why, unless that would land in the middle of another frame. Always returns false. */
+/* Tells the client why, unless part of another frame has already been sent. Always returns false. */
 static bool refuse(const struct client *client, const char *why)
 {
     static int64_t logged_at_ns;
@@ -59,10 +60,10 @@ static bool refuse(const struct client *client, const char *why)
 
 static void extend_deadline(struct client *client)
 {
-    client->deadline_ns = regul_now_ns() + board.config.request_timeout_ns;
+    client->deadline_ns = regul_now_ns() + config.request_timeout_ns;
 }
 
-static bool identify(int fd, struct caller *caller)
+static bool read_credentials(int fd, struct caller *caller)
 {
     struct ucred peer;
     socklen_t size = sizeof peer;
@@ -79,15 +80,15 @@ static bool identify(int fd, struct caller *caller)
 
 static bool admit(struct client *client)
 {
-    if (!identify(client->fd, &client->exchange.caller))
+    if (!read_credentials(client->fd, &client->exchange.caller))
         return refuse(client, "the daemon cannot tell who you are.");
     uid_t uid = client->exchange.caller.uid;
-    if (!board.system && uid != geteuid())
+    if (!config.system && uid != geteuid())
         return refuse(client, "this daemon belongs to another user.");
     int own = 0;
     for (int i = 0; i < count; i++)
         own += clients[i]->exchange.caller.uid == uid;
-    if (own >= MAX_CLIENTS_A_USER || count >= MAX_CLIENTS)
+    if (own >= MAX_CLIENTS_PER_USER || count >= MAX_CLIENTS)
         return refuse(client,
                       "too many connections: the limit is 256 a user and 4096 in all. Try again later.");
     return true;
@@ -108,12 +109,12 @@ bool clients_accept(int listener_fd)
     if (admit(client))
         clients[count++] = client;
     else
-        release(client);
+        free_client(client);
     return true;
 }
 
-/* Small exchanges always pass, since the limit on connections bounds them. */
-static bool within_budget(const struct client *client)
+/* Small exchanges are exempt, because the limit on connections already bounds their total. */
+static bool within_memory_limits(const struct client *client)
 {
     const struct exchange *exchange = &client->exchange;
     if (exchange->request.capacity + exchange->reply.capacity <= 2 * (size_t)REPLY_PIECE_BYTES)
@@ -125,11 +126,11 @@ static bool within_budget(const struct client *client)
         all += bytes;
         own += other && other->caller.uid == exchange->caller.uid ? bytes : 0;
     }
-    return (own <= MAX_BYTES_A_USER && all <= MAX_BYTES) ||
+    return (own <= MAX_BYTES_PER_USER && all <= MAX_BYTES) ||
            refuse(client, "too much is under way at once: the limit is 128 MiB a user. Try again later.");
 }
 
-/* Memory follows what has arrived, not what the header promises. */
+/* The buffer grows with the bytes that arrive, so that a header alone cannot reserve much memory. */
 static bool read_request(struct client *client)
 {
     struct buffer *request = &client->exchange.request;
@@ -147,7 +148,7 @@ static bool read_request(struct client *client)
         if (client->has_request)
             return true;
         if (!buffer_reserve(request, MIN((size_t)size, 2 * request->size + REPLY_PIECE_BYTES)) ||
-            !within_budget(client))
+            !within_memory_limits(client))
             return false;
         ssize_t got = recv(client->fd, request->data + request->size, request->capacity - request->size, 0);
         if (got <= 0)
@@ -194,18 +195,18 @@ static bool serve(struct client *client, int events)
         return false;
     if (client->has_request && !exchange->reply.size && client->progress == PROGRESS_MORE) {
         bool changed = false;
-        client->progress = answer(exchange, &changed);
+        client->progress = handle_request(exchange, &changed);
         extend_deadline(client);
         if (changed)
-            clients_note_change();
-        if (exchange->out_of_memory || !within_budget(client))
+            clients_wake_waiting();
+        if (exchange->out_of_memory || !within_memory_limits(client))
             return false;
     }
     if (exchange->reply.size && !write_reply(client))
         return false;
-    /* Time in which the daemon was busy elsewhere is not the client's fault, so only a still one is late. */
-    bool owes = !client->has_request || exchange->reply.size;
-    if (owes && !events && regul_now_ns() > client->deadline_ns)
+    /* A client with pending events does not time out: the daemon itself may have caused the delay. */
+    bool awaiting_client = !client->has_request || exchange->reply.size;
+    if (awaiting_client && !events && regul_now_ns() > client->deadline_ns)
         return refuse(client, "the client was slower than the daemon's request-timeout. Try again.");
     return exchange->reply.size || client->progress != PROGRESS_DONE;
 }
@@ -225,7 +226,7 @@ int clients_prepare(struct pollfd polled[static MAX_CLIENTS], int64_t *wait_ns)
     return count;
 }
 
-/* One user's many costly requests take turns, so that a round stays short for everybody else. */
+/* After a slow request, that user's next ones wait for the next round, so that others are not held up. */
 void clients_serve(const struct pollfd *polled)
 {
     const int64_t costly_ns = 5 * REGUL_MS;
@@ -235,7 +236,7 @@ void clients_serve(const struct pollfd *polled)
         if (uid == costly_uid)
             continue;
         if (!serve(clients[i], polled[i].revents)) {
-            release(clients[i]);
+            free_client(clients[i]);
             clients[i] = NULL;
         }
         if (regul_now_ns() - began_ns > costly_ns)
@@ -248,7 +249,7 @@ void clients_serve(const struct pollfd *polled)
     count = kept;
 }
 
-void clients_note_change(void)
+void clients_wake_waiting(void)
 {
     for (int i = 0; i < count; i++)
         if (clients[i] && clients[i]->progress == PROGRESS_WAITING)

@@ -1,5 +1,5 @@
-/* The connections on the queue's socket. None can hold up another: nothing blocks, and each user has a limit
- * on connections, on memory, and on the time that a request or a piece of a reply may take. */
+/* The connections on the queue's socket, served by the main thread. No client can hold up another: no socket
+ * blocks, each user has limits on connections and memory, and requests and replies have a timeout. */
 #ifndef REGUL_DAEMON_CLIENTS_H
 #define REGUL_DAEMON_CLIENTS_H
 
@@ -9,17 +9,17 @@
 
 #define MAX_CLIENTS 4096
 
-/* Returns false if there are no descriptors left to accept with. */
+/* Returns false if accepting failed for lack of descriptors or memory. */
 bool clients_accept(int listener_fd);
 
-/* Writes what to poll for, and returns the count. It lowers *wait_ns to the next deadline. */
+/* Fills in a pollfd for each client, and returns their number. Lowers *wait_ns to the next deadline. */
 int clients_prepare(struct pollfd polled[static MAX_CLIENTS], int64_t *wait_ns);
 
-/* Serves what that poll found. */
+/* Serves the clients, given those entries after poll. */
 void clients_serve(const struct pollfd *polled);
 
-/* Lets the waiting clients look again. */
-void clients_note_change(void);
+/* Makes the clients that wait for a job check it again. */
+void clients_wake_waiting(void);
 
 int64_t clients_refused(void);
 

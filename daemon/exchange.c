@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "daemon/queue/db.h"
+#include "daemon/sched/config.h"
 #include "daemon/sched/jobs.h"
 
 bool buffer_reserve(struct buffer *buffer, size_t capacity)
@@ -34,27 +35,27 @@ static void add_live_state(struct regul_job *job)
     if (live) {
         job->running = live->running;
         job->held = live->held;
-        job->heavy = live->traffic == TRAFFIC_HEAVY;
+        job->heavy = live->bandwidth == BANDWIDTH_HEAVY;
         job->run_ns = live->record.run_ns;
         job->cpu_ns = live->record.cpu_ns;
-        job->note = live->cancelled ? "being cancelled" : live->barred ? "too heavy on memory" : "";
+        job->note = live->cancelled ? "being cancelled" : live->too_heavy ? "too heavy on memory" : "";
     }
-    for (int i = 0; i < board.user_count && job->state == REGUL_JOB_QUEUED && !job->held; i++)
-        if (board.users[i]->uid == job->uid && board.users[i]->lacks_memory)
+    for (int i = 0; i < user_table.count && job->state == REGUL_JOB_QUEUED && !job->held; i++)
+        if (user_table.items[i]->uid == job->uid && user_table.items[i]->lacks_memory)
             job->note = "waits for memory";
 }
 
 void exchange_add_job(struct exchange *exchange, struct regul_job *job)
 {
     if (job->state == REGUL_JOB_STARTED || job->state == REGUL_JOB_QUEUED) {
-        board_lock();
+        state_lock();
         add_live_state(job);
-        board_unlock();
+        state_unlock();
     }
     exchange_add(exchange, &regul_job_layout, job);
 }
 
-/* An unreadable queue must not pass for an empty one. */
+/* A database error replaces the result, so that an unreadable queue does not look empty. */
 enum progress exchange_done(struct exchange *exchange, const struct regul_done *done)
 {
     char text[512];
@@ -75,15 +76,15 @@ enum progress exchange_fail(struct exchange *exchange, const char *format, ...)
     return exchange_done(exchange, &(struct regul_done){.failed = true, .text = text});
 }
 
-int64_t exchange_scope(const struct exchange *exchange)
+int64_t exchange_visible_uid(const struct exchange *exchange)
 {
-    return board.system && exchange->caller.uid == 0 ? EVERYBODY : (int64_t)exchange->caller.uid;
+    return config.system && exchange->caller.uid == 0 ? EVERYBODY : (int64_t)exchange->caller.uid;
 }
 
 bool exchange_get_job(struct exchange *exchange, int64_t id, struct regul_job *job)
 {
-    int64_t scope = exchange_scope(exchange);
-    if (store_get(id, job) && (scope == EVERYBODY || job->uid == scope))
+    int64_t visible_uid = exchange_visible_uid(exchange);
+    if (store_get(id, job) && (visible_uid == EVERYBODY || job->uid == visible_uid))
         return true;
     exchange_fail(exchange, "you have no job %" PRId64 ". 'regul jobs' lists yours.", id);
     return false;

@@ -1,16 +1,16 @@
-/* One request on the queue's socket, and its reply as far as it has been made. */
+/* One request on the queue's socket, and the reply that is being built for it. Main thread only. */
 #ifndef REGUL_DAEMON_EXCHANGE_H
 #define REGUL_DAEMON_EXCHANGE_H
 
 #include "daemon/queue/store.h"
 
-/* A reply is made in pieces of about this size, so that a long one neither fills memory nor holds others up.
+/* A long reply is built and sent in pieces of about this size, to bound its memory and the delay to others.
  */
 #define REPLY_PIECE_BYTES (64 << 10)
 
 enum progress {
-    PROGRESS_MORE,    /* go on when this piece is sent */
-    PROGRESS_WAITING, /* go on when a job has changed */
+    PROGRESS_MORE,    /* call the handler again when this piece has been sent */
+    PROGRESS_WAITING, /* call it again when a job has changed */
     PROGRESS_DONE,
 };
 
@@ -23,15 +23,15 @@ struct exchange {
     struct caller caller;
     struct buffer request, reply;
     bool begun, out_of_memory;
-    int64_t cursor;
-    int passed_fd; /* goes with the reply, or -1 */
+    int64_t cursor; /* where the handler goes on: a job id, or an index in the request's ids */
+    int passed_fd;  /* sent along with the reply, or -1 */
 };
 
 bool buffer_reserve(struct buffer *buffer, size_t capacity);
 
 void exchange_add(struct exchange *exchange, const struct regul_layout *layout, const void *value);
 
-/* Adds a job with what the board knows of it. */
+/* Adds a job, with its live state from the scheduler. It takes the state lock. */
 void exchange_add_job(struct exchange *exchange, struct regul_job *job);
 
 /* Both end the reply. */
@@ -39,10 +39,11 @@ enum progress exchange_done(struct exchange *exchange, const struct regul_done *
 enum progress exchange_fail(struct exchange *exchange, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* Whose jobs the caller may see and control: root's is EVERYBODY under the system daemon. */
-int64_t exchange_scope(const struct exchange *exchange);
+/* The uid whose jobs the caller may see and control. For root, under the system daemon, it is EVERYBODY. */
+int64_t exchange_visible_uid(const struct exchange *exchange);
 
-/* Reads a job, if it exists and lies within that scope. Otherwise it ends the reply, alike in both cases. */
+/* Reads a job, or ends the reply with an error. The error is the same for a missing job as for another
+ * user's, so that it reveals nothing. */
 bool exchange_get_job(struct exchange *exchange, int64_t id, struct regul_job *job);
 
 #endif

@@ -22,7 +22,7 @@ static bool fail(const char *what, const char *path, int error)
     return false;
 }
 
-/* A link could be another user's, who could point it elsewhere later. */
+/* A symbolic link must belong to this user too, because its owner could point it elsewhere later. */
 static bool make_own_folder(char path[static PATH_MAX], enum regul_folder folder, mode_t mode, bool system)
 {
     int error = regul_path(path, PATH_MAX, folder, NULL);
@@ -44,7 +44,8 @@ static bool make_own_folder(char path[static PATH_MAX], enum regul_folder folder
     return chmod(path, mode) == 0 || fail("protect", path, errno);
 }
 
-/* A daemon that was just killed holds its lock for a moment. The descriptor stays open for good. */
+/* Retries for a second, because a daemon that was just killed may still hold the lock. It is never released.
+ */
 static bool lock_folder(const char *folder)
 {
     char path[PATH_MAX + 16], holder[24];

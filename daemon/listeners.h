@@ -1,4 +1,4 @@
-/* The folders, locks and sockets that make a process the one daemon of its user, or of the system. */
+/* Sets up the daemon's folders and listening sockets, under file locks that keep out a second daemon. */
 #ifndef REGUL_DAEMON_LISTENERS_H
 #define REGUL_DAEMON_LISTENERS_H
 
@@ -6,7 +6,7 @@
 
 struct listeners {
     int program_fd;
-    /* The second lies in the state folder of a user's daemon, for sessions with another runtime folder. */
+    /* A user's daemon also listens in its state folder, for logins that have another runtime folder. */
     int queue_fds[2];
 };
 

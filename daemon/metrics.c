@@ -9,25 +9,29 @@
 
 #include "daemon/clients.h"
 #include "daemon/queue/store.h"
-#include "daemon/sched/state.h"
+#include "daemon/sched/bandwidth.h"
+#include "daemon/sched/config.h"
+#include "daemon/sched/load.h"
+#include "daemon/sched/programs.h"
+#include "daemon/sched/scheduler.h"
 
-static void introduce(FILE *stream, const char *name, const char *type, const char *help)
+static void put_header(FILE *stream, const char *name, const char *type, const char *help)
 {
     fprintf(stream, "# HELP regul_%s %s\n# TYPE regul_%s %s\n", name, help, name, type);
 }
 
 static void put(FILE *stream, const char *name, const char *type, double value, const char *help)
 {
-    introduce(stream, name, type, help);
+    put_header(stream, name, type, help);
     fprintf(stream, "regul_%s %.15g\n", name, value);
 }
 
-/* A name on the board is already free of control characters. */
+/* Names need no further escaping: programs.c has replaced their control characters. */
 static void put_programs(FILE *stream)
 {
-    introduce(stream, "program_cores", "gauge", "Cores that each regulated program occupies.");
-    for (int i = 0; i < board.program_count; i++) {
-        const struct program *program = board.programs[i];
+    put_header(stream, "program_cores", "gauge", "Cores that each regulated program occupies.");
+    for (int i = 0; i < program_table.count; i++) {
+        const struct program *program = program_table.items[i];
         if (!program->claim.cores || !program->pid)
             continue;
         fprintf(stream, "regul_program_cores{pid=\"%d\",name=\"", (int)program->pid);
@@ -37,46 +41,48 @@ static void put_programs(FILE *stream)
     }
 }
 
-static void put_board(FILE *stream)
+static void put_scheduler_state(FILE *stream)
 {
     int running = 0;
-    for (int i = 0; i < board.job_count; i++)
-        running += board.jobs[i]->running;
-    put(stream, "cores", "gauge", board_cores(), "Cores that the daemon shares out.");
-    put(stream, "other_load_cores", "gauge", board.other_load, "Load that regul does not manage.");
-    put(stream, "lent_cores", "gauge", board.lent_cores, "Cores that programs lend now.");
-    put(stream, "programs", "gauge", board.program_count, "Regulated programs.");
+    for (int i = 0; i < job_table.count; i++)
+        running += job_table.items[i]->running;
+    put(stream, "cores", "gauge", config_cores(), "Cores that the daemon shares out.");
+    put(stream, "other_load_cores", "gauge", other_load.cores, "Load that regul does not manage.");
+    put(stream, "lent_cores", "gauge", core_totals.lent_cores, "Cores that programs lend now.");
+    put(stream, "programs", "gauge", program_table.count, "Regulated programs.");
     put(stream, "running_jobs", "gauge", running, "Started jobs that are not stopped.");
-    put(stream, "lent_core_seconds_total", "counter", (double)board.lent_ns / REGUL_SECOND,
+    put(stream, "lent_core_seconds_total", "counter", (double)core_totals.lent_ns / REGUL_SECOND,
         "Core time that programs have lent.");
-    put(stream, "recovered_core_seconds_total", "counter", (double)board.recovered_ns / REGUL_SECOND,
+    put(stream, "recovered_core_seconds_total", "counter", (double)core_totals.recovered_ns / REGUL_SECOND,
         "Lent core time that jobs have used.");
-    put(stream, "job_stops_total", "counter", (double)board.stops, "Times that a job was stopped.");
-    put(stream, "job_continues_total", "counter", (double)board.continues, "Times that a job got a core.");
-    put(stream, "heavy_verdicts_total", "counter", (double)board.heavy_verdicts,
+    put(stream, "job_stops_total", "counter", (double)job_table.stops, "Times that a job was stopped.");
+    put(stream, "job_continues_total", "counter", (double)job_table.continues,
+        "Times that a job got a core.");
+    put(stream, "heavy_verdicts_total", "counter", (double)bandwidth_heavy_verdicts,
         "Times that a job was judged heavy on memory.");
-    put(stream, "refused_connections_total", "counter", (double)(board.refused_programs + clients_refused()),
+    put(stream, "refused_connections_total", "counter", (double)(program_table.refused + clients_refused()),
         "Connections that were malformed or beyond a limit.");
-    introduce(stream, "user_cores", "gauge", "Cores of each user's programs and jobs.");
-    for (int i = 0; i < board.user_count; i++)
-        fprintf(stream, "regul_user_cores{uid=\"%u\"} %d\n", (unsigned)board.users[i]->uid,
-                board.users[i]->cores);
+    put_header(stream, "user_cores", "gauge", "Cores of each user's programs and jobs.");
+    for (int i = 0; i < user_table.count; i++)
+        fprintf(stream, "regul_user_cores{uid=\"%u\"} %d\n", (unsigned)user_table.items[i]->uid,
+                user_table.items[i]->cores);
     put_programs(stream);
 }
 
 static int replace_file(const char *path, const char *text, size_t size)
 {
-    char draft[PATH_MAX + 8];
-    snprintf(draft, sizeof draft, "%s.XXXXXX", path);
-    int fd = mkostemp(draft, O_CLOEXEC);
+    char temporary[PATH_MAX + 8];
+    snprintf(temporary, sizeof temporary, "%s.XXXXXX", path);
+    int fd = mkostemp(temporary, O_CLOEXEC);
     if (fd < 0)
         return -errno;
     errno = ENOSPC; /* for a short write */
-    bool done = write(fd, text, size) == (ssize_t)size && fchmod(fd, 0644) == 0 && rename(draft, path) == 0;
+    bool done =
+        write(fd, text, size) == (ssize_t)size && fchmod(fd, 0644) == 0 && rename(temporary, path) == 0;
     int error = done ? 0 : -errno;
     close(fd);
     if (error)
-        unlink(draft);
+        unlink(temporary);
     return error;
 }
 
@@ -87,13 +93,13 @@ int metrics_write(const char *path)
     FILE *stream = open_memstream(&text, &size);
     if (!stream)
         return -errno;
-    introduce(stream, "jobs", "gauge", "Jobs that the queue holds, by state.");
+    put_header(stream, "jobs", "gauge", "Jobs that the queue holds, by state.");
     for (int state = 0; state < REGUL_JOB_STATES; state++)
         fprintf(stream, "regul_jobs{state=\"%s\"} %lld\n", regul_job_state_name(state),
                 (long long)store_count(EVERYBODY, state, state));
-    board_lock();
-    put_board(stream);
-    board_unlock();
+    state_lock();
+    put_scheduler_state(stream);
+    state_unlock();
     int error = fclose(stream) == 0 ? replace_file(path, text, size) : -ENOMEM;
     free(text);
     return error;

@@ -2,7 +2,7 @@
 #ifndef REGUL_DAEMON_METRICS_H
 #define REGUL_DAEMON_METRICS_H
 
-/* Replaces the file in one step. Returns 0 or -errno. */
+/* Replaces the file atomically. Main thread only. Returns 0 or -errno. */
 int metrics_write(const char *path);
 
 #endif

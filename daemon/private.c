@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/sched/config.h"
 #include "daemon/sched/jobs.h"
 #include "daemon/sched/scheduler.h"
 #include "daemon/supervisor/process.h"
@@ -19,10 +20,9 @@ int private_main(char *socket_path, int jobs)
         regul_message("cannot serve fill jobs: only 'regul run' can use --private.");
         return 125;
     }
-    process_allow_many_files();
-    board.private = true;
-    board.config = (struct config){.max_slowdown_percent = -1};
-    int error = board_open();
+    process_raise_file_limit();
+    config_set(&(struct config){.private = true, .max_slowdown_percent = -1});
+    int error = scheduler_open();
     for (int i = 1; i <= jobs && !error; i++)
         if (!jobs_attach(LISTENER_FD + i, i, geteuid()))
             close(LISTENER_FD + i);

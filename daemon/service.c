@@ -2,23 +2,26 @@
 
 #include <errno.h>
 #include <malloc.h>
+#include <pthread.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "daemon/clients.h"
+#include "daemon/dispatch.h"
 #include "daemon/listeners.h"
 #include "daemon/metrics.h"
 #include "daemon/queue/db.h"
 #include "daemon/queue/store.h"
-#include "daemon/runner.h"
+#include "daemon/sched/config.h"
 #include "daemon/sched/scheduler.h"
 #include "daemon/sched/state.h"
 #include "daemon/supervisor/process.h"
 #include "libregul/base/message.h"
 
-#define LONGEST_TIDY_NS (600 * REGUL_SECOND)
+#define MAX_CLEANUP_INTERVAL_NS (600 * REGUL_SECOND)
 
 enum {
     POLL_SIGNALS,
@@ -28,24 +31,21 @@ enum {
 };
 
 static struct listeners listeners;
-static int64_t metrics_due_ns, tidy_due_ns, deaf_until_ns;
+static int64_t metrics_due_ns, cleanup_due_ns, accept_again_ns;
 
-/* Only this thread writes the configuration, so it may read it without the lock. */
 bool service_configure(const struct service_options *options)
 {
-    struct config config;
+    struct config fresh;
     char error[1024];
-    if (!config_read(&config, options->config_file, options->config_required, options->system, error,
+    if (!config_read(&fresh, options->config_file, options->config_required, options->system, error,
                      sizeof error)) {
         regul_message("%s", error);
         return false;
     }
-    config.dry_run = config.dry_run || options->dry_run;
-    if (*board.config.metrics_file && strcmp(board.config.metrics_file, config.metrics_file) != 0)
-        unlink(board.config.metrics_file);
-    board_lock();
-    board.config = config;
-    board_unlock();
+    fresh.dry_run = fresh.dry_run || options->dry_run;
+    if (*config.metrics_file && strcmp(config.metrics_file, fresh.metrics_file) != 0)
+        unlink(config.metrics_file);
+    config_set(&fresh);
     return true;
 }
 
@@ -53,7 +53,7 @@ static int watch_signals(void)
 {
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    signal(SIGCHLD, SIG_IGN); /* a keeper's end shows on its socket */
+    signal(SIGCHLD, SIG_IGN); /* a supervisor's exit is noticed on its socket */
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGHUP);
@@ -75,66 +75,67 @@ static bool read_signal(int fd, const struct service_options *options)
         regul_message("reloaded %s", options->config_file);
     else
         regul_message("the old settings stay in force");
-    metrics_due_ns = tidy_due_ns = 0;
-    board_wake(board.scheduler_wake_fd);
+    metrics_due_ns = cleanup_due_ns = 0;
+    state_wake(SCHEDULER_THREAD);
     return true;
 }
 
 static void write_metrics(void)
 {
     static int last_error;
-    int error = *board.config.metrics_file ? metrics_write(board.config.metrics_file) : 0;
+    int error = *config.metrics_file ? metrics_write(config.metrics_file) : 0;
     if (error && error != last_error)
-        regul_message("cannot write %s: %s. Set another metrics-file.", board.config.metrics_file,
+        regul_message("cannot write %s: %s. Set another metrics-file.", config.metrics_file,
                       strerror(-error));
     last_error = error;
 }
 
-/* Returns whether there is more to do. */
-static bool tidy(void)
+/* Returns whether more expired jobs may remain. */
+static bool clean_up(void)
 {
-    runner_sweep();
+    dispatch_remove_leftovers();
     db_begin(false);
-    int forgotten = store_forget(EVERYBODY, regul_clock_ns(CLOCK_REALTIME) - board.config.keep_ns);
-    return !db_commit() && forgotten;
+    int deleted = store_delete_ended(EVERYBODY, regul_clock_ns(CLOCK_REALTIME) - config.keep_ns);
+    return !db_commit() && deleted;
 }
 
-/* Returns the time until the next chore. */
-static int64_t do_chores(void)
+/* Returns the time until the next one is due. */
+static int64_t run_timers(void)
 {
     int64_t now_ns = regul_now_ns();
     if (now_ns >= metrics_due_ns) {
         write_metrics();
-        metrics_due_ns = now_ns + board.config.metrics_interval_ns;
+        metrics_due_ns = now_ns + config.metrics_interval_ns;
     }
-    if (now_ns >= tidy_due_ns && !tidy())
-        tidy_due_ns = now_ns + MIN(board.config.keep_ns, LONGEST_TIDY_NS);
-    int64_t next_ns = MIN(metrics_due_ns, tidy_due_ns);
-    return (deaf_until_ns > now_ns ? MIN(next_ns, deaf_until_ns) : next_ns) - now_ns;
+    if (now_ns >= cleanup_due_ns && !clean_up())
+        cleanup_due_ns = now_ns + MIN(config.keep_ns, MAX_CLEANUP_INTERVAL_NS);
+    int64_t next_ns = MIN(metrics_due_ns, cleanup_due_ns);
+    return (accept_again_ns > now_ns ? MIN(next_ns, accept_again_ns) : next_ns) - now_ns;
 }
 
 static bool serve_once(int signal_fd, const struct service_options *options)
 {
     static struct pollfd polled[POLL_CLIENTS + MAX_CLIENTS];
     bool changed = false;
-    int64_t runner_ns = runner_step(&changed), chores_ns = do_chores(), wait_ns = MIN(runner_ns, chores_ns);
+    int64_t dispatch_ns = dispatch_step(&changed), timers_ns = run_timers(),
+            wait_ns = MIN(dispatch_ns, timers_ns);
     if (changed)
-        clients_note_change();
+        clients_wake_waiting();
     polled[POLL_SIGNALS] = (struct pollfd){.fd = signal_fd, .events = POLLIN};
-    polled[POLL_WAKE] = (struct pollfd){.fd = board.queue_wake_fd, .events = POLLIN};
+    polled[POLL_WAKE] = (struct pollfd){.fd = state_wake_fds[MAIN_THREAD], .events = POLLIN};
     for (int i = 0; i < 2; i++)
         polled[POLL_LISTENERS + i] = (struct pollfd){
-            .fd = regul_now_ns() < deaf_until_ns ? -1 : listeners.queue_fds[i], .events = POLLIN};
+            .fd = regul_now_ns() < accept_again_ns ? -1 : listeners.queue_fds[i], .events = POLLIN};
     int count = POLL_CLIENTS + clients_prepare(polled + POLL_CLIENTS, &wait_ns);
     poll(polled, count, wait_ns > 0 ? (int)(wait_ns / REGUL_MS) + 1 : 0);
 
     eventfd_t wakes;
     if (polled[POLL_WAKE].revents)
-        eventfd_read(board.queue_wake_fd, &wakes);
+        eventfd_read(state_wake_fds[MAIN_THREAD], &wakes);
     clients_serve(polled + POLL_CLIENTS);
     for (int i = POLL_LISTENERS; i < POLL_CLIENTS; i++)
         if (polled[i].revents && !clients_accept(polled[i].fd))
-            deaf_until_ns = regul_now_ns() + TICK_NS;
+            accept_again_ns = regul_now_ns() + TICK_NS;
     return !polled[POLL_SIGNALS].revents || read_signal(signal_fd, options);
 }
 
@@ -148,9 +149,8 @@ int service_run(const struct service_options *options)
 {
     mallopt(M_MMAP_THRESHOLD, 256 << 10); /* so that a large request's memory goes back to the system */
     int signal_fd = watch_signals();
-    int64_t open_files = process_allow_many_files();
-    board.system = options->system;
-    int error = signal_fd < 0 ? errno : -board_open();
+    int64_t open_files = process_raise_file_limit();
+    int error = signal_fd < 0 ? errno : -scheduler_open();
     if (!error && (!service_configure(options) || !listeners_open(&listeners, options->system)))
         return 125;
     pthread_t scheduler;
@@ -158,18 +158,15 @@ int service_run(const struct service_options *options)
         regul_message("cannot start: %s.", strerror(error));
         return 125;
     }
-    runner_open(open_files);
-    regul_message("sharing %d cores%s", board_cores(), board.config.dry_run ? " in a dry run" : "");
+    dispatch_open(open_files);
+    regul_message("sharing %d cores%s", config_cores(), config.dry_run ? " in a dry run" : "");
     while (serve_once(signal_fd, options))
         continue;
 
-    board_lock();
-    board.quitting = true;
-    board_unlock();
-    board_wake(board.scheduler_wake_fd);
+    scheduler_stop();
     pthread_join(scheduler, NULL);
-    if (*board.config.metrics_file)
-        unlink(board.config.metrics_file);
+    if (*config.metrics_file)
+        unlink(config.metrics_file);
     listeners_close(options->system);
     regul_message("ending. Started jobs run on, and the next daemon adopts them");
     return 0;

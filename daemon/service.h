@@ -1,4 +1,4 @@
-/* The daemon with a queue. Its first thread serves the commands and the disk, and a second is the scheduler.
+/* The daemon's main thread. It starts the scheduler thread, and then serves clients, the queue and signals.
  */
 #ifndef REGUL_DAEMON_SERVICE_H
 #define REGUL_DAEMON_SERVICE_H
@@ -12,7 +12,7 @@ struct service_options {
     bool config_required;
 };
 
-/* Puts the configuration on the board, or prints the mistake and changes nothing. */
+/* Reads the configuration and puts it in force. On an error it prints that and changes nothing. */
 bool service_configure(const struct service_options *options);
 
 /* Runs until SIGTERM or SIGINT. Returns the exit status. */

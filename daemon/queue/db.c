@@ -118,13 +118,13 @@ int64_t db_last_id(void)
     return sqlite3_last_insert_rowid(db);
 }
 
-static void end_statements(void)
+static void reset_statements(void)
 {
     for (size_t i = 0; prepared[i].sql; i++)
         sqlite3_reset(prepared[i].statement);
 }
 
-static void keep_reserve(void)
+static void ensure_reserve(void)
 {
     if (access(RESERVE_FILE, F_OK) == 0)
         return;
@@ -140,16 +140,16 @@ static void keep_reserve(void)
 
 void db_begin(bool adds_jobs)
 {
-    end_statements();
+    reset_statements();
     may_use_reserve = !adds_jobs;
     if (adds_jobs)
-        keep_reserve();
+        ensure_reserve();
     execute("BEGIN");
 }
 
 const char *db_commit(void)
 {
-    end_statements();
+    reset_statements();
     execute("COMMIT");
     if (!sqlite3_get_autocommit(db))
         sqlite3_exec(db, "ROLLBACK", NULL, NULL, NULL);
@@ -158,7 +158,7 @@ const char *db_commit(void)
 
 const char *db_take_error(void)
 {
-    end_statements();
+    reset_statements();
     bool had_failed = failed;
     failed = false;
     return had_failed ? error : NULL;

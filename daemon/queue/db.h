@@ -1,5 +1,5 @@
-/* The SQLite connection, for the queue's thread. After a statement fails, all others do nothing until the
- * error is taken, so a caller can run a series and check once. */
+/* The SQLite connection. Main thread only. After a statement fails, all others do nothing until db_commit or
+ * db_take_error returns the error, so a caller can run a series of them and check once. */
 #ifndef REGUL_DAEMON_QUEUE_DB_H
 #define REGUL_DAEMON_QUEUE_DB_H
 
@@ -12,7 +12,8 @@
 const char *db_open(void);
 void db_close(void);
 
-/* Readies a statement, which must be a literal, with whole numbers for its first parameters. */
+/* Prepares a statement and binds integers to its first parameters. sql must be a literal: it is a cache key.
+ */
 #define DB_QUERY(sql, ...)                                                                                   \
     db_query(sql, (const int64_t[]){__VA_ARGS__}, REGUL_COUNT(((int64_t[]){__VA_ARGS__})))
 sqlite3_stmt *db_query(const char *sql, const int64_t *numbers, size_t count);
@@ -25,19 +26,20 @@ bool db_step(sqlite3_stmt *statement);
 /* Runs a statement, and returns the first column of its first row, or 0. */
 int64_t db_number(sqlite3_stmt *statement);
 
-/* They are valid until the statement's next step. */
+/* The bytes are valid until the statement's next step. */
 struct regul_bytes db_bytes(sqlite3_stmt *statement, int column);
 
 int64_t db_last_id(void);
 
-/* A transaction that adds jobs must leave the disk's reserve alone. The others may use it up, so that jobs
- * can still end, and be cancelled and cleared, on a full disk. */
+/* A reserve file sets disk space aside, so that jobs can still end, be cancelled and be cleared on a full
+ * disk. A transaction that adds jobs fails unless that file exists. Any other deletes it when space runs out.
+ */
 void db_begin(bool adds_jobs);
 
 /* Returns NULL once the transaction is on the disk, or else why it was rolled back. */
 const char *db_commit(void);
 
-/* Ends every statement. Returns the error since the last call, or NULL. */
+/* Resets every statement. Returns the error since the last call, or NULL. */
 const char *db_take_error(void);
 
 #endif

@@ -6,8 +6,9 @@ _Static_assert(REGUL_JOB_WAITING == 0 && REGUL_JOB_QUEUED == 1 && REGUL_JOB_STAR
                    REGUL_JOB_DONE == 3 && REGUL_JOB_SKIPPED == 7,
                "the SQL names the states by number");
 
-/* The triggers keep the totals, so that nothing has to count a long queue. An environment often holds
- * secrets, so it goes as soon as no job needs it. */
+/* A batch is one submission, and 'needs' lists the unfinished jobs that it must run after. Triggers keep the
+ * totals in 'tally' and 'users', so that no query has to count a long queue. An environment often holds
+ * secrets, so it is erased as soon as the last job of its batch has ended. */
 const char schema_sql[] =
     "BEGIN;"
     "CREATE TABLE users(uid INTEGER PRIMARY KEY, bytes INTEGER NOT NULL DEFAULT 0,"

@@ -10,7 +10,7 @@
 #define SQL_DONE "3"
 #define SQL_SKIPPED "7"
 
-/* What a row costs its owner besides its text. */
+/* What a row counts toward its owner's queue-size, besides its text. */
 #define ROW_BYTES 200
 
 extern const char schema_sql[];

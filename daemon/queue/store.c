@@ -9,7 +9,7 @@
 #include "daemon/queue/schema.h"
 
 #define SHELL_PREFIX "/bin/sh\0-c"
-#define NEED_BYTES 32
+#define DEPENDENCY_BYTES 32
 
 #define SELECT_JOBS                                                                                          \
     "SELECT j.id, j.uid, state, held, priority, status, submitted_at_ns, started_at_ns, ended_at_ns, "       \
@@ -27,10 +27,10 @@ static int64_t wall_clock_ns(void)
 static int64_t batch_cost(const struct caller *caller, const struct regul_submit *submit)
 {
     return (int64_t)(ROW_BYTES + submit->environment.size + strlen(submit->folder) + caller->groups.size +
-                     regul_id_count(submit->after) * NEED_BYTES);
+                     regul_id_count(submit->after) * DEPENDENCY_BYTES);
 }
 
-/* A listing repeats the jobs that a batch comes after, for each of its own. */
+/* Each job is charged for the --after list, because a listing repeats that list for each. */
 static int64_t row_cost(const struct regul_submit *submit)
 {
     return ROW_BYTES + (int64_t)submit->after.size;
@@ -41,7 +41,7 @@ int64_t store_cost(const struct caller *caller, const struct regul_submit *submi
     return batch_cost(caller, submit) + (int64_t)submit->commands.size + jobs * row_cost(submit);
 }
 
-int64_t store_bytes(uid_t uid)
+int64_t store_used_bytes(uid_t uid)
 {
     return db_number(DB_QUERY("SELECT bytes FROM users WHERE uid = ?", uid));
 }
@@ -60,8 +60,8 @@ static int64_t add_batch(const struct caller *caller, const struct regul_submit 
     return db_last_id();
 }
 
-/* Returns the state in which the batch's jobs begin. */
-static enum regul_job_state add_needs(int64_t batch, struct regul_bytes after)
+/* Records what a batch must run after. Returns the state in which the batch's jobs begin. */
+static enum regul_job_state add_dependencies(int64_t batch, struct regul_bytes after)
 {
     enum regul_job_state result = REGUL_JOB_QUEUED;
     for (size_t i = 0; i < regul_id_count(after); i++) {
@@ -82,7 +82,7 @@ static enum regul_job_state add_needs(int64_t batch, struct regul_bytes after)
 int64_t store_add(const struct caller *caller, const struct regul_submit *submit, int64_t jobs)
 {
     int64_t batch = add_batch(caller, submit, jobs);
-    enum regul_job_state state = add_needs(batch, submit->after);
+    enum regul_job_state state = add_dependencies(batch, submit->after);
     int64_t ended_at_ns = state == REGUL_JOB_SKIPPED ? wall_clock_ns() : 0;
     const char *line = NULL;
     for (int64_t i = 0; i < jobs; i++) {
@@ -112,7 +112,7 @@ int64_t store_add(const struct caller *caller, const struct regul_submit *submit
     return first_id;
 }
 
-bool store_find_token(uid_t uid, int64_t token, struct regul_done *done)
+bool store_find_submission(uid_t uid, int64_t token, struct regul_done *done)
 {
     sqlite3_stmt *row = DB_QUERY("SELECT (SELECT min(id) FROM jobs WHERE batch = b.id), job_count"
                                  " FROM batches b WHERE uid = ? AND token = ?",
@@ -130,7 +130,7 @@ static const char *text_of(sqlite3_stmt *row, int column)
     return text ? text : "";
 }
 
-bool store_row(sqlite3_stmt *rows, struct regul_job *job)
+bool store_next_row(sqlite3_stmt *rows, struct regul_job *job)
 {
     if (!db_step(rows))
         return false;
@@ -156,7 +156,7 @@ bool store_row(sqlite3_stmt *rows, struct regul_job *job)
 
 bool store_get(int64_t id, struct regul_job *job)
 {
-    return store_row(DB_QUERY(SELECT_JOBS "WHERE j.id = ?", id), job);
+    return store_next_row(DB_QUERY(SELECT_JOBS "WHERE j.id = ?", id), job);
 }
 
 sqlite3_stmt *store_list(int64_t uid, int64_t after_id)
@@ -186,7 +186,7 @@ int64_t store_count(int64_t uid, enum regul_job_state first, enum regul_job_stat
                               uid, first, last));
 }
 
-int64_t store_next_user(int64_t after_uid)
+int64_t store_next_queued_user(int64_t after_uid)
 {
     return db_number(DB_QUERY("SELECT uid + 1 FROM tally t WHERE uid > ? AND state = " SQL_QUEUED
                               " AND jobs > 0 AND NOT EXISTS(SELECT 1 FROM users WHERE uid IN (t.uid, -1) AND"
@@ -195,7 +195,7 @@ int64_t store_next_user(int64_t after_uid)
            1;
 }
 
-int store_ready(uid_t uid, int most, int64_t *first_id)
+int store_count_ready(uid_t uid, int most, int64_t *first_id)
 {
     sqlite3_stmt *rows = DB_QUERY("SELECT id FROM jobs WHERE state = " SQL_QUEUED
                                   " AND uid = ? AND held = 0 ORDER BY priority DESC, id LIMIT ?",
@@ -249,7 +249,7 @@ void store_set_cancelled(int64_t id)
     db_number(DB_QUERY("UPDATE jobs SET cancelled = 1 WHERE id = ?", id));
 }
 
-static void queue_followers(int64_t id)
+static void queue_dependents(int64_t id)
 {
     db_number(DB_QUERY("UPDATE jobs INDEXED BY jobs_by_batch SET state = " SQL_QUEUED
                        " WHERE state = " SQL_WAITING
@@ -259,7 +259,7 @@ static void queue_followers(int64_t id)
     db_number(DB_QUERY("DELETE FROM needs WHERE job = ?", id));
 }
 
-static void skip_followers(int64_t id)
+static void skip_dependents(int64_t id)
 {
     db_number(DB_QUERY(
         "WITH RECURSIVE doomed(batch) AS (SELECT batch FROM needs WHERE job = ?1 UNION SELECT n.batch"
@@ -280,9 +280,9 @@ void store_finish(int64_t id, enum regul_job_state state, const struct regul_rec
     if (!db_number(DB_QUERY("SELECT 1 FROM needs WHERE job = ?", id)))
         return;
     if (state == REGUL_JOB_DONE)
-        queue_followers(id);
+        queue_dependents(id);
     else
-        skip_followers(id);
+        skip_dependents(id);
 }
 
 void store_set_drained(int64_t uid, bool drained)
@@ -296,7 +296,7 @@ bool store_is_drained(int64_t uid)
     return db_number(DB_QUERY("SELECT 1 FROM users WHERE uid IN (?, -1) AND drained", uid));
 }
 
-int store_forget(int64_t uid, int64_t before_ns)
+int store_delete_ended(int64_t uid, int64_t before_ns)
 {
     sqlite3_stmt *rows = DB_QUERY(
         "DELETE FROM jobs WHERE id IN (SELECT id FROM jobs INDEXED BY jobs_by_end WHERE ended_at_ns < ?2"

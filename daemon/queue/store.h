@@ -1,5 +1,5 @@
-/* The queue's rows. Changes belong between db_begin and db_commit. What a reader returns points into the
- * database, and is valid until the next call. */
+/* Reads and writes the jobs in the queue. Main thread only. Make changes between db_begin and db_commit.
+ * Returned strings and bytes point into SQLite's memory, and are valid until the next call. */
 #ifndef REGUL_DAEMON_QUEUE_STORE_H
 #define REGUL_DAEMON_QUEUE_STORE_H
 
@@ -8,32 +8,32 @@
 #include "libregul/ipc/requests.h"
 #include "libregul/ipc/supervision.h"
 
-/* In place of a uid. */
+/* Stands for all users where a uid has the type int64_t. */
 #define EVERYBODY (-1)
 
-/* Who is asking, as the kernel says. */
+/* A client's credentials, as the kernel reports them. */
 struct caller {
     uid_t uid;
     gid_t gid;
     struct regul_bytes groups;
 };
 
-/* What a submission would cost of its owner's allowance, and what the owner has used. */
+/* The bytes that a submission would count toward queue-size, and those that a user has used. */
 int64_t store_cost(const struct caller *caller, const struct regul_submit *submit, int64_t jobs);
-int64_t store_bytes(uid_t uid);
+int64_t store_used_bytes(uid_t uid);
 
-/* Returns the first job's number. The others follow it. The jobs that they come after must exist. */
+/* Returns the first job's id; the others are consecutive. The jobs in submit->after must exist. */
 int64_t store_add(const struct caller *caller, const struct regul_submit *submit, int64_t jobs);
 
-/* Fills in an earlier submission with this token, if there was one. */
-bool store_find_token(uid_t uid, int64_t token, struct regul_done *done);
+/* Finds an earlier submission with this token, so that a client that retries adds no jobs twice. */
+bool store_find_submission(uid_t uid, int64_t token, struct regul_done *done);
 
 bool store_get(int64_t id, struct regul_job *job);
 
-/* Both give rows for store_row: by number from after an id, and by turn within a state. */
+/* Both return rows for store_next_row: the first by id, the second by user and then in starting order. */
 sqlite3_stmt *store_list(int64_t uid, int64_t after_id);
 sqlite3_stmt *store_list_state(int64_t uid, enum regul_job_state state);
-bool store_row(sqlite3_stmt *rows, struct regul_job *job);
+bool store_next_row(sqlite3_stmt *rows, struct regul_job *job);
 
 /* Returns the user's next unfinished job after an id, or 0. */
 int64_t store_next_unfinished(uid_t uid, int64_t after_id);
@@ -41,12 +41,12 @@ int64_t store_next_unfinished(uid_t uid, int64_t after_id);
 int64_t store_count(int64_t uid, enum regul_job_state first, enum regul_job_state last);
 
 /* Returns the next user after this one who has queued jobs and is not drained, or -1. */
-int64_t store_next_user(int64_t after_uid);
+int64_t store_next_queued_user(int64_t after_uid);
 
-/* Counts the user's jobs that could start, up to most, and names the first. */
-int store_ready(uid_t uid, int most, int64_t *first_id);
+/* Counts the user's jobs that could start, up to most, and sets the id of the first. */
+int store_count_ready(uid_t uid, int most, int64_t *first_id);
 
-/* A job as its keeper and the scheduler need it. */
+/* A job as its supervisor and the scheduler need it. */
 struct stored_job {
     struct regul_job_start launch;
     int priority;
@@ -59,14 +59,14 @@ void store_set_started(int64_t id, bool started);
 void store_set_held(int64_t id, bool held);
 void store_set_cancelled(int64_t id);
 
-/* Also queues or skips the jobs that come after it. record may be NULL. */
+/* Also queues or skips the jobs that were waiting for it. record may be NULL. */
 void store_finish(int64_t id, enum regul_job_state state, const struct regul_record *record);
 
 void store_set_drained(int64_t uid, bool drained);
 bool store_is_drained(int64_t uid);
 
-/* Deletes some jobs that ended before a time, and their logs. Returns how many. */
-int store_forget(int64_t uid, int64_t before_ns);
+/* Deletes up to 500 jobs that ended before a time, and their logs. Returns how many. */
+int store_delete_ended(int64_t uid, int64_t before_ns);
 
 /* Names a job's file within the state folder: "logs", "records" or "keepers". */
 struct job_path {

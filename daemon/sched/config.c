@@ -6,13 +6,16 @@
 #include <string.h>
 #include <strings.h>
 
+#include "daemon/sched/cpumap.h"
+#include "daemon/sched/state.h"
 #include "libregul/base/paths.h"
-#include "libregul/base/util.h"
 #include "libregul/config/ini.h"
 #include "libregul/config/quantity.h"
 #include "libregul/config/settings.h"
 
-/* Each returns NULL, or what it expected. */
+struct config config;
+
+/* Parses text into a member of struct config. Returns NULL, or a message that says what it expected. */
 typedef const char *reader(const char *text, void *member);
 
 static const char *read_switch(const char *text, void *member)
@@ -89,10 +92,10 @@ static const struct {
     {"max-stop", read_duration, offsetof(struct config, max_stop_ns)},
     {"turn", read_duration, offsetof(struct config, turn_ns)},
     {"heavy-slowdown", read_percent, offsetof(struct config, heavy_slowdown_percent)},
-    {"heavy-traffic", read_size, offsetof(struct config, heavy_bytes_a_second)},
+    {"heavy-traffic", read_size, offsetof(struct config, heavy_bytes_per_second)},
     {"job-memory", read_size, offsetof(struct config, job_memory_bytes)},
     {"memory-reserve", read_size, offsetof(struct config, memory_reserve_bytes)},
-    {"queue-size", read_size, offsetof(struct config, queue_bytes_a_user)},
+    {"queue-size", read_size, offsetof(struct config, queue_bytes_per_user)},
     {"keep", read_duration, offsetof(struct config, keep_ns)},
     {"request-timeout", read_duration, offsetof(struct config, request_timeout_ns)},
     {"submit-group", read_group, offsetof(struct config, submit_gid)},
@@ -100,9 +103,10 @@ static const struct {
     {"metrics-interval", read_duration, offsetof(struct config, metrics_interval_ns)},
 };
 
-static void set_defaults(struct config *config, bool system)
+static void set_defaults(struct config *fresh, bool system)
 {
-    *config = (struct config){
+    *fresh = (struct config){
+        .system = system,
         .count_other_load = true,
         .check_claims = true,
         .freezer = true,
@@ -110,21 +114,21 @@ static void set_defaults(struct config *config, bool system)
         .max_stop_ns = 60 * REGUL_SECOND,
         .turn_ns = 2 * REGUL_SECOND,
         .heavy_slowdown_percent = 15,
-        .heavy_bytes_a_second = 1024 * REGUL_MIB,
+        .heavy_bytes_per_second = 1024 * REGUL_MIB,
         .job_memory_bytes = 128 * REGUL_MIB,
         .memory_reserve_bytes = 128 * REGUL_MIB,
-        .queue_bytes_a_user = 1024 * REGUL_MIB,
+        .queue_bytes_per_user = 1024 * REGUL_MIB,
         .keep_ns = 30 * (86400 * REGUL_SECOND),
         .request_timeout_ns = 10 * REGUL_SECOND,
         .submit_gid = -1,
         .metrics_interval_ns = 10 * REGUL_SECOND,
     };
-    if (regul_path(config->metrics_file, sizeof config->metrics_file,
+    if (regul_path(fresh->metrics_file, sizeof fresh->metrics_file,
                    system ? REGUL_SYSTEM_RUNTIME : REGUL_USER_RUNTIME, "metrics.prom") < 0)
-        config->metrics_file[0] = '\0';
+        fresh->metrics_file[0] = '\0';
 }
 
-static const char *take_line(void *context, const char *section, const char *key, const char *value)
+static const char *read_setting(void *context, const char *section, const char *key, const char *value)
 {
     if (strcmp(section, "run") == 0 || strcmp(section, "exempt") == 0)
         return NULL;
@@ -138,14 +142,21 @@ static const char *take_line(void *context, const char *section, const char *key
     return "no such key in [daemon]; docs/daemon.md lists them";
 }
 
-bool config_read(struct config *config, const char *path, bool required, bool system, char *error,
-                 size_t size)
+bool config_read(struct config *fresh, const char *path, bool required, bool system, char *error, size_t size)
 {
-    struct config fresh;
-    set_defaults(&fresh, system);
-    int result = regul_ini_read(path, take_line, &fresh, error, size);
-    if (result < 0 && (required || result != -ENOENT))
-        return false;
-    *config = fresh;
-    return true;
+    set_defaults(fresh, system);
+    int result = regul_ini_read(path, read_setting, fresh, error, size);
+    return result >= 0 || (result == -ENOENT && !required);
+}
+
+void config_set(const struct config *fresh)
+{
+    state_lock();
+    config = *fresh;
+    state_unlock();
+}
+
+int config_cores(void)
+{
+    return config.cores ? (int)config.cores : host_cpus.usable_cores;
 }

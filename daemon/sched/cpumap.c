@@ -4,6 +4,10 @@
 #include <hwloc.h>
 #include <stdbool.h>
 
+#include "libregul/sys/machine.h"
+
+struct cpumap host_cpus;
+
 static bool same_core(hwloc_obj_t a, hwloc_obj_t b)
 {
     return a->parent == b->parent && a->parent->type == HWLOC_OBJ_CORE;
@@ -23,7 +27,7 @@ static bool same_node(hwloc_obj_t a, hwloc_obj_t b)
     return hwloc_bitmap_isequal(a->nodeset, b->nodeset);
 }
 
-/* hwloc lists CPUs so that those which share something follow each other. */
+/* hwloc lists CPUs that share a core, cache or node next to each other, so each is compared with the last. */
 static int fill(struct cpumap *map, const char *description, const cpu_set_t *allowed)
 {
     hwloc_topology_t topology;
@@ -52,18 +56,24 @@ static int fill(struct cpumap *map, const char *description, const cpu_set_t *al
     return map->count ? 0 : -EINVAL;
 }
 
-void cpumap_read(struct cpumap *map, const cpu_set_t *allowed)
+int cpumap_read_host(void)
 {
-    if (fill(map, NULL, allowed) == 0)
-        return;
+    struct regul_machine machine;
+    int error = regul_machine_read(&machine);
+    if (error)
+        return error;
+    host_cpus.usable_cores = machine.usable;
+    if (fill(&host_cpus, NULL, &machine.allowed) == 0)
+        return 0;
     for (int number = 0; number < CPUMAP_MAX; number++)
-        if (CPU_ISSET(number, allowed)) {
-            map->cpus[map->count] = (struct cpumap_cpu){.number = number, .core = map->count};
-            map->count++;
+        if (CPU_ISSET(number, &machine.allowed)) {
+            int index = host_cpus.count++;
+            host_cpus.cpus[index] = (struct cpumap_cpu){.number = number, .core = index};
         }
+    return 0;
 }
 
-int cpumap_imagine(struct cpumap *map, const char *description)
+int cpumap_synthetic(struct cpumap *map, const char *description)
 {
     return fill(map, description, NULL);
 }

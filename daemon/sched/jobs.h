@@ -1,22 +1,68 @@
-/* The daemon's end of the keepers' sockets. The caller holds the board's lock. */
+/* The started jobs, each connected to its supervisor: sends orders and reads reports. Everything here needs
+ * the state lock. The main thread adds jobs, and the scheduler thread drives and frees them. */
 #ifndef REGUL_DAEMON_SCHED_JOBS_H
 #define REGUL_DAEMON_SCHED_JOBS_H
 
 #include "daemon/sched/state.h"
+#include "daemon/sched/users.h"
+#include "libregul/ipc/supervision.h"
 
-/* Puts a keeper's job on the board, which then owns fd. Returns NULL if there is no room. */
+#define MAX_STARTED_JOBS 4096
+
+/* How much memory bandwidth a job uses. */
+enum bandwidth {
+    BANDWIDTH_UNKNOWN,
+    BANDWIDTH_LIGHT,
+    BANDWIDTH_HEAVY,
+};
+
+struct job {
+    enum source source;
+    int fd; /* to its supervisor */
+    int64_t id;
+    struct user *user;
+
+    /* The main thread copies these from the queue. */
+    int priority;
+    int64_t memory_bytes;
+    bool held, cancelled;
+
+    /* The scheduler thread sets the rest. */
+    struct regul_order order; /* the last that was sent, or REGUL_ORDER_REPORT for none */
+    bool running;
+    bool too_heavy; /* as in struct policy_job */
+    int cpu;        /* an index in host_cpus, or -1 */
+    int64_t stopped_at_ns;
+    int64_t turn_ends_ns; /* until then it runs even with no core free */
+    int64_t awake_at_ns;  /* when it last used its core, or was stopped */
+
+    struct regul_record record;           /* the last report, without its cgroup */
+    struct regul_record sampled;          /* the report from which the next rates are measured */
+    double busy_cores, misses_per_second; /* while it runs */
+
+    enum bandwidth bandwidth; /* these three belong to bandwidth.c */
+    int64_t suspected_ns, heavy_until_ns;
+};
+
+extern struct job_table {
+    struct job *items[MAX_STARTED_JOBS];
+    int count;
+    bool some_ended; /* the main thread clears it, and looks for those jobs in the queue */
+    int64_t stops, continues;
+} job_table;
+
+/* Adds a job, which then owns fd. Returns NULL if there is no room. */
 struct job *jobs_attach(int fd, int64_t id, uid_t uid);
 
 struct job *jobs_find(int64_t id);
 
-/* Reads the keeper's reports. When it has gone, the job is freed. */
-void jobs_read(struct job *job);
+/* Reads a report, or frees the job if its supervisor has gone. Returns true if misses_per_second is new. */
+bool jobs_read(struct job *job);
 
-/* Runs the job near job->cpu, stops it, or ends it if it is cancelled. An order that is no news is not sent,
- * and one that does not fit goes with a later call. */
-void jobs_order(struct job *job, bool run);
+/* Orders the supervisor to run the job near job->cpu, to stop it, or to end it if it is cancelled. An order
+ * that equals the last is not sent. If the socket is full, a later call sends it. */
+void jobs_send_order(struct job *job, bool run);
 
-/* Asks the keepers for reports. */
-void jobs_tick(void);
+void jobs_request_reports(void);
 
 #endif

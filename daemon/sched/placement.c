@@ -20,12 +20,13 @@ static void take(struct placement *placement, int index, bool memory_bound)
     placement->bound_node[cpu->node] |= memory_bound;
 }
 
-/* Ranks a CPU by wishes in falling order of weight, after an empty core and before an empty cache. */
-static int rank(const struct placement *placement, const struct cpumap_cpu *cpu, const bool wishes[static 4])
+/* Scores a CPU. An empty core counts most, then each preference in order, then the free CPUs in its cache. */
+static int score(const struct placement *placement, const struct cpumap_cpu *cpu,
+                 const bool preferences[static 4])
 {
     int value = CPUMAP_MAX - placement->taken_of_core[cpu->core];
     for (int i = 0; i < 4; i++)
-        value = 2 * value + wishes[i];
+        value = 2 * value + preferences[i];
     return value * (CPUMAP_MAX + 1) + placement->free_of_cache[cpu->cache];
 }
 
@@ -54,15 +55,15 @@ void placement_grow(struct placement *placement, cpu_set_t *cpus, int cores, boo
         if (CPU_ISSET(i, cpus))
             own_core[map->cpus[i].core] = own_cache[map->cpus[i].cache] = own_node[map->cpus[i].node] = true;
     for (; missing > 0; missing--) {
-        int best = -1, best_rank = -1;
+        int best = -1, best_score = -1;
         for (int i = 0; i < map->count; i++) {
             const struct cpumap_cpu *cpu = &map->cpus[i];
-            bool wishes[] = {own_core[cpu->core], own_node[cpu->node], own_cache[cpu->cache],
-                             !placement->had_job[i]};
-            int value = placement->taken[i] ? -1 : rank(placement, cpu, wishes);
-            if (value > best_rank) {
+            bool preferences[] = {own_core[cpu->core], own_node[cpu->node], own_cache[cpu->cache],
+                                  !placement->had_job[i]};
+            int value = placement->taken[i] ? -1 : score(placement, cpu, preferences);
+            if (value > best_score) {
                 best = i;
-                best_rank = value;
+                best_score = value;
             }
         }
         if (best < 0)
@@ -74,22 +75,22 @@ void placement_grow(struct placement *placement, cpu_set_t *cpus, int cores, boo
     }
 }
 
-int placement_job(struct placement *placement, int previous, bool calm_only)
+int placement_job(struct placement *placement, int previous, bool avoid_memory_bound)
 {
     const struct cpumap *map = placement->map;
     const struct cpumap_cpu *before = previous >= 0 ? &map->cpus[previous] : NULL;
-    int best = -1, best_rank = -1;
+    int best = -1, best_score = -1;
     for (int i = 0; i < map->count; i++) {
         const struct cpumap_cpu *cpu = &map->cpus[i];
-        if (placement->taken[i] || (calm_only && placement->bound_node[cpu->node]))
+        if (placement->taken[i] || (avoid_memory_bound && placement->bound_node[cpu->node]))
             continue;
-        bool wishes[] = {before ? before->node == cpu->node : !placement->bound_node[cpu->node],
-                         !placement->bound_cache[cpu->cache], before && before->cache == cpu->cache,
-                         i == previous || !placement->had_job[i]};
-        int value = 2 * rank(placement, cpu, wishes) + (i == previous);
-        if (value > best_rank) {
+        bool preferences[] = {before ? before->node == cpu->node : !placement->bound_node[cpu->node],
+                              !placement->bound_cache[cpu->cache], before && before->cache == cpu->cache,
+                              i == previous || !placement->had_job[i]};
+        int value = 2 * score(placement, cpu, preferences) + (i == previous);
+        if (value > best_score) {
             best = i;
-            best_rank = value;
+            best_score = value;
         }
     }
     if (best >= 0)

@@ -1,5 +1,5 @@
-/* Chooses CPUs: whole cores before SMT siblings, a program's together, and jobs away from memory-bound
- * programs and near where they were. Pure. CPUs are known here by their index in the map. */
+/* Chooses CPUs, by their index in the map. It fills whole cores before SMT siblings, keeps a program's CPUs
+ * together, and keeps jobs near their last CPU and away from memory-bound programs. Pure. */
 #ifndef REGUL_DAEMON_SCHED_PLACEMENT_H
 #define REGUL_DAEMON_SCHED_PLACEMENT_H
 
@@ -16,14 +16,14 @@ struct placement {
 
 void placement_begin(struct placement *placement, const struct cpumap *map);
 
-/* Cuts cpus, a program's earlier place, down to at most this many that are still good, and takes them. */
+/* Takes up to 'cores' of a program's previous CPUs, those whose core is still empty, and drops the others. */
 void placement_keep(struct placement *placement, cpu_set_t *cpus, int cores, bool memory_bound);
 
 /* Adds to cpus until it has this many, or none is free. */
 void placement_grow(struct placement *placement, cpu_set_t *cpus, int cores, bool memory_bound);
 
-/* Takes a CPU for a job that last had 'previous', or -1. With calm_only it must lie in a node that has no
- * memory-bound program. Returns -1 if there is none. */
-int placement_job(struct placement *placement, int previous, bool calm_only);
+/* Takes a CPU for a job whose last was 'previous', or -1. With avoid_memory_bound, the CPU's node must have
+ * no memory-bound program. Returns -1 if there is no such CPU. */
+int placement_job(struct placement *placement, int previous, bool avoid_memory_bound);
 
 #endif

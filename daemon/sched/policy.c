@@ -1,7 +1,7 @@
 #include "daemon/sched/policy.h"
 
-#include "daemon/sched/gains.h"
 #include "daemon/sched/placement.h"
+#include "daemon/sched/speedup.h"
 #include "libregul/base/util.h"
 
 #define ANY_USER (-1)
@@ -24,11 +24,11 @@ static void add_up_demand(struct policy *policy)
     }
     for (struct policy_job *job = policy->jobs; job < policy->jobs + policy->job_count; job++) {
         policy->users[job->user].demand += job->width;
-        job->run = job->barred = false;
+        job->run = job->too_heavy = false;
     }
 }
 
-/* Between equal shares a program comes before a job, because it would run in any case. */
+/* Between equal shares, a user who needs the core for a program wins: programs cannot be stopped. */
 static bool is_needier(const struct policy_user *a, const struct policy_user *b)
 {
     if (a->share != b->share)
@@ -54,17 +54,20 @@ static void share_among_users(struct policy *policy)
 static void give_to_programs(struct policy *policy, int user, int room)
 {
     while (room > 0) {
-        struct policy_program *wanting[GAINS_MAX_PROGRAMS];
+        struct policy_program *wanting[SPEEDUP_MAX_PROGRAMS];
+        struct speedup_bid bids[SPEEDUP_MAX_PROGRAMS];
         int count = 0, before = room;
         for (struct policy_program *program = policy->programs; program < programs_end(policy); program++)
             if ((user == ANY_USER || program->user == user) && program->cores < program->claim.wanted_cores &&
-                count < GAINS_MAX_PROGRAMS)
-                wanting[count++] = program;
-        gains_split(wanting, count, room);
+                count < SPEEDUP_MAX_PROGRAMS) {
+                wanting[count] = program;
+                bids[count++] = (struct speedup_bid){.claim = &program->claim, .cores = program->cores};
+            }
+        speedup_split(bids, count, room);
         for (int i = 0; i < count; i++) {
-            wanting[i]->cores += wanting[i]->extra_cores;
-            policy->users[wanting[i]->user].used += wanting[i]->extra_cores;
-            room -= wanting[i]->extra_cores;
+            wanting[i]->cores += bids[i].extra_cores;
+            policy->users[wanting[i]->user].used += bids[i].extra_cores;
+            room -= bids[i].extra_cores;
         }
         if (room == before)
             return;
@@ -81,7 +84,7 @@ static void allot_programs(struct policy *policy)
         give_to_programs(policy, (int)(user - policy->users), user->share - user->used);
 }
 
-/* Until a program obeys its grant, no job is put on top of it. */
+/* Counts the cores that programs still occupy beyond their grants. Jobs do not get those yet. */
 static int cores_over_grant(const struct policy *policy, int user)
 {
     int over = 0;
@@ -107,18 +110,19 @@ static int equal_share(const struct policy *policy)
     return MAX(policy->capacity / MAX(users, 1), 1);
 }
 
-/* Another user's claim to be memory-bound cannot be checked, so it bars nothing within an equal share. */
+/* A claim to be memory-bound cannot be checked. So it restricts another user's heavy jobs only when that user
+ * already has an equal share. */
 static void try_job(struct policy *policy, struct placement *placement, struct policy_job *job)
 {
     struct policy_user *user = &policy->users[job->user];
-    bool bound_anywhere = false;
+    bool any_memory_bound = false;
     for (int i = 0; i < policy->user_count; i++)
-        bound_anywhere |= policy->users[i].memory_bound;
-    bool calm_only = job->heavy && !job->overdue && bound_anywhere &&
-                     (user->memory_bound || user->used >= equal_share(policy));
-    int cpu = placement_job(placement, job->cpu, calm_only);
-    job->barred = calm_only && cpu < 0;
-    if (job->barred)
+        any_memory_bound |= policy->users[i].memory_bound;
+    bool avoid_memory_bound = job->heavy && !job->overdue && any_memory_bound &&
+                              (user->memory_bound || user->used >= equal_share(policy));
+    int cpu = placement_job(placement, job->cpu, avoid_memory_bound);
+    job->too_heavy = avoid_memory_bound && cpu < 0;
+    if (job->too_heavy)
         return;
     job->run = true;
     job->cpu = cpu >= 0 ? cpu : job->cpu;
@@ -132,7 +136,7 @@ static void give_to_jobs(struct policy *policy, struct placement *placement, str
 {
     int limit = user->used + room;
     for (struct policy_job *job = policy->jobs; job < policy->jobs + policy->job_count; job++)
-        if (user->used < limit && &policy->users[job->user] == user && !job->run && !job->barred)
+        if (user->used < limit && &policy->users[job->user] == user && !job->run && !job->too_heavy)
             try_job(policy, placement, job);
     int starts = MIN(MAX(limit - user->used, 0), user->ready - user->starts);
     user->starts += starts;
@@ -159,13 +163,13 @@ static void place_programs(struct policy *policy, struct placement *placement)
         placement_grow(placement, &program->cpus, program->cores, program->claim.memory_bound);
 }
 
-/* A grant includes what the program could take from jobs, so that reclaiming needs no answer. */
+/* A grant includes the cores that the program could take from jobs, so it can reclaim them without asking. */
 static void write_offers(struct policy *policy)
 {
-    int demand = 0, workers = policy->job_count + policy->program_count;
+    int demand = 0, competitors = policy->job_count + policy->program_count;
     for (struct policy_user *user = policy->users; user < policy->users + policy->user_count; user++) {
         demand += user->demand;
-        workers += user->ready;
+        competitors += user->ready;
     }
     int unused = unused_cores(policy), equal = equal_share(policy);
     for (struct policy_program *program = policy->programs; program < programs_end(policy); program++) {
@@ -176,7 +180,7 @@ static void write_offers(struct policy *policy)
         program->granted_cores = granted >= claim->full_cores ? 0 : granted;
         int others = demand - claim->wanted_cores;
         int shortage = MIN(others, others + claim->full_cores - policy->capacity);
-        program->waiting = MIN(MAX(shortage, 0), workers - 1);
+        program->waiting = MIN(MAX(shortage, 0), competitors - 1);
     }
 }
 
@@ -196,7 +200,7 @@ void policy_decide(struct policy *policy)
     place_programs(policy, &placement);
     allot_jobs(policy, &placement);
 
-    /* Barred jobs leave part of their users' shares. */
+    /* Hand out again the cores that heavy jobs could not use. */
     give_to_programs(policy, ANY_USER, unused_cores(policy));
     place_programs(policy, &placement);
     int over = cores_over_grant(policy, ANY_USER);

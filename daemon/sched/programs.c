@@ -9,59 +9,67 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "daemon/sched/config.h"
+#include "daemon/sched/cpumap.h"
 #include "daemon/sched/load.h"
 #include "daemon/supervisor/process.h"
 #include "libregul/base/message.h"
 
-#define MOST_PACKETS_A_TICK 1000
-#define MOST_PACKETS_AT_ONCE 64
+#define MAX_PROGRAMS_PER_USER 1024
+#define MAX_REGIONS 64
+#define MAX_PACKETS_PER_TICK 1000
+#define MAX_PACKETS_AT_ONCE 64
 #define WINDOW_NS REGUL_SECOND
 
-/* An honest program on a crowded machine gets only part of the time that it claims. */
-#define LEAST_HONEST_USE 0.25
+/* A claim stands if the program uses this much of it. On a busy machine even an honest one gets only part. */
+#define MIN_HONEST_USE 0.25
 #define ASLEEP_BELOW_CORES 0.05
 
-static void drop(struct program *program)
+struct program_table program_table;
+
+static int64_t departed_cpu_ns; /* an estimate for the programs that have gone since the last tick */
+
+static void remove_program(struct program *program)
 {
-    for (int i = 0; i < board.program_count; i++)
-        if (board.programs[i] == program)
-            board.programs[i] = board.programs[--board.program_count];
+    for (int i = 0; i < program_table.count; i++)
+        if (program_table.items[i] == program)
+            program_table.items[i] = program_table.items[--program_table.count];
     program->user->programs--;
-    board.estimated_cpu_ns += program->cores * TICK_NS / 2;
-    board_close(program->fd);
+    departed_cpu_ns += program->cores * TICK_NS / 2;
+    state_close_watched(program->fd);
     if (program->process_fd >= 0)
         close(program->process_fd);
     free(program->regions);
     free(program);
 }
 
-/* A process's CPU time vouches for one claim only. */
-static void dismiss_earlier_connections(pid_t pid)
+/* A process may have one connection, or the same CPU time would justify several claims. */
+static void close_earlier_connections(pid_t pid)
 {
-    for (int i = 0; i < board.program_count && pid > 0; i++)
-        if (board.programs[i]->pid == pid) {
-            shutdown(board.programs[i]->fd, SHUT_RDWR);
-            board.programs[i]->claim = (struct regul_claim){0};
-            board.programs[i]->packets = 0;
-            board_watch(board.programs[i]->fd, &board.programs[i]->source, EPOLLIN);
+    for (int i = 0; i < program_table.count && pid > 0; i++)
+        if (program_table.items[i]->pid == pid) {
+            shutdown(program_table.items[i]->fd, SHUT_RDWR);
+            program_table.items[i]->claim = (struct regul_claim){0};
+            program_table.items[i]->packets = 0;
+            state_watch(program_table.items[i]->fd, &program_table.items[i]->source, EPOLLIN);
         }
 }
 
-static bool admit(int fd)
+static bool add_program(int fd)
 {
     struct ucred peer;
     socklen_t size = sizeof peer;
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
         return false;
-    struct user *user = board_user(board.system ? peer.uid : geteuid());
-    if (!user || user->programs >= MAX_PROGRAMS_A_USER || board.program_count >= MAX_PROGRAMS)
+    struct user *user = users_get(config.system ? peer.uid : geteuid());
+    if (!user || user->programs >= MAX_PROGRAMS_PER_USER || program_table.count >= MAX_PROGRAMS)
         return false;
     struct program *program = calloc(1, sizeof *program);
-    if (!program || !board_watch(fd, &program->source, EPOLLIN)) {
+    if (!program || !state_watch(fd, &program->source, EPOLLIN)) {
         free(program);
         return false;
     }
-    dismiss_earlier_connections(peer.pid);
+    close_earlier_connections(peer.pid);
     *program = (struct program){.source = SOURCE_PROGRAM,
                                 .fd = fd,
                                 .process_fd = process_open(peer.pid),
@@ -73,10 +81,10 @@ static bool admit(int fd)
         memcpy(program->name, status.name, sizeof program->name);
         regul_printable(program->name);
         program->cpu_ns = status.cpu_ns;
-        load_disown(status.cpu_ns, regul_clock_ns(CLOCK_BOOTTIME) - status.started_ns);
+        load_exclude_process(status.cpu_ns, regul_clock_ns(CLOCK_BOOTTIME) - status.started_ns);
     }
     user->programs++;
-    board.programs[board.program_count++] = program;
+    program_table.items[program_table.count++] = program;
     return true;
 }
 
@@ -85,42 +93,42 @@ bool programs_accept(int listener_fd)
     int fd = accept4(listener_fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd < 0)
         return errno == EAGAIN || errno == ECONNABORTED;
-    if (!admit(fd)) {
-        board.refused_programs++;
+    if (!add_program(fd)) {
+        program_table.refused++;
         close(fd);
     }
     return true;
 }
 
-/* With no room left, a region takes the place of the one with the least time. */
-static void note_region(struct program *program, const struct regul_link_region *figures)
+/* When the table is full, a new region replaces the one with the least time, if it has more. */
+static void store_region(struct program *program, const struct regul_link_region *figures)
 {
-    struct region news = {.figures = *figures};
-    snprintf(news.object, sizeof news.object, "%s", figures->object);
-    news.figures.object = NULL;
+    struct region fresh = {.figures = *figures};
+    snprintf(fresh.object, sizeof fresh.object, "%s", figures->object);
+    fresh.figures.object = NULL;
     struct region *least = NULL;
     for (int i = 0; i < program->region_count; i++) {
         struct region *region = &program->regions[i];
         if (region->figures.offset == figures->offset && region->figures.team == figures->team &&
-            strcmp(region->object, news.object) == 0) {
-            *region = news;
+            strcmp(region->object, fresh.object) == 0) {
+            *region = fresh;
             return;
         }
         if (!least || region->figures.time_ns < least->figures.time_ns)
             least = region;
     }
     if (program->region_count < MAX_REGIONS) {
-        struct region *larger = reallocarray(program->regions, program->region_count + 1, sizeof news);
+        struct region *larger = reallocarray(program->regions, program->region_count + 1, sizeof fresh);
         if (larger) {
             program->regions = larger;
-            larger[program->region_count++] = news;
+            larger[program->region_count++] = fresh;
         }
     } else if (least && least->figures.time_ns < figures->time_ns) {
-        *least = news;
+        *least = fresh;
     }
 }
 
-static void note_claim(struct program *program, struct regul_claim claim)
+static void store_claim(struct program *program, struct regul_claim claim)
 {
     claim.cores = MIN(claim.cores, CPUMAP_MAX);
     claim.wanted_cores = MIN(MAX(claim.wanted_cores, claim.cores), CPUMAP_MAX);
@@ -131,8 +139,8 @@ static void note_claim(struct program *program, struct regul_claim claim)
     program->claim = claim;
 }
 
-/* Frames of a type that a later release added are passed over. */
-static bool understand(struct program *program, const char *packet, size_t size)
+/* Returns false if the packet is malformed. Unknown frame types are ignored: a later release may add some. */
+static bool handle_packet(struct program *program, const char *packet, size_t size)
 {
     struct regul_claim claim;
     struct regul_link_region region;
@@ -140,11 +148,11 @@ static bool understand(struct program *program, const char *packet, size_t size)
     if (type == REGUL_FRAME_CLAIM) {
         if (regul_decode(packet, size, &regul_claim_layout, &claim) < 0)
             return false;
-        note_claim(program, claim);
+        store_claim(program, claim);
     } else if (type == REGUL_FRAME_REGION) {
         if (regul_decode(packet, size, &regul_region_layout, &region) < 0)
             return false;
-        note_region(program, &region);
+        store_region(program, &region);
     }
     return type >= 0;
 }
@@ -152,22 +160,22 @@ static bool understand(struct program *program, const char *packet, size_t size)
 void programs_read(struct program *program)
 {
     char packet[REGUL_PACKET_BYTES];
-    for (int i = 0; i < MOST_PACKETS_AT_ONCE; i++) {
+    for (int i = 0; i < MAX_PACKETS_AT_ONCE; i++) {
         ssize_t size = recv(program->fd, packet, sizeof packet, MSG_DONTWAIT);
         if (size < 0 && errno == EAGAIN)
             break;
-        if (size <= 0 || !understand(program, packet, size)) {
-            board.refused_programs += size > 0;
-            drop(program);
+        if (size <= 0 || !handle_packet(program, packet, size)) {
+            program_table.refused += size > 0;
+            remove_program(program);
             return;
         }
         program->packets++;
     }
-    if (program->packets >= MOST_PACKETS_A_TICK)
-        board_watch(program->fd, NULL, 0);
+    if (program->packets >= MAX_PACKETS_PER_TICK)
+        state_watch(program->fd, NULL, 0); /* until the next tick */
 }
 
-void programs_offer(struct program *program, const struct regul_offer *offer)
+void programs_send_offer(struct program *program, const struct regul_offer *offer)
 {
     const struct regul_offer *last = &program->offer;
     if (last->connected && last->waiting == offer->waiting && last->granted_cores == offer->granted_cores &&
@@ -180,32 +188,31 @@ void programs_offer(struct program *program, const struct regul_offer *offer)
     }
 }
 
-/* A program that was mostly serial is not doubted, so that its next region reclaims at once. */
-static void judge_window(struct program *program)
+/* A program that was mostly serial keeps full trust, so that its next region gets its cores back at once. */
+static void update_trust(struct program *program)
 {
     double cpu_ns = (double)program->window.cpu_ns;
     program->asleep = cpu_ns < ASLEEP_BELOW_CORES * program->window.time_ns;
     program->trust = 1;
     if (2 * program->window.parallel_ns > program->window.time_ns)
-        program->trust =
-            program->asleep ? 0 : MIN(cpu_ns / (LEAST_HONEST_USE * program->window.claimed_ns), 1);
+        program->trust = program->asleep ? 0 : MIN(cpu_ns / (MIN_HONEST_USE * program->window.claimed_ns), 1);
     memset(&program->window, 0, sizeof program->window);
 }
 
 int64_t programs_tick(void)
 {
     int64_t total_ns = 0;
-    for (int i = board.program_count - 1; i >= 0; i--) {
-        struct program *program = board.programs[i];
-        if (program->packets >= MOST_PACKETS_A_TICK)
-            board_watch(program->fd, &program->source, EPOLLIN);
+    for (int i = program_table.count - 1; i >= 0; i--) {
+        struct program *program = program_table.items[i];
+        if (program->packets >= MAX_PACKETS_PER_TICK)
+            state_watch(program->fd, &program->source, EPOLLIN);
         program->packets = 0;
         struct process_status status;
         if (program->process_fd < 0 && program->pid == 0)
             continue; /* it lies outside the daemon's pid namespace */
         /* A child that inherited the socket keeps it open after the program's death. */
         if (!process_read(program->process_fd, &status) || (status.state == 'Z' && status.threads <= 1)) {
-            drop(program);
+            remove_program(program);
             continue;
         }
         total_ns += status.cpu_ns - program->cpu_ns;
@@ -213,15 +220,17 @@ int64_t programs_tick(void)
         program->asleep = program->asleep && status.cpu_ns - program->cpu_ns < TICK_NS / 4;
         program->cpu_ns = status.cpu_ns;
         if (program->window.time_ns >= WINDOW_NS)
-            judge_window(program);
+            update_trust(program);
     }
+    total_ns += departed_cpu_ns;
+    departed_cpu_ns = 0;
     return total_ns;
 }
 
-struct regul_claim programs_believed_claim(const struct program *program)
+struct regul_claim programs_checked_claim(const struct program *program)
 {
     struct regul_claim claim = program->claim;
-    if (!board.config.check_claims)
+    if (!config.check_claims)
         return claim;
     int most = claim.serial ? !program->asleep : (int)ceil(program->trust * claim.wanted_cores);
     if (!program->asleep)

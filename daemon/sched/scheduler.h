@@ -1,8 +1,27 @@
-/* The loop that hears programs and keepers and shares out the cores. */
+/* The scheduler thread. After every event it decides afresh who gets the cores.
+ *
+ * When a program lends a core, programs_read stores its lower claim. Then policy_decide gives the core to a
+ * job, and jobs_send_order tells that job's supervisor to continue it. */
 #ifndef REGUL_DAEMON_SCHED_SCHEDULER_H
 #define REGUL_DAEMON_SCHED_SCHEDULER_H
 
-/* Returns when the board is quitting, or when owner_fd, unless it is negative, reaches its end. */
+#include <stdint.h>
+
+/* Only the scheduler thread changes these. Both threads need the state lock. */
+extern struct core_totals {
+    int capacity;         /* the cores that other load leaves */
+    int lent_cores;       /* those that programs would occupy without regul, but do not */
+    int64_t lent_ns;      /* lent_cores, summed over time */
+    int64_t recovered_ns; /* the part of that which jobs used */
+} core_totals;
+
+/* Maps the CPUs and opens the scheduler's descriptors. Returns 0 or -errno. */
+int scheduler_open(void);
+
+/* Runs until scheduler_stop is called, or until end of file on owner_fd if that is not negative. */
 void scheduler_run(int listener_fd, int owner_fd);
+
+/* It takes the state lock, and does not wait for scheduler_run to return. */
+void scheduler_stop(void);
 
 #endif

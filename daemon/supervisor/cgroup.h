@@ -1,4 +1,4 @@
-/* Cgroups: version 2's freezer, which a job cannot see or slip past, and either version's memory limits. */
+/* Stops jobs with the version 2 cgroup freezer, which a job can neither notice nor escape by forking. */
 #ifndef REGUL_DAEMON_SUPERVISOR_CGROUP_H
 #define REGUL_DAEMON_SUPERVISOR_CGROUP_H
 
@@ -11,8 +11,8 @@
  * Returns false if there is none. */
 bool cgroup_find_own(char folder[static PATH_MAX], const char *controller);
 
-/* Makes a cgroup and forks into it, in a process with one thread. Returns as fork does, and gives the parent
- * a descriptor for cgroup_freeze. After a failure no cgroup is left. */
+/* Makes a cgroup and forks into it. The caller must have only one thread. Returns as fork does, and gives the
+ * parent a descriptor for cgroup_freeze. After a failure no cgroup is left. */
 pid_t cgroup_fork(const char *folder, int *freezer_fd);
 
 bool cgroup_freeze(int freezer_fd, bool frozen);

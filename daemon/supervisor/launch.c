@@ -54,7 +54,7 @@ static void limit_open_files(int64_t most)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, limit.rlim_max});
 }
 
-/* A job is no part of the 'regul run' from within which it was started. */
+/* A job that was submitted from within 'regul run' must not report to that run. */
 static void set_environment(const struct regul_job_start *launch)
 {
     environ = vector_of(launch->environment);

@@ -11,7 +11,7 @@
 
 #include "libregul/base/util.h"
 
-#define URGENCY_CHECK_NS (100 * REGUL_MS)
+#define PRIORITY_CHECK_NS (100 * REGUL_MS)
 
 /* The fields of proc_pid_stat(5), by its numbers. */
 enum {
@@ -77,32 +77,32 @@ struct scheduling {
 
 /* Since Linux 6.12 a thread that asks for a short slice mostly preempts those with longer ones, and needs no
  * privilege for it. Older kernels ignore the request. */
-static void set_urgency(bool real_time)
+static void set_priority(bool real_time)
 {
     const uint64_t reset_on_fork = 1;
-    struct scheduling urgent = {sizeof urgent, SCHED_FIFO, reset_on_fork, .priority = 1};
-    struct scheduling brisk = {sizeof brisk, SCHED_OTHER, reset_on_fork, .nice = getpriority(PRIO_PROCESS, 0),
-                               .runtime_ns = 100 * REGUL_US};
-    if (!real_time || syscall(SYS_sched_setattr, 0, &urgent, 0) < 0)
-        syscall(SYS_sched_setattr, 0, &brisk, 0);
+    struct scheduling fifo = {sizeof fifo, SCHED_FIFO, reset_on_fork, .priority = 1};
+    struct scheduling short_slice = {sizeof short_slice, SCHED_OTHER, reset_on_fork,
+                                     .nice = getpriority(PRIO_PROCESS, 0), .runtime_ns = 100 * REGUL_US};
+    if (!real_time || syscall(SYS_sched_setattr, 0, &fifo, 0) < 0)
+        syscall(SYS_sched_setattr, 0, &short_slice, 0);
 }
 
-void process_stay_prompt(void)
+void process_keep_low_latency(void)
 {
     static int64_t checked_ns, checked_cpu_ns;
-    static bool leave_alone;
+    static bool has_other_policy;
     int64_t now_ns = regul_now_ns();
     if (!checked_ns)
-        leave_alone = sched_getscheduler(0) != SCHED_OTHER;
-    if (leave_alone || now_ns - checked_ns < URGENCY_CHECK_NS)
+        has_other_policy = sched_getscheduler(0) != SCHED_OTHER;
+    if (has_other_policy || now_ns - checked_ns < PRIORITY_CHECK_NS)
         return;
     int64_t cpu_ns = regul_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    set_urgency(10 * (cpu_ns - checked_cpu_ns) < now_ns - checked_ns);
+    set_priority(10 * (cpu_ns - checked_cpu_ns) < now_ns - checked_ns);
     checked_ns = now_ns;
     checked_cpu_ns = cpu_ns;
 }
 
-int64_t process_allow_many_files(void)
+int64_t process_raise_file_limit(void)
 {
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) < 0)

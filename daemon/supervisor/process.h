@@ -1,5 +1,5 @@
-/* A process, held by its folder in /proc. The descriptor never comes to mean another process, as a pid can.
- */
+/* Reads and signals a process through a descriptor of its /proc folder, which is safe against pid reuse. Also
+ * adjusts the caller's own scheduling and limits. */
 #ifndef REGUL_DAEMON_SUPERVISOR_PROCESS_H
 #define REGUL_DAEMON_SUPERVISOR_PROCESS_H
 
@@ -24,12 +24,13 @@ int process_open(pid_t pid);
 bool process_read(int fd, struct process_status *status);
 bool process_signal(int fd, int signal);
 
-/* Asks the kernel to run the calling thread as soon as it wakes: in real time if it may, and while it uses
- * less than a tenth of a core, so that nobody can turn it against the machine. One thread of a process calls
- * it each time round its loop. Children inherit nothing of it. */
-void process_stay_prompt(void);
+/* Asks the kernel to run the calling thread as soon as it wakes. The thread gets real-time priority if that
+ * is permitted, but only while it uses less than a tenth of a core, so that flooding it cannot starve the
+ * machine. Only one thread of a process may call this, each time round its loop. Children do not inherit it.
+ */
+void process_keep_low_latency(void);
 
 /* Lifts the soft limit on open files to the hard one, and returns what it was. */
-int64_t process_allow_many_files(void);
+int64_t process_raise_file_limit(void);
 
 #endif

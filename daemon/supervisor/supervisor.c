@@ -32,9 +32,9 @@ static cpu_set_t all_cpus, job_cpus;
 static bool running, ending, program_ended, first_reaped;
 static int64_t running_since_ns, recheck_delay_ns;
 static int64_t lease_ends_ns = NEVER, recheck_at_ns = NEVER, kill_at_ns = NEVER;
-static int settled_checks;
+static int clean_scans;
 
-static void bring_record_up_to_date(void)
+static void update_record(void)
 {
     int64_t now_ns = regul_now_ns(), cpu_ns;
     if (running)
@@ -55,7 +55,7 @@ static int save_record(void)
 
 _Noreturn static void finish(void)
 {
-    bring_record_up_to_date();
+    update_record();
     cgroup_release(record.cgroup);
     record.ended = true;
     record.ended_at_ns = regul_clock_ns(CLOCK_REALTIME);
@@ -106,7 +106,7 @@ static void start_job(void)
         tree_set_leader(record.pid);
 }
 
-static void run(const cpu_set_t *cpus)
+static void run_job(const cpu_set_t *cpus)
 {
     bool moved = !CPU_EQUAL(cpus, &job_cpus);
     job_cpus = *cpus;
@@ -126,15 +126,15 @@ static void run(const cpu_set_t *cpus)
     lease_ends_ns = recheck_at_ns = NEVER;
 }
 
-/* A process that was forking when the signal came has a child that only a later look finds. */
+/* A process may be forking when the signal arrives, so repeat until two scans in a row find all stopped. */
 static void stop_by_signals(void)
 {
-    settled_checks = tree_stop() ? settled_checks + 1 : 0;
-    recheck_at_ns = settled_checks >= 2 ? NEVER : regul_now_ns() + recheck_delay_ns;
+    clean_scans = tree_stop() ? clean_scans + 1 : 0;
+    recheck_at_ns = clean_scans >= 2 ? NEVER : regul_now_ns() + recheck_delay_ns;
     recheck_delay_ns = MIN(2 * recheck_delay_ns, REGUL_SECOND);
 }
 
-static void stop(int64_t lease_ns)
+static void stop_job(int64_t lease_ns)
 {
     if (ending || !record.started)
         return;
@@ -144,12 +144,13 @@ static void stop(int64_t lease_ns)
         return;
     running = false;
     record.run_ns += now_ns - running_since_ns;
-    settled_checks = 0;
+    clean_scans = 0;
     recheck_delay_ns = FIRST_RECHECK_NS;
     if (freezer_fd < 0 || !cgroup_freeze(freezer_fd, true))
         stop_by_signals();
 }
 
+/* Sends SIGTERM, and later SIGKILL. cause is the flag in the record that says why. */
 static void end_job(bool *cause)
 {
     if (ending)
@@ -158,7 +159,7 @@ static void end_job(bool *cause)
     if (!record.started)
         finish();
     tree_signal(SIGTERM);
-    run(&job_cpus);
+    run_job(&job_cpus);
     kill_at_ns = regul_now_ns() + GRACE_NS;
 }
 
@@ -182,7 +183,7 @@ static void read_signals(int fd)
     while (read(fd, &signal, sizeof signal) > 0) {
         reap();
         if (signal.ssi_signo == REGUL_PROGRAM_ENDED_SIGNAL || signal.ssi_signo == SIGTERM) {
-            bring_record_up_to_date();
+            update_record();
             program_ended = true;
         }
         if (signal.ssi_signo == SIGTERM)
@@ -190,26 +191,27 @@ static void read_signals(int fd)
     }
 }
 
-static void obey(const struct regul_order *order)
+static void handle_order(const struct regul_order *order)
 {
     if (order->action == REGUL_ORDER_RUN) {
-        run(CPU_COUNT(&order->cpus) ? &order->cpus : &all_cpus);
+        run_job(CPU_COUNT(&order->cpus) ? &order->cpus : &all_cpus);
     } else if (order->action == REGUL_ORDER_STOP) {
-        stop(order->lease_ns);
+        stop_job(order->lease_ns);
     } else if (order->action == REGUL_ORDER_END) {
         end_job(&record.cancelled);
     } else if (order->action == REGUL_ORDER_REPORT) {
-        bring_record_up_to_date();
+        update_record();
         regul_send_packet(daemon_fd, &regul_record_layout, &record);
     }
 }
 
-static void lose_daemon(void)
+/* While there is no daemon, the job runs freely. */
+static void disconnect_daemon(void)
 {
     if (daemon_fd >= 0)
         close(daemon_fd);
     daemon_fd = -1;
-    run(&all_cpus);
+    run_job(&all_cpus);
 }
 
 static void read_order(void)
@@ -218,18 +220,18 @@ static void read_order(void)
     struct regul_order order;
     ssize_t size = recv(daemon_fd, packet, sizeof packet, MSG_DONTWAIT);
     if (size == 0 || (size < 0 && errno != EAGAIN))
-        lose_daemon();
+        disconnect_daemon();
     else if (size > 0 && regul_decode(packet, size, &regul_order_layout, &order) == 0)
-        obey(&order);
+        handle_order(&order);
 }
 
-/* Only the daemon's user can enter the folder that holds the socket. */
+/* It needs no check of credentials: only the daemon's user can enter the folder that holds the socket. */
 static void accept_daemon(void)
 {
     int fd = accept4(REGUL_SUPERVISOR_LISTENER_FD, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd < 0)
         return;
-    lose_daemon();
+    disconnect_daemon();
     daemon_fd = fd;
 }
 
@@ -239,12 +241,12 @@ static int64_t timeout_at_ns(void)
                                                    : NEVER;
 }
 
-/* Returns the time until the next one. */
-static struct timespec meet_deadlines(void)
+/* Acts on the deadlines that have passed, and returns the time until the next. */
+static struct timespec run_timers(void)
 {
     int64_t now_ns = regul_now_ns();
     if (now_ns >= lease_ends_ns)
-        run(&job_cpus);
+        run_job(&job_cpus);
     if (now_ns >= recheck_at_ns)
         stop_by_signals();
     if (now_ns >= timeout_at_ns())
@@ -273,20 +275,20 @@ int supervisor_main(void)
     sigfillset(&all);
     int signal_fd = signalfd(-1, &all, SFD_NONBLOCK | SFD_CLOEXEC);
     if (signal_fd < 0 || !read_launch() || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0) {
-        regul_message("cannot keep a job: only regul itself can use --keep.");
+        regul_message("cannot supervise a job: only regul itself can use --keep.");
         return 125;
     }
     prctl(PR_SET_NAME, "regul-keeper");
     record.cgroup = "";
     if (launch.dies_with && (prctl(PR_SET_PDEATHSIG, SIGTERM) < 0 || getppid() != launch.dies_with))
         end_job(&record.cancelled);
-    int64_t open_files = process_allow_many_files();
+    int64_t open_files = process_raise_file_limit();
     launch.open_files = launch.open_files ? launch.open_files : open_files;
     sched_getaffinity(0, sizeof all_cpus, &all_cpus);
 
     for (;;) {
-        process_stay_prompt();
-        struct timespec wait = meet_deadlines();
+        process_keep_low_latency();
+        struct timespec wait = run_timers();
         struct pollfd sources[] = {{signal_fd, POLLIN, 0},
                                    {daemon_fd, POLLIN, 0},
                                    {launch.id ? REGUL_SUPERVISOR_LISTENER_FD : -1, POLLIN, 0}};

@@ -15,9 +15,9 @@
 struct member {
     pid_t pid;
     int fd;
-    int tripwire[2]; /* a pipe whose closing sends it SIGCONT, or -1 */
+    int sigcont_pipe[2]; /* a pipe whose closing sends it SIGCONT, or -1 */
     bool stopped;
-    struct process_status status; /* at the last survey */
+    struct process_status status; /* at the last scan */
 };
 
 /* Parents come before their children. */
@@ -33,54 +33,55 @@ static struct member *find(pid_t pid)
     return NULL;
 }
 
-static void disarm(struct member *member)
+static void close_sigcont_pipe(int ends[2])
 {
     for (int end = 0; end < 2; end++) {
-        if (member->tripwire[end] >= 0)
-            close(member->tripwire[end]);
-        member->tripwire[end] = -1;
+        if (ends[end] >= 0)
+            close(ends[end]);
+        ends[end] = -1;
     }
 }
 
-/* Whichever end closes first, the other signals its owner. The owner is named by pid, so the signal is
- * switched on only once the process has proved to be still there. */
-static bool arm(struct member *member)
+/* Opens a pipe that sends SIGCONT to its owner when the caller dies: whichever end closes first, the other
+ * raises the signal. A negative owner is a process group. F_SETOWN takes a pid, so if process_fd is given,
+ * the signal is enabled only after a check that the pid has not been reused. */
+static bool open_sigcont_pipe(int ends[2], pid_t owner, int process_fd)
 {
-    int *ends = member->tripwire;
-    if (ends[0] >= 0)
-        return true;
     bool armed = pipe2(ends, O_CLOEXEC) == 0;
     for (int end = 0; end < 2 && armed; end++)
-        armed = fcntl(ends[end], F_SETOWN, member->pid) == 0 && fcntl(ends[end], F_SETSIG, SIGCONT) == 0 &&
-                process_signal(member->fd, 0) && fcntl(ends[end], F_SETFL, O_ASYNC) == 0;
+        armed = fcntl(ends[end], F_SETOWN, owner) == 0 && fcntl(ends[end], F_SETSIG, SIGCONT) == 0 &&
+                (process_fd < 0 || process_signal(process_fd, 0)) && fcntl(ends[end], F_SETFL, O_ASYNC) == 0;
     if (!armed)
-        disarm(member);
+        close_sigcont_pipe(ends);
     return armed;
 }
 
 static void stop_member(struct member *member)
 {
-    if (arm(member) && process_signal(member->fd, SIGSTOP))
+    bool armed =
+        member->sigcont_pipe[0] >= 0 || open_sigcont_pipe(member->sigcont_pipe, member->pid, member->fd);
+    if (armed && process_signal(member->fd, SIGSTOP))
         member->stopped = true;
 }
 
 /* Reads every member's status, and forgets those that are gone. */
-static void survey(void)
+static void refresh_members(void)
 {
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         if (process_read(members[i].fd, &members[i].status) || process_signal(members[i].fd, 0)) {
             members[kept++] = members[i];
         } else {
-            disarm(&members[i]);
+            close_sigcont_pipe(members[i].sigcont_pipe);
             close(members[i].fd);
         }
     }
     count = kept;
 }
 
-/* A member that is still there after its child was read had that pid when the child named it. */
-static bool is_ours(pid_t parent)
+/* If the parent still exists after its child's status was read, its pid cannot have been reused in between.
+ */
+static bool is_in_tree(pid_t parent)
 {
     const struct member *member = find(parent);
     struct process_status status;
@@ -99,14 +100,14 @@ static bool make_room(void)
     return true;
 }
 
-static void consider(pid_t pid, bool stop)
+static void add_if_descendant(pid_t pid, bool stop)
 {
     if (pid <= 0 || find(pid))
         return;
-    struct member member = {.pid = pid, .fd = process_open(pid), .tripwire = {-1, -1}};
+    struct member member = {.pid = pid, .fd = process_open(pid), .sigcont_pipe = {-1, -1}};
     if (member.fd < 0)
         return;
-    if (!process_read(member.fd, &member.status) || !is_ours(member.status.parent) || !make_room()) {
+    if (!process_read(member.fd, &member.status) || !is_in_tree(member.status.parent) || !make_room()) {
         close(member.fd);
         return;
     }
@@ -138,7 +139,7 @@ static pid_t next_pid(DIR *folder)
     return 0;
 }
 
-static void consider_children(int parent_fd, const char *tasks, bool stop)
+static void add_children(int parent_fd, const char *tasks, bool stop)
 {
     DIR *folder = open_folder(parent_fd, tasks);
     char *word = NULL;
@@ -149,7 +150,7 @@ static void consider_children(int parent_fd, const char *tasks, bool stop)
         int fd = openat(dirfd(folder), name, O_RDONLY | O_CLOEXEC);
         FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
         while (file && getdelim(&word, &size, ' ', file) > 0)
-            consider((pid_t)strtol(word, NULL, 10), stop);
+            add_if_descendant((pid_t)strtol(word, NULL, 10), stop);
         if (file)
             fclose(file);
         else if (fd >= 0)
@@ -158,39 +159,35 @@ static void consider_children(int parent_fd, const char *tasks, bool stop)
     free(word);
 }
 
-/* The slow way, for a kernel that lists no children. */
-static void consider_everybody(bool stop)
+/* The slow way, for a kernel without /proc/PID/task/TID/children. */
+static void scan_all_processes(bool stop)
 {
     size_t before;
     do {
         before = count;
         DIR *folder = open_folder(AT_FDCWD, "/proc");
         for (pid_t pid; (pid = next_pid(folder));)
-            consider(pid, stop);
+            add_if_descendant(pid, stop);
     } while (count > before);
 }
 
-static void discover(bool stop)
+static void scan(bool stop)
 {
-    survey();
+    refresh_members();
     if (access("/proc/thread-self/children", R_OK) < 0) {
-        consider_everybody(stop);
+        scan_all_processes(stop);
         return;
     }
-    consider_children(AT_FDCWD, "/proc/self/task", stop);
+    add_children(AT_FDCWD, "/proc/self/task", stop);
     for (size_t i = 0; i < count; i++)
-        consider_children(members[i].fd, "task", stop);
+        add_children(members[i].fd, "task", stop);
 }
 
-/* The group's tripwire stays for good. It holds the group itself, not its number. */
+/* The pipe is never closed. The kernel ties it to the group itself, so reuse of the number does no harm. */
 void tree_set_leader(pid_t pid)
 {
-    int ends[2];
-    bool armed = pid && pipe2(ends, O_CLOEXEC) == 0;
-    for (int end = 0; end < 2 && armed; end++)
-        armed = fcntl(ends[end], F_SETOWN, -pid) == 0 && fcntl(ends[end], F_SETSIG, SIGCONT) == 0 &&
-                fcntl(ends[end], F_SETFL, O_ASYNC) == 0;
-    leader = armed ? pid : 0;
+    int ends[2] = {-1, -1};
+    leader = pid && open_sigcont_pipe(ends, -pid, -1) ? pid : 0;
 }
 
 /* The group goes first, because a process that is woken to stop may take the CPU from the caller. */
@@ -201,7 +198,7 @@ bool tree_stop(void)
         kill(-leader, SIGSTOP);
     for (size_t i = 0; i < count; i++)
         stop_member(&members[i]);
-    discover(true);
+    scan(true);
     for (size_t i = 0; i < count; i++)
         settled = settled && (!members[i].stopped || strchr("TtZX", members[i].status.state));
     return settled;
@@ -221,14 +218,14 @@ void tree_continue(void)
 
 void tree_signal(int signal)
 {
-    discover(false);
+    scan(false);
     for (size_t i = 0; i < count; i++)
         process_signal(members[i].fd, signal);
 }
 
 void tree_move(const cpu_set_t *cpus)
 {
-    discover(false);
+    scan(false);
     for (size_t i = 0; i < count; i++) {
         DIR *folder = open_folder(members[i].fd, "task");
         for (pid_t thread; (thread = next_pid(folder));)
@@ -243,7 +240,7 @@ void tree_measure(int64_t *cpu_ns, int64_t *resident_bytes)
     *cpu_ns = (reaped.ru_utime.tv_sec + reaped.ru_stime.tv_sec) * REGUL_SECOND +
               (reaped.ru_utime.tv_usec + reaped.ru_stime.tv_usec) * REGUL_US;
     *resident_bytes = 0;
-    discover(false);
+    scan(false);
     for (size_t i = 0; i < count; i++) {
         *cpu_ns += members[i].status.cpu_ns + members[i].status.reaped_cpu_ns;
         *resident_bytes += members[i].status.resident_bytes;

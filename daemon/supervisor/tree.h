@@ -1,6 +1,6 @@
-/* All descendants of the calling process, which must be a subreaper so that orphans stay among them. No
- * signal goes to a pid that may have been used again. If the caller dies, even by SIGKILL, the kernel
- * continues whatever it had stopped. */
+/* Stops, continues and measures all descendants of the calling process, which must be a subreaper so that
+ * orphans stay among them. No signal goes to a reused pid. If the caller dies, even by SIGKILL, the kernel
+ * continues whatever it had stopped. Not thread-safe. */
 #ifndef REGUL_DAEMON_SUPERVISOR_TREE_H
 #define REGUL_DAEMON_SUPERVISOR_TREE_H
 
@@ -13,7 +13,7 @@
  * that child is reaped, since its number may then be used again. */
 void tree_set_leader(pid_t pid);
 
-/* Stops them. Returns false if one may still be about to fork, so that the caller should repeat it. */
+/* Returns false if a process has not stopped yet. It could still fork, so the caller must call again. */
 bool tree_stop(void);
 
 void tree_continue(void);

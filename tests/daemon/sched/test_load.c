@@ -6,11 +6,11 @@
 static int cores_after(int ticks, double other_cores, double idle_cores)
 {
     while (ticks-- > 0)
-        load_note((int64_t)(other_cores * TICK_NS), (int64_t)(idle_cores * TICK_NS), TICK_NS);
-    return board.other_cores;
+        load_add_sample((int64_t)(other_cores * TICK_NS), (int64_t)(idle_cores * TICK_NS), TICK_NS);
+    return other_load.whole_cores;
 }
 
-static void passes_over_a_burst_and_a_dip(void **state)
+static void ignores_a_short_burst_and_a_short_dip(void **state)
 {
     (void)state;
     assert_int_equal(cores_after(5, 0, 0), 0);
@@ -31,16 +31,16 @@ static void does_not_count_a_programs_serial_start_twice(void **state)
 {
     (void)state;
     assert_int_equal(cores_after(5, 2, 0), 2);
-    load_disown(TICK_NS / 2, TICK_NS / 2); /* too young to have been that load */
-    assert_int_equal(board.other_cores, 2);
-    load_disown(REGUL_SECOND, REGUL_SECOND);
-    assert_int_equal(board.other_cores, 1);
+    load_exclude_process(TICK_NS / 2, TICK_NS / 2); /* too young to have been that load */
+    assert_int_equal(other_load.whole_cores, 2);
+    load_exclude_process(REGUL_SECOND, REGUL_SECOND);
+    assert_int_equal(other_load.whole_cores, 1);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(passes_over_a_burst_and_a_dip),
+        cmocka_unit_test(ignores_a_short_burst_and_a_short_dip),
         cmocka_unit_test(forgets_a_load_as_soon_as_its_core_is_idle),
         cmocka_unit_test(does_not_count_a_programs_serial_start_twice),
     };

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/sched/gains.h"
+#include "daemon/sched/policy.h"
+#include "daemon/sched/speedup.h"
 #include "libregul/base/util.h"
 #include "tests/helpers/unit.h"
 
@@ -28,7 +29,7 @@ static unsigned short seed[3];
 static void begin(const char *machine, int user_count)
 {
     if (machine)
-        assert_int_equal(cpumap_imagine(&map, machine), 0);
+        assert_int_equal(cpumap_synthetic(&map, machine), 0);
     memset(users, 0, sizeof users);
     policy = (struct policy){&map, map.count, users, programs, jobs, user_count, 0, 0};
 }
@@ -95,11 +96,11 @@ static struct truth add_random_program(void)
     return truth;
 }
 
-/* With no truths, as the program reported it. */
+/* With truths NULL, it uses the curve that the program reported. */
 static double speedup_of(int i, int cores, const struct truth *truths)
 {
     const struct regul_claim *claim = &programs[i].claim;
-    return truths ? true_speedup(truths[i], cores, claim->full_cores) : gains_speedup(claim, cores);
+    return truths ? true_speedup(truths[i], cores, claim->full_cores) : speedup_on(claim, cores);
 }
 
 /* Dynamic programming over every allocation. */

@@ -1,14 +1,13 @@
-#include "daemon/answer.h"
+#include "daemon/handlers.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <string.h>
 
 #include "daemon/queue/db.h"
 #include "daemon/sched/jobs.h"
 
-#define CHANGES_A_PIECE 1000
+#define CHANGES_PER_PIECE 1000
 
 static enum progress succeed(struct exchange *exchange)
 {
@@ -22,15 +21,15 @@ static enum progress fail_to_write(struct exchange *exchange, const char *error)
 
 static enum progress list_all(struct exchange *exchange)
 {
-    sqlite3_stmt *rows = store_list(exchange_scope(exchange), exchange->cursor);
-    for (struct regul_job job; store_row(rows, &job);) {
+    sqlite3_stmt *rows = store_list(exchange_visible_uid(exchange), exchange->cursor);
+    for (struct regul_job job; store_next_row(rows, &job);) {
         exchange_add_job(exchange, &job);
         exchange->cursor = job.id;
         if (exchange->reply.size >= REPLY_PIECE_BYTES)
             return PROGRESS_MORE;
     }
     return exchange_done(
-        exchange, &(struct regul_done){.text = store_is_drained(exchange_scope(exchange))
+        exchange, &(struct regul_done){.text = store_is_drained(exchange_visible_uid(exchange))
                                                    ? "the queue is drained; 'regul drain --resume' ends that."
                                                    : ""});
 }
@@ -56,7 +55,7 @@ static enum progress wait_for_all(struct exchange *exchange)
                                                                                    : succeed(exchange);
 }
 
-/* The owner could hold a lease on the file, which would make a plain open wait. */
+/* O_NONBLOCK is needed because the job's owner could hold a lease on the file, which would block the open. */
 static enum progress pass_log(struct exchange *exchange, struct regul_bytes ids)
 {
     if (regul_id_count(ids) != 1)
@@ -68,18 +67,18 @@ static enum progress pass_log(struct exchange *exchange, struct regul_bytes ids)
     return list_named(exchange, ids, false);
 }
 
-/* A started job obeys even if the queue cannot be written, since it may be what fills the disk. */
+/* Changes a started job even if the queue cannot be written, because that job may be filling the disk. */
 static void change_job(int64_t id, enum regul_verb verb)
 {
-    board_lock();
+    state_lock();
     struct job *live = jobs_find(id);
     if (live && verb == REGUL_CANCEL)
         live->cancelled = true;
     else if (live)
         live->held = verb == REGUL_HOLD;
-    board_unlock();
+    state_unlock();
     if (live)
-        board_wake(board.scheduler_wake_fd);
+        state_wake(SCHEDULER_THREAD);
 
     struct regul_job job;
     if (!store_get(id, &job) || job.state >= REGUL_JOB_DONE)
@@ -92,7 +91,8 @@ static void change_job(int64_t id, enum regul_verb verb)
         store_finish(id, REGUL_JOB_CANCELLED, NULL);
 }
 
-/* Returns 0 after the last. */
+/* Returns the next job that the request names, or 0. If it names none, all the caller's unfinished ones
+ * count. */
 static int64_t next_to_change(struct exchange *exchange, struct regul_bytes ids)
 {
     if (ids.size)
@@ -104,7 +104,7 @@ static enum progress change_jobs(struct exchange *exchange, const struct regul_r
 {
     int64_t id = 0;
     db_begin(false);
-    for (int i = 0; i < CHANGES_A_PIECE && (id = next_to_change(exchange, request->ids)); i++)
+    for (int i = 0; i < CHANGES_PER_PIECE && (id = next_to_change(exchange, request->ids)); i++)
         change_job(id, request->verb);
     const char *error = db_commit();
     return error ? fail_to_write(exchange, error) : id ? PROGRESS_MORE : succeed(exchange);
@@ -112,32 +112,32 @@ static enum progress change_jobs(struct exchange *exchange, const struct regul_r
 
 static enum progress drain(struct exchange *exchange, bool drained)
 {
-    int64_t scope = exchange_scope(exchange);
+    int64_t visible_uid = exchange_visible_uid(exchange);
     if (!exchange->begun) {
         db_begin(false);
-        store_set_drained(scope, drained);
+        store_set_drained(visible_uid, drained);
         const char *error = db_commit();
         if (error)
             return fail_to_write(exchange, error);
     }
-    if (!drained && store_is_drained(scope))
+    if (!drained && store_is_drained(visible_uid))
         return exchange_fail(exchange,
                              "the administrator has drained the queue, and only root can resume it.");
-    if (drained && !store_is_drained(scope))
+    if (drained && !store_is_drained(visible_uid))
         return exchange_fail(exchange, "the queue was resumed before it had drained.");
-    return drained && store_count(scope, REGUL_JOB_STARTED, REGUL_JOB_STARTED) ? PROGRESS_WAITING
-                                                                               : succeed(exchange);
+    return drained && store_count(visible_uid, REGUL_JOB_STARTED, REGUL_JOB_STARTED) ? PROGRESS_WAITING
+                                                                                     : succeed(exchange);
 }
 
 static enum progress clear(struct exchange *exchange)
 {
     db_begin(false);
-    int count = store_forget(exchange->caller.uid, INT64_MAX);
+    int count = store_delete_ended(exchange->caller.uid, INT64_MAX);
     const char *error = db_commit();
     return error ? fail_to_write(exchange, error) : count ? PROGRESS_MORE : succeed(exchange);
 }
 
-/* Every job that a request names is checked here, before any is touched. */
+/* Checks every job that a request names before any is changed. */
 static bool names_own_jobs(struct exchange *exchange, struct regul_bytes ids)
 {
     struct regul_job job;
@@ -147,8 +147,8 @@ static bool names_own_jobs(struct exchange *exchange, struct regul_bytes ids)
     return true;
 }
 
-static enum progress answer_request(struct exchange *exchange, const struct regul_request *request,
-                                    bool *changed)
+static enum progress handle_verb(struct exchange *exchange, const struct regul_request *request,
+                                 bool *changed)
 {
     if (!exchange->begun && !names_own_jobs(exchange, request->ids))
         return PROGRESS_DONE;
@@ -160,7 +160,7 @@ static enum progress answer_request(struct exchange *exchange, const struct regu
     case REGUL_LOG:
         return pass_log(exchange, request->ids);
     case REGUL_STATUS:
-        return answer_status(exchange);
+        return handle_status(exchange);
     case REGUL_CLEAR:
         return clear(exchange);
     case REGUL_CANCEL:
@@ -177,17 +177,17 @@ static enum progress answer_request(struct exchange *exchange, const struct regu
     }
 }
 
-enum progress answer(struct exchange *exchange, bool *changed)
+enum progress handle_request(struct exchange *exchange, bool *changed)
 {
     const struct buffer *frame = &exchange->request;
     struct regul_submit submit;
     struct regul_request request;
     enum progress progress;
     if (regul_decode(frame->data, frame->size, &regul_submit_layout, &submit) == 0)
-        progress = answer_submit(exchange, &submit);
+        progress = handle_submit(exchange, &submit);
     else if (regul_decode(frame->data, frame->size, &regul_request_layout, &request) == 0 &&
              request.ids.size % sizeof(int64_t) == 0)
-        progress = answer_request(exchange, &request, changed);
+        progress = handle_verb(exchange, &request, changed);
     else
         progress =
             exchange_fail(exchange, "the request is malformed or beyond a limit; see docs/protocol.md.");

@@ -1,16 +1,16 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "daemon/answer.h"
+#include "daemon/admission.h"
+#include "daemon/handlers.h"
 #include "daemon/queue/db.h"
-#include "daemon/sched/memory.h"
-#include "daemon/sched/state.h"
+#include "daemon/sched/config.h"
 #include "libregul/config/quantity.h"
 
 static bool may_submit(const struct caller *caller)
 {
-    int64_t wanted = board.config.submit_gid;
-    bool allowed = !board.system || wanted < 0 || caller->uid == 0 || caller->gid == wanted;
+    int64_t wanted = config.submit_gid;
+    bool allowed = !config.system || wanted < 0 || caller->uid == 0 || caller->gid == wanted;
     for (size_t at = 0; at < caller->groups.size && !allowed; at += sizeof(gid_t))
         allowed = memcmp(caller->groups.data + at, &(gid_t){(gid_t)wanted}, sizeof(gid_t)) == 0;
     return allowed;
@@ -28,15 +28,15 @@ static int64_t count_jobs(const struct regul_submit *submit)
     return jobs;
 }
 
-/* Ends the reply if it does not. */
-static bool fits(struct exchange *exchange, const struct regul_submit *submit, int64_t jobs)
+/* Ends the reply with an error if the submission is not allowed. */
+static bool check_submission(struct exchange *exchange, const struct regul_submit *submit, int64_t jobs)
 {
     const struct caller *caller = &exchange->caller;
-    int64_t most_memory = memory_total_bytes() - board.config.memory_reserve_bytes;
+    int64_t most_memory = memory_total_bytes() - config.memory_reserve_bytes;
     if (!may_submit(caller))
         exchange_fail(exchange,
                       "cannot submit: only members of group %" PRId64 " may. Ask the administrator.",
-                      board.config.submit_gid);
+                      config.submit_gid);
     else if (!jobs || submit->folder[0] != '/')
         exchange_fail(exchange, "cannot submit: a command is empty or too long, or has no folder.");
     else if (jobs > REGUL_MAX_JOBS_A_REQUEST)
@@ -48,31 +48,31 @@ static bool fits(struct exchange *exchange, const struct regul_submit *submit, i
                       "cannot submit: no job can get more than %" PRId64
                       " MiB here. Give a smaller --memory.",
                       MAX(most_memory, 0) / REGUL_MIB);
-    else if (store_bytes(caller->uid) + store_cost(caller, submit, jobs) > board.config.queue_bytes_a_user)
+    else if (store_used_bytes(caller->uid) + store_cost(caller, submit, jobs) > config.queue_bytes_per_user)
         exchange_fail(exchange,
                       "cannot submit: your jobs would take more than the queue-size of %" PRId64
                       " KiB. 'regul jobs --clear' forgets those that have ended.",
-                      board.config.queue_bytes_a_user / 1024);
+                      config.queue_bytes_per_user / 1024);
     else
         return true;
     return false;
 }
 
-static const char *remark(const struct exchange *exchange)
+static const char *warning_for(const struct exchange *exchange)
 {
-    if (board.config.dry_run)
+    if (config.dry_run)
         return "the daemon is in a dry run, so no job starts.";
     return store_is_drained(exchange->caller.uid)
                ? "the queue is drained, so no job starts before 'regul drain --resume'."
                : "";
 }
 
-enum progress answer_submit(struct exchange *exchange, const struct regul_submit *submit)
+enum progress handle_submit(struct exchange *exchange, const struct regul_submit *submit)
 {
-    struct regul_done done = {.text = remark(exchange), .count = count_jobs(submit)};
-    if (store_find_token(exchange->caller.uid, submit->token, &done))
+    struct regul_done done = {.text = warning_for(exchange), .count = count_jobs(submit)};
+    if (store_find_submission(exchange->caller.uid, submit->token, &done))
         return exchange_done(exchange, &done);
-    if (!fits(exchange, submit, done.count))
+    if (!check_submission(exchange, submit, done.count))
         return PROGRESS_DONE;
     struct regul_job earlier;
     for (size_t i = 0; i < regul_id_count(submit->after); i++)

@@ -1,4 +1,4 @@
-#include "daemon/supervisor/rescuer.h"
+#include "daemon/supervisor/thaw_watchdog.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,19 +10,19 @@
 #include "libregul/base/util.h"
 #include "libregul/ipc/spawn.h"
 
-#define MOST_WAIT_MS 1000
+#define MAX_WAIT_MS 1000
 
-/* A shell whose command line never says "regul" is missed by whatever kills the others by name. */
+/* The command line must not contain "regul", so that killing the others by name spares this shell. */
 static char script[] = "trap '' HUP INT TERM; read -r _; "
                        "for freezer in \"$JOBS\"*/cgroup.freeze; do echo 0 >\"$freezer\"; done";
 
-int rescuer_start(const char *cgroup_prefix, const char *folder)
+int thaw_watchdog_start(const char *cgroup_prefix, const char *folder)
 {
-    int lifeline[2]; /* its writing end stays open for good */
+    int lifeline[2]; /* its write end stays open until the daemon exits */
     if (pipe2(lifeline, O_CLOEXEC) < 0)
         return -errno;
     int lock_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    for (int ms = 0; lock_fd >= 0 && ms < MOST_WAIT_MS; ms++) {
+    for (int ms = 0; lock_fd >= 0 && ms < MAX_WAIT_MS; ms++) {
         if (flock(lock_fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
             break;
         usleep(1000);

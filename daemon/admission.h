@@ -1,0 +1,20 @@
+/* Whether a user may start another job, as far as memory is concerned. Only the main thread calls it. */
+#ifndef REGUL_DAEMON_ADMISSION_H
+#define REGUL_DAEMON_ADMISSION_H
+
+#include "daemon/sched/users.h"
+
+int64_t memory_total_bytes(void);
+
+/* The kernel's MemAvailable, or less if the daemon's cgroup has a limit. It reads files, so call it without
+ * the state lock. */
+int64_t admission_available_bytes(void);
+
+/* Whether a job fits into what is available, after the reserve and after what started jobs have yet to use.
+ * Needs the state lock. */
+bool admission_has_memory(const struct user *user, int64_t job_bytes, int64_t available_bytes);
+
+/* Stopped jobs keep their memory, so a user may have only so many started jobs. Needs the state lock. */
+bool admission_has_slot(const struct user *user);
+
+#endif

@@ -1,0 +1,50 @@
+/* How jobs are classified as heavy users of memory bandwidth. The counts are simulated. */
+#include "daemon/sched/bandwidth.h"
+#include "daemon/sched/config.h"
+#include "daemon/sched/programs.h"
+#include "tests/helpers/unit.h"
+
+static void classifies_by_cache_misses_with_hysteresis(void **state)
+{
+    (void)state;
+    config.heavy_bytes_per_second = 64000;
+    struct job job = {0};
+    static const struct {
+        double misses;
+        enum bandwidth verdict;
+    } steps[] = {
+        {900, BANDWIDTH_LIGHT}, {1100, BANDWIDTH_HEAVY}, {900, BANDWIDTH_HEAVY}, {400, BANDWIDTH_LIGHT}};
+    for (size_t i = 0; i < REGUL_COUNT(steps); i++) {
+        job.misses_per_second = steps[i].misses;
+        bandwidth_classify_by_misses(&job);
+        assert_int_equal(job.bandwidth, steps[i].verdict);
+    }
+}
+
+static void blames_only_the_largest_job_and_only_for_a_while(void **state)
+{
+    (void)state;
+    static struct job small = {.running = true}, large = {.running = true, .record.resident_bytes = 1 << 30};
+    static struct program program = {.claim = {.cores = 1, .memory_bound = true, .slowdown = 1.5F}};
+    config.heavy_slowdown_percent = 15;
+    program_table.items[program_table.count++] = &program;
+    job_table.items[job_table.count++] = &small;
+    job_table.items[job_table.count++] = &large;
+    bandwidth_classify_by_slowdown(300 * REGUL_MS);
+    assert_int_equal(large.bandwidth, BANDWIDTH_UNKNOWN);
+    bandwidth_classify_by_slowdown(300 * REGUL_MS);
+    program.claim.slowdown = 1.05F;
+    bandwidth_classify_by_slowdown(REGUL_SECOND);
+    assert_int_equal(large.bandwidth, BANDWIDTH_HEAVY);
+    assert_int_equal(small.bandwidth, BANDWIDTH_LIGHT);
+    scheduler_now_ns += 31 * REGUL_SECOND;
+    bandwidth_classify_by_slowdown(0);
+    assert_int_not_equal(large.bandwidth, BANDWIDTH_HEAVY);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(classifies_by_cache_misses_with_hysteresis),
+                                       cmocka_unit_test(blames_only_the_largest_job_and_only_for_a_while)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
