@@ -1,25 +1,68 @@
 #include "daemon/admission.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "daemon/sched/config.h"
 #include "daemon/sched/jobs.h"
-#include "daemon/supervisor/cgroup.h"
+#include "libregul/sys/cgroup.h"
+#include "libregul/sys/proc.h"
 
 #define MAX_HELD_WHILE_STARTED 64
 
 /* A job submitted without --memory is assumed to reach its full size within this running time. */
 #define GROWING_NS (5 * REGUL_SECOND)
 
-static int64_t meminfo_bytes(const char *key)
+/* Cgroup version 1 shows the lack of a limit as a number just below 2^63. */
+#define NO_LIMIT_BYTES (INT64_MAX / 2)
+
+/* Returns the number after key in a file, or 0. Only the first 'length' bytes of folder are used. */
+static int64_t number_in(const char *folder, int length, const char *name, const char *key)
 {
-    char text[512];
-    const char *at = regul_read_file("/proc/meminfo", text, sizeof text) > 0 ? strstr(text, key) : NULL;
-    return at ? 1024 * strtoll(at + strlen(key), NULL, 10) : INT64_MAX / 4;
+    char path[PATH_MAX + 16], text[4096];
+    snprintf(path, sizeof path, "%.*s/%s", length, folder, name);
+    const char *at = regul_read_file(path, text, sizeof text) > 0 ? strstr(text, key) : NULL;
+    return at ? strtoll(at + strlen(key), NULL, 10) : 0;
 }
 
-int64_t memory_total_bytes(void)
+static int64_t free_within(const char *folder, int length)
+{
+    static const struct {
+        const char *limit, *usage, *active_cache, *inactive_cache;
+    } versions[] = {
+        {"memory.max", "memory.current", "\nactive_file ", "\ninactive_file "},
+        {"memory.limit_in_bytes", "memory.usage_in_bytes", "\ntotal_active_file ", "\ntotal_inactive_file "},
+    };
+    for (size_t i = 0; i < REGUL_COUNT(versions); i++) {
+        int64_t limit = number_in(folder, length, versions[i].limit, "");
+        if (limit > 0 && limit < NO_LIMIT_BYTES)
+            return limit - number_in(folder, length, versions[i].usage, "") +
+                   number_in(folder, length, "memory.stat", versions[i].active_cache) +
+                   number_in(folder, length, "memory.stat", versions[i].inactive_cache);
+    }
+    return INT64_MAX;
+}
+
+int64_t admission_cgroup_free_bytes(const char *folder)
+{
+    int64_t least = INT64_MAX;
+    for (const char *end = strchr(folder, '\0'); end && end > folder;
+         end = memrchr(folder, '/', end - folder)) {
+        int64_t bytes = free_within(folder, (int)(end - folder));
+        least = MIN(least, bytes);
+    }
+    return least;
+}
+
+/* If /proc/meminfo cannot be read, memory holds no job back. */
+static int64_t meminfo_bytes(const char *field)
+{
+    int64_t bytes = regul_meminfo_bytes(field);
+    return bytes < 0 ? INT64_MAX / 4 : bytes;
+}
+
+int64_t admission_total_bytes(void)
 {
     return meminfo_bytes("MemTotal:");
 }
@@ -28,10 +71,10 @@ int64_t admission_available_bytes(void)
 {
     static char cgroup[PATH_MAX];
     static bool looked;
-    if (!looked && !cgroup_find_own(cgroup, "memory"))
-        cgroup_find_own(cgroup, NULL);
+    if (!looked && !regul_cgroup_find_own(cgroup, "memory"))
+        regul_cgroup_find_own(cgroup, NULL);
     looked = true;
-    int64_t machine = meminfo_bytes("MemAvailable:"), limited = cgroup_free_bytes(cgroup);
+    int64_t machine = meminfo_bytes("MemAvailable:"), limited = admission_cgroup_free_bytes(cgroup);
     return MIN(machine, limited);
 }
 

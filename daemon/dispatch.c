@@ -21,6 +21,7 @@
 #include "daemon/supervisor/thaw_watchdog.h"
 #include "libregul/base/message.h"
 #include "libregul/ipc/sockets.h"
+#include "libregul/sys/cgroup.h"
 
 #define RETRY_NS REGUL_SECOND
 
@@ -34,7 +35,7 @@ void dispatch_open(int64_t open_files)
     job_open_files = open_files;
     struct stat folder;
     char own_cgroup[PATH_MAX];
-    if (!cgroup_find_own(own_cgroup, NULL) || access(own_cgroup, W_OK) < 0 || stat(".", &folder) < 0 ||
+    if (!regul_cgroup_find_own(own_cgroup, NULL) || access(own_cgroup, W_OK) < 0 || stat(".", &folder) < 0 ||
         snprintf(cgroup_prefix, sizeof cgroup_prefix, "%s/regul-job-%jx-%jx-", own_cgroup,
                  (uintmax_t)folder.st_dev, (uintmax_t)folder.st_ino) >= (int)sizeof cgroup_prefix ||
         thaw_watchdog_start(cgroup_prefix, "keepers") < 0)

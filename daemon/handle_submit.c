@@ -32,7 +32,7 @@ static int64_t count_jobs(const struct regul_submit *submit)
 static bool check_submission(struct exchange *exchange, const struct regul_submit *submit, int64_t jobs)
 {
     const struct caller *caller = &exchange->caller;
-    int64_t most_memory = memory_total_bytes() - config.memory_reserve_bytes;
+    int64_t most_memory = admission_total_bytes() - config.memory_reserve_bytes;
     if (!may_submit(caller))
         exchange_fail(exchange,
                       "cannot submit: only members of group %" PRId64 " may. Ask the administrator.",

@@ -1,12 +1,13 @@
 #include "daemon/sched/load.h"
 
-#include <stdio.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "daemon/sched/cpumap.h"
 #include "daemon/sched/state.h"
+#include "libregul/sys/proc.h"
 
 #define SAMPLES 5
 
@@ -22,35 +23,23 @@ static bool saturated;
 
 static bool read_times(struct cpu_times *times)
 {
-    enum {
-        USER,
-        NICE,
-        SYSTEM,
-        IDLE,
-        IOWAIT,
-        IRQ,
-        SOFTIRQ,
-        COLUMNS
-    };
-    FILE *file = fopen("/proc/stat", "re");
-    if (!file)
+    int fd = open("/proc/stat", O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    const char *cursor = regul_proc_stat_read(fd);
+    close(fd);
+    if (!cursor)
         return false;
     cpu_set_t ours;
     CPU_ZERO(&ours);
     for (int i = 0; i < host_cpus.count; i++)
         CPU_SET(host_cpus.cpus[i].number, &ours);
     int64_t tick_ns = REGUL_SECOND / sysconf(_SC_CLK_TCK);
-    char line[512];
-    while (fgets(line, sizeof line, file) && strncmp(line, "cpu", 3) == 0) {
-        char *at = line + 3;
-        long number = *at == ' ' ? CPUMAP_MAX : strtol(at, &at, 10);
-        if (number >= CPUMAP_MAX || !CPU_ISSET(number, &ours))
-            continue;
-        for (int column = USER; column < COLUMNS; column++)
-            *(column == IDLE || column == IOWAIT ? &times->idle_ns : &times->busy_ns) +=
-                strtoll(at, &at, 10) * tick_ns;
-    }
-    fclose(file);
+    for (struct regul_cpu_ticks line; regul_proc_stat_next(&cursor, &line);)
+        if (CPU_ISSET(line.cpu, &ours)) {
+            times->busy_ns += (line.user + line.nice + line.system + line.irq + line.softirq) * tick_ns;
+            times->idle_ns += (line.idle + line.iowait) * tick_ns;
+        }
     return true;
 }
 

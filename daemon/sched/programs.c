@@ -14,6 +14,7 @@
 #include "daemon/sched/load.h"
 #include "daemon/supervisor/process.h"
 #include "libregul/base/message.h"
+#include "libregul/ipc/protocol.h"
 
 #define MAX_PROGRAMS_PER_USER 1024
 #define MAX_REGIONS 64

@@ -2,14 +2,8 @@
 #ifndef REGUL_DAEMON_SUPERVISOR_CGROUP_H
 #define REGUL_DAEMON_SUPERVISOR_CGROUP_H
 
-#include <limits.h>
 #include <stdbool.h>
-#include <stdint.h>
 #include <sys/types.h>
-
-/* Writes the folder of the caller's own cgroup under a version 1 controller, or with NULL in version 2.
- * Returns false if there is none. */
-bool cgroup_find_own(char folder[static PATH_MAX], const char *controller);
 
 /* Makes a cgroup and forks into it. The caller must have only one thread. Returns as fork does, and gives the
  * parent a descriptor for cgroup_freeze. After a failure no cgroup is left. */
@@ -19,8 +13,5 @@ bool cgroup_freeze(int freezer_fd, bool frozen);
 
 /* Thaws a cgroup, and removes it if it is empty. An empty name does nothing. */
 void cgroup_release(const char *folder);
-
-/* What the limits of this cgroup and those above it leave, counting cached file pages as free. */
-int64_t cgroup_free_bytes(const char *folder);
 
 #endif

@@ -9,7 +9,6 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,6 +18,7 @@
 #include "daemon/supervisor/tree.h"
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
+#include "libregul/sys/perf.h"
 
 #define NEVER INT64_MAX
 #define GRACE_NS (2 * REGUL_SECOND)
@@ -75,7 +75,7 @@ static int open_miss_counter(void)
                                     .enable_on_exec = 1,
                                     .exclude_kernel = 1,
                                     .exclude_hv = 1};
-    return (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    return regul_perf_open(&event, 0, -1, -1);
 }
 
 /* The record reaches the disk first, so that no later daemon runs the job again. */

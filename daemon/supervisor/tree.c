@@ -1,9 +1,7 @@
 #include "daemon/supervisor/tree.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -11,6 +9,7 @@
 
 #include "daemon/supervisor/process.h"
 #include "libregul/base/util.h"
+#include "libregul/sys/proc.h"
 
 struct member {
     pid_t pid;
@@ -100,63 +99,22 @@ static bool make_room(void)
     return true;
 }
 
-static void add_if_descendant(pid_t pid, bool stop)
+/* A regul_pid_visitor. The context points to a bool that says whether to stop a new member. */
+static bool add_if_descendant(pid_t pid, void *stop)
 {
     if (pid <= 0 || find(pid))
-        return;
+        return true;
     struct member member = {.pid = pid, .fd = process_open(pid), .sigcont_pipe = {-1, -1}};
     if (member.fd < 0)
-        return;
+        return true;
     if (!process_read(member.fd, &member.status) || !is_in_tree(member.status.parent) || !make_room()) {
         close(member.fd);
-        return;
+        return true;
     }
-    if (stop)
+    if (*(bool *)stop)
         stop_member(&member);
     members[count++] = member;
-}
-
-static DIR *open_folder(int parent_fd, const char *name)
-{
-    int fd = openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-    if (fd >= 0 && !folder)
-        close(fd);
-    return folder;
-}
-
-/* Returns the next entry that is a number, or 0 after closing the folder. */
-static pid_t next_pid(DIR *folder)
-{
-    if (!folder)
-        return 0;
-    for (struct dirent *entry; (entry = readdir(folder));) {
-        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (pid > 0)
-            return pid;
-    }
-    closedir(folder);
-    return 0;
-}
-
-static void add_children(int parent_fd, const char *tasks, bool stop)
-{
-    DIR *folder = open_folder(parent_fd, tasks);
-    char *word = NULL;
-    size_t size = 0;
-    for (pid_t thread; (thread = next_pid(folder));) {
-        char name[32];
-        snprintf(name, sizeof name, "%d/children", (int)thread);
-        int fd = openat(dirfd(folder), name, O_RDONLY | O_CLOEXEC);
-        FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
-        while (file && getdelim(&word, &size, ' ', file) > 0)
-            add_if_descendant((pid_t)strtol(word, NULL, 10), stop);
-        if (file)
-            fclose(file);
-        else if (fd >= 0)
-            close(fd);
-    }
-    free(word);
+    return true;
 }
 
 /* The slow way, for a kernel without /proc/PID/task/TID/children. */
@@ -165,9 +123,7 @@ static void scan_all_processes(bool stop)
     size_t before;
     do {
         before = count;
-        DIR *folder = open_folder(AT_FDCWD, "/proc");
-        for (pid_t pid; (pid = next_pid(folder));)
-            add_if_descendant(pid, stop);
+        regul_proc_each_id(AT_FDCWD, "/proc", add_if_descendant, &stop);
     } while (count > before);
 }
 
@@ -178,9 +134,9 @@ static void scan(bool stop)
         scan_all_processes(stop);
         return;
     }
-    add_children(AT_FDCWD, "/proc/self/task", stop);
+    regul_proc_each_child(AT_FDCWD, "/proc/self/task", add_if_descendant, &stop);
     for (size_t i = 0; i < count; i++)
-        add_children(members[i].fd, "task", stop);
+        regul_proc_each_child(members[i].fd, "task", add_if_descendant, &stop);
 }
 
 /* The pipe is never closed. The kernel ties it to the group itself, so reuse of the number does no harm. */
@@ -223,14 +179,17 @@ void tree_signal(int signal)
         process_signal(members[i].fd, signal);
 }
 
+static bool move_thread(pid_t thread, void *cpus)
+{
+    sched_setaffinity(thread, sizeof(cpu_set_t), cpus);
+    return true;
+}
+
 void tree_move(const cpu_set_t *cpus)
 {
     scan(false);
-    for (size_t i = 0; i < count; i++) {
-        DIR *folder = open_folder(members[i].fd, "task");
-        for (pid_t thread; (thread = next_pid(folder));)
-            sched_setaffinity(thread, sizeof *cpus, cpus);
-    }
+    for (size_t i = 0; i < count; i++)
+        regul_proc_each_id(members[i].fd, "task", move_thread, (void *)cpus);
 }
 
 void tree_measure(int64_t *cpu_ns, int64_t *resident_bytes)

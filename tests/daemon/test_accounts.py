@@ -65,8 +65,8 @@ def test_a_job_inherits_no_descriptor_and_the_daemon_none_of_its_environment(use
     alice = users[0]
     Daemon("--system").start()
     regul("submit", "--", "sh", "-c", "echo $PPID; exec sleep 600", env={"SECRET": "1"}, **alice)
-    keeper = int(wait_until(lambda: regul("log", 1, **alice).stdout))
-    with open(f"/proc/{keeper}/environ", "rb") as environment:
+    supervisor = int(wait_until(lambda: regul("log", 1, **alice).stdout))
+    with open(f"/proc/{supervisor}/environ", "rb") as environment:
         assert b"SECRET" not in environment.read()
     regul("submit", "--", "ls", "/proc/self/fd", **alice)
     regul("wait", 2, **alice)
@@ -85,11 +85,15 @@ def test_nobody_reads_or_controls_anothers_job(users):
     daemon = Daemon("--system").start()
     submit("echo secret; sleep 600", **alice)
     with program([home() / "claimer"], **rights(alice)) as claimer:
+        claimer.claim(1)
         claimer.expect(jobs_running=1, max_slowdown=10)
         claimer.tell("region /secret")
         wait_until(lambda: "secret+0x" in regul("top", "--once", **alice).stdout)
         shown = regul("top", "--once", **bob).stdout
         assert "claimer" in shown and "secret" not in shown
+        daemon.process.send_signal(signal.SIGHUP)  # it rewrites the metrics at once
+        wait_until(lambda: "claimer" in str(daemon.metrics()))
+        assert "secret" not in str(daemon.metrics())
     for words in (["log"], ["wait"], ["cancel"], ["hold"], ["release"], ["jobs"], ["submit", "--after"]):
         said = [regul(*words, number, status=125, input="true", **bob).stderr for number in (1, 9)]
         assert said[0] == said[1].replace("9", "1")
@@ -99,7 +103,6 @@ def test_nobody_reads_or_controls_anothers_job(users):
     regul("wait", submit("true", **alice), **alice)
     for name in ("queue.db", "logs/1"):
         assert "Permission denied" in run(["cat", daemon.state / name], **rights(bob)).stderr
-    assert "secret" not in str(daemon.metrics())
 
     assert pwd.getpwuid(alice["user"]).pw_name in regul("jobs").stdout
     regul("cancel", 1)
@@ -123,20 +126,20 @@ def test_users_get_equal_shares_whatever_they_claim(users):
 
 def test_one_users_connections_do_not_shut_another_out(users):
     daemon = Daemon("--system", request_timeout="100s").start()
-    crowd = [daemon.connect() for _ in range(256)]
+    connections = [daemon.connect() for _ in range(256)]
     assert "256 a user" in regul("jobs", status=125).stderr
     regul("wait", submit("true", **users[0]), **users[0])
-    for client in crowd:
+    for client in connections:
         client.close()
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-def test_no_users_daemon_steps_in_during_a_restart(number):
+def test_submit_starts_no_user_daemon_while_the_system_daemon_restarts(number):
     daemon = Daemon("--system").start()
     submit("true")
     daemon.kill(number)
     with started([REGUL, "submit", "true"]) as command:
-        time.sleep(0.2)  # for a start that must not come
+        time.sleep(0.2)  # time for a wrong start to happen
         daemon.start()
         assert command.stdout.read() == "2\n"
 

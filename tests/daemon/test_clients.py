@@ -29,7 +29,7 @@ def test_a_bad_request_is_told_why(request_bytes, said):
     assert jobs() == {}
 
 
-def test_fields_of_a_later_release_are_passed_over():
+def test_fields_of_a_later_release_are_ignored():
     daemon = Daemon().start()
     submit("true")
     assert [kind for kind, _ in daemon.ask(frame(REQUEST, {700: b"news", 1: LIST}))] == [JOB, DONE]
@@ -38,30 +38,30 @@ def test_fields_of_a_later_release_are_passed_over():
 def test_slow_clients_are_dropped():
     daemon = Daemon(request_timeout="2s").start()
     regul("submit", "--hold", input=f"echo {'x' * 1000}\n" * 3000)
-    with daemon.connect() as silent, daemon.connect() as halting, daemon.connect() as deaf:
-        halting.sendall(header(100))
-        deaf.sendall(frame(REQUEST, {1: LIST}))
+    with daemon.connect() as silent, daemon.connect() as stalled, daemon.connect() as unread:
+        stalled.sendall(header(100))
+        unread.sendall(frame(REQUEST, {1: LIST}))
         regul("wait", submit("true"))
-        assert "slower" in refusal(read_frames(silent)) and "slower" in refusal(read_frames(halting))
+        assert "slower" in refusal(read_frames(silent)) and "slower" in refusal(read_frames(stalled))
         with pytest.raises(BrokenPipeError):
-            wait_until(lambda: deaf.send(b"x") < 0)
+            wait_until(lambda: unread.send(b"x") < 0)
 
 
 def test_a_users_connections_and_bytes_are_limited():
     daemon = Daemon(request_timeout="100s").start()
     with contextlib.ExitStack() as stack:
-        crowd = [stack.enter_context(daemon.connect()) for _ in range(257)]
-        assert "too many connections" in refusal(read_frames(crowd[256]))
+        connections = [stack.enter_context(daemon.connect()) for _ in range(257)]
+        assert "too many connections" in refusal(read_frames(connections[256]))
         with pytest.raises(ConnectionError):
-            for client in crowd[:3]:
+            for client in connections[:3]:
                 client.sendall(header(60 << 20) + bytes(50 << 20))
-        assert "128 MiB" in refusal(read_frames(crowd[2]))
+        assert "128 MiB" in refusal(read_frames(connections[2]))
         assert jobs() == {}
 
 
 @pytest.mark.parametrize("packet", [b"nonsense!", frame(1, {1: 0}), frame(2, {1: bytes(9000)}),
                                     frame(1, {1: 1, 4: struct.pack("=d", float("nan"))})], ids=range(4))
-def test_a_program_that_speaks_nonsense_is_dropped(packet):
+def test_a_program_that_sends_a_malformed_packet_is_dropped(packet):
     daemon = Daemon(cores=1).start()
     with program() as honest, daemon.connect("programs.sock") as broken:
         broken.send(packet)

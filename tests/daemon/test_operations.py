@@ -56,7 +56,7 @@ def test_a_bad_command_line_gets_one_line(words):
     assert done.returncode == 125 and done.stderr.count("\n") == 1 and words[-1] in done.stderr
 
 
-def test_a_reload_takes_all_or_nothing():
+def test_a_reload_applies_all_settings_or_none():
     daemon = Daemon(cores=1).start()
     regul("submit", input="sleep 600\n" * 3)
     daemon.configure(cores=3, turn="soon")

@@ -23,7 +23,7 @@ def submission(token, command):
                           4: b"PATH=/usr/bin:/bin\0HOME=" + bytes(home()) + b"\0"})
 
 
-def assert_whole(daemon):
+def assert_queue_intact(daemon):
     assert daemon.kill(signal.SIGTERM) == 0
     with contextlib.closing(sqlite3.connect(daemon.state / "queue.db")) as queue:
         assert queue.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
@@ -61,7 +61,7 @@ def test_wait_outlasts_the_daemon():
 
 
 @pytest.mark.parametrize("freezer", ["yes", "no"])
-def test_a_job_whose_keeper_is_killed_runs_on_and_is_called_lost(freezer):
+def test_a_job_whose_supervisor_is_killed_runs_on_and_is_listed_as_lost(freezer):
     Daemon(freezer=freezer).start()
     submit(sleeper(home() / "pid"))
     pid = pid_in(home() / "pid")
@@ -73,7 +73,7 @@ def test_a_job_whose_keeper_is_killed_runs_on_and_is_called_lost(freezer):
 
 
 @pytest.mark.parametrize("freezer", ["yes", "no"])
-def test_a_job_runs_on_when_its_keeper_and_the_daemon_die_together(freezer):
+def test_a_job_runs_on_when_its_supervisor_and_the_daemon_die_together(freezer):
     daemon = Daemon(freezer=freezer).start()
     submit(sleeper(home() / "pid"))
     pid = pid_in(home() / "pid")
@@ -137,7 +137,7 @@ def test_two_hundred_kills_under_load():
     for number, token in acknowledged.items():
         assert token in ran and ended[number]["exit_status"] == token % 7
     assert not any((daemon.state / "records").iterdir())
-    assert_whole(daemon)
+    assert_queue_intact(daemon)
 
 
 @needs_root
@@ -162,7 +162,7 @@ def test_a_full_disk_fails_submit_and_keeps_the_queue():
         regul("release", 1)
         regul("wait", 1, submit("true"))
         assert regul("log", 1).stdout == "kept\n"
-        assert_whole(daemon)
+        assert_queue_intact(daemon)
     finally:
         end_own_processes()
         subprocess.run(["umount", "-l", daemon.state], check=True)
@@ -182,7 +182,7 @@ def test_a_queue_that_cannot_be_read_is_left_alone(damage, said):
     assert path.read_bytes() == before
 
 
-def test_a_second_daemon_gives_way():
+def test_a_second_daemon_refuses_to_start():
     daemon = Daemon().start()
     done = run([REGULD])
     assert done.returncode == 125 and f"process {daemon.process.pid}" in done.stderr

@@ -46,7 +46,9 @@ def test_wait_gives_the_status(command, status, said):
     Daemon().start()
     regul("submit", "--", *command)
     regul("wait", 1, status=status)
-    assert said in regul("log", 1).stdout and states() == ["failed"]
+    log = regul("log", 1).stdout
+    assert said in log if said else log == ""
+    assert states() == ["failed"]
 
 
 def test_a_folder_that_has_gone_fails_the_job():
@@ -97,7 +99,8 @@ def test_after_waits_for_all_and_skips_on_failure():
 def test_a_timeout_counts_only_running_time():
     Daemon().start()
     slow = submit(sleeper(home() / "pid"), "--timeout", "3s")
-    regul("hold", wait_until(lambda: states() == ["running"]) and slow)
+    wait_until(lambda: states() == ["running"])
+    regul("hold", slow)
     regul("wait", submit("sleep 600", "--timeout", "3.1"), status=124)
     assert states() == ["held", "timed-out"]
     regul("release", slow)
@@ -179,7 +182,7 @@ def test_the_queue_size_is_limited_and_given_back():
         regul("jobs", "--clear")
 
 
-def test_ended_jobs_are_forgotten_in_time():
+def test_ended_jobs_are_deleted_after_the_keep_time():
     daemon = Daemon(keep="0.5s").start()
     submit("true", "--hold")
     submit("echo text")
@@ -224,7 +227,7 @@ def test_jobs_that_wait_for_queued_jobs_do_not_block_them():
 
 def test_a_job_never_starts_a_daemon():
     with started([REGUL, "submit", "true"], {"REGUL_JOB": 1}) as command:
-        time.sleep(0.3)  # for a start that must not come
+        time.sleep(0.3)  # time for a wrong start to happen
         Daemon().start()
         assert command.stdout.read() == "1\n"
 

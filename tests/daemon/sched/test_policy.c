@@ -209,7 +209,7 @@ static void keeps_a_program_within_a_cache_and_heavy_jobs_off_its_node(void **st
     assert_int_equal(users[0].starts, 2);
 }
 
-static void false_claims_win_no_more_than_a_share(void **state)
+static void false_claims_take_no_cores_from_other_users(void **state)
 {
     (void)state;
     begin("core:12 pu:1", 3);
@@ -257,7 +257,7 @@ int main(void)
         cmocka_unit_test(comes_near_the_best_throughput),
         cmocka_unit_test(wastes_no_core_as_programs_change),
         cmocka_unit_test(keeps_a_program_within_a_cache_and_heavy_jobs_off_its_node),
-        cmocka_unit_test(false_claims_win_no_more_than_a_share),
+        cmocka_unit_test(false_claims_take_no_cores_from_other_users),
         cmocka_unit_test(a_scarce_core_goes_to_the_user_who_had_least),
         cmocka_unit_test(every_program_keeps_a_core_and_a_wide_job_counts_as_wide),
     };

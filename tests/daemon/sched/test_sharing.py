@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import time
+from pathlib import Path
 
 import pytest
 from daemons import leave_nothing  # noqa: F401
@@ -26,13 +27,21 @@ def test_jobs_get_idle_lent_and_serial_cores():
         wait_until(lambda: states() == ["running", "running", "queued"])
 
 
+def freezer_is_usable():
+    """Asks the kernel and not the daemon, so that a daemon that fails to use it is caught."""
+    group = Path("/proc/self/cgroup").read_text().partition("0::")[2].strip()
+    mounts = re.findall(r" (\S+) cgroup2 ", Path("/proc/mounts").read_text())
+    linux = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
+    return linux >= (5, 7) and bool(group and mounts) and os.access(mounts[0] + group, os.W_OK)
+
+
+@pytest.mark.skipif(not freezer_is_usable(), reason="this user has no writable version 2 cgroup")
 def test_the_freezer_is_used_where_it_is_writable():
     Daemon().start()
     submit(sleeper(home() / "pid"))
     pid = pid_in(home() / "pid")
     folder = job_cgroup(pid)
-    if not folder:
-        pytest.skip("this user has no writable version 2 cgroup")
+    assert folder
     regul("hold", 1)
     wait_until(lambda: is_stopped(pid))
     assert state_of(pid) != "T"
@@ -93,7 +102,7 @@ def test_a_program_within_a_job_keeps_to_the_jobs_core():
         assert [claimer.tell()[key] for key in ("connected", "granted")] == [0, 1]
 
 
-def test_a_claim_that_is_not_used_is_not_believed():
+def test_an_unused_claim_is_reduced():
     Daemon(check_claims="yes").start()
     with program() as claimer:
         claimer.claim(2)
@@ -111,14 +120,14 @@ def test_other_load_takes_cores_from_jobs():
         daemon.start(HWLOC_SYNTHETIC=f"pu:1(indexes={cpu})")
         wait_until(lambda: "[o]" in regul("top", "--once").stdout)
         submit("true")
-        time.sleep(0.5)  # for a start that must not come
+        time.sleep(0.5)  # time for a wrong start to happen
         assert states() == ["queued"]
         daemon.configure(cores=1)
         daemon.process.send_signal(signal.SIGHUP)
         regul("wait", 1)
 
 
-def test_a_job_that_slows_a_memory_bound_program_makes_way():
+def test_a_job_that_slows_a_memory_bound_program_is_stopped():
     Daemon().start()
     with program() as claimer:
         claimer.claim(1, memory_bound=True, slowdown=1.02)
