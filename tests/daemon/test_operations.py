@@ -31,7 +31,7 @@ def test_a_configuration_means_the_same_however_it_is_saved(text):
 @pytest.mark.parametrize("line, said", [
     ("cores = many", "whole number"), ("coers = 2", "no such key"), ("max-stop = 0", "a time"),
     ("job-memory = 512", "a size"), ("max-slowdown = 1,5", "percentage"), ("freezer = maybe", "yes or no"),
-    ("submit-group = no such group", "group"), ("metrics-file = here", "path"), ("cores", "")])
+    ("submit-group = no such group", "group"), ("metrics-file = here", "path"), ("cores", "name = value")])
 def test_a_mistake_is_named_with_its_file_and_line(line, said):
     (home() / "my.conf").write_text(f"# comment\n[daemon]\n{line}\n")
     for flags in (["--check"], []):
