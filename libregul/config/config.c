@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "libregul/base/paths.h"
-#include "libregul/config/exempt.h"
 #include "libregul/config/ini.h"
 
 #define MAX_SETTINGS 32

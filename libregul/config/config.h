@@ -3,10 +3,7 @@
 #ifndef REGUL_CONFIG_CONFIG_H
 #define REGUL_CONFIG_CONFIG_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
+#include "libregul/config/exempt.h"
 #include "libregul/config/settings.h"
 
 /* The files in a configuration folder. */
@@ -22,12 +19,6 @@
  * the functions below. Returns 0, or -errno with a line in error; the program should then run unregulated,
  * since the mistake may have cost an exemption. */
 int regul_config_load(struct regul_settings *settings, char *error, size_t size);
-
-/* Returns why this process must be left alone, as a note for its user, or NULL. */
-const char *regul_config_exempt_process(void);
-
-/* Whether a region must be left alone. The object and the offset are those of its ledger entry. */
-bool regul_config_exempt_region(const char *object, uint64_t offset);
 
 /* Whether 'regul disable' applies to this process now. It costs at most three access(2) calls, and none for a
  * program that started outside the switch's reach. Any thread may call it. It keeps errno. */

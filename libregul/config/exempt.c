@@ -10,7 +10,6 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include "libregul/config/config.h"
 #include "libregul/config/ini.h"
 
 #define ANY_OFFSET UINT64_MAX

@@ -3,10 +3,9 @@
 #ifndef REGUL_CONFIG_SETTINGS_H
 #define REGUL_CONFIG_SETTINGS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
-#define REGUL_MAX_CORES 1024
+#include "libregul/policy/types.h"
 
 /* What is recorded belongs to one run, so these have no place in the table or in regul.conf. */
 #define REGUL_OUT_VARIABLE "REGUL_OUT"
@@ -16,18 +15,6 @@
 
 /* Holds the absolute path of the claimed directory. Every process that inherits it records there. */
 #define REGUL_RUN_VARIABLE "REGUL_RUN"
-
-enum regul_fold {
-    REGUL_FOLD_AUTO,
-    REGUL_FOLD_TURNS,
-    REGUL_FOLD_CARRY,
-};
-
-enum regul_estimator {
-    REGUL_ESTIMATOR_AUTO,
-    REGUL_ESTIMATOR_MODEL,
-    REGUL_ESTIMATOR_PROBE,
-};
 
 struct regul_settings {
     int cores; /* 0 leaves the choice to the controller */

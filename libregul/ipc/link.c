@@ -1,52 +1,68 @@
 #include "libregul/ipc/link.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "libregul/base/descriptor.h"
 #include "libregul/base/util.h"
-#include "libregul/ipc/protocol.h"
 #include "libregul/ipc/sockets.h"
 
 #define RETRY_NS (250 * REGUL_MS)
 #define MOST_PACKETS_A_POLL 512
 #define HEAD_START_NS (200 * REGUL_US)
+#define MOST_CORES 65535
 
-/* Programs expect the low numbers to be theirs, not least when they start with one of the first three closed.
- */
-#define PREFERRED_FD 200
+#define T struct regul_claim
+REGUL_LAYOUT(regul_claim_layout, REGUL_FRAME_CLAIM, T, REGUL_NUMBER(1, T, cores, 1, MOST_CORES),
+             REGUL_NUMBER(2, T, wanted_cores, 0, MOST_CORES), REGUL_NUMBER(3, T, full_cores, 0, MOST_CORES),
+             REGUL_NUMBER(4, T, speedup, 0, MOST_CORES), REGUL_FLAG(5, T, serial),
+             REGUL_FLAG(6, T, memory_bound), REGUL_NUMBER(7, T, slowdown, 0, 1000), REGUL_BLOCK(8, T, curve));
+#undef T
+
+#define T struct regul_link_region
+REGUL_LAYOUT(regul_region_layout, REGUL_FRAME_REGION, T, REGUL_TEXT(1, T, object, PATH_MAX),
+             REGUL_NUMBER(2, T, offset, INT64_MIN, INT64_MAX), REGUL_AMOUNT(3, T, calls),
+             REGUL_AMOUNT(4, T, time_ns), REGUL_NUMBER(5, T, speedup, 0, MOST_CORES),
+             REGUL_NUMBER(6, T, team, 0, MOST_CORES), REGUL_NUMBER(7, T, cores, 0, MOST_CORES),
+             REGUL_NUMBER(8, T, way, 0, 255), REGUL_NUMBER(9, T, reason, 0, 255));
+#undef T
+
+#define T struct regul_offer
+REGUL_LAYOUT(regul_offer_layout, REGUL_FRAME_OFFER, T, REGUL_NUMBER(1, T, waiting, 0, INT_MAX),
+             REGUL_NUMBER(2, T, granted_cores, 0, MOST_CORES),
+             REGUL_NUMBER(3, T, max_slowdown_percent, -1, 1000000),
+             REGUL_NUMBER(4, T, jobs_running, 0, INT_MAX), REGUL_BLOCK(5, T, cpus));
+#undef T
 
 static struct {
     bool located, within_job;
     struct regul_address addresses[2];
     int64_t next_try_ns;
-    int fd;
-    dev_t device;
-    ino_t inode;
+    struct regul_descriptor socket; /* its fd is 0 while there is no connection */
     struct regul_claim claim;
     bool claim_unsent;
     struct regul_offer offer;
-} state = {.fd = -1, .offer.max_slowdown_percent = -1};
+} state = {.offer.max_slowdown_percent = -1};
 
 /* What a call must leave as it found it. Socket calls would otherwise be points of cancellation. */
-struct callers_state {
+struct saved_state {
     int error, cancel;
 };
 
-static struct callers_state enter(void)
+static struct saved_state enter(void)
 {
-    struct callers_state saved = {.error = errno};
+    struct saved_state saved = {.error = errno};
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved.cancel);
     return saved;
 }
 
-static void leave(struct callers_state saved)
+static void leave(struct saved_state saved)
 {
     pthread_setcancelstate(saved.cancel, NULL);
     errno = saved.error;
@@ -70,23 +86,22 @@ static void locate_daemons(void)
 
 static void drop_connection(void)
 {
-    state.fd = -1;
+    state.socket = (struct regul_descriptor){0};
     state.offer = (struct regul_offer){.max_slowdown_percent = -1};
 }
 
 /* The program may have closed the descriptor, and its number may now be one of the program's files. */
 static bool is_connected(void)
 {
-    struct stat status;
-    if (state.fd >= 0 &&
-        (fstat(state.fd, &status) < 0 || status.st_ino != state.inode || status.st_dev != state.device))
+    bool held = regul_descriptor_held(&state.socket);
+    if (!held)
         drop_connection();
-    return state.fd >= 0;
+    return held;
 }
 
 static void hang_up(void)
 {
-    close(state.fd);
+    close(state.socket.fd);
     drop_connection();
 }
 
@@ -95,33 +110,21 @@ static void try_connecting(void)
     int fd = -1;
     for (size_t i = 0; i < REGUL_COUNT(state.addresses) && fd < 0; i++)
         fd = regul_connect_daemon(&state.addresses[i], SOCK_SEQPACKET);
-    if (fd < 0)
-        return;
-    state.fd = fcntl(fd, F_DUPFD_CLOEXEC, PREFERRED_FD);
-    if (state.fd < 0)
-        state.fd = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    close(fd);
-    struct stat status;
-    if (state.fd < 0 || fstat(state.fd, &status) < 0) {
-        drop_connection();
-        return;
-    }
-    state.device = status.st_dev;
-    state.inode = status.st_ino;
-    state.claim_unsent = state.claim.cores > 0;
+    if (regul_descriptor_keep(&state.socket, fd))
+        state.claim_unsent = state.claim.cores > 0;
 }
 
 static void send_claim(void)
 {
     if (state.claim_unsent)
-        state.claim_unsent = regul_send_packet(state.fd, &regul_claim_layout, &state.claim) < 0;
+        state.claim_unsent = regul_send_packet(state.socket.fd, &regul_claim_layout, &state.claim) < 0;
 }
 
 static void read_offers(void)
 {
     char packet[REGUL_PACKET_BYTES];
     for (int i = 0; i < MOST_PACKETS_A_POLL; i++) {
-        ssize_t size = recv(state.fd, packet, sizeof packet, MSG_DONTWAIT);
+        ssize_t size = recv(state.socket.fd, packet, sizeof packet, MSG_DONTWAIT);
         if (size < 0 && (errno == EAGAIN || errno == EINTR))
             return;
         if (size <= 0) {
@@ -138,14 +141,14 @@ static void read_offers(void)
 
 void regul_link_poll(int64_t now_ns, struct regul_offer *offer)
 {
-    struct callers_state saved = enter();
+    struct saved_state saved = enter();
     if (!state.located)
         locate_daemons();
     if (!is_connected() && now_ns >= state.next_try_ns) {
         state.next_try_ns = now_ns + RETRY_NS;
         try_connecting();
     }
-    if (state.fd >= 0) {
+    if (state.socket.fd) {
         send_claim();
         read_offers();
     }
@@ -160,13 +163,13 @@ void regul_link_poll(int64_t now_ns, struct regul_offer *offer)
 static void give_daemon_a_head_start(void)
 {
     int64_t until_ns = regul_now_ns() + HEAD_START_NS;
-    while (poll(&(struct pollfd){state.fd, POLLIN, 0}, 1, 0) == 0 && regul_now_ns() < until_ns)
+    while (poll(&(struct pollfd){state.socket.fd, POLLIN, 0}, 1, 0) == 0 && regul_now_ns() < until_ns)
         continue;
 }
 
 void regul_link_claim(const struct regul_claim *claim)
 {
-    struct callers_state saved = enter();
+    struct saved_state saved = enter();
     bool reclaims = claim->cores > state.claim.cores && state.offer.waiting && state.offer.jobs_running;
     if (reclaims && is_connected())
         read_offers();
@@ -181,15 +184,15 @@ void regul_link_claim(const struct regul_claim *claim)
 
 void regul_link_report(const struct regul_link_region *region)
 {
-    struct callers_state saved = enter();
+    struct saved_state saved = enter();
     if (is_connected())
-        regul_send_packet(state.fd, &regul_region_layout, region);
+        regul_send_packet(state.socket.fd, &regul_region_layout, region);
     leave(saved);
 }
 
 void regul_link_forget(void)
 {
-    struct callers_state saved = enter();
+    struct saved_state saved = enter();
     if (is_connected())
         hang_up();
     state.claim = (struct regul_claim){0};

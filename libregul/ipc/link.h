@@ -5,14 +5,12 @@
 #define REGUL_IPC_LINK_H
 
 #include <sched.h>
-#include <stdbool.h>
-#include <stdint.h>
+
+#include "libregul/ipc/protocol.h"
+#include "libregul/store/region_stats.h"
 
 /* Names the daemon's socket. 'regul run --fill' sets it for its private daemon. */
 #define REGUL_SOCKET_VARIABLE "REGUL_SOCKET"
-
-/* "user" or "system" keeps programs and commands to that daemon. Otherwise the system's comes first. */
-#define REGUL_DAEMON_VARIABLE "REGUL_DAEMON"
 
 /* Holds a queued job's number. A job has one core, so a program within it is granted one and claims none. */
 #define REGUL_JOB_VARIABLE "REGUL_JOB"
@@ -57,6 +55,8 @@ struct regul_offer {
     int jobs_running;            /* now: a phase's time with none is the base of the claim's slowdown */
     cpu_set_t cpus;              /* where a folded region had best run, or empty for anywhere */
 };
+
+extern const struct regul_layout regul_claim_layout, regul_region_layout, regul_offer_layout;
 
 /* Connects if it is time to try, sends what is still unsent, and reads what has arrived. The library calls it
  * at the first region, and then every 2 to 100 ms while the program starts regions. */

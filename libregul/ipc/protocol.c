@@ -1,15 +1,12 @@
 #include "libregul/ipc/protocol.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <string.h>
 #include <sys/socket.h>
 
 #include "libregul/base/util.h"
-#include "libregul/ipc/link.h"
 
 #define MAGIC 'R'
-#define MOST_CORES 65535
 
 struct header {
     uint8_t magic, version;
@@ -27,28 +24,6 @@ union number {
     int64_t whole;
     double real;
 };
-
-#define T struct regul_claim
-REGUL_LAYOUT(regul_claim_layout, REGUL_FRAME_CLAIM, T, REGUL_NUMBER(1, T, cores, 1, MOST_CORES),
-             REGUL_NUMBER(2, T, wanted_cores, 0, MOST_CORES), REGUL_NUMBER(3, T, full_cores, 0, MOST_CORES),
-             REGUL_NUMBER(4, T, speedup, 0, MOST_CORES), REGUL_FLAG(5, T, serial),
-             REGUL_FLAG(6, T, memory_bound), REGUL_NUMBER(7, T, slowdown, 0, 1000), REGUL_BLOCK(8, T, curve));
-#undef T
-
-#define T struct regul_link_region
-REGUL_LAYOUT(regul_region_layout, REGUL_FRAME_REGION, T, REGUL_TEXT(1, T, object, PATH_MAX),
-             REGUL_NUMBER(2, T, offset, INT64_MIN, INT64_MAX), REGUL_AMOUNT(3, T, calls),
-             REGUL_AMOUNT(4, T, time_ns), REGUL_NUMBER(5, T, speedup, 0, MOST_CORES),
-             REGUL_NUMBER(6, T, team, 0, MOST_CORES), REGUL_NUMBER(7, T, cores, 0, MOST_CORES),
-             REGUL_NUMBER(8, T, way, 0, 255), REGUL_NUMBER(9, T, reason, 0, 255));
-#undef T
-
-#define T struct regul_offer
-REGUL_LAYOUT(regul_offer_layout, REGUL_FRAME_OFFER, T, REGUL_NUMBER(1, T, waiting, 0, INT_MAX),
-             REGUL_NUMBER(2, T, granted_cores, 0, MOST_CORES),
-             REGUL_NUMBER(3, T, max_slowdown_percent, -1, 1000000),
-             REGUL_NUMBER(4, T, jobs_running, 0, INT_MAX), REGUL_BLOCK(5, T, cpus));
-#undef T
 
 static bool is_real(const struct regul_field *field)
 {

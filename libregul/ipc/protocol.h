@@ -86,9 +86,6 @@ struct regul_layout {
         {frame_type, sizeof(type), name##_fields, sizeof name##_fields / sizeof name##_fields[0]}
 /* clang-format on */
 
-/* The structs of libregul/ipc/link.h. */
-extern const struct regul_layout regul_claim_layout, regul_region_layout, regul_offer_layout;
-
 /* Returns the frame's size, and writes the frame if that is within capacity. A number beyond its field's
  * range is sent as the nearest one within. */
 size_t regul_encode(void *frame, size_t capacity, const struct regul_layout *layout, const void *value);

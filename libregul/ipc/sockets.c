@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "libregul/base/paths.h"
-#include "libregul/ipc/link.h"
 
 static int open_socket(const char *path, int type, struct sockaddr_un *address)
 {

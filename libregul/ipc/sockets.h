@@ -5,6 +5,9 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+/* "user" or "system" restricts programs and commands to that daemon. Otherwise the system's comes first. */
+#define REGUL_DAEMON_VARIABLE "REGUL_DAEMON"
+
 #define REGUL_SOCKET_PATH_BYTES 108
 
 struct regul_address {

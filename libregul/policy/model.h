@@ -3,10 +3,7 @@
 #ifndef REGUL_POLICY_MODEL_H
 #define REGUL_POLICY_MODEL_H
 
-#include <stdbool.h>
-#include <stdint.h>
-
-#include "libregul/store/region_stats.h"
+#include "libregul/policy/types.h"
 
 #define REGUL_MODEL_COUNTS 12
 #define REGUL_EVENT_NAME_SIZE 192

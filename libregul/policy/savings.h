@@ -4,7 +4,6 @@
 #define REGUL_POLICY_SAVINGS_H
 
 #include "libregul/policy/tuner.h"
-#include "libregul/store/region_stats.h"
 
 struct regul_observation {
     const struct regul_tuner *before; /* a copy from just before regul_tuner_conclude */

@@ -3,10 +3,10 @@
 #ifndef REGUL_POLICY_WORKLOAD_CLASS_H
 #define REGUL_POLICY_WORKLOAD_CLASS_H
 
-#include "libregul/config/settings.h"
 #include "libregul/policy/budget.h"
 #include "libregul/policy/probe.h"
 #include "libregul/policy/tally.h"
+#include "libregul/policy/types.h"
 
 /* What surrounds a region at the moment. */
 struct regul_policy_inputs {

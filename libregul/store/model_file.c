@@ -13,7 +13,6 @@
 #include "libregul/base/paths.h"
 #include "libregul/base/private_library.h"
 #include "libregul/base/util.h"
-#include "libregul/config/settings.h"
 
 enum {
     MAX_FILE_BYTES = 1 << 20

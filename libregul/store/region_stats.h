@@ -3,8 +3,7 @@
 #ifndef REGUL_STORE_REGION_STATS_H
 #define REGUL_STORE_REGION_STATS_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "libregul/policy/types.h"
 
 /* Names the folder that receives one file from each process that starts a region. */
 #define REGUL_STATS_VARIABLE "REGUL_LEDGER"
@@ -12,15 +11,6 @@
 enum regul_runtime_kind {
     REGUL_LIBGOMP,
     REGUL_LIBOMP,
-};
-
-/* How one call runs. */
-enum regul_way {
-    REGUL_WAY_PARALLEL, /* as it would without regul */
-    REGUL_WAY_TURNS,
-    REGUL_WAY_CARRY,
-    REGUL_WAY_SHRINK,
-    REGUL_WAY_COUNT,
 };
 
 /* Why a region has the cores that it has. */
@@ -44,33 +34,7 @@ enum regul_reason {
     REGUL_WHY_COUNT,
 };
 
-/* Why some of a region's time cannot be compared with running without regul. */
-enum regul_unknown {
-    REGUL_UNKNOWN_FORCED,     /* --cores */
-    REGUL_UNKNOWN_CONTENTION, /* other programs competed for the cores */
-    REGUL_UNKNOWN_LIMIT,      /* a CPU quota or the daemon limited them */
-    REGUL_UNKNOWN_UNTRIED,    /* such calls were never timed unfolded */
-    REGUL_UNKNOWN_COUNT,
-};
-
-#define REGUL_STATS_FIXED 25
 #define REGUL_STATS_CALLERS 12
-
-/* What a region's observations add up to. libregul/policy/savings.h fills it. */
-struct regul_savings_stats {
-    double saved_ns;    /* against running unfolded. Trials and changes of cores count against it */
-    int64_t counted_ns; /* of whole folded calls: the part that is in saved_ns or unknown_ns */
-    int64_t unknown_ns[REGUL_UNKNOWN_COUNT];
-    uint64_t observations;
-    bool predicted;    /* some of saved_ns rests on the model */
-    bool tried;        /* there has been a trial */
-    bool unaffordable; /* if there has been none: the budget is the cause */
-    bool intervals;    /* a long call was judged between its barriers */
-    uint16_t fixed_cores[REGUL_STATS_FIXED];
-    struct { /* the calls for which trials had timed that many cores, and what they would take there */
-        double unfolded_ns, folded_ns;
-    } fixed[REGUL_STATS_FIXED];
-};
 
 /* A process has one entry for each region, team size and thread that starts it. */
 struct regul_region_stats {
