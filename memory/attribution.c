@@ -5,7 +5,7 @@
 #include "libregul/base/util.h"
 #include "memory/operand.h"
 
-#define HEADER_BYTES 16 /* that an allocator writes before a block, and so on its first page */
+#define HEADER_BYTES 16 /* an allocator's header before a block, which faults in its first page */
 
 int attribution_open(struct attribution *attribution)
 {
@@ -45,27 +45,27 @@ static void tally_batch(struct attribution *attribution)
     attribution->batched = 0;
 }
 
-static bool apply_notes(struct attribution *attribution, uint64_t until_ns)
+static bool apply_journal(struct attribution *attribution, uint64_t until_ns)
 {
-    struct journal_note note;
+    struct journal_event event;
     enum reader_result result;
-    while ((result = reader_next(&attribution->reader, until_ns, &note)) == READER_NOTE)
-        spaces_apply_note(&attribution->spaces, &note);
+    while ((result = reader_next(&attribution->reader, until_ns, &event)) == READER_EVENT)
+        spaces_apply_event(&attribution->spaces, &event);
     return result != READER_STALLED;
 }
 
 void attribution_catch_up(struct attribution *attribution, uint64_t time_ns)
 {
-    apply_notes(attribution, time_ns);
+    apply_journal(attribution, time_ns);
     tally_batch(attribution);
 }
 
 static struct region *find_region(struct attribution *attribution, const struct process *process,
                                   const struct thread *thread, uint64_t time_ns)
 {
-    uint64_t address = thread->team == THREAD_UNSEATED ? 0
+    uint64_t address = thread->team == THREAD_NO_TEAM ? 0
                        : thread->team == THREAD_TEAM_UNKNOWN
-                           ? READER_FORGOTTEN
+                           ? READER_OVERWRITTEN
                            : reader_region(&attribution->reader, thread->team, time_ns);
     struct code code = spaces_find_code(process, address);
     if (!code.object)
@@ -75,7 +75,7 @@ static struct region *find_region(struct attribution *attribution, const struct 
 
 static bool find_operand(const struct regul_record *record, struct code code, struct access *access)
 {
-    struct interruption at = {.instruction = record->sample.instruction, .registers = record->registers};
+    struct interrupt_state at = {.instruction = record->sample.instruction, .registers = record->registers};
     struct operand operand;
     at.code = code.object ? object_code(code.object, code.address, &at.before, &at.after) : NULL;
     if (!at.code || !at.registers || !operand_find(&at, &operand))
@@ -86,8 +86,8 @@ static bool find_operand(const struct regul_record *record, struct code code, st
     return true;
 }
 
-/* Nothing tells when a mapping ends, so every fault in one counts as a first touch, but for the write that
- * follows a read. */
+/* Sets touched_bytes if the fault is a first touch. munmap is not reported, so in a stack or another mapping
+ * every fault counts as one, unless it repeats the thread's last fault (a write after a read). */
 static void measure_touch(struct process *process, struct thread *thread, uint64_t page_bytes,
                           struct access *access)
 {
@@ -100,7 +100,7 @@ static void measure_touch(struct process *process, struct thread *thread, uint64
         access->touched_bytes = MIN(page + size, access->range.end) - MAX(page, access->range.start);
 }
 
-/* The runtime's accesses are mostly those of waiting, and regul's are none of the program's. */
+/* Drops samples in regul, and those in the OpenMP runtime, which mostly come from spin-waiting. */
 static void take_sample(struct attribution *attribution, const struct regul_record *record)
 {
     struct process *process = table_find(&attribution->spaces.processes, &record->pid);
@@ -133,7 +133,8 @@ static void take_sample(struct attribution *attribution, const struct regul_reco
 bool attribution_take(void *context, const struct regul_record *record)
 {
     struct attribution *attribution = context;
-    if (!apply_notes(attribution, record->sample.time_ns))
+    attribution->stalled = !apply_journal(attribution, record->sample.time_ns);
+    if (attribution->stalled)
         return false;
     if (record->kind == REGUL_SOURCE_TASKS)
         spaces_apply_record(&attribution->spaces, record);

@@ -1,4 +1,5 @@
-/* Gives each sample its structure, region, thread and node, and tallies it. */
+/* Attributes each sample to a data structure, a region, a thread and a NUMA node, and adds it to the tally.
+ * Not thread-safe: only the collector's thread uses it while samples arrive. */
 #ifndef REGUL_MEMORY_ATTRIBUTION_H
 #define REGUL_MEMORY_ATTRIBUTION_H
 
@@ -14,20 +15,20 @@ struct attribution {
     struct spaces spaces;
     struct tally tally;
     struct regul_nodes nodes;
-    struct access batch[ATTRIBUTION_BATCH]; /* of one process; they lack their nodes */
+    struct access batch[ATTRIBUTION_BATCH]; /* samples of one process that await their node lookup */
     size_t batched;
-    uint64_t clock_samples; /* in the program's own code, with an access or without */
+    bool stalled;           /* attribution_take refused the last record */
+    uint64_t clock_samples; /* in the program's own code, whether or not at a memory access */
 };
 
-/* Returns 0, or -errno if there can be no journal. */
+/* Returns 0, or -errno if the journal cannot be created. */
 int attribution_open(struct attribution *attribution);
 void attribution_close(struct attribution *attribution);
 
-/* The visitor for regul_sampler_drain. It refuses a record while the journal is not written up to its time.
- */
+/* The visitor for regul_sampler_drain. It refuses a record while an earlier journal event is half written. */
 bool attribution_take(void *context, const struct regul_record *record);
 
-/* Call it once every record before that time is taken. */
+/* Applies the journal up to the time, and tallies the batch. All earlier records must have been taken. */
 void attribution_catch_up(struct attribution *attribution, uint64_t time_ns);
 
 #endif

@@ -14,7 +14,7 @@
 
 #define BUFFER_BYTES (2 << 20)
 #define DRAIN_INTERVAL_MS 20
-#define CLOCK_PERIOD_NS 1009000 /* out of step with the kernel's tick */
+#define CLOCK_PERIOD_NS 1009000 /* not a multiple of the kernel's tick, to avoid aliasing */
 
 static bool add_hardware(struct collector *collector, uint64_t period)
 {
@@ -62,26 +62,14 @@ static bool open_events(struct collector *collector, const struct collector_opti
     return false;
 }
 
-struct progress {
-    struct attribution *attribution;
-    bool refused;
-};
-
-static bool take_record(void *context, const struct regul_record *record)
-{
-    struct progress *progress = context;
-    progress->refused = !attribution_take(progress->attribution, record);
-    return !progress->refused;
-}
-
-/* Returns false if it must be tried again, because a note is half written. */
+/* Returns false if it stopped at a half-written journal event, and must be called again. */
 static bool drain(struct collector *collector)
 {
     uint64_t now_ns = regul_now_ns();
-    struct progress progress = {&collector->attribution, false};
-    regul_sampler_drain(&collector->sampler, now_ns, take_record, &progress);
-    attribution_catch_up(&collector->attribution, progress.refused ? 0 : now_ns);
-    return !progress.refused;
+    collector->attribution.stalled = false;
+    regul_sampler_drain(&collector->sampler, now_ns, attribution_take, &collector->attribution);
+    attribution_catch_up(&collector->attribution, collector->attribution.stalled ? 0 : now_ns);
+    return !collector->attribution.stalled;
 }
 
 static void *collect(void *argument)
@@ -116,7 +104,7 @@ static void restore_file_limit(void)
     setrlimit(RLIMIT_NOFILE, &inherited_files);
 }
 
-/* A large machine needs more descriptors than the usual soft limit. The program gets the limit unchanged. */
+/* A large machine needs more descriptors than the usual soft limit. Children get the original limit back. */
 static void raise_file_limit(void)
 {
     if (getrlimit(RLIMIT_NOFILE, &inherited_files) == 0 &&

@@ -1,5 +1,5 @@
-/* Samples every program that regul starts from now on, with their children, and drains the samples in a
- * thread. */
+/* Samples every program that regul starts after collector_start, with its children. A background thread
+ * drains the samples, and owns the collector until collector_stop returns. */
 #ifndef REGUL_MEMORY_COLLECTOR_H
 #define REGUL_MEMORY_COLLECTOR_H
 
@@ -11,23 +11,23 @@
 struct collector {
     struct regul_sampler sampler;
     struct attribution attribution;
-    enum regul_source_kind source; /* of the accesses: PEBS, IBS, the clock, or FAULTS if there is none */
-    unsigned accesses;             /* that the hardware samples */
-    const char *no_hardware;       /* why it samples none */
+    enum regul_source_kind source; /* of access samples: PEBS, IBS, the clock, or FAULTS for none */
+    unsigned accesses;             /* the kinds of access that the PMU samples */
+    const char *no_hardware;       /* why the PMU is not used, or NULL if it is */
     uint64_t lost, throttles;
     pthread_t thread;
     int stop_fd;
 };
 
 struct collector_options {
-    uint64_t period; /* of the hardware, or 0 */
+    uint64_t period; /* the PMU's sampling period, or 0 for the default */
     bool no_hardware;
 };
 
-/* Returns NULL after a message. */
+/* On failure it prints a message and returns NULL. */
 struct collector *collector_start(const struct collector_options *options);
 
-/* Takes the last samples. Returns false if memory ran out, which has been said. */
+/* Drains the last samples. Returns false if the thread ran out of memory, which it has already reported. */
 bool collector_stop(struct collector *collector);
 
 void collector_free(struct collector *collector);

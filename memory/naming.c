@@ -78,7 +78,7 @@ json_t *naming_structure(const struct structure *structure)
                      (json_int_t)key->frames[0].address);
 }
 
-static size_t telling_depth(const json_t *own, const json_t *other)
+static size_t depth_of_difference(const json_t *own, const json_t *other)
 {
     for (size_t i = 0; i < json_array_size(own) && i < json_array_size(other); i++)
         if (!json_equal(json_array_get(own, i), json_array_get(other, i)))
@@ -86,9 +86,8 @@ static size_t telling_depth(const json_t *own, const json_t *other)
     return 1;
 }
 
-/* One line may allocate several arrays, as Fortran's allocate does. They are numbered in the order of its
- * code. */
-static void number_twins(json_t *structures, json_t *structure)
+/* One source line may allocate several arrays, as in Fortran. Number them in order of code address. */
+static void number_duplicates(json_t *structures, json_t *structure)
 {
     size_t i;
     const json_t *other, *stack = json_object_get(structure, "stack");
@@ -96,9 +95,9 @@ static void number_twins(json_t *structures, json_t *structure)
     int before = 0, after = 0;
     json_array_foreach (structures, i, other) {
         json_int_t others = json_integer_value(json_object_get(other, "site"));
-        bool twin = json_array_size(stack) && json_equal(stack, json_object_get(other, "stack"));
-        before += twin && others < site;
-        after += twin && others > site;
+        bool duplicate = json_array_size(stack) && json_equal(stack, json_object_get(other, "stack"));
+        before += duplicate && others < site;
+        after += duplicate && others > site;
     }
     if (before || after)
         json_object_set_new(
@@ -106,7 +105,7 @@ static void number_twins(json_t *structures, json_t *structure)
             json_sprintf("%s #%d", json_string_value(json_object_get(structure, "name")), before + 1));
 }
 
-void naming_tell_apart(json_t *structures)
+void naming_make_unique(json_t *structures)
 {
     size_t i, k;
     json_t *structure, *other;
@@ -114,10 +113,10 @@ void naming_tell_apart(json_t *structures)
         const json_t *stack = json_object_get(structure, "stack");
         size_t depth = 1;
         json_array_foreach (structures, k, other)
-            depth = MAX(depth, telling_depth(stack, json_object_get(other, "stack")));
+            depth = MAX(depth, depth_of_difference(stack, json_object_get(other, "stack")));
         if (depth > 1)
             json_object_set_new(structure, "name", name_by_callers(stack, depth));
-        number_twins(structures, structure);
+        number_duplicates(structures, structure);
     }
     json_array_foreach (structures, i, structure)
         json_object_del(structure, "site");

@@ -6,14 +6,14 @@
 
 #include "memory/structure.h"
 
-/* Printable text as a JSON string. */
+/* Returns a JSON string of the text, with unprintable characters replaced. */
 json_t *naming_text(const char *text);
 
-/* Its kind, name and stack. A heap block is named after its innermost caller. */
+/* Returns the structure's kind, name and call stack. A heap block is named after its innermost caller. */
 json_t *naming_structure(const struct structure *structure);
 
-/* Adds to each heap block's name as many callers as tell it from the others in the list. */
-void naming_tell_apart(json_t *structures);
+/* Extends each heap block's name with as many callers as it takes to make the name unique in the list. */
+void naming_make_unique(json_t *structures);
 
 json_t *naming_region(const struct region *region);
 

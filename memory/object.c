@@ -11,7 +11,7 @@
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
 
-/* The standard finder would ask the servers in DEBUGINFOD_URLS. */
+/* Use local files only. The standard callback would query the servers in DEBUGINFOD_URLS. */
 static const Dwfl_Callbacks local_files = {.find_debuginfo = dwfl_build_id_find_debuginfo};
 
 static bool begins_with(const char *text, const char *start)
@@ -28,7 +28,7 @@ static enum object_role find_role(const char *name)
                : OBJECT_PROGRAM;
 }
 
-/* Steps through the loaded segments, from an index of 0. */
+/* Iterates over the PT_LOAD segments. Start with an index of 0. */
 static bool next_segment(const struct object *object, int *index, GElf_Phdr *segment)
 {
     while (gelf_getphdr(object->elf, (*index)++, segment))
@@ -148,7 +148,7 @@ static Dwarf_Word number_of(Dwarf_Die *die, unsigned name)
     return number;
 }
 
-/* dwarf_getscopes would leave the callers at the first inlined function. */
+/* Walks the DIE tree itself, since dwarf_getscopes does not give the callers of an inlined function. */
 static void add_inlined(struct places *places, Dwarf_Die *unit, Dwarf_Die *scope, uint64_t address,
                         const char **file, int *line)
 {
@@ -174,11 +174,11 @@ static bool is_system_library(const char *path)
 }
 
 int object_call_places(struct object *object, uint64_t address, bool system_too, struct regul_place *places,
-                       int most)
+                       int capacity)
 {
     if (!system_too && is_system_library(object->path))
         return 0;
-    struct places filled = {places, places + most, system_too};
+    struct places filled = {places, places + capacity, system_too};
     uint64_t call = address - 1;
     GElf_Off distance;
     GElf_Sym entry;
@@ -186,7 +186,7 @@ int object_call_places(struct object *object, uint64_t address, bool system_too,
     if (symbol && distance >= entry.st_size)
         symbol = NULL;
     Dwarf_Addr bias;
-    Dwarf_Die *unit = NULL; /* Clang writes no index of addresses */
+    Dwarf_Die *unit = NULL; /* search every unit, since Clang writes no .debug_aranges */
     while ((unit = dwfl_module_nextcu(object->module, unit, &bias)) && dwarf_haspc(unit, call) <= 0)
         continue;
     Dwarf_Line *row = unit ? dwarf_getsrc_die(unit, call) : NULL;

@@ -1,5 +1,5 @@
-/* The ELF files of the profiled processes: their extent, code, variables and source lines. Addresses are the
- * file's own, before it is moved. */
+/* Reads the ELF files of the profiled processes: their address range, code, variables and source lines.
+ * Addresses are link-time addresses, without the load bias. */
 #ifndef REGUL_MEMORY_OBJECT_H
 #define REGUL_MEMORY_OBJECT_H
 
@@ -30,22 +30,22 @@ struct object {
     struct ranges variables; /* each value is a symbol's name */
 };
 
-/* Returns NULL for what is no readable ELF file. */
+/* Returns NULL if the path is not a readable ELF file. */
 struct object *object_open(struct table *objects, const char *path);
 void object_close_all(struct table *objects);
 
-/* Finds the address that the page at an offset in the file has when it is mapped as code. */
+/* Translates the file offset of an executable mapping to its address. */
 bool object_code_address(const struct object *object, uint64_t offset, uint64_t *address);
 
-/* The code at an address, with the number of bytes of its segment before it and from it on, or NULL. */
+/* Returns the code at an address, or NULL. Sets how many bytes of the segment lie before it and from it
+ * on. */
 const uint8_t *object_code(const struct object *object, uint64_t address, size_t *before, size_t *after);
 
 const struct range *object_variable(struct object *object, uint64_t address);
 
-/* Describes the call that returns to an address: first the innermost of the functions inlined there. It
- * leaves out those of the system's headers and libraries, unless told not to. Returns how many places it has
- * filled. */
+/* Fills in the source locations of the call that returns to an address, innermost inlined function first, and
+ * returns their number. System headers and libraries are skipped unless system_too is set. */
 int object_call_places(struct object *object, uint64_t address, bool system_too, struct regul_place *places,
-                       int most);
+                       int capacity);
 
 #endif

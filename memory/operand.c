@@ -4,18 +4,18 @@
 
 #include "libregul/base/util.h"
 
-/* Decoding from any byte falls into step with the true instructions within a few of them. */
-#define RUN_UP_BYTES 64
+/* x86 decoding that starts at an arbitrary byte resynchronizes within a few instructions. */
+#define RESYNC_BYTES 64
 
 struct decoded {
     ZydisDecodedInstruction instruction;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 };
 
-static bool decode_previous(const ZydisDecoder *decoder, const struct interruption *at,
+static bool decode_previous(const ZydisDecoder *decoder, const struct interrupt_state *at,
                             struct decoded *decoded)
 {
-    for (size_t start = MIN(at->before, RUN_UP_BYTES); start > 0; start--) {
+    for (size_t start = MIN(at->before, RESYNC_BYTES); start > 0; start--) {
         size_t left = start;
         ZydisDecodedInstruction step;
         while (ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(decoder, NULL, at->code - left, left, &step))) {
@@ -40,8 +40,8 @@ static bool overwrites(const struct decoded *decoded, ZydisRegister name)
     return false;
 }
 
-/* Gives what a register held before the instruction, which is done or is the next. */
-static bool read_register(const struct interruption *at, const struct decoded *decoded, bool done,
+/* Gets a register's value from before the instruction. Fails if the instruction is done and overwrote it. */
+static bool read_register(const struct interrupt_state *at, const struct decoded *decoded, bool done,
                           ZydisRegister name, uint64_t *value)
 {
     static const int kernel_order[] = {0, 2, 3, 1, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
@@ -55,8 +55,8 @@ static bool read_register(const struct interruption *at, const struct decoded *d
     return true;
 }
 
-/* Where the instruction has overwritten one of two registers, the other is likely to point at the array. */
-static void compute_address(const struct interruption *at, const struct decoded *decoded, bool done,
+/* If the instruction overwrote its base or its index register, the other probably points at the array. */
+static void compute_address(const struct interrupt_state *at, const struct decoded *decoded, bool done,
                             const ZydisDecodedOperandMem *memory, struct operand *found)
 {
     uint64_t base, index;
@@ -72,7 +72,7 @@ static void compute_address(const struct interruption *at, const struct decoded 
         found->address = 0;
 }
 
-static bool find_access(const struct interruption *at, const struct decoded *decoded, bool done,
+static bool find_access(const struct interrupt_state *at, const struct decoded *decoded, bool done,
                         struct operand *found)
 {
     ZydisInstructionCategory category = decoded->instruction.meta.category;
@@ -90,7 +90,7 @@ static bool find_access(const struct interruption *at, const struct decoded *dec
     return false;
 }
 
-bool operand_find(const struct interruption *at, struct operand *operand)
+bool operand_find(const struct interrupt_state *at, struct operand *operand)
 {
     ZydisDecoder decoder;
     struct decoded previous, next;
@@ -98,8 +98,8 @@ bool operand_find(const struct interruption *at, struct operand *operand)
     if (!ZYAN_SUCCESS(
             ZydisDecoderDecodeFull(&decoder, at->code, at->after, &next.instruction, next.operands)))
         return false;
-    bool midway =
-        next.instruction.attributes & ZYDIS_ATTRIB_HAS_REP; /* a string instruction is interrupted */
+    /* A repeated string instruction can be interrupted halfway, and is then the one to blame. */
+    bool midway = next.instruction.attributes & ZYDIS_ATTRIB_HAS_REP;
     return (!midway && decode_previous(&decoder, at, &previous) &&
             find_access(at, &previous, true, operand)) ||
            find_access(at, &next, false, operand);

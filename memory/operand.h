@@ -1,5 +1,5 @@
-/* Works out, from the registers at a clock's interrupt, which memory a thread was busy with. That stands in
- * for the samples of a PMU, on x86-64. */
+/* Finds the address that a thread was accessing at a timer interrupt, by decoding its instructions. This
+ * replaces PMU samples on a machine without them. x86-64 only. */
 #ifndef REGUL_MEMORY_OPERAND_H
 #define REGUL_MEMORY_OPERAND_H
 
@@ -7,28 +7,28 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The kernel's AX, BX, CX, DX, SI, DI, BP, SP and R8 to R15. */
+/* The sample_regs_user mask for AX, BX, CX, DX, SI, DI, BP, SP and R8 to R15. */
 #ifdef __x86_64__
 #define OPERAND_REGISTERS UINT64_C(0xff00ff)
 #else
 #define OPERAND_REGISTERS UINT64_C(0)
 #endif
 
-struct interruption {
-    uint64_t instruction; /* the next to run */
+struct interrupt_state {
+    uint64_t instruction; /* the address of the next instruction to run */
     const uint8_t *code;  /* its bytes */
-    size_t before, after; /* how many can be read before those, and from there on */
+    size_t before, after; /* the readable bytes before code, and from code on */
     const uint64_t *registers;
 };
 
 struct operand {
     uint64_t address;
     bool writes;
-    bool exact; /* otherwise the address is at best the array's, and at worst 0 */
+    bool exact; /* if false, the address is only the array's base, or 0 */
 };
 
-/* A CPU takes an interrupt once the instruction that it waits for is done, so this takes the access of the
- * instruction before, or failing that of the next. Returns false if neither has one. */
-bool operand_find(const struct interruption *at, struct operand *operand);
+/* A CPU takes an interrupt after the instruction that stalled it has retired. So this finds the memory
+ * operand of the previous instruction, or else that of the next. Returns false if neither has one. */
+bool operand_find(const struct interrupt_state *at, struct operand *operand);
 
 #endif

@@ -2,20 +2,20 @@
 
 #include <stdlib.h>
 
-#include "memory/gaps.h"
+#include "memory/caveats.h"
 #include "memory/naming.h"
 #include "report/analysis/memory_view.h"
 
-#define MOST_TOUCHED 200
-#define MOST_USES 50 /* in each region */
-#define MOST_LINES 100
+#define MAX_TOUCHED 200
+#define MAX_USES 50 /* in each region */
+#define MAX_LINES 100
 
-/* Placement matters for a structure of this size, if one thread touched this share of it first. */
-#define LEAST_PLACED_BYTES (256 << 10)
-#define LONE_SHARE 0.9
+/* NUMA placement is flagged if one thread first touched this many bytes, and this part of the structure. */
+#define MISPLACED_MIN_BYTES (256 << 10)
+#define MISPLACED_MIN_PART 0.9
 
 #define DESCENDING(a, b) (((a) < (b)) - ((a) > (b)))
-#define WHOLE(value) ((json_int_t)(value))
+#define JSON_INT(value) ((json_int_t)(value))
 
 /* Structures and regions are listed when something first refers to them. */
 struct lists {
@@ -26,27 +26,27 @@ static json_int_t list_structure(struct lists *lists, struct structure *structur
 {
     if (!structure->index) {
         json_t *entry = naming_structure(structure);
-        json_object_update_new(entry, json_pack("{sI sI sI si sb s[]}", "blocks", WHOLE(structure->blocks),
-                                                "bytes", WHOLE(structure->bytes), "touched_bytes",
-                                                WHOLE(structure->touched_bytes), "threads_using",
-                                                tally_count(structure->users), "one_initialises_many_use",
-                                                false, "first_touches"));
+        json_object_update_new(entry, json_pack("{sI sI sI si sb s[]}", "blocks", JSON_INT(structure->blocks),
+                                                "bytes", JSON_INT(structure->bytes), "touched_bytes",
+                                                JSON_INT(structure->touched_bytes), "threads_using",
+                                                tally_thread_count(structure->users),
+                                                "one_initialises_many_use", false, "first_touches"));
         json_array_append_new(lists->structures, entry);
         structure->index = json_array_size(lists->structures);
     }
-    return WHOLE(structure->index - 1);
+    return JSON_INT(structure->index - 1);
 }
 
 static json_int_t list_region(struct lists *lists, struct region *region)
 {
     if (!region->index) {
         json_t *entry = naming_region(region);
-        json_object_update_new(entry, json_pack("{sI sI s[]}", "samples", WHOLE(region->samples),
-                                                "latency_cycles", WHOLE(region->latency_cycles), "uses"));
+        json_object_update_new(entry, json_pack("{sI sI s[]}", "samples", JSON_INT(region->samples),
+                                                "latency_cycles", JSON_INT(region->latency_cycles), "uses"));
         json_array_append_new(lists->regions, entry);
         region->index = json_array_size(lists->regions);
     }
-    return WHOLE(region->index - 1);
+    return JSON_INT(region->index - 1);
 }
 
 static int compare_touched(const void *left, const void *right)
@@ -58,12 +58,12 @@ static int compare_touched(const void *left, const void *right)
 static void list_most_touched(struct lists *lists, const struct table *structures)
 {
     struct structure **list = table_list(structures, compare_touched);
-    for (size_t i = 0; i < MOST_TOUCHED && list[i] && list[i]->touched_bytes; i++)
+    for (size_t i = 0; i < MAX_TOUCHED && list[i] && list[i]->touched_bytes; i++)
         list_structure(lists, list[i]);
     free(list);
 }
 
-/* A structure's touches come together, and within those a thread's. */
+/* Sorts by structure, then by thread, then by descending size. */
 static int compare_touches(const void *left, const void *right)
 {
     const struct touch *a = *(struct touch *const *)left, *b = *(struct touch *const *)right;
@@ -74,9 +74,9 @@ static int compare_touches(const void *left, const void *right)
 
 static bool is_misplaced(const struct structure *structure, uint64_t one_threads_bytes)
 {
-    return structure->key.kind <= STRUCTURE_STACK && one_threads_bytes >= LEAST_PLACED_BYTES &&
-           (double)one_threads_bytes >= LONE_SHARE * (double)structure->touched_bytes &&
-           tally_count(structure->users) > 1;
+    return structure->key.kind <= STRUCTURE_STACK && one_threads_bytes >= MISPLACED_MIN_BYTES &&
+           (double)one_threads_bytes >= MISPLACED_MIN_PART * (double)structure->touched_bytes &&
+           tally_thread_count(structure->users) > 1;
 }
 
 static void add_touches(struct lists *lists, const struct table *touches)
@@ -98,7 +98,7 @@ static void add_touches(struct lists *lists, const struct table *touches)
                               json_pack("{si sI so sI}", "thread", touch->key.thread, "region",
                                         list_region(lists, touch->key.region), "node",
                                         touch->key.node < 0 ? json_null() : json_integer(touch->key.node),
-                                        "bytes", WHOLE(touch->bytes)));
+                                        "bytes", JSON_INT(touch->bytes)));
     }
     free(list);
 }
@@ -125,11 +125,13 @@ static json_t *describe_use(struct lists *lists, const struct use *use, bool har
     json_t *levels = json_object();
     for (int level = 0; hardware && level <= REGUL_MEM_OTHER; level++)
         if (use->levels[level])
-            json_object_set_new(levels, regul_mem_level_name(level), json_integer(WHOLE(use->levels[level])));
+            json_object_set_new(levels, regul_mem_level_name(level),
+                                json_integer(JSON_INT(use->levels[level])));
     return json_pack("{sI sf sI sI sI si so sI sI}", "structure", list_structure(lists, use->key.structure),
-                     "share", share, "reads", WHOLE(use->reads), "writes", WHOLE(use->writes),
-                     "latency_cycles", WHOLE(use->latency_cycles), "threads", tally_count(use->threads),
-                     "levels", levels, "local", WHOLE(use->local), "remote", WHOLE(use->remote));
+                     "share", share, "reads", JSON_INT(use->reads), "writes", JSON_INT(use->writes),
+                     "latency_cycles", JSON_INT(use->latency_cycles), "threads",
+                     tally_thread_count(use->threads), "levels", levels, "local", JSON_INT(use->local),
+                     "remote", JSON_INT(use->remote));
 }
 
 static void add_uses(struct lists *lists, const struct tally *tally, bool hardware)
@@ -141,7 +143,7 @@ static void add_uses(struct lists *lists, const struct tally *tally, bool hardwa
     struct use **uses = table_list(&tally->uses, compare_uses);
     for (struct use **use = uses; *use; use++) {
         json_t *list = json_object_get(json_array_get(lists->regions, (*use)->key.region->index - 1), "uses");
-        if (json_array_size(list) < MOST_USES)
+        if (json_array_size(list) < MAX_USES)
             json_array_append_new(list, describe_use(lists, *use, hardware));
     }
     free(uses);
@@ -157,15 +159,15 @@ static json_t *list_lines(struct lists *lists, struct line *lines)
     json_t *list = json_array();
     size_t count = 0;
     for (size_t i = 0; i < TALLY_LINES; i++)
-        if (tally_count(lines[i].threads) > 1)
+        if (tally_thread_count(lines[i].threads) > 1)
             lines[count++] = lines[i];
     qsort(lines, count, sizeof *lines, compare_lines);
-    for (const struct line *line = lines; line < lines + count && line < lines + MOST_LINES; line++)
+    for (const struct line *line = lines; line < lines + count && line < lines + MAX_LINES; line++)
         json_array_append_new(
             list, json_pack("{sI sI sI sI si ss}", "structure", list_structure(lists, line->key.structure),
-                            "region", list_region(lists, line->key.region), "offset", WHOLE(line->offset),
-                            "writes", WHOLE(line->writes), "threads", tally_count(line->threads), "sharing",
-                            line->same_word ? "true" : "false"));
+                            "region", list_region(lists, line->key.region), "offset", JSON_INT(line->offset),
+                            "writes", JSON_INT(line->writes), "threads", tally_thread_count(line->threads),
+                            "sharing", line->same_word ? "true" : "false"));
     return list;
 }
 
@@ -182,11 +184,11 @@ json_t *profile_make(struct collector *collector, int rank)
     add_uses(&lists, tally, !collector->no_hardware);
     json_t *lines = list_lines(&lists, tally->lines);
     add_touches(&lists, &tally->touches);
-    naming_tell_apart(lists.structures);
+    naming_make_unique(lists.structures);
     return memory_need(json_pack("{ss si si ss si sI sI sI so so so so}", "format", REGUL_MEMORY_FORMAT,
                                  "version", REGUL_MEMORY_VERSION, "rank", rank, "source",
                                  sources[collector->source], "nodes", attribution->nodes.count, "faults",
-                                 WHOLE(tally->faults), "accesses", WHOLE(tally->accesses), "lost",
-                                 WHOLE(collector->lost), "notes", gaps_list(collector), "structures",
+                                 JSON_INT(tally->faults), "accesses", JSON_INT(tally->accesses), "lost",
+                                 JSON_INT(collector->lost), "notes", caveats_list(collector), "structures",
                                  lists.structures, "regions", lists.regions, "lines", lines));
 }

@@ -1,4 +1,4 @@
-/* The memory profile, as docs/memory.md describes it. */
+/* Builds the memory profile as JSON, in the format that docs/memory.md describes. */
 #ifndef REGUL_MEMORY_PROFILE_H
 #define REGUL_MEMORY_PROFILE_H
 

@@ -5,7 +5,7 @@
 
 #include "memory/table.h"
 
-/* Ranges that overlap are equal. */
+/* Overlapping ranges compare equal. */
 static int compare_ranges(const void *left, const void *right)
 {
     const struct range *a = left, *b = right;

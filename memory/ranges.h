@@ -1,4 +1,4 @@
-/* Address ranges that do not overlap. The set is empty when zeroed. */
+/* A set of address ranges that do not overlap. A zeroed set is empty. Not thread-safe. */
 #ifndef REGUL_MEMORY_RANGES_H
 #define REGUL_MEMORY_RANGES_H
 
@@ -7,18 +7,18 @@
 struct range {
     uint64_t start, end;
     void *value;
-    uint64_t origin; /* from where offsets count, also after the start is cut off */
-    uint64_t serial; /* tells it from earlier ranges at the same address */
+    uint64_t origin; /* the base for offsets, which stays when the start is trimmed */
+    uint64_t serial; /* distinguishes it from earlier ranges at the same address */
 };
 
 struct ranges {
     void *root;
 };
 
-/* The result lasts until the set changes. */
+/* The result is valid until the set changes. */
 const struct range *ranges_find(const struct ranges *ranges, uint64_t address);
 
-/* Cuts what is in its way. A range without a value only does that. */
+/* Adds a range, and trims those that it overlaps. A range whose value is NULL only trims. */
 void ranges_put(struct ranges *ranges, struct range range);
 
 void ranges_copy(struct ranges *to, const struct ranges *from);

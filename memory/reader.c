@@ -9,7 +9,7 @@
 
 #include "libregul/base/util.h"
 
-#define LONGEST_STALL_NS (200 * REGUL_MS)
+#define MAX_STALL_NS (200 * REGUL_MS)
 
 /* The file has no name, so nothing is left behind however regul ends. */
 int reader_open(struct reader *reader)
@@ -20,7 +20,7 @@ int reader_open(struct reader *reader)
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/fd/%d", getpid(), reader->fd);
     void *start = MAP_FAILED;
-    sighandler_t handler = signal(SIGXFSZ, SIG_IGN); /* 'ulimit -f' holds for this file too */
+    sighandler_t handler = signal(SIGXFSZ, SIG_IGN); /* 'ulimit -f' applies to a memfd too */
     if (ftruncate(reader->fd, sizeof *reader->journal) == 0 && setenv(JOURNAL_VARIABLE, path, 1) == 0)
         start = mmap(NULL, sizeof *reader->journal, PROT_READ | PROT_WRITE, MAP_SHARED, reader->fd, 0);
     int code = errno;
@@ -36,31 +36,28 @@ int reader_open(struct reader *reader)
 
 void reader_close(struct reader *reader)
 {
-    if (reader->journal) {
-        munmap(reader->journal, sizeof *reader->journal);
-        close(reader->fd);
-    }
-    reader->journal = NULL;
+    munmap(reader->journal, sizeof *reader->journal);
+    close(reader->fd);
 }
 
 static void advance(struct reader *reader)
 {
     reader->stalled_since_ns = 0;
-    /* Orders the reading of the note before a writer's use of its place. */
+    /* Orders the reading of the event before a writer's reuse of its entry. */
     atomic_store_explicit(&reader->journal->tail, ++reader->tail, memory_order_release);
 }
 
-enum reader_result reader_next(struct reader *reader, uint64_t until_ns, struct journal_note *note)
+enum reader_result reader_next(struct reader *reader, uint64_t until_ns, struct journal_event *event)
 {
     struct journal *journal = reader->journal;
     for (;; advance(reader)) {
         const struct journal_entry *entry = &journal->entries[reader->tail % JOURNAL_ENTRIES];
         if (entry->sequence == reader->tail + 1) {
-            if (entry->note.time_ns > until_ns)
+            if (entry->event.time_ns > until_ns)
                 return READER_NONE;
-            *note = entry->note;
+            *event = entry->event;
             advance(reader);
-            return READER_NOTE;
+            return READER_EVENT;
         }
         uint64_t waiting = journal->head - reader->tail;
         if (waiting == 0 || waiting > JOURNAL_ENTRIES)
@@ -68,7 +65,7 @@ enum reader_result reader_next(struct reader *reader, uint64_t until_ns, struct 
         int64_t now_ns = regul_now_ns();
         if (!reader->stalled_since_ns)
             reader->stalled_since_ns = now_ns;
-        if (until_ns != UINT64_MAX && now_ns - reader->stalled_since_ns < LONGEST_STALL_NS)
+        if (now_ns - reader->stalled_since_ns < MAX_STALL_NS)
             return READER_STALLED;
         journal->lost++;
     }
@@ -77,21 +74,24 @@ enum reader_result reader_next(struct reader *reader, uint64_t until_ns, struct 
 uint64_t reader_region(const struct reader *reader, int team, uint64_t time_ns)
 {
     const struct journal_team *ring = &reader->journal->teams[team];
-    uint64_t later = ring->count, oldest = later < JOURNAL_STEPS ? 0 : later - JOURNAL_STEPS + 1;
-    /* It strides back from the newest step, since the master is about to overwrite the oldest. */
+    uint64_t later = ring->count, oldest = later < JOURNAL_CHANGES ? 0 : later - JOURNAL_CHANGES + 1;
+    /* Search backwards from the newest change in doubling changes, since the oldest may be overwritten. */
     uint64_t found = later;
     for (uint64_t stride = 1;; stride *= 2) {
         if (found == oldest)
-            return oldest ? READER_FORGOTTEN : 0;
+            return oldest ? READER_OVERWRITTEN : 0;
         later = found;
         found -= MIN(stride, found - oldest);
-        if (ring->steps[found % JOURNAL_STEPS].time_ns <= time_ns)
+        if (ring->changes[found % JOURNAL_CHANGES].time_ns <= time_ns)
             break;
     }
     while (later - found > 1) {
         uint64_t middle = found + (later - found) / 2;
-        *(ring->steps[middle % JOURNAL_STEPS].time_ns <= time_ns ? &found : &later) = middle;
+        if (ring->changes[middle % JOURNAL_CHANGES].time_ns <= time_ns)
+            found = middle;
+        else
+            later = middle;
     }
-    uint64_t code = ring->steps[found % JOURNAL_STEPS].code;
-    return ring->count - found < JOURNAL_STEPS ? code : READER_FORGOTTEN;
+    uint64_t code = ring->changes[found % JOURNAL_CHANGES].code;
+    return ring->count - found < JOURNAL_CHANGES ? code : READER_OVERWRITTEN;
 }

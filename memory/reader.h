@@ -1,4 +1,4 @@
-/* regul's side of the journal. */
+/* Creates and reads the journal, in the regul process. Not thread-safe. */
 #ifndef REGUL_MEMORY_READER_H
 #define REGUL_MEMORY_READER_H
 
@@ -6,7 +6,7 @@
 
 #include "memory/journal.h"
 
-#define READER_FORGOTTEN UINT64_MAX
+#define READER_OVERWRITTEN UINT64_MAX
 
 struct reader {
     struct journal *journal;
@@ -16,20 +16,20 @@ struct reader {
 };
 
 enum reader_result {
-    READER_NOTE,
-    READER_NONE,    /* none up to that time */
-    READER_STALLED, /* the next is half written: ask again later */
+    READER_EVENT,
+    READER_NONE,    /* there is no event up to that time */
+    READER_STALLED, /* the next event is half written: try again later */
 };
 
-/* Makes a journal, and names it in the environment. Returns 0 or -errno. */
+/* Creates a journal, and exports its path in the environment. Returns 0 or -errno. */
 int reader_open(struct reader *reader);
 void reader_close(struct reader *reader);
 
-/* Takes the next note, if it is not after the time. One that stays half written is skipped, and counted as
- * lost: after a while, or at once if the time is UINT64_MAX. */
-enum reader_result reader_next(struct reader *reader, uint64_t until_ns, struct journal_note *note);
+/* Takes the next event, unless it is later than until_ns. An event that stays half written, as when its
+ * writer was killed, is skipped after a timeout and counted as lost. */
+enum reader_result reader_next(struct reader *reader, uint64_t until_ns, struct journal_event *event);
 
-/* The code of the region that a team ran at a time, 0 for none, or READER_FORGOTTEN. */
+/* Returns the code address of the region that a team ran at a time, 0 for none, or READER_OVERWRITTEN. */
 uint64_t reader_region(const struct reader *reader, int team, uint64_t time_ns);
 
 #endif

@@ -8,7 +8,7 @@
 
 #define PAGE_BITS 12
 #define CHUNK_PAGES 4096
-#define ID_BYTES 24 /* the thread, the time and the CPU, with which a record ends */
+#define ID_BYTES 24 /* the sample_id at the end of a record: thread, time and CPU */
 
 struct touched {
     uint64_t key; /* the chunk's number */
@@ -86,7 +86,7 @@ static void start_thread(struct process *process, pid_t id)
 {
     struct thread *thread = table_get(&process->threads, &id);
     thread->label = -(process->started_threads++ % MAX_THREAD_LABEL);
-    thread->team = THREAD_UNSEATED;
+    thread->team = THREAD_NO_TEAM;
 }
 
 static struct process *start_process(struct spaces *spaces, pid_t pid)
@@ -137,7 +137,7 @@ static struct structure *describe_mapping(struct spaces *spaces, const char *pat
     return get_named(spaces, STRUCTURE_FILE, basename(path), -1);
 }
 
-/* The mapping of its code tells where a whole object lies. The range's origin is how far it was moved. */
+/* An executable mapping locates its whole ELF object. The origin of the object's range is its load bias. */
 static void apply_mapping(struct spaces *spaces, struct process *process,
                           const struct mapping_record *mapping)
 {
@@ -159,7 +159,7 @@ void spaces_apply_record(struct spaces *spaces, const struct regul_record *recor
 {
     const struct perf_event_header *header = record->header;
     const struct task_record *task = (const struct task_record *)header;
-    struct process *process = table_find(&spaces->processes, &task->pid); /* each kind begins with it */
+    struct process *process = table_find(&spaces->processes, &task->pid); /* all types start with pid */
     if (header->type == PERF_RECORD_COMM && header->misc & PERF_RECORD_MISC_COMM_EXEC)
         start_process(spaces, task->pid);
     else if (header->type == PERF_RECORD_FORK)
@@ -198,7 +198,7 @@ static void forget_touches(struct process *process, uint64_t start, uint64_t len
     }
 }
 
-/* The frames end where the runtime called a region, since a master has other callers than its workers. */
+/* Cuts the stack where the runtime calls a region, so that the master and its workers get the same site. */
 static struct structure *find_site(struct spaces *spaces, const struct process *process,
                                    const uint64_t *frames)
 {
@@ -214,52 +214,53 @@ static struct structure *find_site(struct spaces *spaces, const struct process *
                                 : get_named(spaces, STRUCTURE_OTHER, "other heap", -1);
 }
 
-static void add_block(struct spaces *spaces, struct ranges *ranges, const struct journal_note *note,
+static void add_block(struct spaces *spaces, struct ranges *ranges, const struct journal_event *event,
                       struct structure *structure)
 {
-    put(spaces, ranges, note->start, note->length, structure);
+    put(spaces, ranges, event->start, event->length, structure);
     if (structure && structure->key.kind != STRUCTURE_OTHER) {
         structure->blocks++;
-        structure->bytes = MAX(structure->bytes, note->length);
+        structure->bytes = MAX(structure->bytes, event->length);
     }
 }
 
-static void take_seat(struct process *process, const struct journal_note *note)
+static void apply_team_member(struct process *process, const struct journal_event *event)
 {
-    struct thread *thread = table_find(&process->threads, &note->seat.thread);
-    int team = (unsigned)note->seat.team < JOURNAL_TEAMS ? note->seat.team : THREAD_TEAM_UNKNOWN;
+    struct thread *thread = table_find(&process->threads, &event->member.thread);
+    int team = (unsigned)event->member.team < JOURNAL_TEAMS ? event->member.team : THREAD_TEAM_UNKNOWN;
     if (team >= 0)
         process->teams[team] = true;
     if (thread) {
         thread->team = team;
-        thread->label = (int)((unsigned)note->seat.number % MAX_THREAD_LABEL);
+        thread->label = (int)((unsigned)event->member.number % MAX_THREAD_LABEL);
     }
 }
 
-void spaces_apply_note(struct spaces *spaces, const struct journal_note *note)
+void spaces_apply_event(struct spaces *spaces, const struct journal_event *event)
 {
-    struct process *process = table_find(&spaces->processes, &note->pid);
+    struct process *process = table_find(&spaces->processes, &event->pid);
     const struct range *block;
     if (!process)
         return;
-    switch (note->kind) {
+    switch (event->kind) {
     case JOURNAL_BLOCK:
-        forget_touches(process, note->start, note->length);
-        add_block(spaces, &process->blocks, note, find_site(spaces, process, note->frames));
+        forget_touches(process, event->start, event->length);
+        add_block(spaces, &process->blocks, event, find_site(spaces, process, event->frames));
         break;
     case JOURNAL_FREE:
-        if ((block = ranges_find(&process->blocks, note->start)))
+        if ((block = ranges_find(&process->blocks, event->start)))
             ranges_put(&process->blocks, (struct range){.start = block->start, .end = block->end});
         break;
     case JOURNAL_STACK:
-        add_block(spaces, &process->mappings, note, get_named(spaces, STRUCTURE_STACK, "thread stacks", -1));
+        add_block(spaces, &process->mappings, event, get_named(spaces, STRUCTURE_STACK, "thread stacks", -1));
         break;
     case JOURNAL_NAME:
-        add_block(spaces, &process->names, note,
-                  note->name[0] ? get_named(spaces, STRUCTURE_NAMED, note->name, sizeof note->name) : NULL);
+        add_block(spaces, &process->names, event,
+                  event->name[0] ? get_named(spaces, STRUCTURE_NAMED, event->name, sizeof event->name)
+                                 : NULL);
         break;
     case JOURNAL_TEAM_MEMBER:
-        take_seat(process, note);
+        apply_team_member(process, event);
         break;
     }
 }

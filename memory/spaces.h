@@ -1,21 +1,19 @@
-/* What lies where in each profiled process, and who its threads are. It is fed the kernel's records and the
- * journal's notes in the order of time, and answers for the time reached. */
+/* Tracks the address space and the threads of each profiled process. Feed it the kernel's records and the
+ * journal's events in time order. Lookups then answer for the time of the last one. Not thread-safe. */
 #ifndef REGUL_MEMORY_SPACES_H
 #define REGUL_MEMORY_SPACES_H
 
 #include "libregul/mem/records.h"
 #include "memory/structure.h"
 
+#define THREAD_NO_TEAM (-2)
+#define THREAD_TEAM_UNKNOWN (-1) /* it is in a team, but the journal had no slot left for that team */
+
 struct thread {
     pid_t key;
     int label;
-    int team;              /* its place in the journal, or one of these */
-    uint64_t faulted_page; /* the last */
-};
-
-enum {
-    THREAD_UNSEATED = -2,
-    THREAD_TEAM_UNKNOWN = -1
+    int team;              /* the team's index in the journal, or one of the two values above */
+    uint64_t faulted_page; /* the page of its last fault */
 };
 
 struct process {
@@ -23,7 +21,7 @@ struct process {
     struct table threads, touched;
     int started_threads;
     bool teams[JOURNAL_TEAMS];
-    struct ranges names, blocks, objects, mappings; /* an address belongs to the first that holds it */
+    struct ranges names, blocks, objects, mappings; /* an address is looked up in this order */
 };
 
 struct spaces {
@@ -37,15 +35,15 @@ void spaces_init(struct spaces *spaces, struct journal *journal);
 void spaces_free(struct spaces *spaces);
 
 void spaces_apply_record(struct spaces *spaces, const struct regul_record *record);
-void spaces_apply_note(struct spaces *spaces, const struct journal_note *note);
+void spaces_apply_event(struct spaces *spaces, const struct journal_event *event);
 
 /* The object is NULL if the address is in none. */
 struct code spaces_find_code(const struct process *process, uint64_t address);
 
-/* The range around an address, with a structure as its value. */
+/* Returns the range that contains an address. Its value is a struct structure. */
 struct range spaces_find_data(struct spaces *spaces, const struct process *process, uint64_t address);
 
-/* Notes a fault on a page. Returns whether it is the first since the page was allocated. */
+/* Records a fault on a page. Returns whether it is the first since the page was allocated. */
 bool spaces_touch(struct process *process, uint64_t address);
 
 #endif

@@ -1,4 +1,4 @@
-/* The data structures and regions to which samples go. One stands for its like in every process. */
+/* The data structures and regions to which samples are attributed. All processes share these records. */
 #ifndef REGUL_MEMORY_STRUCTURE_H
 #define REGUL_MEMORY_STRUCTURE_H
 
@@ -7,9 +7,9 @@
 
 #define MAX_STRUCTURES 65536
 
-/* Threads are known by their number in a team, from 0, and others by the order of their start, from -1 down.
- */
+/* A thread's label is its OpenMP thread number. Threads outside teams get -1, -2 and so on as they start. */
 #define MAX_THREAD_LABEL 1024
+#define THREAD_SET_WORDS (2 * MAX_THREAD_LABEL / 64)
 
 enum structure_kind {
     STRUCTURE_HEAP,
@@ -29,14 +29,14 @@ struct structure {
     struct structure_key {
         uint64_t kind;
         union {
-            struct code frames[JOURNAL_FRAMES]; /* a heap block's callers, or first a global's own address */
+            struct code frames[JOURNAL_FRAMES]; /* a heap block's callers, or a global's address in [0] */
             char name[sizeof(struct code[JOURNAL_FRAMES])];
         };
     } key;
-    uint64_t blocks, bytes; /* how many there were, and the largest */
+    uint64_t blocks, bytes; /* the number of blocks, and the size of the largest */
     uint64_t touched_bytes;
-    uint64_t users[2 * MAX_THREAD_LABEL / 64];
-    size_t index; /* in the profile, plus 1 */
+    uint64_t users[THREAD_SET_WORDS];
+    size_t index; /* its index in the profile plus 1, or 0 if it is not listed */
 };
 
 /* Without an object, the address is 0 outside all regions, and 1 where the region is unknown. */

@@ -1,5 +1,5 @@
-/* Items that begin with their key, which is compared byte by byte and so must have no padding. An item keeps
- * its address until it is removed. */
+/* A search tree of items whose first member is their key. Keys are compared with memcmp, so they must have no
+ * padding. An item keeps its address until it is removed. Not thread-safe. */
 #ifndef REGUL_MEMORY_TABLE_H
 #define REGUL_MEMORY_TABLE_H
 
@@ -13,19 +13,19 @@ struct table {
 
 #define TABLE_OF(type) ((struct table){.key_size = sizeof(((type *)0)->key), .item_size = sizeof(type)})
 
-/* Returns its argument. If that is NULL, it says that memory ran out and ends the calling thread, or regul if
- * that is the main one: the program must not die with the collector. */
+/* Returns its argument, unless that is NULL. Then it reports that memory ran out, and ends the calling
+ * thread. Only the main thread exits regul, so that the program survives a failure of the collector. */
 void *memory_need(void *allocated) __attribute__((returns_nonnull));
 
 void *table_find(const struct table *table, const void *key);
 
-/* Adds the item if it is missing, zeroed but for its key. */
+/* Returns the item. If it is missing, it is added first, zeroed except for its key. */
 void *table_get(struct table *table, const void *key);
 
 void table_remove(struct table *table, void *item);
 
-/* Returns an array of the items and then NULL, to be freed. The comparison, if any, gets pointers to
- * pointers. */
+/* Returns a NULL-terminated array of the items, for the caller to free. If compare is not NULL, the array is
+ * sorted, and compare receives pointers to its elements. */
 void *table_list(const struct table *table, int (*compare)(const void *, const void *));
 
 void table_clear(struct table *table);

@@ -25,15 +25,15 @@ static void add_thread(uint64_t *threads, int label)
     threads[bit / 64] |= UINT64_C(1) << bit % 64;
 }
 
-int tally_count(const uint64_t threads[static 2 * MAX_THREAD_LABEL / 64])
+int tally_thread_count(const uint64_t threads[static THREAD_SET_WORDS])
 {
     int count = 0;
-    for (int i = 0; i < 2 * MAX_THREAD_LABEL / 64; i++)
+    for (int i = 0; i < THREAD_SET_WORDS; i++)
         count += __builtin_popcountll(threads[i]);
     return count;
 }
 
-/* A line with several writers keeps its place against newcomers. */
+/* The lines form a direct-mapped cache. One that has several writers is never evicted. */
 static void add_write(struct tally *tally, const struct access *access)
 {
     uint64_t address = access->sample.address, number = address / LINE_BYTES;
@@ -43,7 +43,7 @@ static void add_write(struct tally *tally, const struct access *access)
     uint64_t hash = (number + (uintptr_t)access->region + access->pid) * UINT64_C(0x9e3779b97f4a7c15);
     struct line *line = &tally->lines[(hash >> 32) % TALLY_LINES];
     if (memcmp(&line->key, &fresh.key, sizeof fresh.key) != 0) {
-        if (tally_count(line->threads) > 1)
+        if (tally_thread_count(line->threads) > 1)
             return;
         *line = fresh;
     }
@@ -71,7 +71,7 @@ static void add_use(struct tally *tally, const struct access *access)
         use->reads++;
         use->levels[sample->level]++;
     }
-    /* What the core's own caches served is neither, wherever its page lies. */
+    /* A hit in the core's own caches counts as neither local nor remote, wherever its page lies. */
     bool cached = sample->level >= REGUL_MEM_L1 && sample->level <= REGUL_MEM_L3;
     bool by_page = !cached && sample->level != REGUL_MEM_OTHER_CACHE && sample->node >= 0 && access->exact;
     if (sample->remote || (by_page && sample->node != sample->cpu_node))
@@ -84,10 +84,11 @@ void tally_add(struct tally *tally, const struct access *access)
 {
     struct structure *structure = access->range.value;
     bool fault = access->sample.access == REGUL_MEM_FAULTS;
-    *(fault ? &tally->faults : &tally->accesses) += 1;
+    tally->faults += fault;
+    tally->accesses += !fault;
     if (!fault)
         add_use(tally, access);
-    if (!access->touched_bytes) { /* a page faults again when it is first written, or to be balanced */
+    if (!access->touched_bytes) { /* a page faults again on its first write, or for NUMA balancing */
         add_thread(structure->users, access->thread);
         return;
     }

@@ -1,4 +1,4 @@
-/* Adds samples up by structure, region and thread, so that its size does not follow the length of the run. */
+/* Sums samples by structure, region and thread, so that memory use does not grow with the run's length. */
 #ifndef REGUL_MEMORY_TALLY_H
 #define REGUL_MEMORY_TALLY_H
 
@@ -8,15 +8,15 @@
 #define LINE_WORDS 16
 #define TALLY_LINES (1 << 13)
 
-/* A sample, with all that is known of it. */
+/* A sample, with what it was attributed to. */
 struct access {
     struct regul_mem_sample sample;
-    struct range range; /* whose value is the structure */
+    struct range range; /* its value is the structure */
     struct region *region;
     pid_t pid;
     int thread;             /* its label */
-    uint64_t touched_bytes; /* of a first touch */
-    bool exact;             /* the address is more than the array's */
+    uint64_t touched_bytes; /* 0 unless this is a first touch */
+    bool exact;             /* the address is exact, and not just the array's base */
 };
 
 struct touch {
@@ -35,7 +35,7 @@ struct use {
     } key;
     uint64_t reads, writes, latency_cycles, local, remote;
     uint64_t levels[REGUL_MEM_OTHER + 1]; /* of the reads */
-    uint64_t threads[2 * MAX_THREAD_LABEL / 64];
+    uint64_t threads[THREAD_SET_WORDS];
 };
 
 /* A cache line that was written in one region. */
@@ -45,11 +45,11 @@ struct line {
         struct region *region;
         uint64_t number, serial, pid;
     } key;
-    int64_t offset; /* in its structure, which may begin within it */
+    int64_t offset; /* from the structure's start; negative if that is inside the line */
     uint64_t writes;
-    uint64_t threads[2 * MAX_THREAD_LABEL / 64];
-    int16_t writers[LINE_WORDS]; /* the last of each word, plus 1 more than MAX_THREAD_LABEL; or 0 */
-    bool same_word;              /* different threads wrote one word, so the sharing is true */
+    uint64_t threads[THREAD_SET_WORDS];
+    int16_t writers[LINE_WORDS]; /* each word's last writer, as label + MAX_THREAD_LABEL + 1, or 0 */
+    bool same_word;              /* different threads wrote the same word: true sharing, not false */
 };
 
 struct tally {
@@ -62,7 +62,7 @@ void tally_init(struct tally *tally);
 void tally_free(struct tally *tally);
 void tally_add(struct tally *tally, const struct access *access);
 
-/* Counts a set of threads, such as a use's. */
-int tally_count(const uint64_t threads[static 2 * MAX_THREAD_LABEL / 64]);
+/* Returns the number of threads in a set. */
+int tally_thread_count(const uint64_t threads[static THREAD_SET_WORDS]);
 
 #endif

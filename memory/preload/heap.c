@@ -1,4 +1,4 @@
-/* Stands in front of the program's allocator, and tells the journal of blocks and of where they come from. */
+/* Interposes the program's allocator, and logs heap blocks and their call stacks in the journal. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <malloc.h>
@@ -6,15 +6,14 @@
 #include <unwind.h>
 
 #include "libregul/base/util.h"
-#include "memory/preload/marks.h"
+#include "memory/preload/bitmap.h"
 #include "memory/preload/writer.h"
 
-/* Following a block takes microseconds, so each caller has a quota of blocks for each power of two in size.
- */
+/* Tracking a block takes microseconds, so each call site has a quota of blocks for each power-of-two size. */
 #define SMALL_BYTES 1024
 #define SMALL_QUOTA 1024
 #define MEDIUM_QUOTA 16384
-#define LARGE_BYTES (256 << 10) /* from here on there is no quota */
+#define LARGE_BYTES (256 << 10) /* larger blocks have no quota */
 #define QUOTA_BITS 14
 
 #define ALLOCATOR(X)                                                                                         \
@@ -26,7 +25,7 @@ static struct {
     ALLOCATOR(DECLARE)
 } next;
 
-/* dlsym may allocate, and copes if that fails. */
+/* dlsym may call malloc. That nested call returns NULL, which dlsym tolerates. */
 __attribute__((cold)) static bool find_allocator(void)
 {
     static _Thread_local volatile bool searching;
@@ -44,9 +43,9 @@ static bool has_allocator(void)
     return next.free || find_allocator();
 }
 
-/* Returns the time if the coming block is to be followed, and otherwise 0. It is the time before the call,
- * since calloc and realloc touch the block. Threads that race here only stretch a quota. */
-static inline uint64_t begin(uintptr_t caller, size_t size)
+/* Returns the current time if the next block is to be tracked, or else 0. Call it before allocating, since
+ * calloc and realloc touch the block. A race between threads only lets a site exceed its quota slightly. */
+static inline uint64_t start_tracking(uintptr_t caller, size_t size)
 {
     static atomic_ushort counts[1 << QUOTA_BITS];
     uint64_t key = (uint64_t)caller * 64 + __builtin_clzll(size | 1);
@@ -58,7 +57,7 @@ static inline uint64_t begin(uintptr_t caller, size_t size)
     if (size < LARGE_BYTES) {
         atomic_store_explicit(count, used + 1, memory_order_relaxed);
         if (used + 1 == quota)
-            writer_journal()->muted_sites++;
+            writer_journal()->sites_over_quota++;
     }
     return regul_now_ns();
 }
@@ -77,40 +76,41 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *argu
     return walk->count == JOURNAL_FRAMES ? _URC_END_OF_STACK : _URC_NO_REASON;
 }
 
-/* The unwinder is a private copy: the program's may be the one that allocates, under its lock. */
-__attribute__((noinline)) static void *follow(void *block, size_t size, uintptr_t caller, uint64_t time_ns)
+/* The unwinder is linked statically, since the program's own may be calling malloc while it holds its
+ * lock. */
+__attribute__((noinline)) static void *track(void *block, size_t size, uintptr_t caller, uint64_t time_ns)
 {
-    if (!block || !marks_set(block))
+    if (!block || !bitmap_set(block))
         return block;
-    struct journal_note note = {.kind = JOURNAL_BLOCK,
-                                .time_ns = time_ns,
-                                .start = (uintptr_t)block,
-                                .length = size,
-                                .frames = {caller}};
+    struct journal_event event = {.kind = JOURNAL_BLOCK,
+                                  .time_ns = time_ns,
+                                  .start = (uintptr_t)block,
+                                  .length = size,
+                                  .frames = {caller}};
     writer_busy = true;
-    _Unwind_Backtrace(add_frame, &(struct walk){.frames = note.frames});
+    _Unwind_Backtrace(add_frame, &(struct walk){.frames = event.frames});
     writer_busy = false;
-    writer_add(&note);
+    writer_add(&event);
     return block;
 }
 
-__attribute__((noinline)) static void note_free(const void *block)
+__attribute__((noinline)) static void log_free(const void *block)
 {
-    writer_add(&(struct journal_note){.kind = JOURNAL_FREE, .start = (uintptr_t)block});
+    writer_add(&(struct journal_event){.kind = JOURNAL_FREE, .start = (uintptr_t)block});
 }
 
-/* It comes before the allocator can give the address to another thread. */
-static inline void forget(const void *block)
+/* Call this before freeing, since the allocator may at once give the address to another thread. */
+static inline void untrack(const void *block)
 {
-    if (marks_take(block))
-        note_free(block);
+    if (bitmap_test_and_clear(block))
+        log_free(block);
 }
 
 #define ALLOCATE(size, call)                                                                                 \
     if (!has_allocator())                                                                                    \
         return NULL;                                                                                         \
-    uint64_t time_ns = begin(CALLER, size);                                                                  \
-    return time_ns ? follow(next.call, size, CALLER, time_ns) : next.call
+    uint64_t time_ns = start_tracking(CALLER, size);                                                         \
+    return time_ns ? track(next.call, size, CALLER, time_ns) : next.call
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved ones
 EXPORTED void *malloc(size_t size)
@@ -125,7 +125,7 @@ EXPORTED void *calloc(size_t count, size_t size)
 
 EXPORTED void *realloc(void *block, size_t size)
 {
-    forget(block);
+    untrack(block);
     ALLOCATE(size, realloc(block, size));
 }
 
@@ -148,16 +148,16 @@ EXPORTED int posix_memalign(void **block, size_t alignment, size_t size)
 {
     if (!has_allocator())
         return ENOMEM;
-    uint64_t time_ns = begin(CALLER, size);
+    uint64_t time_ns = start_tracking(CALLER, size);
     int code = next.posix_memalign(block, alignment, size);
     if (time_ns && !code)
-        follow(*block, size, CALLER, time_ns);
+        track(*block, size, CALLER, time_ns);
     return code;
 }
 
 EXPORTED void free(void *block)
 {
-    forget(block);
+    untrack(block);
     if (has_allocator())
         next.free(block);
 }

@@ -1,4 +1,4 @@
-/* Tells the journal of threads' stacks, and passes on what libregul.so says of regions, seats and names. */
+/* Logs thread stacks in the journal, and the regions, team members and names that libregul.so reports. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
@@ -15,67 +15,68 @@ static const void *_Atomic own_teams[JOURNAL_TEAMS];
 
 static _Thread_local struct {
     const void *team;
-    int place; /* in the journal, or -1 */
+    int slot; /* the team's index in the journal, or -1 */
     int number;
 } own;
 
-/* The master asks first, and so is the one to take a place. */
-static int find_place(struct journal *journal, const void *team)
+/* Finds the team's slot in the journal. The master thread calls first, so it is the one that claims a
+ * slot. */
+static int find_team_slot(struct journal *journal, const void *team)
 {
-    for (int place = 0; place < JOURNAL_TEAMS; place++)
-        if (own_teams[place] == team)
-            return place;
+    for (int slot = 0; slot < JOURNAL_TEAMS; slot++)
+        if (own_teams[slot] == team)
+            return slot;
     pid_t pid = getpid();
-    for (int place = 0; place < JOURNAL_TEAMS; place++)
-        if (atomic_compare_exchange_strong(&journal->owners[place], &(int32_t){0}, pid)) {
-            own_teams[place] = team;
-            return place;
+    for (int slot = 0; slot < JOURNAL_TEAMS; slot++)
+        if (atomic_compare_exchange_strong(&journal->owners[slot], &(int32_t){0}, pid)) {
+            own_teams[slot] = team;
+            return slot;
         }
     return -1;
 }
 
-static void take_seat(const void *team, int number)
+static void join_team(const void *team, int number)
 {
     if (own.team == team && own.number == number)
         return;
     struct journal *journal = writer_journal();
     own.team = team;
     own.number = number;
-    own.place = journal ? find_place(journal, team) : -1;
-    writer_add(&(struct journal_note){.kind = JOURNAL_TEAM_MEMBER, .seat = {gettid(), own.place, number}});
+    own.slot = journal ? find_team_slot(journal, team) : -1;
+    writer_add(&(struct journal_event){.kind = JOURNAL_TEAM_MEMBER, .member = {gettid(), own.slot, number}});
 }
 
-static void note_call(const void *team, const void *code, int64_t now_ns)
+static void log_call(const void *team, const void *code, int64_t now_ns)
 {
-    take_seat(team, 0);
-    if (own.place < 0)
+    join_team(team, 0);
+    if (own.slot < 0)
         return;
-    struct journal_team *steps = &writer_journal()->teams[own.place];
-    uint64_t count = atomic_load_explicit(&steps->count, memory_order_relaxed);
-    struct journal_step *step = &steps->steps[count % JOURNAL_STEPS];
-    atomic_store_explicit(&step->time_ns, now_ns ? now_ns : regul_now_ns(), memory_order_relaxed);
-    atomic_store_explicit(&step->code, (uintptr_t)code, memory_order_relaxed);
-    /* Orders the step before the count that shows it to the reader. */
-    atomic_store_explicit(&steps->count, count + 1, memory_order_release);
+    struct journal_team *ring = &writer_journal()->teams[own.slot];
+    uint64_t count = atomic_load_explicit(&ring->count, memory_order_relaxed);
+    struct journal_region_change *change = &ring->changes[count % JOURNAL_CHANGES];
+    atomic_store_explicit(&change->time_ns, now_ns ? now_ns : regul_now_ns(), memory_order_relaxed);
+    atomic_store_explicit(&change->code, (uintptr_t)code, memory_order_relaxed);
+    /* Orders the change before the count that publishes it to the reader. */
+    atomic_store_explicit(&ring->count, count + 1, memory_order_release);
 }
 
-static void note_name(const void *start, size_t length, const char *name)
+static void log_name(const void *start, size_t length, const char *name)
 {
-    struct journal_note note = {.kind = JOURNAL_NAME, .start = (uintptr_t)start, .length = length};
-    snprintf(note.name, sizeof note.name, "%s", name ? name : "");
-    writer_add(&note);
+    struct journal_event event = {.kind = JOURNAL_NAME, .start = (uintptr_t)start, .length = length};
+    snprintf(event.name, sizeof event.name, "%s", name ? name : "");
+    writer_add(&event);
 }
 
-EXPORTED const struct regul_observer regul_observer_1 = {note_call, take_seat, note_name};
+EXPORTED const struct regul_observer regul_observer_1 = {log_call, join_team, log_name};
 
 static void forget_teams(void)
 {
-    for (int place = 0; place < JOURNAL_TEAMS; place++)
-        own_teams[place] = NULL;
+    for (int slot = 0; slot < JOURNAL_TEAMS; slot++)
+        own_teams[slot] = NULL;
     own.team = NULL;
 }
 
-__attribute__((constructor)) static void follow_forks(void)
+__attribute__((constructor)) static void register_fork_handler(void)
 {
     pthread_atfork(NULL, NULL, forget_teams);
 }
@@ -96,7 +97,7 @@ static void *start_thread(void *argument)
     if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
         if (pthread_attr_getstack(&attributes, &stack, &size) == 0)
             writer_add(
-                &(struct journal_note){.kind = JOURNAL_STACK, .start = (uintptr_t)stack, .length = size});
+                &(struct journal_event){.kind = JOURNAL_STACK, .start = (uintptr_t)stack, .length = size});
         pthread_attr_destroy(&attributes);
     }
     writer_busy = false;

@@ -16,7 +16,7 @@ static struct journal *_Atomic journal;
 static atomic_bool tried;
 static pid_t pid;
 
-/* The path names a descriptor of regul's. A process that outlives regul may find anything there. */
+/* The path is /proc/PID/fd/N of regul. Once regul has exited it could name any file, so check it first. */
 static struct journal *map_journal(const char *path)
 {
     struct stat status;
@@ -39,8 +39,7 @@ static struct journal *map_journal(const char *path)
     return found;
 }
 
-/* Other libraries' constructors allocate before this one's runs, and the loader before there is an
- * environment. */
+/* Maps on first use: other constructors allocate before ours runs, and the loader before environ is set. */
 struct journal *writer_journal(void)
 {
     if (!tried && environ && !atomic_exchange(&tried, true)) {
@@ -52,7 +51,7 @@ struct journal *writer_journal(void)
     return journal;
 }
 
-static void note_pid(void)
+static void update_pid(void)
 {
     pid = getpid();
 }
@@ -60,26 +59,26 @@ static void note_pid(void)
 __attribute__((constructor)) static void start_writer(void)
 {
     writer_journal();
-    pthread_atfork(NULL, NULL, note_pid);
+    pthread_atfork(NULL, NULL, update_pid);
 }
 
-void writer_add(struct journal_note *note)
+void writer_add(struct journal_event *event)
 {
     struct journal *shared = writer_journal();
     if (!shared)
         return;
-    note->pid = pid;
-    if (!note->time_ns)
-        note->time_ns = regul_now_ns();
-    uint64_t place = shared->head;
+    event->pid = pid;
+    if (!event->time_ns)
+        event->time_ns = regul_now_ns();
+    uint64_t position = shared->head;
     do {
-        if ((int64_t)(place - shared->tail) >= JOURNAL_ENTRIES) {
+        if ((int64_t)(position - shared->tail) >= JOURNAL_ENTRIES) {
             shared->lost++;
             return;
         }
-    } while (!atomic_compare_exchange_weak(&shared->head, &place, place + 1));
-    struct journal_entry *entry = &shared->entries[place % JOURNAL_ENTRIES];
-    entry->note = *note;
-    /* Orders the note before the reader's sight of its number. */
-    atomic_store_explicit(&entry->sequence, place + 1, memory_order_release);
+    } while (!atomic_compare_exchange_weak(&shared->head, &position, position + 1));
+    struct journal_entry *entry = &shared->entries[position % JOURNAL_ENTRIES];
+    entry->event = *event;
+    /* Orders the event's contents before the sequence number that publishes it to the reader. */
+    atomic_store_explicit(&entry->sequence, position + 1, memory_order_release);
 }

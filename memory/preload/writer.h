@@ -1,4 +1,4 @@
-/* A profiled process's side of the journal. Nothing here waits, or changes errno. */
+/* A profiled process's side of the journal. It is thread-safe, never waits, and preserves errno. */
 #ifndef REGUL_MEMORY_WRITER_H
 #define REGUL_MEMORY_WRITER_H
 
@@ -8,13 +8,13 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
-/* Set while this library is at work, so that it does not follow its own blocks. */
+/* Set while this library's own code runs, so that it does not track its own allocations. */
 extern _Thread_local bool writer_busy;
 
 /* Returns NULL if there is no journal, or not yet. */
 struct journal *writer_journal(void);
 
-/* Fills in the process, and the time if that is 0. A note that finds no room is counted as lost. */
-void writer_add(struct journal_note *note);
+/* Appends an event, and fills in its pid, and its time if that is 0. A full journal counts it as lost. */
+void writer_add(struct journal_event *event);
 
 #endif

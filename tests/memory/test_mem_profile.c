@@ -1,4 +1,4 @@
-/* The way from samples to a profile, with simulated latencies and levels, and the parts along it. */
+/* Tests the steps from samples to a memory profile, with simulated latencies and cache levels. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,7 +23,7 @@ static void add_reads(struct collector *collector, const char *name, int count,
         tally_add(&attribution->tally, &access);
 }
 
-static void latency_ranks_and_not_the_count(void **state)
+static void structures_are_ranked_by_latency_and_not_by_count(void **state)
 {
     (void)state;
     static struct collector collector = {.source = REGUL_SOURCE_PEBS};
@@ -48,23 +48,23 @@ static void latency_ranks_and_not_the_count(void **state)
     attribution_close(&collector.attribution);
 }
 
-static void a_teams_past_is_found_until_it_is_overwritten(void **state)
+static void a_teams_regions_are_found_until_they_are_overwritten(void **state)
 {
     (void)state;
     struct reader reader;
     assert_int_equal(reader_open(&reader), 0);
     struct journal_team *team = &reader.journal->teams[3];
     assert_int_equal(reader_region(&reader, 3, 5), 0);
-    for (uint64_t step = 1; step <= JOURNAL_STEPS + 100; step++) {
-        team->steps[team->count % JOURNAL_STEPS].time_ns = 10 * step;
-        team->steps[team->count++ % JOURNAL_STEPS].code = step;
+    for (uint64_t step = 1; step <= JOURNAL_CHANGES + 100; step++) {
+        team->changes[team->count % JOURNAL_CHANGES].time_ns = 10 * step;
+        team->changes[team->count++ % JOURNAL_CHANGES].code = step;
         if (step == 50)
             assert_true(reader_region(&reader, 3, 9) == 0 && reader_region(&reader, 3, 10) == 1);
     }
-    for (uint64_t step = 102; step <= JOURNAL_STEPS + 100; step += 89)
+    for (uint64_t step = 102; step <= JOURNAL_CHANGES + 100; step += 89)
         assert_true(reader_region(&reader, 3, 10 * step) == step &&
                     reader_region(&reader, 3, 10 * step + 9) == step);
-    assert_int_equal(reader_region(&reader, 3, 500), READER_FORGOTTEN);
+    assert_int_equal(reader_region(&reader, 3, 500), READER_OVERWRITTEN);
     reader_close(&reader);
 }
 
@@ -72,20 +72,20 @@ static void a_killed_writer_does_not_block_the_journal(void **state)
 {
     (void)state;
     struct reader reader;
-    struct journal_note note;
+    struct journal_event event;
     assert_int_equal(reader_open(&reader), 0);
     reader.journal->head = 2;
-    reader.journal->entries[1].note.time_ns = 7;
+    reader.journal->entries[1].event.time_ns = 7;
     reader.journal->entries[1].sequence = 2;
-    assert_int_equal(reader_next(&reader, 9, &note), READER_STALLED);
+    assert_int_equal(reader_next(&reader, 9, &event), READER_STALLED);
     reader.stalled_since_ns -= REGUL_SECOND;
-    assert_int_equal(reader_next(&reader, 6, &note), READER_NONE);
-    assert_true(reader_next(&reader, 9, &note) == READER_NOTE && note.time_ns == 7 &&
+    assert_int_equal(reader_next(&reader, 6, &event), READER_NONE);
+    assert_true(reader_next(&reader, 9, &event) == READER_EVENT && event.time_ns == 7 &&
                 reader.journal->lost == 1);
     reader_close(&reader);
 }
 
-static void a_range_cuts_those_in_its_way(void **state)
+static void a_range_trims_those_that_it_overlaps(void **state)
 {
     struct ranges ranges = {0};
     ranges_put(&ranges, (struct range){10, 50, state, 10, 1});
@@ -99,7 +99,7 @@ static void a_range_cuts_those_in_its_way(void **state)
     ranges_clear(&ranges);
 }
 
-static void operands(void **state)
+static void memory_operands_are_decoded(void **state)
 {
     (void)state;
     static const uint64_t registers[16] = {0x10, 0x1000, 0x2000, 0x3000, 0x4000, 0x5000, [9] = 0x9000};
@@ -122,9 +122,9 @@ static void operands(void **state)
         size_t before = strlen(cases[i].before);
         snprintf(code, sizeof code, "%s%s", cases[i].before, cases[i].next);
         struct operand got = {0};
-        bool found = operand_find(
-            &(struct interruption){0x800, (uint8_t *)code + before, before, strlen(cases[i].next), registers},
-            &got);
+        bool found = operand_find(&(struct interrupt_state){0x800, (uint8_t *)code + before, before,
+                                                            strlen(cases[i].next), registers},
+                                  &got);
         if (found != cases[i].found || got.address != cases[i].address || got.writes != cases[i].writes ||
             got.exact != cases[i].exact)
             fail_msg("case %zu: found %d at 0x%llx", i, found, (unsigned long long)got.address);
@@ -134,11 +134,11 @@ static void operands(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(latency_ranks_and_not_the_count),
-        cmocka_unit_test(a_teams_past_is_found_until_it_is_overwritten),
+        cmocka_unit_test(structures_are_ranked_by_latency_and_not_by_count),
+        cmocka_unit_test(a_teams_regions_are_found_until_they_are_overwritten),
         cmocka_unit_test(a_killed_writer_does_not_block_the_journal),
-        cmocka_unit_test(a_range_cuts_those_in_its_way),
-        cmocka_unit_test(operands),
+        cmocka_unit_test(a_range_trims_those_that_it_overlaps),
+        cmocka_unit_test(memory_operands_are_decoded),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,6 @@
 """regul mem on real programs, with the samples that this machine offers."""
 
+import ctypes
 import json
 import os
 import resource
@@ -56,7 +57,7 @@ def test_three_arrays_are_named_and_ranked(family):
     assert touchers(found, warm) == touchers(found, cold) == {(0, "fill"), (1, "fill")}
     assert all(f" {name}\n" in done.stderr for name in three_names())
     assert ("Latency and cache levels were not measured" in done.stderr) == (found["source"] in ("clock", "none"))
-    if found["source"] != "none":
+    if ON_X86 or found["source"] != "none":  # x86-64 always has the clock to fall back on
         gather = found["regions"][0]
         assert gather["name"] == "gather"
         assert [found["structures"][use["structure"]]["name"] for use in gather["uses"][:3]] == three_names()
@@ -78,6 +79,12 @@ def test_hardware_that_cannot_be_opened_gives_way_to_page_faults():
     assert done.returncode == 0 and found["faults"] > 0 and "the kernel rejects the event" in found["notes"][0]
 
 
+def allows_move_pages():
+    """Asks the kernel directly, so that a fault in regul's own lookup fails the test instead of skipping it."""
+    number = 279 if ON_X86 else 239  # the generic table's, which AArch64 uses
+    return ctypes.CDLL(None).syscall(*map(ctypes.c_long, (number, 0, 0, 0, 0, 0, 0))) == 0
+
+
 def test_pages_have_their_node_where_there_are_several():
     folder = pretend() / "devices/system/node"
     for node, cpus in enumerate(["", "0-1023"]):
@@ -86,10 +93,10 @@ def test_pages_have_their_node_where_there_are_several():
     (folder / "online").write_text("0-1\n")
     if Path("/sys/devices/system/node/online").read_text() != "0\n":
         pytest.skip("the pages must all lie on node 0")
+    if not allows_move_pages():
+        pytest.skip("this machine does not allow move_pages")
     done, found = profile(build("memory/three_arrays.c"), 1000)
     nodes = {touch["node"] for touch in by_name(found)["warm"]["first_touches"]}
-    if nodes == {None}:
-        pytest.skip("this machine does not allow move_pages")
     uses = [use for region in found["regions"] for use in region["uses"]]
     assert 0 in nodes and sum(use["local"] for use in uses) == 0
     assert not ON_X86 or (sum(use["remote"] for use in uses) > 0 and "remote" in done.stderr)
@@ -163,11 +170,11 @@ def test_an_ordinary_user_profiles_from_a_folder_with_a_space():
     assert [structure["name"] for structure in found["structures"][:3]] == three_names()
 
 
-@pytest.mark.parametrize("words, status, said", [
+@pytest.mark.parametrize("words, status, message", [
     ([], 125, "no program"), (["--period", "0", "true"], 125, "from 1 to"), (["--top"], 125, "lacks its value"),
     (["--cores", "1", "true"], 125, "'--cores'"), (["--", "no-such-program"], 127, "cannot find")])
-def test_a_mistake_gets_one_line(words, status, said):
-    assert_one_line(run([REGUL, "mem", *words]), status, said)
+def test_a_mistake_gets_one_line(words, status, message):
+    assert_one_line(run([REGUL, "mem", *words]), status, message)
 
 
 def test_the_arrays_of_one_line_are_numbered():

@@ -1,8 +1,8 @@
-#include "memory/gaps.h"
+#include "memory/caveats.h"
 
 #include <inttypes.h>
 
-__attribute__((format(printf, 3, 4))) static void say_if(json_t *list, bool holds, const char *format, ...)
+__attribute__((format(printf, 3, 4))) static void add_if(json_t *list, bool holds, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -11,46 +11,45 @@ __attribute__((format(printf, 3, 4))) static void say_if(json_t *list, bool hold
     va_end(arguments);
 }
 
-json_t *gaps_list(const struct collector *collector)
+json_t *caveats_list(const struct collector *collector)
 {
     const struct attribution *attribution = &collector->attribution;
     const struct journal *journal = attribution->reader.journal;
-    uint64_t lost_notes = journal->lost;
+    uint64_t lost_events = journal->lost;
     json_t *list = json_array();
-    if (collector->no_hardware)
-        say_if(list, true,
-               "Latency and cache levels were not measured: %s. Page faults were sampled instead.",
-               collector->no_hardware);
-    say_if(list, collector->source == REGUL_SOURCE_CLOCK,
+    add_if(list, collector->no_hardware,
+           "Latency and cache levels were not measured: %s. Page faults were sampled instead.",
+           collector->no_hardware);
+    add_if(list, collector->source == REGUL_SOURCE_CLOCK,
            "Use is an estimate, from the instruction at which a clock found each thread every millisecond. "
            "%" PRIu64 " of %" PRIu64 " such samples were at a memory access.",
            attribution->tally.accesses, attribution->clock_samples);
-    say_if(list, collector->source == REGUL_SOURCE_FAULTS,
+    add_if(list, collector->source == REGUL_SOURCE_FAULTS,
            "Which threads use an array, and which cache lines they share, was not measured.");
-    say_if(list, !collector->no_hardware && !(collector->accesses & REGUL_MEM_WRITES),
+    add_if(list, !collector->no_hardware && !(collector->accesses & REGUL_MEM_WRITES),
            "Writes were not measured, and so no shared cache lines: this PMU samples only reads.");
-    say_if(list, attribution->nodes.count == 1, "No access can be remote: this machine has one NUMA node.");
-    say_if(list, collector->sampler.kernel_faults_hidden,
+    add_if(list, attribution->nodes.count == 1, "No access can be remote: this machine has one NUMA node.");
+    add_if(list, collector->sampler.kernel_faults_hidden,
            "Pages that a system call such as read() touched first are missing: that needs CAP_PERFMON, or "
            "kernel.perf_event_paranoid at 1 or below.");
-    say_if(
+    add_if(
         list, journal->processes == 0,
         "Heap blocks and regions are unknown: the program is static or setuid, or of another architecture.");
-    say_if(
-        list, journal->muted_sites > 0,
+    add_if(
+        list, journal->sites_over_quota > 0,
         "Some callers allocated too many small blocks to follow. Their later ones count as 'other heap' or "
         "'anonymous memory'.");
-    say_if(list, attribution->spaces.too_many_structures, "Structures after the first %d count as one.",
+    add_if(list, attribution->spaces.too_many_structures, "Structures after the first %d count as one.",
            MAX_STRUCTURES);
-    say_if(list, collector->lost > 0,
+    add_if(list, collector->lost > 0,
            "%" PRIu64 " samples were lost to full buffers, so the figures are too low. A higher 'ulimit -l' "
            "allows larger buffers.",
            collector->lost);
-    say_if(list, lost_notes > 0,
+    add_if(list, lost_events > 0,
            "%" PRIu64
            " allocations and frees came too fast to follow, so some samples have a wrong structure.",
-           lost_notes);
-    say_if(list, collector->throttles > 0,
+           lost_events);
+    add_if(list, collector->throttles > 0,
            "The kernel paused the sampling %" PRIu64
            " times, which skews the shares. Choose a longer --period.",
            collector->throttles);
