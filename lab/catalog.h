@@ -1,4 +1,4 @@
-/* Every event that has a name on this machine, whether it can be counted or not. */
+/* Lists and searches the events that have a name on this machine. Not thread-safe. */
 #ifndef REGUL_LAB_CATALOG_H
 #define REGUL_LAB_CATALOG_H
 
@@ -6,33 +6,19 @@
 
 #include "lab/event.h"
 
-#define LAB_NEAREST_SIZE 400
-
-enum lab_source {
-    LAB_FROM_SOFTWARE,
-    LAB_FROM_CLOCK,
-    LAB_FROM_GENERIC,
-    LAB_FROM_PRESET,
-    LAB_FROM_NATIVE,
-};
-
 struct lab_entry {
     char *name, *description;
     enum lab_source source;
 };
 
-/* Returns the entries, grouped by source. They are read at the first call, and last as long as the process.
- */
+/* Returns the entries, grouped by source. The first call reads them, and they are never freed. */
 const struct lab_entry *lab_catalog(size_t *count);
 
-/* Whether the name or the description holds the text, in any letter case. A text with * or ? is a shell's
- * pattern for the whole name. */
+/* Whether the name or the description contains the text, ignoring case. A text with * or ? is a glob pattern
+ * that must match the whole name. */
 bool lab_entry_matches(const struct lab_entry *entry, const char *text);
 
-/* Whether the caller can count the event here. */
+/* Tries to open the event with the caller's permissions. */
 bool lab_entry_countable(const struct lab_entry *entry, char problem[static LAB_PROBLEM_SIZE]);
-
-/* Writes the three names that are most like the given one, as "a, b and c". */
-void lab_catalog_nearest(const char *name, char text[static LAB_NEAREST_SIZE]);
 
 #endif

@@ -1,16 +1,16 @@
-/* What was counted in some span of time, and the words for it. Pure. */
+/* Event counts over a span of time, scaled for multiplexing, and their formatting. Pure. */
 #ifndef REGUL_LAB_COUNT_H
 #define REGUL_LAB_COUNT_H
 
 #include "lab/event.h"
 #include "libregul/counters/kernel_event.h"
 
-/* Where events outnumber the counters, the kernel lets them take turns. Counts can be added up, over time and
- * over threads, and start zeroed. */
+/* The kernel multiplexes events when they outnumber the hardware counters. A count starts zeroed, and counts
+ * can be added over time and over threads. */
 struct lab_count {
-    double events;                 /* scaled for the turns that were missed, but for unseen_ns */
-    double enabled_ns, running_ns; /* that it should have counted, and that it did */
-    double unseen_ns;              /* of enabled_ns: spans in which it had no turn at all */
+    double events;                 /* scaled up for multiplexing, except over unseen_ns */
+    double enabled_ns, running_ns; /* how long the event was enabled, and how long it had a counter */
+    double unseen_ns;              /* the part of enabled_ns from intervals with no counter at all */
 };
 
 struct lab_count lab_count_between(const struct regul_kernel_reading *start,
@@ -18,7 +18,7 @@ struct lab_count lab_count_between(const struct regul_kernel_reading *start,
 
 void lab_count_add(struct lab_count *sum, const struct lab_count *count);
 
-/* The best guess at the events, or NAN if the event never had a counter. */
+/* Returns the estimated number of events, or NAN if the event never had a counter. */
 double lab_count_value(const struct lab_count *count);
 
 static inline bool lab_count_scaled(const struct lab_count *count)
@@ -31,7 +31,7 @@ static inline double lab_count_running_percent(const struct lab_count *count)
     return lab_count_scaled(count) ? 100 * count->running_ns / count->enabled_ns : 100;
 }
 
-/* A rate is shown as so many of these: per_second / divisor, and then the words. */
+/* A rate is printed as per_second / divisor, followed by the words, such as "k/s". */
 struct lab_scale {
     double divisor;
     const char *words;

@@ -1,19 +1,22 @@
 #include "lab/event.h"
 
+#include <ctype.h>
 #include <errno.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
-#include "lab/catalog.h"
 #include "libregul/base/util.h"
 #include "libregul/counters/kernel_event.h"
 
-/* Intel's and AMD's event-select registers agree on these. */
+/* These bits are the same in Intel's and AMD's event-select registers. */
 #define EDGE_BIT (UINT64_C(1) << 18)
 #define THRESHOLD_BITS (UINT64_C(0xff) << 24)
 #define THRESHOLD_ONE (UINT64_C(1) << 24)
+
+#define NEAREST 3
 
 enum {
     USER = 1,
@@ -31,7 +34,7 @@ bool lab_fail(char problem[static LAB_PROBLEM_SIZE], const char *format, ...)
     return false;
 }
 
-/* Cuts the modifiers off the name, and returns them. They are in lower case, and unit masks in upper. */
+/* Removes the modifiers from the name, and returns their flags. Unit masks are upper case, so they stay. */
 static int take_modifiers(char *name)
 {
     static const struct {
@@ -51,7 +54,7 @@ static int take_modifiers(char *name)
     return flags;
 }
 
-/* Returns the number of terms, 0 for a preset that this CPU lacks, or -1. */
+/* Returns the number of terms, 0 for a preset that this CPU lacks, or -1 for an unknown name. */
 static int find_terms(const char *name, struct lab_term terms[static LAB_MAX_TERMS])
 {
     char prefixed[REGUL_EVENT_NAME_SIZE + sizeof REGUL_KERNEL_PREFIX];
@@ -64,7 +67,7 @@ static int find_terms(const char *name, struct lab_term terms[static LAB_MAX_TER
         return 1;
     }
     int count = lab_preset_find(name, terms);
-    /* libpfm would stop at a comma, and take the rest for granted. */
+    /* libpfm would silently ignore everything after a comma. */
     return count < 0 && !strchr(name, ',') && calib_native_encode(name, &terms[0].code) ? 1 : count;
 }
 
@@ -90,7 +93,7 @@ static bool choose_measure(struct lab_event *event, int measure, const char *bas
     }
 #endif
     bool counts_time = event->clock || strcasestr(base_name, "cyc");
-    return counts_time == (measure == DURATION); /* it is what the event counts anyway */
+    return counts_time == (measure == DURATION); /* accept a modifier that changes nothing */
 }
 
 int lab_event_parse(struct lab_event *event, const char *name, char problem[static LAB_PROBLEM_SIZE])
@@ -127,6 +130,77 @@ int lab_event_parse(struct lab_event *event, const char *name, char problem[stat
         return -EINVAL;
     }
     return 0;
+}
+
+void lab_event_list(enum lab_source source, calib_native_visitor *visit, void *context)
+{
+    if (source == LAB_FROM_CLOCK)
+        visit(context, LAB_TSC, "Ticks of the time-stamp counter, busy or not");
+    else if (source == LAB_FROM_PRESET)
+        lab_preset_list(visit, context);
+    else if (source == LAB_FROM_NATIVE)
+        calib_native_list(visit, context);
+    else
+        for (const struct regul_kernel_name *known = regul_kernel_names; known->name; known++)
+            if ((known->type == PERF_TYPE_SOFTWARE) == (source == LAB_FROM_SOFTWARE))
+                visit(context, known->name, known->description);
+}
+
+static int normalize(char letter)
+{
+    return letter == '_' || letter == '.' || letter == ':' ? '-' : tolower((unsigned char)letter);
+}
+
+/* Extra letters at either end of the known name cost little, so that a part of a name finds it. */
+static int edit_distance(const char *typed, const char *known)
+{
+    const int edit = 8;
+    int length = (int)strnlen(known, REGUL_EVENT_NAME_SIZE), row[REGUL_EVENT_NAME_SIZE + 1];
+    for (int at = 0; at <= length; at++)
+        row[at] = at;
+    for (; *typed; typed++) {
+        int diagonal = row[0];
+        row[0] += edit;
+        for (int at = 1; at <= length; at++) {
+            int replaced = diagonal + (normalize(*typed) == normalize(known[at - 1]) ? 0 : edit);
+            diagonal = row[at];
+            row[at] = MIN(replaced, MIN(row[at], row[at - 1]) + edit);
+        }
+    }
+    int least = INT_MAX;
+    for (int at = 0; at <= length; at++)
+        least = MIN(least, row[at] + length - at);
+    return least;
+}
+
+struct suggestions {
+    const char *typed;
+    struct {
+        char name[REGUL_EVENT_NAME_SIZE];
+        int distance;
+    } best[NEAREST + 1]; /* sorted; the last is scratch space */
+};
+
+static void consider_name(void *context, const char *name, const char *description)
+{
+    (void)description;
+    struct suggestions *found = context;
+    int distance = edit_distance(found->typed, name), rank = NEAREST;
+    for (; rank > 0 && distance < found->best[rank - 1].distance; rank--)
+        found->best[rank] = found->best[rank - 1];
+    snprintf(found->best[rank].name, REGUL_EVENT_NAME_SIZE, "%s", name);
+    found->best[rank].distance = distance;
+}
+
+void lab_catalog_nearest(const char *name, char text[static LAB_NEAREST_SIZE])
+{
+    struct suggestions found = {.typed = name};
+    for (int i = 0; i < NEAREST; i++)
+        found.best[i].distance = INT_MAX;
+    for (enum lab_source source = 0; source <= LAB_FROM_NATIVE; source++)
+        lab_event_list(source, consider_name, &found);
+    snprintf(text, LAB_NEAREST_SIZE, "%s, %s and %s", found.best[0].name, found.best[1].name,
+             found.best[2].name);
 }
 
 bool lab_event_find(struct lab_event *event, const char *name, char problem[static LAB_PROBLEM_SIZE])

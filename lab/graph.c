@@ -20,7 +20,7 @@ void lab_graph_row(const struct lab_graph *graph, int row, char *text)
     *text = '\0';
     for (int i = 0; i < graph->width; i++) {
         double value = graph->values[i];
-        /* A measured zero gets the lowest step, which tells it from no measurement. */
+        /* A measured zero gets the lowest step, so that it differs from a missing value. */
         double steps = fmax(round(graph->top > 0 ? value / graph->top * graph->height * STEPS : 0), 1);
         int cell = isnan(value) ? 0 : (int)fmin(fmax(steps - row * STEPS, 0), STEPS);
         text = stpcpy(text, cells[graph->unicode][cell]);

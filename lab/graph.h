@@ -13,10 +13,10 @@ struct lab_graph {
     bool unicode;
 };
 
-/* Returns the greatest of the values, and at least 0. */
+/* Returns the greatest of the values, or 0 if none is positive. */
 double lab_graph_peak(const double *values, int count);
 
-/* Writes one row, of which 0 is the lowest. The text needs LAB_GRAPH_CELL_BYTES for each column, and one. */
+/* Writes one row; row 0 is the lowest. The text needs LAB_GRAPH_CELL_BYTES * width + 1 bytes. */
 void lab_graph_row(const struct lab_graph *graph, int row, char *text);
 
 #endif

@@ -4,7 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define MOST_RETRIES 100
+#define MAX_RETRIES 100
 
 static bool open_leader(struct lab_group *group, struct perf_event_attr attr)
 {
@@ -22,17 +22,17 @@ int lab_group_join(struct lab_group *group, const struct perf_event_attr *attr, 
     if (group->members == LAB_MAX_MEMBERS || (!group->open && !open_leader(group, *attr)))
         return -1;
     struct perf_event_attr member = *attr;
-    member.disabled = member.enable_on_exec = 0; /* it follows the leader */
+    member.disabled = member.enable_on_exec = 0; /* a member is enabled with its leader */
     int fd = (int)syscall(SYS_perf_event_open, &member, 0, -1, group->fd, PERF_FLAG_FD_CLOEXEC);
     if (fd >= 0)
         *slot = ++group->members;
     return fd;
 }
 
-/* While a thread is ending, its copy of the group is incomplete, and the kernel refuses to add it up. */
+/* While a thread exits, its inherited copy of the group is incomplete, and read() fails with ECHILD. */
 void lab_group_read(struct lab_group *group)
 {
-    for (int tries = 0; group->open && tries < MOST_RETRIES; tries++) {
+    for (int tries = 0; group->open && tries < MAX_RETRIES; tries++) {
         if (read(group->fd, &group->last, sizeof group->last) >= 0 || errno != ECHILD)
             return;
         usleep(100);

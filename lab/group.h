@@ -1,5 +1,5 @@
-/* Lets a command's software events be read together. The kernel interrupts each running thread for every
- * read, which is most of what a recording costs. Hardware events stay apart, so that they can take turns. */
+/* A perf event group, so that one read() gets all of a command's software events. Each read interrupts every
+ * running thread, which is most of a recording's cost. Hardware events stay out, to be multiplexed. */
 #ifndef REGUL_LAB_GROUP_H
 #define REGUL_LAB_GROUP_H
 
@@ -7,13 +7,13 @@
 
 #define LAB_MAX_MEMBERS 64
 
-/* It starts zeroed, and lasts as long as the process. */
+/* A group starts zeroed, and is never closed. */
 struct lab_group {
     bool open;
     int fd, members;
     struct {
         uint64_t count, enabled_ns, running_ns, values[1 + LAB_MAX_MEMBERS];
-    } last; /* as read() gives it, with the leader first */
+    } last; /* the last result of read(); the leader's value is first */
 };
 
 /* Opens an event in the group, for the commands that this thread will start. Returns its descriptor and sets
@@ -22,7 +22,7 @@ int lab_group_join(struct lab_group *group, const struct perf_event_attr *attr, 
 
 void lab_group_read(struct lab_group *group);
 
-/* A member's part of the last reading. */
+/* Returns one member's values from the last lab_group_read. */
 struct regul_kernel_reading lab_group_reading(const struct lab_group *group, int slot);
 
 #endif

@@ -15,7 +15,7 @@
 #include "libregul/counters/counter.h"
 #include "libregul/sys/pmu.h"
 
-static uint64_t time_stamp(void)
+static uint64_t read_tsc(void)
 {
 #if defined(__x86_64__) || defined(__i386__)
     return __builtin_ia32_rdtsc();
@@ -28,7 +28,7 @@ static uint64_t time_stamp(void)
 #endif
 }
 
-/* A source that serves a whole socket names one CPU of each. On every CPU it would be counted many times. */
+/* An uncore PMU lists one CPU of each socket. Opening it on every CPU would count each event many times. */
 static bool find_socket_cpus(uint32_t type, cpu_set_t *cpus)
 {
     char root[PATH_MAX / 2], pattern[PATH_MAX];
@@ -55,7 +55,7 @@ bool lab_counts_sockets(const struct lab_event *event)
     return event->count > 0 && find_socket_cpus(event->terms[0].code.type, &cpus);
 }
 
-static bool allow_more_descriptors(void)
+static bool raise_file_limit(void)
 {
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || limit.rlim_cur >= limit.rlim_max)
@@ -64,13 +64,14 @@ static bool allow_more_descriptors(void)
     return setrlimit(RLIMIT_NOFILE, &limit) == 0;
 }
 
-/* These return 0 or -errno. */
-static int open_taps(struct lab_meter *meter, pid_t thread, int cpu)
+/* Opens a descriptor for each term of the event. This and the next three functions return 0 or -errno. */
+static int open_counters(struct lab_meter *meter, pid_t thread, int cpu)
 {
-    struct lab_tap *taps = reallocarray(meter->taps, meter->tap_count + meter->event.count, sizeof *taps);
-    if (!taps)
+    struct lab_counter *counters =
+        reallocarray(meter->counters, meter->counter_count + meter->event.count, sizeof *counters);
+    if (!counters)
         return -ENOMEM;
-    meter->taps = taps;
+    meter->counters = counters;
     for (int term = 0; term < meter->event.count; term++) {
         const struct calib_code *code = &meter->event.terms[term].code;
         struct perf_event_attr attr = {
@@ -94,23 +95,23 @@ static int open_taps(struct lab_meter *meter, pid_t thread, int cpu)
             fd = grouped ? lab_group_join(meter->group, &attr, &slot)
                          : (int)syscall(SYS_perf_event_open, &attr, thread, cpu, -1, PERF_FLAG_FD_CLOEXEC);
             error = errno;
-        } while (fd < 0 && error == EMFILE && allow_more_descriptors());
+        } while (fd < 0 && error == EMFILE && raise_file_limit());
         if (fd < 0)
             return -error;
-        taps[meter->tap_count++] = (struct lab_tap){.fd = fd, .term = term, .slot = slot};
+        counters[meter->counter_count++] = (struct lab_counter){.fd = fd, .term = term, .slot = slot};
     }
     return 0;
 }
 
 static int open_on_process(struct lab_meter *meter, pid_t pid)
 {
-    /* All are listed first: one that starts after its parent's event is open has inherited it. */
+    /* List all threads first. One that starts after its parent's event is open inherits the event. */
     struct lab_threads threads;
     int result = lab_threads_list(&threads, pid);
     for (size_t i = 0; i < threads.count && (result == 0 || result == -ESRCH); i++)
-        result = open_taps(meter, threads.ids[i], -1);
+        result = open_counters(meter, threads.ids[i], -1);
     free(threads.ids);
-    return result < 0 && result != -ESRCH ? result : meter->tap_count ? 0 : -ESRCH;
+    return result < 0 && result != -ESRCH ? result : meter->counter_count ? 0 : -ESRCH;
 }
 
 static int open_on_machine(struct lab_meter *meter)
@@ -122,7 +123,7 @@ static int open_on_machine(struct lab_meter *meter)
     int result = 0;
     for (int cpu = 0; cpu < CPU_SETSIZE && result == 0; cpu++)
         if (CPU_ISSET(cpu, &cpus))
-            result = open_taps(meter, -1, cpu);
+            result = open_counters(meter, -1, cpu);
     return result;
 }
 
@@ -130,7 +131,7 @@ static int open_on(struct lab_meter *meter, struct lab_target target)
 {
     int result = target.kind == LAB_MACHINE   ? open_on_machine(meter)
                  : target.kind == LAB_PROCESS ? open_on_process(meter, target.pid)
-                                              : open_taps(meter, 0, -1);
+                                              : open_counters(meter, 0, -1);
     if (result < 0)
         lab_meter_close(meter);
     return result;
@@ -177,14 +178,14 @@ static bool explain(const struct lab_event *event, struct lab_target target, int
 bool lab_meter_open(struct lab_meter *meter, const struct lab_event *event, struct lab_target target,
                     char problem[static LAB_PROBLEM_SIZE])
 {
-    *meter = (struct lab_meter){.event = *event, .group = target.group, .last_tick = time_stamp()};
+    *meter = (struct lab_meter){.event = *event, .group = target.group, .last_tick = read_tsc()};
     int result = event->count ? open_on(meter, target) : 0;
     if (result == -EACCES && !event->mode_chosen && !event->kernel_only && target.kind != LAB_MACHINE) {
         for (int i = 0; i < event->count; i++)
             meter->event.terms[i].code.exclude_kernel = true;
         result = open_on(meter, target);
         meter->narrowed = result == 0 && !event->clock;
-        if (meter->narrowed) /* parsing has left room */
+        if (meter->narrowed) /* lab_event_parse has left room for this */
             memcpy(strchr(meter->event.name, '\0'), ":u", sizeof ":u");
     }
     return result == 0 || explain(&meter->event, target, result, problem);
@@ -205,34 +206,35 @@ struct lab_count lab_meter_read(struct lab_meter *meter)
 {
     struct lab_count sum = {0}, terms[LAB_MAX_TERMS] = {0};
     if (meter->event.count == 0) {
-        uint64_t tick = time_stamp();
+        uint64_t tick = read_tsc();
         sum.events = (double)(int64_t)(tick - meter->last_tick);
         meter->last_tick = tick;
     }
-    for (struct lab_tap *tap = meter->taps; tap < meter->taps + meter->tap_count; tap++) {
+    for (struct lab_counter *counter = meter->counters; counter < meter->counters + meter->counter_count;
+         counter++) {
         struct regul_kernel_reading now;
-        if (tap->slot)
-            now = lab_group_reading(meter->group, tap->slot);
-        else if (read(tap->fd, &now, sizeof now) != sizeof now)
+        if (counter->slot)
+            now = lab_group_reading(meter->group, counter->slot);
+        else if (read(counter->fd, &now, sizeof now) != sizeof now)
             continue;
-        struct lab_count count = lab_count_between(&tap->last, &now);
-        lab_count_add(&terms[tap->term], &count);
-        tap->last = now;
+        struct lab_count count = lab_count_between(&counter->last, &now);
+        lab_count_add(&terms[counter->term], &count);
+        counter->last = now;
     }
     for (int term = 0; term < meter->event.count; term++) {
         sum.events += meter->event.terms[term].weight * lab_count_value(&terms[term]);
         sum.enabled_ns += terms[term].enabled_ns;
         sum.running_ns += terms[term].running_ns;
     }
-    if (isnan(sum.events)) /* one term had no turn */
+    if (isnan(sum.events)) /* one term never had a counter */
         return (struct lab_count){.enabled_ns = sum.enabled_ns, .unseen_ns = sum.enabled_ns};
     return sum;
 }
 
 void lab_meter_close(struct lab_meter *meter)
 {
-    while (meter->tap_count > 0)
-        close(meter->taps[--meter->tap_count].fd);
-    free(meter->taps);
-    meter->taps = NULL;
+    while (meter->counter_count > 0)
+        close(meter->counters[--meter->counter_count].fd);
+    free(meter->counters);
+    meter->counters = NULL;
 }

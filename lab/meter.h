@@ -7,26 +7,26 @@
 #include "lab/count.h"
 #include "lab/group.h"
 
-/* Threads and processes that start later are included. */
+/* What to count. Threads and processes that it starts later are included. */
 struct lab_target {
     enum {
-        LAB_NEXT_COMMAND, /* whatever the calling thread's children execute */
-        LAB_PROCESS,      /* with the threads and descendants that it has */
+        LAB_NEXT_COMMAND, /* the programs that the calling thread's children execute */
+        LAB_PROCESS,      /* with its existing threads and descendants */
         LAB_MACHINE,
     } kind;
     pid_t pid;
-    struct lab_group *group; /* for a command, or NULL. Read it before its meters */
+    struct lab_group *group; /* for a command, or NULL; read the group before its meters */
 };
 
 struct lab_meter {
-    struct lab_event event; /* as it is counted: if kernel mode was refused, its name has gained ":u" */
-    bool narrowed;          /* in that way */
-    struct lab_tap {
+    struct lab_event event; /* the event as it is really counted */
+    bool narrowed;          /* kernel mode was refused, so ":u" was appended to the event's name */
+    struct lab_counter {
         int fd, term;
-        int slot; /* in the group, or 0 */
+        int slot; /* the index in the group, or 0 if it is read on its own */
         struct regul_kernel_reading last;
-    } * taps;
-    size_t tap_count;
+    } * counters;
+    size_t counter_count;
     struct lab_group *group;
     uint64_t last_tick;
 };
@@ -35,16 +35,16 @@ struct lab_meter {
 bool lab_meter_open(struct lab_meter *meter, const struct lab_event *event, struct lab_target target,
                     char problem[static LAB_PROBLEM_SIZE]);
 
-/* Tries the event on a command, or on the machine if it knows no process, and narrows it as a meter would. */
+/* Tests whether a meter can be opened for the event, and updates the event as that meter would count it. */
 bool lab_meter_try(struct lab_event *event, char problem[static LAB_PROBLEM_SIZE]);
 
 /* Returns what was counted since the last reading. */
 struct lab_count lab_meter_read(struct lab_meter *meter);
 
-/* It may be zeroed, or closed already. */
+/* Also accepts a meter that is zeroed or already closed. */
 void lab_meter_close(struct lab_meter *meter);
 
-/* Whether the event belongs to a socket or a memory controller, and so to no process. */
+/* Whether this is an uncore event, which counts for a socket or a memory controller and not a process. */
 bool lab_counts_sockets(const struct lab_event *event);
 
 #endif

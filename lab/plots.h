@@ -1,10 +1,11 @@
-/* A recording's page: a chart for each event, with a line for each subject. */
+/* Writes a recording's HTML page: a chart for each event, with a line for each subject. */
 #ifndef REGUL_LAB_PLOTS_H
 #define REGUL_LAB_PLOTS_H
 
-#include "lab/recording.h"
+#include "lab/series.h"
 
-/* Returns 0 or -errno. */
-int lab_write_plots(const struct lab_recording *recording);
+/* Set truncated if the CSV file has more series than these. Returns 0 or -errno. */
+int lab_write_plots(const char *path, struct lab_series *const *series, int count, bool truncated,
+                    const char *csv_path);
 
 #endif

@@ -20,7 +20,7 @@ static double apply(char operation, double left, double right)
                               : NAN;
 }
 
-/* The formula's value where term i counts base, or base + 1 if it is the raised one. NAN if it is faulty. */
+/* Evaluates the formula with base + 1 for term number raised and base for the others. NAN if malformed. */
 static double evaluate(const char *postfix, int count, double base, int raised)
 {
     double stack[STACK_SIZE];
@@ -70,7 +70,7 @@ static int encode_terms(const PAPI_event_info_t *info, struct lab_term terms[sta
 int lab_preset_find(const char *name, struct lab_term terms[static LAB_MAX_TERMS])
 {
     PAPI_event_info_t info;
-    if (strncasecmp(name, "PAPI_", strlen("PAPI_")) != 0) /* which saves loading PAPI */
+    if (strncasecmp(name, "PAPI_", strlen("PAPI_")) != 0) /* avoids loading PAPI */
         return -1;
     for (int index = 0; index < PAPI_MAX_PRESET_EVENTS; index++)
         if (regul_papi_preset(index, &info) && strcasecmp(info.symbol, name) == 0)

@@ -17,8 +17,8 @@ int lab_preset_find(const char *name, struct lab_term terms[static LAB_MAX_TERMS
 /* Visits every preset, whether this CPU has it or not. */
 void lab_preset_list(calib_native_visitor *visit, void *context);
 
-/* Sets the weights from PAPI's kind of derivation and its postfix formula, such as "N0|N1|4|*|+|". Returns
- * false if that is no weighted sum. */
+/* Sets the weights from PAPI's derivation type and postfix formula, such as "N0|N1|4|*|+|". Returns false if
+ * the formula is not a weighted sum. */
 bool lab_preset_weigh(const char *derivation, const char *postfix, struct lab_term *terms, int count);
 
 #endif

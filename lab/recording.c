@@ -62,7 +62,7 @@ bool lab_recording_open(struct lab_recording *recording, const char *name,
 
 void lab_recording_begin(struct lab_recording *recording, int64_t now_ns)
 {
-    if (ftruncate(fileno(recording->csv), 0) < 0 && errno != EINVAL) /* which a pipe gives */
+    if (ftruncate(fileno(recording->csv), 0) < 0 && errno != EINVAL) /* EINVAL means a pipe */
         recording->error = errno;
     fputs("version,time_s,interval_s,subject,event,count,scaled,running_percent\n", recording->csv);
     recording->began_ns = now_ns;
@@ -99,7 +99,7 @@ static struct lab_series *find_series(struct lab_recording *recording, const cha
             strcmp(recording->series[i]->subject, subject) == 0)
             return recording->series[i];
     struct lab_series *series = recording->count < LAB_MAX_SERIES ? calloc(1, sizeof *series) : NULL;
-    recording->overfull |= !series;
+    recording->truncated |= !series;
     if (series) {
         snprintf(series->subject, sizeof series->subject, "%s", subject);
         snprintf(series->event, sizeof series->event, "%s", event);
@@ -120,10 +120,10 @@ void lab_recording_add(struct lab_recording *recording, const struct lab_sample 
         series->unit = sample->unit;
         lab_series_add(series, &interval);
     }
-    if (recording->error) /* rows after a gap would pass for a whole series */
+    if (recording->error) /* write no rows after a gap, which would hide it */
         return;
     put_row(recording, subject, event, &interval);
-    /* Every row of the interval that is due gets written, and not just its first. */
+    /* Once a flush is due, flush every row of that interval, and not just its first. */
     if (sample->to_ns - recording->flushed_ns >= FLUSH_NS || sample->to_ns == recording->flushed_ns) {
         fflush(recording->csv);
         recording->flushed_ns = sample->to_ns;
@@ -155,7 +155,8 @@ bool lab_recording_end(struct lab_recording *recording, char problem[static LAB_
     if (fclose(recording->csv) != 0 && !recording->error)
         recording->error = errno;
     recording->csv = NULL;
-    int result = lab_write_plots(recording);
+    int result = lab_write_plots(recording->html_path, recording->series, recording->count,
+                                 recording->truncated, recording->csv_path);
     while (recording->count > 0)
         free(recording->series[--recording->count]);
     if (recording->error)

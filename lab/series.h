@@ -1,5 +1,5 @@
-/* One event's counts for one subject, in a fixed amount of memory: when the points run out, neighbours are
- * merged. Pure. */
+/* The time series of one event for one subject (a command, a process or the machine). Its size is fixed: when
+ * it is full, neighbouring points are merged in pairs. Pure. */
 #ifndef REGUL_LAB_SERIES_H
 #define REGUL_LAB_SERIES_H
 
@@ -7,13 +7,14 @@
 
 #define LAB_POINTS 512
 #define LAB_SUBJECT_SIZE 128
+#define LAB_MAX_SERIES 512
 
 struct lab_point {
     double end_s, span_s;
     struct lab_count count;
 };
 
-/* It starts zeroed, but for its names and its unit. */
+/* A series starts zeroed, except for its names and its unit. */
 struct lab_series {
     char subject[LAB_SUBJECT_SIZE], event[REGUL_EVENT_NAME_SIZE];
     enum lab_unit unit;
@@ -26,7 +27,7 @@ struct lab_series {
 
 void lab_series_add(struct lab_series *series, const struct lab_point *interval);
 
-/* Events a second, or NAN. */
+/* Returns events per second, or NAN. */
 static inline double lab_point_rate(const struct lab_point *point)
 {
     return lab_count_value(&point->count) / point->span_s;

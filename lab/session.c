@@ -40,12 +40,12 @@ static void close_tracks(struct lab_session *session, struct lab_subject *subjec
     }
 }
 
-static void note(struct lab_session *session, struct lab_subject *subject, int event_index,
-                 const struct lab_count *count, int64_t now_ns)
+static void add_count(struct lab_session *session, struct lab_subject *subject, int event_index,
+                      const struct lab_count *count, int64_t now_ns)
 {
     const struct lab_event *event = &session->events[event_index];
     char name[LAB_SUBJECT_SIZE + 16];
-    lab_count_add(&subject->tracks[event_index].unshown, count);
+    lab_count_add(&subject->tracks[event_index].since_tick, count);
     if (!session->recording.csv)
         return;
     if (subject->number)
@@ -69,7 +69,7 @@ static void read_event(struct lab_session *session, int event_index, int64_t now
             count.events = (double)atomic_exchange(&subject->workload.board->link.moved_bytes, 0);
         else
             count = lab_meter_read(&track->meter);
-        note(session, subject, event_index, &count, now_ns);
+        add_count(session, subject, event_index, &count, now_ns);
         if (i >= LAB_FIRST_WORKLOAD) {
             lab_count_add(&sum, &count);
             summed = true;
@@ -77,10 +77,10 @@ static void read_event(struct lab_session *session, int event_index, int64_t now
     }
     session->subjects[LAB_ALL_WORKLOADS].tracks[event_index].counting = summed;
     if (summed)
-        note(session, &session->subjects[LAB_ALL_WORKLOADS], event_index, &sum, now_ns);
+        add_count(session, &session->subjects[LAB_ALL_WORKLOADS], event_index, &sum, now_ns);
 }
 
-/* Every change is preceded by a reading, so that no recorded interval straddles one. */
+/* Call this before any change to the events or workloads, so that no recorded interval spans a change. */
 static void read_all(struct lab_session *session)
 {
     int64_t now_ns = regul_now_ns();
@@ -99,7 +99,7 @@ void lab_session_open(struct lab_session *session)
                  i == LAB_THE_MACHINE ? "machine" : "all workloads");
         open_track(session, i, 0);
     }
-    session->read_ns = session->shown_ns = regul_now_ns();
+    session->read_ns = session->tick_ns = regul_now_ns();
 }
 
 void lab_session_tick(struct lab_session *session)
@@ -107,17 +107,17 @@ void lab_session_tick(struct lab_session *session)
     for (int i = LAB_FIRST_WORKLOAD; i < session->subject_count; i++)
         lab_workload_poll(&session->subjects[i].workload);
     read_all(session);
-    double seconds = (double)(session->read_ns - session->shown_ns) / REGUL_SECOND;
-    session->shown_ns = session->read_ns;
+    double seconds = (double)(session->read_ns - session->tick_ns) / REGUL_SECOND;
+    session->tick_ns = session->read_ns;
     for (int i = 0; i < session->subject_count; i++) {
         struct lab_subject *subject = &session->subjects[i];
         for (struct lab_track *track = subject->tracks; track < subject->tracks + session->event_count;
              track++) {
             memmove(track->rates, track->rates + 1, sizeof track->rates - sizeof *track->rates);
             track->rates[LAB_HISTORY - 1] =
-                track->counting ? lab_count_value(&track->unshown) / seconds : NAN;
-            track->scaled = lab_count_scaled(&track->unshown);
-            track->unshown = (struct lab_count){0};
+                track->counting ? lab_count_value(&track->since_tick) / seconds : NAN;
+            track->scaled = lab_count_scaled(&track->since_tick);
+            track->since_tick = (struct lab_count){0};
         }
         if (i >= LAB_FIRST_WORKLOAD && !subject->workload.pid)
             close_tracks(session, subject);
@@ -177,7 +177,7 @@ static void remove_workload(struct lab_session *session, int index)
     session->subject_count--;
 }
 
-/* The oldest workload that has ended gives up its line. */
+/* If the table is full, removes the oldest workload that has been stopped or has ended. */
 static bool make_room(struct lab_session *session)
 {
     const int most = LAB_FIRST_WORKLOAD + LAB_MAX_WORKLOADS;
@@ -257,8 +257,8 @@ bool lab_session_record(struct lab_session *session, char problem[static LAB_PRO
 
 void lab_session_close(struct lab_session *session)
 {
-    for (int i = LAB_FIRST_WORKLOAD; i < session->subject_count;
-         i++) /* so that they share one grace period */
+    /* Signal them all before waiting for any, so that their grace periods overlap. */
+    for (int i = LAB_FIRST_WORKLOAD; i < session->subject_count; i++)
         lab_workload_stop(&session->subjects[i].workload);
     while (session->subject_count > 0)
         remove_workload(session, session->subject_count - 1);

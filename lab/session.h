@@ -1,4 +1,4 @@
-/* What the counters view works on: the picked events, the workloads, the recent rates and a recording. */
+/* The state behind the counters view of 'regul top': events, workloads and rates. Not thread-safe. */
 #ifndef REGUL_LAB_SESSION_H
 #define REGUL_LAB_SESSION_H
 
@@ -10,7 +10,7 @@
 #define LAB_MAX_PICKED 16
 #define LAB_HISTORY 300
 
-/* Event 0 is always there. It is no counter: the kernels report the bytes that they move. */
+/* Event 0 is always present. It uses no counter: the STREAM kernels report the bytes that they move. */
 #define LAB_BYTES_MOVED "bytes-moved"
 
 enum {
@@ -19,21 +19,21 @@ enum {
     LAB_FIRST_WORKLOAD,
 };
 
-/* One event of one subject. */
+/* The meter and the recent rates of one event for one subject. */
 struct lab_track {
     bool counting;
-    bool scaled;                    /* in the newest rate */
+    bool scaled;                    /* the newest rate was scaled for multiplexing */
     char problem[LAB_PROBLEM_SIZE]; /* why it is not counting, or "" if the event does not apply */
     struct lab_meter meter;
-    struct lab_count unshown;
-    double rates[LAB_HISTORY]; /* events a second, the newest last; NAN where there is none */
+    struct lab_count since_tick;
+    double rates[LAB_HISTORY]; /* events per second, the newest last; NAN where there is none */
 };
 
 struct lab_subject {
-    int number; /* of a workload; it is never used again */
+    int number; /* a workload's serial number, or 0 */
     char name[LAB_SUBJECT_SIZE];
     struct lab_workload workload;
-    struct lab_stream stream; /* with no threads if it is no kernel */
+    struct lab_stream stream; /* stream.threads is 0 unless the workload is a STREAM kernel */
     struct lab_track tracks[1 + LAB_MAX_PICKED];
 };
 
@@ -42,13 +42,13 @@ struct lab_session {
     char picked_names[1 + LAB_MAX_PICKED][REGUL_EVENT_NAME_SIZE];
     struct lab_event events[1 + LAB_MAX_PICKED]; /* as they are counted, which may add ":u" to a name */
     struct lab_subject subjects[LAB_FIRST_WORKLOAD + LAB_MAX_WORKLOADS];
-    int64_t read_ns, shown_ns;
+    int64_t read_ns, tick_ns;
     struct lab_recording recording;
 };
 
 void lab_session_open(struct lab_session *session);
 
-/* Adds a rate to every track. */
+/* Reads all meters, and appends a rate to every track. */
 void lab_session_tick(struct lab_session *session);
 
 /* Returns the index of a picked event, or -1. */
@@ -57,7 +57,7 @@ int lab_session_find(const struct lab_session *session, const char *name);
 /* Picks an event, or drops it if it is picked. */
 bool lab_session_toggle(struct lab_session *session, const char *name, char problem[static LAB_PROBLEM_SIZE]);
 
-/* Starts a kernel or a shell command, as the last subject. */
+/* Starts a STREAM kernel or a shell command, and adds it as the last subject. */
 bool lab_session_start(struct lab_session *session, const char *text, bool kernel,
                        char problem[static LAB_PROBLEM_SIZE]);
 
@@ -71,7 +71,7 @@ bool lab_session_resize(struct lab_session *session, int index, double factor,
 /* Starts a recording in the current folder, or ends the one that runs. */
 bool lab_session_record(struct lab_session *session, char problem[static LAB_PROBLEM_SIZE]);
 
-/* Ends the workloads. A recording must have been ended before. */
+/* Ends the workloads. The caller must end any recording first. */
 void lab_session_close(struct lab_session *session);
 
 #endif

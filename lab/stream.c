@@ -14,8 +14,8 @@
 
 enum {
     KIB = 1024,
-    MOST_DELAY = 1024,
-    STEPS_A_REPORT = 16, /* so that many threads do not queue for the shared count */
+    MAX_DELAY = 1024,
+    STEPS_PER_REPORT = 16, /* batching limits contention on the shared byte count */
 };
 
 struct runner {
@@ -62,17 +62,17 @@ static size_t available_bytes(void)
 bool lab_stream_check(const struct lab_stream *stream, size_t held_bytes,
                       char problem[static LAB_PROBLEM_SIZE])
 {
-    size_t bytes = stream->load.working_set_bytes, most_bytes = (available_bytes() + held_bytes) / 2;
+    size_t bytes = stream->load.working_set_bytes, max_bytes = (available_bytes() + held_bytes) / 2;
     if (bytes < (size_t)stream->threads * KIB)
         return lab_fail(problem, "a working set needs at least 1K for each thread.");
-    if (bytes > most_bytes && bytes > held_bytes)
+    if (bytes > max_bytes && bytes > held_bytes)
         return lab_fail(problem, "a working set may take half of the available memory, which is now %zuM.",
-                        most_bytes / REGUL_MIB);
+                        max_bytes / REGUL_MIB);
     cpu_set_t allowed;
     if (stream->first_cpu >= 0 && sched_getaffinity(0, sizeof allowed, &allowed) == 0)
         for (int cpu = stream->first_cpu; cpu < stream->first_cpu + stream->threads; cpu++)
             if (!CPU_ISSET(cpu, &allowed))
-                return lab_fail(problem, "CPU %d is not one that regul may use.", cpu);
+                return lab_fail(problem, "CPU %d is outside regul's CPU affinity.", cpu);
     return true;
 }
 
@@ -80,18 +80,18 @@ static bool read_setting(struct lab_stream *stream, const char *word, char probl
 {
     const struct {
         const char *prefix;
-        int least, most, *value;
+        int min, max, *value;
     } settings[] = {{"threads=", 1, CPU_SETSIZE, &stream->threads},
-                    {"delay=", 0, MOST_DELAY, &stream->load.delay},
+                    {"delay=", 0, MAX_DELAY, &stream->load.delay},
                     {"cpu=", 0, CPU_SETSIZE - 1, &stream->first_cpu}};
     for (size_t i = 0; i < REGUL_COUNT(settings); i++) {
         size_t length = strlen(settings[i].prefix);
         int64_t value;
         if (strncasecmp(word, settings[i].prefix, length) != 0)
             continue;
-        if (!regul_parse_whole(word + length, settings[i].least, settings[i].most, &value))
-            return lab_fail(problem, "%s takes a number from %d to %d.", settings[i].prefix,
-                            settings[i].least, settings[i].most);
+        if (!regul_parse_whole(word + length, settings[i].min, settings[i].max, &value))
+            return lab_fail(problem, "%s takes a number from %d to %d.", settings[i].prefix, settings[i].min,
+                            settings[i].max);
         *settings[i].value = (int)value;
         return true;
     }
@@ -102,7 +102,7 @@ bool lab_stream_parse(struct lab_stream *stream, const char *text, char problem[
 {
     char words[256], size[sizeof words] = "", *size_end = size, *rest;
     if (snprintf(words, sizeof words, "%s", text) >= (int)sizeof words)
-        return lab_fail(problem, "that is too long for a kernel. Type one such as 'triad 64M'.");
+        return lab_fail(problem, "that text is too long to describe a kernel. Type one such as 'triad 64M'.");
     *stream = (struct lab_stream){.threads = 1, .first_cpu = -1};
     const char *word = strtok_r(words, " ", &rest);
     while (word && stream->load.kernel < CALIB_KERNEL_COUNT &&
@@ -162,7 +162,7 @@ static _Noreturn void *run_thread(void *argument)
         size_t bytes = runner->link->working_set_bytes / stream->threads, moved_bytes = 0;
         if (bytes != slice.bytes)
             resize(&slice, bytes);
-        for (int step = 0; step < STEPS_A_REPORT; step++)
+        for (int step = 0; step < STEPS_PER_REPORT; step++)
             moved_bytes += calib_kernel_step(&stream->load, &slice);
         runner->link->moved_bytes += moved_bytes;
     }

@@ -1,5 +1,4 @@
-/* A calibration kernel as a workload: it runs until it is killed, and its working set can change meanwhile.
- */
+/* Runs a STREAM kernel from calib/ until it is killed. Its working set can be resized while it runs. */
 #ifndef REGUL_LAB_STREAM_H
 #define REGUL_LAB_STREAM_H
 
@@ -11,10 +10,10 @@
 struct lab_stream {
     struct calib_load load;
     int threads;
-    int first_cpu; /* the threads are bound to this CPU and the next ones, unless it is negative */
+    int first_cpu; /* the threads are bound to consecutive CPUs from this one; -1 for no binding */
 };
 
-/* Shared between the running kernel and whoever started it. */
+/* Shared between the kernel's process and the process that started it. */
 struct lab_stream_link {
     _Atomic uint64_t working_set_bytes, moved_bytes;
 };
@@ -22,14 +21,14 @@ struct lab_stream_link {
 /* Reads a text such as "triad 64M threads=2 delay=8 cpu=0", and checks it. */
 bool lab_stream_parse(struct lab_stream *stream, const char *text, char problem[static LAB_PROBLEM_SIZE]);
 
-/* Whether the machine has the CPUs and the memory, beside the bytes that the kernel holds already. */
+/* Checks that the CPUs and the memory are available. held_bytes is the working set that it has already. */
 bool lab_stream_check(const struct lab_stream *stream, size_t held_bytes,
                       char problem[static LAB_PROBLEM_SIZE]);
 
 /* Writes the text that lab_stream_parse would take. */
 void lab_stream_name(const struct lab_stream *stream, char *text, size_t size);
 
-/* It exits, after a line on standard error, only if it lacks memory or threads. */
+/* Runs forever, or prints an error and exits if it cannot get its memory, threads or CPUs. */
 _Noreturn void lab_stream_run(const struct lab_stream *stream, struct lab_stream_link *link);
 
 struct lab_size_text {

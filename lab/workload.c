@@ -19,13 +19,13 @@
 #define BEGIN_SIGNAL SIGUSR1
 #define GRACE_NS REGUL_SECOND
 
-struct watcher {
-    struct lab_board *board;
+struct supervisor {
+    struct lab_workload_shared *shared;
     pid_t first;
     size_t line_length;
 };
 
-static sigset_t pair_of(int one, int other)
+static sigset_t signal_set(int one, int other)
 {
     sigset_t set;
     sigemptyset(&set);
@@ -34,52 +34,53 @@ static sigset_t pair_of(int one, int other)
     return set;
 }
 
-static _Noreturn void work(const char *command, const struct lab_stream *stream, struct lab_board *board)
+static _Noreturn void run_workload(const char *command, const struct lab_stream *stream,
+                                   struct lab_workload_shared *shared)
 {
     sigset_t none;
     sigemptyset(&none);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     sigprocmask(SIG_SETMASK, &none, NULL);
     if (!command)
-        lab_stream_run(stream, &board->link);
+        lab_stream_run(stream, &shared->link);
     execl("/bin/sh", "sh", "-c", command, (char *)NULL);
     _exit(127);
 }
 
 /* Returns whether it read anything. */
-static bool keep_last_line(struct watcher *watcher, int fd)
+static bool keep_last_line(struct supervisor *supervisor, int fd)
 {
-    char text[4096], *line = watcher->board->last_line;
+    char text[4096], *line = supervisor->shared->last_line;
     ssize_t length = read(fd, text, sizeof text);
     for (ssize_t i = 0; i < length; i++) {
         if (text[i] == '\n' || text[i] == '\r') {
-            watcher->line_length = 0;
-        } else if (watcher->line_length + 1 < sizeof watcher->board->last_line) {
-            line[watcher->line_length++] = text[i];
-            line[watcher->line_length] = '\0';
+            supervisor->line_length = 0;
+        } else if (supervisor->line_length + 1 < sizeof supervisor->shared->last_line) {
+            line[supervisor->line_length++] = text[i];
+            line[supervisor->line_length] = '\0';
         }
     }
     return length > 0;
 }
 
-/* Returns whether a descendant is left. Orphans become the watcher's children. */
-static bool reap(struct watcher *watcher)
+/* Returns whether a descendant is left. Orphans become the supervisor's children. */
+static bool reap(struct supervisor *supervisor)
 {
     int status;
     pid_t pid;
     while ((pid = waitpid(-1, &status, WNOHANG)) > 0)
-        if (pid == watcher->first)
-            watcher->board->status = status;
+        if (pid == supervisor->first)
+            supervisor->shared->status = status;
     return pid == 0;
 }
 
-/* Those that have left the process group are found as children, one generation at a time. */
-static void end_descendants(struct watcher *watcher)
+/* A descendant that has left the process group is killed once it is orphaned and so becomes a child. */
+static void end_descendants(struct supervisor *supervisor)
 {
     kill(0, SIGTERM);
     kill(0, SIGCONT);
-    sigset_t ended = pair_of(SIGCHLD, SIGCHLD);
-    for (int64_t began_ns = regul_now_ns(); reap(watcher) && regul_now_ns() - began_ns < 3 * GRACE_NS;) {
+    sigset_t ended = signal_set(SIGCHLD, SIGCHLD);
+    for (int64_t began_ns = regul_now_ns(); reap(supervisor) && regul_now_ns() - began_ns < 3 * GRACE_NS;) {
         struct lab_threads children = {0};
         if (regul_now_ns() - began_ns > GRACE_NS)
             lab_threads_add_children(&children, getpid(), getpid());
@@ -88,60 +89,60 @@ static void end_descendants(struct watcher *watcher)
         free(children.ids);
         sigtimedwait(&ended, NULL, &(struct timespec){.tv_nsec = 50 * REGUL_MS});
     }
-    kill(0, SIGKILL); /* for a kernel that does not list children */
+    kill(0, SIGKILL); /* in case /proc does not list children */
 }
 
-static _Noreturn void fail_to_start(struct lab_board *board)
+static _Noreturn void fail_to_start(struct lab_workload_shared *shared)
 {
-    snprintf(board->last_line, sizeof board->last_line, "cannot start: %s", strerror(errno));
-    board->status = W_EXITCODE(126, 0);
+    snprintf(shared->last_line, sizeof shared->last_line, "cannot start: %s", strerror(errno));
+    shared->status = W_EXITCODE(126, 0);
     _exit(EXIT_FAILURE);
 }
 
-static void leave_regul(struct lab_board *board)
+static void detach_from_regul(struct lab_workload_shared *shared)
 {
     if (setsid() < 0)
-        fail_to_start(board);
+        fail_to_start(shared);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
     int null = open("/dev/null", O_RDWR);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (dup2(null, fd) < 0)
-            fail_to_start(board);
+            fail_to_start(shared);
     closefrom(STDERR_FILENO + 1);
 }
 
-/* It starts with every signal blocked. */
-static _Noreturn void watch(const char *command, const struct lab_stream *stream, struct lab_board *board,
-                            pid_t regul)
+/* The supervisor's main function. It is entered with every signal blocked. */
+static _Noreturn void supervise(const char *command, const struct lab_stream *stream,
+                                struct lab_workload_shared *shared, pid_t regul)
 {
     prctl(PR_SET_PDEATHSIG, SIGTERM);
-    leave_regul(board);
-    sigset_t signals = pair_of(BEGIN_SIGNAL, SIGTERM);
+    detach_from_regul(shared);
+    sigset_t signals = signal_set(BEGIN_SIGNAL, SIGTERM);
     int number = 0, errors[2];
     if (getppid() != regul || sigwait(&signals, &number) != 0 || number != BEGIN_SIGNAL)
         _exit(EXIT_SUCCESS);
-    signals = pair_of(SIGCHLD, SIGTERM);
-    struct watcher watcher = {.board = board};
+    signals = signal_set(SIGCHLD, SIGTERM);
+    struct supervisor supervisor = {.shared = shared};
     int signal_fd = signalfd(-1, &signals, SFD_CLOEXEC);
-    if (signal_fd < 0 || pipe2(errors, O_CLOEXEC) < 0 || (watcher.first = fork()) < 0)
-        fail_to_start(board);
-    if (watcher.first == 0) {
+    if (signal_fd < 0 || pipe2(errors, O_CLOEXEC) < 0 || (supervisor.first = fork()) < 0)
+        fail_to_start(shared);
+    if (supervisor.first == 0) {
         dup2(errors[1], STDERR_FILENO);
-        work(command, stream, board);
+        run_workload(command, stream, shared);
     }
     fcntl(errors[0], F_SETFL, O_NONBLOCK);
-    while (reap(&watcher)) {
+    while (reap(&supervisor)) {
         struct pollfd fds[] = {{signal_fd, POLLIN, 0}, {errors[0], POLLIN, 0}};
         struct signalfd_siginfo received;
         poll(fds, REGUL_COUNT(fds), -1);
-        keep_last_line(&watcher, errors[0]);
+        keep_last_line(&supervisor, errors[0]);
         if (fds[0].revents && read(signal_fd, &received, sizeof received) > 0 &&
             received.ssi_signo == SIGTERM)
-            end_descendants(&watcher);
+            end_descendants(&supervisor);
     }
-    while (keep_last_line(&watcher, errors[0]))
+    while (keep_last_line(&supervisor, errors[0]))
         continue;
     _exit(EXIT_SUCCESS);
 }
@@ -149,23 +150,23 @@ static _Noreturn void watch(const char *command, const struct lab_stream *stream
 bool lab_workload_prepare(struct lab_workload *workload, const char *command, const struct lab_stream *stream,
                           char problem[static LAB_PROBLEM_SIZE])
 {
-    struct lab_board *board =
-        mmap(NULL, sizeof *board, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (board == MAP_FAILED)
+    struct lab_workload_shared *shared =
+        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED)
         return lab_fail(problem, "cannot start a workload: %s.", strerror(errno));
-    board->status = W_EXITCODE(0, SIGKILL); /* which is what a watcher's death means */
-    board->link.working_set_bytes = command ? 0 : stream->load.working_set_bytes;
+    shared->status = W_EXITCODE(0, SIGKILL); /* this stays if the supervisor itself is killed */
+    shared->link.working_set_bytes = command ? 0 : stream->load.working_set_bytes;
     sigset_t all, before;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &before);
     pid_t regul = getpid(), pid = fork();
     if (pid == 0)
-        watch(command, stream, board, regul);
+        supervise(command, stream, shared, regul);
     if (pid < 0) {
         lab_fail(problem, "cannot start a workload: %s.", strerror(errno));
-        munmap(board, sizeof *board);
+        munmap(shared, sizeof *shared);
     } else {
-        *workload = (struct lab_workload){.pid = pid, .board = board};
+        *workload = (struct lab_workload){.pid = pid, .board = shared};
     }
     sigprocmask(SIG_SETMASK, &before, NULL);
     return pid > 0;

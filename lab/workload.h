@@ -1,5 +1,5 @@
-/* A shell command or a kernel that runs apart from the terminal. A small process of its own watches over it,
- * and ends it with all its descendants when asked to, or when regul dies. */
+/* Runs a shell command or a STREAM kernel, detached from the terminal. Each has a supervisor process, which
+ * ends the workload and all its descendants on request, or when regul dies. */
 #ifndef REGUL_LAB_WORKLOAD_H
 #define REGUL_LAB_WORKLOAD_H
 
@@ -7,33 +7,33 @@
 
 #include "lab/stream.h"
 
-/* Shared with the watcher and the kernel. */
-struct lab_board {
+/* Memory that regul, the supervisor and the STREAM kernel share. */
+struct lab_workload_shared {
     struct lab_stream_link link;
-    int status;          /* of the first process, as waitpid gives it; valid once the workload has ended */
-    char last_line[200]; /* of standard error, likewise */
+    int status;          /* the wait status of the first process */
+    char last_line[200]; /* the last line of standard error; read both only after the workload has ended */
 };
 
 struct lab_workload {
-    pid_t pid; /* of the watcher, from which all else descends; 0 once it has ended */
+    pid_t pid; /* the supervisor's, or 0 once it has ended */
     bool stopped;
-    struct lab_board *board;
+    struct lab_workload_shared *board;
 };
 
-/* Makes the watcher, for a command or else for the stream. Counters can be attached before the work begins.
- */
+/* Forks the supervisor for the command, or for the stream if command is NULL. The work does not start until
+ * lab_workload_begin, so that counters can be attached first. */
 bool lab_workload_prepare(struct lab_workload *workload, const char *command, const struct lab_stream *stream,
                           char problem[static LAB_PROBLEM_SIZE]);
 
 void lab_workload_begin(const struct lab_workload *workload);
 
-/* Has SIGTERM sent, and SIGKILL a second later. It does not wait. */
+/* Asks the supervisor to send SIGTERM, and SIGKILL a second later. It does not wait. */
 void lab_workload_stop(struct lab_workload *workload);
 
-/* Returns whether it still runs. */
+/* Returns whether the workload is still running. */
 bool lab_workload_poll(struct lab_workload *workload);
 
-/* Stops it, waits for its end and frees it. It may be zeroed. */
+/* Stops the workload, waits for it to end, and frees it. Also accepts a zeroed one. */
 void lab_workload_free(struct lab_workload *workload);
 
 #endif

@@ -60,7 +60,8 @@ def test_every_listed_event_has_a_description_and_can_be_recorded():
     names = [event["name"] for event in events]
     assert {"task-clock", "page-faults", "tsc"} <= set(names) and all(event["description"] for event in events)
     assert len(counted("-e", ",".join(names[:20]), "--", "true")) > 1
-    assert all(len(line) <= 80 for line in run([REGUL, "events", "--all", "cache"]).stdout.splitlines())
+    lines = run([REGUL, "events", "--all", "cache"]).stdout.splitlines()
+    assert lines and all(len(line) <= 80 for line in lines)
 
 
 def test_a_pattern_is_text_or_a_glob():
@@ -215,13 +216,13 @@ def test_without_the_permission_user_mode_is_counted_and_named():
     assert list(totals(done.stderr)) == ["page-faults:u"] and "leave out kernel mode" in done.stderr
 
 
-@pytest.mark.parametrize("words, said", [
+@pytest.mark.parametrize("words, message", [
     ("-e page_fault true", "nearest are page-faults"), ("-e instrutcions:u true", "nearest are instructions"),
     ("-e tot_cyc true", "PAPI_TOT_CYC"), (f"-e {'x' * 5000} true", "no event"), ("-e , true", "needs a name"),
     ("-e page-faults:duration true", "only a native event"), ("--interval 0 true", "1ms to 1h"),
     ("--duration soon true", "expected a time"), ("", "name one thing"), ("-p 1 true", "name one thing"),
     ("-p 2147483647", "No such process"), ("-p x", "number of one process"), ("-o no/folder true", "cannot write"),
     pytest.param("-e cycles true", "exposes no PMU", marks=needs_no_pmu)], ids=lambda text: text[:30])
-def test_a_mistake_gets_one_line_and_no_file(words, said, tmp_path):
-    assert_one_line(record(*words.split()), 125, said)
+def test_a_mistake_gets_one_line_and_no_file(words, message, tmp_path):
+    assert_one_line(record(*words.split()), 125, message)
     assert not list(tmp_path.iterdir())

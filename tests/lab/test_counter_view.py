@@ -105,9 +105,9 @@ def test_events_are_picked_and_dropped():
 
 def test_mistakes_and_failures_are_shown():
     terminal = Terminal()
-    for text, said in [("triat 1M", "no kernel 'triat'"), ("triad 64", "with its unit"), ("add 9T", "half of the"),
-                       ("copy 1M cpu=1023", "CPU 1023"), ("copy 1M threads=0", "from 1 to")]:
-        terminal.press("k", "C-u", text, "Enter", shows=said)
+    for text, message in [("triat 1M", "no kernel 'triat'"), ("triad 64", "with its unit"), ("add 9T", "half of the"),
+                          ("copy 1M cpu=1023", "CPU 1023"), ("copy 1M threads=0", "from 1 to")]:
+        terminal.press("k", "C-u", text, "Enter", shows=message)
     terminal.press("Escape", shows="q quit")
     terminal.press("c", r"printf 'first\nsé \033[2J\n' >&2; exit 3", "Enter", shows=r"(?s)exit 3 .*said: sé \?\[2J$")
 

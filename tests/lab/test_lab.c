@@ -1,4 +1,4 @@
-/* What of the counter laboratory a machine without a PMU cannot show in a real run. */
+/* Tests the parts of the counter laboratory that a real run cannot exercise on a machine without a PMU. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
