@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdio.h>
 
-/* In absolute errors. It is about the half of the variance that one would ask of least squares. */
-static const double least_explained = 0.3;
+/* Removing 30% of the absolute error is about the same as explaining half of the variance. */
+static const double min_explained = 0.3;
 
 void calib_gather(struct calib_samples *samples, const struct calib_sweep *sweep, int event, int read_count,
                   int count)
@@ -16,7 +16,7 @@ void calib_gather(struct calib_samples *samples, const struct calib_sweep *sweep
                 (struct calib_sample){point->rate[event][read_count], point->speedup[count]};
 }
 
-/* Fits the lines for rates read on one core count. Returns the part that they explain, or NAN. */
+/* Fits the lines for rates read on one core count. Returns the part of the error that they remove, or NAN. */
 static double fit_lines(struct regul_model *model, const struct calib_sweep *sweep, int event, int read)
 {
     double error = 0, blind_error = 0;
@@ -33,7 +33,8 @@ static double fit_lines(struct regul_model *model, const struct calib_sweep *swe
     return blind_error > 0 ? fmax(1 - error / blind_error, 0) : 0;
 }
 
-static enum calib_verdict judge(struct calib_candidate *candidate, const struct calib_sweep *sweep, int event)
+static enum calib_verdict evaluate(struct calib_candidate *candidate, const struct calib_sweep *sweep,
+                                   int event)
 {
     if (sweep->counts < 2)
         return CALIB_UNCOUNTED;
@@ -46,12 +47,12 @@ static enum calib_verdict judge(struct calib_candidate *candidate, const struct 
             return CALIB_UNCOUNTED;
         candidate->explained = fmin(candidate->explained, explained);
     }
-    /* An event that counts traffic meets its limit on all cores first. */
+    /* An event that counts memory traffic saturates first when all cores run, so test that case. */
     struct calib_samples samples;
     calib_gather(&samples, sweep, event, sweep->counts - 1, sweep->counts - 1);
     if (calib_saturates(&samples))
         return CALIB_SATURATES;
-    return candidate->explained < least_explained ? CALIB_EXPLAINS_LITTLE : CALIB_USABLE;
+    return candidate->explained < min_explained ? CALIB_EXPLAINS_LITTLE : CALIB_USABLE;
 }
 
 static bool is_better(const struct calib_candidate *one, const struct calib_candidate *other)
@@ -68,9 +69,9 @@ void calib_choose(struct calib_choice *choice, const struct calib_sweep *sweep, 
         struct calib_candidate *candidate = &choice->candidate[event];
         *candidate = (struct calib_candidate){0};
         snprintf(candidate->model.event, sizeof candidate->model.event, "%s", sweep->events.name[event]);
-        candidate->verdict = judge(candidate, sweep, event);
-        bool will_do = force ? candidate->verdict != CALIB_UNCOUNTED : candidate->verdict == CALIB_USABLE;
-        if (will_do && is_better(candidate, choice->chosen))
+        candidate->verdict = evaluate(candidate, sweep, event);
+        bool acceptable = force ? candidate->verdict != CALIB_UNCOUNTED : candidate->verdict == CALIB_USABLE;
+        if (acceptable && is_better(candidate, choice->chosen))
             choice->chosen = candidate;
     }
 }

@@ -13,24 +13,24 @@ enum calib_verdict {
 };
 
 struct calib_candidate {
-    struct regul_model model; /* its event is always there, and its lines unless it is uncounted */
-    double explained;         /* the part of a blind guess's error that it removes, where it does worst */
+    struct regul_model model; /* the event is always set; the lines only if it was counted */
+    double explained;         /* the least part of calib_blind_error that its lines remove */
     enum calib_verdict verdict;
 };
 
 struct calib_choice {
-    struct calib_candidate candidate[CALIB_MAX_EVENTS]; /* by the sweep's events */
-    const struct calib_candidate *chosen;               /* NULL if none will do */
+    struct calib_candidate candidate[CALIB_MAX_EVENTS]; /* indexed like the sweep's events */
+    const struct calib_candidate *chosen;               /* NULL if none is acceptable */
 };
 
-/* Chooses the usable event with the least error. With force, a rejected one will do if none is usable. */
+/* Chooses the usable event with the least error. If there is none, force accepts a rejected event. */
 void calib_choose(struct calib_choice *choice, const struct calib_sweep *sweep, bool force);
 
-/* The speedups on one of the sweep's core counts, against an event's rates on another. */
+/* Pairs each load's speedup on sweep->cores[count] with the event's rate on sweep->cores[read_count]. */
 void calib_gather(struct calib_samples *samples, const struct calib_sweep *sweep, int event, int read_count,
                   int count);
 
-/* What became of a candidate, in a few words. */
+/* Returns a short verdict for the user, such as "chosen" or "rejected: saturates". */
 const char *calib_outcome(const struct calib_choice *choice, const struct calib_candidate *candidate);
 
 #endif

@@ -34,7 +34,7 @@ struct timing {
 };
 
 /* The user's settings, files and daemon must not reach the program, so it gets an environment of its own. */
-static void become_program(const struct timing *timing, int output)
+static void exec_program(const struct timing *timing, int output)
 {
     char team[16];
     snprintf(team, sizeof team, "%d", timing->team);
@@ -60,16 +60,16 @@ static void become_program(const struct timing *timing, int output)
 
 static double run_program(const struct timing *timing)
 {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0)
+    int pipe_fds[2];
+    if (pipe2(pipe_fds, O_CLOEXEC) < 0)
         return 0;
     pid_t child = fork();
     if (child == 0)
-        become_program(timing, ends[1]);
-    close(ends[1]);
+        exec_program(timing, pipe_fds[1]);
+    close(pipe_fds[1]);
     char text[64] = "";
-    ssize_t length = read(ends[0], text, sizeof text - 1);
-    close(ends[0]);
+    ssize_t length = read(pipe_fds[0], text, sizeof text - 1);
+    close(pipe_fds[0]);
     if (child > 0)
         waitpid(child, NULL, 0);
     return length > 0 ? strtod(text, NULL) : 0;
@@ -113,12 +113,12 @@ int calib_measure_costs(double cost_ns[REGUL_WAY_COUNT], const char *library, co
         struct timing timing = {.preload = preload, .team = team, .way = way};
         snprintf(timing.program, PATH_MAX, "%.*s/" TIMED_PROGRAM, (int)(strrchr(library, '/') - library),
                  library);
-        sigset_t endings, before; /* these wait until the folder has been removed */
-        sigemptyset(&endings);
-        sigaddset(&endings, SIGINT);
-        sigaddset(&endings, SIGTERM);
-        sigaddset(&endings, SIGHUP);
-        sigprocmask(SIG_BLOCK, &endings, &before);
+        sigset_t fatal, before; /* blocked until the folder has been removed */
+        sigemptyset(&fatal);
+        sigaddset(&fatal, SIGINT);
+        sigaddset(&fatal, SIGTERM);
+        sigaddset(&fatal, SIGHUP);
+        sigprocmask(SIG_BLOCK, &fatal, &before);
         cost_ns[way] = measure_cost_ns(&timing);
         sigprocmask(SIG_SETMASK, &before, NULL);
         measured += cost_ns[way] > 0;

@@ -9,8 +9,7 @@
 #include "libregul/counters/counter.h"
 #include "libregul/store/model_file.h"
 
-/* The first row whose pattern matches is taken. The names are libpfm's, since PAPI lacks presets for new
- * CPUs. */
+/* The first matching row is used. The names are libpfm's, since PAPI lacks presets for new CPUs. */
 static const struct {
     const char *cpu_ids;
     const char *events[7];

@@ -1,4 +1,4 @@
-/* The events that may track how busy the memory system is. Calibration measures them all and keeps one. */
+/* The candidate events for measuring how busy the memory system is. Calibration tries all and keeps one. */
 #ifndef REGUL_CALIB_EVENTS_H
 #define REGUL_CALIB_EVENTS_H
 
@@ -14,11 +14,10 @@ struct calib_events {
     char name[CALIB_MAX_EVENTS][REGUL_EVENT_NAME_SIZE];
 };
 
-/* The table's candidates for a CPU's id, as in struct regul_fingerprint. The list ends with NULL. */
+/* Returns the NULL-terminated list of candidates for a CPU id, as struct regul_fingerprint gives it. */
 const char *const *calib_events_for(const char *cpu_id);
 
-/* Adds an event if it can be counted and is not there yet. Returns 0, or a failure for regul_counter_error.
- */
+/* Adds an event, unless it is already listed. Returns 0, or an error code for regul_counter_error. */
 int calib_events_add(struct calib_events *events, const char *name);
 
 /* Adds this CPU's candidates that PAPI can count, or if there are none, the kernel's generic events. */

@@ -1,4 +1,4 @@
-/* Tells what a calibration found, on the terminal and as plots. */
+/* Reports the results of a calibration, on the terminal and as an HTML page of plots. */
 #ifndef REGUL_CALIB_FINDINGS_H
 #define REGUL_CALIB_FINDINGS_H
 
@@ -8,7 +8,7 @@ struct calib_findings {
     struct calib_layout layout;
     struct calib_sweep sweep;
     struct calib_choice choice;
-    struct regul_model model; /* the chosen candidate's, if any, and the costs */
+    struct regul_model model; /* the chosen candidate's model, if any, with the call costs */
 };
 
 /* Whether other work took so much of the cores that the figures are unreliable. */

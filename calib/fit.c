@@ -42,20 +42,20 @@ static double speedup_quantile(const struct calib_samples *samples, double part)
     return calib_quantile(values, samples->count, part);
 }
 
-static double miss(const struct regul_model_line *line, const struct calib_sample *sample)
+static double residual(const struct regul_model_line *line, const struct calib_sample *sample)
 {
     return fabs(regul_model_line_at(line, sample->rate) - sample->speedup);
 }
 
-static double total_miss(const struct regul_model_line *line, const struct calib_samples *samples)
+static double total_residual(const struct regul_model_line *line, const struct calib_samples *samples)
 {
     double sum = 0;
     for (int i = 0; i < samples->count; i++)
-        sum += miss(line, &samples->at[i]);
+        sum += residual(line, &samples->at[i]);
     return sum;
 }
 
-static struct regul_model_line level_line(const struct calib_samples *samples, double ceiling)
+static struct regul_model_line flat_line(const struct calib_samples *samples, double ceiling)
 {
     return (struct regul_model_line){.intercept = speedup_quantile(samples, 0.5),
                                      .floor = fmin(speedup_quantile(samples, 0), ceiling),
@@ -65,7 +65,7 @@ static struct regul_model_line level_line(const struct calib_samples *samples, d
 /* Improves on a line by least absolute deviations, among the falling lines through pairs of samples. */
 static void try_pairs(struct regul_model_line *best, const struct calib_samples *samples)
 {
-    double least = total_miss(best, samples);
+    double least = total_residual(best, samples);
     unsigned short seed[3] = {1, 2, 3};
     for (int pair = 0; pair < STARTING_PAIRS; pair++) {
         const struct calib_sample *a = &samples->at[nrand48(seed) % samples->count];
@@ -75,21 +75,20 @@ static void try_pairs(struct regul_model_line *best, const struct calib_samples 
         struct regul_model_line line = *best;
         line.slope = (a->speedup - b->speedup) / (a->rate - b->rate);
         line.intercept = a->speedup - line.slope * a->rate;
-        double missed = total_miss(&line, samples);
-        if (missed < least) {
-            least = missed;
+        double total = total_residual(&line, samples);
+        if (total < least) {
+            least = total;
             *best = line;
         }
     }
 }
 
-/* One step of reweighted least squares. Samples where the line runs along its ceiling say nothing of its
- * slope. */
+/* One step of reweighted least squares. Samples on the line's flat ceiling do not affect its slope. */
 static void refine(struct regul_model_line *line, const struct calib_samples *samples, double cutoff)
 {
     double weights = 0, x = 0, y = 0, xx = 0, xy = 0;
     for (const struct calib_sample *sample = samples->at; sample < samples->at + samples->count; sample++) {
-        double distance = miss(line, sample) / cutoff;
+        double distance = residual(line, sample) / cutoff;
         if (distance >= 1 || regul_model_line_at(line, sample->rate) >= line->ceiling)
             continue;
         double weight = pow(1 - distance * distance, 2);
@@ -99,28 +98,27 @@ static void refine(struct regul_model_line *line, const struct calib_samples *sa
         xx += weight * sample->rate * sample->rate;
         xy += weight * sample->rate * sample->speedup;
     }
-    double spread = weights * xx - x * x, together = weights * xy - x * y;
-    if (spread > 1e-9 * weights * xx && together < 0) {
-        line->slope = together / spread;
+    double variance = weights * xx - x * x, covariance = weights * xy - x * y;
+    if (variance > 1e-9 * weights * xx && covariance < 0) {
+        line->slope = covariance / variance;
         line->intercept = (y - line->slope * x) / weights;
     }
 }
 
 static struct regul_model_line fit(const struct calib_samples *samples, int cores)
 {
-    /* Shared cores and falling clock rates keep even a load that never waits for memory below the core count.
-     */
-    struct regul_model_line line = level_line(samples, fmin(speedup_quantile(samples, 0.9), cores));
+    /* With SMT and lower clock rates, even a compute-bound load has a speedup below the core count. */
+    struct regul_model_line line = flat_line(samples, fmin(speedup_quantile(samples, 0.9), cores));
     try_pairs(&line, samples);
 
-    double misses[CALIB_MAX_SAMPLES], highest_rate = 0;
+    double residuals[CALIB_MAX_SAMPLES], highest_rate = 0;
     int sloping = 0;
     for (int i = 0; i < samples->count; i++) {
         highest_rate = fmax(highest_rate, samples->at[i].rate);
         if (regul_model_line_at(&line, samples->at[i].rate) < line.ceiling)
-            misses[sloping++] = miss(&line, &samples->at[i]);
+            residuals[sloping++] = residual(&line, &samples->at[i]);
     }
-    double cutoff = cutoff_in_medians * calib_quantile(misses, sloping, 0.5);
+    double cutoff = cutoff_in_medians * calib_quantile(residuals, sloping, 0.5);
     for (int step = 0; step < REFINEMENTS && cutoff > 0; step++)
         refine(&line, samples, cutoff);
     line.floor = regul_model_line_at(&line, highest_rate);
@@ -137,17 +135,17 @@ struct regul_model_line calib_fit_line(const struct calib_samples *samples, int 
                 others.at[others.count++] = samples->at[i];
         struct regul_model_line without = fit(&others, cores);
         for (int i = fold; i < samples->count; i += FOLDS)
-            line.error += miss(&without, &samples->at[i]) / samples->at[i].speedup / samples->count;
+            line.error += residual(&without, &samples->at[i]) / samples->at[i].speedup / samples->count;
     }
     return line;
 }
 
 double calib_blind_error(const struct calib_samples *samples)
 {
-    struct regul_model_line line = level_line(samples, INFINITY);
+    struct regul_model_line line = flat_line(samples, INFINITY);
     double error = 0;
     for (int i = 0; i < samples->count; i++)
-        error += miss(&line, &samples->at[i]) / samples->at[i].speedup / samples->count;
+        error += residual(&line, &samples->at[i]) / samples->at[i].speedup / samples->count;
     return error;
 }
 
@@ -168,7 +166,7 @@ bool calib_saturates(const struct calib_samples *samples)
     double fast = rate_quantile(samples, low + 2 * third, INFINITY, 0.5);
     double middling = rate_quantile(samples, low + third, low + 2 * third, 0.5);
     double slow = rate_quantile(samples, 0, low + third, 0.5);
-    /* The medians of an unrelated event can fall this way by chance, but its rates do not stay apart. */
+    /* An unrelated event's medians can show this pattern by chance, but then its rates overlap. */
     bool apart = rate_quantile(samples, 0, low + 2 * third, 0.1) > fast;
     return apart && middling > 1.25 * fast && slow < 1.05 * middling;
 }

@@ -1,4 +1,4 @@
-/* Fits a falling line of speedup against an event's rate, in a way that outliers do not bend. Pure. */
+/* Robust regression of speedup against an event's rate, as a falling line with a ceiling. Pure. */
 #ifndef REGUL_CALIB_FIT_H
 #define REGUL_CALIB_FIT_H
 
@@ -16,10 +16,10 @@ struct calib_samples {
     } at[CALIB_MAX_SAMPLES];
 };
 
-/* Sorts the values, leaves NANs aside, and returns the one a part of the way up, or NAN if there is none. */
+/* Returns the quantile (part is 0 to 1) of the values that are not NAN, or NAN. It overwrites the values. */
 double calib_quantile(double *values, int count, double part);
 
-/* The line for speedups on so many cores, with the error of predicting samples that it was not fitted to. */
+/* Fits the line for speedups on this many cores. Its error is cross-validated. */
 struct regul_model_line calib_fit_line(const struct calib_samples *samples, int cores);
 
 /* The error of ignoring the rate and always predicting the median speedup. */

@@ -12,9 +12,8 @@ enum {
 
 const char *const calib_kernel_names[CALIB_KERNEL_COUNT] = {"copy", "scale", "add", "triad"};
 
-/* The empty statement hides the chain from the compiler, which also keeps it from turning copy into memcpy.
- */
-static inline uint64_t spend(uint64_t chain, int delay)
+/* The empty asm keeps the compiler from removing the chain, and from turning copy into memcpy. */
+static inline uint64_t spin(uint64_t chain, int delay)
 {
     for (int i = 0; i < delay; i++) {
         chain *= chain;
@@ -30,7 +29,7 @@ static inline uint64_t spend(uint64_t chain, int delay)
         uint64_t chain = 3;                                                                                  \
         for (; lines > 0; lines--, a += LINE_DOUBLES, b += LINE_DOUBLES, c += LINE_DOUBLES) {                \
             _Pragma("GCC unroll 8") for (int i = 0; i < LINE_DOUBLES; i++) a[i] = (formula);                 \
-            chain = spend(chain, delay);                                                                     \
+            chain = spin(chain, delay);                                                                      \
         }                                                                                                    \
     }
 

@@ -1,4 +1,4 @@
-/* The four STREAM kernels, with a delay after each cache line that sets how hard they press on memory. */
+/* The four STREAM kernels, with a delay after each cache line that sets their demand for memory bandwidth. */
 #ifndef REGUL_CALIB_KERNELS_H
 #define REGUL_CALIB_KERNELS_H
 
@@ -24,7 +24,7 @@ struct calib_load {
 struct calib_slice {
     double *memory; /* aligned to a cache line */
     size_t bytes;
-    size_t next_line; /* each step goes on from the last, so a large slice never comes from the cache */
+    size_t next_line; /* each step resumes here, so that a large slice is never read from cache */
 };
 
 /* Runs the kernel for some microseconds. Returns the bytes that it read and wrote, as STREAM counts them. */

@@ -21,7 +21,7 @@ static void read_caches(hwloc_topology_t topology, struct calib_layout *layout)
     }
 }
 
-/* Adds to the order the CPUs that hwloc would give to so many threads, and takes them out of unplaced. */
+/* Appends to cpu_order the CPUs that hwloc picks for this many threads, and removes them from unplaced. */
 static void place(hwloc_topology_t topology, int threads, cpu_set_t *unplaced, struct calib_layout *layout)
 {
     hwloc_cpuset_t sets[CPU_SETSIZE] = {0};

@@ -1,4 +1,4 @@
-/* What hwloc says about the part of the machine that this process may use. */
+/* The topology of the CPUs that this process may use, from hwloc. */
 #ifndef REGUL_CALIB_LAYOUT_H
 #define REGUL_CALIB_LAYOUT_H
 
@@ -15,7 +15,7 @@ struct calib_layout {
     size_t cache_bytes[CALIB_CACHE_LEVELS]; /* of one data cache of each level */
     size_t last_level_bytes;                /* of all last-level caches together, or 0 if unknown */
     size_t memory_bytes;
-    int cpu_order[CPU_SETSIZE]; /* the first few of machine.cpus share as little as they can */
+    int cpu_order[CPU_SETSIZE]; /* the allowed CPUs, with those that share the least hardware first */
 };
 
 /* Returns 0 or -errno. */

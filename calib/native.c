@@ -25,7 +25,7 @@ void calib_event_encode(const char *name, char kernel_name[static REGUL_EVENT_NA
 {
     struct calib_code code;
     kernel_name[0] = '\0';
-    /* A kernel name carries no third word of configuration. */
+    /* A "kernel:" name cannot express config2. */
     if (encode(name, PFM_PLM3, &code) && code.exclude_kernel && !code.exclude_user && !code.config2)
         snprintf(kernel_name, REGUL_EVENT_NAME_SIZE, "kernel:%" PRIu32 ":%#" PRIx64 ":%#" PRIx64, code.type,
                  code.config, code.config1);
@@ -63,7 +63,7 @@ void calib_native_list(calib_native_visitor *visit, void *context)
             (pmu.type != PFM_PMU_TYPE_CORE && pmu.type != PFM_PMU_TYPE_UNCORE))
             continue;
         char prefix[64] = "";
-        if (pmu.type == PFM_PMU_TYPE_UNCORE) /* its units share their events' names */
+        if (pmu.type == PFM_PMU_TYPE_UNCORE) /* uncore units have the same event names */
             snprintf(prefix, sizeof prefix, "%s::", pmu.name);
         for (int index = pmu.first_event; index != -1; index = pfm_get_event_next(index))
             list_event(prefix, index, visit, context);

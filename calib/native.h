@@ -1,5 +1,5 @@
-/* The CPU's native events, by the names that PAPI and libpfm give them. libpfm brings a perf_event.h of its
- * own that clashes with the kernel's, so this interface uses neither. */
+/* The CPU's native events, by their PAPI and libpfm names. libpfm has its own perf_event.h, which clashes
+ * with the kernel's, so this interface uses neither. */
 #ifndef REGUL_CALIB_NATIVE_H
 #define REGUL_CALIB_NATIVE_H
 
@@ -15,7 +15,7 @@ struct calib_code {
     bool exclude_user, exclude_kernel;
 };
 
-/* Encodes an event for both modes, unless its name says otherwise. Returns false if it is unknown. */
+/* Encodes an event for user and kernel mode, unless its name selects one. Returns false if it is unknown. */
 bool calib_native_encode(const char *name, struct calib_code *code);
 
 typedef void calib_native_visitor(void *context, const char *name, const char *description);
@@ -23,7 +23,7 @@ typedef void calib_native_visitor(void *context, const char *name, const char *d
 /* Visits each event of this machine's CPU and uncore, once for each of its unit masks. */
 void calib_native_list(calib_native_visitor *visit, void *context);
 
-/* Writes the "kernel:" name that counts the same in user mode, or "" if there is none. */
+/* Writes the "kernel:" name that counts the same event in user mode, or "" if there is none. */
 void calib_event_encode(const char *name, char kernel_name[static REGUL_EVENT_NAME_SIZE]);
 
 #endif

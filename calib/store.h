@@ -1,11 +1,10 @@
-/* Writes the model. */
+/* Writes the model file that libregul/store/model_file.h reads. */
 #ifndef REGUL_CALIB_STORE_H
 #define REGUL_CALIB_STORE_H
 
 #include "libregul/policy/model.h"
 
-/* Stores a model with this machine's fingerprint, as libregul/store/model_file.h reads it. Returns 0 or
- * -errno. */
+/* Replaces the file with the model and this machine's fingerprint. Returns 0 or -errno. */
 int calib_store_model(const char *path, const struct regul_model *model);
 
 #endif

@@ -32,9 +32,8 @@ static void plan_counts(struct calib_sweep *sweep, const struct calib_layout *la
             sweep->cores[sweep->counts++] = cores;
 }
 
-/* Far past the caches, since they keep part of a working set that is only a few times their size. Each
- * doubling of the cores needs half as much memory again, and all of it stays within a quarter of the
- * machine's. */
+/* Much larger than the caches, which would keep part of a working set only a few times their size. Each
+ * doubling of the cores allocates half of it again, and the total stays within a quarter of the memory. */
 static size_t largest_working_set(const struct calib_sweep *sweep, const struct calib_layout *layout)
 {
     size_t bytes = MAX(8 * layout->last_level_bytes, 128 * MIB);
@@ -81,7 +80,7 @@ static struct calib_pool *start_pool(const struct calib_sweep *sweep, const stru
     return calib_pool_start(layout->cpu_order, memory_bytes, threads);
 }
 
-/* Many short rounds beat a few long ones: a disturbance then spoils one reading of a point, not all. */
+/* Prefer many short rounds to a few long ones: a disturbance then spoils only one reading of a point. */
 static int plan_rounds(const struct calib_sweep *sweep, int64_t budget_ns, int64_t *window_ns)
 {
     int trials = sweep->delay_points * sweep->counts + (sweep->points - sweep->delay_points) * 2;
@@ -100,7 +99,7 @@ static void measure(const struct calib_sweep *sweep, struct calib_pool *pool, st
     int rounds = plan_rounds(sweep, budget_ns, &trial.window_ns);
     int64_t start_ns = regul_now_ns();
     for (int round = 0; round < rounds; round++) {
-        /* A busy machine stretches every window. Stop early then, once each event has had its round. */
+        /* On a busy machine the rounds overrun the budget. Stop early, once each event has had a round. */
         if (round >= MAX(sweep->events.count, 1) &&
             (regul_now_ns() - start_ns) / round * (round + 1) > budget_ns * 6 / 5)
             break;

@@ -1,4 +1,4 @@
-/* Runs the kernels over delays, working sets and core counts, within a budget of time. */
+/* Measures the STREAM kernels over a range of delays, working sets and core counts, within a time budget. */
 #ifndef REGUL_CALIB_SWEEP_H
 #define REGUL_CALIB_SWEEP_H
 
@@ -9,7 +9,7 @@
 #define CALIB_MAX_DELAY_POINTS 80
 #define CALIB_MAX_SIZE_POINTS 200
 
-/* One load. The arrays go by the sweep's core counts, and hold medians, or NAN for what was not measured. */
+/* The medians for one load, indexed like the sweep's core counts. What was not measured is NAN. */
 struct calib_point {
     struct calib_load load;
     double bytes_per_ns[REGUL_MODEL_COUNTS];
@@ -22,14 +22,14 @@ struct calib_sweep {
     int counts;
     int cores[REGUL_MODEL_COUNTS];
     size_t largest_bytes;
-    double cpu_part; /* of the time that the threads had their CPUs: below 1 on a busy machine */
-    /* First the points for the fit: every delay on the largest working set, and a few that stay in the cache,
-     * to expose an event that counts hits. Then every working set with no delay, on one core and on all. */
+    double cpu_part; /* the threads' CPU time over the elapsed time: below 1 on a busy machine */
+    /* The first delay_points are for the fit: every delay on the largest working set, and a few loads that
+     * fit the cache, to expose an event that counts hits. The rest vary the working set, with no delay. */
     int delay_points, points;
     struct calib_point point[CALIB_MAX_DELAY_POINTS + CALIB_MAX_SIZE_POINTS];
 };
 
-/* Chooses the core counts and the loads. It keeps the events. */
+/* Chooses the core counts and the loads. It leaves sweep->events unchanged. */
 void calib_sweep_plan(struct calib_sweep *sweep, const struct calib_layout *layout, bool quick);
 
 /* Measures what was planned, and reports the part done, from 0 to 1, as it goes. Returns 0 or -errno. */

@@ -33,7 +33,7 @@ static void await(sem_t *semaphore)
         continue;
 }
 
-/* Returns the bytes moved a nanosecond, and sets the time to what it really took. */
+/* Runs for at least *time_ns, and sets that to the time taken. Returns the bytes moved per nanosecond. */
 static double run_for(const struct calib_load *load, struct calib_slice *slice, int64_t *time_ns)
 {
     int64_t start_ns = regul_now_ns(), elapsed_ns = 0;

@@ -1,4 +1,4 @@
-/* Threads that are bound to their CPUs, own their memory, and run a kernel together for a set time. */
+/* A pool of pinned threads that run a kernel together on their own memory. One thread may control it. */
 #ifndef REGUL_CALIB_WORKER_POOL_H
 #define REGUL_CALIB_WORKER_POOL_H
 
@@ -11,21 +11,21 @@ struct calib_pool;
 struct calib_trial {
     struct calib_load load;
     int cores;
-    int64_t window_ns; /* that is timed, after a quarter as much to fill the caches and the memory's queues */
-    const char *event; /* to count meanwhile, or NULL. The name must outlive the crew */
+    int64_t window_ns; /* the timed span; a warm-up of a quarter as long comes first */
+    const char *event; /* the event to count, or NULL. The name must outlive the pool */
 };
 
 struct calib_reading {
     double bytes_per_ns; /* of all cores */
-    double rate;         /* events a nanosecond on one of them, or NAN if they were not counted */
-    double cpu_part;     /* of the time that the threads had their CPUs: below 1 on a busy machine */
+    double rate;         /* events per nanosecond and core, or NAN if they were not counted */
+    double cpu_part;     /* the threads' CPU time over the elapsed time: below 1 on a busy machine */
 };
 
-/* Starts a thread on each CPU. Thread i gets memory_bytes[i], which must hold its part of any working set
- * that it will take part in. Returns NULL with errno set. */
+/* Starts a thread on each CPU. Thread i allocates memory_bytes[i], which must be enough for its part of any
+ * trial's working set. Returns NULL and sets errno on failure. */
 struct calib_pool *calib_pool_start(const int *cpus, const size_t *memory_bytes, int threads);
 
-/* Runs a trial on the crew's first threads. */
+/* Runs a trial on the pool's first trial->cores threads. */
 struct calib_reading calib_pool_measure(struct calib_pool *pool, const struct calib_trial *trial);
 
 void calib_pool_end(struct calib_pool *pool);

@@ -1,6 +1,5 @@
-/* Prints the nanoseconds that a call of an empty region takes. 'regul calibrate' runs it under the library,
- * once for each way to fold. It is a program of its own because regul's thread-local data would bar carrying.
- */
+/* Prints the nanoseconds for a call of an empty region. 'regul calibrate' runs it under libregul.so, once for
+ * each way to fold. It is a separate program because regul's thread-local data would rule out carry. */
 #include <stdio.h>
 #include <stdlib.h>
 

@@ -33,11 +33,13 @@ def test_without_a_pmu_the_curves_and_costs_are_still_measured():
     assert "measuring, 100% done" in done.stderr
     model = json.loads(user_model().read_text())
     assert (model["format"], model["version"], model["counter"]) == ("regul-model", 1, None)
+    assert model["costs_ns"] and min(model["costs_ns"].values()) > 0
 
     page = user_model().with_name("calibration.html")
     assert not re.search(r"""(src|href)=["'](?!data:)""", page.read_text())
     sections = plots(page)
     assert [chart["title"] for chart in sections["Bandwidth"]["charts"]] == ["One core", "All cores"]
+    assert len(sections["Speedup"]["charts"]) == 2
     for chart in sections["Bandwidth"]["charts"] + sections["Speedup"]["charts"]:
         assert [series["name"] for series in chart["series"]] == ["copy", "scale", "add", "triad"]
         for series in chart["series"]:
@@ -70,7 +72,8 @@ def test_the_linear_event_is_chosen_and_the_others_are_named(tmp_path):
     assert [(line["read_on"], line["cores"]) for line in counter["lines"]] == [(1, 2), (2, 2)]
     for line in counter["lines"]:
         assert (line["intercept"], line["slope"]) == pytest.approx((2, -0.9), abs=0.02)
-    for chart in plots(tmp_path / "plots.html")[FED_EVENT]["charts"]:
+    on_all_cores, on_one_core = plots(tmp_path / "plots.html")[FED_EVENT]["charts"]
+    for chart in (on_all_cores, on_one_core):
         measured, fitted = chart["series"]
         assert len(measured["points"]) >= 40 and fitted["points"][-1] == pytest.approx([1, 1.1], abs=0.02)
 
