@@ -9,19 +9,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.rows import BenchError
-from bench.workshop import LONGEST_RUN_SECONDS, Workshop, private_environment, started
+from bench.runner import MAX_RUN_SECONDS, Runner, private_environment, started
 
 
 @dataclass
 class Daemon:
-    workshop: Workshop
+    runner: Runner
     process: "subprocess.Popen[bytes]"
     env: dict[str, str]
 
     def regul(self, *words: str | Path, text: str = "") -> str:
         try:
-            done = subprocess.run([self.workshop.regul, *words], env=self.env, input=text, text=True,
-                                  capture_output=True, timeout=LONGEST_RUN_SECONDS)
+            done = subprocess.run([self.runner.regul, *words], env=self.env, input=text, text=True,
+                                  capture_output=True, timeout=MAX_RUN_SECONDS)
         except subprocess.TimeoutExpired as error:
             raise BenchError(str(error)) from None
         if done.returncode:
@@ -38,16 +38,16 @@ def wait_for(condition: Callable[[], object], what: str) -> None:
 
 
 @contextlib.contextmanager
-def running_daemon(workshop: Workshop, settings: str = "") -> Iterator[Daemon]:
-    """Its jobs are cancelled afterwards, so a row that kills it must end them itself."""
+def running_daemon(runner: Runner, settings: str = "") -> Iterator[Daemon]:
+    """Cancels the daemon's jobs afterwards. A row that kills the daemon must end the jobs itself."""
     with tempfile.TemporaryDirectory(prefix="regul-bench-") as home:
         config = Path(home, "regul.conf")
         config.write_text(f"[daemon]\n{settings}\n")
         env = private_environment(home)
-        with started([workshop.regul.with_name("reguld"), "--config", config], env=env,
+        with started([runner.regul.with_name("reguld"), "--config", config], env=env,
                      stderr=subprocess.DEVNULL) as process:
             wait_for(Path(home, "regul/queue.sock").exists, "the daemon's start")
-            daemon = Daemon(workshop, process, env)
+            daemon = Daemon(runner, process, env)
             try:
                 yield daemon
             finally:

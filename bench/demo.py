@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bench.phases import TwoPhases
 from bench.rows import BenchError, Sample, Setting, outputs
-from bench.workshop import ONE_THREAD, Workshop, open_workshop
+from bench.runner import ONE_THREAD, Runner, open_runner
 
 LIMIT_SECONDS = 12.0  # for each of the four runs, which keeps the whole under a minute
 
@@ -17,10 +17,10 @@ def line(name: str, sample: Sample) -> str:
     return f"{name:<28}{seconds:>18}{work:>14}"
 
 
-def demonstrate(workshop: Workshop) -> None:
+def demonstrate(runner: Runner) -> None:
     print("On two CPUs, a program alternates five times between a loop that scales and\n"
           "one whose threads fight over a counter. A job computes beside it.\n", flush=True)
-    phases = TwoPhases(workshop, "atomics")
+    phases = TwoPhases(runner, "atomics")
     print(f"{'':<28}{'Program time':>18}{'Job work':>14}")
     samples = []
     for setting in [Setting("parallel", phases.alone),
@@ -33,15 +33,15 @@ def demonstrate(workshop: Workshop) -> None:
         raise BenchError("the runs printed different results")
     print("\nJob work is what the job did while the program ran, in seconds of an idle core.\n"
           "Every finished run printed the same result. Try your own program:\n"
-          f"  {workshop.regul} run --fill JOB -- PROGRAM")
+          f"  {runner.regul} run --fill JOB -- PROGRAM")
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="make demo", description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"), help="the folder that make wrote")
     try:
-        with open_workshop(parser.parse_args().build) as workshop:
-            demonstrate(workshop)
+        with open_runner(parser.parse_args().build) as runner:
+            demonstrate(runner)
     except BenchError as error:
         print(f"make demo: {error}.", file=sys.stderr)
         return 1

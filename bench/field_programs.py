@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bench.real_programs import Program
 from bench.rows import Skipped
-from bench.workshop import ROOT, Command, Workshop
+from bench.runner import ROOT, Command, Runner
 
 TOPOLOGY = """\
 #include "oplsaa.ff/forcefield.itp"
@@ -35,21 +35,21 @@ gen-seed = 1
 """
 
 
-def gromacs(workshop: Workshop) -> Command:
+def gromacs(runner: Runner) -> Command:
     if not shutil.which("gmx"):
         raise Skipped("gmx is not installed. Run 'make deps bench'")
-    topology, dynamics, box, start = (workshop.folder / f"water.{kind}" for kind in ("top", "mdp", "gro", "tpr"))
+    topology, dynamics, box, start = (runner.folder / f"water.{kind}" for kind in ("top", "mdp", "gro", "tpr"))
     topology.write_text(TOPOLOGY)
     dynamics.write_text(DYNAMICS)
-    workshop.call(["gmx", "solvate", "-cs", "spc216.gro", "-box", "2.5", "-p", topology, "-o", box])
-    workshop.call(["gmx", "grompp", "-f", dynamics, "-c", box, "-p", topology, "-o", start])
+    runner.call(["gmx", "solvate", "-cs", "spc216.gro", "-box", "2.5", "-p", topology, "-o", box])
+    runner.call(["gmx", "grompp", "-f", dynamics, "-c", box, "-p", topology, "-o", start])
     # One rank leaves all the parallelism to OpenMP. Without -reprod, timings choose how the FFT rounds.
     return ["sh", "-c", 'gmx -quiet mdrun -ntmpi 1 -reprod -s "$0" && sha256sum confout.gro', start]
 
 
-def python_script(environment: str, script: str, workshop: Workshop) -> Command:
+def python_script(environment: str, script: str, runner: Runner) -> Command:
     """Runs a script in one of the environments that packaging/install-field makes."""
-    folder = Path(os.environ.get("BENCH_FIELD") or workshop.regul.parent.parent / "field", environment)
+    folder = Path(os.environ.get("BENCH_FIELD") or runner.build / "field", environment)
     if not (folder / "installed").exists():
         raise Skipped(f"there is no complete environment at {folder}. Run 'make deps bench' with micromamba on PATH")
     return [folder / "bin/python", "-I", ROOT / "bench/programs" / script]

@@ -1,23 +1,23 @@
 """Measures a row in interleaved rounds, and shows it."""
 
 from bench.rows import BenchError, Plan, Results, Sample, Setting, Verdict, median, values
-from bench.workshop import LONGEST_RUN_SECONDS, finished
+from bench.runner import MAX_RUN_SECONDS, finished
 
-HOPELESS = 2.5  # times the best median so far
-BEATEN = 1.25  # likewise
+CUT_OFF_FACTOR = 2.5  # a rival's run is cut off at this many times the best median so far
+DROP_FACTOR = 1.25  # a rival that is always this many times slower than the best rival is not run again
 
 
 def best_seconds(results: Results) -> float:
-    return min((median(samples) for samples in results.values() if samples), default=LONGEST_RUN_SECONDS)
+    return min((median(samples) for samples in results.values() if samples), default=MAX_RUN_SECONDS)
 
 
-def beaten(name: str, plan: Plan, results: Results) -> bool:
-    """Whether two rounds have shown a rival to be far behind another, or it was cut off in its first."""
+def should_drop(name: str, plan: Plan, results: Results) -> bool:
+    """Whether a rival was cut off in its first round, or was far behind another rival in two or more."""
     samples = results[name]
     best = best_seconds({setting.name: results[setting.name] for setting in plan.settings if setting.rival})
     if len(samples) < 2:
         return any(sample.cut_off for sample in samples)
-    return all(sample.cut_off or sample.seconds > BEATEN * best for sample in samples)
+    return all(sample.cut_off or sample.seconds > DROP_FACTOR * best for sample in samples)
 
 
 def run_rival(setting: Setting, limit: float) -> Sample:
@@ -30,16 +30,16 @@ def run_rival(setting: Setting, limit: float) -> Sample:
 
 
 def measure(plan: Plan, rounds: int) -> Results:
-    """Each round starts one setting later. A beaten rival is not run again."""
+    """Rotates the order of the settings by one in each round, and drops slow rivals."""
     results: Results = {setting.name: [] for setting in plan.settings}
     for number in range(rounds):
         shift = number % max(len(plan.settings), 1)
         for setting in plan.settings[shift:] + plan.settings[:shift]:
             samples = results[setting.name]
             if not setting.rival:
-                samples.append(finished(setting.run(LONGEST_RUN_SECONDS), setting.name))
-            elif not beaten(setting.name, plan, results):
-                samples.append(run_rival(setting, min(HOPELESS * best_seconds(results), LONGEST_RUN_SECONDS)))
+                samples.append(finished(setting.run(MAX_RUN_SECONDS), setting.name))
+            elif not should_drop(setting.name, plan, results):
+                samples.append(run_rival(setting, min(CUT_OFF_FACTOR * best_seconds(results), MAX_RUN_SECONDS)))
     plan.keep.append(results)
     return results
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bench.harness import measure, show
 from bench.rows import BenchError, Row, Skipped
-from bench.workshop import open_workshop
+from bench.runner import open_runner
 
 SUITES = sorted(path.stem.removeprefix("suite_") for path in Path(__file__).parent.glob("suite_*.py"))
 
@@ -66,9 +66,9 @@ def run_rows(rows: list[Row], rounds: int) -> int:
 
 def main() -> int:
     arguments = read_arguments()
-    with open_workshop(arguments.build) as workshop:
+    with open_runner(arguments.build) as runner:
         rows: list[Row] = [row for suite in arguments.suites or SUITES
-                           for row in importlib.import_module(f"bench.suite_{suite}").rows(workshop)]
+                           for row in importlib.import_module(f"bench.suite_{suite}").rows(runner)]
         chosen = [row for row in rows if arguments.rows.search(row.name)]
         if not chosen:
             print("ROWS matches none of:", *(row.name for row in rows), sep="\n  ", file=sys.stderr)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from bench.rows import Results, Sample, Target, Verdict, median
 
-STUDENT_95 = [12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262]  # from one degree of freedom
+STUDENT_95 = [12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262]  # for 1 to 9 degrees of freedom
 
 
 @dataclass
@@ -20,7 +20,7 @@ class Ratio:
 
 
 def ratio_of(logarithms: list[float]) -> Ratio:
-    """With one round there is no interval, and the ratio stands alone."""
+    """Returns the geometric mean and its interval. With one round, the interval is just that value."""
     mean, freedom = statistics.fmean(logarithms), len(logarithms) - 1
     if not freedom:
         return Ratio(*[math.exp(mean)] * 3)
@@ -30,7 +30,7 @@ def ratio_of(logarithms: list[float]) -> Ratio:
 
 
 def logarithms(own: list[Sample], others: list[Sample]) -> list[float]:
-    """One for each of the subject's rounds. Where a rival was no longer run, its median stands in."""
+    """Returns the log of the time ratio for each round. After a rival was dropped, its median is used."""
     seconds = [sample.seconds for sample in others] + [median(others)] * len(own)
     return [math.log(sample.seconds / other) for sample, other in zip(own, seconds)]
 
@@ -49,18 +49,18 @@ def not_above(ratio: Ratio, limit: float, meaning: str) -> Verdict:
 
 def paired_within(limit: float, *others: str, subject: str = "regul") -> Target:
     """Missed when the whole interval of the subject's time, over the fastest other's, is above the limit."""
-    def judge(results: Results) -> Verdict:
+    def check(results: Results) -> Verdict:
         best = fastest(results, list(others))
         return not_above(paired(results, subject, best), limit, f"{subject} over {best}")
-    return judge
+    return check
 
 
 def faster_by(factor: float, *others: str, subject: str = "regul") -> Target:
-    def judge(results: Results) -> Verdict:
+    def check(results: Results) -> Verdict:
         best = fastest(results, list(others))
         ratio = paired(results, best, subject)
         return Verdict(ratio.high >= factor, f"{best} over {subject}: {ratio}, at least {factor:g}")
-    return judge
+    return check
 
 
 def noise_floor(results: Results) -> str:

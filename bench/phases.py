@@ -1,4 +1,4 @@
-"""A program that alternates a compute loop with a poor one, and ways to run a job beside it."""
+"""A program that alternates a compute loop with one that scales poorly, and ways to run a job beside it."""
 
 import contextlib
 import os
@@ -10,13 +10,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from bench.rows import BenchError, Sample
-from bench.workshop import LONGEST_RUN_SECONDS, ONE_THREAD, Command, Workshop, finished, on_two_cpus, started
+from bench.runner import MAX_RUN_SECONDS, ONE_THREAD, Command, Runner, finished, on_two_cpus, started
 
-BOARD = struct.Struct("QQdd")  # programs/board.h
+PROGRESS = struct.Struct("QQdd")  # programs/progress.h
 
 
 @dataclass
-class Board:
+class Progress:
     steps: int
     steps_during_program: int
     compute_seconds: float
@@ -24,27 +24,27 @@ class Board:
 
 
 class TwoPhases:
-    """Each way to run uses two CPUs. Its sample has the figure "job": the job's steps while the program ran,
-    as the seconds that the job needs for them on an idle machine."""
+    """Every run uses two CPUs. Its sample's "job" figure is the work that the job did while the program ran,
+    in the seconds that this work takes on an idle machine."""
 
-    def __init__(self, workshop: Workshop, poor_loop: str) -> None:
-        self.workshop = workshop
-        self.board_file = workshop.folder / "board"
-        self.job: Command = [workshop.compile("bench/programs/job.c"), self.board_file]
-        self.program: Command = [workshop.compile("bench/programs/two_phases.c"), self.board_file, poor_loop]
+    def __init__(self, runner: Runner, poor_loop: str) -> None:
+        self.runner = runner
+        self.progress_file = runner.folder / "progress"
+        self.job: Command = [runner.compile("bench/programs/job.c"), self.progress_file]
+        self.program: Command = [runner.compile("bench/programs/two_phases.c"), self.progress_file, poor_loop]
         with self.running_job():
-            start, steps = time.monotonic(), self.board().steps
+            start, steps = time.monotonic(), self.progress().steps
             time.sleep(0.3)
-            self.steps_per_second = (self.board().steps - steps) / (time.monotonic() - start)
+            self.steps_per_second = (self.progress().steps - steps) / (time.monotonic() - start)
 
-    def board(self) -> Board:
-        return Board(*BOARD.unpack(self.board_file.read_bytes()))
+    def progress(self) -> Progress:
+        return Progress(*PROGRESS.unpack(self.progress_file.read_bytes()))
 
     @contextlib.contextmanager
     def running_job(self, *prefix: str) -> Iterator[int]:
-        self.board_file.write_bytes(bytes(BOARD.size))
+        self.progress_file.write_bytes(bytes(PROGRESS.size))
         with started([*prefix, *self.job]) as job:
-            while not self.board().steps:
+            while not self.progress().steps:
                 if job.poll() is not None:
                     raise BenchError(f"the job ended with status {job.returncode}")
                 time.sleep(0.002)
@@ -52,8 +52,8 @@ class TwoPhases:
 
     def run(self, command: Command, limit: float, env: Mapping[str, str] | None = None) -> Sample:
         with on_two_cpus():
-            sample = self.workshop.time(command, limit, env)
-        sample.figures["job"] = self.board().steps_during_program / self.steps_per_second
+            sample = self.runner.time(command, limit, env)
+        sample.figures["job"] = self.progress().steps_during_program / self.steps_per_second
         return sample
 
     def alone(self, limit: float, env: Mapping[str, str] | None = None) -> Sample:
@@ -65,20 +65,20 @@ class TwoPhases:
 
     def regulated(self, limit: float, *options: str) -> Sample:
         fill = ("--fill", shlex.join(map(str, self.job)), "--fill-end", "kill")
-        return self.run(self.workshop.regulated(self.program, *options, *fill), limit)
+        return self.run(self.runner.regulated(self.program, *options, *fill), limit)
 
     def oracle(self, limit: float, threads: list[int]) -> Sample:
-        """The program runs each phase on the given threads, and continues the job where that is one."""
+        """The program runs each phase on the given threads, and lets the job run during one-thread phases."""
         with on_two_cpus(), self.running_job() as job:
             os.kill(job, signal.SIGSTOP)
             os.waitpid(job, os.WUNTRACED)
             return self.run([*self.program, str(job), *map(str, threads)], limit)
 
     def speedups(self) -> list[float]:
-        """Of the compute loop and of the poor one, on two threads against one, without regul or a job."""
+        """Returns each loop's speedup on two threads, without regul or a job: the compute loop's first."""
         def phase_seconds(env: Mapping[str, str] | None) -> tuple[float, float]:
-            finished(self.alone(LONGEST_RUN_SECONDS, env), "the program")
-            return self.board().compute_seconds, self.board().poor_seconds
+            finished(self.alone(MAX_RUN_SECONDS, env), "the program")
+            return self.progress().compute_seconds, self.progress().poor_seconds
 
         one, two = phase_seconds(ONE_THREAD), phase_seconds(None)
         return [serial / parallel for serial, parallel in zip(one, two)]

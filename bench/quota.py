@@ -12,7 +12,7 @@ CGROUPS = Path("/sys/fs/cgroup")
 
 
 def remove(group: Path) -> None:
-    """A process that was just killed may still be leaving."""
+    """A process that was just killed may not have left the cgroup yet."""
     for _ in range(200):
         with contextlib.suppress(OSError):
             group.rmdir()
@@ -24,7 +24,7 @@ def remove(group: Path) -> None:
 
 @contextlib.contextmanager
 def one_cpu_quota() -> Iterator[list[str]]:
-    """Gives the words that start a command inside it. Each cgroup is new, so no run inherits a debt."""
+    """Yields a prefix that runs a command in a new cgroup, so that no run inherits throttling from another."""
     version_1 = (CGROUPS / "cpu/cpu.cfs_quota_us").exists()
     group = (CGROUPS / "cpu" if version_1 else CGROUPS) / f"regul-bench-{os.getpid()}"
     try:

@@ -11,12 +11,12 @@ class BenchError(Exception):
 
 
 class Skipped(Exception):
-    """A row needs a program that is optional and not installed. That is no miss."""
+    """A row needs a program that is optional and not installed. That does not count as a miss."""
 
 
 @dataclass
 class Sample:
-    """One run. If it was cut off, its seconds are a lower bound and the rest says nothing."""
+    """One run. If it was cut off, its seconds are a lower bound and its other fields are not valid."""
     seconds: float
     cut_off: bool = False
     outputs: list[bytes] = field(default_factory=list)  # one for each copy
@@ -28,7 +28,7 @@ class Sample:
 class Setting:
     name: str
     run: Callable[[float], Sample]  # takes the seconds after which to cut the run off
-    rival: bool = False  # only a rival is cut off for being slow
+    rival: bool = False  # an alternative to regul; only a rival is cut off or dropped for being slow
     may_fail: bool = False  # a failed run then counts as cut off
 
 
@@ -46,12 +46,12 @@ Target = Callable[[Results], Verdict]
 
 @dataclass
 class Plan:
-    settings: list[Setting]  # the likely fastest first, so that there is a time to cut rivals off by
+    settings: list[Setting]  # the likely fastest first, since its time sets the rivals' time limit
     targets: list[Target]
     figures: list[str] = field(default_factory=list)  # shown beside the time
     note: str = ""
-    remarks: list[Callable[[Results], str]] = field(default_factory=list)  # shown, and not judged
-    keep: list[Results] = field(default_factory=list)  # gets the results, for a later row that sums up
+    remarks: list[Callable[[Results], str]] = field(default_factory=list)  # printed, but not checked
+    keep: list[Results] = field(default_factory=list)  # the results are appended, for a later summary row
 
 
 @dataclass
@@ -76,19 +76,19 @@ def at_most(ratio: float, limit: float, meaning: str) -> Verdict:
 
 def time_within(limit: float, *others: str, subject: str = "regul") -> Target:
     """The subject's median time, over the least median of the others."""
-    def judge(results: Results) -> Verdict:
+    def check(results: Results) -> Verdict:
         best = min(others, key=lambda name: median(results[name]))
         return at_most(median(results[subject]) / median(results[best]), limit, f"time over {best}'s")
-    return judge
+    return check
 
 
 def figure_reaches(share: float, figure: str, other: str, subject: str = "regul") -> Target:
-    def judge(results: Results) -> Verdict:
+    def check(results: Results) -> Verdict:
         own, others = median(results[subject], figure), median(results[other], figure)
         ratio = own / others if others else math.inf
         shown = f"{ratio:.3f}" if others else f"{other} had none"
         return Verdict(ratio >= share, f"{figure} over {other}'s: {shown}, at least {share:g}")
-    return judge
+    return check
 
 
 def outputs(samples: list[Sample]) -> list[bytes]:
@@ -98,7 +98,7 @@ def outputs(samples: list[Sample]) -> list[bytes]:
 def same_output(reference: list[Sample], default: str = "default",
                 subjects: Sequence[str] = ("regul",)) -> Target:
     """The subjects' output must be the default's, if all finished default runs agree with each other."""
-    def judge(results: Results) -> Verdict:
+    def check(results: Results) -> Verdict:
         expected = set(outputs(reference + results.get(default, [])))
         if not expected or b"" in expected:
             return Verdict(False, "output: the default runs gave none to compare with")
@@ -106,4 +106,4 @@ def same_output(reference: list[Sample], default: str = "default",
             return Verdict(True, "output: not compared, since the default runs disagree")
         same = all(set(outputs(results[subject])) == expected for subject in subjects)
         return Verdict(same, f"output: {'the same as' if same else 'differs from'} the default's")
-    return judge
+    return check

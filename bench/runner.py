@@ -1,4 +1,4 @@
-"""Builds the benchmark's programs, and runs commands under the clock, away from the user's settings."""
+"""Builds the benchmark's programs and times commands, isolated from the user's settings."""
 
 import contextlib
 import os
@@ -11,32 +11,32 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from bench.rows import BenchError, Sample, Setting
 
 ROOT = Path(__file__).resolve().parent.parent
-LONGEST_RUN_SECONDS = 120.0
+MAX_RUN_SECONDS = 120.0
 ONE_THREAD = {"OMP_THREAD_LIMIT": "1", "OMP_NUM_THREADS": "1"}  # with the limit alone, OpenBLAS hangs
 
 Command = Sequence[str | Path]
 
 
-@dataclass
-class Workshop:
-    regul: Path
-    folder: Path  # for programs and inputs; it lasts as long as the benchmark
+class Runner:
+    def __init__(self, build: Path, folder: Path) -> None:
+        self.build = build
+        self.regul = build / "bin/regul"
+        self.folder = folder  # for programs and inputs; it lasts as long as the benchmark
 
     def regulated(self, command: Command, *options: str) -> Command:
         return [self.regul, "run", *options, "--", *command]
 
     @contextlib.contextmanager
-    def keeping_ledgers(self, command: Command, *options: str) -> Iterator[tuple[Command, str]]:
-        """A regulated command, and the folder in which its ledgers outlast it. A summary shows only ten regions."""
-        with tempfile.TemporaryDirectory() as ledgers:
-            yield self.regulated(["env", f"REGUL_LEDGER={ledgers}", *command], *options), ledgers
+    def with_region_stats(self, command: Command, *options: str) -> Iterator[tuple[Command, str]]:
+        """Yields a regulated command, and a folder that keeps its region statistics. The summary has only ten."""
+        with tempfile.TemporaryDirectory() as stats:
+            yield self.regulated(["env", f"REGUL_LEDGER={stats}", *command], *options), stats
 
     def compile(self, source: str, family: str = "gcc") -> Path:
         """Builds a C source, named from the project's root, once for each compiler."""
@@ -47,7 +47,7 @@ class Workshop:
         return program
 
     def call(self, command: Command) -> None:
-        finished(self.time(command, LONGEST_RUN_SECONDS, env=ONE_THREAD), str(command[0]))
+        finished(self.time(command, MAX_RUN_SECONDS, env=ONE_THREAD), str(command[0]))
 
     def setting(self, name: str, command: Command, env: Mapping[str, str] | None = None, copies: int = 1,
                 rival: bool = False) -> Setting:
@@ -55,7 +55,7 @@ class Workshop:
 
     def time(self, command: Command, limit: float, env: Mapping[str, str] | None = None,
              copies: int = 1) -> Sample:
-        """Runs copies of a command at once, in a fresh home and a folder each, until all end or the limit."""
+        """Runs copies of a command at once, in a fresh home. They are cut off after limit seconds."""
         with contextlib.ExitStack() as stack:
             home = stack.enter_context(tempfile.TemporaryDirectory(prefix="regul-bench-"))
             files = [[stack.enter_context(tempfile.TemporaryFile()) for _ in range(2)] for _ in range(copies)]
@@ -73,9 +73,9 @@ class Workshop:
                 errors.seek(0)
                 sample.outputs.append(out.read())
                 if process.returncode:
-                    said = errors.read()[-500:].decode(errors="replace").strip()
+                    stderr = errors.read()[-500:].decode(errors="replace").strip()
                     shown = shlex.join(map(str, command))[:200]
-                    raise BenchError(f"{shown}: status {process.returncode}: {said}")
+                    raise BenchError(f"{shown}: status {process.returncode}: {stderr}")
         return sample
 
 
@@ -93,7 +93,7 @@ def private_environment(home: str) -> dict[str, str]:
 
 @contextlib.contextmanager
 def started(command: Command, **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
-    """Starts a process group and ends it afterwards. It is in this session, where alone nice counts."""
+    """Starts a process group, and kills it afterwards. It stays in this session, or autogroups would defeat nice."""
     if not shutil.which(command[0]):
         raise BenchError(f"{command[0]} is not installed. Run 'make deps bench'")
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, process_group=0, **options) as process:
@@ -116,7 +116,7 @@ def wait(process: "subprocess.Popen[bytes]", deadline: float) -> float | None:
 
 @contextlib.contextmanager
 def on_two_cpus() -> Iterator[None]:
-    """Confines what is started meanwhile to two CPUs, on separate cores where there are such."""
+    """Confines the processes that start inside the block to two CPUs, on separate cores if possible."""
     allowed = os.sched_getaffinity(0)
     if len(allowed) < 2:
         raise BenchError("this needs two CPUs, and only one is available")
@@ -135,9 +135,9 @@ def on_two_cpus() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def open_workshop(build: Path) -> Iterator[Workshop]:
-    """While it is open, the signals that end the benchmark also end what it has started."""
+def open_runner(build: Path) -> Iterator[Runner]:
+    """Also turns SIGINT, SIGTERM and SIGHUP into an exit, so that the cleanup kills what was started."""
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda received, _: sys.exit(128 + received))
     with tempfile.TemporaryDirectory(prefix="bench-", dir=build.resolve()) as folder:
-        yield Workshop(build.resolve() / "bin/regul", Path(folder))
+        yield Runner(build.resolve(), Path(folder))

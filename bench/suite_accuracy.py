@@ -14,9 +14,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bench.rows import BenchError, Plan, Results, Row, Sample, Setting, Target, Verdict, outputs, same_output
-from bench.workshop import LONGEST_RUN_SECONDS, Workshop, finished
+from bench.runner import MAX_RUN_SECONDS, Runner, finished
 
-MOST_ERROR_PERCENT = 10
+MAX_ERROR_PERCENT = 10
 FED_EVENT = "sde:::simulated::BYTES"
 ONE_THREAD, FOLDED = "one thread", "folded"  # what a speedup is measured against
 
@@ -30,18 +30,18 @@ class Estimator:
     options: tuple[str, ...] = ()
 
 
-def calibrate(workshop: Workshop, program: str, *options: str) -> dict[str, str] | None:
-    """Returns the variables under which regul finds the new model, or None if no event was of use."""
-    folder = workshop.folder / f"{program}-model"
+def calibrate(runner: Runner, program: str, *options: str) -> dict[str, str] | None:
+    """Returns the variables under which regul finds the new model, or None if no event was usable."""
+    folder = runner.folder / f"{program}-model"
     env = {"XDG_DATA_HOME": str(folder)}
-    command = [str(workshop.regul.with_name(program)), "calibrate", "--quick", *options]
-    print(finished(workshop.time(command, LONGEST_RUN_SECONDS, env), "calibration").outputs[0].decode())
+    command = [str(runner.regul.with_name(program)), "calibrate", "--quick", *options]
+    print(finished(runner.time(command, MAX_RUN_SECONDS, env), "calibration").outputs[0].decode())
     return env if json.loads((folder / "regul/model.json").read_text())["counter"] else None
 
 
-def supported_estimators(workshop: Workshop) -> list[Estimator]:
-    doctor = json.loads(workshop.time([workshop.regul, "doctor", "--json"], LONGEST_RUN_SECONDS).outputs[0])
-    env = calibrate(workshop, "regul") if doctor["checks"]["counters"]["facts"]["events"] else None
+def supported_estimators(runner: Runner) -> list[Estimator]:
+    doctor = json.loads(runner.time([runner.regul, "doctor", "--json"], MAX_RUN_SECONDS).outputs[0])
+    env = calibrate(runner, "regul") if doctor["checks"]["counters"]["facts"]["events"] else None
     if not env:
         print("  This machine supports no model on hardware counters.")
     # The probe may spend more on trials while a job waits. This job sleeps, so it disturbs nothing.
@@ -49,8 +49,8 @@ def supported_estimators(workshop: Workshop) -> list[Estimator]:
     return [Estimator("probe", "probe"), waiting, *([Estimator("model", "model", env)] if env else [])]
 
 
-def simulated_estimator(workshop: Workshop) -> Estimator:
-    env = calibrate(workshop, "regul-fed", "--event", FED_EVENT, "--force")
+def simulated_estimator(runner: Runner) -> Estimator:
+    env = calibrate(runner, "regul-fed", "--event", FED_EVENT, "--force")
     if not env:
         raise BenchError("the simulated counter gave no model")
     return Estimator("simulated model", "model", env, held_to_target=False)
@@ -60,28 +60,27 @@ def mean_error(speedups: list[float], measured: float) -> float:
     return statistics.fmean(100 * abs(speedup / measured - 1) for speedup in speedups)
 
 
-class Comparison:
+class AccuracyCheck:
     """Runs one program. A sample has a figure for each region, by its offset: seconds, or an estimate."""
 
-    def __init__(self, workshop: Workshop, program: Path) -> None:
-        self.workshop = workshop
+    def __init__(self, runner: Runner, program: Path) -> None:
+        self.runner = runner
         self.program = program
-        self.build = workshop.regul.parent.parent
         self.names: dict[str, str] = {}
 
     def timed(self, env: Mapping[str, str], limit: float) -> Sample:
         with tempfile.NamedTemporaryFile("r") as times:
-            preload = f"{self.build / 'bench/region_timer.so'} {env.get('LD_PRELOAD', '')}"
+            preload = f"{self.runner.build / 'bench/region_timer.so'} {env.get('LD_PRELOAD', '')}"
             timer = {"LD_PRELOAD": preload, "REGION_TIMES": times.name}
-            sample = self.workshop.time([self.program], limit, {**env, **timer})
+            sample = self.runner.time([self.program], limit, {**env, **timer})
             sample.figures = {offset: float(seconds) for offset, seconds in map(str.split, times)}
         return sample
 
     def estimated(self, estimator: Estimator, limit: float) -> Sample:
         options = ["--estimator", estimator.name, *estimator.options]
-        with self.workshop.keeping_ledgers([self.program], *options) as (command, ledgers):
-            sample = self.workshop.time(command, limit, estimator.env)
-            lines = self.workshop.time([self.build / "bench/print_estimates", ledgers], limit).outputs[0]
+        with self.runner.with_region_stats([self.program], *options) as (command, stats):
+            sample = self.runner.time(command, limit, estimator.env)
+            lines = self.runner.time([self.runner.build / "bench/print_estimates", stats], limit).outputs[0]
         sample.figures = {}
         for line in lines.decode().splitlines():
             offset, speedup, decider, self.names[offset] = line.split(maxsplit=3)
@@ -90,8 +89,8 @@ class Comparison:
         return sample
 
     def accuracy(self, estimator: Estimator, base: str, results: Results) -> Verdict:
-        """The target holds for the medians, since the true speedup changes from run to run on a shared host.
-        The noise is a single measurement's error, and "one run" is a single estimate's."""
+        """The target applies to medians, since the true speedup varies between runs on a shared host. In the table,
+        "noise" is the error of a single measurement, and "one run" is the error of a single estimate."""
         lines = [f"{'region':<18} seconds measured noise estimated error one run  runs"]
         errors, single_errors, weights = [], [], []
         rounds = list(zip(results[base], results["default"]))
@@ -119,16 +118,16 @@ class Comparison:
         if not errors:
             return Verdict(False, f"{label}: no region was estimated{table}")
         error = statistics.fmean(errors)
-        target = f"at most {MOST_ERROR_PERCENT}%" if held else "only reported"
-        return Verdict(error <= MOST_ERROR_PERCENT or not held,
+        target = f"at most {MAX_ERROR_PERCENT}%" if held else "only reported"
+        return Verdict(error <= MAX_ERROR_PERCENT or not held,
                        f"{label}: mean error {error:.1f}% over {len(errors)} of {len(lines) - 1} "
                        f"regions, {target}\n        weighted by time {statistics.fmean(errors, weights):.1f}%, "
                        f"of one run {statistics.fmean(single_errors):.1f}%{table}")
 
     def plan(self, estimators: list[Estimator], bases: list[str], output_checks: list[Target]) -> Plan:
-        """The timer counts as a second runtime, so its folded runs go by turns."""
+        """regul takes region_timer.so for a second OpenMP runtime, so the timed runs are folded by turns."""
         envs = {"default": {}, ONE_THREAD: {"OMP_NUM_THREADS": "1"},
-                FOLDED: {"LD_PRELOAD": str(self.build / "lib/libregul.so"), "REGUL_CORES": "1"}}
+                FOLDED: {"LD_PRELOAD": str(self.runner.build / "lib/libregul.so"), "REGUL_CORES": "1"}}
         settings = [*(Setting(name, functools.partial(self.timed, envs[name])) for name in ["default", *bases]),
                     *(Setting(each.label, functools.partial(self.estimated, each)) for each in estimators)]
         accuracies: list[Target] = [functools.partial(self.accuracy, each, base)
@@ -144,17 +143,17 @@ def verifies(results: Results) -> Verdict:
     return Verdict(met, f"output: {'every' if met else 'not every'} run matches '{expected}'")
 
 
-def rows(workshop: Workshop) -> Iterator[Row]:
-    supported = functools.cache(lambda: supported_estimators(workshop))
+def rows(runner: Runner) -> Iterator[Row]:
+    supported = functools.cache(lambda: supported_estimators(runner))
 
     def kernels_plan() -> Plan:
-        estimators = [*supported(), simulated_estimator(workshop)]
-        comparison = Comparison(workshop, workshop.regul.parent.parent / "bench/unseen_kernels")
+        estimators = [*supported(), simulated_estimator(runner)]
+        check = AccuracyCheck(runner, runner.build / "bench/unseen_kernels")
         same = same_output([], subjects=[each.label for each in estimators])
-        return comparison.plan(estimators, [ONE_THREAD], [same])
+        return check.plan(estimators, [ONE_THREAD], [same])
 
     def program_plan(program: Path) -> Plan:
-        return Comparison(workshop, program).plan(supported(), [ONE_THREAD, FOLDED], [verifies])
+        return AccuracyCheck(runner, program).plan(supported(), [ONE_THREAD, FOLDED], [verifies])
 
     yield Row("estimates for kernels that calibration never ran", kernels_plan)
     for path in filter(None, os.environ.get("ACCURACY_PROGRAMS", "").split(":")):

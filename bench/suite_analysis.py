@@ -7,21 +7,21 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bench.rows import Plan, Results, Row, Sample, Setting, Verdict, at_most, median, values
-from bench.workshop import Workshop
+from bench.runner import Runner
 
-LEAST_MILLIONS_A_SECOND = 5
-MOST_MIB = 1024
+MIN_MILLIONS_A_SECOND = 5
+MAX_MIB = 1024
 PAGE_NOISE = 1.02  # how far two runs' peaks differ on one trace
 
 
-def analysis_of(workshop: Workshop, name: str, ranks: int, threads: int, steps: int) -> Setting:
-    folder = Path(tempfile.mkdtemp(dir=workshop.folder))
-    workshop.call([workshop.regul.parent.parent / "bench/ring_trace", folder / "trace",
-                   *map(str, (ranks, threads, steps))])
+def analysis_of(runner: Runner, name: str, ranks: int, threads: int, steps: int) -> Setting:
+    folder = Path(tempfile.mkdtemp(dir=runner.folder))
+    runner.call([runner.build / "bench/ring_trace", folder / "trace",
+                 *map(str, (ranks, threads, steps))])
 
     def run(limit: float) -> Sample:
-        sample = workshop.time(["time", "--format", "%M", "--output", folder / "peak",
-                                workshop.regul, "report", "--json", folder / "trace"], limit)
+        sample = runner.time(["time", "--format", "%M", "--output", folder / "peak",
+                              runner.regul, "report", "--json", folder / "trace"], limit)
         if not sample.cut_off:
             millions = json.loads(sample.outputs.pop())["events"] / 1e6
             sample.figures.update({"million events": millions, "million a second": millions / sample.seconds,
@@ -32,12 +32,12 @@ def analysis_of(workshop: Workshop, name: str, ranks: int, threads: int, steps: 
 
 def fast_enough(results: Results) -> Verdict:
     rate = min(median(samples, "million a second") for samples in results.values())
-    return Verdict(rate >= LEAST_MILLIONS_A_SECOND,
-                   f"million events a second: {rate:.2f}, at least {LEAST_MILLIONS_A_SECOND}")
+    return Verdict(rate >= MIN_MILLIONS_A_SECOND,
+                   f"million events a second: {rate:.2f}, at least {MIN_MILLIONS_A_SECOND}")
 
 
 def small_enough(results: Results) -> Verdict:
-    return at_most(max(max(values(samples, "MiB")) for samples in results.values()), MOST_MIB, "MiB at the peak")
+    return at_most(max(max(values(samples, "MiB")) for samples in results.values()), MAX_MIB, "MiB at the peak")
 
 
 def does_not_grow(results: Results) -> Verdict:
@@ -45,16 +45,16 @@ def does_not_grow(results: Results) -> Verdict:
                    "memory for ten times the events")
 
 
-def speed_plan(workshop: Workshop) -> Plan:
-    return Plan([analysis_of(workshop, "hybrid", 64, 4, 3000), analysis_of(workshop, "one thread", 64, 1, 5000)],
+def speed_plan(runner: Runner) -> Plan:
+    return Plan([analysis_of(runner, "hybrid", 64, 4, 3000), analysis_of(runner, "one thread", 64, 1, 5000)],
                 [fast_enough], ["million events", "million a second"], "64 ranks, analysed by one process")
 
 
-def memory_plan(workshop: Workshop) -> Plan:
-    return Plan([analysis_of(workshop, "short", 2048, 2, 100), analysis_of(workshop, "ten times", 2048, 2, 1000)],
+def memory_plan(runner: Runner) -> Plan:
+    return Plan([analysis_of(runner, "short", 2048, 2, 100), analysis_of(runner, "ten times", 2048, 2, 1000)],
                 [small_enough, does_not_grow], ["million events", "MiB"], "2,048 ranks of two threads")
 
 
-def rows(workshop: Workshop) -> Iterator[Row]:
-    yield Row("the speed of the analysis", functools.partial(speed_plan, workshop))
-    yield Row("the memory of the analysis", functools.partial(memory_plan, workshop))
+def rows(runner: Runner) -> Iterator[Row]:
+    yield Row("the speed of the analysis", functools.partial(speed_plan, runner))
+    yield Row("the memory of the analysis", functools.partial(memory_plan, runner))

@@ -1,4 +1,4 @@
-"""What regul costs and gains on programs that each show one thing."""
+"""What regul costs and gains on microbenchmarks."""
 
 import functools
 import os
@@ -7,16 +7,16 @@ from collections.abc import Iterator
 
 from bench.paired import faster_by, noise_floor, paired_within
 from bench.rows import Plan, Results, Row, Sample, Setting, Verdict, at_most, median, same_output, time_within
-from bench.workshop import ONE_THREAD, Command, Workshop, on_two_cpus
+from bench.runner import ONE_THREAD, Command, Runner, on_two_cpus
 
 SCALES = "bench/programs/scales.c"
 EMPTY = "bench/programs/empty.c"
 
 
-def scaling_plan(workshop: Workshop) -> Plan:
-    command = [str(workshop.compile(SCALES)), "300", str(1000 * len(os.sched_getaffinity(0)))]
-    return Plan([workshop.setting("default", command), workshop.setting("regul", workshop.regulated(command)),
-                 workshop.setting("default again", command)],
+def scaling_plan(runner: Runner) -> Plan:
+    command = [str(runner.compile(SCALES)), "300", str(1000 * len(os.sched_getaffinity(0)))]
+    return Plan([runner.setting("default", command), runner.setting("regul", runner.regulated(command)),
+                 runner.setting("default again", command)],
                 [paired_within(1.01, "default"), time_within(1.03, "default"), same_output([])],
                 remarks=[noise_floor])
 
@@ -26,67 +26,67 @@ def occupies_one_core(results: Results) -> Verdict:
     return at_most(ratio, 1.1, "CPU time over wall time")
 
 
-def pinned_plan(workshop: Workshop, family: str) -> Plan:
-    command = [str(workshop.compile(SCALES, family)), "4", "30000"]
-    return Plan([workshop.setting("default", command),
-                 workshop.setting("regul", workshop.regulated(command, "--cores", "1"))],
+def pinned_plan(runner: Runner, family: str) -> Plan:
+    command = [str(runner.compile(SCALES, family)), "4", "30000"]
+    return Plan([runner.setting("default", command),
+                 runner.setting("regul", runner.regulated(command, "--cores", "1"))],
                 [occupies_one_core, same_output([])], figures=["cpu"])
 
 
-def two_sizes_plan(workshop: Workshop, family: str) -> Plan:
-    command = [workshop.compile("tests/cases/two_sizes.c", family)]
-    return Plan([workshop.setting("regul", workshop.regulated(command)), workshop.setting("default", command),
-                 workshop.setting("one thread", command, ONE_THREAD)],
+def two_sizes_plan(runner: Runner, family: str) -> Plan:
+    command = [runner.compile("tests/cases/two_sizes.c", family)]
+    return Plan([runner.setting("regul", runner.regulated(command)), runner.setting("default", command),
+                 runner.setting("one thread", command, ONE_THREAD)],
                 [faster_by(1.2, "default", "one thread"), same_output([])])
 
 
-def one_region_plan(workshop: Workshop, family: str) -> Plan:
-    command = [workshop.compile("bench/programs/one_region.c", family)]
+def one_region_plan(runner: Runner, family: str) -> Plan:
+    command = [runner.compile("bench/programs/one_region.c", family)]
     rivals: dict[str, dict[str, str]] = {
         "one thread": ONE_THREAD, "default": {}, "passive": {"OMP_WAIT_POLICY": "passive"}}
-    return Plan([workshop.setting("regul", workshop.regulated(command), copies=2),
-                 *(workshop.setting(name, command, env, 2, rival=True) for name, env in rivals.items())],
+    return Plan([runner.setting("regul", runner.regulated(command), copies=2),
+                 *(runner.setting(name, command, env, 2, rival=True) for name, env in rivals.items())],
                 [paired_within(1.05, "default", "passive"), same_output([], "one thread")],
-                note="one thread has no barriers to pay for, so it is shown and not judged")
+                note="one thread has no barriers to pay for, so it is shown but not checked")
 
 
-def on_two(workshop: Workshop, name: str, command: Command) -> Setting:
+def on_two(runner: Runner, name: str, command: Command) -> Setting:
     def run(limit: float) -> Sample:
         with on_two_cpus():
-            sample = workshop.time(command, limit)
+            sample = runner.time(command, limit)
         sample.figures["MiB"] = 0 if sample.cut_off else int(sample.outputs[0]) / 1024
         return sample
     return Setting(name, run)
 
 
-def empty_plan(workshop: Workshop, family: str) -> Plan:
-    command = [str(workshop.compile(EMPTY, family)), "600000"]
-    return Plan([on_two(workshop, "default", command),
-                 on_two(workshop, "on two cores", workshop.regulated(command, "--cores", "2")),
-                 on_two(workshop, "regul", workshop.regulated(command)),
-                 on_two(workshop, "default again", command)],
+def empty_plan(runner: Runner, family: str) -> Plan:
+    command = [str(runner.compile(EMPTY, family)), "600000"]
+    return Plan([on_two(runner, "default", command),
+                 on_two(runner, "on two cores", runner.regulated(command, "--cores", "2")),
+                 on_two(runner, "regul", runner.regulated(command)),
+                 on_two(runner, "default again", command)],
                 [paired_within(1.05, "default", subject="on two cores"), faster_by(3, "default")],
                 remarks=[noise_floor])
 
 
-def memory_plan(workshop: Workshop, family: str) -> Plan:
+def memory_plan(runner: Runner, family: str) -> Plan:
     def added(limit: float, subject: str, other: str, results: Results) -> Verdict:
         return at_most(median(results[subject], "MiB") - median(results[other], "MiB"), limit,
                        f"MiB more than {other}")
 
-    program = workshop.compile(EMPTY, family)
-    return Plan([on_two(workshop, "default", [program, "1000"]),
-                 on_two(workshop, "regul", workshop.regulated([program, "300000"])),
-                 on_two(workshop, "ten times longer", workshop.regulated([program, "3000000"]))],
+    program = runner.compile(EMPTY, family)
+    return Plan([on_two(runner, "default", [program, "1000"]),
+                 on_two(runner, "regul", runner.regulated([program, "300000"])),
+                 on_two(runner, "ten times longer", runner.regulated([program, "3000000"]))],
                 [functools.partial(added, 3, "regul", "default"),
                  functools.partial(added, 0.25, "ten times longer", "regul")], figures=["MiB"])
 
 
-def rows(workshop: Workshop) -> Iterator[Row]:
-    yield Row("a program that scales", functools.partial(scaling_plan, workshop))
+def rows(runner: Runner) -> Iterator[Row]:
+    yield Row("a program that scales", functools.partial(scaling_plan, runner))
     plans = {"a long region with --cores 1": pinned_plan, "one region on two sizes": two_sizes_plan,
              "one long region, two at once": one_region_plan, "an empty region": empty_plan,
              "memory": memory_plan}
     for name, plan in plans.items():
         for runtime, family in (("libgomp", "gcc"), ("libomp", "clang")):
-            yield Row(f"{name}, {runtime}", functools.partial(plan, workshop, family))
+            yield Row(f"{name}, {runtime}", functools.partial(plan, runner, family))

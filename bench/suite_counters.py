@@ -5,17 +5,17 @@ from collections.abc import Iterator
 
 from bench.paired import noise_floor, paired_within
 from bench.rows import Plan, Results, Row, Sample, Setting, Verdict, at_most, median, same_output
-from bench.workshop import Command, Workshop
+from bench.runner import Command, Runner
 
-MOST_PERCENT = 1
-MOST_GROWTH = 1.05
+MAX_PERCENT = 1
+MAX_GROWTH = 1.05
 # Runs its arguments, and then prints its parent's peak KiB and CPU nanoseconds as the last line.
 REPORTER = ["sh", "-ec", '"$@"; awk \'/^VmHWM/ { kib = $2 } FILENAME ~ /schedstat/ { ns += $1 } '
             'END { printf "%d %.0f", kib, ns }\' /proc/$PPID/status /proc/$PPID/task/*/schedstat', "sh"]
 
 
-def recorded(workshop: Workshop, interval: str, command: Command, limit: float) -> Sample:
-    sample = workshop.time([workshop.regul, "record", "--interval", interval, "--", *REPORTER, *command], limit)
+def recorded(runner: Runner, interval: str, command: Command, limit: float) -> Sample:
+    sample = runner.time([runner.regul, "record", "--interval", interval, "--", *REPORTER, *command], limit)
     if not sample.cut_off:
         output, newline, report = sample.outputs[0].rpartition(b"\n")
         kib, cpu_ns = map(int, report.split())
@@ -25,29 +25,29 @@ def recorded(workshop: Workshop, interval: str, command: Command, limit: float) 
 
 
 def takes_little_cpu(results: Results) -> Verdict:
-    """A noisy host hides 1% of the elapsed time, and this figure is steady."""
-    return at_most(median(results["regul"], "own CPU %"), MOST_PERCENT, "regul's own time, in percent of one CPU")
+    """Noise can hide a change of 1% in the elapsed time, so this also checks regul's own CPU time."""
+    return at_most(median(results["regul"], "own CPU %"), MAX_PERCENT, "regul's own time, in percent of one CPU")
 
 
-def cost_plan(workshop: Workshop) -> Plan:
-    command: Command = [workshop.compile("bench/programs/scales.c"), "200", "10000"]
-    settings = [workshop.setting("default", command), workshop.setting("default again", command),
-                Setting("regul", functools.partial(recorded, workshop, "10ms", command))]
-    return Plan(settings, [paired_within(1 + MOST_PERCENT / 100, "default"), takes_little_cpu, same_output([])],
+def cost_plan(runner: Runner) -> Plan:
+    command: Command = [runner.compile("bench/programs/scales.c"), "200", "10000"]
+    settings = [runner.setting("default", command), runner.setting("default again", command),
+                Setting("regul", functools.partial(recorded, runner, "10ms", command))]
+    return Plan(settings, [paired_within(1 + MAX_PERCENT / 100, "default"), takes_little_cpu, same_output([])],
                 remarks=[noise_floor])
 
 
 def stays_flat(results: Results) -> Verdict:
     growth = median(results["5 s"], "peak MiB") / median(results["0.5 s"], "peak MiB")
-    return at_most(growth, MOST_GROWTH, "peak memory of the long run over the short one's")
+    return at_most(growth, MAX_GROWTH, "peak memory of the long run over the short one's")
 
 
-def memory_plan(workshop: Workshop) -> Plan:
-    settings = [Setting(f"{seconds} s", functools.partial(recorded, workshop, "1ms", ["sleep", seconds]))
+def memory_plan(runner: Runner) -> Plan:
+    settings = [Setting(f"{seconds} s", functools.partial(recorded, runner, "1ms", ["sleep", seconds]))
                 for seconds in ("0.5", "5")]
     return Plan(settings, [stays_flat], ["peak MiB"], note="a reading every millisecond")
 
 
-def rows(workshop: Workshop) -> Iterator[Row]:
-    yield Row("counters recorded every 10 ms", functools.partial(cost_plan, workshop))
-    yield Row("counters recorded for ten times as long", functools.partial(memory_plan, workshop))
+def rows(runner: Runner) -> Iterator[Row]:
+    yield Row("counters recorded every 10 ms", functools.partial(cost_plan, runner))
+    yield Row("counters recorded for ten times as long", functools.partial(memory_plan, runner))

@@ -1,4 +1,4 @@
-"""How fast the daemon frees a core, what it costs when idle, and how its queue grows."""
+"""How fast the daemon frees a core, what it costs when idle, and how it scales with the length of its queue."""
 
 import functools
 import os
@@ -12,7 +12,7 @@ from pathlib import Path
 from bench.daemon import Daemon, running_daemon, wait_for
 from bench.rows import (BenchError, Plan, Results, Row, Sample, Setting, Target, Verdict, at_most, median,
                         values)
-from bench.workshop import Workshop, finished, on_two_cpus
+from bench.runner import Runner, finished, on_two_cpus
 
 RECLAIMS = 100
 IDLE_SECONDS = 11  # more than the metrics' interval
@@ -30,21 +30,21 @@ def percentile_99(samples: list[Sample]) -> float:
     return statistics.quantiles(delays_ms(samples), n=100, method="inclusive")[98]
 
 
-def reclaim_plan(workshop: Workshop) -> Plan:
-    program, board = workshop.compile("bench/programs/reclaim.c"), workshop.folder / "reclaim-board"
-    job = shlex.join([str(program), "job", str(board)])
-    command = [str(program), "program", str(board), str(RECLAIMS)]
-    filled = workshop.regulated(command, "--cores", "2", "--fill", job, "--fill-end", "kill")
+def reclaim_plan(runner: Runner) -> Plan:
+    program, shared_file = runner.compile("bench/programs/reclaim.c"), runner.folder / "reclaim-shared"
+    job = shlex.join([str(program), "job", str(shared_file)])
+    command = [str(program), "program", str(shared_file), str(RECLAIMS)]
+    filled = runner.regulated(command, "--cores", "2", "--fill", job, "--fill-end", "kill")
 
     def run(settings: str | None, prefix: list[str], limit: float) -> Sample:
-        board.unlink(missing_ok=True)
+        shared_file.unlink(missing_ok=True)
         with on_two_cpus():
             if settings is None:
-                sample = workshop.time([*prefix, *filled], limit)
+                sample = runner.time([*prefix, *filled], limit)
             else:
-                with running_daemon(workshop, settings) as daemon:
+                with running_daemon(runner, settings) as daemon:
                     daemon.regul("submit", text=job)
-                    sample = workshop.time(workshop.regulated(command, "--cores", "2"), limit, daemon.env)
+                    sample = runner.time(runner.regulated(command, "--cores", "2"), limit, daemon.env)
         sample.figures["median ms"] = statistics.median(delays_ms([finished(sample, "reclaim")]))
         sample.figures["99th percentile ms"] = percentile_99([sample])
         return sample
@@ -66,9 +66,9 @@ def cpu_seconds(daemon: Daemon) -> float:
     return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
 
 
-def idle_plan(workshop: Workshop) -> Plan:
+def idle_plan(runner: Runner) -> Plan:
     def run(_: float) -> Sample:
-        with running_daemon(workshop) as daemon:
+        with running_daemon(runner) as daemon:
             daemon.regul("submit", text="true\n" * 20)
             daemon.regul("wait")
             before = cpu_seconds(daemon)
@@ -84,9 +84,9 @@ def idle_plan(workshop: Workshop) -> Plan:
                                          figure_within(10, "idle", "MiB", max)], ["% of a core", "MiB"])
 
 
-def growth_plan(workshop: Workshop) -> Plan:
+def growth_plan(runner: Runner) -> Plan:
     def run(count: int, _: float) -> Sample:
-        with running_daemon(workshop) as daemon:
+        with running_daemon(runner) as daemon:
             commands = "".join(f"xz --keep input-{number}.txt\n" for number in range(count))
             start = time.monotonic()
             daemon.regul("submit", "--hold", text=commands)
@@ -99,34 +99,34 @@ def growth_plan(workshop: Workshop) -> Plan:
                                                 "list": end - submitted})
 
     def linear(figure: str) -> Target:
-        def judge(results: Results) -> Verdict:
+        def check(results: Results) -> Verdict:
             growth = median(results["100,000"], figure) / median(results["10,000"], figure)
             return at_most(growth / 10, 1.5, f"{figure}, time a job at 100,000 over that at 10,000")
-        return judge
+        return check
 
     return Plan([Setting(f"{count:,}", functools.partial(run, count)) for count in (10_000, 100_000)],
                 [linear("submit"), linear("list")], ["submit", "list"])
 
 
-def killed_plan(workshop: Workshop) -> Plan:
+def killed_plan(runner: Runner) -> Plan:
     def run(settings: str, _: float) -> Sample:
-        note = workshop.folder / "job-pid"
-        note.write_text("")
-        with running_daemon(workshop, settings) as daemon:
-            daemon.regul("submit", text=f"while :; do echo $$ >> {shlex.quote(str(note))}; sleep 0.002; done")
-            wait_for(note.read_text, "the job's start")
-            job = os.pidfd_open(int(note.read_text().split()[0]))
+        pid_file = runner.folder / "job-pid"
+        pid_file.write_text("")
+        with running_daemon(runner, settings) as daemon:
+            daemon.regul("submit", text=f"while :; do echo $$ >> {shlex.quote(str(pid_file))}; sleep 0.002; done")
+            wait_for(pid_file.read_text, "the job's start")
+            job = os.pidfd_open(int(pid_file.read_text().split()[0]))
             daemon.regul("hold", "1")
             time.sleep(0.2)
-            size = note.stat().st_size
+            size = pid_file.stat().st_size
             time.sleep(0.1)
-            if note.stat().st_size != size:
+            if pid_file.stat().st_size != size:
                 raise BenchError("the job did not stop")
             start = time.monotonic()
             daemon.process.kill()
             daemon.process.wait()
             try:
-                wait_for(lambda: note.stat().st_size > size, "the job's return")
+                wait_for(lambda: pid_file.stat().st_size > size, "the job's return")
                 return Sample(time.monotonic() - start, figures={"cpu": 0})
             finally:
                 signal.pidfd_send_signal(job, signal.SIGKILL)
@@ -137,8 +137,8 @@ def killed_plan(workshop: Workshop) -> Plan:
                 [figure_within(1, name, "seconds", max) for name in ways])
 
 
-def rows(workshop: Workshop) -> Iterator[Row]:
-    yield Row("reclaiming a core", functools.partial(reclaim_plan, workshop))
-    yield Row("an idle daemon", functools.partial(idle_plan, workshop))
-    yield Row("a long queue", functools.partial(growth_plan, workshop))
-    yield Row("a stopped job after kill -9 of the daemon", functools.partial(killed_plan, workshop))
+def rows(runner: Runner) -> Iterator[Row]:
+    yield Row("reclaiming a core", functools.partial(reclaim_plan, runner))
+    yield Row("an idle daemon", functools.partial(idle_plan, runner))
+    yield Row("a long queue", functools.partial(growth_plan, runner))
+    yield Row("a stopped job after kill -9 of the daemon", functools.partial(killed_plan, runner))

@@ -4,18 +4,18 @@ import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from bench.contest import REGULATED, Contest, Situation
+from bench.comparison import REGULATED, Comparison, Scenario
 from bench.field_programs import FIELD_PROGRAMS
 from bench.paired import not_above, paired_within
 from bench.real_programs import Program
 from bench.rows import BenchError, Plan, Results, Row, Sample, Setting, Skipped, Target, Verdict, median, same_output
-from bench.workshop import LONGEST_RUN_SECONDS, Command, Workshop, finished
+from bench.runner import MAX_RUN_SECONDS, Command, Runner, finished
 
 SHORT_CALL_NS = 100_000  # below this, the kernel's switches under turns are a large part of a call
-LEAST_FOLDED = 0.95
-LEAST_CARRIED = 0.90  # this leaves room for a region's first calls, which run on real threads
+MIN_FOLDED = 0.95
+MIN_CARRIED = 0.90  # this leaves room for a region's first calls, which run on real threads
 SHOWN_REGIONS = 5
-ALONE, TWO_AT_ONCE = Situation(), Situation(copies=2)
+ALONE, TWO_AT_ONCE = Scenario(), Scenario(copies=2)
 
 
 @dataclass
@@ -56,7 +56,7 @@ def folding_figures(regions: list[Region]) -> dict[str, float]:
 
 
 def shortfalls(regions: list[Region]) -> str:
-    """Names the regions that cost a target the most."""
+    """Lists the regions with the most time that was not folded, or not carried if they are short."""
     teams = with_teams(regions)
     time_ns = sum(region.time_ns for region in teams)
 
@@ -73,71 +73,71 @@ def shortfalls(regions: list[Region]) -> str:
 
 
 def part_reaches(least: float, figure: str, meaning: str) -> Target:
-    def judge(results: Results) -> Verdict:
+    def check(results: Results) -> Verdict:
         part = median(results["regul"], figure)
         return Verdict(part >= least, f"{meaning}: {part:.3f}, at least {least:g}")
-    return judge
+    return check
 
 
-def one_core_plan(contest: Contest, program: str) -> Plan:
-    workshop = contest.workshop
-    command, reference = contest.reference(program)
+def one_core_plan(comparison: Comparison, program: str) -> Plan:
+    runner = comparison.runner
+    command, reference = comparison.reference(program)
     regions: list[Region] = []
 
     def run(limit: float) -> Sample:
-        with workshop.keeping_ledgers(command, "--cores", "1") as (regulated, ledgers):
-            sample = finished(contest.run(program, ALONE, regulated, {}, limit), "regul")
-            printed = workshop.time([workshop.regul.parent.parent / "bench/print_ways", ledgers], LONGEST_RUN_SECONDS)
+        with runner.with_region_stats(command, "--cores", "1") as (regulated, stats):
+            sample = finished(comparison.run(program, ALONE, regulated, {}, limit), "regul")
+            printed = runner.time([runner.build / "bench/print_ways", stats], MAX_RUN_SECONDS)
         regions[:] = read_regions(printed.outputs[0].decode(errors="replace"))
         sample.figures.update(folding_figures(regions))
         return sample
 
-    targets = [part_reaches(LEAST_FOLDED, "folded", "folded part of the regions' time"),
-               part_reaches(LEAST_CARRIED, "short, carried", "carried part of the short regions' time"),
+    targets = [part_reaches(MIN_FOLDED, "folded", "folded part of the regions' time"),
+               part_reaches(MIN_CARRIED, "short, carried", "carried part of the short regions' time"),
                same_output(reference)]
     return Plan([Setting("regul", run)], targets, figures=["folded", "short", "short, carried"],
                 note=f"A region is short if its mean call takes under {SHORT_CALL_NS // 1000} us.",
                 remarks=[lambda _: shortfalls(regions)])
 
 
-def two_at_once_plan(contest: Contest, program: str) -> Plan:
-    plan = contest.against_fixed_settings(program, TWO_AT_ONCE, 1.20)
-    plan.keep = contest.measured
+def two_at_once_plan(comparison: Comparison, program: str) -> Plan:
+    plan = comparison.against_fixed_settings(program, TWO_AT_ONCE, 1.20)
+    plan.keep = comparison.measured
     return plan
 
 
-def overall_plan(contest: Contest) -> Plan:
-    if not contest.measured:
+def overall_plan(comparison: Comparison) -> Plan:
+    if not comparison.measured:
         raise Skipped("no program was measured two at once")
 
-    def judge(subject: str, _: Results) -> Verdict:
-        return not_above(contest.geometric_mean(subject), 1.08, f"{subject} over each row's best")
+    def check(subject: str, _: Results) -> Verdict:
+        return not_above(comparison.geometric_mean(subject), 1.08, f"{subject} over each row's best")
 
-    return Plan([], [functools.partial(judge, subject) for subject in REGULATED],
-                note=f"over {len(contest.measured)} of {len(FIELD_PROGRAMS)} programs")
-
-
-def short_regions(family: str) -> Callable[[Workshop], Command]:
-    return lambda workshop: [workshop.compile("tests/cases/short_regions.c", family), "1000000"]
+    return Plan([], [functools.partial(check, subject) for subject in REGULATED],
+                note=f"over {len(comparison.measured)} of {len(FIELD_PROGRAMS)} programs")
 
 
-def bound_plan(contest: Contest, program: str, situation: Situation) -> Plan:
-    command, reference = contest.reference(program)
-    run = functools.partial(contest.run, program, situation, contest.workshop.regulated(command))
+def short_regions(family: str) -> Callable[[Runner], Command]:
+    return lambda runner: [runner.compile("tests/cases/short_regions.c", family), "1000000"]
+
+
+def bound_plan(comparison: Comparison, program: str, scenario: Scenario) -> Plan:
+    command, reference = comparison.reference(program)
+    run = functools.partial(comparison.run, program, scenario, comparison.runner.regulated(command))
     return Plan([Setting("unbound", functools.partial(run, {})),
                  Setting("bound", functools.partial(run, {"OMP_PROC_BIND": "true"}))],
                 [paired_within(1.25, "unbound", subject="bound"),
                  same_output(reference, subjects=["unbound", "bound"])], note="Both run under regul.")
 
 
-def rows(workshop: Workshop) -> Iterator[Row]:
+def rows(runner: Runner) -> Iterator[Row]:
     bound = {f"bound threads, {family}": Program(short_regions(family)) for family in ("gcc", "clang")}
-    contest = Contest(workshop, {**FIELD_PROGRAMS, **bound})
+    comparison = Comparison(runner, {**FIELD_PROGRAMS, **bound})
     for program in FIELD_PROGRAMS:
-        yield Row(f"{program}, one core", functools.partial(one_core_plan, contest, program))
-        yield Row(f"{program}, alone", functools.partial(contest.against_fixed_settings, program, ALONE, 1.05))
-        yield Row(f"{program}, two at once", functools.partial(two_at_once_plan, contest, program))
-    yield Row("field programs, two at once, geometric mean", functools.partial(overall_plan, contest))
+        yield Row(f"{program}, one core", functools.partial(one_core_plan, comparison, program))
+        yield Row(f"{program}, alone", functools.partial(comparison.against_fixed_settings, program, ALONE, 1.05))
+        yield Row(f"{program}, two at once", functools.partial(two_at_once_plan, comparison, program))
+    yield Row("field programs, two at once, geometric mean", functools.partial(overall_plan, comparison))
     for program in bound:
-        yield Row(f"{program}, alone", functools.partial(bound_plan, contest, program, ALONE))
-        yield Row(f"{program}, two at once", functools.partial(bound_plan, contest, program, TWO_AT_ONCE))
+        yield Row(f"{program}, alone", functools.partial(bound_plan, comparison, program, ALONE))
+        yield Row(f"{program}, two at once", functools.partial(bound_plan, comparison, program, TWO_AT_ONCE))

@@ -1,4 +1,4 @@
-"""Four programs arrive two seconds apart over a queue of jobs, on two CPUs: under reguld and its rivals."""
+"""Four programs start two seconds apart while a queue of jobs runs, on two CPUs, under reguld and its rivals."""
 
 import functools
 import json
@@ -16,7 +16,7 @@ from bench import real_programs
 from bench.daemon import running_daemon
 from bench.phases import TwoPhases
 from bench.rows import Plan, Results, Row, Sample, Setting, Target, Verdict, at_most, median
-from bench.workshop import ONE_THREAD, Command, Workshop, on_two_cpus
+from bench.runner import ONE_THREAD, Command, Runner, on_two_cpus
 
 JOBS = 20
 ARRIVAL_SECONDS = 2
@@ -31,12 +31,12 @@ def idle_seconds() -> float:
 
 
 class Mix:
-    def __init__(self, workshop: Workshop) -> None:
-        self.workshop = workshop
-        self.programs = [real_programs.tesseract(workshop), real_programs.sox(workshop),
-                         real_programs.fasttree(workshop), TwoPhases(workshop, "atomics").program]
+    def __init__(self, runner: Runner) -> None:
+        self.runner = runner
+        self.programs = [real_programs.tesseract(runner), real_programs.sox(runner),
+                         real_programs.fasttree(runner), TwoPhases(runner, "atomics").program]
         # Enough work that the queue outlasts the last program, or no schedule could keep both cores busy.
-        text = workshop.folder / "words.txt"
+        text = runner.folder / "words.txt"
         text.write_text(" ".join(random.Random(1).choices(real_programs.WORDS, k=130_000)))
         self.job = f"xz -6 -T1 --stdout {shlex.quote(str(text))} > /dev/null"
 
@@ -47,7 +47,7 @@ class Mix:
 
         def arrive(delay: float, command: Command) -> tuple[Sample, float]:
             time.sleep(delay)
-            sample = self.workshop.time(command, limit - delay, env)
+            sample = self.runner.time(command, limit - delay, env)
             return sample, time.monotonic() - start - delay
 
         with on_two_cpus(), ThreadPoolExecutor(1 + len(self.programs)) as pool:
@@ -60,10 +60,10 @@ class Mix:
                                "turnaround": statistics.mean(seconds for _, seconds in parts[1:])})
 
     def regulated(self, limit: float) -> Sample:
-        regul = shlex.quote(str(self.workshop.regul))
+        regul = shlex.quote(str(self.runner.regul))
         script = f"{regul} wait $(yes {shlex.quote(self.job)} | head -n {JOBS} | {regul} submit)"
-        with on_two_cpus(), running_daemon(self.workshop) as daemon:
-            sample = self.run(script, limit, daemon.env, self.workshop.regulated)
+        with on_two_cpus(), running_daemon(self.runner) as daemon:
+            sample = self.run(script, limit, daemon.env, self.runner.regulated)
             jobs = json.loads(daemon.regul("jobs", "--json"))["jobs"]
         sample.figures["cpu"] += sum(job["cpu_seconds"] for job in jobs)
         return sample
@@ -78,12 +78,12 @@ class Mix:
             try:
                 return self.run(script, limit, env)
             finally:
-                self.workshop.time(["tsp", "-K"], 10, env)
+                self.runner.time(["tsp", "-K"], 10, env)
 
     def one_by_one(self, limit: float) -> Sample:
-        """Gives the mix's one-thread CPU time."""
+        """Runs each program and job alone on one thread, to find the least CPU time that the mix needs."""
         commands: list[Command] = [*self.programs, *[["sh", "-c", self.job]] * JOBS]
-        parts = [self.workshop.time(command, limit, ONE_THREAD) for command in commands]
+        parts = [self.runner.time(command, limit, ONE_THREAD) for command in commands]
         turnaround = statistics.mean(part.seconds for part in parts[:len(self.programs)])
         seconds, cpu = sum(part.seconds for part in parts), sum(part.figures["cpu"] for part in parts)
         return Sample(seconds, any(part.cut_off for part in parts),
@@ -91,12 +91,12 @@ class Mix:
 
 
 def beats(rival: str, figure: str) -> Target:
-    """A run that was cut off gives lower bounds for both figures, which can only flatter the rival."""
-    def judge(results: Results) -> Verdict:
+    """A run that was cut off gives lower bounds for both figures, which can only favour the rival."""
+    def check(results: Results) -> Verdict:
         own, others = (statistics.median({"time": sample.seconds, **sample.figures}[figure]
                                          for sample in results[name]) for name in ("reguld", rival))
         return Verdict(own < others, f"{figure} over that of '{rival}': {own / others:.3f}, below 1")
-    return judge
+    return check
 
 
 def near_the_bound(results: Results) -> Verdict:
@@ -104,8 +104,8 @@ def near_the_bound(results: Results) -> Verdict:
     return at_most(median(results["reguld"]) / bound, 1.1, "time over the one-thread CPU time a core")
 
 
-def plan(workshop: Workshop) -> Plan:
-    mix = Mix(workshop)
+def plan(runner: Runner) -> Plan:
+    mix = Mix(runner)
     rivals = {"at once": functools.partial(mix.at_once, {}),
               "passive": functools.partial(mix.at_once, {"OMP_WAIT_POLICY": "passive"}),
               "spooler": functools.partial(mix.spooled, ""),
@@ -118,5 +118,5 @@ def plan(workshop: Workshop) -> Plan:
                 "'one by one' is no rival: it runs each piece alone on one thread. Idle is in core-seconds.")
 
 
-def rows(workshop: Workshop) -> Iterator[Row]:
-    yield Row("a mix of programs and jobs", functools.partial(plan, workshop))
+def rows(runner: Runner) -> Iterator[Row]:
+    yield Row("a mix of programs and jobs", functools.partial(plan, runner))

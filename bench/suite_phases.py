@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from bench.paired import paired_within
 from bench.phases import TwoPhases
 from bench.rows import Plan, Row, Setting, figure_reaches, same_output, time_within
-from bench.workshop import Workshop
+from bench.runner import Runner
 
 MIN_GAIN = 0.7
 POOR_LOOPS = {"triad": "a triad", "atomics": "shared atomics", "short": "short regions"}
 
 
-def plan(workshop: Workshop, poor_loop: str) -> Plan:
-    phases = TwoPhases(workshop, poor_loop)
+def plan(runner: Runner, poor_loop: str) -> Plan:
+    phases = TwoPhases(runner, poor_loop)
     speedups = phases.speedups()
     threads = [1 if speedup - 1 < MIN_GAIN else 2 for speedup in speedups]
     settings = [
@@ -29,6 +29,6 @@ def plan(workshop: Workshop, poor_loop: str) -> Plan:
                      f"so the oracle uses {threads[0]} and {threads[1]} threads")
 
 
-def rows(workshop: Workshop) -> Iterator[Row]:
+def rows(runner: Runner) -> Iterator[Row]:
     for poor_loop, description in POOR_LOOPS.items():
-        yield Row(f"two phases and a job, {description}", functools.partial(plan, workshop, poor_loop))
+        yield Row(f"two phases and a job, {description}", functools.partial(plan, runner, poor_loop))

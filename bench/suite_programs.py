@@ -1,44 +1,44 @@
-"""Real programs in five situations, against every fixed setting."""
+"""Real programs in five scenarios, against every fixed setting."""
 
 import functools
 from collections.abc import Iterator
 
-from bench.contest import REGULATED, Contest, Situation, fixed_settings
+from bench.comparison import REGULATED, Comparison, Scenario, fixed_settings
 from bench.paired import not_above
 from bench.real_programs import PROGRAMS
 from bench.rows import BenchError, Plan, Results, Row, Target, Verdict, time_within
-from bench.workshop import Workshop
+from bench.runner import Runner
 
-SITUATIONS = {"alone": Situation(), "two at once": Situation(2), "four at once": Situation(4),
-              "beside a busy process": Situation(busy=True), "under a quota": Situation(quota=True)}
+SCENARIOS = {"alone": Scenario(), "two at once": Scenario(2), "four at once": Scenario(4),
+             "beside a busy process": Scenario(busy=True), "under a quota": Scenario(quota=True)}
 
 
-def program_plan(contest: Contest, program: str, situation: Situation) -> Plan:
-    plan = contest.against_fixed_settings(program, situation, 1.05)
+def program_plan(comparison: Comparison, program: str, scenario: Scenario) -> Plan:
+    plan = comparison.against_fixed_settings(program, scenario, 1.05)
     plan.targets.append(time_within(1.15, "default", "one thread"))
-    plan.keep = contest.measured
+    plan.keep = comparison.measured
     return plan
 
 
-def overall(contest: Contest, subject: str, rival: str | None) -> Target:
-    def judge(_: Results) -> Verdict:
-        ratio = contest.geometric_mean(subject, rival)
+def overall(comparison: Comparison, subject: str, rival: str | None) -> Target:
+    def check(_: Results) -> Verdict:
+        ratio = comparison.geometric_mean(subject, rival)
         if rival:
             return Verdict(ratio.value < 1, f"{subject} over {rival}: {ratio}, below 1")
         return not_above(ratio, 1.02, f"{subject} over each row's best")
-    return judge
+    return check
 
 
-def overall_plan(contest: Contest) -> Plan:
-    if not contest.measured:
+def overall_plan(comparison: Comparison) -> Plan:
+    if not comparison.measured:
         raise BenchError("none of the programs' rows was measured")
-    return Plan([], [overall(contest, subject, rival) for subject in REGULATED for rival in [None, *fixed_settings()]],
-                note=f"over {len(contest.measured)} rows")
+    targets = [overall(comparison, subject, rival) for subject in REGULATED for rival in [None, *fixed_settings()]]
+    return Plan([], targets, note=f"over {len(comparison.measured)} rows")
 
 
-def rows(workshop: Workshop) -> Iterator[Row]:
-    contest = Contest(workshop, PROGRAMS)
+def rows(runner: Runner) -> Iterator[Row]:
+    comparison = Comparison(runner, PROGRAMS)
     for program in PROGRAMS:
-        for name, situation in SITUATIONS.items():
-            yield Row(f"{program}, {name}", functools.partial(program_plan, contest, program, situation))
-    yield Row("geometric means", functools.partial(overall_plan, contest))
+        for name, scenario in SCENARIOS.items():
+            yield Row(f"{program}, {name}", functools.partial(program_plan, comparison, program, scenario))
+    yield Row("geometric means", functools.partial(overall_plan, comparison))

@@ -5,26 +5,26 @@ from collections.abc import Iterator
 
 from bench.paired import noise_floor, paired_within
 from bench.rows import Plan, Row, same_output
-from bench.workshop import Workshop
+from bench.runner import Runner
 
 MPIRUN = ["mpirun.openmpi", "--allow-run-as-root", "--bind-to", "none", "--oversubscribe", "--mca", "pml", "ob1",
           "--mca", "btl", "self,vader"]
 SHAPES = {"two ranks of one thread": (2, 1), "one rank of two threads": (1, 2)}
 
 
-def plan(workshop: Workshop, ranks: int, threads: int) -> Plan:
-    solver = [str(workshop.compile("bench/programs/cg.c", "mpicc.openmpi")), "40", str(6000 * threads)]
+def plan(runner: Runner, ranks: int, threads: int) -> Plan:
+    solver = [str(runner.compile("bench/programs/cg.c", "mpicc.openmpi")), "40", str(6000 * threads)]
     commands = {"default": solver,
-                "profile": workshop.regulated(solver, "--out", "run"),
-                "trace": workshop.regulated(solver, "--out", "run", "--trace"),
+                "profile": runner.regulated(solver, "--out", "run"),
+                "trace": runner.regulated(solver, "--out", "run", "--trace"),
                 "default again": solver}
-    return Plan([workshop.setting(name, [*MPIRUN, "-n", str(ranks), *command], {"OMP_NUM_THREADS": str(threads)})
+    return Plan([runner.setting(name, [*MPIRUN, "-n", str(ranks), *command], {"OMP_NUM_THREADS": str(threads)})
                  for name, command in commands.items()],
                 [paired_within(1.02, "default", subject="profile"), paired_within(1.05, "default", subject="trace"),
                  same_output([], subjects=["profile", "trace"])],
                 remarks=[noise_floor], note="from the launch until the run directory is finished")
 
 
-def rows(workshop: Workshop) -> Iterator[Row]:
+def rows(runner: Runner) -> Iterator[Row]:
     for name, shape in SHAPES.items():
-        yield Row(f"recording a solver on {name}", functools.partial(plan, workshop, *shape))
+        yield Row(f"recording a solver on {name}", functools.partial(plan, runner, *shape))

@@ -5,9 +5,9 @@ import hashlib
 import lightgbm
 import numpy
 
-chance = numpy.random.default_rng(1)
-features = chance.normal(size=(20000, 30))
-labels = features[:, 0] * features[:, 1] + numpy.sin(features[:, 2:8]).sum(axis=1) + chance.normal(size=20000)
+rng = numpy.random.default_rng(1)
+features = rng.normal(size=(20000, 30))
+labels = features[:, 0] * features[:, 1] + numpy.sin(features[:, 2:8]).sum(axis=1) + rng.normal(size=20000)
 # Left to choose, LightGBM times both layouts and takes the faster, and they round differently.
 options = {"objective": "regression", "seed": 1, "deterministic": True, "force_col_wise": True, "verbose": -1}
 predictions = lightgbm.train(options, lightgbm.Dataset(features, labels), num_boost_round=400).predict(features)

@@ -4,7 +4,7 @@ import hashlib
 
 import numpy
 
-chance = numpy.random.default_rng(1)
-matrices = (chance.normal(size=(400, 400)) for _ in range(100))
+rng = numpy.random.default_rng(1)
+matrices = (rng.normal(size=(400, 400)) for _ in range(100))
 values = numpy.array([numpy.linalg.eigh(matrix + matrix.T)[0] for matrix in matrices])
 print(f"greatest {values.max():.6f}", hashlib.sha256(values.tobytes()).hexdigest())

@@ -1,6 +1,6 @@
-/* Rounds of what 'regul mem' must follow: fresh arrays, small blocks, and short regions. The arguments are
- * the rounds, and the numbers of each in a round. With a fifth, it prints the most KiB that it and its parent
- * held. */
+/* memory_user ROUNDS ARRAYS BLOCKS REGIONS [weigh]: a load for 'regul mem'. Each round allocates fresh arrays
+ * and small blocks, and calls short regions. With "weigh", it prints the sum of its own and its parent's peak
+ * memory, in KiB. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

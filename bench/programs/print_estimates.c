@@ -1,4 +1,4 @@
-/* Prints a line for each region in a folder of ledgers: its offset, its estimated speedup or 0, the
+/* Prints a line for each region in a folder of region statistics: its offset, its estimated speedup or 0, the
  * estimator, and its name. */
 #include <inttypes.h>
 #include <stdio.h>

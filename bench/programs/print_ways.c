@@ -1,5 +1,5 @@
-/* Prints a line for each entry in a folder of ledgers: its team's size, its calls, its nanoseconds in all, by
- * turns and carried, and its name. */
+/* Prints a line for each entry in a folder of region statistics: its team size, its calls, its nanoseconds
+ * (in total, by turns and carried), and its name. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
-/* A small file that the job, the two-phase program and phases.py all see. */
-#ifndef REGUL_BENCH_BOARD_H
-#define REGUL_BENCH_BOARD_H
+/* The counters that job.c, two_phases.c and phases.py share through a mapped file. */
+#ifndef REGUL_BENCH_PROGRESS_H
+#define REGUL_BENCH_PROGRESS_H
 
 #include <err.h>
 #include <fcntl.h>
@@ -8,20 +8,20 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-struct board {
+struct progress {
     _Atomic uint64_t steps; /* that the job has done */
     uint64_t steps_during_program;
     double phase_seconds[2]; /* the median of the compute phases, and of the poor ones */
 };
 
-static inline struct board *open_board(const char *path)
+static inline struct progress *open_progress(const char *path)
 {
     int fd = open(path, O_RDWR);
-    void *board = mmap(NULL, sizeof(struct board), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (board == MAP_FAILED)
+    void *progress = mmap(NULL, sizeof(struct progress), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (progress == MAP_FAILED)
         err(1, "%s", path);
     close(fd);
-    return board;
+    return progress;
 }
 
 #endif

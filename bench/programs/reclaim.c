@@ -13,35 +13,35 @@
 
 #include "libregul/base/util.h"
 
-#define STILL_NS (20 * REGUL_MS)
-#define PATIENCE_NS (10 * REGUL_SECOND)
+#define STOPPED_AFTER_NS (20 * REGUL_MS)
+#define TIMEOUT_NS (10 * REGUL_SECOND)
 
 static struct {
     _Atomic int64_t job_seen_ns;
     _Atomic bool over;
 } * shared;
 
-static void occupy_both_cores_until_the_job_is_still(int64_t since_ns)
+static void spin_until_job_stops(int64_t since_ns)
 {
 #pragma omp parallel num_threads(2)
-    while (regul_now_ns() < MIN(MAX(shared->job_seen_ns, since_ns) + STILL_NS, since_ns + PATIENCE_NS))
+    while (regul_now_ns() < MIN(MAX(shared->job_seen_ns, since_ns) + STOPPED_AFTER_NS, since_ns + TIMEOUT_NS))
         continue;
 }
 
-/* Returns a negative delay if the job never came or never went. */
+/* Returns a negative delay if the job never started or never stopped. */
 static int64_t one_round(int round)
 {
     int64_t lent_ns = regul_now_ns();
     while (shared->job_seen_ns < lent_ns)
-        if (regul_now_ns() > lent_ns + PATIENCE_NS)
+        if (regul_now_ns() > lent_ns + TIMEOUT_NS)
             return -1;
-    /* The stay varies, so that reclaims fall all over the kernel's tick. */
+    /* Vary how long the job runs, so that reclaims happen at every phase of the kernel's tick. */
     for (int64_t until_ns = regul_now_ns() + 5 * REGUL_MS + (round * 997) % 5000 * REGUL_US;
          regul_now_ns() < until_ns;)
         continue;
     int64_t reclaimed_ns = regul_now_ns();
-    occupy_both_cores_until_the_job_is_still(reclaimed_ns);
-    if (regul_now_ns() >= reclaimed_ns + PATIENCE_NS)
+    spin_until_job_stops(reclaimed_ns);
+    if (regul_now_ns() >= reclaimed_ns + TIMEOUT_NS)
         return -1;
     return MAX(shared->job_seen_ns - reclaimed_ns, 0);
 }
@@ -59,7 +59,7 @@ int main(int argc, char **argv)
             shared->job_seen_ns = regul_now_ns();
         return 0;
     }
-    occupy_both_cores_until_the_job_is_still(regul_now_ns()); /* the first region connects to the daemon */
+    spin_until_job_stops(regul_now_ns()); /* the first region connects to the daemon */
     int64_t delay_ns = 0;
     for (int round = argc > 3 ? (int)strtol(argv[3], NULL, 10) : 0; round > 0 && delay_ns >= 0; round--) {
         delay_ns = one_round(round);

@@ -104,7 +104,7 @@ static OTF2_StringRef string(OTF2_GlobalDefWriter *out, const char *text)
     return count++;
 }
 
-/* Its members are first, first + stride and so on. */
+/* Defines a group whose members are first, first + stride and so on. */
 static OTF2_GroupRef group(OTF2_GlobalDefWriter *out, OTF2_GroupType type, OTF2_Paradigm paradigm,
                            uint32_t size, uint64_t first, uint64_t stride)
 {

@@ -1,4 +1,4 @@
-/* two_phases BOARD triad|atomics|short [JOB_PID COMPUTE_THREADS POOR_THREADS]
+/* two_phases PROGRESS triad|atomics|short [JOB_PID COMPUTE_THREADS POOR_THREADS]
  * Alternates a compute loop with a poor one. With the last three arguments it is the oracle: it sets each
  * phase's threads itself, and lets the job run during a phase that has one. */
 #include <inttypes.h>
@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "bench/programs/board.h"
 #include "bench/programs/compute.h"
+#include "bench/programs/progress.h"
 
 #define ALTERNATIONS 5
 #define LARGE (8 << 20) /* three such arrays exceed any two cores' caches */
@@ -104,10 +104,10 @@ static int ascending(const void *left, const void *right)
 int main(int argc, char **argv)
 {
     if (argc != 3 && argc != 6)
-        errx(2, "usage: two_phases BOARD triad|atomics|short [JOB_PID COMPUTE_THREADS POOR_THREADS]");
-    struct board *board = open_board(argv[1]);
+        errx(2, "usage: two_phases PROGRESS triad|atomics|short [JOB_PID COMPUTE_THREADS POOR_THREADS]");
+    struct progress *progress = open_progress(argv[1]);
     const struct loop *loops[2] = {&compute_phase, find_poor_phase(argv[2])};
-    uint64_t steps_before = board->steps;
+    uint64_t steps_before = progress->steps;
     fill_arrays(loops[1]->elements);
     double seconds[2][ALTERNATIONS];
     for (int turn = 0; turn < ALTERNATIONS; turn++) {
@@ -117,10 +117,10 @@ int main(int argc, char **argv)
             seconds[phase][turn] = run_phase(loops[phase]);
         }
     }
-    board->steps_during_program = board->steps - steps_before;
+    progress->steps_during_program = progress->steps - steps_before;
     for (int phase = 0; phase < 2; phase++) {
         qsort(seconds[phase], ALTERNATIONS, sizeof(double), ascending);
-        board->phase_seconds[phase] = seconds[phase][ALTERNATIONS / 2];
+        progress->phase_seconds[phase] = seconds[phase][ALTERNATIONS / 2];
     }
     printf("%" PRIx64 " %g %g\n", result, a[SMALL - 1], a[LARGE - 1]);
 }

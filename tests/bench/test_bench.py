@@ -1,4 +1,4 @@
-"""The benchmark's harness, with made-up runs: it must interleave, cut off, and be able to miss."""
+"""The benchmark's harness, with fake runs: it must interleave, cut off, and be able to miss."""
 
 import os
 import re
@@ -13,19 +13,19 @@ from bench.main import reaches_targets  # noqa: E402
 from bench.paired import faster_by, paired_within  # noqa: E402
 from bench.rows import (BenchError, Plan, Row, Sample, Setting, figure_reaches, same_output,  # noqa: E402
                         time_within)
-from bench.workshop import Workshop  # noqa: E402
+from bench.runner import Runner  # noqa: E402
 
 
-def made_up(name, seconds, log, rival=False, output=b"42", job=1.0):
+def fake_setting(name, seconds, log, rival=False, output=b"42", job=1.0):
     def sample(limit):
         log.append(name)
         return Sample(min(seconds, limit), seconds > limit, [output], {"job": job})
     return Setting(name, sample, rival)
 
 
-def test_rounds_are_interleaved_and_a_hopeless_rival_is_cut_off():
+def test_rounds_are_interleaved_and_a_slow_rival_is_cut_off():
     log = []
-    settings = [made_up("a", 1, log), made_up("b", 9, log), made_up("c", 9, log, rival=True)]
+    settings = [fake_setting("a", 1, log), fake_setting("b", 9, log), fake_setting("c", 9, log, rival=True)]
     results = measure(Plan(settings, []), 5)
     assert "".join(log) == "abc" "ba" "ab" "ab" "ba"
     assert [describe(results[name]) for name in "bc"] == ["9.000 (9.000 to 9.000)", "more than 2.50"]
@@ -45,7 +45,7 @@ def test_a_paired_target_is_missed_when_its_whole_interval_is_above(seconds, met
     ({"seconds": 1.1}, True), ({"seconds": 1.2}, False), ({"seconds": 1, "output": b"43"}, False),
     ({"seconds": 1, "job": 0.7}, False)])
 def test_a_row_misses_by_time_output_or_work(regul, met, capsys):
-    plan = Plan([made_up("default", 2, []), made_up("one", 1, []), made_up("regul", log=[], **regul)],
+    plan = Plan([fake_setting("default", 2, []), fake_setting("one", 1, []), fake_setting("regul", log=[], **regul)],
                 [time_within(1.15, "default", "one"), same_output([]), figure_reaches(0.8, "job", "one")])
     assert reaches_targets(Row("row", lambda: plan), 3) == met
     assert capsys.readouterr().out.count("MISS") == (0 if met else 1)
@@ -58,12 +58,12 @@ def test_output_is_not_compared_when_default_runs_disagree():
 
 
 def test_commands_are_timed_cut_off_and_checked(tmp_path):
-    workshop = Workshop(BUILD / "bin/regul", tmp_path)
-    assert workshop.time(["echo", "x"], 60, copies=2).outputs == [b"x\n", b"x\n"]
-    assert workshop.time(["sleep", "1000"], 0.01).cut_off
+    runner = Runner(BUILD, tmp_path)
+    assert runner.time(["echo", "x"], 60, copies=2).outputs == [b"x\n", b"x\n"]
+    assert runner.time(["sleep", "1000"], 0.01).cut_off
     with pytest.raises(BenchError, match="status 3: why"):
-        workshop.time(["sh", "-c", "echo why >&2; exit 3"], 60)
-    assert not reaches_targets(Row("row", lambda: workshop.call(["no-such-program"])), 1)
+        runner.time(["sh", "-c", "echo why >&2; exit 3"], 60)
+    assert not reaches_targets(Row("row", lambda: runner.call(["no-such-program"])), 1)
 
 
 def test_a_choice_of_no_rows_is_an_error():

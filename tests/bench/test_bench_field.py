@@ -1,4 +1,4 @@
-"""The benchmark's field suite, with made-up runs, and the installer of its programs."""
+"""The benchmark's field suite, with fake runs, and the installer of its programs."""
 
 import shutil
 import sys
@@ -8,11 +8,11 @@ from support import BUILD, ROOT, run
 
 sys.path.insert(0, str(ROOT))
 from bench import suite_field  # noqa: E402
-from bench.contest import REGULATED, Contest, fixed_settings  # noqa: E402
+from bench.comparison import REGULATED, Comparison, fixed_settings  # noqa: E402
 from bench.field_programs import FIELD_PROGRAMS  # noqa: E402
 from bench.main import run_rows  # noqa: E402
 from bench.rows import BenchError, Sample, Skipped, same_output  # noqa: E402
-from bench.workshop import Workshop  # noqa: E402
+from bench.runner import Runner  # noqa: E402
 
 # Team, calls, nanoseconds in all, by turns and carried, and name.
 WAYS = """\
@@ -24,7 +24,7 @@ WAYS = """\
 """
 
 
-def test_folding_is_weighed_by_time_and_leaves_out_teams_of_one():
+def test_folding_is_weighted_by_time_and_leaves_out_teams_of_one():
     regions = suite_field.read_regions(WAYS)
     assert suite_field.folding_figures(regions) == {"folded": 0.8, "short": 0.2, "short, carried": 0.75}
     assert suite_field.folding_figures(regions[:1]) == {"folded": 1, "short": 0, "short, carried": 1}
@@ -39,13 +39,13 @@ def test_the_regions_that_fall_short_are_named_worst_first():
 
 @pytest.mark.parametrize("seconds, met", [([1.0, 1.15], True), ([1.1, 1.15], False)])
 def test_the_geometric_mean_is_over_the_best_setting_of_each_row(seconds, met, tmp_path):
-    contest = Contest(Workshop(BUILD / "bin/regul", tmp_path), {})
+    comparison = Comparison(Runner(BUILD, tmp_path), {})
     with pytest.raises(Skipped):
-        suite_field.overall_plan(contest)
+        suite_field.overall_plan(comparison)
     for own, best in zip(seconds, ["default", "passive"]):
-        contest.measured.append({**{name: [Sample(1 if name == best else 2)] for name in fixed_settings()},
-                                 **{name: [Sample(own)] for name in REGULATED}})
-    assert [target({}).met for target in suite_field.overall_plan(contest).targets] == [met, met]
+        comparison.measured.append({**{name: [Sample(1 if name == best else 2)] for name in fixed_settings()},
+                                    **{name: [Sample(own)] for name in REGULATED}})
+    assert [target({}).met for target in suite_field.overall_plan(comparison).targets] == [met, met]
 
 
 @pytest.mark.parametrize("output, met", [(b"1", True), (b"2", False)])
@@ -56,11 +56,11 @@ def test_a_row_without_default_runs_is_compared_with_the_reference(output, met):
 def test_missing_programs_are_skipped_with_a_reason(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setenv("BENCH_FIELD", str(tmp_path))
-    rows = [row for row in suite_field.rows(Workshop(BUILD / "bin/regul", tmp_path)) if "bound" not in row.name]
+    rows = [row for row in suite_field.rows(Runner(BUILD, tmp_path)) if "bound" not in row.name]
     assert run_rows(rows, 1) == 0
-    said = capsys.readouterr().out
-    assert said.count("Run 'make deps bench'") == 3 * len(FIELD_PROGRAMS)
-    assert f"0 of {len(rows)} rows reached" in said
+    message = capsys.readouterr().out
+    assert message.count("Run 'make deps bench'") == 3 * len(FIELD_PROGRAMS)
+    assert f"0 of {len(rows)} rows reached" in message
 
 
 def install(tmp_path, micromamba=None):
@@ -79,12 +79,12 @@ def install(tmp_path, micromamba=None):
 
 
 def test_the_installer_says_how_without_micromamba(tmp_path):
-    said, installed = install(tmp_path)
-    assert not installed and "micromamba is not on PATH" in said and "conda create" in said
+    message, installed = install(tmp_path)
+    assert not installed and "micromamba is not on PATH" in message and "conda create" in message
 
 
 def test_the_installer_repeats_only_what_failed(tmp_path):
-    said, installed = install(tmp_path, 'mkdir -p "$2"; [ "${2##*/}" != mkl ]')
-    assert installed == ["openblas"] and "micromamba failed" in said
-    said, installed = install(tmp_path, 'mkdir -p "$2"')
-    assert installed == ["mkl", "openblas"] and "lightgbm" not in said
+    message, installed = install(tmp_path, 'mkdir -p "$2"; [ "${2##*/}" != mkl ]')
+    assert installed == ["openblas"] and "micromamba failed" in message
+    message, installed = install(tmp_path, 'mkdir -p "$2"')
+    assert installed == ["mkl", "openblas"] and "lightgbm" not in message
