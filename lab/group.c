@@ -1,29 +1,32 @@
 #include "lab/group.h"
 
 #include <errno.h>
-#include <sys/syscall.h>
 #include <unistd.h>
+
+#include "libregul/sys/perf.h"
 
 #define MAX_RETRIES 100
 
-static bool open_leader(struct lab_group *group, struct perf_event_attr attr)
+static int open_leader(struct lab_group *group, struct perf_event_attr attr)
 {
     attr.config = PERF_COUNT_SW_DUMMY;
     attr.read_format |= PERF_FORMAT_GROUP;
     attr.exclude_user = 0;
     attr.exclude_kernel = attr.exclude_hv = 1;
-    group->fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
-    return group->open = group->fd >= 0;
+    group->fd = regul_perf_open(&attr, 0, -1, -1);
+    group->open = group->fd >= 0;
+    return group->fd;
 }
 
 int lab_group_join(struct lab_group *group, const struct perf_event_attr *attr, int *slot)
 {
-    errno = ENOSPC;
-    if (group->members == LAB_MAX_MEMBERS || (!group->open && !open_leader(group, *attr)))
-        return -1;
+    if (group->members == LAB_MAX_MEMBERS)
+        return -ENOSPC;
+    if (!group->open && open_leader(group, *attr) < 0)
+        return group->fd;
     struct perf_event_attr member = *attr;
     member.disabled = member.enable_on_exec = 0; /* a member is enabled with its leader */
-    int fd = (int)syscall(SYS_perf_event_open, &member, 0, -1, group->fd, PERF_FLAG_FD_CLOEXEC);
+    int fd = regul_perf_open(&member, 0, -1, group->fd);
     if (fd >= 0)
         *slot = ++group->members;
     return fd;

@@ -17,7 +17,7 @@ struct lab_group {
 };
 
 /* Opens an event in the group, for the commands that this thread will start. Returns its descriptor and sets
- * its slot, or returns -1 with errno set. */
+ * its slot, or returns -errno. */
 int lab_group_join(struct lab_group *group, const struct perf_event_attr *attr, int *slot);
 
 void lab_group_read(struct lab_group *group);

@@ -7,12 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "lab/threads.h"
 #include "libregul/base/util.h"
 #include "libregul/counters/counter.h"
+#include "libregul/sys/perf.h"
 #include "libregul/sys/pmu.h"
 
 static uint64_t read_tsc(void)
@@ -90,14 +90,13 @@ static int open_counters(struct lab_meter *meter, pid_t thread, int cpu)
             .enable_on_exec = thread == 0,
         };
         bool grouped = meter->group && thread == 0 && code->type == PERF_TYPE_SOFTWARE;
-        int fd, error, slot = 0;
+        int fd, slot = 0;
         do {
             fd = grouped ? lab_group_join(meter->group, &attr, &slot)
-                         : (int)syscall(SYS_perf_event_open, &attr, thread, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-            error = errno;
-        } while (fd < 0 && error == EMFILE && raise_file_limit());
+                         : regul_perf_open(&attr, thread, cpu, -1);
+        } while (fd == -EMFILE && raise_file_limit());
         if (fd < 0)
-            return -error;
+            return fd;
         counters[meter->counter_count++] = (struct lab_counter){.fd = fd, .term = term, .slot = slot};
     }
     return 0;

@@ -11,6 +11,7 @@
 
 #include "libregul/base/util.h"
 #include "libregul/config/quantity.h"
+#include "libregul/sys/proc.h"
 
 enum {
     KIB = 1024,
@@ -52,11 +53,8 @@ void lab_stream_name(const struct lab_stream *stream, char *text, size_t size)
 
 static size_t available_bytes(void)
 {
-    char text[512];
-    regul_read_file("/proc/meminfo", text, sizeof text);
-    const char *line = strstr(text, "MemAvailable:");
-    return line ? KIB * strtoull(strchr(line, ':') + 1, NULL, 10)
-                : (size_t)sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    int64_t bytes = regul_meminfo_bytes("MemAvailable:");
+    return bytes >= 0 ? bytes : sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE);
 }
 
 bool lab_stream_check(const struct lab_stream *stream, size_t held_bytes,

@@ -2,18 +2,14 @@
 #ifndef REGUL_LAB_THREADS_H
 #define REGUL_LAB_THREADS_H
 
-#include <stdbool.h>
 #include <sys/types.h>
 
 struct lab_threads {
     pid_t *ids;
-    size_t count, room;
+    size_t count, capacity;
 };
 
 /* Returns 0 or -ENOMEM, and in both cases the ids must be freed. The calling process is left out. */
 int lab_threads_list(struct lab_threads *threads, pid_t pid);
-
-/* Adds the processes that one thread has started or adopted. Returns false without memory. */
-bool lab_threads_add_children(struct lab_threads *processes, pid_t pid, pid_t thread);
 
 #endif

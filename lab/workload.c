@@ -13,8 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "lab/threads.h"
 #include "libregul/base/util.h"
+#include "libregul/sys/proc.h"
 
 #define BEGIN_SIGNAL SIGUSR1
 #define GRACE_NS REGUL_SECOND
@@ -74,6 +74,13 @@ static bool reap(struct supervisor *supervisor)
     return pid == 0;
 }
 
+static bool kill_child(pid_t pid, void *context)
+{
+    (void)context;
+    kill(pid, SIGKILL);
+    return true;
+}
+
 /* A descendant that has left the process group is killed once it is orphaned and so becomes a child. */
 static void end_descendants(struct supervisor *supervisor)
 {
@@ -81,12 +88,8 @@ static void end_descendants(struct supervisor *supervisor)
     kill(0, SIGCONT);
     sigset_t ended = signal_set(SIGCHLD, SIGCHLD);
     for (int64_t began_ns = regul_now_ns(); reap(supervisor) && regul_now_ns() - began_ns < 3 * GRACE_NS;) {
-        struct lab_threads children = {0};
         if (regul_now_ns() - began_ns > GRACE_NS)
-            lab_threads_add_children(&children, getpid(), getpid());
-        for (size_t i = 0; i < children.count; i++)
-            kill(children.ids[i], SIGKILL);
-        free(children.ids);
+            regul_proc_each_child(AT_FDCWD, "/proc/self/task", kill_child, NULL);
         sigtimedwait(&ended, NULL, &(struct timespec){.tv_nsec = 50 * REGUL_MS});
     }
     kill(0, SIGKILL); /* in case /proc does not list children */
