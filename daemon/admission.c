@@ -55,18 +55,6 @@ int64_t admission_cgroup_free_bytes(const char *folder)
     return least;
 }
 
-/* If /proc/meminfo cannot be read, memory holds no job back. */
-static int64_t meminfo_bytes(const char *field)
-{
-    int64_t bytes = regul_meminfo_bytes(field);
-    return bytes < 0 ? INT64_MAX / 4 : bytes;
-}
-
-int64_t admission_total_bytes(void)
-{
-    return meminfo_bytes("MemTotal:");
-}
-
 int64_t admission_available_bytes(void)
 {
     static char cgroup[PATH_MAX];
@@ -74,8 +62,8 @@ int64_t admission_available_bytes(void)
     if (!looked && !regul_cgroup_find_own(cgroup, "memory"))
         regul_cgroup_find_own(cgroup, NULL);
     looked = true;
-    int64_t machine = meminfo_bytes("MemAvailable:"), limited = admission_cgroup_free_bytes(cgroup);
-    return MIN(machine, limited);
+    int64_t machine = regul_meminfo_bytes("MemAvailable:"), limited = admission_cgroup_free_bytes(cgroup);
+    return machine < 0 ? limited : MIN(machine, limited);
 }
 
 /* Other users' stated sizes reserve at most half the memory, or one false --memory could block all jobs. */

@@ -4,14 +4,11 @@
 
 #include "daemon/sched/users.h"
 
-int64_t admission_total_bytes(void);
-
 /* What the memory limits of a cgroup and its ancestors leave, counting the page cache as free. It reads both
  * cgroup versions, and returns INT64_MAX if there is no limit. */
 int64_t admission_cgroup_free_bytes(const char *folder);
 
-/* The kernel's MemAvailable, or less if the daemon's cgroup has a limit. It reads files, so call it without
- * the state lock. */
+/* MemAvailable, or less under a cgroup limit. It reads files, so call it without the state lock. */
 int64_t admission_available_bytes(void);
 
 /* Whether a job fits into what is available, after the reserve and after what started jobs have yet to use.

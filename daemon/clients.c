@@ -26,12 +26,7 @@ struct client {
 
 static struct client *clients[MAX_CLIENTS];
 static int count;
-static int64_t refused;
-
-int64_t clients_refused(void)
-{
-    return refused;
-}
+int64_t clients_refused;
 
 static void free_client(struct client *client)
 {
@@ -48,7 +43,7 @@ static void free_client(struct client *client)
 static bool refuse(const struct client *client, const char *why)
 {
     static int64_t logged_at_ns;
-    refused++;
+    clients_refused++;
     if (regul_now_ns() - logged_at_ns > REGUL_SECOND) {
         logged_at_ns = regul_now_ns();
         regul_message("refused user %u: %s", (unsigned)client->exchange.caller.uid, why);

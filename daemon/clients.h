@@ -9,6 +9,8 @@
 
 #define MAX_CLIENTS 4096
 
+extern int64_t clients_refused;
+
 /* Returns false if accepting failed for lack of descriptors or memory. */
 bool clients_accept(int listener_fd);
 
@@ -20,7 +22,5 @@ void clients_serve(const struct pollfd *polled);
 
 /* Makes the clients that wait for a job check it again. */
 void clients_wake_waiting(void);
-
-int64_t clients_refused(void);
 
 #endif

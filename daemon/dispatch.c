@@ -17,8 +17,7 @@
 #include "daemon/queue/store.h"
 #include "daemon/sched/config.h"
 #include "daemon/sched/jobs.h"
-#include "daemon/supervisor/cgroup.h"
-#include "daemon/supervisor/thaw_watchdog.h"
+#include "daemon/supervisor/freezer.h"
 #include "libregul/base/message.h"
 #include "libregul/ipc/sockets.h"
 #include "libregul/sys/cgroup.h"
@@ -38,7 +37,7 @@ void dispatch_open(int64_t open_files)
     if (!regul_cgroup_find_own(own_cgroup, NULL) || access(own_cgroup, W_OK) < 0 || stat(".", &folder) < 0 ||
         snprintf(cgroup_prefix, sizeof cgroup_prefix, "%s/regul-job-%jx-%jx-", own_cgroup,
                  (uintmax_t)folder.st_dev, (uintmax_t)folder.st_ino) >= (int)sizeof cgroup_prefix ||
-        thaw_watchdog_start(cgroup_prefix, "keepers") < 0)
+        freezer_start_watchdog(cgroup_prefix, "keepers") < 0)
         cgroup_prefix[0] = '\0';
 }
 
@@ -130,7 +129,7 @@ static void record_result(int64_t id, bool cancelled)
     bool never_ran = regul_read_record(fd, &record, buffer) == 0 && !record.started;
     if (fd >= 0)
         close(fd);
-    cgroup_release(record.cgroup);
+    freezer_release(record.cgroup);
     enum regul_job_state state = !never_ran  ? outcome(&record)
                                  : cancelled ? REGUL_JOB_CANCELLED
                                              : REGUL_JOB_QUEUED;
@@ -185,26 +184,17 @@ static void reconcile(void)
         reconnect_or_finish(ids[i]);
 }
 
-/* The log belongs to the job's owner, so that it counts against that user's quota. */
-static int open_log(const struct regul_job_start *launch)
-{
-    int fd = open(store_path("logs", launch->id).text, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-    if (fd >= 0 && config.system && fchown(fd, launch->uid, launch->gid) < 0) {
-        int error = errno;
-        close(fd);
-        return -error;
-    }
-    return fd < 0 ? -errno : fd;
-}
-
 struct job_files {
     int log_fd, record_fd, listener_fd;
 };
 
+/* The log belongs to the job's owner, so that it counts against that user's quota. */
 static int open_files(const struct regul_job_start *launch, struct job_files *files)
 {
-    if ((files->log_fd = open_log(launch)) < 0)
-        return files->log_fd;
+    files->log_fd =
+        open(store_path("logs", launch->id).text, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    if (files->log_fd < 0 || (config.system && fchown(files->log_fd, launch->uid, launch->gid) < 0))
+        return -errno;
     files->record_fd = open(store_path("records", launch->id).text, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     int error =
         files->record_fd < 0 ? -errno : regul_write_record(files->record_fd, &(struct regul_record){0});

@@ -31,6 +31,7 @@ void exchange_add(struct exchange *exchange, const struct regul_layout *layout, 
 
 static void add_live_state(struct regul_job *job)
 {
+    state_lock();
     const struct job *live = job->state == REGUL_JOB_STARTED ? jobs_find(job->id) : NULL;
     if (live) {
         job->running = live->running;
@@ -43,15 +44,13 @@ static void add_live_state(struct regul_job *job)
     for (int i = 0; i < user_table.count && job->state == REGUL_JOB_QUEUED && !job->held; i++)
         if (user_table.items[i]->uid == job->uid && user_table.items[i]->lacks_memory)
             job->note = "waits for memory";
+    state_unlock();
 }
 
 void exchange_add_job(struct exchange *exchange, struct regul_job *job)
 {
-    if (job->state == REGUL_JOB_STARTED || job->state == REGUL_JOB_QUEUED) {
-        state_lock();
+    if (job->state == REGUL_JOB_STARTED || job->state == REGUL_JOB_QUEUED)
         add_live_state(job);
-        state_unlock();
-    }
     exchange_add(exchange, &regul_job_layout, job);
 }
 

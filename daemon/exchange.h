@@ -4,8 +4,7 @@
 
 #include "daemon/queue/store.h"
 
-/* A long reply is built and sent in pieces of about this size, to bound its memory and the delay to others.
- */
+/* A long reply is sent in pieces of about this size, to bound its memory and the delay to other clients. */
 #define REPLY_PIECE_BYTES (64 << 10)
 
 enum progress {

@@ -1,11 +1,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "daemon/admission.h"
 #include "daemon/handlers.h"
 #include "daemon/queue/db.h"
 #include "daemon/sched/config.h"
 #include "libregul/config/quantity.h"
+#include "libregul/sys/proc.h"
 
 static bool may_submit(const struct caller *caller)
 {
@@ -32,7 +32,8 @@ static int64_t count_jobs(const struct regul_submit *submit)
 static bool check_submission(struct exchange *exchange, const struct regul_submit *submit, int64_t jobs)
 {
     const struct caller *caller = &exchange->caller;
-    int64_t most_memory = admission_total_bytes() - config.memory_reserve_bytes;
+    int64_t total_memory = regul_meminfo_bytes("MemTotal:");
+    int64_t most_memory = total_memory - config.memory_reserve_bytes;
     if (!may_submit(caller))
         exchange_fail(exchange,
                       "cannot submit: only members of group %" PRId64 " may. Ask the administrator.",
@@ -43,7 +44,7 @@ static bool check_submission(struct exchange *exchange, const struct regul_submi
         exchange_fail(exchange,
                       "cannot submit %" PRId64 " jobs at once: the limit is %d. Submit them in parts.", jobs,
                       REGUL_MAX_JOBS_A_REQUEST);
-    else if (submit->memory_bytes && submit->memory_bytes > most_memory)
+    else if (submit->memory_bytes && total_memory >= 0 && submit->memory_bytes > most_memory)
         exchange_fail(exchange,
                       "cannot submit: no job can get more than %" PRId64
                       " MiB here. Give a smaller --memory.",

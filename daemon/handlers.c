@@ -91,8 +91,7 @@ static void change_job(int64_t id, enum regul_verb verb)
         store_finish(id, REGUL_JOB_CANCELLED, NULL);
 }
 
-/* Returns the next job that the request names, or 0. If it names none, all the caller's unfinished ones
- * count. */
+/* Returns the next job that the request names, or 0. Naming none means all the caller's unfinished jobs. */
 static int64_t next_to_change(struct exchange *exchange, struct regul_bytes ids)
 {
     if (ids.size)

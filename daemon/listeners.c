@@ -44,8 +44,7 @@ static bool make_own_folder(char path[static PATH_MAX], enum regul_folder folder
     return chmod(path, mode) == 0 || fail("protect", path, errno);
 }
 
-/* Retries for a second, because a daemon that was just killed may still hold the lock. It is never released.
- */
+/* Takes the lock until exit. It retries for a second, because a daemon that was just killed may hold it. */
 static bool lock_folder(const char *folder)
 {
     char path[PATH_MAX + 16], holder[24];

@@ -9,8 +9,8 @@
 
 #include "daemon/clients.h"
 #include "daemon/queue/store.h"
-#include "daemon/sched/bandwidth.h"
 #include "daemon/sched/config.h"
+#include "daemon/sched/jobs.h"
 #include "daemon/sched/load.h"
 #include "daemon/sched/programs.h"
 #include "daemon/sched/scheduler.h"
@@ -58,9 +58,9 @@ static void put_scheduler_state(FILE *stream)
     put(stream, "job_stops_total", "counter", (double)job_table.stops, "Times that a job was stopped.");
     put(stream, "job_continues_total", "counter", (double)job_table.continues,
         "Times that a job got a core.");
-    put(stream, "heavy_verdicts_total", "counter", (double)bandwidth_heavy_verdicts,
+    put(stream, "heavy_verdicts_total", "counter", (double)job_table.heavy_verdicts,
         "Times that a job was judged heavy on memory.");
-    put(stream, "refused_connections_total", "counter", (double)(program_table.refused + clients_refused()),
+    put(stream, "refused_connections_total", "counter", (double)(program_table.refused + clients_refused),
         "Connections that were malformed or beyond a limit.");
     put_header(stream, "user_cores", "gauge", "Cores of each user's programs and jobs.");
     for (int i = 0; i < user_table.count; i++)

@@ -22,7 +22,7 @@ int private_main(char *socket_path, int jobs)
     }
     process_raise_file_limit();
     config_set(&(struct config){.private = true, .max_slowdown_percent = -1});
-    int error = scheduler_open();
+    int error = state_open();
     for (int i = 1; i <= jobs && !error; i++)
         if (!jobs_attach(LISTENER_FD + i, i, geteuid()))
             close(LISTENER_FD + i);

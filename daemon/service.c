@@ -150,7 +150,7 @@ int service_run(const struct service_options *options)
     mallopt(M_MMAP_THRESHOLD, 256 << 10); /* so that a large request's memory goes back to the system */
     int signal_fd = watch_signals();
     int64_t open_files = process_raise_file_limit();
-    int error = signal_fd < 0 ? errno : -scheduler_open();
+    int error = signal_fd < 0 ? errno : -state_open();
     if (!error && (!service_configure(options) || !listeners_open(&listeners, options->system)))
         return 125;
     pthread_t scheduler;

@@ -1,5 +1,4 @@
-/* The daemon's main thread. It starts the scheduler thread, and then serves clients, the queue and signals.
- */
+/* The daemon's main thread. It starts the scheduler thread, then serves clients, the queue and signals. */
 #ifndef REGUL_DAEMON_SERVICE_H
 #define REGUL_DAEMON_SERVICE_H
 

@@ -62,7 +62,6 @@ void db_close(void)
 {
     for (size_t i = 0; i < REGUL_COUNT(prepared); i++)
         sqlite3_finalize(prepared[i].statement);
-    memset(prepared, 0, sizeof prepared);
     sqlite3_close(db);
 }
 

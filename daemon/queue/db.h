@@ -12,8 +12,7 @@
 const char *db_open(void);
 void db_close(void);
 
-/* Prepares a statement and binds integers to its first parameters. sql must be a literal: it is a cache key.
- */
+/* Prepares a statement and binds integers to its first parameters. sql must be a string literal. */
 #define DB_QUERY(sql, ...)                                                                                   \
     db_query(sql, (const int64_t[]){__VA_ARGS__}, REGUL_COUNT(((int64_t[]){__VA_ARGS__})))
 sqlite3_stmt *db_query(const char *sql, const int64_t *numbers, size_t count);
@@ -25,6 +24,7 @@ bool db_step(sqlite3_stmt *statement);
 
 /* Runs a statement, and returns the first column of its first row, or 0. */
 int64_t db_number(sqlite3_stmt *statement);
+#define DB_RUN(sql, ...) db_number(DB_QUERY(sql, __VA_ARGS__))
 
 /* The bytes are valid until the statement's next step. */
 struct regul_bytes db_bytes(sqlite3_stmt *statement, int column);
@@ -32,8 +32,7 @@ struct regul_bytes db_bytes(sqlite3_stmt *statement, int column);
 int64_t db_last_id(void);
 
 /* A reserve file sets disk space aside, so that jobs can still end, be cancelled and be cleared on a full
- * disk. A transaction that adds jobs fails unless that file exists. Any other deletes it when space runs out.
- */
+ * disk. A transaction that adds jobs fails unless that file exists. Others delete it if space runs out. */
 void db_begin(bool adds_jobs);
 
 /* Returns NULL once the transaction is on the disk, or else why it was rolled back. */

@@ -12,9 +12,9 @@
 #define DEPENDENCY_BYTES 32
 
 #define SELECT_JOBS                                                                                          \
-    "SELECT j.id, j.uid, state, held, priority, status, submitted_at_ns, started_at_ns, ended_at_ns, "       \
-    "run_ns,"                                                                                                \
-    " cpu_ns, timeout_ns, command, after_jobs, folder FROM jobs j CROSS JOIN batches b ON b.id = j.batch "
+    "SELECT j.id, j.uid, state, held, priority, status, submitted_at_ns, started_at_ns, ended_at_ns,"        \
+    " run_ns, cpu_ns, timeout_ns, command, after_jobs, folder"                                               \
+    " FROM jobs j CROSS JOIN batches b ON b.id = j.batch "
 
 /* Matches the user in the first parameter, or everybody, in a way that an index can serve. */
 #define OF_USER " BETWEEN max(?1, 0) AND iif(?1 < 0, 4294967295, ?1)"
@@ -43,7 +43,7 @@ int64_t store_cost(const struct caller *caller, const struct regul_submit *submi
 
 int64_t store_used_bytes(uid_t uid)
 {
-    return db_number(DB_QUERY("SELECT bytes FROM users WHERE uid = ?", uid));
+    return DB_RUN("SELECT bytes FROM users WHERE uid = ?", uid);
 }
 
 static int64_t add_batch(const struct caller *caller, const struct regul_submit *submit, int64_t jobs)
@@ -66,13 +66,13 @@ static enum regul_job_state add_dependencies(int64_t batch, struct regul_bytes a
     enum regul_job_state result = REGUL_JOB_QUEUED;
     for (size_t i = 0; i < regul_id_count(after); i++) {
         int64_t id = regul_id_at(after, i);
-        int64_t state = db_number(DB_QUERY("SELECT state FROM jobs WHERE id = ?", id));
+        int64_t state = DB_RUN("SELECT state FROM jobs WHERE id = ?", id);
         if (state > REGUL_JOB_DONE) {
-            db_number(DB_QUERY("DELETE FROM needs WHERE batch = ?", batch));
+            DB_RUN("DELETE FROM needs WHERE batch = ?", batch);
             return REGUL_JOB_SKIPPED;
         }
         if (state < REGUL_JOB_DONE) {
-            db_number(DB_QUERY("INSERT OR IGNORE INTO needs VALUES(?, ?)", id, batch));
+            DB_RUN("INSERT OR IGNORE INTO needs VALUES(?, ?)", id, batch);
             result = REGUL_JOB_WAITING;
         }
     }
@@ -102,13 +102,13 @@ int64_t store_add(const struct caller *caller, const struct regul_submit *submit
         db_number(insert);
     }
     int64_t first_id = db_last_id() - jobs + 1;
-    db_number(DB_QUERY("INSERT INTO tally VALUES(?1, ?2, ?3) ON CONFLICT DO UPDATE SET jobs = jobs + ?3",
-                       caller->uid, state, jobs));
-    db_number(DB_QUERY("INSERT INTO users VALUES(?1, ?2, 0) ON CONFLICT DO UPDATE SET bytes = bytes + ?2",
-                       caller->uid, store_cost(caller, submit, jobs)));
+    DB_RUN("INSERT INTO tally VALUES(?1, ?2, ?3) ON CONFLICT DO UPDATE SET jobs = jobs + ?3", caller->uid,
+           state, jobs);
+    DB_RUN("INSERT INTO users VALUES(?1, ?2, 0) ON CONFLICT DO UPDATE SET bytes = bytes + ?2", caller->uid,
+           store_cost(caller, submit, jobs));
     if (state == REGUL_JOB_SKIPPED)
-        db_number(DB_QUERY(
-            "UPDATE batches SET bytes = bytes - length(environment), environment = x'' WHERE id = ?", batch));
+        DB_RUN("UPDATE batches SET bytes = bytes - length(environment), environment = x'' WHERE id = ?",
+               batch);
     return first_id;
 }
 
@@ -175,23 +175,23 @@ sqlite3_stmt *store_list_state(int64_t uid, enum regul_job_state state)
 
 int64_t store_next_unfinished(uid_t uid, int64_t after_id)
 {
-    return db_number(DB_QUERY("SELECT id FROM jobs INDEXED BY jobs_by_user"
-                              " WHERE uid = ? AND id > ? AND state < " SQL_DONE " ORDER BY id",
-                              uid, after_id));
+    return DB_RUN("SELECT id FROM jobs INDEXED BY jobs_by_user"
+                  " WHERE uid = ? AND id > ? AND state < " SQL_DONE " ORDER BY id",
+                  uid, after_id);
 }
 
 int64_t store_count(int64_t uid, enum regul_job_state first, enum regul_job_state last)
 {
-    return db_number(DB_QUERY("SELECT sum(jobs) FROM tally WHERE uid" OF_USER " AND state BETWEEN ?2 AND ?3",
-                              uid, first, last));
+    return DB_RUN("SELECT sum(jobs) FROM tally WHERE uid" OF_USER " AND state BETWEEN ?2 AND ?3", uid, first,
+                  last);
 }
 
 int64_t store_next_queued_user(int64_t after_uid)
 {
-    return db_number(DB_QUERY("SELECT uid + 1 FROM tally t WHERE uid > ? AND state = " SQL_QUEUED
-                              " AND jobs > 0 AND NOT EXISTS(SELECT 1 FROM users WHERE uid IN (t.uid, -1) AND"
-                              " drained) ORDER BY uid",
-                              after_uid)) -
+    return DB_RUN("SELECT uid + 1 FROM tally t WHERE uid > ? AND state = " SQL_QUEUED
+                  " AND jobs > 0 AND NOT EXISTS(SELECT 1 FROM users WHERE uid IN (t.uid, -1) AND"
+                  " drained) ORDER BY uid",
+                  after_uid) -
            1;
 }
 
@@ -235,49 +235,46 @@ bool store_get_launch(int64_t id, struct stored_job *job)
 
 void store_set_started(int64_t id, bool started)
 {
-    db_number(DB_QUERY("UPDATE jobs SET state = ?, started_at_ns = ? WHERE id = ?",
-                       started ? REGUL_JOB_STARTED : REGUL_JOB_QUEUED, started ? wall_clock_ns() : 0, id));
+    DB_RUN("UPDATE jobs SET state = ?, started_at_ns = ? WHERE id = ?",
+           started ? REGUL_JOB_STARTED : REGUL_JOB_QUEUED, started ? wall_clock_ns() : 0, id);
 }
 
 void store_set_held(int64_t id, bool held)
 {
-    db_number(DB_QUERY("UPDATE jobs SET held = ? WHERE id = ?", held, id));
+    DB_RUN("UPDATE jobs SET held = ? WHERE id = ?", held, id);
 }
 
 void store_set_cancelled(int64_t id)
 {
-    db_number(DB_QUERY("UPDATE jobs SET cancelled = 1 WHERE id = ?", id));
+    DB_RUN("UPDATE jobs SET cancelled = 1 WHERE id = ?", id);
 }
 
 static void queue_dependents(int64_t id)
 {
-    db_number(DB_QUERY("UPDATE jobs INDEXED BY jobs_by_batch SET state = " SQL_QUEUED
-                       " WHERE state = " SQL_WAITING
-                       " AND batch IN (SELECT batch FROM needs n WHERE job = ?1 AND NOT EXISTS("
-                       "SELECT 1 FROM needs WHERE batch = n.batch AND job != ?1))",
-                       id));
-    db_number(DB_QUERY("DELETE FROM needs WHERE job = ?", id));
+    DB_RUN("UPDATE jobs INDEXED BY jobs_by_batch SET state = " SQL_QUEUED " WHERE state = " SQL_WAITING
+           " AND batch IN (SELECT batch FROM needs n WHERE job = ?1 AND NOT EXISTS("
+           "SELECT 1 FROM needs WHERE batch = n.batch AND job != ?1))",
+           id);
+    DB_RUN("DELETE FROM needs WHERE job = ?", id);
 }
 
 static void skip_dependents(int64_t id)
 {
-    db_number(DB_QUERY(
-        "WITH RECURSIVE doomed(batch) AS (SELECT batch FROM needs WHERE job = ?1 UNION SELECT n.batch"
-        " FROM doomed d CROSS JOIN jobs j ON j.batch = d.batch CROSS JOIN needs n ON n.job = j.id)"
-        " UPDATE jobs INDEXED BY jobs_by_batch SET state = " SQL_SKIPPED ", held = 0, ended_at_ns = ?2"
-        " WHERE batch IN doomed AND state = " SQL_WAITING,
-        id, wall_clock_ns()));
+    DB_RUN("WITH RECURSIVE doomed(batch) AS (SELECT batch FROM needs WHERE job = ?1 UNION SELECT n.batch"
+           " FROM doomed d CROSS JOIN jobs j ON j.batch = d.batch CROSS JOIN needs n ON n.job = j.id)"
+           " UPDATE jobs INDEXED BY jobs_by_batch SET state = " SQL_SKIPPED ", held = 0, ended_at_ns = ?2"
+           " WHERE batch IN doomed AND state = " SQL_WAITING,
+           id, wall_clock_ns());
 }
 
 void store_finish(int64_t id, enum regul_job_state state, const struct regul_record *record)
 {
     struct regul_record none = {.status = -1, .ended_at_ns = wall_clock_ns()};
     record = record ? record : &none;
-    db_number(
-        DB_QUERY("UPDATE jobs SET state = ?, held = 0, status = ?, ended_at_ns = ?, run_ns = ?, cpu_ns = ?"
-                 " WHERE id = ?",
-                 state, record->status, record->ended_at_ns, record->run_ns, record->cpu_ns, id));
-    if (!db_number(DB_QUERY("SELECT 1 FROM needs WHERE job = ?", id)))
+    DB_RUN("UPDATE jobs SET state = ?, held = 0, status = ?, ended_at_ns = ?, run_ns = ?, cpu_ns = ?"
+           " WHERE id = ?",
+           state, record->status, record->ended_at_ns, record->run_ns, record->cpu_ns, id);
+    if (!DB_RUN("SELECT 1 FROM needs WHERE job = ?", id))
         return;
     if (state == REGUL_JOB_DONE)
         queue_dependents(id);
@@ -287,13 +284,12 @@ void store_finish(int64_t id, enum regul_job_state state, const struct regul_rec
 
 void store_set_drained(int64_t uid, bool drained)
 {
-    db_number(
-        DB_QUERY("INSERT INTO users VALUES(?1, 0, ?2) ON CONFLICT DO UPDATE SET drained = ?2", uid, drained));
+    DB_RUN("INSERT INTO users VALUES(?1, 0, ?2) ON CONFLICT DO UPDATE SET drained = ?2", uid, drained);
 }
 
 bool store_is_drained(int64_t uid)
 {
-    return db_number(DB_QUERY("SELECT 1 FROM users WHERE uid IN (?, -1) AND drained", uid));
+    return DB_RUN("SELECT 1 FROM users WHERE uid IN (?, -1) AND drained", uid);
 }
 
 int store_delete_ended(int64_t uid, int64_t before_ns)

@@ -68,7 +68,7 @@ bool store_is_drained(int64_t uid);
 /* Deletes up to 500 jobs that ended before a time, and their logs. Returns how many. */
 int store_delete_ended(int64_t uid, int64_t before_ns);
 
-/* Names a job's file within the state folder: "logs", "records" or "keepers". */
+/* Names a job's file in the state folder, under "logs", "records" or "keepers" (supervisors' sockets). */
 struct job_path {
     char text[48];
 };

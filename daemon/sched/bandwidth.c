@@ -9,11 +9,9 @@
 /* A verdict expires, because jobs change phase and because the wrong job may have been blamed. */
 #define VERDICT_LASTS_NS (30 * REGUL_SECOND)
 
-int64_t bandwidth_heavy_verdicts;
-
 static void mark_heavy(struct job *job)
 {
-    bandwidth_heavy_verdicts += job->bandwidth != BANDWIDTH_HEAVY;
+    job_table.heavy_verdicts += job->bandwidth != BANDWIDTH_HEAVY;
     job->bandwidth = BANDWIDTH_HEAVY;
     job->heavy_until_ns = scheduler_now_ns + VERDICT_LASTS_NS;
 }

@@ -1,12 +1,9 @@
 /* Decides which jobs are heavy users of memory bandwidth. Only the scheduler thread calls it, with the state
- * lock held. The main thread needs that lock to read the count. */
+ * lock held. */
 #ifndef REGUL_DAEMON_SCHED_BANDWIDTH_H
 #define REGUL_DAEMON_SCHED_BANDWIDTH_H
 
 #include "daemon/sched/jobs.h"
-
-/* How often a job has become heavy. */
-extern int64_t bandwidth_heavy_verdicts;
 
 /* Classifies a job whose cache misses the hardware counts. */
 void bandwidth_classify_by_misses(struct job *job);

@@ -8,11 +8,6 @@
 
 struct cpumap host_cpus;
 
-static bool same_core(hwloc_obj_t a, hwloc_obj_t b)
-{
-    return a->parent == b->parent && a->parent->type == HWLOC_OBJ_CORE;
-}
-
 static hwloc_obj_t last_cache(hwloc_obj_t pu)
 {
     hwloc_obj_t found = NULL;
@@ -20,11 +15,6 @@ static hwloc_obj_t last_cache(hwloc_obj_t pu)
         if (hwloc_obj_type_is_dcache(above->type) || (!found && above->type == HWLOC_OBJ_PACKAGE))
             found = above;
     return found;
-}
-
-static bool same_node(hwloc_obj_t a, hwloc_obj_t b)
-{
-    return hwloc_bitmap_isequal(a->nodeset, b->nodeset);
 }
 
 /* hwloc lists CPUs that share a core, cache or node next to each other, so each is compared with the last. */
@@ -44,11 +34,11 @@ static int fill(struct cpumap *map, const char *description, const cpu_set_t *al
         int index = map->count++;
         struct cpumap_cpu *cpu = &map->cpus[index];
         *cpu = (struct cpumap_cpu){(int)pu->os_index, index, index, index};
-        if (previous && same_core(pu, previous))
+        if (previous && pu->parent == previous->parent && pu->parent->type == HWLOC_OBJ_CORE)
             cpu->core = cpu[-1].core;
         if (previous && last_cache(pu) == last_cache(previous))
             cpu->cache = cpu[-1].cache;
-        if (previous && same_node(pu, previous))
+        if (previous && hwloc_bitmap_isequal(pu->nodeset, previous->nodeset))
             cpu->node = cpu[-1].node;
         previous = pu;
     }

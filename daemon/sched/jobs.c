@@ -77,8 +77,7 @@ bool jobs_read(struct job *job)
            store_report(job, &record);
 }
 
-/* A job is bound to a whole cache and node, not to one CPU, so the kernel can still move it off a busy one.
- */
+/* A job is bound to a cache and node, not to one CPU, so that the kernel can move it off a busy CPU. */
 static struct regul_order order_for(const struct job *job, bool run)
 {
     struct regul_order order = {.action = job->cancelled ? REGUL_ORDER_END

@@ -27,7 +27,7 @@ struct job {
     int64_t memory_bytes;
     bool held, cancelled;
 
-    /* The scheduler thread sets the rest. */
+    /* The scheduler thread sets the rest, once the job has been added. */
     struct regul_order order; /* the last that was sent, or REGUL_ORDER_REPORT for none */
     bool running;
     bool too_heavy; /* as in struct policy_job */
@@ -48,7 +48,7 @@ extern struct job_table {
     struct job *items[MAX_STARTED_JOBS];
     int count;
     bool some_ended; /* the main thread clears it, and looks for those jobs in the queue */
-    int64_t stops, continues;
+    int64_t stops, continues, heavy_verdicts; /* counts for the metrics */
 } job_table;
 
 /* Adds a job, which then owns fd. Returns NULL if there is no room. */

@@ -268,12 +268,6 @@ static int64_t tick_length_ns(void)
     return busy ? TICK_NS : IDLE_TICK_NS;
 }
 
-int scheduler_open(void)
-{
-    int error = cpumap_read_host();
-    return error ? error : state_open();
-}
-
 void scheduler_stop(void)
 {
     state_lock();

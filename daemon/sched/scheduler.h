@@ -15,9 +15,6 @@ extern struct core_totals {
     int64_t recovered_ns; /* the part of that which jobs used */
 } core_totals;
 
-/* Maps the CPUs and opens the scheduler's descriptors. Returns 0 or -errno. */
-int scheduler_open(void);
-
 /* Runs until scheduler_stop is called, or until end of file on owner_fd if that is not negative. */
 void scheduler_run(int listener_fd, int owner_fd);
 

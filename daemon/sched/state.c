@@ -6,6 +6,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "daemon/sched/cpumap.h"
+
 int state_epoll_fd, state_wake_fds[2];
 int64_t scheduler_now_ns;
 
@@ -14,6 +16,9 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* 'reguld --check' nev
 /* The lock inherits priority because the scheduler thread may run in real time. */
 int state_open(void)
 {
+    int error = cpumap_read_host();
+    if (error)
+        return error;
     pthread_mutexattr_t attributes;
     pthread_mutexattr_init(&attributes);
     pthread_mutexattr_setprotocol(&attributes, PTHREAD_PRIO_INHERIT);

@@ -28,13 +28,13 @@ enum source {
     SOURCE_JOB,
 };
 
-/* These are constant after state_open. Each thread polls its own eventfd in wake_fds. */
+/* These are constant after state_open. Each thread polls its own eventfd in state_wake_fds. */
 extern int state_epoll_fd, state_wake_fds[2];
 
 /* When the scheduler thread last woke. Only that thread uses it. */
 extern int64_t scheduler_now_ns;
 
-/* Call it before the second thread starts. Returns 0 or -errno. */
+/* Maps the CPUs and opens the descriptors, before the second thread starts. Returns 0 or -errno. */
 int state_open(void);
 
 void state_lock(void);

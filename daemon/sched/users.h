@@ -18,7 +18,7 @@ struct user {
     bool lacks_memory; /* for the next of them */
     bool reported;     /* since the last users_expire_ready */
 
-    /* The scheduler thread sets these. */
+    /* The scheduler thread sets these. The main thread adjusts starts and served_at_ns as jobs come up. */
     int starts;           /* how many ready jobs the main thread should start */
     int cores;            /* used by its programs and running jobs */
     int64_t served_at_ns; /* when it last had a started job, or no job ready */

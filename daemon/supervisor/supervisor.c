@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "daemon/supervisor/cgroup.h"
+#include "daemon/supervisor/freezer.h"
 #include "daemon/supervisor/launch.h"
 #include "daemon/supervisor/process.h"
 #include "daemon/supervisor/tree.h"
@@ -56,7 +56,7 @@ static int save_record(void)
 _Noreturn static void finish(void)
 {
     update_record();
-    cgroup_release(record.cgroup);
+    freezer_release(record.cgroup);
     record.ended = true;
     record.ended_at_ns = regul_clock_ns(CLOCK_REALTIME);
     while (save_record() == -ENOSPC && record.pid > 0) /* some file systems need space even to overwrite */
@@ -86,7 +86,7 @@ static void start_job(void)
     int error = save_record();
     if (!error) {
         counter_fd = launch.id ? open_miss_counter() : -1;
-        record.pid = *launch.cgroup ? cgroup_fork(launch.cgroup, &freezer_fd) : -1;
+        record.pid = *launch.cgroup ? freezer_fork(launch.cgroup, &freezer_fd) : -1;
         if (record.pid < 0) {
             record.cgroup = "";
             record.pid = fork();
@@ -118,7 +118,7 @@ static void run_job(const cpu_set_t *cpus)
     if (running)
         return;
     if (freezer_fd >= 0)
-        cgroup_freeze(freezer_fd, false);
+        freezer_set(freezer_fd, false);
     if (!fresh)
         tree_continue();
     running = true;
@@ -146,7 +146,7 @@ static void stop_job(int64_t lease_ns)
     record.run_ns += now_ns - running_since_ns;
     clean_scans = 0;
     recheck_delay_ns = FIRST_RECHECK_NS;
-    if (freezer_fd < 0 || !cgroup_freeze(freezer_fd, true))
+    if (freezer_fd < 0 || !freezer_set(freezer_fd, true))
         stop_by_signals();
 }
 

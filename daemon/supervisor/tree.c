@@ -21,7 +21,7 @@ struct member {
 
 /* Parents come before their children. */
 static struct member *members;
-static size_t count, capacity;
+static size_t count;
 static pid_t leader;
 
 static struct member *find(pid_t pid)
@@ -78,8 +78,7 @@ static void refresh_members(void)
     count = kept;
 }
 
-/* If the parent still exists after its child's status was read, its pid cannot have been reused in between.
- */
+/* If the parent still exists after its child's status was read, its pid was not reused in between. */
 static bool is_in_tree(pid_t parent)
 {
     const struct member *member = find(parent);
@@ -89,14 +88,10 @@ static bool is_in_tree(pid_t parent)
 
 static bool make_room(void)
 {
-    if (count < capacity)
-        return true;
-    struct member *larger = reallocarray(members, 2 * capacity + 16, sizeof *members);
-    if (!larger)
-        return false;
-    members = larger;
-    capacity = 2 * capacity + 16;
-    return true;
+    struct member *larger = reallocarray(members, count + 1, sizeof *members);
+    if (larger)
+        members = larger;
+    return larger != NULL;
 }
 
 /* A regul_pid_visitor. The context points to a bool that says whether to stop a new member. */
