@@ -1,3 +1,4 @@
+/* regul calibrate: measures the machine, fits the counter model, and stores it with its plots. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,7 +32,7 @@ static const char help[] = "Usage: regul calibrate [OPTION]...\n"
                            "  --event NAME   try this event too; may be repeated\n"
                            "  --force        keep the best event even if all are rejected\n"
                            "  --system       store the model for all users\n"
-                           "  --html FILE    write the plots here, and not beside the model\n"
+                           "  --html FILE    write the plots to FILE instead of beside the model\n"
                            "\n"
                            "An event is one of PAPI's (see papi_native_avail), or one of the kernel's, such\n"
                            "as kernel:cache-misses.";
@@ -102,7 +103,7 @@ static bool check_write(int result, const char *path, const char *advice)
     return result == 0;
 }
 
-/* Before the sweep, so that nobody waits a minute to learn that its result cannot be kept. */
+/* Checks before the sweep that its results can be written, so that the user does not wait in vain. */
 static bool prepare_paths(struct options *options)
 {
     enum regul_folder folder = options->system ? REGUL_SYSTEM_STATE : REGUL_USER_DATA;
@@ -130,7 +131,7 @@ static bool prepare_paths(struct options *options)
                        "Name another file with --html.");
 }
 
-/* A terminal gets one line that counts up, and a log a line for each fifth. */
+/* On a terminal this updates one line. Elsewhere it prints a line every 20%. */
 static void show_progress(double part)
 {
     static int shown_percent = -1;
@@ -173,12 +174,12 @@ static bool measure(struct calib_findings *findings, const struct options *optio
         calib_event_encode(findings->model.event, findings->model.kernel_event);
     }
     measure_costs(&findings->model, findings->layout.machine.usable);
-    if (calib_was_busy(sweep)) /* a fork then takes a time slice, a thousand times its cost */
+    if (calib_was_busy(sweep)) /* on a busy machine a fork waits for a time slice: discard its cost */
         findings->model.cost_ns[REGUL_WAY_PARALLEL] = 0;
     return true;
 }
 
-/* The files come first: a reader of the output who has gone must not cost the result. */
+/* The files are written first, so that a SIGPIPE on standard output does not lose them. */
 static bool save_and_print(const struct calib_findings *findings, struct options *options)
 {
     bool stored = check_write(calib_store_model(options->model_path, &findings->model), options->model_path,

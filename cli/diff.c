@@ -1,3 +1,4 @@
+/* regul diff: compares the reports of two recorded runs. */
 #include "report/output/diff.h"
 
 #include <stdlib.h>
@@ -12,9 +13,9 @@ static const char help[] =
     "Compare two recorded runs, or traces: the one before a change, and the one after.\n\n"
     "  --all           list every place, not only those that changed most\n"
     "  --json          print everything, for scripts\n"
-    "  --scratch DIR   keep a trace's temporary files here";
+    "  --scratch DIR   put a trace's temporary files in DIR";
 
-static json_t *report_of(const char *source, const char *scratch, bool *damaged)
+static json_t *read_report(const char *source, const char *scratch, bool *damaged)
 {
     struct analysis analysis;
     bool read = analysis_read(&analysis, source, &(struct peers){.count = 1}, scratch);
@@ -39,8 +40,8 @@ COMMAND(diff, "compare two recorded runs")
         regul_message("name two run directories or traces. See 'regul diff --help'.");
         return EXIT_REGUL_FAILED;
     }
-    json_t *before = report_of(argv[optind], scratch, &damaged);
-    json_t *after = before ? report_of(argv[optind + 1], scratch, &damaged) : NULL;
+    json_t *before = read_report(argv[optind], scratch, &damaged);
+    json_t *after = before ? read_report(argv[optind + 1], scratch, &damaged) : NULL;
     json_t *diff = after ? diff_make(before, after) : NULL;
     if (diff && json)
         document_write(stdout, diff, DOCUMENT_DIGITS);

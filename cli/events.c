@@ -15,8 +15,8 @@
 
 static const char help[] = "Usage: regul events [OPTION]... [PATTERN]\n"
                            "List the events that 'regul record' and 'regul top' can count here. PATTERN is\n"
-                           "text that the name or description holds, or a name with * and ? in it.\n\n"
-                           "  --all    list also those that cannot be counted here, marked with !\n"
+                           "text to find in a name or description, or a name with the wildcards * and ?.\n\n"
+                           "  --all    also list events that cannot be counted here, marked with !\n"
                            "  --json   print JSON\n\n"
                            "The exit status is 1 if nothing is listed.";
 
@@ -34,7 +34,7 @@ struct listing {
     bool all;
     json_t *json; /* the array to fill, or NULL to print */
     const struct lab_entry *last;
-    int refused;
+    int uncountable;
     char first_problem[LAB_PROBLEM_SIZE];
 };
 
@@ -60,7 +60,7 @@ static void list_entry(struct listing *listing, const struct lab_entry *entry)
 {
     char problem[LAB_PROBLEM_SIZE];
     bool countable = lab_entry_countable(entry, problem);
-    if (!countable && listing->refused++ == 0)
+    if (!countable && listing->uncountable++ == 0)
         memcpy(listing->first_problem, problem, sizeof problem);
     if (!countable && !listing->all)
         return;
@@ -85,11 +85,11 @@ static void print_json(json_t *events)
     json_decref(document);
 }
 
-static void explain_the_rest(const struct listing *listing, const char *pattern)
+static void explain_omissions(const struct listing *listing, const char *pattern)
 {
     char nearest[LAB_NEAREST_SIZE];
-    if (listing->refused && !listing->all) {
-        regul_message("left out %d that cannot be counted here, which --all lists.", listing->refused);
+    if (listing->uncountable && !listing->all) {
+        regul_message("left out %d that cannot be counted here, which --all lists.", listing->uncountable);
         regul_message("%s", listing->first_problem);
     } else if (!listing->last) {
         lab_catalog_nearest(pattern, nearest);
@@ -120,6 +120,6 @@ COMMAND(events, "list the events that can be counted")
     if (listing.json)
         print_json(listing.json);
     int failure = options_flush_output();
-    explain_the_rest(&listing, pattern);
+    explain_omissions(&listing, pattern);
     return failure ? failure : listing.last ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -1,3 +1,4 @@
+/* The entry point of regul: runs the command that the first argument names. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -5,10 +6,11 @@
 #include "cli/shared/commands.h"
 #include "libregul/base/message.h"
 
-/* The linker gathers what COMMAND defines between these two. */
+/* The linker puts the entries that COMMAND defines between these two symbols. */
 extern const struct command *const __start_regul_commands[] __attribute__((weak));
 extern const struct command *const __stop_regul_commands[] __attribute__((weak));
 
+/* Returns the next command in alphabetical order, or NULL. */
 static const struct command *command_after(const char *name)
 {
     const struct command *next = NULL;

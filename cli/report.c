@@ -1,3 +1,4 @@
+/* regul report: analyzes a recorded run, and prints the result as text or JSON, or writes it as a page. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +11,7 @@
 #include "libregul/base/replace.h"
 #include "report/output/document.h"
 
-#define LARGEST_AXIS 1000000
+#define MAX_AXIS_SIZE 1000000
 
 static const char help[] = "Usage: regul report [OPTION]... DIR|TRACE.otf2\n"
                            "Explain where a recorded run lost its cores, why, and what to change.\n"
@@ -19,8 +20,8 @@ static const char help[] = "Usage: regul report [OPTION]... DIR|TRACE.otf2\n"
                            "  --json          print everything, for scripts\n"
                            "  --html FILE     write a page that needs no network\n"
                            "  --grid XxYxZ    lay the page's heat map out on this grid, such as 8x8x4\n"
-                           "  --scratch DIR   keep a trace's temporary files here\n"
-                           "  --alone         work alone, even in a process that a launcher started";
+                           "  --scratch DIR   put a trace's temporary files in DIR\n"
+                           "  --alone         do not share the analysis, even under mpirun or srun";
 
 struct request {
     const char *source, *html, *scratch;
@@ -35,7 +36,7 @@ static bool parse_grid(const char *text, int sizes[CUBE_AXES])
     for (int axis = 0; axis < CUBE_AXES; axis++) {
         char *end;
         long size = strtol(text, &end, 10);
-        if (size < 1 || size > LARGEST_AXIS)
+        if (size < 1 || size > MAX_AXIS_SIZE)
             return false;
         sizes[axis] = (int)size;
         text = end + strspn(end, " ");
@@ -49,7 +50,7 @@ static bool parse_grid(const char *text, int sizes[CUBE_AXES])
     return false;
 }
 
-static bool parse(int argc, char **argv, struct request *request)
+static bool read_options(int argc, char **argv, struct request *request)
 {
     static const struct option options[] = {
         {"all", 0, 0, 'a'},   {"json", 0, 0, 'j'}, {"html", 1, 0, 'p'},    {"grid", 1, 0, 'g'},
@@ -72,25 +73,25 @@ static bool parse(int argc, char **argv, struct request *request)
 static bool save_page(const json_t *report, const char *path)
 {
     struct stat status;
-    const char *ending = strrchr(path, '.');
+    const char *extension = strrchr(path, '.');
     if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0 &&
-        !(ending && strncasecmp(ending, ".htm", strlen(".htm")) == 0)) {
-        regul_message("'%s' exists and is no .html file. Name another with --html.", path);
+        !(extension && strncasecmp(extension, ".htm", strlen(".htm")) == 0)) {
+        regul_message("'%s' exists and is not an .html file. Name another with --html.", path);
         return false;
     }
     char *page = NULL;
     size_t size;
-    FILE *draft = open_memstream(&page, &size);
-    if (draft)
-        document_write_page(draft, report);
-    int result = draft && fclose(draft) == 0 ? regul_replace_text(path, page) : -ENOMEM;
+    FILE *stream = open_memstream(&page, &size);
+    if (stream)
+        document_write_page(stream, report);
+    int result = stream && fclose(stream) == 0 ? regul_replace_text(path, page) : -ENOMEM;
     if (result < 0)
         regul_message("cannot write '%s': %s.", path, strerror(-result));
     free(page);
     return result == 0;
 }
 
-static bool present(const struct analysis *analysis, const struct request *request)
+static bool write_report(const struct analysis *analysis, const struct request *request)
 {
     json_t *report = document_make(analysis, request->json || request->html);
     bool done = (!request->grid[0] || document_set_grid(report, request->grid)) &&
@@ -106,7 +107,7 @@ static bool present(const struct analysis *analysis, const struct request *reque
 COMMAND(report, "explain where a recorded run lost its cores")
 {
     struct request request = {0};
-    if (!parse(argc, argv, &request))
+    if (!read_options(argc, argv, &request))
         return EXIT_REGUL_FAILED;
     struct peers peers = {.count = 1};
     if (!request.alone && !peers_join(&peers))
@@ -114,9 +115,10 @@ COMMAND(report, "explain where a recorded run lost its cores")
     struct analysis analysis;
     bool done = analysis_read(&analysis, request.source, &peers, request.scratch);
     if (done && peers.self == 0)
-        done = present(&analysis, &request);
+        done = write_report(&analysis, &request);
     analysis_free(&analysis);
-    peers_agree(&peers, true); /* the others wait for the report, since their end may end the job */
+    /* The other ranks wait for the report, because the launcher may end the job when one of them exits. */
+    peers_agree(&peers, true);
     peers_leave(&peers);
     return done ? EXIT_SUCCESS : EXIT_REGUL_FAILED;
 }

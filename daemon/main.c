@@ -1,3 +1,4 @@
+/* The entry point of reguld. The same program also runs as a job's supervisor and as a private daemon. */
 #include <fcntl.h>
 #include <getopt.h>
 #include <stdio.h>
@@ -12,7 +13,7 @@
 #include "libregul/base/paths.h"
 #include "libregul/base/util.h"
 
-#define FAILED 125
+#define EXIT_FAILED 125
 
 static const char help[] = "Usage: reguld [OPTION]...\n"
                            "Share the cores among regulated programs and a queue of jobs. It stays in the\n"
@@ -23,7 +24,7 @@ static const char help[] = "Usage: reguld [OPTION]...\n"
                            "  --dry-run      log decisions, but start, stop and limit nothing\n"
                            "  --help, --version";
 
-static bool name_config_file(struct service_options *options, const char *given)
+static bool resolve_config_path(struct service_options *options, const char *given)
 {
     char folder[PATH_MAX] = "";
     options->config_required = given != NULL;
@@ -34,18 +35,18 @@ static bool name_config_file(struct service_options *options, const char *given)
            snprintf(options->config_file, PATH_MAX, "%s%s%s", folder, *folder ? "/" : "", given) < PATH_MAX;
 }
 
-static int check(const struct service_options *options)
+static int check_config(const struct service_options *options)
 {
     if (!service_configure(options))
-        return FAILED;
+        return EXIT_FAILED;
     regul_message(access(options->config_file, F_OK) == 0 ? "%s is valid"
                                                           : "there is no %s, so the defaults apply",
                   options->config_file);
     return 0;
 }
 
-/* Otherwise the queue could be opened as standard error, and be logged into. */
-static void fill_standard_descriptors(void)
+/* Otherwise the queue's database could get descriptor 2, and log lines would be written into it. */
+static void occupy_standard_descriptors(void)
 {
     int fd;
     while ((fd = open("/dev/null", O_RDWR)) >= 0 && fd <= STDERR_FILENO)
@@ -57,17 +58,18 @@ static void fill_standard_descriptors(void)
 int main(int argc, char **argv)
 {
     regul_message_prefix = "reguld";
+    /* regul and reguld start these two modes themselves, with exactly these arguments. */
     if (argc == 2 && strcmp(argv[1], "--keep") == 0)
         return supervisor_main();
     if (argc == 4 && strcmp(argv[1], "--private") == 0)
         return private_main(argv[2], (int)strtol(argv[3], NULL, 10));
 
-    static const struct option known[] = {{"system", 0, 0, 's'},
-                                          {"config", 1, 0, 'c'},
-                                          {"check", 0, 0, 'k'},
-                                          {"dry-run", 0, 0, 'n'},
-                                          {"help", 0, 0, 'h'},
-                                          {"version", 0, 0, 'v'},
+    static const struct option known[] = {{"system", no_argument, NULL, 's'},
+                                          {"config", required_argument, NULL, 'c'},
+                                          {"check", no_argument, NULL, 'k'},
+                                          {"dry-run", no_argument, NULL, 'n'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {"version", no_argument, NULL, 'v'},
                                           {0}};
     static struct service_options options;
     const char *config_file = NULL;
@@ -79,24 +81,24 @@ int main(int argc, char **argv)
         if (option == '?' || option < 0) {
             regul_message("cannot understand '%s'. See 'reguld --help'.",
                           argv[option < 0 ? optind : MAX(optind - 1, 1)]);
-            return FAILED;
+            return EXIT_FAILED;
         }
         options.system |= option == 's';
         options.dry_run |= option == 'n';
         only_check |= option == 'k';
         config_file = option == 'c' ? optarg : config_file;
     }
-    if (!name_config_file(&options, config_file)) {
+    if (!resolve_config_path(&options, config_file)) {
         regul_message("cannot find the configuration. Set HOME, or give --config with a full path.");
-        return FAILED;
+        return EXIT_FAILED;
     }
     if (only_check)
-        return check(&options);
+        return check_config(&options);
     if (options.system && geteuid() != 0) {
         regul_message(
             "--system needs root, to run each job as its owner. Leave it out for a daemon of your own.");
-        return FAILED;
+        return EXIT_FAILED;
     }
-    fill_standard_descriptors();
+    occupy_standard_descriptors();
     return service_run(&options);
 }

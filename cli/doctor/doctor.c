@@ -1,9 +1,10 @@
+/* regul doctor: runs the checks, and prints their findings as text or JSON. */
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/doctor/doctor_checks.h"
+#include "cli/doctor/checks.h"
 #include "cli/shared/commands.h"
 #include "cli/shared/options.h"
 #include "libregul/base/message.h"
@@ -17,10 +18,10 @@ enum {
 static const char *const status_names[] = {"ok", "note", "problem"};
 
 static const char help[] = "Usage: regul doctor [--json]\n"
-                           "Check what regul needs on this machine, and say what to do about each lack.\n"
-                           "The exit status is 1 if a check finds a problem. A note is no problem.";
+                           "Check what regul needs on this machine, and say how to fix what is missing.\n"
+                           "The exit status is 1 if a check finds a problem. A note does not count as one.";
 
-/* The cursor is at the indent. A word that is too long, such as a path, stays whole. */
+/* The cursor must be at column INDENT. A word that is too long, such as a path, stays whole. */
 static void print_wrapped(const char *text)
 {
     for (int column = INDENT; *(text += strspn(text, " "));) {

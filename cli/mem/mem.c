@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/mem/mem_options.h"
+#include "cli/mem/options.h"
 #include "cli/run/run.h"
 #include "cli/shared/commands.h"
 #include "cli/shared/library.h"
@@ -21,8 +21,8 @@
 
 #define HEAP_LIBRARY "regul/libregul-mem.so"
 
-/* It goes first, to stand in front of a preloaded allocator too. A path that the loader would split is
- * reached through a descriptor. */
+/* The library goes first in LD_PRELOAD, so that it also intercepts a preloaded allocator. A path that the
+ * loader would split is replaced by a link in /proc. */
 static bool preload_heap_library(const char *library)
 {
     char path[PATH_MAX + sizeof HEAP_LIBRARY], *list;
@@ -46,7 +46,7 @@ static bool preload_heap_library(const char *library)
     return set;
 }
 
-/* In one write, so that the ranks of a job do not mix their lines. */
+/* Uses a single write, so that the lines of MPI ranks do not interleave. */
 static void print_profile(json_t *profile, size_t rows)
 {
     char *text = NULL;
@@ -60,7 +60,7 @@ static void print_profile(json_t *profile, size_t rows)
     free(text);
 }
 
-/* A reader finds the whole file or none. */
+/* Replaces the file atomically. */
 static bool save_profile(const json_t *profile, const char *folder, int rank)
 {
     char path[PATH_MAX], *text = json_dumps(profile, JSON_COMPACT | JSON_REAL_PRECISION(6));
@@ -81,7 +81,7 @@ struct profiler {
     bool failed;
 };
 
-static bool begin(void *context)
+static bool start_sampling(void *context)
 {
     struct profiler *profiler = context;
     char library[PATH_MAX];
@@ -89,8 +89,8 @@ static bool begin(void *context)
            (profiler->collector = collector_start(&profiler->options.sampling));
 }
 
-/* Of a recorded job, only rank 0 speaks. */
-static void end(void *context, bool ran)
+/* With --out, only rank 0 prints its profile, and any rank that could not save its own. */
+static void finish_sampling(void *context, bool ran)
 {
     struct profiler *profiler = context;
     profiler->failed = !collector_stop(profiler->collector);
@@ -122,7 +122,8 @@ static int run_observed(struct profiler *profiler, int max_words)
     arguments[count++] = "--";
     for (char **word = options->words; *word; word++)
         arguments[count++] = *word;
-    int status = run_with((int)count, arguments, &(struct run_hooks){begin, end, profiler});
+    int status =
+        run_with((int)count, arguments, &(struct run_hooks){start_sampling, finish_sampling, profiler});
     free(arguments);
     return status;
 }

@@ -8,18 +8,19 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "cli/queue/client_connect.h"
+#include "cli/queue/connect.h"
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
 
-#define MOST_ATTEMPTS 8
-#define SILENCE_MS 60000
+#define MAX_ATTEMPTS 8
+#define TIMEOUT_MS 60000
+#define QUIET_TIMEOUT_MS 3000
 
 struct call {
     const struct regul_layout *layout;
     const void *value;
-    enum connect_effort effort;
-    int silence_ms; /* for how long the daemon may say nothing, or -1 */
+    enum connect_mode mode;
+    int timeout_ms; /* the longest wait for more of the reply, or -1 for no limit */
 };
 
 static bool fail(struct reply *reply, const char *text)
@@ -28,7 +29,7 @@ static bool fail(struct reply *reply, const char *text)
     return false;
 }
 
-static bool await(int fd, short events, int timeout_ms)
+static bool wait_ready(int fd, short events, int timeout_ms)
 {
     int ready;
     while ((ready = poll(&(struct pollfd){fd, events, 0}, 1, timeout_ms)) < 0 && errno == EINTR)
@@ -36,10 +37,10 @@ static bool await(int fd, short events, int timeout_ms)
     return ready > 0;
 }
 
-/* A daemon that refuses the request stops reading it, and its reason can still be read afterwards. */
+/* Errors are ignored: a daemon that refuses a request stops reading it, but its reply can still be read. */
 static void send_all(int fd, struct regul_bytes frame)
 {
-    while (frame.size && await(fd, POLLOUT, SILENCE_MS)) {
+    while (frame.size && wait_ready(fd, POLLOUT, TIMEOUT_MS)) {
         ssize_t sent = send(fd, frame.data, frame.size, MSG_NOSIGNAL);
         if (sent < 0 && errno != EAGAIN)
             return;
@@ -47,16 +48,16 @@ static void send_all(int fd, struct regul_bytes frame)
     }
 }
 
-/* Returns false if the daemon fell silent without hanging up. */
-static bool receive_all(int fd, int silence_ms, FILE *stream, int *passed_fd)
+/* Reads until the daemon closes the connection. Returns false on a timeout. */
+static bool receive_all(int fd, int timeout_ms, FILE *stream, int *passed_fd)
 {
-    while (await(fd, POLLIN, silence_ms)) {
-        char piece[1 << 16];
+    while (wait_ready(fd, POLLIN, timeout_ms)) {
+        char buffer[1 << 16];
         union {
             struct cmsghdr header;
-            char room[CMSG_SPACE(sizeof(int))];
+            char space[CMSG_SPACE(sizeof(int))];
         } control;
-        struct msghdr message = {.msg_iov = &(struct iovec){piece, sizeof piece},
+        struct msghdr message = {.msg_iov = &(struct iovec){buffer, sizeof buffer},
                                  .msg_iovlen = 1,
                                  .msg_control = &control,
                                  .msg_controllen = sizeof control};
@@ -65,7 +66,7 @@ static bool receive_all(int fd, int silence_ms, FILE *stream, int *passed_fd)
             return true;
         if (got < 0)
             continue;
-        fwrite(piece, 1, got, stream);
+        fwrite(buffer, 1, got, stream);
         if (CMSG_FIRSTHDR(&message) && control.header.cmsg_type == SCM_RIGHTS)
             memcpy(passed_fd, CMSG_DATA(&control.header), sizeof(int));
     }
@@ -98,8 +99,8 @@ void reply_free(struct reply *reply)
     *reply = (struct reply){.fd = -1, .done.text = ""};
 }
 
-/* Returns false if the reply broke off. */
-static bool find_end(struct reply *reply)
+/* Decodes the final frame. Returns false if the reply is incomplete. */
+static bool decode_done(struct reply *reply)
 {
     size_t offset = 0;
     for (struct regul_bytes frame; (frame = reply_next(reply, &offset)).size;)
@@ -110,14 +111,14 @@ static bool find_end(struct reply *reply)
     return false;
 }
 
-static bool converse(const struct call *call, struct regul_bytes request, struct reply *reply)
+static bool exchange(const struct call *call, struct regul_bytes request, struct reply *reply)
 {
-    /* A wait may outlast any number of restarts. */
-    for (int attempt = 0; attempt < MOST_ATTEMPTS || call->silence_ms < 0; attempt++) {
+    /* A request with no timeout, such as 'regul wait', survives any number of daemon restarts. */
+    for (int attempt = 0; attempt < MAX_ATTEMPTS || call->timeout_ms < 0; attempt++) {
         if (attempt)
             usleep(100000);
         const char *problem = NULL;
-        int fd = client_connect(call->effort, &problem);
+        int fd = client_connect(call->mode, &problem);
         reply->absent = fd < 0 && !problem;
         if (fd < 0)
             return fail(reply,
@@ -127,11 +128,11 @@ static bool converse(const struct call *call, struct regul_bytes request, struct
         if (!stream)
             return fail(reply, "out of memory.");
         send_all(fd, request);
-        bool hung_up = receive_all(fd, call->silence_ms, stream, &reply->fd);
+        bool hung_up = receive_all(fd, call->timeout_ms, stream, &reply->fd);
         close(fd);
         fclose(stream);
         reply->frames.data = frames;
-        if (find_end(reply))
+        if (decode_done(reply))
             return !reply->done.failed;
         reply_free(reply);
         if (!hung_up)
@@ -151,12 +152,12 @@ static bool make_call(const struct call *call, struct reply *reply)
     if (!frame)
         return fail(reply, "out of memory.");
     regul_encode(frame, size, call->layout, call->value);
-    bool answered = converse(call, (struct regul_bytes){frame, size}, reply);
+    bool answered = exchange(call, (struct regul_bytes){frame, size}, reply);
     free(frame);
     return answered;
 }
 
-static bool say(const struct reply *reply)
+static bool print_message(const struct reply *reply)
 {
     if (*reply->done.text)
         regul_message("%s", reply->done.text);
@@ -165,8 +166,8 @@ static bool say(const struct reply *reply)
 
 bool client_submit(const struct regul_submit *submit, struct reply *reply)
 {
-    make_call(&(struct call){&regul_submit_layout, submit, CONNECT_OR_START, SILENCE_MS}, reply);
-    return say(reply);
+    make_call(&(struct call){&regul_submit_layout, submit, CONNECT_OR_START, TIMEOUT_MS}, reply);
+    return print_message(reply);
 }
 
 bool client_ask(enum regul_verb verb, const struct regul_bytes *ids, struct reply *reply)
@@ -174,17 +175,17 @@ bool client_ask(enum regul_verb verb, const struct regul_bytes *ids, struct repl
     struct regul_request request = {.verb = verb, .ids = ids ? *ids : (struct regul_bytes){0}};
     make_call(&(struct call){&regul_request_layout, &request,
                              verb == REGUL_DRAIN ? CONNECT_OR_START : CONNECT_OR_RESUME,
-                             verb == REGUL_WAIT || verb == REGUL_DRAIN ? -1 : SILENCE_MS},
+                             verb == REGUL_WAIT || verb == REGUL_DRAIN ? -1 : TIMEOUT_MS},
               reply);
     if (reply->absent && request.ids.size)
         fail(reply, "you have no jobs. 'regul submit -- COMMAND' adds one.");
     else if (reply->absent)
         reply->done = (struct regul_done){.text = ""};
-    return say(reply);
+    return print_message(reply);
 }
 
 bool client_ask_quietly(enum regul_verb verb, const struct regul_bytes *ids, struct reply *reply)
 {
     struct regul_request request = {.verb = verb, .ids = ids ? *ids : (struct regul_bytes){0}};
-    return make_call(&(struct call){&regul_request_layout, &request, CONNECT_ONLY, 3000}, reply);
+    return make_call(&(struct call){&regul_request_layout, &request, CONNECT_ONLY, QUIET_TIMEOUT_MS}, reply);
 }

@@ -1,6 +1,6 @@
-/* The commands that change jobs and print nothing. */
+/* regul cancel, hold, release and drain: the commands that change jobs and print nothing. */
 #include "cli/queue/client.h"
-#include "cli/queue/queue_words.h"
+#include "cli/queue/job_text.h"
 #include "cli/shared/commands.h"
 #include "cli/shared/options.h"
 #include "libregul/base/message.h"
@@ -21,7 +21,7 @@ static int change_jobs(int argc, char **argv, enum regul_verb verb, const char *
     while (
         options_next(argc, argv, "h", (struct option[]){{"all", 0, 0, 'a'}, {"help", 0, 0, 'h'}, {0}}, help))
         all = true;
-    const struct regul_bytes *ids = queue_ids(argc, argv);
+    const struct regul_bytes *ids = job_ids_from_arguments(argc, argv);
     if (all == !ids->size)
         return ask(verb, ids);
     regul_message("give either the jobs' numbers or --all, as in 'regul %s 7'.", argv[0]);
@@ -54,7 +54,7 @@ COMMAND(drain, "start no more jobs, and wait for the started ones")
 {
     static const char help[] = "Usage: regul drain [--resume]\n"
                                "Start no more of your jobs, and wait until the started ones have ended.\n"
-                               "Root drains everybody's under the system daemon.\n\n"
+                               "Under the system daemon, root drains the jobs of all users.\n\n"
                                "  --resume   start jobs again";
     bool resume = false;
     while (options_next(argc, argv, "h", (struct option[]){{"resume", 0, 0, 'r'}, {"help", 0, 0, 'h'}, {0}},
@@ -62,6 +62,6 @@ COMMAND(drain, "start no more jobs, and wait for the started ones")
         resume = true;
     if (optind == argc)
         return ask(resume ? REGUL_RESUME : REGUL_DRAIN, NULL);
-    regul_message("drain takes no '%s'. To stop one job, use 'regul hold'.", argv[optind]);
+    regul_message("unexpected argument '%s'. To stop one job, use 'regul hold'.", argv[optind]);
     return EXIT_REGUL_FAILED;
 }

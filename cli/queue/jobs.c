@@ -1,3 +1,4 @@
+/* regul jobs: lists the jobs as a table or as JSON, or clears those that have ended. */
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdio.h>
@@ -7,33 +8,34 @@
 #include <unistd.h>
 
 #include "cli/queue/client.h"
-#include "cli/queue/queue_words.h"
+#include "cli/queue/job_text.h"
 #include "cli/shared/commands.h"
 #include "cli/shared/options.h"
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
 
-static const char help[] = "Usage: regul jobs [OPTION]... [ID]...\n"
-                           "List your jobs, or these. Root sees everybody's under the system daemon.\n\n"
-                           "  --json    for scripts\n"
-                           "  --clear   forget your jobs that have ended, and delete their logs";
+static const char help[] =
+    "Usage: regul jobs [OPTION]... [ID]...\n"
+    "List your jobs, or the given ones. Under the system daemon, root sees all jobs.\n\n"
+    "  --json    print JSON, for scripts\n"
+    "  --clear   forget your jobs that have ended, and delete their logs";
 
 static void print_row(const struct regul_job *job, bool with_user, size_t width)
 {
     char line[4096], run[24], cpu[24], status[16] = "-";
-    queue_clock_time(job->run_ns, run);
-    queue_clock_time(job->cpu_ns, cpu);
+    job_format_duration(job->run_ns, run);
+    job_format_duration(job->cpu_ns, cpu);
     if (job->status >= 0)
-        snprintf(status, sizeof status, "%d", queue_exit_status(job));
+        snprintf(status, sizeof status, "%d", job_exit_status(job));
     int used = printf("%6" PRId64 " ", job->id);
     if (with_user)
-        used += printf("%-10s ", queue_user_name(job->uid));
-    used += printf("%-9s %4s %4d %7s %7s  ", queue_state_word(job), status, job->priority, run, cpu);
+        used += printf("%-10s ", job_user_name(job->uid));
+    used += printf("%-9s %4s %4d %7s %7s  ", job_state_word(job), status, job->priority, run, cpu);
     if (*job->note) {
         snprintf(line, sizeof line, "%s", job->note);
         used += printf("(%s) ", regul_printable(line));
     }
-    queue_command_line(job, line, MIN(sizeof line, MAX(width, (size_t)used + 16) - used + 1));
+    job_command_line(job, line, MIN(sizeof line, MAX(width, (size_t)used + 16) - used + 1));
     puts(line);
 }
 
@@ -75,8 +77,8 @@ static json_t *json_job(const struct regul_job *job)
         json_array_append_new(after, json_integer(regul_id_at(job->after, i)));
     bool signalled = job->status >= 0 && WIFSIGNALED(job->status);
     return json_pack("{sI sI ss so so si so so so so so so so so so sb so}", "id", (json_int_t)job->id, "uid",
-                     (json_int_t)job->uid, "state", queue_state_word(job), "exit_status",
-                     job->status >= 0 ? json_integer(queue_exit_status(job)) : json_null(), "signal",
+                     (json_int_t)job->uid, "state", job_state_word(job), "exit_status",
+                     job->status >= 0 ? json_integer(job_exit_status(job)) : json_null(), "signal",
                      signalled ? json_integer(WTERMSIG(job->status)) : json_null(), "priority", job->priority,
                      "command", command, "folder", json_text(job->folder), "after", after, "submitted_at",
                      json_seconds(job->submitted_at_ns, true), "started_at",
@@ -87,7 +89,7 @@ static json_t *json_job(const struct regul_job *job)
                      "note", json_text(job->note));
 }
 
-/* Jansson escapes every control character but this one. */
+/* Jansson escapes every control character except DEL. */
 static int write_json(const char *text, size_t size, void *stream)
 {
     for (size_t i = 0; i < size; i++)
@@ -97,12 +99,12 @@ static int write_json(const char *text, size_t size, void *stream)
 
 static void print_json(const struct reply *reply)
 {
-    const char *before = "\n";
+    const char *separator = "\n";
     fputs("{\"version\": 1, \"jobs\": [", stdout);
     struct regul_job job;
-    for (size_t offset = 0; reply_next_job(reply, &offset, &job); before = ",\n") {
+    for (size_t offset = 0; reply_next_job(reply, &offset, &job); separator = ",\n") {
         json_t *value = json_job(&job);
-        fputs(before, stdout);
+        fputs(separator, stdout);
         json_dump_callback(value, write_json, stdout, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
         json_decref(value);
     }
@@ -116,7 +118,7 @@ COMMAND(jobs, "list the queue's jobs")
     bool json = false, clear = false;
     for (int letter; (letter = options_next(argc, argv, "h", options, help));)
         *(letter == 'j' ? &json : &clear) = true;
-    const struct regul_bytes *ids = queue_ids(argc, argv);
+    const struct regul_bytes *ids = job_ids_from_arguments(argc, argv);
     if (clear && (ids->size || json)) {
         regul_message("--clear forgets all your jobs that have ended. Give it alone.");
         return EXIT_REGUL_FAILED;

@@ -1,3 +1,4 @@
+/* regul log: prints a job's output, from a descriptor that the daemon passes. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -5,25 +6,25 @@
 #include <unistd.h>
 
 #include "cli/queue/client.h"
-#include "cli/queue/queue_words.h"
+#include "cli/queue/job_text.h"
 #include "cli/shared/commands.h"
 #include "cli/shared/options.h"
 #include "libregul/base/message.h"
 
-#define FOLLOW_EVERY_US 200000
+#define FOLLOW_INTERVAL_US 200000
 
 static const char help[] = "Usage: regul log [-f] ID\n"
                            "Print what a job has written to its standard output and error.\n\n"
-                           "  -f, --follow   go on until the job has ended";
+                           "  -f, --follow   keep printing until the job has ended";
 
 static int copy_from(int fd, off_t *offset)
 {
-    char piece[1 << 16];
+    char buffer[1 << 16];
     ssize_t got;
-    /* A job that opens /dev/stdout anew empties the file. */
+    /* A job that reopens /dev/stdout truncates the file. */
     if (lseek(fd, 0, SEEK_END) < *offset)
         *offset = 0;
-    while ((got = pread(fd, piece, sizeof piece, *offset)) > 0 && fwrite(piece, got, 1, stdout))
+    while ((got = pread(fd, buffer, sizeof buffer, *offset)) > 0 && fwrite(buffer, got, 1, stdout))
         *offset += got;
     if (got >= 0)
         return options_flush_output();
@@ -37,12 +38,12 @@ COMMAND(log, "print a job's output")
     while (options_next(argc, argv, "hf", (struct option[]){{"follow", 0, 0, 'f'}, {"help", 0, 0, 'h'}, {0}},
                         help))
         follow = true;
-    const struct regul_bytes *ids = queue_ids(argc, argv);
+    const struct regul_bytes *ids = job_ids_from_arguments(argc, argv);
     if (regul_id_count(*ids) != 1) {
         regul_message("give one job's number, as in 'regul log 7'. 'regul jobs' lists them.");
         return EXIT_REGUL_FAILED;
     }
-    for (off_t offset = 0;; usleep(FOLLOW_EVERY_US)) {
+    for (off_t offset = 0;; usleep(FOLLOW_INTERVAL_US)) {
         struct reply reply;
         struct regul_job job = {0};
         int status = client_ask(REGUL_LOG, ids, &reply) && reply_next_job(&reply, &(size_t){0}, &job)
@@ -52,7 +53,7 @@ COMMAND(log, "print a job's output")
         if (!status && reply.fd >= 0)
             status = copy_from(reply.fd, &offset);
         else if (!status && last)
-            regul_message("job %" PRId64 " has not run: it is %s.", job.id, queue_state_word(&job));
+            regul_message("job %" PRId64 " has not run: it is %s.", job.id, job_state_word(&job));
         reply_free(&reply);
         if (status || last)
             return status;

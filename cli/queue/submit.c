@@ -1,3 +1,4 @@
+/* regul submit: queues one command, or a job for each line of standard input. */
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -9,7 +10,7 @@
 #include <unistd.h>
 
 #include "cli/queue/client.h"
-#include "cli/queue/queue_words.h"
+#include "cli/queue/job_text.h"
 #include "cli/shared/commands.h"
 #include "cli/shared/options.h"
 #include "libregul/base/message.h"
@@ -17,7 +18,7 @@
 #include "libregul/ipc/supervision.h"
 
 /* Leaves room in the request for the environment and the rest. */
-#define MOST_INPUT_BYTES (60 << 20)
+#define MAX_INPUT_BYTES (60 << 20)
 
 static const char help[] =
     "Usage: regul submit [OPTION]... -- COMMAND [ARGUMENT]...\n"
@@ -26,9 +27,9 @@ static const char help[] =
     "A job runs in this folder, with this environment and umask, when a core is free.\n\n"
     "  --priority N     from -1000 to 1000; among your jobs the highest goes first\n"
     "  --after ID,...   start once these have succeeded, and skip it if one does not\n"
-    "  --timeout TIME   end it after running this long, such as 90s or 2h\n"
+    "  --timeout TIME   end it once it has run this long, such as 90s or 2h\n"
     "  --memory SIZE    start it only when this much is free, such as 2G\n"
-    "  --hold           queue it held, until 'regul release'\n"
+    "  --hold           do not start it until 'regul release'\n"
     "  -0, --null       the commands in FILE end with zero bytes instead of newlines";
 
 static bool read_options(int argc, char **argv, struct regul_submit *submit, bool *null)
@@ -45,40 +46,42 @@ static bool read_options(int argc, char **argv, struct regul_submit *submit, boo
         if (letter == 'm' && !regul_parse_size(optarg, &submit->memory_bytes))
             return options_reject("memory", optarg, "a size such as 500M or 2G");
         if (letter == 'a')
-            queue_add_ids(&submit->after, optarg);
+            job_parse_ids(&submit->after, optarg);
         submit->held |= letter == 'H';
         *null |= letter == '0';
     }
     submit->priority = (int)priority;
     if (regul_id_count(submit->after) <= REGUL_MAX_AFTER)
         return true;
-    regul_message("--after names more than %d jobs. Let one job follow each part of them.", REGUL_MAX_AFTER);
+    regul_message("--after names more than %d jobs. Let intermediate jobs wait for groups of them.",
+                  REGUL_MAX_AFTER);
     return false;
 }
 
-static bool pack(char **words, struct regul_bytes *packed, size_t most, const char *what)
+static bool pack(char **words, struct regul_bytes *packed, size_t max_bytes, const char *what)
 {
     size_t size = 0;
     for (char **word = words; *word; word++)
         size += strlen(*word) + 1;
-    char *end = size <= most ? malloc(size + 1) : NULL;
+    char *end = size <= max_bytes ? malloc(size + 1) : NULL;
     *packed = (struct regul_bytes){end, size};
     for (char **word = words; end && *word; word++)
         end = stpcpy(end, *word) + 1;
     if (!end)
-        regul_message("cannot submit: %s is larger than the limit of %zu MiB. Shorten it.", what, most >> 20);
+        regul_message("cannot submit: %s is larger than the limit of %zu MiB. Shorten it.", what,
+                      max_bytes >> 20);
     return end != NULL;
 }
 
-/* Turns the text into strings, in place, leaving out blank lines and comments. */
+/* Splits the text into zero-terminated commands, in place, without blank lines and comments. */
 static bool split_commands(char *text, size_t size, bool null, struct regul_bytes *commands)
 {
     char *kept = text, *at = text;
     if (strncmp(text, "\xef\xbb\xbf", 3) == 0)
-        at += 3;
-    const char *ending = null ? "" : strchr(text, '\n') ? "\n" : "\r";
+        at += 3; /* a UTF-8 byte order mark */
+    const char *terminator = null ? "" : strchr(text, '\n') ? "\n" : "\r";
     for (long line = 1; at < text + size; line++) {
-        size_t length = strcspn(at, ending);
+        size_t length = strcspn(at, terminator);
         char *next = at + length + 1;
         length -= !null && length && at[length - 1] == '\r';
         at[length] = '\0';
@@ -100,17 +103,17 @@ static bool split_commands(char *text, size_t size, bool null, struct regul_byte
 
 static bool read_commands(bool null, struct regul_bytes *commands)
 {
-    char *text = malloc(MOST_INPUT_BYTES + 2); /* only the part that is used takes memory */
+    char *text = malloc(MAX_INPUT_BYTES + 2); /* only the part that is used takes memory */
     commands->data = text;
-    size_t size = text ? fread(text, 1, MOST_INPUT_BYTES + 1, stdin) : 0;
+    size_t size = text ? fread(text, 1, MAX_INPUT_BYTES + 1, stdin) : 0;
     if (!text || ferror(stdin)) {
         regul_message("cannot read the commands: %s.", strerror(errno));
         return false;
     }
     text[size] = '\0';
-    if (size > MOST_INPUT_BYTES)
+    if (size > MAX_INPUT_BYTES)
         regul_message("cannot submit more than %d MiB of commands at once. Submit them in parts.",
-                      MOST_INPUT_BYTES >> 20);
+                      MAX_INPUT_BYTES >> 20);
     else if (!null && strlen(text) < size)
         regul_message(
             "cannot submit: the input holds zero bytes. Save it as UTF-8, not UTF-16, or give --null.");
@@ -133,7 +136,7 @@ static bool read_jobs(char **words, bool null, struct regul_submit *submit)
     return false;
 }
 
-static bool note_surroundings(struct regul_submit *submit, char folder[static PATH_MAX])
+static bool capture_context(struct regul_submit *submit, char folder[static PATH_MAX])
 {
     submit->umask = (int)umask(077);
     umask(submit->umask);
@@ -141,7 +144,8 @@ static bool note_surroundings(struct regul_submit *submit, char folder[static PA
         submit->token = 0;
     submit->folder = getcwd(folder, PATH_MAX);
     if (!submit->folder)
-        regul_message("cannot name the current folder: %s. Change to one that exists.", strerror(errno));
+        regul_message("cannot get the path of the current folder: %s. Change to one that exists.",
+                      strerror(errno));
     return submit->folder &&
            pack(environ, &submit->environment, REGUL_MAX_ENVIRONMENT_BYTES, "the environment");
 }
@@ -153,12 +157,13 @@ COMMAND(submit, "queue a job, to run when a core is free")
     char folder[PATH_MAX];
     bool null = false;
     bool done = read_options(argc, argv, &submit, &null) && read_jobs(argv + optind, null, &submit) &&
-                note_surroundings(&submit, folder) && client_submit(&submit, &reply);
+                capture_context(&submit, folder) && client_submit(&submit, &reply);
     for (int64_t i = 0; done && i < reply.done.count; i++)
         printf("%" PRId64 "\n", reply.done.first_id + i);
     int status = done ? options_flush_output() : EXIT_REGUL_FAILED;
     if (done && status)
-        regul_message("the work is queued all the same, from job %" PRId64 " on.", reply.done.first_id);
+        regul_message("the jobs were queued nevertheless, starting with number %" PRId64 ".",
+                      reply.done.first_id);
     reply_free(&reply);
     free((void *)submit.commands.data);
     free((void *)submit.environment.data);

@@ -10,6 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/shared/child.h"
+#include "cli/shared/library.h"
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
 #include "libregul/config/settings.h"
@@ -23,13 +25,13 @@ enum {
     FIRST_SUPERVISOR,
 };
 
-/* The keepers are children of 'regul run', so that it can still wait for the jobs if the daemon dies. */
+/* The supervisors are children of 'regul run', so that it can still wait for the jobs if the daemon dies. */
 struct fill {
     char *const *commands;
     int count;
     char folder[REGUL_SOCKET_PATH_BYTES - sizeof REGUL_PROGRAM_SOCKET], socket[REGUL_SOCKET_PATH_BYTES];
     pid_t daemon;
-    int lifeline_fd; /* the daemon ends when it closes */
+    int lifeline_fd; /* a pipe to the daemon's standard input; the daemon exits when it is closed */
     struct {
         pid_t pid; /* 0 once it is reaped */
         int record_fd;
@@ -54,20 +56,13 @@ static int open_listener(struct fill *fill)
     return error;
 }
 
-/* An outer 'regul run' may have put the library there. */
+/* Writes NAME=LIST without libregul.so, which an outer 'regul run' may have added. Omits an empty list. */
 static void write_without_library(FILE *stream, const char *variable)
 {
+    char prefix[32];
     const char *list = strchr(variable, '=') + 1;
-    bool any = false;
-    for (const char *at = list; *(at += strspn(at, ": ")); at += strcspn(at, ": ")) {
-        int length = (int)strcspn(at, ": ");
-        const char *slash = memrchr(at, '/', length);
-        if (strncmp(slash ? slash + 1 : at, "libregul.so", strlen("libregul.so")) == 0)
-            continue;
-        fprintf(stream, "%.*s%.*s", any ? 1 : (int)(list - variable), any ? ":" : variable, length, at);
-        any = true;
-    }
-    if (any)
+    snprintf(prefix, sizeof prefix, "%.*s", (int)(list - variable), variable);
+    if (library_write_others(stream, prefix, list))
         fputc('\0', stream);
 }
 
@@ -87,15 +82,15 @@ static char *pack_environment(size_t *size)
     return packed;
 }
 
-static int start_supervisor(struct fill *fill, struct regul_job_start *launch, int output_fd, int *socket_fd)
+static int start_supervisor(struct fill *fill, struct regul_job_start *start, int output_fd, int *socket_fd)
 {
     char *command;
     int length = asprintf(&command, "/bin/sh%c-c%c%s", 0, 0, fill->commands[fill->count]);
     if (length < 0)
         return -ENOMEM;
-    launch->command = (struct regul_bytes){command, length + 1};
+    start->command = (struct regul_bytes){command, length + 1};
     int record_fd = memfd_create("record", MFD_CLOEXEC);
-    pid_t pid = record_fd < 0 ? -errno : regul_start_supervisor(launch, output_fd, record_fd, -1, socket_fd);
+    pid_t pid = record_fd < 0 ? -errno : regul_start_supervisor(start, output_fd, record_fd, -1, socket_fd);
     free(command);
     if (pid < 0) {
         close(record_fd);
@@ -140,12 +135,12 @@ struct fill *fill_start(char *const *commands, int count, enum fill_end end)
     fill->lifeline_fd = -1;
     int output_fd = fcntl(STDERR_FILENO, F_GETFD) == 0 ? STDERR_FILENO : -1;
     int fds[FIRST_SUPERVISOR + FILL_MAX_JOBS] = {-1, -1, output_fd, open_listener(fill)};
-    struct regul_job_start launch = {.dies_with = end == FILL_END_KILL ? getpid() : 0};
-    char *environment = pack_environment(&launch.environment.size);
-    launch.environment.data = environment;
+    struct regul_job_start start = {.dies_with = end == FILL_END_KILL ? getpid() : 0};
+    char *environment = pack_environment(&start.environment.size);
+    start.environment.data = environment;
     int error = environment ? MIN(fds[LISTENER], 0) : -ENOMEM;
     while (!error && fill->count < count)
-        error = start_supervisor(fill, &launch, output_fd, &fds[FIRST_SUPERVISOR + fill->count]);
+        error = start_supervisor(fill, &start, output_fd, &fds[FIRST_SUPERVISOR + fill->count]);
     free(environment);
     if (!error)
         error = start_daemon(fill, fds);
@@ -155,7 +150,7 @@ struct fill *fill_start(char *const *commands, int count, enum fill_end end)
         close(fds[i]);
     if (!error)
         return fill;
-    regul_message("cannot start reguld for the fill jobs: %s. It must lie beside regul or on the PATH, and "
+    regul_message("cannot start reguld for the fill jobs: %s. It must be beside regul or on the PATH, and "
                   "needs a writable TMPDIR.",
                   strerror(-error));
     struct fill_job jobs[FILL_MAX_JOBS];
@@ -193,11 +188,11 @@ static bool reap_supervisors(struct fill *fill)
     return all;
 }
 
-static struct fill_job describe(const struct fill *fill, int index)
+static struct fill_job read_job_result(const struct fill *fill, int index)
 {
-    char room[REGUL_PACKET_BYTES];
+    char buffer[REGUL_PACKET_BYTES];
     struct regul_record record;
-    regul_read_record(fill->supervisors[index].record_fd, &record, room);
+    regul_read_record(fill->supervisors[index].record_fd, &record, buffer);
     return (struct fill_job){.command = fill->commands[index],
                              .started = record.started,
                              .killed = record.cancelled,
@@ -210,12 +205,9 @@ int fill_finish(struct fill *fill, enum fill_end end, struct fill_job *jobs)
     sigset_t awaited, before;
     sigemptyset(&awaited);
     sigaddset(&awaited, SIGCHLD);
-    static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
-    for (size_t i = 0; i < REGUL_COUNT(endings); i++) {
-        struct sigaction action;
-        if (sigaction(endings[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN) /* as under nohup */
-            sigaddset(&awaited, endings[i]);
-    }
+    for (int number = 1; number < NSIG; number++)
+        if (child_is_interrupt(number))
+            sigaddset(&awaited, number);
     sigprocmask(SIG_BLOCK, &awaited, &before);
 
     signal_supervisors(fill, end == FILL_END_KILL ? SIGTERM : REGUL_PROGRAM_ENDED_SIGNAL);
@@ -234,7 +226,7 @@ int fill_finish(struct fill *fill, enum fill_end end, struct fill_job *jobs)
         }
     }
     for (int i = 0; i < fill->count; i++) {
-        jobs[i] = describe(fill, i);
+        jobs[i] = read_job_result(fill, i);
         close(fill->supervisors[i].record_fd);
     }
     free(fill);

@@ -1,6 +1,7 @@
 /* The jobs of 'regul run --fill', and the private daemon that runs them on the cores that the program lends.
- * No job stays stopped, whichever process dies. The helpers are children of the caller, in sessions of their
- * own, so the caller must wait for its program by pid and must not ignore SIGCHLD. */
+ * No job stays stopped, whichever process dies. The daemon and the jobs' supervisors are children of the
+ * caller, in sessions of their own, so the caller must wait for its program by pid, and not ignore SIGCHLD.
+ */
 #ifndef REGUL_CLI_RUN_FILL_H
 #define REGUL_CLI_RUN_FILL_H
 
@@ -16,16 +17,16 @@ enum fill_end {
 struct fill_job {
     const char *command;
     bool started;        /* false if it was ended before it got a core */
-    bool killed;         /* regul ended it, so its status is no failure */
+    bool killed;         /* regul ended it, so its status is not reported as a failure */
     int status;          /* as waitpid gives it, or -1 if it is not known */
     double core_seconds; /* the CPU time that it used while the program ran */
 };
 
 struct fill;
 
-/* Starts the daemon with these shell commands, which must outlive it. The jobs get the caller's present
- * environment, so call it before setting the program's preload and ledger there. If the caller dies, the jobs
- * end as 'end' says. Returns NULL after printing why. */
+/* Starts the daemon, with a job for each shell command. The commands must stay valid until fill_finish. The
+ * jobs get the caller's current environment, without libregul.so. If the caller dies, the jobs end as 'end'
+ * says. Returns NULL after a message. */
 struct fill *fill_start(char *const *commands, int count, enum fill_end end);
 
 /* The value for the program's REGUL_SOCKET_VARIABLE. It is valid until fill_finish. */

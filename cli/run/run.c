@@ -1,4 +1,4 @@
-/* regul run: preloads the library into a program, stands by while it runs, and sums up. */
+/* regul run: preloads the library into a program, waits for it, and prints a summary. */
 #include "cli/run/run.h"
 
 #include <dirent.h>
@@ -10,9 +10,9 @@
 #include <unistd.h>
 
 #include "cli/run/fill.h"
-#include "cli/run/run_options.h"
-#include "cli/run/run_recording.h"
-#include "cli/run/run_summary.h"
+#include "cli/run/options.h"
+#include "cli/run/recording.h"
+#include "cli/run/summary.h"
 #include "cli/shared/child.h"
 #include "cli/shared/commands.h"
 #include "cli/shared/library.h"
@@ -20,7 +20,7 @@
 #include "libregul/ipc/link.h"
 #include "libregul/store/region_stats.h"
 
-/* The path is absolute, because the program may change its folder. Returns 0 or an errno. */
+/* The path is absolute, because the program may change its working directory. Returns 0 or an errno. */
 static int make_stats_folder(char folder[PATH_MAX])
 {
     const char *places[] = {getenv("TMPDIR"), "/tmp", "/dev/shm"};
@@ -36,7 +36,7 @@ static int make_stats_folder(char folder[PATH_MAX])
     return errno;
 }
 
-/* A process that the program left behind may add a file meanwhile. */
+/* It retries, because a process that outlives the program may add a file meanwhile. */
 static void remove_stats_folder(const char *path)
 {
     for (int attempt = 0; attempt < 5 && rmdir(path) < 0; attempt++) {
@@ -58,13 +58,13 @@ static char **copy_environment(void)
     return copy ? memcpy(copy, environ, count * sizeof *copy) : NULL;
 }
 
-/* The jobs get the environment that regul got, without the program's options and preload. */
+/* The jobs get the environment that regul started with, before the options and the preload were added. */
 static struct fill *start_jobs(const struct run_options *options, char **environment)
 {
-    char **programs = environ;
+    char **program_environment = environ;
     environ = environment ? environment : environ;
     struct fill *fill = fill_start(options->fill, options->fill_count, options->fill_end);
-    environ = programs;
+    environ = program_environment;
     if (fill)
         setenv(REGUL_SOCKET_VARIABLE, fill_socket(fill), 1);
     return fill;
@@ -108,20 +108,20 @@ static int run(struct child *child, const struct run_options *options, char **en
     child_release_signals(child);
     if (ready && hooks)
         hooks->end(hooks->context, !failure);
-    bool speaks = !failure && !options->settings.quiet && !options->json && recording.launch.rank == 0;
-    if (speaks)
+    bool verbose = !failure && !options->settings.quiet && !options->json && recording.launch.rank == 0;
+    if (verbose)
         run_summary_print(&outcome);
     if (failure)
         run_recording_cancel(&recording);
     else
-        run_recording_end(&recording, child, options->words, &outcome, speaks);
+        run_recording_end(&recording, child, options->words, &outcome, verbose);
     if (!failure && options->json && recording.launch.rank == 0)
         run_summary_print_json(&outcome);
     regul_totals_free(&outcome.totals);
-    return failure ? failure : child_imitate(interruption ? W_EXITCODE(0, interruption) : child->status);
+    return failure ? failure : child_exit_status(interruption ? W_EXITCODE(0, interruption) : child->status);
 }
 
-/* A job is no part of the recorded run. */
+/* Fill jobs must not be recorded with the program. */
 static void drop_recording_variables(char **environment)
 {
     static const char *const names[] = {REGUL_OUT_VARIABLE "=", REGUL_TRACE_VARIABLE "=",

@@ -15,7 +15,7 @@
 #include "cli/shared/signal_sentinel.h"
 #include "libregul/base/message.h"
 
-static sigset_t only(int number)
+static sigset_t set_of(int number)
 {
     sigset_t set;
     sigemptyset(&set);
@@ -28,7 +28,7 @@ void child_prepare(struct child *child)
     *child = (struct child){0};
     sigprocmask(SIG_SETMASK, NULL, &child->inherited_mask);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &child->inherited_sigchld);
-    /* A closed standard descriptor must not become one of regul's files. The program finds it closed. */
+    /* Occupy closed standard descriptors, so that no file of regul's gets them. exec closes them again. */
     int fd;
     while ((fd = open("/dev/null", O_RDWR | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO)
         continue;
@@ -36,16 +36,16 @@ void child_prepare(struct child *child)
         close(fd);
 }
 
-static _Noreturn void become_program(const struct child *child, char **words, pid_t regul, int failures)
+static _Noreturn void exec_program(const struct child *child, char **words, pid_t regul, int error_fd)
 {
-    prctl(PR_SET_PDEATHSIG, SIGKILL); /* the one way to pass SIGKILL on */
+    prctl(PR_SET_PDEATHSIG, SIGKILL); /* regul cannot catch a SIGKILL to forward it */
     if (getppid() != regul)
         _exit(EXIT_REGUL_FAILED);
     sigaction(SIGCHLD, &child->inherited_sigchld, NULL);
     sigprocmask(SIG_SETMASK, &child->inherited_mask, NULL);
     execvp(words[0], words);
     int code = errno;
-    _exit(write(failures, &code, sizeof code) == sizeof code ? EXIT_CANNOT_RUN : EXIT_REGUL_FAILED);
+    _exit(write(error_fd, &code, sizeof code) == sizeof code ? EXIT_CANNOT_RUN : EXIT_REGUL_FAILED);
 }
 
 static int explain_failure(const char *name, int code)
@@ -72,26 +72,26 @@ int child_start(struct child *child, char **words)
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
-    int failures[2], code = 0;
+    int error_pipe[2], code = 0;
     pid_t regul = getpid();
-    if (pipe2(failures, O_CLOEXEC) < 0 || (child->pid = fork()) < 0) {
+    if (pipe2(error_pipe, O_CLOEXEC) < 0 || (child->pid = fork()) < 0) {
         regul_message("cannot start a process: %s.", strerror(errno));
         return EXIT_REGUL_FAILED;
     }
     if (child->pid == 0)
-        become_program(child, words, regul, failures[1]);
-    close(failures[1]);
-    bool failed = read(failures[0], &code, sizeof code) == sizeof code;
-    close(failures[0]);
+        exec_program(child, words, regul, error_pipe[1]);
+    close(error_pipe[1]);
+    bool failed = read(error_pipe[0], &code, sizeof code) == sizeof code;
+    close(error_pipe[0]);
     if (!failed)
         return 0;
     waitpid(child->pid, NULL, 0);
     return explain_failure(words[0], code);
 }
 
-/* Whoever is at the other end of a pipe must see it close when the program closes it. What regul inherited is
- * what lacks FD_CLOEXEC. */
-static void let_go_of_descriptors(void)
+/* When the program closes a pipe, the other end must see that, so regul cannot keep a copy. regul opens its
+ * own descriptors with FD_CLOEXEC, so those without it are the inherited ones. */
+static void close_inherited_descriptors(void)
 {
     int null = open("/dev/null", O_RDWR | O_CLOEXEC);
     if (null >= 0) {
@@ -110,30 +110,30 @@ static void let_go_of_descriptors(void)
     closedir(folder);
 }
 
-static bool asks_to_end(int number)
+bool child_is_interrupt(int number)
 {
     struct sigaction action;
     return (number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT) &&
            sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN;
 }
 
-static void pass_on(struct child *child, struct sentinel *sentinel, const siginfo_t *received)
+static void forward_signal(struct child *child, struct sentinel *sentinel, const siginfo_t *received)
 {
     int number = received->si_signo;
     pid_t sender = received->si_code <= 0 ? received->si_pid : -1;
     if (sender == getpid() || (sentinel->pid && sender == sentinel->pid))
         return;
     bool to_group = sentinel_saw(sentinel, number);
-    if (sender == child->pid && !to_group) { /* it meant its parent */
+    if (sender == child->pid && !to_group) { /* the program signalled its parent, and meant regul's */
         if (getppid() > 1)
             kill(getppid(), number);
         return;
     }
-    child->interrupted = child->interrupted || asks_to_end(number);
+    child->interrupted = child->interrupted || child_is_interrupt(number);
     pid_t group = getpgid(child->pid);
     if (to_group && group == getpgrp())
         return;
-    if (to_group && group == child->pid) /* it has made a group of its own, as timeout and shells do */
+    if (to_group && group == child->pid) /* the program leads its own group, as timeout and shells do */
         kill(-group, number);
     else if (received->si_code == SI_QUEUE)
         sigqueue(child->pid, number, received->si_value);
@@ -142,10 +142,10 @@ static void pass_on(struct child *child, struct sentinel *sentinel, const siginf
 }
 
 /* Takes the signal's default action, and returns if that leaves regul alive. */
-static void suffer(int number)
+static void raise_with_default_action(int number)
 {
     struct sigaction before;
-    sigset_t set = only(number);
+    sigset_t set = set_of(number);
     bool changed = sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, &before) == 0;
     kill(getpid(), number);
     sigprocmask(SIG_UNBLOCK, &set, NULL);
@@ -154,14 +154,14 @@ static void suffer(int number)
         sigaction(number, &before, NULL);
 }
 
-/* The shell learns that the job has stopped from regul, its child. */
-static void stop_too(struct sentinel *sentinel, int number)
+/* A shell waits for regul and not for the program, so regul must stop when the program does. */
+static void stop_with_program(struct sentinel *sentinel, int number)
 {
     sigset_t pending;
     if (sigpending(&pending) == 0 && sigismember(&pending, SIGCONT))
         return; /* stopping would discard it */
     sentinel_watch(sentinel, true);
-    suffer(number);
+    raise_with_default_action(number);
     sentinel_watch(sentinel, false);
 }
 
@@ -170,30 +170,30 @@ static bool has_ended(struct child *child, struct sentinel *sentinel)
     while (waitpid(child->pid, &child->status, WNOHANG | WUNTRACED) > 0) {
         if (!WIFSTOPPED(child->status))
             return true;
-        stop_too(sentinel, WSTOPSIG(child->status));
+        stop_with_program(sentinel, WSTOPSIG(child->status));
     }
     return false;
 }
 
 void child_wait(struct child *child, char **words)
 {
-    let_go_of_descriptors();
+    close_inherited_descriptors();
     struct sentinel sentinel;
     sentinel_start(&sentinel, child->pid, words);
     sigset_t set;
     sigfillset(&set);
     do {
-        /* A pending signal goes first: it may be the Ctrl-Z that the program has stopped for. */
+        /* Take pending signals before waitpid: one may be the Ctrl-Z that stopped the program. */
         siginfo_t received;
         for (int got = sigwaitinfo(&set, &received); got > 0;
              got = sigtimedwait(&set, &received, &(struct timespec){0}))
             if (got != SIGCHLD || received.si_code <= 0)
-                pass_on(child, &sentinel, &received);
+                forward_signal(child, &sentinel, &received);
     } while (!has_ended(child, &sentinel));
     sentinel_end(&sentinel);
-    if (WIFSIGNALED(child->status) && asks_to_end(WTERMSIG(child->status)))
+    if (WIFSIGNALED(child->status) && child_is_interrupt(WTERMSIG(child->status)))
         child->interrupted = true;
-    set = only(SIGTSTP);
+    set = set_of(SIGTSTP);
     sigprocmask(SIG_UNBLOCK, &set, NULL);
 }
 
@@ -209,11 +209,11 @@ void child_release_signals(const struct child *child)
     sigprocmask(SIG_SETMASK, &set, NULL);
 }
 
-int child_imitate(int status)
+int child_exit_status(int status)
 {
     if (!WIFSIGNALED(status))
         return WEXITSTATUS(status);
     prctl(PR_SET_DUMPABLE, 0); /* regul's core dump would replace the program's */
-    suffer(WTERMSIG(status));
+    raise_with_default_action(WTERMSIG(status));
     return 128 + WTERMSIG(status); /* the first process of a container cannot signal itself */
 }

@@ -1,5 +1,6 @@
-/* Runs the program as regul's child, so that neither it nor regul's caller notices regul between them. The
- * program stays in regul's process group, and inherits what regul inherited. */
+/* Runs a program as regul's child, transparently: the program stays in regul's process group and inherits
+ * regul's descriptors, signal mask and dispositions, and regul's caller sees it stop and exit. Call these
+ * functions from the main thread, in the order in which they are declared. */
 #ifndef REGUL_CLI_SHARED_CHILD_H
 #define REGUL_CLI_SHARED_CHILD_H
 
@@ -12,23 +13,26 @@ struct child {
     struct sigaction inherited_sigchld;
     pid_t pid;
     int status;       /* as waitpid gives it */
-    bool interrupted; /* somebody asked regul or the program to end */
+    bool interrupted; /* regul or the program got a signal for which child_is_interrupt holds */
 };
 
-/* Notes what regul inherited. Call it before opening a file or starting a process. */
+/* Saves the signal state that regul inherited. Call it before opening a file or starting a process. */
 void child_prepare(struct child *child);
 
 /* Starts the program, and leaves every signal blocked. Returns 0, or regul's exit status after a message. */
 int child_start(struct child *child, char **words);
 
-/* Passes signals, stops and continuations on until the program ends. Afterwards regul can be stopped again.
- */
+/* Forwards signals until the program ends, and stops regul while the program is stopped. It first closes the
+ * inherited descriptors, except standard error. It leaves only SIGTSTP unblocked. */
 void child_wait(struct child *child, char **words);
 
-/* Lets new signals end regul again, but not a broken pipe or a file size limit. */
+/* Discards pending signals and restores the inherited mask, except that SIGPIPE and SIGXFSZ stay blocked. */
 void child_release_signals(const struct child *child);
 
-/* Returns the program's exit status, or dies of the signal that it died of. */
-int child_imitate(int status);
+/* Returns the program's exit status, or kills regul with the signal that killed the program. */
+int child_exit_status(int status);
+
+/* Whether this is SIGINT, SIGTERM, SIGHUP or SIGQUIT, and is not ignored as under nohup. Call it any time. */
+bool child_is_interrupt(int number);
 
 #endif

@@ -26,7 +26,7 @@ bool inspect_find(const char *name, char path[PATH_MAX])
     }
 }
 
-static const char *privilege(const char *path)
+static const char *privilege_obstacle(const char *path)
 {
     struct stat status;
     struct statvfs mount;
@@ -41,7 +41,7 @@ static const char *privilege(const char *path)
     return NULL;
 }
 
-static const char *linkage(Elf *elf)
+static const char *linkage_obstacle(Elf *elf)
 {
     size_t count;
     if (elf_kind(elf) != ELF_K_ELF || elf_getphdrnum(elf, &count) != 0)
@@ -58,13 +58,13 @@ static const char *linkage(Elf *elf)
 
 const char *inspect_obstacle(const char *path)
 {
-    const char *obstacle = privilege(path);
+    const char *obstacle = privilege_obstacle(path);
     int fd = obstacle ? -1 : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return obstacle;
     elf_version(EV_CURRENT);
     Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-    obstacle = linkage(elf);
+    obstacle = linkage_obstacle(elf);
     elf_end(elf);
     close(fd);
     return obstacle;

@@ -1,4 +1,4 @@
-/* Tells from a program's file why the library cannot have got into it. */
+/* Examines a program's file, to explain why it did not start or why libregul.so was not preloaded into it. */
 #ifndef REGUL_CLI_SHARED_INSPECT_H
 #define REGUL_CLI_SHARED_INSPECT_H
 
@@ -8,7 +8,7 @@
 /* Finds a program as execvp does. */
 bool inspect_find(const char *name, char path[PATH_MAX]);
 
-/* Returns words that follow the program's name, such as "is linked statically", or NULL. */
+/* Returns why preloading fails, as a phrase to follow the name ("is linked statically"), or NULL. */
 const char *inspect_obstacle(const char *path);
 
 #endif

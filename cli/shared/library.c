@@ -42,7 +42,8 @@ static uint64_t fnv_hash(const char *text)
     return hash;
 }
 
-/* The link outlives the run, since the program's children may. Nobody else must be able to replace it. */
+/* Makes a symbolic link with a plain path to the library, in a folder that no other user can write. The link
+ * is never removed, because the program's children may outlive the run. */
 static bool make_link(const char *path, char link[PATH_MAX])
 {
     char folder[PATH_MAX], target[PATH_MAX];
@@ -58,7 +59,21 @@ static bool make_link(const char *path, char link[PATH_MAX])
            realpath(path, folder) && strcmp(target, folder) == 0;
 }
 
-/* It goes last, so that an allocator or a sanitizer that must be first stays first. */
+bool library_write_others(FILE *out, const char *prefix, const char *list)
+{
+    bool any = false;
+    for (size_t length; list && *(list += strspn(list, " :")); list += length) {
+        length = strcspn(list, " :");
+        const char *slash = memrchr(list, '/', length), *name = slash ? slash + 1 : list;
+        if (strncmp(name, LIBRARY_NAME, strlen(LIBRARY_NAME)) == 0)
+            continue;
+        fprintf(out, "%s%.*s", any ? ":" : prefix, (int)length, list);
+        any = true;
+    }
+    return any;
+}
+
+/* The library goes last, so that an allocator or a sanitizer that must be first stays first. */
 static bool add_to_preload(const char *path)
 {
     char *list = NULL;
@@ -66,23 +81,16 @@ static bool add_to_preload(const char *path)
     FILE *out = open_memstream(&list, &size);
     if (!out)
         return false;
-    const char *rest = getenv("LD_PRELOAD");
-    while (rest && *(rest += strspn(rest, " :"))) {
-        int length = (int)strcspn(rest, " :");
-        const char *slash = memrchr(rest, '/', length), *name = slash ? slash + 1 : rest;
-        if (strncmp(name, LIBRARY_NAME, strlen(LIBRARY_NAME)) != 0)
-            fprintf(out, "%.*s:", length, rest);
-        rest += length;
-    }
+    if (library_write_others(out, "", getenv("LD_PRELOAD")))
+        fputc(':', out);
     fputs(path, out);
     bool added = fclose(out) == 0 && setenv("LD_PRELOAD", list, 1) == 0;
     free(list);
     return added;
 }
 
-/* The user's own options come later, and win.
- */
-static bool satisfy_address_sanitizer(void)
+/* The user's own options follow this one, so they override it. */
+static bool add_asan_option(void)
 {
     static const char option[] = LIBRARY_ASAN_OPTION;
     const char *options = getenv("ASAN_OPTIONS");
@@ -106,7 +114,7 @@ bool library_preload(const char *path)
                       path);
         return false;
     }
-    if (add_to_preload(plain ? path : link) && satisfy_address_sanitizer())
+    if (add_to_preload(plain ? path : link) && add_asan_option())
         return true;
     regul_message("cannot set LD_PRELOAD: %s", strerror(errno));
     return false;

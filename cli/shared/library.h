@@ -1,11 +1,12 @@
-/* Finds the libregul.so that belongs to this regul. */
+/* Finds the libregul.so that belongs to this regul, and preloads it into the programs that regul starts. */
 #ifndef REGUL_CLI_SHARED_LIBRARY_H
 #define REGUL_CLI_SHARED_LIBRARY_H
 
 #include <limits.h>
 #include <stdbool.h>
+#include <stdio.h>
 
-/* AddressSanitizer's runtime stops a program unless it is the first library, or is told this. */
+/* AddressSanitizer's runtime aborts unless it is the first library loaded, or has this option. */
 #define LIBRARY_ASAN_OPTION "verify_asan_link_order=0"
 
 /* Looks in ../lib from regul's own folder. Returns false after a message. */
@@ -13,6 +14,10 @@ bool library_find(char path[PATH_MAX]);
 
 /* Whether LD_PRELOAD can hold the path: the loader splits it at spaces and colons, and expands '$'. */
 bool library_path_is_plain(const char *path);
+
+/* Writes the prefix and then the entries of an LD_PRELOAD list other than libregul.so, joined by colons.
+ * If there are none, it writes nothing and returns false. */
+bool library_write_others(FILE *out, const char *prefix, const char *list);
 
 /* Adds the library to this process's LD_PRELOAD, in place of any other libregul.so, through a link if its
  * path is not plain. It also lets programs built with AddressSanitizer start. Returns false after a message.

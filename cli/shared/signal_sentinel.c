@@ -22,7 +22,7 @@ enum {
     STOP_WATCHING = -2,
 };
 
-/* A signal sent by name, as pkill does, must not look like one sent to the group. */
+/* Otherwise "pkill regul" would signal the sentinel too, and look like a signal to the group. */
 static void change_name(char **words)
 {
     prctl(PR_SET_NAME, NAME);
@@ -90,41 +90,41 @@ void sentinel_start(struct sentinel *sentinel, pid_t program, char **words)
         *sentinel = (struct sentinel){.pid = pid, .socket = ends[0]};
 }
 
-static bool ask(struct sentinel *sentinel, int request)
+static bool send_request(struct sentinel *sentinel, int request)
 {
     return sentinel->pid &&
            send(sentinel->socket, &request, sizeof request, MSG_NOSIGNAL | MSG_DONTWAIT) == sizeof request;
 }
 
-static bool hear(struct sentinel *sentinel, int number)
+static bool read_answer(struct sentinel *sentinel, int number)
 {
     struct pollfd answers = {.fd = sentinel->socket, .events = POLLIN};
     int answer;
     while (poll(&answers, 1, ANSWER_TIMEOUT_MS) > 0 &&
            read(sentinel->socket, &answer, sizeof answer) == sizeof answer)
-        if (answer == number || answer == -number) /* any other came too late for its question */
+        if (answer == number || answer == -number) /* any other answers a request that timed out */
             return answer > 0;
     return false;
 }
 
 bool sentinel_saw(struct sentinel *sentinel, int number)
 {
-    /* After the group was stopped and regul alone continued, the witness is woken and forgets the waking. */
+    /* If the group was stopped and only regul continued, wake the sentinel and discard that SIGCONT. */
     if (sentinel->pid && is_stopped(sentinel->pid) && kill(sentinel->pid, SIGCONT) == 0 &&
-        ask(sentinel, SIGCONT))
-        hear(sentinel, SIGCONT);
-    bool seen = ask(sentinel, number) && hear(sentinel, number);
-    /* Standard signals do not queue. One that came again since regul took it may have merged with the first
-     * in the witness, and would then look like one for regul alone. So regul merges the two as well. */
+        send_request(sentinel, SIGCONT))
+        read_answer(sentinel, SIGCONT);
+    bool seen = send_request(sentinel, number) && read_answer(sentinel, number);
+    /* Standard signals do not queue. If this one was sent again after regul took it, the two may have merged
+     * in the sentinel, and the second would look like one for regul alone. So regul merges them too. */
     while (seen && number < SIGRTMIN && take_signal(number))
-        if (ask(sentinel, number))
-            hear(sentinel, number);
+        if (send_request(sentinel, number))
+            read_answer(sentinel, number);
     return seen;
 }
 
 void sentinel_watch(struct sentinel *sentinel, bool watching)
 {
-    ask(sentinel, watching ? START_WATCHING : STOP_WATCHING);
+    send_request(sentinel, watching ? START_WATCHING : STOP_WATCHING);
 }
 
 void sentinel_end(struct sentinel *sentinel)

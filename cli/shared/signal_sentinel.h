@@ -1,6 +1,6 @@
-/* A process that stands beside the program in regul's process group. No system call tells whether a signal
- * was sent to regul alone or to its whole group, where the program has it already; the witness gets only the
- * second kind. It also continues a stopped regul when someone continues the program alone. */
+/* A helper process in regul's process group that tells how a signal was addressed. regul must forward a
+ * signal that was sent to it alone, but not one that was sent to the group, which the program already has. No
+ * system call tells the two apart, but the sentinel receives only the second kind. */
 #ifndef REGUL_CLI_SHARED_SIGNAL_SENTINEL_H
 #define REGUL_CLI_SHARED_SIGNAL_SENTINEL_H
 
@@ -12,13 +12,15 @@ struct sentinel {
     int socket;
 };
 
-/* Call it with every signal blocked. The program's words must be the last of regul's own arguments. */
+/* Call it with every signal blocked. words must end with the last string of regul's own argv, because the
+ * sentinel overwrites its copy of that memory to change its command line. */
 void sentinel_start(struct sentinel *sentinel, pid_t program, char **words);
 
-/* Whether the witness has had this signal too, since it was last asked. */
+/* Whether the sentinel has received this signal too, since the last call for it. */
 bool sentinel_saw(struct sentinel *sentinel, int number);
 
-/* While it watches, it sends regul SIGCONT whenever the program is not stopped. */
+/* While watching, the sentinel sends regul SIGCONT if the program is not stopped. This wakes a stopped regul
+ * when someone continues only the program. */
 void sentinel_watch(struct sentinel *sentinel, bool watching);
 
 void sentinel_end(struct sentinel *sentinel);

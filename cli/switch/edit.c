@@ -15,9 +15,9 @@ static int copy_unmarked(const char *path, const char *mark, FILE *out)
     if (!in)
         return errno == ENOENT ? 0 : -errno;
     char *line = NULL;
-    size_t room = 0;
+    size_t capacity = 0;
     int marked = 0;
-    for (ssize_t length; (length = getline(&line, &room, in)) > 0;) {
+    for (ssize_t length; (length = getline(&line, &capacity, in)) > 0;) {
         const char *at = strstr(line, mark);
         if (at && strchr("\r\n", at[strlen(mark)]))
             marked++;

@@ -1,4 +1,4 @@
-/* Changes a line of a user's or the system's text file, whole or not at all. */
+/* Adds or removes a marked line in a text file, such as a shell profile. The file is replaced atomically. */
 #ifndef REGUL_CLI_SWITCH_EDIT_H
 #define REGUL_CLI_SWITCH_EDIT_H
 

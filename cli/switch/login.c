@@ -35,10 +35,10 @@
     "    esac\n"                                                                                             \
     "fi\n"
 
-/* Only the first is ever created: a new one of the others would hide it from its shell. */
+/* Only .profile is ever created: bash would stop reading it if .bash_profile or .bash_login appeared. */
 static const char *const profiles[] = {".profile", ".bash_profile", ".bash_login", ".zprofile"};
 
-static bool check(int result, const char *verb, const char *path, enum login_scope scope)
+static bool check_result(int result, const char *verb, const char *path, enum login_scope scope)
 {
     bool needs_root = scope == LOGIN_SYSTEM && (result == -EACCES || result == -EPERM);
     if (result < 0)
@@ -60,21 +60,22 @@ static bool locate(char path[PATH_MAX], enum login_scope scope, const char *name
         regul_message("cannot find your files: HOME must be an absolute path on one line.");
         return false;
     }
-    return check(result, "name", name, scope);
+    return check_result(result, "build the path of", name, scope);
 }
 
 static bool write_file(const char *path, const char *text, enum login_scope scope)
 {
     int result = regul_make_parents(path, scope == LOGIN_USER ? 0700 : 0755);
-    return check(result < 0 ? result : regul_replace_file(path, text, strlen(text)), "write", path, scope);
+    return check_result(result < 0 ? result : regul_replace_file(path, text, strlen(text)), "write", path,
+                        scope);
 }
 
 static bool remove_file(const char *path, enum login_scope scope)
 {
-    return check(unlink(path) < 0 && errno != ENOENT ? -errno : 0, "remove", path, scope);
+    return check_result(unlink(path) < 0 && errno != ENOENT ? -errno : 0, "remove", path, scope);
 }
 
-/* Makes a path fit to stand between a shell's single quotes. */
+/* Escapes a path for use between a shell's single quotes. */
 static const char *quote(char quoted[QUOTED_BYTES], const char *path)
 {
     char *end = quoted;
@@ -102,12 +103,12 @@ static bool set_system_hook(bool wanted)
     if (result == 0 && symlink(SYSTEM_HOOK_TARGET, path) < 0)
         result = -errno;
     if (result != -EEXIST)
-        return check(result, "create", path, LOGIN_SYSTEM);
+        return check_result(result, "create", path, LOGIN_SYSTEM);
     regul_message("%s exists, and regul did not make it. Move it away first.", path);
     return false;
 }
 
-/* Makes the user's profiles read the script, or no longer if that is NULL. */
+/* Adds a line that sources the script to the user's profiles, or removes it if script is NULL. */
 static bool set_user_hooks(const char *script)
 {
     char quoted[QUOTED_BYTES], line[2 * QUOTED_BYTES + 32];
@@ -120,7 +121,7 @@ static bool set_user_hooks(const char *script)
         bool had_text = stat(path, &status) == 0 && status.st_size > 0;
         if (access(path, F_OK) < 0 && (i > 0 || !script))
             continue;
-        if (!check(edit_marked_line(path, MARK, script ? line : NULL), "change", path, LOGIN_USER))
+        if (!check_result(edit_marked_line(path, MARK, script ? line : NULL), "change", path, LOGIN_USER))
             return false;
         if (i == 0 && had_text && lstat(path, &status) == 0 && status.st_size == 0)
             unlink(path);
@@ -159,6 +160,6 @@ bool login_disable(enum login_scope scope)
     if (scope == LOGIN_USER && login_is_enabled(LOGIN_SYSTEM) && !write_file(off, "", scope))
         return false;
     if (!set_hooks(scope, NULL))
-        regul_message("what is left there does nothing, and you may delete it.");
+        regul_message("the hook that is left there does nothing, and you may delete it.");
     return true;
 }

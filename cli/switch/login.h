@@ -1,5 +1,6 @@
-/* The files by which logins preload the library. The switch is one file, login.sh. The hooks that read it do
- * nothing once it is gone, and it does nothing once the library is gone, so no state breaks a login. */
+/* Writes and removes the files that make logins preload the library. regul is enabled while login.sh exists.
+ * The profile hooks that source it do nothing if it is missing, and it does nothing if the library is
+ * missing, so a partial installation cannot break a login. */
 #ifndef REGUL_CLI_SWITCH_LOGIN_H
 #define REGUL_CLI_SWITCH_LOGIN_H
 
@@ -10,7 +11,7 @@ enum login_scope {
     LOGIN_USER,
 };
 
-/* Each returns false after a message. Calling one twice does no harm. */
+/* Each returns false after a message. Both are idempotent. */
 bool login_enable(enum login_scope scope, const char *library);
 bool login_disable(enum login_scope scope);
 

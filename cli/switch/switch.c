@@ -1,12 +1,12 @@
-/* regul enable and regul disable. */
+/* regul enable and regul disable: switch regulation on and off for logins. */
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "cli/shared/commands.h"
 #include "cli/shared/library.h"
 #include "cli/shared/options.h"
+#include "cli/switch/library_check.h"
 #include "cli/switch/login.h"
-#include "cli/switch/vet.h"
 #include "libregul/base/message.h"
 #include "libregul/config/config.h"
 
@@ -22,8 +22,8 @@ static enum login_scope read_scope(int argc, char **argv, const char *help)
     return scope;
 }
 
-/* A mistake there would be reported by every OpenMP program. */
-static bool configuration_is_sound(void)
+/* Once regul is enabled, every OpenMP program would report a mistake in the configuration. */
+static bool configuration_is_valid(void)
 {
     struct regul_settings settings;
     char error[PATH_MAX + 256];
@@ -39,8 +39,8 @@ COMMAND(enable, "regulate the OpenMP programs of every new login")
                                "Check the library, and make every new login preload it." USER_HELP;
     enum login_scope scope = read_scope(argc, argv, help);
     char library[PATH_MAX];
-    if (!library_find(library) || (scope == LOGIN_SYSTEM && !vet_library_is_shared_safely(library)) ||
-        !vet_library_works(library) || !configuration_is_sound() || !login_enable(scope, library))
+    if (!library_find(library) || (scope == LOGIN_SYSTEM && !library_check_permissions(library)) ||
+        !library_check_works(library) || !configuration_is_valid() || !login_enable(scope, library))
         return EXIT_REGUL_FAILED;
     puts(scope == LOGIN_USER
              ? "regul is enabled from your next login on. Undo it with 'regul disable --user'."

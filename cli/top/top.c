@@ -1,68 +1,27 @@
+/* regul top: shows the daemon's state and live counters, on the terminal or as one frame of text. */
 #include <locale.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
-#include <wchar.h>
 
 #include "cli/shared/commands.h"
 #include "cli/shared/options.h"
-#include "cli/top/top_view.h"
+#include "cli/top/view.h"
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
 #include "libregul/config/quantity.h"
 
 static const struct top_view *const views[] = {&top_overview, &top_counters, NULL};
 
-static const char help[] = "Usage: regul top [OPTION]...\n"
-                           "Watch the daemon's cores, programs, regions and jobs. The arrow keys choose a\n"
-                           "job, h holds it, r releases it, c cancels it, and q quits. Tab goes to the\n"
-                           "counters view, with live graphs of your workloads, which ? explains.\n\n"
-                           "  --counters        start in the counters view, which needs no daemon\n"
-                           "  --once            print one frame and exit, as it does without a terminal\n"
-                           "  --interval TIME   between frames; 1s unless given";
-
-int top_cut(char *text, int columns)
-{
-    regul_printable(text);
-    mbstate_t state = {0};
-    for (size_t length; *text; text += length) {
-        wchar_t character = L'?';
-        length = mbrtowc(&character, text, strlen(text), &state);
-        if (length > MB_CUR_MAX) { /* the locale has no such character */
-            *text = '?';
-            length = 1;
-            state = (mbstate_t){0};
-        }
-        int width = MAX(wcwidth(character), 0);
-        if (width > columns) {
-            *text = '\0';
-            break;
-        }
-        columns -= width;
-    }
-    return columns;
-}
-
-struct top_line *top_print(struct top_page *page, const char *format, ...)
-{
-    if (page->count == page->capacity) {
-        page->capacity = 2 * page->capacity + 64;
-        page->lines = reallocarray(page->lines, page->capacity, sizeof *page->lines);
-        if (!page->lines)
-            abort();
-    }
-    struct top_line *line = &page->lines[page->count++];
-    *line = (struct top_line){0};
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(line->text, sizeof line->text, format, arguments);
-    va_end(arguments);
-    top_cut(line->text, page->columns);
-    return line;
-}
+static const char help[] =
+    "Usage: regul top [OPTION]...\n"
+    "Watch the daemon's cores, programs, regions and jobs. The arrow keys choose a\n"
+    "job, h holds it, r releases it, c cancels it, and q quits. Tab switches to\n"
+    "the counters view, with live graphs of your workloads; press ? there for help.\n\n"
+    "  --counters        start in the counters view, which needs no daemon\n"
+    "  --once            print one frame and exit, as it does without a terminal\n"
+    "  --interval TIME   time between frames (1s)";
 
 static int print_frame(const struct reply *status)
 {
@@ -92,7 +51,7 @@ COMMAND(top, "watch cores, programs, jobs and counters")
         }
     }
     if (optind < argc) {
-        regul_message("top takes no '%s'. See 'regul top --help'.", argv[optind]);
+        regul_message("unexpected argument '%s'. See 'regul top --help'.", argv[optind]);
         return EXIT_REGUL_FAILED;
     }
     if (once && counters) {

@@ -5,15 +5,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/queue/queue_words.h"
-#include "cli/top/top_view.h"
+#include "cli/queue/job_text.h"
+#include "cli/top/view.h"
 #include "libregul/base/util.h"
 #include "libregul/ipc/link.h"
 #include "report/output/region_name.h"
 #include "report/run/reasons.h"
 #include "report/run/short_name.h"
 
-#define CPUS_A_LINE 64
+#define CPUS_PER_LINE 64
 
 static void draw_machine(struct top_page *page, const struct regul_machine_status *machine)
 {
@@ -23,8 +23,8 @@ static void draw_machine(struct top_page *page, const struct regul_machine_statu
         ->heading = true;
     top_print(page, "Jobs recovered %.1f of the %.1f core-seconds that programs lent",
               (double)machine->recovered_ns / REGUL_SECOND, (double)machine->lent_ns / REGUL_SECOND);
-    for (size_t at = 0; at < machine->cpus.size; at += CPUS_A_LINE)
-        top_print(page, "%-5s [%.*s]", at ? "" : "Cores", (int)MIN(machine->cpus.size - at, CPUS_A_LINE),
+    for (size_t at = 0; at < machine->cpus.size; at += CPUS_PER_LINE)
+        top_print(page, "%-5s [%.*s]", at ? "" : "Cores", (int)MIN(machine->cpus.size - at, CPUS_PER_LINE),
                   machine->cpus.data + at);
     top_print(page, "      P program  j job  o other load  . idle");
 }
@@ -36,7 +36,7 @@ static void draw_program(struct top_page *page, const struct regul_program_statu
         snprintf(speedup, sizeof speedup, "%.2f", program->speedup);
     if (program->granted_cores)
         snprintf(grant, sizeof grant, "%d", program->granted_cores);
-    top_print(page, "%7d %-10.10s %-15s %4d/%-4d %5s %7s  %s%s", program->pid, queue_user_name(program->uid),
+    top_print(page, "%7d %-10.10s %-15s %4d/%-4d %5s %7s  %s%s", program->pid, job_user_name(program->uid),
               program->name, program->cores, program->full_cores, grant, speedup,
               !program->cores         ? "starting"
               : program->serial       ? "serial"
@@ -45,19 +45,20 @@ static void draw_program(struct top_page *page, const struct regul_program_statu
               program->doubted ? ", idle" : "");
 }
 
-/* Reading an object's line tables takes long, so names are kept. Another user's file is never opened. */
+/* Names are cached, because reading line tables is slow. The files of other users' programs are never opened.
+ */
 static const char *name_region(const struct regul_link_region *region, bool own)
 {
     static struct {
         char key[320], name[600];
-    } known[1024];
+    } cache[1024];
     static size_t count;
     const char *slash = strrchr(region->object, '/');
-    char key[sizeof known->key];
+    char key[sizeof cache->key];
     snprintf(key, sizeof key, "%d%.256s+0x%" PRIx64, own, region->object, region->offset);
-    for (size_t i = 0; i < MIN(count, REGUL_COUNT(known)); i++)
-        if (strcmp(known[i].key, key) == 0)
-            return known[i].name;
+    for (size_t i = 0; i < MIN(count, REGUL_COUNT(cache)); i++)
+        if (strcmp(cache[i].key, key) == 0)
+            return cache[i].name;
 
     struct region_name place = {0};
     struct region_namer namer = {0};
@@ -66,15 +67,15 @@ static const char *name_region(const struct regul_link_region *region, bool own)
         place = region_name_find(
             &namer, &(struct regul_region_total){.object = (char *)region->object, .offset = region->offset});
     region_namer_close(&namer);
-    size_t slot = count++ % REGUL_COUNT(known);
-    char *name = known[slot].name;
-    memcpy(known[slot].key, key, sizeof key);
+    size_t slot = count++ % REGUL_COUNT(cache);
+    char *name = cache[slot].name;
+    memcpy(cache[slot].key, key, sizeof key);
     if (*place.function.text && place.line)
-        snprintf(name, sizeof known->name, "%s:%d", short_name_fit(place.function.text, 16).text, place.line);
+        snprintf(name, sizeof cache->name, "%s:%d", short_name_fit(place.function.text, 16).text, place.line);
     else if (*place.function.text)
-        snprintf(name, sizeof known->name, "%s", short_name_fit(place.function.text, 22).text);
+        snprintf(name, sizeof cache->name, "%s", short_name_fit(place.function.text, 22).text);
     else
-        snprintf(name, sizeof known->name, "%.13s+0x%" PRIx64, slash ? slash + 1 : region->object,
+        snprintf(name, sizeof cache->name, "%.13s+0x%" PRIx64, slash ? slash + 1 : region->object,
                  region->offset);
     return name;
 }
@@ -94,7 +95,7 @@ static void draw_programs(struct top_page *page, const struct reply *status)
 {
     top_print(page, "    PID USER       PROGRAM           CORES   GRANT SPEEDUP  PHASE")->heading = true;
     int before = page->count;
-    bool own = false, headed = false;
+    bool own = false, has_heading = false;
     size_t offset = 0;
     for (struct regul_bytes frame; (frame = reply_next(status, &offset)).size;) {
         struct regul_program_status program;
@@ -102,11 +103,11 @@ static void draw_programs(struct top_page *page, const struct reply *status)
         if (regul_decode(frame.data, frame.size, &regul_program_layout, &program) == 0) {
             draw_program(page, &program);
             own = program.uid == geteuid();
-            headed = false;
+            has_heading = false;
         } else if (regul_decode(frame.data, frame.size, &regul_region_layout, &region) == 0) {
-            if (!headed)
+            if (!has_heading)
                 top_print(page, "  region                    time  cores speedup decision");
-            headed = true;
+            has_heading = true;
             draw_region(page, &region, own);
         }
     }
@@ -121,11 +122,11 @@ static void draw_jobs(struct top_page *page, const struct reply *status, int64_t
     struct regul_job job;
     for (size_t offset = 0; reply_next_job(status, &offset, &job);) {
         char command[400], run[24], cpu[24];
-        queue_command_line(&job, command, sizeof command);
-        queue_clock_time(job.run_ns, run);
-        queue_clock_time(job.cpu_ns, cpu);
-        top_print(page, "%7" PRId64 " %-10.10s %-7s %4d %7s %7s  %s%s%s%s", job.id, queue_user_name(job.uid),
-                  queue_state_word(&job), job.priority, run, cpu, *job.note ? "(" : "", job.note,
+        job_command_line(&job, command, sizeof command);
+        job_format_duration(job.run_ns, run);
+        job_format_duration(job.cpu_ns, cpu);
+        top_print(page, "%7" PRId64 " %-10.10s %-7s %4d %7s %7s  %s%s%s%s", job.id, job_user_name(job.uid),
+                  job_state_word(&job), job.priority, run, cpu, *job.note ? "(" : "", job.note,
                   *job.note ? ") " : "", command)
             ->job = job.id;
         unstarted -= job.state != REGUL_JOB_STARTED;
@@ -148,4 +149,4 @@ static void draw(struct top_page *page, const struct reply *status)
     draw_jobs(page, status, machine.unstarted_jobs);
 }
 
-const struct top_view top_overview = {.name = "overview", .draw = draw};
+const struct top_view top_overview = {.draw = draw};

@@ -1,6 +1,6 @@
-/* What 'regul run' knows when all has ended, and prints on standard error. */
-#ifndef REGUL_CLI_RUN_RUN_SUMMARY_H
-#define REGUL_CLI_RUN_RUN_SUMMARY_H
+/* The summary that 'regul run' prints on standard error when the program and its fill jobs have ended. */
+#ifndef REGUL_CLI_RUN_SUMMARY_H
+#define REGUL_CLI_RUN_SUMMARY_H
 
 #include <jansson.h>
 
@@ -11,7 +11,7 @@ struct run_outcome {
     const char *program;
     int64_t elapsed_ns, ended_ns;
     struct regul_totals totals;
-    int stats_error; /* the errno for which there are no totals, or 0 */
+    int stats_error; /* the errno that explains why there are no totals, or 0 */
     struct fill_job jobs[FILL_MAX_JOBS];
     int job_count;
 };

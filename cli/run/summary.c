@@ -1,4 +1,4 @@
-#include "cli/run/run_summary.h"
+#include "cli/run/summary.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,12 +26,12 @@ static char *explain_no_regions(const struct run_outcome *outcome)
     if (outcome->totals.note_count)
         return heap_format("nothing was regulated.");
     return heap_format("nothing was regulated: %s started no OpenMP parallel region in a shared libgomp "
-                       "or libomp. A process goes unseen if it clears its environment, or cannot write "
-                       "regul's temporary files.",
+                       "or libomp. regul also misses a process that clears its environment, or that "
+                       "cannot write regul's temporary files.",
                        name);
 }
 
-static void print_balance(const struct run_outcome *outcome)
+static void print_freed_time(const struct run_outcome *outcome)
 {
     double freed = (double)outcome->totals.freed_ns / REGUL_SECOND, used = 0;
     for (int i = 0; i < outcome->job_count; i++)
@@ -45,21 +45,21 @@ static void print_balance(const struct run_outcome *outcome)
 
 static void print_job(const struct fill_job *job)
 {
-    char fate[96];
+    char result[96];
     if (!job->started)
-        snprintf(fate, sizeof fate, "never started");
+        snprintf(result, sizeof result, "never started");
     else if (job->killed)
-        snprintf(fate, sizeof fate, "was ended unfinished");
+        snprintf(result, sizeof result, "was ended unfinished");
     else if (job->status == -1)
-        snprintf(fate, sizeof fate, "ended, but its status was lost");
+        snprintf(result, sizeof result, "ended, but its status was lost");
     else if (WIFSIGNALED(job->status))
-        snprintf(fate, sizeof fate, "failed with signal %d (%s)", WTERMSIG(job->status),
+        snprintf(result, sizeof result, "failed with signal %d (%s)", WTERMSIG(job->status),
                  strsignal(WTERMSIG(job->status)));
     else if (WEXITSTATUS(job->status))
-        snprintf(fate, sizeof fate, "failed with status %d", WEXITSTATUS(job->status));
+        snprintf(result, sizeof result, "failed with status %d", WEXITSTATUS(job->status));
     else
         return;
-    regul_summary_say(stderr, "fill job %s: %.200s%s", fate, job->command,
+    regul_summary_say(stderr, "fill job %s: %.200s%s", result, job->command,
                       strlen(job->command) > 200 ? "..." : "");
 }
 
@@ -80,7 +80,7 @@ static void print_bottom_line(const struct run_outcome *outcome)
 void run_summary_print(const struct run_outcome *outcome)
 {
     regul_summary_regions(stderr, &outcome->totals, outcome->elapsed_ns);
-    print_balance(outcome);
+    print_freed_time(outcome);
     for (int i = 0; i < outcome->job_count; i++)
         print_job(&outcome->jobs[i]);
     print_bottom_line(outcome);

@@ -1,4 +1,4 @@
-#include "cli/top/top_counters.h"
+#include "cli/top/counters.h"
 
 #include <curses.h>
 #include <signal.h>
@@ -13,8 +13,8 @@
 #define ESCAPE 27
 #define CONTROL(letter) ((letter)&0x1f)
 
-/* Those that can be counted are picked at the start. */
-static const char *const first_events[] = {"task-clock", "page-faults", "instructions", "cache-misses"};
+/* Picked when the view opens. Those that cannot be counted here are left out. */
+static const char *const default_events[] = {"task-clock", "page-faults", "instructions", "cache-misses"};
 
 static struct counters_view view;
 
@@ -37,11 +37,11 @@ static bool is_open(void)
 static void open_view(void)
 {
     char problem[LAB_PROBLEM_SIZE];
-    signal(SIGXFSZ, SIG_IGN); /* a recording reports its failed writes */
+    signal(SIGXFSZ, SIG_IGN); /* the recording reports EFBIG itself */
     describe_machine();
     lab_session_open(&view.session);
-    for (size_t i = 0; i < REGUL_COUNT(first_events); i++)
-        lab_session_toggle(&view.session, first_events[i], i == 0 ? view.notice : problem);
+    for (size_t i = 0; i < REGUL_COUNT(default_events); i++)
+        lab_session_toggle(&view.session, default_events[i], i == 0 ? view.notice : problem);
     view.subject = LAB_ALL_WORKLOADS;
 }
 
@@ -65,7 +65,7 @@ static const struct lab_entry *countable_entries(size_t *count)
     return countable;
 }
 
-static void offer(const char *name, const char *description)
+static void add_choice(const char *name, const char *description)
 {
     for (int i = 0; i < MIN(view.choice_count, LAB_MAX_PICKED + 1); i++) {
         if (strcasecmp(view.choices[i].name, name) == 0) {
@@ -86,13 +86,13 @@ static void list_choices(void)
     const struct lab_entry *entries = countable_entries(&count);
     view.choice_count = view.choice = 0;
     if (*view.input && lab_event_parse(&typed, view.input, problem) == 0)
-        offer(view.input, "");
+        add_choice(view.input, "");
     for (int i = 1; i < view.session.event_count; i++)
         if (strcasestr(view.session.picked_names[i], view.input))
-            offer(view.session.picked_names[i], "");
+            add_choice(view.session.picked_names[i], "");
     for (size_t i = 0; i < count; i++)
         if (lab_entry_matches(&entries[i], view.input))
-            offer(entries[i].name, entries[i].description);
+            add_choice(entries[i].name, entries[i].description);
 }
 
 static void enter_mode(enum counters_mode mode)
@@ -104,7 +104,7 @@ static void enter_mode(enum counters_mode mode)
         list_choices();
 }
 
-/* Returns whether the key was one that edits. */
+/* Returns false if the key is not an editing key. */
 static bool edit_input(int key)
 {
     size_t length = strlen(view.input);
@@ -145,15 +145,15 @@ static void start_workload(void)
         view.mode = COUNTERS_WATCHING;
     } else if (lab_session_start(&view.session, text, view.mode == COUNTERS_ASKING_KERNEL, view.notice)) {
         view.subject = view.session.subject_count - 1;
-        if (view.mode == COUNTERS_ASKING_COMMAND && view.event == 0) /* which only kernels report */
+        if (view.mode == COUNTERS_ASKING_COMMAND && view.event == 0) /* only kernels report event 0 */
             view.event = MIN(1, view.session.event_count - 1);
         view.mode = COUNTERS_WATCHING;
     }
 }
 
-static int moved(int place, int step, int count)
+static int move_within(int index, int step, int count)
 {
-    return MAX(MIN(place + step, count - 1), 0);
+    return MAX(MIN(index + step, count - 1), 0);
 }
 
 static void press_while_typing(int key)
@@ -166,9 +166,10 @@ static void press_while_typing(int key)
     else if (key == '\n' || key == KEY_ENTER)
         start_workload();
     else if (key == KEY_UP || key == KEY_DOWN)
-        view.choice = moved(view.choice, key == KEY_UP ? -1 : 1, view.choice_count);
+        view.choice = move_within(view.choice, key == KEY_UP ? -1 : 1, view.choice_count);
     else if (key == KEY_PPAGE || key == KEY_NPAGE)
-        view.choice = moved(view.choice, (key == KEY_PPAGE ? -1 : 1) * MAX(LINES - 3, 1), view.choice_count);
+        view.choice =
+            move_within(view.choice, (key == KEY_PPAGE ? -1 : 1) * MAX(LINES - 3, 1), view.choice_count);
     else if (edit_input(key) && picking)
         list_choices();
 }
@@ -193,9 +194,9 @@ static void stop_workload(void)
 static bool press_while_watching(int key)
 {
     if (key == KEY_UP || key == KEY_DOWN)
-        view.subject = moved(view.subject, key == KEY_UP ? -1 : 1, view.session.subject_count);
+        view.subject = move_within(view.subject, key == KEY_UP ? -1 : 1, view.session.subject_count);
     else if (key == KEY_LEFT || key == KEY_RIGHT)
-        view.event = moved(view.event, key == KEY_LEFT ? -1 : 1, view.session.event_count);
+        view.event = move_within(view.event, key == KEY_LEFT ? -1 : 1, view.session.event_count);
     else if (key == '+' || key == '=' || key == '-')
         lab_session_resize(&view.session, view.subject, key == '-' ? 0.5 : 2, view.notice);
     else if (key == 'k' || key == 'c')
@@ -250,4 +251,4 @@ static void end(void)
     lab_session_close(&view.session);
 }
 
-const struct top_view top_counters = {"counters", draw, press, tick, end};
+const struct top_view top_counters = {draw, press, tick, end};

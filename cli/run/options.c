@@ -1,4 +1,4 @@
-#include "cli/run/run_options.h"
+#include "cli/run/options.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -28,22 +28,22 @@ static const struct option own_options[] = {
 static void print_help(void)
 {
     puts("Usage: regul run [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
-         "Run each OpenMP region of PROGRAM on as many cores as it pays for.\n");
+         "Run each OpenMP region of PROGRAM on only as many cores as speed it up.\n");
     printf(HELP_ROW, "--fill COMMAND", "run this shell command on freed cores; may be repeated");
-    printf(HELP_ROW, "--fill-end wait|kill", "what becomes of such jobs when PROGRAM ends (wait)");
+    printf(HELP_ROW, "--fill-end wait|kill", "what to do with those jobs when PROGRAM ends (wait)");
     printf(HELP_ROW, "--out DIR", "record a profile in a new directory");
     printf(HELP_ROW, "--trace", "record an OTF2 trace there too");
     printf(HELP_ROW, "--filter FILE", "leave these functions and phases out of call paths");
-    printf(HELP_ROW, "--counters EVENTS", "record these events too; commas separate them");
+    printf(HELP_ROW, "--counters EVENTS", "record these comma-separated events too");
     printf(HELP_ROW, "--json", "print the summary as one line of JSON");
     for (const struct regul_setting *setting = regul_setting_table; setting->option; setting++) {
         char usage[64];
         snprintf(usage, sizeof usage, "--%s %s", setting->option, setting->value ? setting->value : "");
         printf(HELP_ROW, usage, setting->help);
     }
-    printf(HELP_ROW, "--no-remember", "ignore what earlier runs learnt, and keep nothing");
-    puts("\nEach option but --json and the --fill ones has a variable: --min-gain is\n"
-         "REGUL_MIN_GAIN, and --no-remember is REGUL_REMEMBER=0.\n"
+    printf(HELP_ROW, "--no-remember", "ignore what earlier runs learnt, and save nothing");
+    puts("\nEach option except --json, --fill and --fill-end has an environment variable:\n"
+         "--min-gain is REGUL_MIN_GAIN, and --no-remember is REGUL_REMEMBER=0.\n"
          "The exit status is PROGRAM's, or 125 if regul fails, 126 if PROGRAM cannot be\n"
          "run, and 127 if it is not found.");
 }
@@ -53,7 +53,8 @@ static bool take_fill(struct run_options *options, char *command)
     if (!command || !command[strspn(command, " \t\n")] || strncmp(command, "--", 2) == 0)
         return options_reject("fill", command, "a shell command");
     if (options->fill_count == FILL_MAX_JOBS) {
-        regul_message("--fill may be given %d times. Let one job run several commands.", FILL_MAX_JOBS);
+        regul_message("--fill may be given at most %d times. Let one job run several commands.",
+                      FILL_MAX_JOBS);
         return false;
     }
     options->fill[options->fill_count++] = command;

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "cli/top/top_counters.h"
+#include "cli/top/counters.h"
 #include "lab/graph.h"
 #include "libregul/base/util.h"
 
@@ -11,7 +11,7 @@ enum {
     STATE_COLUMNS = 9,
     RATE_COLUMNS = 11,
     AXIS_COLUMNS = RATE_COLUMNS + 2,
-    LEAST_GRAPH_ROWS = 3, /* with its heading */
+    MIN_GRAPH_ROWS = 3, /* with its heading */
 };
 
 static const char *const help[] = {
@@ -22,13 +22,13 @@ static const char *const help[] = {
     "  up, down      choose a line",
     "  left, right   choose the table's event",
     "  k             start a kernel: copy, scale, add or triad, and its working set,",
-    "                as in 'triad 64M'. Add threads=N, cpu=FIRST or delay=N at will",
+    "                as in 'triad 64M'. You may add threads=N, cpu=FIRST or delay=N",
     "  c             start a shell command. Its last error line shows when it ends",
     "  + -           double or halve the chosen kernel's working set",
     "  x             stop the chosen workload, or remove one that has ended",
     "  e             pick events. End a name with :u or :k for user or kernel mode",
     "  r             start or stop recording to a CSV file, with plots",
-    "  tab           go to the daemon's overview; workloads and recording go on",
+    "  tab           go to the daemon's overview; workloads and recording continue",
     "  q             quit, which stops the workloads and completes the recording",
     "",
     (LAB_BYTES_MOVED " is what the kernels read and write, whether a cache or memory"),
@@ -39,11 +39,11 @@ static const char *const help[] = {
 
 static void draw_wrapped(struct top_page *page, const char *text, bool heading)
 {
-    size_t most = MAX(page->columns, 20);
+    size_t width = MAX(page->columns, 20);
     while (*text) {
         size_t length = strlen(text);
-        const char *space = length > most ? memrchr(text, ' ', most + 1) : NULL;
-        length = space && space > text ? (size_t)(space - text) : MIN(length, most);
+        const char *space = length > width ? memrchr(text, ' ', width + 1) : NULL;
+        length = space && space > text ? (size_t)(space - text) : MIN(length, width);
         top_print(page, "%.*s", (int)length, text)->heading = heading;
         text += length + strspn(text + length, " ");
     }
@@ -73,7 +73,7 @@ static void draw_event_names(const struct counters_view *view, struct top_page *
     top_print(page, "%s", text);
 }
 
-static struct lab_graph recent(const struct lab_track *track, int width, int height)
+static struct lab_graph recent_graph(const struct lab_track *track, int width, int height)
 {
     width = MAX(MIN(width, LAB_HISTORY), 0);
     const double *values = track->rates + LAB_HISTORY - width;
@@ -109,16 +109,16 @@ static void draw_table(const struct counters_view *view, struct top_page *page)
     int width = page->columns - (4 + name_columns + 1 + STATE_COLUMNS + RATE_COLUMNS + 1);
     double top = 0;
     for (int i = 0; i < session->subject_count; i++)
-        top = fmax(top, recent(&session->subjects[i].tracks[view->event], width, 1).top);
+        top = fmax(top, recent_graph(&session->subjects[i].tracks[view->event], width, 1).top);
     top_print(page, "    %-*s %-*s%*s", name_columns, "WORKLOAD", STATE_COLUMNS, "STATE", RATE_COLUMNS, "NOW")
         ->heading = true;
-    /* On a low screen, the chosen line stays in sight. */
+    /* If the table does not fit, skip its first lines so that the chosen one is visible. */
     for (int i = MAX(view->subject + 1 - MAX(page->rows - page->count, 1), 0); i < session->subject_count;
          i++) {
         const struct lab_subject *subject = &session->subjects[i];
         const struct lab_track *track = &subject->tracks[view->event];
         char number[16] = "", name[LAB_SUBJECT_SIZE], state[24], bars[LAB_HISTORY * LAB_GRAPH_CELL_BYTES + 1];
-        struct lab_graph graph = recent(track, width, 1);
+        struct lab_graph graph = recent_graph(track, width, 1);
         graph.top = top;
         lab_graph_row(&graph, 0, bars);
         if (subject->number)
@@ -135,7 +135,7 @@ static void draw_graph(struct top_page *page, const struct lab_subject *subject,
                        const struct lab_event *event, const struct lab_track *track, int height)
 {
     char bars[LAB_HISTORY * LAB_GRAPH_CELL_BYTES + 1];
-    struct lab_graph graph = recent(track, page->columns - AXIS_COLUMNS, height);
+    struct lab_graph graph = recent_graph(track, page->columns - AXIS_COLUMNS, height);
     top_print(page, "%s of %.40s: %s", event->name, subject->name, newest_rate(track, event->unit).text)
         ->heading = true;
     int end = page->count + height;
@@ -152,7 +152,7 @@ static void draw_graph(struct top_page *page, const struct lab_subject *subject,
         top_print(page, "%s", "");
 }
 
-static bool has_something(const struct lab_track *track)
+static bool has_data_or_problem(const struct lab_track *track)
 {
     bool found = *track->problem;
     for (int i = 0; i < LAB_HISTORY && !found; i++)
@@ -160,7 +160,7 @@ static bool has_something(const struct lab_track *track)
     return found;
 }
 
-/* They start from the table's event, so that each can be brought onto a screen that is too low for all. */
+/* The graphs start with the chosen event, so that the user can reach each one even if not all fit. */
 static void draw_graphs(const struct counters_view *view, struct top_page *page)
 {
     const struct lab_session *session = &view->session;
@@ -173,9 +173,9 @@ static void draw_graphs(const struct counters_view *view, struct top_page *page)
     int events[REGUL_COUNT(session->events)], count = 0;
     for (int i = 0; i < session->event_count; i++) {
         events[count] = (view->event + i) % session->event_count;
-        count += has_something(&subject->tracks[events[count]]);
+        count += has_data_or_problem(&subject->tracks[events[count]]);
     }
-    count = MIN(count, MAX((page->rows - page->count) / LEAST_GRAPH_ROWS, 1));
+    count = MIN(count, MAX((page->rows - page->count) / MIN_GRAPH_ROWS, 1));
     for (int i = 0; i < count && page->rows - page->count >= 2; i++)
         draw_graph(page, subject, &session->events[events[i]], &subject->tracks[events[i]],
                    (page->rows - page->count + count - i - 1) / (count - i) - 1);
@@ -197,19 +197,19 @@ static void draw_picker(const struct counters_view *view, struct top_page *page)
 
 static void draw_keys(const struct counters_view *view, struct top_page *page)
 {
-    static const char *const words[] = {
+    static const char *const prompts[] = {
         [COUNTERS_WATCHING] = "? help  k kernel  c command  x stop  e events  r record  tab view  q quit",
-        [COUNTERS_HELPING] = "Any other key than the arrows goes back.",
+        [COUNTERS_HELPING] = "The arrows scroll, and any other key goes back.",
         [COUNTERS_PICKING] = "Event: ",
         [COUNTERS_ASKING_KERNEL] = "Kernel, such as triad 64M: ",
         [COUNTERS_ASKING_COMMAND] = "Command: ",
     };
     bool typing = view->mode != COUNTERS_WATCHING && view->mode != COUNTERS_HELPING;
-    int room = MAX(MIN(page->columns, (int)sizeof page->keys) - (int)strlen(words[view->mode]) - 2, 0);
+    int room = MAX(MIN(page->columns, (int)sizeof page->keys) - (int)strlen(prompts[view->mode]) - 2, 0);
     const char *tail = view->input + MAX((int)strlen(view->input) - room, 0);
     while ((*tail & 0xc0) == 0x80)
         tail++;
-    snprintf(page->keys, sizeof page->keys, "%s%.*s%s", words[view->mode], typing ? room : 0, tail,
+    snprintf(page->keys, sizeof page->keys, "%s%.*s%s", prompts[view->mode], typing ? room : 0, tail,
              typing ? "_" : "");
 }
 

@@ -1,4 +1,4 @@
-#include "cli/doctor/doctor_checks.h"
+#include "cli/doctor/checks.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -21,8 +21,8 @@
 #include "libregul/ipc/sockets.h"
 #include "libregul/store/model_file.h"
 
-/* Adds to the summary. */
-__attribute__((format(printf, 2, 3))) static void say(struct doctor_finding *finding, const char *format, ...)
+__attribute__((format(printf, 2, 3))) static void append(struct doctor_finding *finding, const char *format,
+                                                         ...)
 {
     size_t used = strlen(finding->summary);
     va_list arguments;
@@ -31,7 +31,7 @@ __attribute__((format(printf, 2, 3))) static void say(struct doctor_finding *fin
     va_end(arguments);
 }
 
-/* Keeps the first of the gravest. */
+/* Keeps the most severe advice, and the first of equally severe ones. */
 static void advise(struct doctor_finding *finding, enum doctor_status status, const char *advice)
 {
     if (status > finding->status || !finding->advice) {
@@ -40,7 +40,7 @@ static void advise(struct doctor_finding *finding, enum doctor_status status, co
     }
 }
 
-static void note_fact(struct doctor_finding *finding, const char *name, json_t *value)
+static void set_fact(struct doctor_finding *finding, const char *name, json_t *value)
 {
     json_object_set_new(finding->facts, name, value);
 }
@@ -55,8 +55,8 @@ static void check_library(struct doctor_finding *finding, const struct calib_lay
     (void)layout;
     char path[PATH_MAX];
     bool found = library_find(path);
-    say(finding, "%s", found ? path : "libregul.so is missing.");
-    note_fact(finding, "path", found ? text_or_null(path) : json_null());
+    append(finding, "%s", found ? path : "libregul.so is missing.");
+    set_fact(finding, "path", found ? text_or_null(path) : json_null());
     if (!found)
         advise(finding, DOCTOR_PROBLEM, "Run 'make' or 'make install' again.");
 }
@@ -65,8 +65,9 @@ static bool find_runtime(struct doctor_finding *finding, const char *name, const
                          const char *other_soname)
 {
     bool found = dlopen(soname, RTLD_LAZY) || dlopen(other_soname, RTLD_LAZY);
-    say(finding, "%s%s is %s.", finding->summary[0] ? " " : "", name, found ? "installed" : "not installed");
-    note_fact(finding, name, json_boolean(found));
+    append(finding, "%s%s is %s.", finding->summary[0] ? " " : "", name,
+           found ? "installed" : "not installed");
+    set_fact(finding, name, json_boolean(found));
     return found;
 }
 
@@ -83,7 +84,7 @@ static void check_wait_policy(struct doctor_finding *finding)
 {
     const char *policy = getenv("OMP_WAIT_POLICY");
     if (policy && *policy && strcasecmp(policy, "passive") != 0) {
-        say(finding, " OMP_WAIT_POLICY is '%.40s'.", policy);
+        append(finding, " OMP_WAIT_POLICY is '%.40s'.", policy);
         advise(finding, DOCTOR_NOTE, "Threads that spin cannot lend their cores. Unset the variable.");
     }
 }
@@ -94,14 +95,14 @@ static void check_settings(struct doctor_finding *finding, const struct calib_la
     struct regul_settings settings;
     char error[PATH_MAX];
     if (regul_config_load(&settings, error, sizeof error) < 0) {
-        say(finding, "%s.", error);
+        append(finding, "%s.", error);
         advise(finding, DOCTOR_PROBLEM, "Correct it. Until then programs run unregulated.");
     } else {
-        say(finding, "The configuration and the REGUL_* variables are valid.");
-        say(finding, regul_config_disabled() ? " 'regul disable' has switched regulation off."
-                     : login_is_enabled(LOGIN_SYSTEM) || login_is_enabled(LOGIN_USER)
-                         ? " New logins are regulated."
-                         : " Logins are not regulated, unless you run 'regul enable'.");
+        append(finding, "The configuration and the REGUL_* variables are valid.");
+        append(finding, regul_config_disabled() ? " 'regul disable' has switched regulation off."
+                        : login_is_enabled(LOGIN_SYSTEM) || login_is_enabled(LOGIN_USER)
+                            ? " New logins are regulated."
+                            : " Logins are not regulated, unless you run 'regul enable'.");
     }
     check_wait_policy(finding);
 }
@@ -114,15 +115,15 @@ static const char *plural(int count)
 static void check_topology(struct doctor_finding *finding, const struct calib_layout *layout)
 {
     int cpus = layout->machine.cpus;
-    say(finding, "%d CPU%s on %d core%s, %d socket%s and %d NUMA node%s.", cpus, plural(cpus), layout->cores,
-        plural(layout->cores), layout->packages, plural(layout->packages), layout->nodes,
-        plural(layout->nodes));
+    append(finding, "%d CPU%s on %d core%s, %d socket%s and %d NUMA node%s.", cpus, plural(cpus),
+           layout->cores, plural(layout->cores), layout->packages, plural(layout->packages), layout->nodes,
+           plural(layout->nodes));
     json_t *caches = json_array();
     for (int level = 0; level < layout->cache_levels; level++) {
         size_t bytes = layout->cache_bytes[level];
         bool whole_mib = bytes % (1 << 20) == 0;
-        say(finding, " L%d %zu %s%c", level + 1, bytes >> (whole_mib ? 20 : 10), whole_mib ? "MiB" : "KiB",
-            level + 1 < layout->cache_levels ? ',' : '.');
+        append(finding, " L%d %zu %s%c", level + 1, bytes >> (whole_mib ? 20 : 10), whole_mib ? "MiB" : "KiB",
+               level + 1 < layout->cache_levels ? ',' : '.');
         json_array_append_new(caches, json_integer(bytes));
     }
     json_object_update_new(finding->facts,
@@ -138,27 +139,26 @@ static void check_quota(struct doctor_finding *finding, const struct calib_layou
 {
     const struct regul_machine *machine = &layout->machine;
     if (machine->quota > 0)
-        say(finding, "The cgroup allows %.3g CPUs' time, so regions get at most %d.", machine->quota,
-            machine->usable);
+        append(finding, "The cgroup allows %.3g CPUs' time, so regions get at most %d.", machine->quota,
+               machine->usable);
     else
-        say(finding, "There is no CPU quota.");
-    note_fact(finding, "cpus", machine->quota > 0 ? json_real(machine->quota) : json_null());
-    note_fact(finding, "usable_cores", json_integer(machine->usable));
+        append(finding, "There is no CPU quota.");
+    set_fact(finding, "cpus", machine->quota > 0 ? json_real(machine->quota) : json_null());
+    set_fact(finding, "usable_cores", json_integer(machine->usable));
     if (machine->usable < machine->cpus)
-        advise(finding, DOCTOR_NOTE, "Raise the container's or the unit's CPU limit to use them all.");
+        advise(finding, DOCTOR_NOTE, "Raise the container's or the unit's CPU limit to use every CPU.");
 }
 
 static void explain_no_counters(struct doctor_finding *finding, int failure)
 {
     if (failure == -EACCES || failure == -EPERM || failure == -ENOSYS) {
-        say(finding, "Counters are refused: %s.", regul_counter_error(failure));
+        append(finding, "Counters are refused: %s.", regul_counter_error(failure));
         advise(finding, DOCTOR_NOTE,
                "Run 'sudo sysctl kernel.perf_event_paranoid=2'. A container must also allow perf_event_open. "
-               "Until "
-               "then regions are timed instead.");
+               "Until then regions are timed instead.");
     } else {
-        say(finding,
-            failure < 0 ? "This machine exposes no PMU." : "The PMU has no memory event that regul knows.");
+        append(finding, failure < 0 ? "This machine exposes no PMU."
+                                    : "The PMU has no memory event that regul knows.");
         advise(
             finding, DOCTOR_NOTE,
             failure < 0
@@ -180,28 +180,29 @@ static void check_counters(struct doctor_finding *finding, const struct calib_la
     if (events.count == 0)
         explain_no_counters(finding, failure);
     else
-        say(finding, "%d memory event%s can be counted.", events.count, plural(events.count));
+        append(finding, "%d memory event%s can be counted.", events.count, plural(events.count));
     if (events.count > 0 && papi_problem) {
-        say(finding, " They are the kernel's generic ones, since PAPI's are not there (%s).", papi_problem);
+        append(finding, " They are the kernel's generic ones, since PAPI's are unavailable (%s).",
+               papi_problem);
         advise(finding, DOCTOR_NOTE, "A PAPI and a libpfm that know this CPU would offer better events.");
     }
     char paranoid[16];
     bool known = regul_read_file("/proc/sys/kernel/perf_event_paranoid", paranoid, sizeof paranoid) > 0;
     if (known)
-        say(finding, " perf_event_paranoid is %ld.", strtol(paranoid, NULL, 10));
-    note_fact(finding, "pmu", json_boolean(failure == 0));
-    note_fact(finding, "papi", json_boolean(!papi_problem));
-    note_fact(finding, "perf_event_paranoid", known ? json_integer(strtol(paranoid, NULL, 10)) : json_null());
-    note_fact(finding, "events", names);
+        append(finding, " perf_event_paranoid is %ld.", strtol(paranoid, NULL, 10));
+    set_fact(finding, "pmu", json_boolean(failure == 0));
+    set_fact(finding, "papi", json_boolean(!papi_problem));
+    set_fact(finding, "perf_event_paranoid", known ? json_integer(strtol(paranoid, NULL, 10)) : json_null());
+    set_fact(finding, "events", names);
 }
 
 static void check_counter_model(struct doctor_finding *finding, const struct regul_model *model, int usable)
 {
     int cores = model->cores[model->counts - 1], failure = regul_counter_try(model->event);
-    say(finding, " It reads %s on up to %d cores, with an error of %.1f%%.", model->event, cores,
-        100 * model->error);
+    append(finding, " It reads %s on up to %d cores, with an error of %.1f%%.", model->event, cores,
+           100 * model->error);
     if (failure < 0 && regul_counter_try(model->kernel_event) < 0) {
-        say(finding, " That event cannot be counted: %s.", regul_counter_error(failure));
+        append(finding, " That event cannot be counted: %s.", regul_counter_error(failure));
         advise(finding, DOCTOR_NOTE,
                "Regions are timed instead. See the counters above, or run 'regul calibrate'.");
     } else if (cores < usable) {
@@ -216,24 +217,24 @@ static void check_calibration(struct doctor_finding *finding, const struct calib
     static struct regul_model_search search;
     bool found = regul_model_find(&model, &search), fitted = found && model.event[0];
     if (search.problem[0]) {
-        say(finding, "%s.%s", search.problem, found ? " " : "");
+        append(finding, "%s.%s", search.problem, found ? " " : "");
         advise(finding, DOCTOR_PROBLEM,
                "Run 'regul calibrate' (with --system for the system's file), or remove the file.");
     } else if (!found) {
-        say(finding, "This machine has not been calibrated.");
-        advise(finding, DOCTOR_NOTE, "Run 'regul calibrate' while it is idle. regul also works without.");
+        append(finding, "This machine has not been calibrated.");
+        advise(finding, DOCTOR_NOTE, "Run 'regul calibrate' while it is idle. regul also works without it.");
     }
     if (found)
-        say(finding, "%s is in use.", search.path);
+        append(finding, "%s is in use.", search.path);
     if (fitted) {
         check_counter_model(finding, &model, layout->machine.usable);
     } else if (found) {
-        say(finding, " It has no counter model.");
+        append(finding, " It has no counter model.");
         advise(finding, DOCTOR_NOTE, "Regions are timed instead. Calibrate again if the counters change.");
     }
-    note_fact(finding, "path", text_or_null(search.path));
-    note_fact(finding, "event", fitted ? text_or_null(model.event) : json_null());
-    note_fact(finding, "error", fitted ? json_real(model.error) : json_null());
+    set_fact(finding, "path", text_or_null(search.path));
+    set_fact(finding, "event", fitted ? text_or_null(model.event) : json_null());
+    set_fact(finding, "error", fitted ? json_real(model.error) : json_null());
 }
 
 static bool find_daemon(struct doctor_finding *finding, bool system)
@@ -243,11 +244,11 @@ static bool find_daemon(struct doctor_finding *finding, bool system)
     int fd = address.path[0] ? regul_connect_daemon(&address, SOCK_SEQPACKET) : -ENOENT;
     if (fd >= 0) {
         close(fd);
-        say(finding, "%s reguld listens on %s.", system ? "The system's" : "Your", address.path);
-        note_fact(finding, "socket", text_or_null(address.path));
+        append(finding, "%s reguld listens on %s.", system ? "The system's" : "Your", address.path);
+        set_fact(finding, "socket", text_or_null(address.path));
     } else if (fd != -ENOENT && fd != -ECONNREFUSED) {
-        say(finding, "Cannot use %s: %s. ", address.path,
-            fd == -EPERM ? "another user listens there" : strerror(-fd));
+        append(finding, "Cannot use %s: %s. ", address.path,
+               fd == -EPERM ? "another user listens there" : strerror(-fd));
         advise(finding, DOCTOR_PROBLEM, "Check the socket's owner and mode, and restart reguld.");
     }
     return fd >= 0;
@@ -256,10 +257,10 @@ static bool find_daemon(struct doctor_finding *finding, bool system)
 static void check_daemon(struct doctor_finding *finding, const struct calib_layout *layout)
 {
     (void)layout;
-    note_fact(finding, "socket", json_null());
+    set_fact(finding, "socket", json_null());
     if (find_daemon(finding, true) || find_daemon(finding, false))
         return;
-    say(finding, "No reguld is running.");
+    append(finding, "No reguld is running.");
     advise(finding, DOCTOR_NOTE,
            "Start 'reguld' to give freed cores to queued jobs. 'regul run --fill' needs none.");
 }

@@ -1,4 +1,4 @@
-/* The terminal side of 'regul top'. */
+/* The ncurses loop of 'regul top': paints the current view, reads keys, and acts on the chosen job. */
 #include <curses.h>
 #include <inttypes.h>
 #include <signal.h>
@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "cli/shared/commands.h"
-#include "cli/top/top_view.h"
+#include "cli/top/view.h"
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
 
@@ -15,16 +15,16 @@ struct screen_state {
     int view, view_count;
     struct top_page page;
     int first_line;
-    int64_t chosen_job; /* by number, so that a key never hits a job that has moved under the bar */
+    int64_t chosen_job; /* a job number and not a line, because lines move between frames */
     bool confirming, quitting;
     char notice[256];
 };
 
-#define ESCAPE_DELAY_MS 50 /* within which more bytes make it another key */
+#define ESCAPE_DELAY_MS 50 /* how long to wait for the rest of an escape sequence */
 
-static volatile sig_atomic_t ending_signal;
+static volatile sig_atomic_t caught_signal;
 
-static void fetch(struct screen_state *state)
+static void draw_page(struct screen_state *state)
 {
     struct reply status;
     const struct top_view *view = state->views[state->view];
@@ -74,7 +74,7 @@ static void paint(struct screen_state *state)
     refresh();
 }
 
-/* With no further job in that direction the page scrolls. */
+/* Chooses the next or previous job, or scrolls the page if there is none. */
 static void choose(struct screen_state *state, int step)
 {
     int line = chosen_line(state) + step;
@@ -88,7 +88,7 @@ static void choose(struct screen_state *state, int step)
     state->first_line = MIN(MAX(state->first_line, line - LINES + 2), line);
 }
 
-static void act(struct screen_state *state, enum regul_verb verb)
+static void change_chosen_job(struct screen_state *state, enum regul_verb verb)
 {
     struct reply reply;
     struct regul_bytes ids = {(const char *)&state->chosen_job, sizeof state->chosen_job};
@@ -108,7 +108,7 @@ static void press(struct screen_state *state, int key)
     if (key == 'q')
         state->quitting = true;
     else if (confirming && key == 'y')
-        act(state, REGUL_CANCEL);
+        change_chosen_job(state, REGUL_CANCEL);
     else if (key == KEY_DOWN || key == 'j' || key == KEY_UP || key == 'k')
         choose(state, key == KEY_DOWN || key == 'j' ? 1 : -1);
     else if (key == KEY_NPAGE || key == KEY_PPAGE)
@@ -118,36 +118,36 @@ static void press(struct screen_state *state, int key)
     else if ((key == 'h' || key == 'r' || key == 'c') && chosen_line(state) < 0)
         snprintf(state->notice, sizeof state->notice, "Choose a job with the arrow keys first.");
     else if (key == 'h' || key == 'r')
-        act(state, key == 'h' ? REGUL_HOLD : REGUL_RELEASE);
+        change_chosen_job(state, key == 'h' ? REGUL_HOLD : REGUL_RELEASE);
     else
         state->confirming = key == 'c';
 }
 
 static void note_signal(int number)
 {
-    ending_signal = number;
+    caught_signal = number;
 }
 
-/* The views get their end, so that a recording is completed. */
-static void catch_endings(void)
+/* Catching these lets the views' end functions run, which completes a recording. */
+static void catch_interrupts(void)
 {
-    static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
-    for (size_t i = 0; i < REGUL_COUNT(endings); i++) {
+    static const int interrupts[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < REGUL_COUNT(interrupts); i++) {
         struct sigaction action;
-        if (sigaction(endings[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-            sigaction(endings[i], &(struct sigaction){.sa_handler = note_signal}, NULL);
+        if (sigaction(interrupts[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaction(interrupts[i], &(struct sigaction){.sa_handler = note_signal}, NULL);
     }
 }
 
-/* Keys do not move the ticks. */
-static void serve(struct screen_state *state, int64_t interval_ns)
+/* A key redraws the screen at once, but does not change when the next tick is due. */
+static void event_loop(struct screen_state *state, int64_t interval_ns)
 {
     int64_t due_ns = regul_now_ns() + interval_ns;
-    while (!state->quitting && !ending_signal && isatty(STDIN_FILENO)) {
-        fetch(state);
+    while (!state->quitting && !caught_signal && isatty(STDIN_FILENO)) {
+        draw_page(state);
         paint(state);
         timeout((int)(MAX(due_ns - regul_now_ns() + REGUL_MS, 0) / REGUL_MS));
-        int key = ending_signal ? ERR : getch();
+        int key = caught_signal ? ERR : getch();
         if (key != ERR && key != KEY_RESIZE)
             press(state, key);
         int64_t now_ns = regul_now_ns();
@@ -162,7 +162,7 @@ static void serve(struct screen_state *state, int64_t interval_ns)
 
 int top_screen(const struct top_view *const *views, int first_view, int64_t interval_ns)
 {
-    catch_endings();
+    catch_interrupts();
     SCREEN *screen = newterm(NULL, stdout, stdin);
     if (!screen) {
         regul_message("cannot drive this terminal. Set TERM, or use 'regul top --once'.");
@@ -177,16 +177,16 @@ int top_screen(const struct top_view *const *views, int first_view, int64_t inte
     while (views[state.view_count])
         state.view_count++;
     if (first_view < state.view_count)
-        serve(&state, interval_ns);
+        event_loop(&state, interval_ns);
     endwin();
     delscreen(screen);
     free(state.page.lines);
     for (; *views; views++)
         if ((*views)->end)
             (*views)->end();
-    if (ending_signal) {
-        signal(ending_signal, SIG_DFL);
-        raise(ending_signal);
+    if (caught_signal) {
+        signal(caught_signal, SIG_DFL);
+        raise(caught_signal);
     }
     return 0;
 }

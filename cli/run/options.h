@@ -1,6 +1,6 @@
 /* The command line of 'regul run'. */
-#ifndef REGUL_CLI_RUN_RUN_OPTIONS_H
-#define REGUL_CLI_RUN_RUN_OPTIONS_H
+#ifndef REGUL_CLI_RUN_OPTIONS_H
+#define REGUL_CLI_RUN_OPTIONS_H
 
 #include <stdbool.h>
 
@@ -8,12 +8,12 @@
 #include "libregul/config/settings.h"
 
 struct run_options {
-    struct regul_settings settings; /* as the library will find them */
+    struct regul_settings settings; /* the same that the library will load in the program */
     char *fill[FILL_MAX_JOBS];
     int fill_count;
     enum fill_end fill_end;
     char **words; /* the program and its arguments */
-    bool json;    /* the summary is for a script */
+    bool json;    /* print the summary as JSON */
 };
 
 /* Checks the options, the variables and the configuration, and sets each option's variable for the library.

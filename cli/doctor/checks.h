@@ -1,6 +1,6 @@
 /* The checks of 'regul doctor'. Each looks at one thing and changes nothing. */
-#ifndef REGUL_CLI_DOCTOR_DOCTOR_CHECKS_H
-#define REGUL_CLI_DOCTOR_DOCTOR_CHECKS_H
+#ifndef REGUL_CLI_DOCTOR_CHECKS_H
+#define REGUL_CLI_DOCTOR_CHECKS_H
 
 #include <jansson.h>
 #include <limits.h>
@@ -9,7 +9,7 @@
 
 enum doctor_status {
     DOCTOR_OK,
-    DOCTOR_NOTE,    /* regul works, with less than it could have */
+    DOCTOR_NOTE,    /* regul works, but some feature is limited */
     DOCTOR_PROBLEM, /* something is broken */
 };
 

@@ -1,5 +1,6 @@
-#include "cli/queue/queue_words.h"
+#include "cli/queue/job_text.h"
 
+#include <getopt.h>
 #include <inttypes.h>
 #include <pwd.h>
 #include <stdio.h>
@@ -12,13 +13,13 @@
 #include "libregul/base/util.h"
 #include "libregul/config/quantity.h"
 
-void queue_add_ids(struct regul_bytes *ids, const char *text)
+void job_parse_ids(struct regul_bytes *ids, const char *text)
 {
-    const char *apart = ", \t\r\n", *at = text + strspn(text, apart);
+    const char *separators = ", \t\r\n", *at = text + strspn(text, separators);
     do {
         char word[32];
         int64_t id;
-        size_t length = strcspn(at, apart);
+        size_t length = strcspn(at, separators);
         if (snprintf(word, sizeof word, "%.*s", (int)length, at) >= (int)sizeof word ||
             !regul_parse_whole(word, 1, INT64_MAX, &id)) {
             regul_message("'%s' is not a job's number. 'regul jobs' lists them.", text);
@@ -30,18 +31,18 @@ void queue_add_ids(struct regul_bytes *ids, const char *text)
         memcpy(larger + ids->size, &id, sizeof id);
         *ids = (struct regul_bytes){larger, ids->size + sizeof id};
         at += length;
-    } while (*(at += strspn(at, apart)));
+    } while (*(at += strspn(at, separators)));
 }
 
-const struct regul_bytes *queue_ids(int argc, char **argv)
+const struct regul_bytes *job_ids_from_arguments(int argc, char **argv)
 {
     static struct regul_bytes ids;
     while (optind < argc)
-        queue_add_ids(&ids, argv[optind++]);
+        job_parse_ids(&ids, argv[optind++]);
     return &ids;
 }
 
-const char *queue_state_word(const struct regul_job *job)
+const char *job_state_word(const struct regul_job *job)
 {
     if (job->running)
         return "running";
@@ -50,7 +51,7 @@ const char *queue_state_word(const struct regul_job *job)
     return job->state == REGUL_JOB_STARTED ? "stopped" : regul_job_state_name(job->state);
 }
 
-int queue_exit_status(const struct regul_job *job)
+int job_exit_status(const struct regul_job *job)
 {
     return job->status < 0            ? -1
            : WIFSIGNALED(job->status) ? 128 + WTERMSIG(job->status)
@@ -69,7 +70,7 @@ static void put_quoted(FILE *stream, const char *word)
     fputc('\'', stream);
 }
 
-void queue_command_line(const struct regul_job *job, char *line, size_t size)
+void job_command_line(const struct regul_job *job, char *line, size_t size)
 {
     static const char shell[] = "/bin/sh\0-c";
     struct regul_bytes command = job->command;
@@ -89,7 +90,7 @@ void queue_command_line(const struct regul_job *job, char *line, size_t size)
     regul_printable(line);
 }
 
-void queue_clock_time(int64_t ns, char text[static 24])
+void job_format_duration(int64_t ns, char text[static 24])
 {
     int64_t seconds = ns / REGUL_SECOND;
     if (seconds < 3600)
@@ -99,17 +100,17 @@ void queue_clock_time(int64_t ns, char text[static 24])
                  (int)(seconds % 60));
 }
 
-const char *queue_user_name(int64_t uid)
+const char *job_user_name(int64_t uid)
 {
     static char name[64];
-    static int64_t named = -1;
-    if (uid == named)
+    static int64_t cached_uid = -1;
+    if (uid == cached_uid)
         return name;
     const struct passwd *account = getpwuid((uid_t)uid);
     if (account)
         snprintf(name, sizeof name, "%s", account->pw_name);
     else
         snprintf(name, sizeof name, "%" PRId64, uid);
-    named = uid;
+    cached_uid = uid;
     return regul_printable(name);
 }

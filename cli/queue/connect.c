@@ -1,4 +1,4 @@
-#include "cli/queue/client_connect.h"
+#include "cli/queue/connect.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,18 +20,18 @@
 #include "libregul/ipc/sockets.h"
 #include "libregul/ipc/spawn.h"
 
-#define PATIENCE_NS (20 * REGUL_SECOND)
+#define CONNECT_TIMEOUT_NS (20 * REGUL_SECOND)
 #define RESTART_SECONDS 3
 #define PAUSE_US 5000
-#define MOST_LOG_BYTES (4 << 20)
+#define MAX_LOG_BYTES (4 << 20)
 
 static enum {
     EITHER,
     SYSTEM,
     USER
-} chosen;
-static bool reached;
-static char explanation[PATH_MAX + 512];
+} chosen_daemon;
+static bool connected_before;
+static char start_problem[PATH_MAX + 512];
 
 static int connect_user(void)
 {
@@ -44,7 +44,7 @@ static int connect_user(void)
                         : open(state, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (folder_fd < 0)
         return fd;
-    /* The folder's own path may be too long for a socket's address. */
+    /* Try the socket in the state folder, through /proc because the path may be too long for an address. */
     snprintf(address.path, sizeof address.path, "/proc/self/fd/%d/%s", folder_fd, REGUL_QUEUE_SOCKET);
     fd = regul_connect_daemon(&address, SOCK_STREAM);
     close(folder_fd);
@@ -57,7 +57,7 @@ static int open_daemon_log(char path[static PATH_MAX], off_t *size)
     if (error || (error = regul_make_parents(path, 0700)))
         return error;
     struct stat status;
-    *size = stat(path, &status) == 0 && status.st_size < MOST_LOG_BYTES ? status.st_size : 0;
+    *size = stat(path, &status) == 0 && status.st_size < MAX_LOG_BYTES ? status.st_size : 0;
     int fd = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | (*size ? 0 : O_TRUNC), 0600);
     return fd < 0 ? -errno : fd;
 }
@@ -66,9 +66,9 @@ static void explain_from_log(int log_fd, off_t start, const char *path)
 {
     char line[512] = "";
     if (pread(log_fd, line, sizeof line - 1, start) > 0)
-        snprintf(explanation, sizeof explanation, "cannot start %.*s", (int)strcspn(line, "\n"), line);
+        snprintf(start_problem, sizeof start_problem, "cannot start %.*s", (int)strcspn(line, "\n"), line);
     else
-        snprintf(explanation, sizeof explanation,
+        snprintf(start_problem, sizeof start_problem,
                  "cannot start reguld, and %s does not say why. Is the disk full?", path);
 }
 
@@ -83,21 +83,22 @@ static int start_user_daemon(const char **problem)
                     : regul_spawn_daemon((char *[]){"reguld", NULL}, (int[]){-1, log_fd, log_fd}, 3, NULL);
     int fd = -1;
     bool ended = pid < 0;
-    for (int64_t until_ns = regul_now_ns() + PATIENCE_NS; fd < 0 && !ended && regul_now_ns() < until_ns;) {
+    for (int64_t until_ns = regul_now_ns() + CONNECT_TIMEOUT_NS;
+         fd < 0 && !ended && regul_now_ns() < until_ns;) {
         usleep(PAUSE_US);
         ended = waitpid(pid, NULL, WNOHANG) != 0;
         fd = connect_user();
     }
     if (pid < 0)
-        snprintf(explanation, sizeof explanation,
-                 "cannot start reguld: %s. It must lie beside regul, and needs "
+        snprintf(start_problem, sizeof start_problem,
+                 "cannot start reguld: %s. It must be beside regul, and needs "
                  "a writable HOME or XDG_STATE_HOME.",
                  strerror(-pid));
     else if (fd < 0)
         explain_from_log(log_fd, log_size, path);
     if (log_fd >= 0)
         close(log_fd);
-    *problem = explanation;
+    *problem = start_problem;
     return fd;
 }
 
@@ -107,8 +108,8 @@ static bool user_has_queue(void)
     return regul_path(path, sizeof path, REGUL_USER_STATE, REGUL_QUEUE_FILE) == 0 && access(path, F_OK) == 0;
 }
 
-/* Seconds since the system's daemon last touched its folder, as by removing its socket, or -1 if it has not
- * run. */
+/* Returns the seconds since the system's daemon last changed its runtime folder, for example by removing its
+ * socket, or -1 if it has never run. */
 static long system_daemon_age(void)
 {
     char path[PATH_MAX];
@@ -118,60 +119,62 @@ static long system_daemon_age(void)
                : -1;
 }
 
-/* Once the system's daemon has run, no other takes its place, since a job's number would mean another job
- * there. */
-static int connect_system(enum connect_effort effort)
+/* Once the system's daemon has run, never fall back to the user's: the same job number would name another
+ * job there. Waits if the daemon seems to be restarting. */
+static int connect_system(enum connect_mode mode)
 {
     struct regul_address address;
     regul_daemon_address(&address, true, REGUL_QUEUE_SOCKET);
-    bool expected = chosen == SYSTEM;
-    for (int64_t until_ns = regul_now_ns() + PATIENCE_NS;; usleep(10 * PAUSE_US)) {
+    bool expected = chosen_daemon == SYSTEM;
+    for (int64_t until_ns = regul_now_ns() + CONNECT_TIMEOUT_NS;; usleep(10 * PAUSE_US)) {
         int fd = regul_connect_daemon(&address, SOCK_STREAM);
         long age = system_daemon_age();
         expected |= fd == -ECONNREFUSED || fd == -EAGAIN || (age >= 0 && age <= RESTART_SECONDS);
         if (fd >= 0 || age >= 0)
-            chosen = SYSTEM;
-        if (fd >= 0 || !expected || effort == CONNECT_ONLY || regul_now_ns() > until_ns)
+            chosen_daemon = SYSTEM;
+        if (fd >= 0 || !expected || mode == CONNECT_ONLY || regul_now_ns() > until_ns)
             return fd;
     }
 }
 
-/* A daemon that this process has reached may be restarting. One that a job started would be stopped with the
- * job. */
-static int revive_user_daemon(enum connect_effort effort, const char **problem)
+/* If this process was connected before, the daemon may be restarting, so wait briefly before starting one.
+ * A job only waits, because a daemon that it started would be stopped along with the job. */
+static int await_or_start_user_daemon(enum connect_mode mode, const char **problem)
 {
     bool in_job = regul_variable(REGUL_JOB_VARIABLE);
     int fd = -1;
-    int64_t until_ns = regul_now_ns() + (in_job ? PATIENCE_NS : reached ? RESTART_SECONDS * REGUL_SECOND : 0);
+    int64_t until_ns = regul_now_ns() + (in_job             ? CONNECT_TIMEOUT_NS
+                                         : connected_before ? RESTART_SECONDS * REGUL_SECOND
+                                                            : 0);
     while (fd < 0 && regul_now_ns() < until_ns && usleep(10 * PAUSE_US) == 0)
         fd = connect_user();
     *problem = "no daemon is running, and a job may not start one. Run 'reguld' outside it.";
     if (fd >= 0 || in_job)
         return fd;
-    if ((fd = start_user_daemon(problem)) >= 0 && effort == CONNECT_OR_RESUME)
-        regul_message("started your daemon again, which goes on with the queue.");
+    if ((fd = start_user_daemon(problem)) >= 0 && mode == CONNECT_OR_RESUME)
+        regul_message("started your daemon again, which resumes the queue.");
     return fd;
 }
 
-int client_connect(enum connect_effort effort, const char **problem)
+int client_connect(enum connect_mode mode, const char **problem)
 {
     const char *only = getenv(REGUL_DAEMON_VARIABLE);
     *problem = REGUL_DAEMON_VARIABLE " must be 'user' or 'system'.";
     if (only && *only && strcmp(only, "user") != 0 && strcmp(only, "system") != 0)
         return -1;
     if (only && *only)
-        chosen = strcmp(only, "system") == 0 ? SYSTEM : USER;
+        chosen_daemon = strcmp(only, "system") == 0 ? SYSTEM : USER;
 
-    int fd = chosen == USER ? -1 : connect_system(effort);
+    int fd = chosen_daemon == USER ? -1 : connect_system(mode);
     *problem = "the system's daemon does not answer. Have it started, or set " REGUL_DAEMON_VARIABLE
                "=user for one of your own.";
-    if (chosen == SYSTEM)
+    if (chosen_daemon == SYSTEM)
         return fd;
     *problem = NULL;
     fd = connect_user();
-    if (fd < 0 && (effort == CONNECT_OR_START || (effort == CONNECT_OR_RESUME && user_has_queue())))
-        fd = revive_user_daemon(effort, problem);
+    if (fd < 0 && (mode == CONNECT_OR_START || (mode == CONNECT_OR_RESUME && user_has_queue())))
+        fd = await_or_start_user_daemon(mode, problem);
     if (fd >= 0)
-        chosen = USER, reached = true;
+        chosen_daemon = USER, connected_before = true;
     return fd;
 }

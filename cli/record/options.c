@@ -1,4 +1,4 @@
-#include "cli/record/record_options.h"
+#include "cli/record/options.h"
 
 #include <limits.h>
 #include <string.h>
@@ -17,9 +17,9 @@ static const char help[] =
     "  -e, --event EVENT,...   what to count, from 'regul events'; may be repeated\n"
     "  -p, --pid PID           watch a running process and its descendants\n"
     "  -a, --machine           watch every CPU\n"
-    "  --interval TIME         between readings, from 1ms; 100ms unless given\n"
+    "  --interval TIME         time between readings, at least 1ms (100ms)\n"
     "  --duration TIME         stop after this long. A command then gets SIGTERM\n"
-    "  -o, --out FILE          write FILE.csv and FILE.html, and not new files here\n\n"
+    "  -o, --out FILE          write FILE.csv and FILE.html (new names in this folder)\n\n"
     "EVENT:u counts user mode, EVENT:k kernel mode, and EVENT:uk both. A native\n"
     "EVENT:duration counts the cycles in which it is active, and EVENT:occurrences\n"
     "the times that it begins. The event tsc is the time-stamp counter.";
@@ -40,17 +40,17 @@ static bool add_event(struct record_options *options, const char *name)
 
 static bool add_events(struct record_options *options, const char *list)
 {
-    const char *apart = ", \t\r\n", *at = list + strspn(list, apart);
+    const char *separators = ", \t\r\n", *at = list + strspn(list, separators);
     if (!*at)
         regul_message("--event needs a name. 'regul events' lists them.");
-    for (bool more = *at; more; more = *(at += strspn(at, apart))) {
+    for (bool more = *at; more; more = *(at += strspn(at, separators))) {
         char name[REGUL_EVENT_NAME_SIZE] = "";
-        size_t length = strcspn(at, apart);
+        size_t length = strcspn(at, separators);
         if (!add_event(options, memcpy(name, at, MIN(length, sizeof name - 1))))
             return false;
         at += length;
     }
-    return at != list + strspn(list, apart);
+    return at != list + strspn(list, separators);
 }
 
 static bool read_time(const char *name, int64_t max_ns, const char *expected, int64_t *ns)
@@ -97,7 +97,7 @@ bool record_options_read(struct record_options *options, int argc, char **argv)
         targets += letter == 'p' || letter == 'a';
     }
     options->words = optind < argc ? argv + optind : NULL;
-    /* The machine may be watched for as long as a command runs. */
+    /* With --machine, a command is not a second target: it only sets how long to record. */
     targets += options->words && options->target.kind != LAB_MACHINE;
     if (targets != 1)
         regul_message(

@@ -1,4 +1,4 @@
-#include "cli/run/run_recording.h"
+#include "cli/run/recording.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +16,7 @@ static bool check_counter(const char *name, int *count, int *papi_count)
 {
     *papi_count += strncmp(name, REGUL_KERNEL_PREFIX, strlen(REGUL_KERNEL_PREFIX)) != 0;
     if (++*count > LIVE_COUNTERS || *papi_count > 1) {
-        regul_message("--counters takes %d events, and only one of PAPI's.", LIVE_COUNTERS);
+        regul_message("--counters takes at most %d events, and only one of PAPI's.", LIVE_COUNTERS);
         return false;
     }
     struct perf_event_attr attr;
@@ -32,7 +32,7 @@ static bool check_counter(const char *name, int *count, int *papi_count)
     return !failure;
 }
 
-/* PAPI counts one set of events on a thread, so the model has to give way. */
+/* PAPI counts only one event set on a thread, so recording a PAPI event switches the counter model off. */
 static bool check_counters(const char *list)
 {
     int count = 0, papi_count = 0;
@@ -82,7 +82,7 @@ bool run_recording_begin(struct run_recording *recording)
     return false;
 }
 
-/* The ranks of a launch cannot know whether the others have started. */
+/* An MPI rank leaves the directory in place, because other ranks may have started to record in it. */
 void run_recording_cancel(const struct run_recording *recording)
 {
     if (!recording->folder || recording->launch.size > 1)
@@ -110,7 +110,7 @@ static json_t *describe_rank(int status, char **words, const struct run_outcome 
 }
 
 void run_recording_end(const struct run_recording *recording, const struct child *child, char **words,
-                       const struct run_outcome *outcome, bool speaks)
+                       const struct run_outcome *outcome, bool verbose)
 {
     if (!recording->folder)
         return;
@@ -119,9 +119,9 @@ void run_recording_end(const struct run_recording *recording, const struct child
                                   outcome->ended_ns, describe_rank(child->status, words, outcome)};
     if (!regul_run_end_rank(&run, getenv(REGUL_RUN_VARIABLE), &ending))
         regul_message("%s. 'regul report' tries again.", run.error);
-    else if (speaks && run.part_count)
+    else if (verbose && run.part_count)
         regul_message("recorded in %s. See 'regul report %s'.", recording->folder, recording->folder);
-    else if (speaks)
+    else if (verbose)
         regul_message("nothing was recorded in %s: the program ran no region, phase or MPI call.",
                       recording->folder);
     regul_run_close(&run);

@@ -1,6 +1,6 @@
 /* The command line of 'regul mem'. */
-#ifndef REGUL_CLI_MEM_MEM_OPTIONS_H
-#define REGUL_CLI_MEM_MEM_OPTIONS_H
+#ifndef REGUL_CLI_MEM_OPTIONS_H
+#define REGUL_CLI_MEM_OPTIONS_H
 
 #include "memory/collector.h"
 

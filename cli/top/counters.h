@@ -1,9 +1,8 @@
-/* The counters view of 'regul top'. top_counters.c takes the keys, and top_counters_draw.c makes the lines.
- */
-#ifndef REGUL_CLI_TOP_TOP_COUNTERS_H
-#define REGUL_CLI_TOP_TOP_COUNTERS_H
+/* The state of the counters view of 'regul top'. counters.c handles the keys, and counters_draw.c draws. */
+#ifndef REGUL_CLI_TOP_COUNTERS_H
+#define REGUL_CLI_TOP_COUNTERS_H
 
-#include "cli/top/top_view.h"
+#include "cli/top/view.h"
 #include "lab/catalog.h"
 #include "lab/session.h"
 
@@ -20,11 +19,11 @@ enum counters_mode {
 struct counters_view {
     struct lab_session session;
     enum counters_mode mode;
-    int subject, event; /* that are chosen */
-    char machine[128];  /* its CPUs and caches */
+    int subject, event; /* the indexes of the chosen line and event */
+    char machine[128];  /* describes the cores and caches, for the title */
     char notice[LAB_PROBLEM_SIZE];
     char input[COUNTERS_INPUT_SIZE];
-    bool input_cut;
+    bool input_cut; /* more was typed than fits */
 
     /* The picker's list: what was typed if that names an event, the picked events, and then the catalog's. */
     struct counters_choice {

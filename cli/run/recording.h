@@ -1,8 +1,8 @@
 /* What 'regul run' does for --out, before and after the program. */
-#ifndef REGUL_CLI_RUN_RUN_RECORDING_H
-#define REGUL_CLI_RUN_RUN_RECORDING_H
+#ifndef REGUL_CLI_RUN_RECORDING_H
+#define REGUL_CLI_RUN_RECORDING_H
 
-#include "cli/run/run_summary.h"
+#include "cli/run/summary.h"
 #include "cli/shared/child.h"
 #include "libregul/sys/launcher.h"
 
@@ -15,11 +15,11 @@ struct run_recording {
 /* Checks the recording's variables, and claims the directory. Returns false after a message. */
 bool run_recording_begin(struct run_recording *recording);
 
-/* Gives the directory up again, since the program never started. */
+/* Undoes run_recording_begin, when the program could not be started. */
 void run_recording_cancel(const struct run_recording *recording);
 
-/* Finishes the files. A failure gets a message, and changes no exit status. */
+/* Completes this rank's files. A failure gets a message, but does not change the exit status. */
 void run_recording_end(const struct run_recording *recording, const struct child *child, char **words,
-                       const struct run_outcome *outcome, bool speaks);
+                       const struct run_outcome *outcome, bool verbose);
 
 #endif

@@ -1,4 +1,4 @@
-#include "cli/switch/vet.h"
+#include "cli/switch/library_check.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -17,11 +17,11 @@
 #include "libregul/base/message.h"
 #include "libregul/base/paths.h"
 
-#define TRIAL_SECONDS 20
+#define TIMEOUT_SECONDS 20
 
 static _Noreturn void try_library(const char *path, int output)
 {
-    alarm(TRIAL_SECONDS);
+    alarm(TIMEOUT_SECONDS);
     prctl(PR_SET_DUMPABLE, 0);
     dup2(output, STDOUT_FILENO);
     dup2(output, STDERR_FILENO);
@@ -33,7 +33,7 @@ static _Noreturn void try_library(const char *path, int output)
     _exit(EXIT_FAILURE);
 }
 
-bool vet_library_works(const char *path)
+bool library_check_works(const char *path)
 {
     if (!library_path_is_plain(path)) {
         regul_message("cannot preload %s: its path has a space, ':' or '$'. Install regul elsewhere.", path);
@@ -48,19 +48,19 @@ bool vet_library_works(const char *path)
         regul_message("cannot try %s: %s.", path, strerror(errno));
         return false;
     }
-    char said[512] = "";
-    bool silent = pread(output, said, sizeof said - 1, 0) == 0;
+    char text[512] = "";
+    bool silent = pread(output, text, sizeof text - 1, 0) == 0;
     close(output);
     if (silent && status == 0)
         return true;
-    said[strcspn(said, "\n")] = '\0';
-    const char *ending = WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "a shell cannot start with it";
+    text[strcspn(text, "\n")] = '\0';
+    const char *cause = WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "a shell cannot start with it";
     regul_message("%s failed its check (%s), so nothing was changed. Build and install it again.", path,
-                  silent ? ending : said);
+                  silent ? cause : text);
     return false;
 }
 
-static const char *fault_of(const char *path)
+static const char *permission_problem(const char *path)
 {
     struct stat status;
     if (stat(path, &status) < 0)
@@ -74,27 +74,27 @@ static const char *fault_of(const char *path)
     return NULL;
 }
 
-/* Checks the path and each folder above it. */
-static bool vet_chain(char *path, const char *root)
+static bool check_path_and_parents(char *path, const char *root)
 {
     size_t length = strcmp(root, "/") == 0 ? 0 : strlen(root);
     for (; strncmp(path, root, length) == 0 && path[length] == '/'; *strrchr(path, '/') = '\0') {
-        const char *fault = fault_of(path);
-        if (fault) {
+        const char *problem = permission_problem(path);
+        if (problem) {
             regul_message("%s cannot serve every login: %s. Run 'make install' as root and enable that copy, "
                           "or add --user.",
-                          path, fault);
+                          path, problem);
             return false;
         }
     }
     return true;
 }
 
-bool vet_library_is_shared_safely(const char *path)
+bool library_check_permissions(const char *path)
 {
     char root[PATH_MAX], named[PATH_MAX], actual[PATH_MAX];
     if (!realpath(regul_root()[0] ? regul_root() : "/", root))
-        return true; /* nothing lies below a root that is not there yet */
+        return true; /* REGUL_ROOT does not exist yet, so there is nothing below it to check */
     snprintf(named, sizeof named, "%s", path);
-    return vet_chain(named, root) && (!realpath(path, actual) || vet_chain(actual, root));
+    return check_path_and_parents(named, root) &&
+           (!realpath(path, actual) || check_path_and_parents(actual, root));
 }
