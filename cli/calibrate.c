@@ -75,12 +75,12 @@ static bool has_value(const char *name, const char *expected)
 
 static bool read_options(struct options *options, struct calib_events *events, int argc, char **argv)
 {
-    static const struct option known[] = {{"quick", no_argument, NULL, 'q'},
-                                          {"force", no_argument, NULL, 'f'},
-                                          {"event", required_argument, NULL, 'e'},
-                                          {"html", required_argument, NULL, 'p'},
-                                          {"system", no_argument, NULL, 's'},
-                                          {"help", no_argument, NULL, 'h'},
+    static const struct option known[] = {{"quick", 0, 0, 'q'},
+                                          {"force", 0, 0, 'f'},
+                                          {"system", 0, 0, 's'},
+                                          {"event", 1, 0, 'e'},
+                                          {"html", 1, 0, 'p'},
+                                          {"help", 0, 0, 'h'},
                                           {0}};
     for (int letter; (letter = options_next(argc, argv, "+:h", known, help));) {
         if (letter == 'e' && !(has_value("event", "the name of an event") && add_events(events, optarg)))
@@ -92,7 +92,7 @@ static bool read_options(struct options *options, struct calib_events *events, i
         options->force |= letter == 'f';
         options->system |= letter == 's';
     }
-    options_refuse_operands(argc, argv, NULL);
+    options_refuse_operands(argc, argv, "");
     return true;
 }
 

@@ -8,12 +8,11 @@
 #include "libregul/base/message.h"
 #include "report/output/document.h"
 
-static const char help[] =
-    "Usage: regul diff [OPTION]... DIR DIR\n"
-    "Compare two recorded runs, or traces: the one before a change, and the one after.\n\n"
-    "  --all           list every place, not only those that changed most\n"
-    "  --json          print everything, for scripts\n"
-    "  --scratch DIR   put a trace's temporary files in DIR";
+static const char help[] = "Usage: regul diff [OPTION]... DIR DIR\n"
+                           "Compare two recorded runs or traces, from before and after a change.\n\n"
+                           "  --all           list every place, not only those that changed most\n"
+                           "  --json          print everything, for scripts\n"
+                           "  --scratch DIR   put a trace's temporary files in DIR";
 
 static json_t *read_report(const char *source, const char *scratch, bool *damaged)
 {

@@ -58,18 +58,17 @@ static void occupy_standard_descriptors(void)
 int main(int argc, char **argv)
 {
     regul_message_prefix = "reguld";
-    /* regul and reguld start these two modes themselves, with exactly these arguments. */
     if (argc == 2 && strcmp(argv[1], "--keep") == 0)
         return supervisor_main();
     if (argc == 4 && strcmp(argv[1], "--private") == 0)
         return private_main(argv[2], (int)strtol(argv[3], NULL, 10));
 
-    static const struct option known[] = {{"system", no_argument, NULL, 's'},
-                                          {"config", required_argument, NULL, 'c'},
-                                          {"check", no_argument, NULL, 'k'},
-                                          {"dry-run", no_argument, NULL, 'n'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {"version", no_argument, NULL, 'v'},
+    static const struct option known[] = {{"system", 0, 0, 's'},
+                                          {"config", 1, 0, 'c'},
+                                          {"check", 0, 0, 'k'},
+                                          {"dry-run", 0, 0, 'n'},
+                                          {"help", 0, 0, 'h'},
+                                          {"version", 0, 0, 'v'},
                                           {0}};
     static struct service_options options;
     const char *config_file = NULL;

@@ -20,13 +20,13 @@ _regul_value() {
     fi
 }
 
-# Prints the options in the usage lines and in the first column. Other text may name another command's.
+# Prints the options in the usage lines and in the first column. The other text may mention another command's.
 _regul_options() {
     sed -nE '/^(Usage:| {6}) regul/p; /^ +-/ { s/^ +//; s/  .*//; p; }' <<<"$1" |
         grep -oE '(^|[[ |])--?[a-z0-9][a-z0-9-]*' | tr -d '[ |' | sort -u
 }
 
-# 'regul jobs' alone would start a stopped daemon, and its jobs with it.
+# 'regul top' checks that a daemon runs. If none does, 'regul jobs' would start one, and its jobs with it.
 _regul_job_numbers() {
     "$1" top --once >/dev/null 2>&1 && "$1" jobs 2>/dev/null | awk '$1 ~ /^[0-9]+$/ { print $1 }'
 }
@@ -44,7 +44,7 @@ _regul_complete_value() {
     esac
 }
 
-# The words from this index on are another command's.
+# Completes the words from this index on as a command line of their own.
 _regul_complete_command() {
     if declare -F _command_offset >/dev/null; then
         _command_offset "$1"
@@ -67,7 +67,7 @@ _regul_complete_arguments() {
         value=$(_regul_value "$help" "${COMP_WORDS[index]}")
         index=$((index + 1))
         [[ $value ]] || continue
-        # Bash makes three words of --option=value.
+        # Bash splits --option=value into three words.
         [[ ${COMP_WORDS[index]} == = ]] && ((index++ == COMP_CWORD)) && word=
         if ((index++ >= COMP_CWORD)); then
             _regul_complete_value "$value" "$word" "$program"

@@ -156,14 +156,13 @@ static void explain_no_counters(struct doctor_finding *finding, int failure)
         advise(finding, DOCTOR_NOTE,
                "Run 'sudo sysctl kernel.perf_event_paranoid=2'. A container must also allow perf_event_open. "
                "Until then regions are timed instead.");
+    } else if (failure < 0) {
+        append(finding, "This machine exposes no PMU.");
+        advise(finding, DOCTOR_NOTE,
+               "Regions are timed instead. A virtual machine gets counters if its host passes the PMU on.");
     } else {
-        append(finding, failure < 0 ? "This machine exposes no PMU."
-                                    : "The PMU has no memory event that regul knows.");
-        advise(
-            finding, DOCTOR_NOTE,
-            failure < 0
-                ? "Regions are timed instead. A virtual machine gets counters if its host passes the PMU on."
-                : "Name one with 'regul calibrate --event NAME'.");
+        append(finding, "The PMU has no memory event that regul knows.");
+        advise(finding, DOCTOR_NOTE, "Name one with 'regul calibrate --event NAME'.");
     }
 }
 

@@ -76,6 +76,6 @@ COMMAND(doctor, "check this machine, and say what to do about it")
     bool json = false;
     while (options_next(argc, argv, "+h", options, help))
         json = true;
-    options_refuse_operands(argc, argv, NULL);
+    options_refuse_operands(argc, argv, "");
     return run_checks(json);
 }

@@ -5,8 +5,7 @@
 
 #include "libregul/ipc/requests.h"
 
-/* A reply is read in full before it is printed, so that a slow reader of the output cannot block the daemon.
- */
+/* A reply is read in full before it is printed, so that slow output cannot block the daemon. */
 struct reply {
     struct regul_bytes frames; /* all frames but the last, which is decoded into done */
     struct regul_done done;
@@ -19,8 +18,7 @@ struct reply {
 bool client_submit(const struct regul_submit *submit, struct reply *reply);
 bool client_ask(enum regul_verb verb, const struct regul_bytes *ids, struct reply *reply);
 
-/* Like client_ask, but it neither starts a daemon nor waits for one, and prints nothing: the message is in
- * reply->done. */
+/* Like client_ask, but never starts or waits for a daemon, and leaves the message in reply->done. */
 bool client_ask_quietly(enum regul_verb verb, const struct regul_bytes *ids, struct reply *reply);
 
 /* These iterate over the frames, from *offset = 0. reply_next returns an empty frame after the last. */

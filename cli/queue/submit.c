@@ -53,8 +53,7 @@ static bool read_options(int argc, char **argv, struct regul_submit *submit, boo
     submit->priority = (int)priority;
     if (regul_id_count(submit->after) <= REGUL_MAX_AFTER)
         return true;
-    regul_message("--after names more than %d jobs. Let intermediate jobs wait for groups of them.",
-                  REGUL_MAX_AFTER);
+    regul_message("--after names more than %d jobs. Let a job wait for each group.", REGUL_MAX_AFTER);
     return false;
 }
 
@@ -144,8 +143,7 @@ static bool capture_context(struct regul_submit *submit, char folder[static PATH
         submit->token = 0;
     submit->folder = getcwd(folder, PATH_MAX);
     if (!submit->folder)
-        regul_message("cannot get the path of the current folder: %s. Change to one that exists.",
-                      strerror(errno));
+        regul_message("cannot find the current folder: %s. Change to one that exists.", strerror(errno));
     return submit->folder &&
            pack(environ, &submit->environment, REGUL_MAX_ENVIRONMENT_BYTES, "the environment");
 }
@@ -162,8 +160,7 @@ COMMAND(submit, "queue a job, to run when a core is free")
         printf("%" PRId64 "\n", reply.done.first_id + i);
     int status = done ? options_flush_output() : EXIT_REGUL_FAILED;
     if (done && status)
-        regul_message("the jobs were queued nevertheless, starting with number %" PRId64 ".",
-                      reply.done.first_id);
+        regul_message("the jobs were queued anyway, from number %" PRId64 " on.", reply.done.first_id);
     reply_free(&reply);
     free((void *)submit.commands.data);
     free((void *)submit.environment.data);

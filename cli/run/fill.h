@@ -1,7 +1,6 @@
 /* The jobs of 'regul run --fill', and the private daemon that runs them on the cores that the program lends.
- * No job stays stopped, whichever process dies. The daemon and the jobs' supervisors are children of the
- * caller, in sessions of their own, so the caller must wait for its program by pid, and not ignore SIGCHLD.
- */
+ * No job stays stopped, whichever process dies. The daemon and the jobs' supervisors are the caller's
+ * children, in their own sessions, so it must wait for its program by pid and must not ignore SIGCHLD. */
 #ifndef REGUL_CLI_RUN_FILL_H
 #define REGUL_CLI_RUN_FILL_H
 

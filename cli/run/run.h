@@ -1,5 +1,4 @@
-/* The body of 'regul run', for other commands that run a program and do their own work before and after it.
- */
+/* The body of 'regul run', for other commands that add their own work before and after the program. */
 #ifndef REGUL_CLI_RUN_RUN_H
 #define REGUL_CLI_RUN_RUN_H
 

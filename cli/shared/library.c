@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "libregul/base/hash.h"
 #include "libregul/base/message.h"
 #include "libregul/base/paths.h"
 
@@ -34,14 +35,6 @@ bool library_path_is_plain(const char *path)
     return !strpbrk(path, " :$");
 }
 
-static uint64_t fnv_hash(const char *text)
-{
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    for (; *text; text++)
-        hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
-    return hash;
-}
-
 /* Makes a symbolic link with a plain path to the library, in a folder that no other user can write. The link
  * is never removed, because the program's children may outlive the run. */
 static bool make_link(const char *path, char link[PATH_MAX])
@@ -52,7 +45,8 @@ static bool make_link(const char *path, char link[PATH_MAX])
         (mkdir(folder, 0700) < 0 && errno != EEXIST) || lstat(folder, &status) < 0 ||
         !S_ISDIR(status.st_mode) || status.st_uid != geteuid() || (status.st_mode & (S_IWGRP | S_IWOTH)))
         return false;
-    if (snprintf(link, PATH_MAX, "%s/%016" PRIx64 "/" LIBRARY_NAME, folder, fnv_hash(path)) >= PATH_MAX ||
+    if (snprintf(link, PATH_MAX, "%s/%016" PRIx64 "/" LIBRARY_NAME, folder, regul_hash_string(path)) >=
+            PATH_MAX ||
         !library_path_is_plain(link) || regul_make_parents(link, 0700) < 0)
         return false;
     return (symlink(path, link) == 0 || errno == EEXIST) && realpath(link, target) &&

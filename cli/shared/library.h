@@ -19,9 +19,8 @@ bool library_path_is_plain(const char *path);
  * If there are none, it writes nothing and returns false. */
 bool library_write_others(FILE *out, const char *prefix, const char *list);
 
-/* Adds the library to this process's LD_PRELOAD, in place of any other libregul.so, through a link if its
- * path is not plain. It also lets programs built with AddressSanitizer start. Returns false after a message.
- */
+/* Adds the library to this process's LD_PRELOAD, replacing any other libregul.so, and through a link if its
+ * path is not plain. It also adds LIBRARY_ASAN_OPTION to ASAN_OPTIONS. Returns false after a message. */
 bool library_preload(const char *path);
 
 #endif

@@ -58,10 +58,7 @@ void options_refuse_operands(int argc, char **argv, const char *hint)
     const char *word = argv[MIN(optind, argc - 1)];
     if (optind == argc && strcmp(word, "--") != 0)
         return;
-    if (hint)
-        regul_message("unexpected argument '%.60s'. %s", word, hint);
-    else
-        regul_message("unexpected argument '%.60s'. See 'regul %s --help'.", word, argv[0]);
+    regul_message("unexpected argument '%.60s'. %sSee 'regul %s --help'.", word, hint, argv[0]);
     exit(EXIT_REGUL_FAILED);
 }
 

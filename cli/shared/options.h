@@ -11,7 +11,7 @@
  * option that lacks its value is returned with a NULL optarg, and the caller reports it. */
 int options_next(int argc, char **argv, const char *letters, const struct option *options, const char *help);
 
-/* Exits after a message if anything follows the options, even "--". The hint is a sentence, or NULL. */
+/* Exits after a message if anything follows the options, even "--". The hint is "" or ends with a space. */
 void options_refuse_operands(int argc, char **argv, const char *hint);
 
 /* Reports that the value of --name is invalid, or missing if it is NULL. Returns false. */

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "cli/shared/library.h"
-#include "cli/switch/edit.h"
 #include "libregul/base/message.h"
 #include "libregul/base/paths.h"
 #include "libregul/base/replace.h"
@@ -108,6 +107,48 @@ static bool set_system_hook(bool wanted)
     return false;
 }
 
+/* Copies the lines that do not end with MARK. Returns the number of lines left out, or -errno. */
+static int copy_unmarked(const char *path, FILE *out)
+{
+    FILE *in = fopen(path, "re");
+    if (!in)
+        return errno == ENOENT ? 0 : -errno;
+    char *line = NULL;
+    size_t capacity = 0;
+    int marked = 0;
+    for (ssize_t length; (length = getline(&line, &capacity, in)) > 0;) {
+        const char *at = strstr(line, MARK);
+        if (at && strchr("\r\n", at[strlen(MARK)]))
+            marked++;
+        else
+            fwrite(line, 1, length, out);
+    }
+    int result = feof(in) ? marked : -errno;
+    free(line);
+    fclose(in);
+    return result;
+}
+
+/* Removes each line that ends with MARK. Appends line and MARK, unless line is NULL. Returns 0 or -errno. */
+static int set_marked_line(const char *path, const char *line)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    if (!out)
+        return -errno;
+    int result = copy_unmarked(path, out);
+    if (line && fflush(out) == 0)
+        fprintf(out, "%s%s %s\n", size && text[size - 1] != '\n' ? "\n" : "", line, MARK);
+    bool failed = ferror(out);
+    if (fclose(out) != 0 || failed)
+        result = -ENOMEM;
+    if (result > 0 || (result == 0 && line))
+        result = regul_replace_file(path, text, size);
+    free(text);
+    return result;
+}
+
 /* Adds a line that sources the script to the user's profiles, or removes it if script is NULL. */
 static bool set_user_hooks(const char *script)
 {
@@ -121,7 +162,7 @@ static bool set_user_hooks(const char *script)
         bool had_text = stat(path, &status) == 0 && status.st_size > 0;
         if (access(path, F_OK) < 0 && (i > 0 || !script))
             continue;
-        if (!check_result(edit_marked_line(path, MARK, script ? line : NULL), "change", path, LOGIN_USER))
+        if (!check_result(set_marked_line(path, script ? line : NULL), "change", path, LOGIN_USER))
             return false;
         if (i == 0 && had_text && lstat(path, &status) == 0 && status.st_size == 0)
             unlink(path);

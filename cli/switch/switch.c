@@ -18,7 +18,7 @@ static enum login_scope read_scope(int argc, char **argv, const char *help)
     enum login_scope scope = LOGIN_SYSTEM;
     while (options_next(argc, argv, "+h", options, help))
         scope = LOGIN_USER;
-    options_refuse_operands(argc, argv, "The only option is --user, which means yourself.");
+    options_refuse_operands(argc, argv, "The only option is --user, which means yourself. ");
     return scope;
 }
 

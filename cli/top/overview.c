@@ -45,8 +45,7 @@ static void draw_program(struct top_page *page, const struct regul_program_statu
               program->doubted ? ", idle" : "");
 }
 
-/* Names are cached, because reading line tables is slow. The files of other users' programs are never opened.
- */
+/* Names are cached, because reading line tables is slow. Files of other users' programs are never opened. */
 static const char *name_region(const struct regul_link_region *region, bool own)
 {
     static struct {

@@ -12,7 +12,7 @@
 
 struct screen_state {
     const struct top_view *const *views;
-    int view, view_count;
+    int view;
     struct top_page page;
     int first_line;
     int64_t chosen_job; /* a job number and not a line, because lines move between frames */
@@ -154,7 +154,7 @@ static void event_loop(struct screen_state *state, int64_t interval_ns)
         if (now_ns < due_ns)
             continue;
         due_ns = now_ns + interval_ns;
-        for (int view = 0; view < state->view_count; view++)
+        for (int view = 0; state->views[view]; view++)
             if (state->views[view]->tick)
                 state->views[view]->tick();
     }
@@ -174,10 +174,7 @@ int top_screen(const struct top_view *const *views, int first_view, int64_t inte
     keypad(stdscr, TRUE);
     set_escdelay(ESCAPE_DELAY_MS);
     struct screen_state state = {.views = views, .view = first_view};
-    while (views[state.view_count])
-        state.view_count++;
-    if (first_view < state.view_count)
-        event_loop(&state, interval_ns);
+    event_loop(&state, interval_ns);
     endwin();
     delscreen(screen);
     free(state.page.lines);

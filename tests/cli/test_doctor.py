@@ -1,4 +1,4 @@
-"""regul doctor, and through it the reading of model files."""
+"""regul doctor. These tests also cover how model files are read."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from counters import (BAD_MODELS, FED_EVENT, HARDWARE, can_count, edited, instal
 from support import REGUL, REGULD, run, started, wait_until
 
 
-def examine(env=None, **options):
+def doctor(env=None, **options):
     done = run([REGUL, "doctor", "--json"], env, **options)
     report = json.loads(done.stdout)
     assert report["version"] == 1
@@ -19,7 +19,7 @@ def examine(env=None, **options):
 
 
 def test_it_describes_this_machine():
-    checks = examine()
+    checks = doctor()
     assert checks["runtimes"]["facts"] == {"libgomp": True, "libomp": True}
     assert checks["topology"]["facts"]["cpus"] == len(os.sched_getaffinity(0))
     assert checks["counters"]["facts"]["pmu"] == can_count(HARDWARE)
@@ -31,7 +31,7 @@ def test_it_describes_this_machine():
 
 
 def test_it_follows_the_affinity_mask():
-    topology = examine(preexec_fn=lambda: os.sched_setaffinity(0, [max(os.sched_getaffinity(0))]))["topology"]
+    topology = doctor(preexec_fn=lambda: os.sched_setaffinity(0, [max(os.sched_getaffinity(0))]))["topology"]
     assert (topology["status"], topology["facts"]["cpus"], topology["facts"]["cores"]) == ("note", 1, 1)
 
 
@@ -41,8 +41,8 @@ def test_it_follows_the_affinity_mask():
     ("OMP_WAIT_POLICY", "active", "note"),
     ("OMP_WAIT_POLICY", "PASSIVE", "ok"),
 ])
-def test_it_names_a_variable_that_is_in_the_way(name, value, status):
-    settings = examine({name: value})["settings"]
+def test_it_names_a_variable_that_hinders_regulation(name, value, status):
+    settings = doctor({name: value})["settings"]
     assert settings["status"] == status and (name in settings["summary"]) == (status != "ok")
 
 
@@ -66,7 +66,7 @@ DAMAGED = {
 def test_a_bad_model_is_a_problem(kind):
     make_text, words = DAMAGED[kind]
     install_model(make_text())
-    calibration = examine()["calibration"]
+    calibration = doctor()["calibration"]
     assert calibration["status"] == "problem" and words in calibration["summary"]
     assert calibration["facts"]["path"] is None
 
@@ -74,19 +74,19 @@ def test_a_bad_model_is_a_problem(kind):
 @needs_two_cpus
 def test_a_model_survives_an_editor_and_new_fields():
     install_model("\ufeff" + edited(lambda model: model.update(added_later=[1])).replace(", ", ",\r\n"))
-    assert examine()["calibration"]["facts"]["event"] == FED_EVENT
+    assert doctor()["calibration"]["facts"]["event"] == FED_EVENT
 
 
 @needs_two_cpus
 def test_the_users_model_comes_before_the_systems_unless_it_is_bad():
     install_model(path=system_model())
     install_model()
-    assert examine()["calibration"]["facts"]["path"] == str(user_model())
+    assert doctor()["calibration"]["facts"]["path"] == str(user_model())
     install_model(simulated_model_text()[:-9])
-    assert examine()["calibration"]["facts"]["path"] == str(system_model())
+    assert doctor()["calibration"]["facts"]["path"] == str(system_model())
 
 
 def test_it_finds_the_daemon():
     with started([REGULD]):
-        socket = wait_until(lambda: examine()["daemon"]["facts"]["socket"])
+        socket = wait_until(lambda: doctor()["daemon"]["facts"]["socket"])
     assert socket.startswith(os.environ["XDG_RUNTIME_DIR"])

@@ -1,4 +1,4 @@
-"""'regul run --fill', with a stand-in for the program that lends and reclaims on command."""
+"""'regul run --fill', with a stand-in program that lends and reclaims cores when told to."""
 
 import contextlib
 import os
@@ -67,7 +67,7 @@ def test_the_whole_tree_stops_and_continues():
 
 
 def test_a_job_that_keeps_forking_stops_too():
-    def still(pid):
+    def is_no_running_sleep(pid):
         with contextlib.suppress(OSError):
             return b"sleep" not in Path(f"/proc/{pid}/comm").read_bytes() or is_stopped(pid)
         return True
@@ -78,25 +78,29 @@ def test_a_job_that_keeps_forking_stops_too():
             leader = pid_in(home() / "leader")
             wait_until(lambda: state_of(leader) in "RS")
             claimer.claim(2)
-            # A shell that is caught in vfork sleeps until its stopped child goes on.
-            wait_until(lambda: state_of(leader) in "TD" and all(map(still, own_processes())))
+            # A shell that is stopped during vfork stays in state D until its child continues.
+            wait_until(lambda: state_of(leader) in "TD" and all(map(is_no_running_sleep, own_processes())))
 
 
-@pytest.mark.parametrize("victims", ["program", "run", "daemon", "keeper", "run daemon keeper"])
+@pytest.mark.parametrize("victims", ["program", "run", "daemon", "supervisor", "run daemon supervisor"])
 def test_no_job_stays_stopped_whoever_is_killed(victims):
     with filling(tree_command()) as claimer:
         pids = stopped_tree(claimer)
         named = {"program": process_named(bytes(claimer_program())), "run": claimer.process.pid,
-                 "daemon": process_named(b"reguld\0"), "keeper": parent_of(pids[0])}
-        for number in (signal.SIGSTOP, signal.SIGKILL):  # so that none can tidy up after another
-            for victim in victims.split() if " " in victims or number == signal.SIGKILL else []:
-                os.kill(named[victim], number)
+                 "daemon": process_named(b"reguld\0"), "supervisor": parent_of(pids[0])}
+        targets = [named[victim] for victim in victims.split()]
+        if len(targets) > 1:
+            for pid in targets:  # so that none can clean up after another
+                os.kill(pid, signal.SIGSTOP)
+        for pid in targets:
+            os.kill(pid, signal.SIGKILL)
         wait_until(lambda: not any(map(is_stopped, pids)))
         assert not any(map(is_gone, pids))
 
 
 def test_jobs_are_awaited_and_reported_after_the_daemon_is_killed():
     with filling("while [ ! -e go ]; do sleep 0.01; done; exit $((70 + 7))") as claimer:
+        assert list(home().glob("regul-fill-*"))
         os.kill(process_named(b"reguld\0"), signal.SIGKILL)
         claimer.process.stdin.close()
         (home() / "go").touch()
@@ -105,7 +109,7 @@ def test_jobs_are_awaited_and_reported_after_the_daemon_is_killed():
     assert not list(home().glob("regul-fill-*"))
 
 
-def test_jobs_finish_after_the_program_apart_from_its_input_output_and_preload():
+def test_jobs_are_awaited_and_do_not_share_the_programs_input_output_or_preload():
     job = 'cat; echo "[$LD_PRELOAD|$REGUL_LEDGER|$REGUL_SOCKET]"; ls /proc/self/fd; (sleep 0.1; echo late) &'
     done = regul("run", "--quiet", "--fill", job, "--", "cat", input="mine\n",
                  env={"LD_PRELOAD": f"{LIBRARY}:libm.so.6"})

@@ -20,7 +20,7 @@ def variables(*options, env=None, regul=REGUL):
     return dict(pair.split("=", 1) for pair in done.stdout.split("\0") if pair)
 
 
-def test_options_become_variables_and_outrank_them():
+def test_options_set_their_variables_and_override_the_environment():
     found = variables("--cores=3", "--fold", "turns", "--estimator", "probe", "--min-gain", ".5",
                       "--max-slowdown", "10%", "--quiet", env={"REGUL_CORES": "many"})
     names = ("CORES", "FOLD", "ESTIMATOR", "MIN_GAIN", "MAX_SLOWDOWN", "QUIET")
@@ -118,7 +118,7 @@ def test_a_library_that_cannot_be_preloaded_gets_one_line(tmp_path):
     assert_one_line(run([regul, "run", "true"]), 125, "libregul.so", "make")
 
 
-def test_the_ledger_folder_is_private_and_removed(tmp_path):
+def test_the_statistics_folder_is_private_and_removed(tmp_path):
     script = 'cd /; stat -c "%a %n" "$REGUL_LEDGER"; touch "$REGUL_LEDGER/rubbish"; kill -KILL $$'
     done = run([*RUN, "sh", "-c", script], {"TMPDIR": "."}, cwd=tmp_path)
     assert done.stdout.startswith(f"700 {tmp_path}/") and not list(tmp_path.iterdir())
@@ -150,7 +150,7 @@ def test_an_interrupt_ends_the_program_and_the_jobs():
     with started([*RUN, "--fill", "sleep 1000", "sh", "-c", "echo ready; exec sleep 1000"]) as regul:
         regul.stdout.readline()
         os.killpg(regul.pid, signal.SIGINT)
-        regul.communicate(timeout=30)  # a job that lived on would hold standard error open
+        regul.communicate(timeout=30)  # a surviving job would hold standard error open
         assert regul.returncode == -signal.SIGINT
 
 

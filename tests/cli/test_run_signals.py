@@ -1,4 +1,4 @@
-"""regul run: signals and job control reach the program as they would without regul, and once."""
+"""regul run: signals and job control reach the program as they would without regul, and only once."""
 
 import contextlib
 import ctypes
@@ -30,7 +30,7 @@ def logger():
 
 @contextlib.contextmanager
 def logging(*prefix, **options):
-    """Yields regul and the pid of a program that logs its signals, once regul stands by."""
+    """Yields regul and the pid of a program that logs its signals, once the signal sentinel has started."""
     with started([*RUN, *prefix, logger()], **options) as regul:
         pid = int(regul.stdout.readline())
         wait_until(lambda: len(children(regul.pid)) == 2)
@@ -117,7 +117,7 @@ def test_a_queued_signal_keeps_its_value():
 def test_ctrl_c_arrives_once(terminal):
     keyboard, options = terminal
     with logging(**options) as (regul, _):
-        regul.send_signal(signal.SIGSTOP)  # so that a second one would come after the first was taken
+        regul.send_signal(signal.SIGSTOP)  # so that a forwarded SIGINT could not merge with the first
         wait_until(lambda: state(regul.pid) == "T")
         keyboard.write(b"\x03")
         assert regul.stdout.readline() == "INT\n"
@@ -170,6 +170,6 @@ def test_regul_stops_with_the_program_and_either_can_be_continued(whom):
 
 def test_killing_regul_leaves_no_process():
     with logging() as (regul, _):
-        family = children(regul.pid)
+        pids = children(regul.pid)
         regul.kill()
-        wait_until(lambda: all(state(pid) in "ZX" for pid in family))
+        wait_until(lambda: all(state(pid) in "ZX" for pid in pids))

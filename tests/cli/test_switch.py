@@ -1,4 +1,4 @@
-"""regul enable and regul disable, under another root folder and in another home."""
+"""regul enable and regul disable, with a scratch REGUL_ROOT and HOME."""
 
 import os
 import subprocess
@@ -46,7 +46,8 @@ def test_enable_preloads_once_and_disable_leaves_no_file(scope):
 
 def test_the_systems_files_are_readable_whatever_the_umask():
     switch("enable", umask=0o077)
-    assert all(path.stat().st_mode & 0o004 for path in root().rglob("*"))
+    paths = list(root().rglob("*"))
+    assert root() / "etc/regul/login.sh" in paths and all(path.stat().st_mode & 0o004 for path in paths)
 
 
 @SCOPES
@@ -80,7 +81,7 @@ def test_a_profile_without_a_last_newline_keeps_its_last_line():
     assert run(in_login("printenv", "A")).stdout == "1\n" and login_preload()
 
 
-def test_a_user_can_refuse_the_systems_switch_and_accept_it_again():
+def test_a_user_can_opt_out_of_the_systems_switch_and_back_in():
     switch("enable")
     switch("disable", "--user")
     assert login_preload() == "" and query(env={"REGUL_STARTED_BY": "login"})["disabled"] == "1"
@@ -93,8 +94,7 @@ def test_a_user_can_refuse_the_systems_switch_and_accept_it_again():
 def test_a_running_process_sees_the_switch(scope):
     switch("enable", *scope)
     with started(in_login(query_program()), stdin=subprocess.PIPE) as process:
-        while not process.stdout.readline().startswith("regions="):
-            pass
+        assert any(line.startswith("regions=") for line in process.stdout)
         for word, disabled in (("enable", 0), ("disable", 1), ("enable", 0)):
             switch(word, *scope)
             print(file=process.stdin, flush=True)
@@ -123,7 +123,7 @@ def test_a_broken_library_is_refused(source, named, tmp_path):
 @pytest.mark.parametrize("part, mode, named", [
     ("opt", 0o700, "cannot read"), ("opt/lib", 0o777, "can change"),
     ("opt/lib/libregul.so", 0o666, "can change")])
-def test_a_library_that_is_private_or_open_to_all_does_not_serve_every_login(part, mode, named):
+def test_an_unreadable_or_world_writable_library_is_refused_for_the_system(part, mode, named):
     regul = install(root() / "opt")
     run(["chmod", "-R", "755", root()])
     switch("enable", regul=regul)
@@ -143,7 +143,7 @@ def test_other_refusals_get_one_line(tmp_path):
     assert_one_line(run([REGUL, "enable"]), 125, "regul.conf:2:")
 
 
-def test_a_link_that_leads_nowhere_is_kept():
+def test_a_dangling_link_is_kept():
     profile = Path.home() / ".profile"
     profile.symlink_to("elsewhere/profile")
     done = run([REGUL, "enable", "--user"])

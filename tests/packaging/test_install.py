@@ -13,7 +13,7 @@ import pytest
 from support import BUILD, ROOT, build, run
 
 pytestmark = [pytest.mark.timeout(600), pytest.mark.xdist_group("ship"),
-              pytest.mark.skipif(not (ROOT / ".git").exists(), reason="the sources are no git repository")]
+              pytest.mark.skipif(not (ROOT / ".git").exists(), reason="the sources are not a git repository")]
 needs_debian = pytest.mark.skipif(not (shutil.which("dh") and shutil.which("lintian")),
                                   reason="debhelper and lintian are not installed")
 
@@ -35,8 +35,8 @@ def files_in(folder):
     return {str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir()}
 
 
-def lend_objects(sources):
-    """Spares the clone from compiling what was just compiled from the very same commit."""
+def reuse_objects(sources):
+    """Copies the object files into the clone, if they are up to date and from the same commit."""
     changed = run(["git", "status", "--porcelain"], cwd=ROOT)
     if changed.returncode or changed.stdout or BUILD != ROOT / "build":
         return
@@ -61,7 +61,7 @@ def shipped():
                     env={"MAKEFLAGS": "", "WERROR": ""}, umask=0o077)
 
         succeed("git", "clone", "-q", "--depth", "1", ROOT.as_uri(), sources)
-        lend_objects(sources)
+        reuse_objects(sources)
         make("install", f"PREFIX={prefix}")
         shutil.copytree(prefix, staged / "opt", symlinks=True)
         for other in OTHERS:
@@ -77,7 +77,7 @@ def shipped():
 
 @pytest.fixture
 def as_user():
-    """Runs a command in a home that holds the program 'slots'. Root becomes nobody."""
+    """Runs a command in a home that holds the program 'slots'. Under root, it runs as the user nobody."""
     home = Path(os.environ["HOME"])
     shutil.copy(build("slots.c"), home)
     rights = {}
@@ -121,7 +121,7 @@ def test_systemd_accepts_the_unit(shipped, scope):
     assert "reguld" not in done.stderr, done.stderr
 
 
-def test_uninstall_removes_its_own_files_and_folders_alone(shipped):
+def test_uninstall_removes_only_its_own_files_and_folders(shipped):
     assert files_in(shipped.uninstalled) == OTHERS
     assert list(shipped.uninstalled.rglob("*regul*")) == [shipped.uninstalled / "lib/regul"]
 
@@ -142,7 +142,7 @@ def test_an_ordinary_user_regulates_with_the_package(shipped, as_user):
     root = shipped.top / "root"
     for folder in ("updates", "info"):
         (root / "var/lib/dpkg" / folder).mkdir(parents=True)
-    (Path.home() / "systemctl").symlink_to("/bin/true")  # the machine's own systemd is not to be reloaded
+    (Path.home() / "systemctl").symlink_to("/bin/true")  # so that the machine's systemd is not reloaded
 
     def dpkg(*words):
         succeed("dpkg", f"--root={root}", "--log=/dev/null", "--path-include=*",

@@ -1,4 +1,4 @@
-"""Every command and option has its man page entry and its completion."""
+"""Every command and option is in a man page, and bash completes it."""
 
 import re
 import shlex
@@ -18,7 +18,7 @@ SOURCES = [*ROOT.glob("cli/**/*.c"), ROOT / "daemon/main.c"]
 COMMANDS = sorted(name for path in SOURCES for name in commands_in(path))
 PAGES = {"regul": [REGUL], "reguld": [REGULD], **{f"regul-{name}": [REGUL, name] for name in COMMANDS}}
 INTERNAL = {"daemon/main.c": {"--keep", "--private"}, "cli/run/fill.c": {"--private"},
-            "cli/mem/mem.c": {"--observe", "--quiet"}}
+            "cli/mem.c": {"--observe", "--quiet"}}
 BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
 
 
@@ -27,7 +27,7 @@ def options_in(text):
 
 
 def parsed_options(path):
-    """Those that the code compares with a word, or lists for getopt_long or as a setting."""
+    """The options in a source file's getopt_long tables, settings table and string literals."""
     text = path.read_text()
     forms = [r'"--([a-z][a-z0-9-]*)=?"', r'\{"([a-z][a-z0-9-]*)", (?:[012]|\w+_argument), ',
              r'\{"([a-z0-9-]+)",\s+"REGUL_']
@@ -36,7 +36,7 @@ def parsed_options(path):
 
 
 def complete(*words, prelude=""):
-    """A last word of FILES stands for bash's own completion of file names."""
+    """Returns the completions. The word FILES among them means that bash would complete file names."""
     script = f"""{prelude}
         compopt() {{ [[ $* != '-o default' ]] || echo FILES; }}
         . {shlex.quote(str(ROOT / 'packaging/completion.bash'))}
@@ -76,12 +76,13 @@ def test_every_option_is_on_its_page_and_is_completed(manual):
     assert "--min-gain" in parsed_options(ROOT / "libregul/config/settings.c")
     for path in [*SOURCES, ROOT / "libregul/config/settings.c"]:
         owners = [f"regul-{name}" for name in commands_in(path)]
-        if path.stem in ("settings", "run_options"):
+        if path.stem == "settings" or path == ROOT / "cli/run/options.c":
             owners = ["regul-run"]
         for option in parsed_options(path):
             assert any(option in offered[name] & options_in(manual[name]) for name in owners or PAGES), \
                 f"{path.name} takes {option}, which needs a row in its command's --help"
     for name, options in offered.items():
+        assert "--help" in options, name
         assert options - {"--help"} <= options_in(manual[name]), name
 
 

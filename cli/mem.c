@@ -6,20 +6,80 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/mem/options.h"
 #include "cli/run/run.h"
 #include "cli/shared/commands.h"
 #include "cli/shared/library.h"
+#include "cli/shared/options.h"
 #include "libregul/base/message.h"
 #include "libregul/base/paths.h"
 #include "libregul/base/replace.h"
 #include "libregul/base/util.h"
+#include "libregul/config/quantity.h"
+#include "libregul/config/settings.h"
 #include "libregul/store/run_directory.h"
 #include "libregul/sys/launcher.h"
+#include "memory/collector.h"
 #include "memory/profile.h"
 #include "report/analysis/memory_view.h"
 
 #define HEAP_LIBRARY "regul/libregul-mem.so"
+#define MIN_PERIOD 1
+#define MAX_PERIOD 100000000
+#define MAX_ROWS 200
+
+static const char help[] =
+    "Usage: regul mem [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
+    "Rank PROGRAM's data structures by their share of each region's memory latency.\n\n"
+    "  --out DIR    record the run in a new directory, for 'regul report'\n"
+    "  --period N   take a sample every N of the PMU's events\n"
+    "  --faults     sample page faults even if there is a PMU\n"
+    "  --top N      show this many regions, and rows in each table (10)\n\n"
+    "Without a PMU it samples page faults, which show the thread that touched each\n"
+    "array first, and estimates each array's use from timer samples.\n"
+    "PROGRAM runs unregulated. The exit status is PROGRAM's, or 125 if regul fails,\n"
+    "126 if PROGRAM cannot be run, and 127 if it is not found.";
+
+struct mem_options {
+    char **words; /* the program and its arguments */
+    char *out;
+    struct collector_options sampling;
+    size_t rows;
+};
+
+static bool read_number(const char *option, int64_t min, int64_t max, int64_t *value)
+{
+    if (regul_parse_whole(optarg, min, max, value))
+        return true;
+    regul_message("--%s is '%.40s': expected a whole number from %lld to %lld.", option, optarg,
+                  (long long)min, (long long)max);
+    return false;
+}
+
+static bool read_options(struct mem_options *options, int argc, char **argv)
+{
+    static const struct option known[] = {
+        {"out", required_argument, NULL, 'o'}, {"period", required_argument, NULL, 'p'},
+        {"faults", no_argument, NULL, 'f'},    {"top", required_argument, NULL, 't'},
+        {"help", no_argument, NULL, 'h'},      {0}};
+    *options = (struct mem_options){.out = (char *)regul_variable(REGUL_OUT_VARIABLE)};
+    int64_t period = 0, rows = REGUL_MEMORY_TEXT_ROWS;
+
+    for (int letter; (letter = options_next(argc, argv, "+h", known, help));) {
+        if (letter == 'o')
+            options->out = optarg;
+        options->sampling.no_hardware |= letter == 'f';
+        if ((letter == 'p' && !read_number("period", MIN_PERIOD, MAX_PERIOD, &period)) ||
+            (letter == 't' && !read_number("top", 0, MAX_ROWS, &rows)))
+            return false;
+    }
+    options->sampling.period = period;
+    options->rows = rows;
+    options->words = argv + optind;
+    if (argv[optind])
+        return true;
+    regul_message("no program given. Write 'regul mem -- PROGRAM'.");
+    return false;
+}
 
 /* The library goes first in LD_PRELOAD, so that it also intercepts a preloaded allocator. A path that the
  * loader would split is replaced by a link in /proc. */
@@ -131,7 +191,7 @@ static int run_observed(struct profiler *profiler, int max_words)
 COMMAND(mem, "rank a program's data structures by their memory accesses")
 {
     struct profiler profiler = {0};
-    if (!mem_options_read(&profiler.options, argc, argv))
+    if (!read_options(&profiler.options, argc, argv))
         return EXIT_REGUL_FAILED;
     int status = run_observed(&profiler, argc);
     return profiler.failed && status == EXIT_SUCCESS ? EXIT_REGUL_FAILED : status;
