@@ -42,7 +42,7 @@ static inline word spawn(word seed, int depth)
     return mix(left, right);
 }
 
-/* The sender hands its value to the rest by hand. A barrier must part one call from the next. */
+/* Broadcasts the sender's value by polling, not through OpenMP. A barrier must separate two calls. */
 static word receive(word value, int sender)
 {
     static word message, unread;

@@ -19,20 +19,20 @@ ARRAYS = 4
 SIZE = 48
 STEPS = 40
 WARM_UP_CALLS = (2000, 3000)
-WARM_UP_STEPS = 4  # in these, no region waits by hand, has many barriers or is inactive
+WARM_UP_STEPS = 4  # in these, no region polls, has many barriers or is inactive
 TEAMS = [2, 2, 3, 3, 4, 5, 8]
 SCHEDULES = ["static", "static, {}", "dynamic", "dynamic, {}", "monotonic: dynamic, {}", "guided",
              "guided, {}", "runtime"]
 RUNTIME_SCHEDULES = ["static", "static,1", "static,5", "dynamic", "dynamic,3", "guided", "guided,2"]
-# Expressions of random_threads.h that are 1 on any thread, and what it can get and set for each thread.
+# Expressions over random_threads.h that must be 1 on every thread.
 THREAD_CHECKS = ["is_own_id(gettid())", "is_own_id(syscall(SYS_gettid))", "is_own_id(inline_gettid())",
                  "has_own_clock()", "takes_own_signal()", "runs_on_own_cpus()"]
-THREAD_SETTINGS = ["signals", "name", "slack", "priority", "cpus"]
+THREAD_SETTINGS = ["signals", "name", "slack", "priority", "cpus"]  # each has a get_ and a set_ function there
 
 
 @dataclass
 class Traits:
-    exotic: bool  # uses constructs that carry does not serve
+    unserved: bool  # uses constructs that carry leaves to the runtime
     dependent: bool  # makes calls that depend on the kernel's thread
     late: bool  # does either only after its first region has had thousands of calls without
     steady_team: bool  # every region has the same threads
@@ -51,30 +51,30 @@ class Program:
 class Region:
     """Writes one region's statements, with a barrier wherever two of them could race."""
 
-    def __init__(self, dice: random.Random, traits: Traits) -> None:
-        self.dice = dice
+    def __init__(self, rng: random.Random, traits: Traits) -> None:
+        self.rng = rng
         self.traits = traits
         self.read: set[str] = set()  # since the last barrier
         self.written: set[str] = set()
         self.kinds: list[Callable[[], str]] = [
             self.loop, self.loop, self.loop, self.reduction, self.sections, self.single, self.copyprivate,
-            self.master, self.exclusion, self.exchange, self.query, self.barrier, self.handmade_wait]
-        self.exotic_kinds: list[Callable[[], str]] = [
+            self.master, self.exclusion, self.exchange, self.query, self.barrier, self.polling_wait]
+        self.unserved_kinds: list[Callable[[], str]] = [
             self.ordered, self.tasks, self.tasks, self.dependent_tasks, self.taskloop, self.nested]
         self.dependent_kinds: list[Callable[[], str]] = [
             self.thread_check, self.thread_check, self.mutex, self.brief_setting, self.checking_loop]
         if traits.steady_team:  # a thread's data and settings need not outlive a change of team
             self.kinds += [self.thread_state] * 2
             self.dependent_kinds += [self.lasting_setting] * 3
-        if traits.exotic:
-            self.kinds += self.exotic_kinds
+        if traits.unserved:
+            self.kinds += self.unserved_kinds
         if traits.dependent:
             self.kinds += self.dependent_kinds
         if traits.bound:
             self.kinds += [self.place_query] * 2
 
     def number(self) -> int:
-        return self.dice.randrange(1, 1000)
+        return self.rng.randrange(1, 1000)
 
     def barrier(self) -> str:
         self.passed_barrier()
@@ -84,7 +84,7 @@ class Region:
         self.read, self.written = set(), set()
 
     def use(self, written: str = "", read: str = "") -> str:
-        """Returns the barrier that must come first, if any."""
+        """Notes an access to shared data, and returns the barrier that must come before it, if any."""
         clash = written in (self.read | self.written) - {""} or read in self.written - {""}
         text = self.barrier() if clash else ""
         self.read.add(read)
@@ -92,24 +92,24 @@ class Region:
         return text
 
     def arrays(self) -> tuple[str, str, str]:
-        target, source = (f"array[{index}]" for index in self.dice.sample(range(ARRAYS), 2))
+        target, source = (f"array[{index}]" for index in self.rng.sample(range(ARRAYS), 2))
         return self.use(target, source), target, source
 
     def ending(self) -> str:
-        if self.dice.random() < 0.6:
+        if self.rng.random() < 0.6:
             return " nowait"
         self.passed_barrier()
         return ""
 
     def schedule(self) -> str:
-        return self.dice.choice(SCHEDULES).format(self.dice.choice([1, 2, 3, 7, 100]))
+        return self.rng.choice(SCHEDULES).format(self.rng.choice([1, 2, 3, 7, 100]))
 
-    def header(self) -> str:
+    def loop_header(self) -> str:
         """A loop whose 'i' stays inside an array, and which may be empty."""
-        kind = self.dice.choice(["int", "long", "unsigned", "unsigned long long"])
-        low, stride = self.dice.randrange(4, 9), self.dice.choice([1, 1, 2, 3])
-        high = self.dice.choice([str(self.dice.randrange(low, SIZE)), f"({kind})(step % SIZE)"])
-        if self.dice.random() < 0.3 and kind != "unsigned":  # GCC 12 gives libgomp a wrong step for that
+        kind = self.rng.choice(["int", "long", "unsigned", "unsigned long long"])
+        low, stride = self.rng.randrange(4, 9), self.rng.choice([1, 1, 2, 3])
+        high = self.rng.choice([str(self.rng.randrange(low, SIZE)), f"({kind})(step % SIZE)"])
+        if self.rng.random() < 0.3 and kind != "unsigned":  # GCC 12 gives libgomp a wrong step for that
             return f"for ({kind} i = {high}; i > {low}; i -= {stride})"
         return f"for ({kind} i = {low}; i < {high}; i += {stride})"
 
@@ -118,21 +118,21 @@ class Region:
         schedule = self.schedule()
         salt = "omp_get_thread_num()" if schedule.startswith("static") else self.number()
         ending = self.ending() if clauses is None else clauses
-        return (f"{before}#pragma omp {directive} schedule({schedule}){ending}\n{self.header()}\n"
+        return (f"{before}#pragma omp {directive} schedule({schedule}){ending}\n{self.loop_header()}\n"
                 f"{target}[i] = mix({target}[i], {source}[i * 7 % SIZE] + {salt}{term});\n")
 
     def reduction(self) -> str:
-        source = f"array[{self.dice.randrange(ARRAYS)}]"
-        before, operator = self.use("reduced", source), self.dice.choice("+^")
+        source = f"array[{self.rng.randrange(ARRAYS)}]"
+        before, operator = self.use("reduced", source), self.rng.choice("+^")
         text = (f"{before}#pragma omp for schedule({self.schedule()}) reduction({operator}: reduced)\n"
-                f"{self.header()}\nreduced {operator}= {source}[i];\n")
+                f"{self.loop_header()}\nreduced {operator}= {source}[i];\n")
         self.passed_barrier()
         return text + self.use(read="reduced") + "mine = mix(mine, reduced);\n"
 
     def sections(self, directive: str = "sections", clauses: str | None = None) -> str:
         before, target, source = self.arrays()
         parts = "".join(f"#pragma omp section\n{target}[{i}] = mix({target}[{i}], {source}[{i}]);\n"
-                        for i in range(self.dice.randrange(1, 7)))
+                        for i in range(self.rng.randrange(1, 7)))
         ending = self.ending() if clauses is None else clauses
         return f"{before}#pragma omp {directive}{ending}\n{{\n{parts}}}\n"
 
@@ -151,7 +151,7 @@ class Region:
         return f"{before}#pragma omp master\n{target}[2] = mix(mine, digest({source}));\n"
 
     def exclusion(self) -> str:
-        return self.dice.choice([
+        return self.rng.choice([
             "#pragma omp critical\nsums[0] += mine;\n", "#pragma omp critical(named)\nsums[1] += mine;\n",
             "#pragma omp atomic\nsums[2] += mine;\n",
             "omp_set_lock(&lock);\nsums[3] += mine;\nomp_unset_lock(&lock);\n"])
@@ -161,8 +161,8 @@ class Region:
                 f"mine = mix(mine, slots[(me + {self.number()}) % team]);\n")
 
     def tasks(self) -> str:
-        spawn = f"spawn(mine, {self.dice.randrange(3)})"
-        return self.dice.choice([
+        spawn = f"spawn(mine, {self.rng.randrange(3)})"
+        return self.rng.choice([
             f"mine = {spawn};\n",
             f"#pragma omp task firstprivate(mine) if (step % 3)\nadd({spawn});\n",
             "{\nword result = 0;\n#pragma omp taskgroup\n{\n"
@@ -170,19 +170,19 @@ class Region:
             "mine ^= result;\n}\n"])
 
     def query(self) -> str:
-        name = self.dice.choice(["get_thread_num()", "get_num_threads()", "get_level()", "in_parallel()",
-                                 "get_active_level()", "get_ancestor_thread_num(1)", "get_team_size(1)",
-                                 "get_max_threads()", "get_num_procs()"])
+        name = self.rng.choice(["get_thread_num()", "get_num_threads()", "get_level()", "in_parallel()",
+                                "get_active_level()", "get_ancestor_thread_num(1)", "get_team_size(1)",
+                                "get_max_threads()", "get_num_procs()"])
         return f"mine = mix(mine, omp_{name});\n"
 
     def thread_state(self) -> str:
-        name = self.dice.choice(["kept", "local"])
+        name = self.rng.choice(["kept", "local"])
         return f"mine = {name} = mix({name}, mine);\n"
 
-    def handmade_wait(self) -> str:
-        """Rare, because it costs the watchdog's patience."""
-        before, after = self.barrier(), self.dice.choice(["", "#pragma omp barrier\n"])
-        return (f"{before}if (step == {self.dice.randrange(STEPS // 2, 2 * STEPS)}) {{\n"
+    def polling_wait(self) -> str:
+        """Happens in one step at most, because a carried call stalls here until the monitor rescues it."""
+        before, after = self.barrier(), self.rng.choice(["", "#pragma omp barrier\n"])
+        return (f"{before}if (step == {self.rng.randrange(STEPS // 2, 2 * STEPS)}) {{\n"
                 f"mine = mix(mine, receive(mine, {self.number()} % team));\n{after}}}\n")
 
     def ordered(self) -> str:
@@ -206,43 +206,43 @@ class Region:
                 "add(mix(mine, i + omp_get_level() + omp_get_num_threads()));\n")
 
     def place_query(self) -> str:
-        """Late programs keep these for later, since a share may move to its own thread to answer."""
-        name = self.dice.choice(["get_place_num()", "get_num_places()", "get_proc_bind()",
-                                 "get_partition_num_places()", "get_place_num_procs(0)"])
+        """A late program asks only after its warm-up, since a share may move to its own thread to answer."""
+        name = self.rng.choice(["get_place_num()", "get_num_places()", "get_proc_bind()",
+                                "get_partition_num_places()", "get_place_num_procs(0)"])
         return f"{'if (warmed_up) ' if self.traits.late else ''}mine = mix(mine, omp_{name});\n"
 
     def thread_check(self) -> str:
-        """The others may be anywhere when one thread makes its call, and it may hold a lock."""
-        check = self.dice.choice(THREAD_CHECKS)
-        return self.dice.choice([
+        """A call that depends on the kernel thread, made by all threads or by one, with or without a lock."""
+        check = self.rng.choice(THREAD_CHECKS)
+        return self.rng.choice([
             f"mine = mix(mine, {check});\n", f"if (me == {self.number()} % team)\nmine = mix(mine, {check});\n",
             f"#pragma omp critical\nsums[0] += {check};\n", f"#pragma omp single nowait\nadd({check});\n",
             f"omp_set_lock(&lock);\nsums[3] += {check};\nomp_unset_lock(&lock);\n"])
 
     def checking_term(self) -> str:
         """Makes the call in the middle of a loop, when some iterations have been handed out."""
-        when = f"warmed_up && step >= {self.dice.randrange(STEPS)} && " if self.traits.late else ""
-        return f" + ({when}i % 4 == {self.dice.randrange(4)} ? {self.dice.choice(THREAD_CHECKS)} : 0)"
+        when = f"warmed_up && step >= {self.rng.randrange(STEPS)} && " if self.traits.late else ""
+        return f" + ({when}i % 4 == {self.rng.randrange(4)} ? {self.rng.choice(THREAD_CHECKS)} : 0)"
 
     def checking_loop(self) -> str:
         return self.loop(term=self.checking_term())
 
     def mutex(self) -> str:
-        return f"mine = mix(mine, add_under_mutex({self.dice.randrange(3)}, mine));\n"
+        return f"mine = mix(mine, add_under_mutex({self.rng.randrange(3)}, mine));\n"
 
     def brief_setting(self) -> str:
-        name = self.dice.choice(["signals", "name"])  # these can be put back exactly
+        name = self.rng.choice(["signals", "name"])  # these can be put back exactly
         return (f"{{\nword before = get_{name}();\nset_{name}(mine);\n{self.barrier()}"
                 f"mine = mix(mine, get_{name}());\nset_{name}(before);\n}}\n")
 
     def lasting_setting(self) -> str:
-        name = self.dice.choice(THREAD_SETTINGS)
+        name = self.rng.choice(THREAD_SETTINGS)
         value = f"me + {self.number()}" if name == "cpus" else "mine"  # spinners on one CPU would be slow
         get, put = f"mine = mix(mine, get_{name}());\n", f"mine = mix(mine, set_{name}({value}));\n"
-        return self.dice.choice([get, get + put, f"if (step % 8 == {self.dice.randrange(8)})\n{put}{get}"])
+        return self.rng.choice([get, get + put, f"if (step % 8 == {self.rng.randrange(8)})\n{put}{get}"])
 
     def conditional(self, condition: str, body: Callable[[], str]) -> str:
-        """Whether or not the body runs, what came before it may still be under way."""
+        """The body may not run, so its barriers do not end the accesses that came before it."""
         read, written = set(self.read), set(self.written)
         text = f"if ({condition}) {{\n;\n{body()};\n}}\n"
         self.read |= read
@@ -250,30 +250,30 @@ class Region:
         return text
 
     def late_use(self) -> str:
-        kinds = self.dice.choices(self.exotic_kinds + self.dependent_kinds, k=self.dice.randint(1, 3))
-        condition = f"warmed_up && step {self.dice.choice(['==', '>='])} {self.dice.randrange(STEPS)}"
+        kinds = self.rng.choices(self.unserved_kinds + self.dependent_kinds, k=self.rng.randint(1, 3))
+        condition = f"warmed_up && step {self.rng.choice(['==', '>='])} {self.rng.randrange(STEPS)}"
         return self.conditional(condition, lambda: "".join(kind() for kind in kinds))
 
     def statement(self, depth: int) -> str:
-        roll = self.dice.random() if depth < 2 else 1
+        roll = self.rng.random() if depth < 2 else 1
         if roll < 0.12:
-            condition = self.dice.choice([f"step > {self.dice.randrange(STEPS)}", "step % 4 == 1"])
+            condition = self.rng.choice([f"step > {self.rng.randrange(STEPS)}", "step % 4 == 1"])
             return self.conditional(condition, lambda: self.block(depth + 1))
         if roll < 0.17:
             return f"for (int again = 0; again < 2; again++) {{\n{self.block(depth + 1)}{self.barrier()}}}\n"
         if roll < 0.2 and depth == 0:  # enough barriers for a call to be folded midway
             return (f"for (int again = 0; again < (step % 16 == 9 ? 64 : 1); again++) {{\n"
                     f"{self.statement(2)}{self.barrier()}}}\n")
-        return self.dice.choice(self.kinds)()
+        return self.rng.choice(self.kinds)()
 
     def block(self, depth: int) -> str:
-        size = self.dice.randint(1, 3 if depth else 7)
-        late = self.dice.randrange(size) if self.traits.late and depth == 0 else None
+        size = self.rng.randint(1, 3 if depth else 7)
+        late = self.rng.randrange(size) if self.traits.late and depth == 0 else None
         statements = "".join(self.late_use() if i == late else self.statement(depth) for i in range(size))
         return f";\n{statements};\n"
 
     def function(self, name: str, clauses: str) -> str:
-        roll = self.dice.random()
+        roll = self.rng.random()
         if roll < 0.15:
             term = self.checking_term() if self.traits.dependent or self.traits.late else ""
             return f"static void {name}(int step)\n{{\n{self.loop('parallel for', clauses, term)}}}\n"
@@ -287,39 +287,39 @@ class Region:
                 f"static void {name}(int step)\n{{\n#pragma omp parallel{clauses}\n{name}_share(step);\n}}\n")
 
 
-def team_clauses(dice: random.Random) -> str:
-    return dice.choice(["", f" num_threads({dice.choice(TEAMS)})", " num_threads(2 + step / 8 % 3)",
-                        " if (step % 5)"])
+def team_clauses(rng: random.Random) -> str:
+    return rng.choice(["", f" num_threads({rng.choice(TEAMS)})", " num_threads(2 + step / 8 % 3)",
+                       " if (step % 5)"])
 
 
-def binding_clause(dice: random.Random) -> str:
-    return dice.choice(["", "", "", " proc_bind(close)", " proc_bind(spread)", " proc_bind(master)"])
+def binding_clause(rng: random.Random) -> str:
+    return rng.choice(["", "", "", " proc_bind(close)", " proc_bind(spread)", " proc_bind(master)"])
 
 
-def binding_variables(dice: random.Random, compiler: str) -> dict[str, str]:
+def binding_variables(rng: random.Random, compiler: str) -> dict[str, str]:
     cpus = sorted(os.sched_getaffinity(0))
     first, last = cpus[0], cpus[-1]
-    places = dice.choice(["threads", "cores", "sockets", f"{{{last}}},{{{first}}}", f"{{{last}}}",
-                          f"{{{first},{last}}},{{{last}}}"])
-    policy = dice.choice(["true", "close", "spread", "master"])
+    places = rng.choice(["threads", "cores", "sockets", f"{{{last}}},{{{first}}}", f"{{{last}}}",
+                         f"{{{first},{last}}},{{{last}}}"])
+    policy = rng.choice(["true", "close", "spread", "master"])
     choices = [{"OMP_PROC_BIND": policy}, {"OMP_PLACES": places}, {"OMP_PROC_BIND": policy, "OMP_PLACES": places},
                {"GOMP_CPU_AFFINITY": f"{last} {first}"}]
     if compiler == "clang":
-        choices.append({"KMP_AFFINITY": f"granularity=fine,{dice.choice(['compact', 'scatter'])}"})
-    return {**dice.choice(choices), "KMP_WARNINGS": "off"}
+        choices.append({"KMP_AFFINITY": f"granularity=fine,{rng.choice(['compact', 'scatter'])}"})
+    return {**rng.choice(choices), "KMP_WARNINGS": "off"}
 
 
-def may_crowd(settings: list[str]) -> bool:
+def may_share_one_cpu(settings: list[str]) -> bool:
     """Whether the binding can put a team of two on one CPU, where libgomp's spinning is very slow."""
     return any("master" in setting or re.fullmatch(r"{\d+}", setting) for setting in settings)
 
 
-def main_function(dice: random.Random, names: list[str], traits: Traits, warm_up: int) -> str:
-    lines = ["omp_init_lock(&lock);", f"omp_set_num_threads({dice.choice(TEAMS)});"]
+def main_function(rng: random.Random, names: list[str], traits: Traits, warm_up: int) -> str:
+    lines = ["omp_init_lock(&lock);", f"omp_set_num_threads({rng.choice(TEAMS)});"]
     if traits.dependent or traits.late:
         lines.insert(0, "prepare_threads();")
-    if traits.exotic:
-        lines.append(f"omp_set_schedule({dice.randint(1, 3)}, {dice.randrange(4)});")
+    if traits.unserved:
+        lines.append(f"omp_set_schedule({rng.randint(1, 3)}, {rng.randrange(4)});")
     if warm_up:
         lines += [f"for (int call = 0; call < {warm_up}; call++)", f"{names[0]}(1 + call % {WARM_UP_STEPS});",
                   "warmed_up = 1;"]
@@ -329,26 +329,26 @@ def main_function(dice: random.Random, names: list[str], traits: Traits, warm_up
 
 
 def generate(seed: int) -> Program:
-    dice = random.Random(seed)
+    rng = random.Random(seed)
     compiler, level = "clang" if seed % 4 == 0 else "gcc", "-O1" if seed % 5 == 0 else "-O0"
-    flavour = dice.random()
-    traits = Traits(exotic=flavour < 0.2, dependent=0.15 < flavour < 0.4, late=flavour > 0.65,
-                    steady_team=dice.random() < 0.7, bound=dice.random() < 0.35)
-    names = [f"region{index}" for index in range(dice.randint(1, 4))]
-    clauses = {name: "" if traits.steady_team else team_clauses(dice) for name in names}
+    flavour = rng.random()
+    traits = Traits(unserved=flavour < 0.2, dependent=0.15 < flavour < 0.4, late=flavour > 0.65,
+                    steady_team=rng.random() < 0.7, bound=rng.random() < 0.35)
+    names = [f"region{index}" for index in range(rng.randint(1, 4))]
+    clauses = {name: "" if traits.steady_team else team_clauses(rng) for name in names}
     variables = {"OMP_SCHEDULE": RUNTIME_SCHEDULES[seed % len(RUNTIME_SCHEDULES)]}
     if traits.bound:
-        variables.update(binding_variables(dice, compiler))
-        common = binding_clause(dice)  # a runtime may replace its threads when the clause changes
+        variables.update(binding_variables(rng, compiler))
+        common = binding_clause(rng)  # a runtime may replace its threads when the clause changes
         for name in names:
-            clauses[name] += common if traits.steady_team else binding_clause(dice)
-        if may_crowd([*clauses.values(), *variables.values()]):
+            clauses[name] += common if traits.steady_team else binding_clause(rng)
+        if may_share_one_cpu([*clauses.values(), *variables.values()]):
             variables["OMP_WAIT_POLICY"] = "passive"
-    regions = "".join(Region(dice, traits).function(name, clauses[name]) for name in names)
-    warm_up = dice.randrange(*WARM_UP_CALLS) if traits.late else 0
+    regions = "".join(Region(rng, traits).function(name, clauses[name]) for name in names)
+    warm_up = rng.randrange(*WARM_UP_CALLS) if traits.late else 0
     headers = [PRELUDE, *([THREADS] if traits.dependent or traits.late else [])]
     source = (f"#define _GNU_SOURCE\n#define ARRAYS {ARRAYS}\n#define SIZE {SIZE}\n"
-              + "\n".join([*map(Path.read_text, headers), regions, main_function(dice, names, traits, warm_up)]))
+              + "\n".join([*map(Path.read_text, headers), regions, main_function(rng, names, traits, warm_up)]))
     return Program(source, [compiler, level, "-fopenmp"], variables, traits, warm_up)
 
 

@@ -1,5 +1,6 @@
 /* Follows random_prelude.h in programs whose shares depend on their kernel threads. Each function returns the
- * same in every correct run, and begins with the call that it is about: a share may move at that call. */
+ * same in every correct run, and begins with the call that it tests, because a carried share may move to its
+ * own thread at that call. */
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -52,7 +53,7 @@ static word has_own_clock(void)
     return in_order && now <= earlier;
 }
 
-/* The holder naps now and then, so that the kernel must hand the mutex to a waiter. */
+/* The holder sleeps now and then, so that the kernel must hand the mutex to a waiter. */
 static word add_under_mutex(int index, word amount)
 {
     int error = pthread_mutex_lock(&mutexes[index]);

@@ -1,6 +1,11 @@
-/* Stands in for a regulated program. It obeys lines on its input, and answers each with the daemon's offer:
- *   claim CORES WANTED FULL SPEEDUP SERIAL MEMORY_BOUND SLOWDOWN | region NAME | burn | rest | steal | offer
- */
+/* Stands in for a regulated program that talks to the daemon. It reads one command from each line of its
+ * input, and answers with the daemon's latest offer:
+ *
+ *   claim CORES WANTED FULL SPEEDUP SERIAL MEMORY_BOUND SLOWDOWN   sends that claim
+ *   region NAME   reports a region of that object
+ *   burn, rest    starts and stops using a whole CPU
+ *   steal         reuses the descriptor of the daemon's socket
+ *   offer         only answers */
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,7 +29,7 @@ static void claim(char *words)
                                            .slowdown = number[6]});
 }
 
-/* Makes the link's descriptor, among others, a copy of the output. */
+/* Replaces every low descriptor, the daemon's socket among them, with a copy of standard output. */
 static void steal_descriptors(void)
 {
     for (int fd = STDERR_FILENO + 1; fd < 256; fd++)

@@ -1,4 +1,5 @@
-/* A simulated memory counter: a software-defined event of PAPI's, which each thread feeds for itself. */
+/* A simulated memory counter. It is a software-defined PAPI event that reads the calling thread's
+ * fed_bytes, to which the test program adds. */
 #ifndef REGUL_TESTS_FED_COUNTER_H
 #define REGUL_TESTS_FED_COUNTER_H
 

@@ -56,7 +56,8 @@ __attribute__((constructor)) static void publish(void)
     }
 }
 
-/* A load with a pressure of p gets 1 + (cores - 1) * (1 - 0.9 p), and feeds p bytes a nanosecond. */
+/* A load that puts a pressure of p on memory has a speedup of 1 + (cores - 1) * (1 - 0.9 p), and the counter
+ * rises by p bytes per nanosecond. */
 static size_t simulate_step(const struct calib_load *load)
 {
     double pressure =

@@ -1,4 +1,5 @@
-/* A libFuzzer target: no bytes may harm the decoder, and what it accepts must survive encoding again. */
+/* A libFuzzer target for the protocol's decoder. No input may crash it, and a frame that it accepts must
+ * give the same bytes when it is encoded, decoded and encoded again. */
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>

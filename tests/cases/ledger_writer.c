@@ -1,7 +1,15 @@
-/* Writes a ledger with known figures. Each line of input is "note TEXT", or
- * "OFFSET CALLS MILLISECONDS SPEEDUP CORES WAY REASON ESTIMATOR OBJECT" for a team of four, or one of these
- * about the last region: "because TEXT", "saved MILLISECONDS", "unknown CAUSE MILLISECONDS", "fixed CORES
- * RATIO", "observed COUNT TRIED UNAFFORDABLE". */
+/* Writes region statistics with known figures, for a team of four. Each line of input is one of:
+ *
+ *   note TEXT
+ *   OFFSET CALLS MILLISECONDS SPEEDUP CORES WAY REASON ESTIMATOR OBJECT
+ *
+ * or adds a detail to the last region:
+ *
+ *   because TEXT
+ *   saved MILLISECONDS
+ *   unknown CAUSE MILLISECONDS
+ *   fixed CORES RATIO
+ *   observed COUNT TRIED UNAFFORDABLE */
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
-/* Uses the sensor as the library does, in a program that does what programs do. It is linked with libregul's
- * archive. Usage: sensor_user SCENE EVENT KERNEL_EVENT [PLUG-IN]. It prints "ok", or the check that failed.
- */
+/* "sensor_user SCENARIO EVENT KERNEL_EVENT [PLUG-IN]" uses the counter sensor as libregul.so does, while
+ * it starts threads, forks, closes descriptors or uses PAPI itself. It is linked with libregul's archive,
+ * and prints "ok", or the check that failed. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -37,7 +37,7 @@ static void check(bool passed, const char *condition)
 }
 
 /* Both the fed counter and the kernel's count of page faults rise by this much. */
-static void cause(long events)
+static void cause_events(long events)
 {
     long page_bytes = sysconf(_SC_PAGESIZE);
     char *pages = mmap(NULL, events * page_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -56,9 +56,9 @@ static bool is_about(int64_t counted, long events)
 
 static int64_t count(long events)
 {
-    cause(50); /* between samples, where nothing must be counted */
+    cause_events(50); /* between samples, where nothing must be counted */
     regul_sensor_start();
-    cause(events);
+    cause_events(events);
     return regul_sensor_stop();
 }
 
@@ -76,7 +76,7 @@ static void *count_together(void *number)
     count(1);
     regul_sensor_start();
     pthread_barrier_wait(&together);
-    cause(events);
+    cause_events(events);
     pthread_barrier_wait(&together);
     CHECK(is_about(regul_sensor_stop(), events));
     return NULL;
@@ -99,7 +99,7 @@ static void threads(void)
 static void overlap(void)
 {
     regul_sensor_start();
-    cause(100);
+    cause_events(100);
     CHECK(count(200) == 0);
     CHECK(is_about(regul_sensor_stop(), 350));
 }
@@ -139,7 +139,7 @@ static void *count_without_room(void *unused)
     return unused;
 }
 
-static void contended(void)
+static void few_descriptors_left(void)
 {
     CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, 64}) == 0);
     while (dup(0) < 40)
@@ -181,9 +181,13 @@ int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
-        void (*play)(void);
-    } scenes[] = {{"threads", threads}, {"overlap", overlap},   {"forks", forks},
-                  {"closes", closes},   {"crowded", contended}, {"papi", papi}};
+        void (*run)(void);
+    } scenarios[] = {{"threads", threads},
+                     {"overlap", overlap},
+                     {"forks", forks},
+                     {"closes", closes},
+                     {"crowded", few_descriptors_left},
+                     {"papi", papi}};
     CHECK(argc >= 4);
     snprintf(model.event, sizeof model.event, "%s", argv[2]);
     snprintf(model.kernel_event, sizeof model.kernel_event, "%s", argv[3]);
@@ -191,9 +195,9 @@ int main(int argc, char **argv)
     publish_fed_counter();
     use_sensor();
     count(1);
-    for (size_t i = 0; i < REGUL_COUNT(scenes); i++) {
-        if (strcmp(argv[1], scenes[i].name) == 0) {
-            scenes[i].play();
+    for (size_t i = 0; i < REGUL_COUNT(scenarios); i++) {
+        if (strcmp(argv[1], scenarios[i].name) == 0) {
+            scenarios[i].run();
             puts("ok");
         }
     }

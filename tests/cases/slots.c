@@ -1,5 +1,5 @@
-/* One slot per expected thread, filled inside the region and read outside it. A smaller team leaves stale
- * slots. */
+/* Each expected thread fills one array element inside the region, and the elements are summed outside it.
+ * A smaller team than omp_get_max_threads promised would leave stale elements. */
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* touch_pages PAGES [wait]: the main thread, a second thread and a child process each fault that many pages
- * in, and sleep 100 times. With "wait" it first prints a line, with the second thread running, and reads one.
- */
+ * in, and sleep 100 times. With "wait" it first prints a line, with the second thread running, and then
+ * waits for a line of input. */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
-/* One region, called on tiny and on large inputs by turns. The tiny calls want one core and the large ones
- * want all. */
+/* One region is called alternately on tiny and on large inputs. The tiny calls are fastest on one core,
+ * and the large ones on all. */
 #include <stdio.h>
 
 static double x[1 << 16];

@@ -62,7 +62,7 @@ class Browser:
         return self.value(f"Array.from(document.querySelectorAll({json.dumps(selector)}), one => one.textContent)")
 
     def click(self, selector, text="", at=(0.5, 0.5)):
-        """Clicks the first match whose text, or whose parent's if it is one character, begins so."""
+        """Clicks the first match whose text begins with 'text'. A one-character icon goes by its next sibling."""
         box = self.value(f"""{{
             const found = Array.from(document.querySelectorAll({json.dumps(selector)})).find(one =>
                 (one.textContent.length === 1 ? one.nextSibling : one).textContent.startsWith({json.dumps(text)}));

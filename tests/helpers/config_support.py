@@ -1,4 +1,4 @@
-"""Writes regul.conf, and asks what the library would make of it."""
+"""Writes regul.conf, and asks the library's parser which settings result."""
 
 import os
 from pathlib import Path
@@ -21,7 +21,7 @@ def configure(folder, text, name="regul.conf"):
 
 
 def query_program():
-    return build("config_query.c", "gcc", ARCHIVE, "-linih", openmp=False)
+    return build("tools/config_query.c", "gcc", ARCHIVE, "-linih", openmp=False)
 
 
 def query(*regions, env=None, program=None):

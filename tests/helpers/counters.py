@@ -1,4 +1,4 @@
-"""What the tests of counters and of calibration share."""
+"""Helpers for the tests of counters and of calibration."""
 
 import csv
 import ctypes
@@ -21,7 +21,7 @@ HARDWARE, SOFTWARE = 0, 1
 
 @functools.cache
 def can_count(kind, user_only=True, machine=False):
-    """Asks the kernel, without regul's code, for cycles or for CPU time."""
+    """Whether the kernel lets us count cycles (HARDWARE) or CPU time (SOFTWARE). It uses none of regul's code."""
     number = {"x86_64": 298, "aarch64": 241, "riscv64": 241, "ppc64le": 319}[platform.machine()]
     attr = struct.pack("IIQQQQQ16x", kind, 64, 0, 0, 0, 0, 0b1100000 * user_only)
     fd = ctypes.CDLL(None).syscall(number, attr, *((-1, 0) if machine else (0, -1)), -1, 0)
@@ -52,13 +52,13 @@ def system_model():
 
 
 def simulate_calibration(*options, env=None, preexec_fn=on_two_cpus, **more):
-    """Calibrates on simulated memory, where a rate of 0 means a speedup of 2, and a rate of 1 one of 1.1."""
+    """Calibrates on simulated memory, where the speedup falls from 2 at a counter rate of 0 to 1.1 at a rate of 1."""
     return run([FED_REGUL, "calibrate", "--quick", *options], {"SIMULATED_MEMORY": 1, **(env or {})},
                preexec_fn=preexec_fn, **more)
 
 
 def without_costs(text):
-    """The costs are timed on the real clock, so on a loaded machine they can be anything."""
+    """Removes a model's costs. They are timed on the real clock, so on a busy machine they can be anything."""
     return json.dumps({**json.loads(text), "costs_ns": {}}, indent=1)
 
 
@@ -84,7 +84,7 @@ def edited(edit):
     return json.dumps(model)
 
 
-# Each gives a file's text, and words that the warning must hold.
+# For each kind of bad model: a function that returns its text, and words that the warning must contain.
 BAD_MODELS = {
     "corrupt": (lambda: simulated_model_text().replace(":", "\x1b[2J", 5), "is damaged"),
     "truncated": (lambda: simulated_model_text()[:400], "is damaged"),

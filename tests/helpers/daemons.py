@@ -1,4 +1,4 @@
-"""Daemons, stand-in programs and raw frames for the tests."""
+"""Starts daemons, submits jobs, drives stand-in programs and sends raw protocol frames."""
 
 import contextlib
 import json
@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from support import ARCHIVE, REGUL, REGULD, build, run, started, wait_until
 
-# The tests' programs claim without computing, and the machine may be busy with anything.
+# These settings make the daemon ignore the real load and memory. The stand-in programs claim cores without using them.
 STEADY = {"cores": 2, "count-other-load": "no", "check-claims": "no", "job-memory": 0, "memory-reserve": 0}
 
 SUBMIT, REQUEST, DONE, JOB = 32, 33, 34, 35
@@ -57,12 +57,12 @@ def pid_in(path):
 
 
 def sleeper(path):
-    """A shell command that notes its pid and lasts."""
+    """A shell command that writes its pid to a file and then sleeps."""
     return f"echo $$ > {path}; exec sleep 600"
 
 
 def own_processes():
-    """Those that this test started, which alone have its home in their environment."""
+    """The processes that this test started. Only they have its private HOME in their environment."""
     mark = f"HOME={home()}".encode()
     found = []
     for folder in Path("/proc").glob("[0-9]*"):
@@ -73,7 +73,7 @@ def own_processes():
 
 
 def end_own_processes():
-    """Keepers get SIGTERM, so that they end their jobs and remove their cgroups."""
+    """Supervisors get SIGTERM, so that they end their jobs and remove their cgroups."""
     cgroups = set()
 
     def none_left():
@@ -81,8 +81,8 @@ def end_own_processes():
         for pid in left:
             with contextlib.suppress(OSError):
                 cgroups.add(job_cgroup(pid))
-                keeps = Path(f"/proc/{pid}/comm").read_bytes() == b"regul-keeper\n"
-                os.kill(pid, signal.SIGTERM if keeps else signal.SIGKILL)
+                is_supervisor = Path(f"/proc/{pid}/comm").read_bytes() == b"regul-keeper\n"
+                os.kill(pid, signal.SIGTERM if is_supervisor else signal.SIGKILL)
         return not left
 
     def removed(folder):
@@ -119,7 +119,7 @@ def states(**options):
 
 
 class Daemon:
-    """Keys take '_' for '-'."""
+    """A reguld with private folders. The settings are keys of regul.conf, with '_' in place of '-'."""
 
     def __init__(self, *flags, **settings):
         self.flags = flags
@@ -178,7 +178,7 @@ class Daemon:
 
 
 def frame(kind, fields, version=1):
-    """Written from docs/protocol.md, apart from the product's encoder."""
+    """Encodes a frame as docs/protocol.md describes it, independently of regul's encoder."""
     values = {tag: struct.pack("=q", value) if isinstance(value, int) else value
               for tag, value in fields.items()}
     body = b"".join(struct.pack("=HI", tag, len(value)) + value for tag, value in values.items())
@@ -203,6 +203,7 @@ def read_frames(client):
 
 
 def refusal(frames):
+    """Checks that the daemon refused a request, and returns its message."""
     kind, fields = frames[-1]
     assert kind == DONE and fields.get(1)
     return fields[2].decode()
@@ -238,6 +239,6 @@ def program(command=None, **options):
 
 
 def occupy(claimer, cores=2):
-    """Returns once the daemon knows that the program is on all its cores."""
+    """Claims that many cores, and returns once the daemon has taken the claim in."""
     claimer.claim(cores, full=cores)
     wait_until(lambda: f"{cores}/{cores}" in regul("top", "--once").stdout)

@@ -1,4 +1,4 @@
-"""Runs a program with the library preloaded, and tells from its ledger how its regions ran."""
+"""Runs a program with the library preloaded, and reads from its region statistics how each region ran."""
 
 import os
 import tempfile
@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from support import ARCHIVE, LIBRARY, build, run
 
+# The variables of each mode. "regulated" lets regul decide, and "shuffled" changes the cores and the way at random.
 MODES = {
     "regulated": {},
     "auto": {"REGUL_CORES": 1, "REGUL_FOLD": "auto"},
@@ -18,7 +19,7 @@ MODES = {
 }
 FAMILIES = ["gcc", "clang"]
 TEAMS = [2, 3, 8]
-QUICK_CALLS = 2000
+QUICK_CALLS = 2000  # cases/case.h explains quick and full calls
 FEW_CALLS = 150
 CLEAN_CALLS = 501  # as in cases/thread/modes.h
 THOROUGH = "TEST_THOROUGH" in os.environ
@@ -31,8 +32,8 @@ each_family = pytest.mark.parametrize("family", FAMILIES)
 
 @dataclass
 class Calls:
-    regions: list  # of (parallel, turns, carry)
-    notes: list
+    regions: list  # each region's calls: (in parallel, by turns, carried)
+    notes: list  # one for each regulated process
     not_carried: list  # each region's reason, or ""
 
     @property
@@ -53,7 +54,7 @@ class Calls:
 
 
 def count_calls(folder):
-    reader = build("count_calls.c", "gcc", ARCHIVE, openmp=False)
+    reader = build("tools/count_calls.c", "gcc", ARCHIVE, openmp=False)
     lines = run([reader, folder]).stdout.splitlines()
     return Calls([tuple(map(int, line.split())) for line in lines if line[0] not in "#!"],
                  [line[1:] for line in lines if line[0] == "#"], [line[1:] for line in lines if line[0] == "!"])
@@ -69,17 +70,17 @@ def preloaded(mode, **more):
 
 def run_regulated(command, mode, output="ok\n", **env):
     """Checks that the command succeeds with the given output and prints no error, and returns its calls."""
-    with tempfile.TemporaryDirectory(dir=os.environ["XDG_RUNTIME_DIR"]) as ledgers:
-        added = preloaded(mode, REGUL_LEDGER=ledgers, **env)
+    with tempfile.TemporaryDirectory(dir=os.environ["XDG_RUNTIME_DIR"]) as stats_folder:
+        added = preloaded(mode, REGUL_LEDGER=stats_folder, **env)
         done = run(command, added, TIMEOUT)
         shown = " ".join([*(f"{name}={value}" for name, value in added.items()), *map(str, command)])
         assert (done.returncode, done.stdout, done.stderr) == (0, output, ""), \
             f"{shown}\nstatus {done.returncode}: {done.stdout[-500:]}{done.stderr}"
-        return count_calls(ledgers)
+        return count_calls(stats_folder)
 
 
 def check_folded(calls, mode, carried=False):
-    """A case that passes without having been folded as asked proves nothing."""
+    """Checks that the calls were folded as the mode asks. Otherwise a program's passing would prove nothing."""
     assert calls.total > 0
     if mode == "turns":
         assert calls.carry == 0, calls
@@ -90,16 +91,16 @@ def check_folded(calls, mode, carried=False):
 
 
 def mostly_carried(calls, least, most):
-    """The number of regions with that many calls of which most were carried."""
+    """Counts the regions that had between 'least' and 'most' calls, more than half of them carried."""
     return sum(least <= sum(region) <= most and region[2] > sum(region) / 2 for region in calls.regions)
 
 
 def quick_calls(mode):
-    """A shuffled region is folded from its first call, and each change of cores is slow."""
+    """A shuffled run needs few, because it folds from the first call, and each change of cores is slow."""
     return FEW_CALLS if mode == "shuffled" and not THOROUGH else QUICK_CALLS
 
 
-def rehearsals(name, mode):
+def teams_and_quick_calls(name, mode):
     """Pairs each team with a number of quick calls: none, a few or thousands. Which team gets which depends
     on the case and the mode. 'make thorough' takes every pair."""
     counts = [quick_calls(mode), 0, FEW_CALLS]
@@ -110,16 +111,16 @@ def rehearsals(name, mode):
 
 
 def check_case(command, mode, carried=False, **env):
-    """Runs a case with each team: awkward from its first call, and awkward after many quick calls."""
-    for team, count in rehearsals(Path(command[0]).name, mode):
+    """Runs a self-checking program with each team size, and with none, a few and thousands of quick calls."""
+    for team, count in teams_and_quick_calls(Path(command[0]).name, mode):
         calls = run_regulated(command, mode, **{"OMP_NUM_THREADS": team, "QUICK_CALLS": count, **env})
         if count == quick_calls(mode):
             check_folded(calls, mode, carried)
 
 
 def load(runnable):
-    """The variables that make up the machine's load."""
+    """The variables that make regul see that many runnable threads, and nothing of the machine's real load."""
     folder = Path(os.environ["HOME"])
     (folder / "loadavg").write_text(f"0.00 0.00 0.00 {runnable}/5000 1\n")
-    return {"LD_PRELOAD": library("made_up_load.c", openmp=False), "MADE_UP_LOAD": folder,
+    return {"LD_PRELOAD": library("tools/made_up_load.c", openmp=False), "MADE_UP_LOAD": folder,
             "OMP_NUM_THREADS": 2}

@@ -30,7 +30,7 @@ needs_perf = pytest.mark.skipif(perf_is_refused(), reason="this machine does not
 
 
 def pretend(*machines):
-    """Gives regul a sysfs with these machines' files, or with no event source at all."""
+    """Builds a sysfs for regul from these files of cases/memory. With none, it has no event source."""
     root = Path(os.environ["REGUL_ROOT"]) / "sys"
     root.mkdir(parents=True, exist_ok=True)
     for machine in machines:

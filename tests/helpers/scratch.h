@@ -1,4 +1,4 @@
-/* A group's setup and teardown that give its tests an empty current folder, for a made-up tree. */
+/* A cmocka group setup and teardown that give the tests an empty current folder, and put() to fill it. */
 #ifndef REGUL_TESTS_HELPERS_SCRATCH_H
 #define REGUL_TESTS_HELPERS_SCRATCH_H
 

@@ -1,30 +1,39 @@
-"""regul does no harm in whatever program it is preloaded into."""
+"""regul does no harm in programs that fork, handle signals, load plugins or bring their own libraries."""
+
+import importlib.util
+from pathlib import Path
 
 import pytest
 from folding import (FAMILIES, MODES, THOROUGH, check_case, check_folded, each_family, each_mode, library,
-                     needs_two_cpus, rehearsals, run_regulated)
+                     needs_two_cpus, teams_and_quick_calls, run_regulated)
 from runtimes import system_library, with_own_runtime
 from support import CASES, LIBRARY, build, run
 
 pytestmark = needs_two_cpus
 
+PROGRAMS = ["hosts/allocating.c", "hosts/exec.c", "hosts/exit_in_share.c", "hosts/fork.c", "hosts/fork_in_share.c",
+            "hosts/many_starters.c", "hosts/named_threads.c", "hosts/no_memory.c", "hosts/no_more_threads.c",
+            "hosts/thread_clock.c", "loader/looked_up.c", "signals/fault_handler.c", "signals/set_ids.c",
+            "signals/signal_storm.c", "signals/signal_to_self.c", "signals/signal_waiter.c"]
+# These must really be carried. In the others, shares may move to their own threads.
 CARRIED = {"allocating", "fork", "many_starters", "named_threads", "no_more_threads", "signal_storm"}
 LIBRARIES = {"own_hwloc": ["-lhwloc"], "own_papi": ["-lpapi", "-lsde"]}
-PROGRAMS = ["allocating", "exec", "exit_in_share", "fault_handler", "fork", "fork_in_share", "looked_up",
-            "many_starters", "no_memory", "no_more_threads", "set_ids", "signal_storm", "signal_to_self",
-            "signal_waiter", "named_threads", "thread_clock"]
+
+
+def stem(source):
+    return Path(source).stem
 
 
 def run_plugins(how, plugins, mode):
-    host = build("hosts/plugin_host.c", openmp=False)
+    host = build("loader/plugin_host.c", openmp=False)
     check_case([host, how, *plugins], mode, KMP_BLOCKTIME=0)
 
 
 @each_mode
 @each_family
-@pytest.mark.parametrize("name", PROGRAMS)
-def test_host(name, family, mode):
-    check_case([build(f"hosts/{name}.c", family)], mode, carried=name in CARRIED)
+@pytest.mark.parametrize("source", PROGRAMS, ids=stem)
+def test_host(source, family, mode):
+    check_case([build(source, family)], mode, carried=stem(source) in CARRIED)
 
 
 @each_mode
@@ -40,14 +49,16 @@ def test_process_ends_with_its_last_thread(mode):
 
 
 @each_mode
-@pytest.mark.parametrize("name", ["loader_error", "small_stack"])
-def test_first_calls_spare_the_caller(name, mode):
-    """libomp itself passes neither."""
-    check_case([build(f"hosts/{name}.c")], mode)
+@pytest.mark.parametrize("source", ["loader/loader_error.c", "hosts/small_stack.c"], ids=stem)
+def test_first_calls_spare_the_caller(source, mode):
+    """GCC only: with libomp, both programs fail even without regul."""
+    check_case([build(source)], mode)
 
 
 @each_mode
 def test_numpy_on_openblas(mode):
+    if not importlib.util.find_spec("numpy"):
+        pytest.skip("python3-numpy is not installed")
     blas = system_library("openblas-openmp/libblas.so.3").parent
     calls = run_regulated(["/usr/bin/python3", CASES / "hosts/products.py"], mode, LD_LIBRARY_PATH=blas,
                           OMP_NUM_THREADS=2)
@@ -56,58 +67,58 @@ def test_numpy_on_openblas(mode):
 
 @each_mode
 def test_plugins_opened_and_closed_by_turns(mode, tmp_path):
-    gcc, clang = (library("hosts/plugin.c", family) for family in FAMILIES)
+    gcc, clang = (library("loader/plugin.c", family) for family in FAMILIES)
     run_plugins("by-turns", [gcc, with_own_runtime(gcc, tmp_path, "a"), clang, gcc], mode)
 
 
 @each_mode
 @pytest.mark.parametrize("how", ["together", "visiting"])
 def test_two_copies_of_libgomp(how, mode, tmp_path):
-    run_plugins(how, [with_own_runtime(library("hosts/plugin.c"), tmp_path, name) for name in "ab"], mode)
+    run_plugins(how, [with_own_runtime(library("loader/plugin.c"), tmp_path, name) for name in "ab"], mode)
 
 
 @each_mode
 @pytest.mark.parametrize("how", ["together", "visiting"])
 def test_libgomp_beside_libomp(how, mode):
-    run_plugins(how, [library("hosts/plugin.c", family) for family in FAMILIES], mode)
+    run_plugins(how, [library("loader/plugin.c", family) for family in FAMILIES], mode)
 
 
 @each_mode
 @each_family
 def test_plugin_opened_in_a_share(family, mode):
-    check_case([build("hosts/plugin_in_share.c", family)], mode,
-               CASE_LIBRARY=library("hosts/ordered_plugin.c", family))
+    check_case([build("loader/plugin_in_share.c", family)], mode,
+               CASE_LIBRARY=library("loader/ordered_plugin.c", family))
 
 
 @each_mode
 @each_family
 @pytest.mark.parametrize("flags", [[], ["-nostartfiles"]], ids=["usual", "silent"])
 def test_plugin_that_carry_cannot_serve_is_opened_late(flags, family, mode):
-    program = build("hosts/late_plugin.c", family, library("hosts/finder.c", openmp=False))
-    plugin = library("hosts/ordered_plugin.c", family, *flags)
+    program = build("loader/late_plugin.c", family, library("loader/finder.c", openmp=False))
+    plugin = library("loader/ordered_plugin.c", family, *flags)
     check_case([program], mode, carried=True, CASE_LIBRARY=plugin)
     run_regulated([program], mode, CASE_LIBRARY=plugin, QUICK_CALLS=10, OMP_NUM_THREADS=3)  # each call is planned anew
 
 
 @each_mode
 def test_fork_from_another_thread(mode):
-    program = build("hosts/fork_meanwhile.c", "gcc", library("hosts/finder.c", openmp=False))
-    calls = run_regulated([program], mode, OMP_NUM_THREADS=2, CASE_LIBRARY=library("hosts/plugin.c"))
+    program = build("hosts/fork_meanwhile.c", "gcc", library("loader/finder.c", openmp=False))
+    calls = run_regulated([program], mode, OMP_NUM_THREADS=2, CASE_LIBRARY=library("loader/plugin.c"))
     check_folded(calls, mode, carried=True)
 
 
 @each_mode
 @each_family
 def test_regions_in_constructors(family, mode):
-    constructor = library("hosts/constructor.c", family)
-    linked = build("hosts/opener.c", "gcc", "-Wl,--no-as-needed", constructor, openmp=False)
-    for host in (linked, build("hosts/opener.c", openmp=False)):
+    constructor = library("loader/constructor.c", family)
+    linked = build("loader/opener.c", "gcc", "-Wl,--no-as-needed", constructor, openmp=False)
+    for host in (linked, build("loader/opener.c", openmp=False)):
         check_case([host], mode, CASE_LIBRARY=constructor)
 
 
 @each_mode
 def test_host_that_looks_for_openmp_gets_a_serial_one(mode):
-    run_regulated([build("hosts/optional_openmp.c", "gcc", "-Wno-address", openmp=False)], mode)
+    run_regulated([build("loader/optional_openmp.c", "gcc", "-Wno-address", openmp=False)], mode)
 
 
 def test_regul_starts_no_runtime_itself():
@@ -124,10 +135,10 @@ def test_regul_starts_no_runtime_itself():
 @each_mode
 @pytest.mark.parametrize("place", ["variable", "before", "after"])
 def test_another_ompt_tool_sees_every_region(place, mode):
-    tool = library("hosts/other_tool.c", "clang", openmp=False)
+    tool = library("loader/other_tool.c", "clang", openmp=False)
     env = {"variable": {"OMP_TOOL_LIBRARIES": tool}, "before": {"LD_PRELOAD": f"{tool}:{LIBRARY}"},
            "after": {"LD_PRELOAD": f"{LIBRARY}:{tool}"}}[place]
-    for team, count in rehearsals(place, mode):
+    for team, count in teams_and_quick_calls(place, mode):
         run_regulated([build("hosts/plain.c", "clang")], mode, f"ok\nthe tool saw {count + 14} regions\n",
                       OMP_NUM_THREADS=team, QUICK_CALLS=count, **env)
 
@@ -152,8 +163,8 @@ def test_memory_stays_bounded(name, mode):
 @each_mode
 @each_family
 def test_plugin_bound_deeply(family, mode):
-    program = build("hosts/deep_plugin.c", family, library("hosts/finder.c", openmp=False))
-    check_case([program], mode, carried=True, CASE_LIBRARY=library("hosts/plugin.c", family), CASE_DEEP=1)
+    program = build("loader/deep_plugin.c", family, library("loader/finder.c", openmp=False))
+    check_case([program], mode, carried=True, CASE_LIBRARY=library("loader/plugin.c", family), CASE_DEEP=1)
 
 
 def test_program_built_with_a_sanitizer_is_not_carried():
@@ -162,14 +173,15 @@ def test_program_built_with_a_sanitizer_is_not_carried():
     assert calls.carry == 0 and calls.turns > 0
 
 
-NOT_CARRIED = {
+# Each function returns a command and its variables.
+UNCARRIED_HOSTS = {
     "dynamic": lambda: ([build("hosts/plain.c", "clang")], {"OMP_DYNAMIC": "true", "KMP_DYNAMIC_MODE": "thread_limit"}),
     "rounding": lambda: ([build("hosts/plain.c", "clang")], {"KMP_INHERIT_FP_CONTROL": "false"}),
     "sanitizer": lambda: ([build("hosts/plain.c", "gcc", "-rdynamic", "-Wl,--defsym=__asan_init=main")], {}),
     "small_stacks": lambda: ([build("hosts/plain.c")], {"OMP_STACKSIZE": "256K"}),
 }
-CARRIED = {
-    "lookups": lambda: ([build("hosts/looked_up.c")], {}),
+UNUSUAL_HOSTS = {
+    "lookups": lambda: ([build("loader/looked_up.c")], {}),
     "nested_sizes": lambda: ([build("hosts/plain.c")], {"OMP_NUM_THREADS": "3,2", "OMP_MAX_ACTIVE_LEVELS": 1}),
     "two_runtimes": lambda: ([build("hosts/plain.c", "gcc", "-lgomp", "-Wl,--no-as-needed", "-l:libomp.so.5")], {}),
     "little_memory": lambda: (["prlimit", f"--as={1600 << 20}", build("hosts/plain.c")], {"OMP_STACKSIZE": "1G"}),
@@ -183,10 +195,10 @@ def run_carried(command, env):
 @pytest.mark.parametrize("cause, reason", [("dynamic", "OMP_DYNAMIC"), ("rounding", "KMP_INHERIT_FP_CONTROL"),
                                            ("sanitizer", "sanitizer"), ("small_stacks", "stacks")])
 def test_region_that_is_not_carried_has_the_reason(cause, reason):
-    calls = run_carried(*NOT_CARRIED[cause]())
+    calls = run_carried(*UNCARRIED_HOSTS[cause]())
     assert calls.carry == 0 and calls.turns > 10 and reason in calls.not_carried[0], calls
 
 
-@pytest.mark.parametrize("host", CARRIED)
+@pytest.mark.parametrize("host", UNUSUAL_HOSTS)
 def test_unusual_host_is_carried(host):
-    check_folded(run_carried(*CARRIED[host]()), "carry", carried=True)
+    check_folded(run_carried(*UNUSUAL_HOSTS[host]()), "carry", carried=True)

@@ -43,5 +43,5 @@ def test_random_programs(first, tmp_path):
 
 
 def test_the_usual_seeds_have_every_trait():
-    for trait in ("exotic", "dependent", "late", "bound"):
+    for trait in ("unserved", "dependent", "late", "bound"):
         assert sum(getattr(generate(seed).traits, trait) for seed in range(1, 25)) >= 3, trait

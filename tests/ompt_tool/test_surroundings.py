@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -16,19 +17,19 @@ pytestmark = needs_two_cpus
 
 
 @contextlib.contextmanager
-def busy_program(family, mode, ledgers, **options):
-    """Runs regions for as long as the block lasts, and must then end well."""
-    env = preloaded(mode, REGUL_LEDGER=ledgers, OMP_NUM_THREADS=3)
-    with started([build("hosts/until_told.c", family)], env, stdin=-1, **options) as program:
+def busy_program(family, mode, stats_folder, **options):
+    """Runs regions for as long as the block lasts, and then checks that the program succeeds."""
+    env = preloaded(mode, REGUL_LEDGER=stats_folder, OMP_NUM_THREADS=3)
+    with started([build("hosts/until_told.c", family)], env, stdin=subprocess.PIPE, **options) as program:
         assert program.stdout.readline() == "started\n"
         yield program
         assert program.communicate(timeout=TIMEOUT) == ("ok\n", "") and program.returncode == 0
-    check_folded(count_calls(ledgers), mode)
+    check_folded(count_calls(stats_folder), mode)
 
 
-def wait_for_more_calls(ledgers):
-    before = count_calls(ledgers).total
-    wait_until(lambda: count_calls(ledgers).total > before + 100, TIMEOUT)
+def wait_for_more_calls(stats_folder):
+    before = count_calls(stats_folder).total
+    wait_until(lambda: count_calls(stats_folder).total > before + 100, TIMEOUT)
 
 
 @each_mode
@@ -47,8 +48,7 @@ def test_ctrl_z_and_fg(family, mode, tmp_path):
 @pytest.mark.parametrize("mode", ["turns", "carry"])
 def test_debugger(family, mode, tmp_path):
     env = preloaded(mode, REGUL_LEDGER=tmp_path, OMP_NUM_THREADS=3)
-    script = [*(f"set environment {name}={value}" for name, value in env.items()), "break landmark",
-              "run >output",
+    script = [*(f"set environment {name}={value}" for name, value in env.items()), "break landmark", "run >output",
               "backtrace", "info threads", "next", "delete", "continue"]
     done = run(["gdb", "-nx", "-batch", "-readnever", *(f"-ex={line}" for line in script),
                 build("hosts/debuggee.c", family, "-O0")], timeout=TIMEOUT, cwd=Path.home())
@@ -80,26 +80,26 @@ def test_no_room_under_the_file_size_limit(mode, tmp_path):
     check_quiet_success(["prlimit", "--fsize=0", build("hosts/plain.c")], env)
 
 
-def remember(*launcher):
-    done = run([*launcher, build("remember.c", "gcc", ARCHIVE, openmp=False)], timeout=TIMEOUT)
+def can_cache_a_decision(*launcher):
+    done = run([*launcher, build("tools/store_decision.c", "gcc", ARCHIVE, openmp=False)], timeout=TIMEOUT)
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout == "remembered\n"
 
 
 def test_no_room_to_remember_decisions():
-    assert not remember("prlimit", "--fsize=0") and remember()
+    assert not can_cache_a_decision("prlimit", "--fsize=0") and can_cache_a_decision()
 
 
 @pytest.mark.parametrize("damage", ["noise", "empty", "pipe", "folder", "link"])
 def test_damaged_decisions(damage, tmp_path):
-    assert remember()
+    assert can_cache_a_decision()
     [file], other = Path(os.environ["HOME"]).glob(".cache/regul/*"), tmp_path / "other"
     file.unlink()
     other.write_text("the user's own")
     {"noise": lambda: file.write_bytes(random.Random(1).randbytes(4 << 20)), "empty": file.touch,
      "pipe": lambda: os.mkfifo(file), "folder": file.mkdir, "link": lambda: file.symlink_to(other)}[damage]()
     check_quiet_success([build("hosts/plain.c")], preloaded("regulated"))
-    assert remember() == (damage in ("noise", "empty"))
+    assert can_cache_a_decision() == (damage in ("noise", "empty"))
     assert other.read_text() == "the user's own"
 
 
@@ -120,12 +120,12 @@ def daemon():
 
 
 @each_mode
-@pytest.mark.parametrize("blow", [signal.SIGSTOP, signal.SIGKILL], ids=["frozen", "dead"])
-def test_bad_daemon(blow, mode, tmp_path):
+@pytest.mark.parametrize("number", [signal.SIGSTOP, signal.SIGKILL], ids=["frozen", "dead"])
+def test_bad_daemon(number, mode, tmp_path):
     with daemon() as process, busy_program("gcc", mode, tmp_path) as program:
         descriptors = Path(f"/proc/{program.pid}/fd")
         wait_until(lambda: any("socket:" in os.path.realpath(fd) for fd in descriptors.iterdir()))
-        process.send_signal(blow)
+        process.send_signal(number)
         wait_for_more_calls(tmp_path)
         check_case([build("hosts/plain.c")], mode)
 

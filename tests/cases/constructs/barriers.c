@@ -17,15 +17,15 @@ __attribute__((noinline)) static double descend(int me, int team, int depth)
     return descend(me, team, depth - 1) + mine;
 }
 
-static void call(bool awkward)
+static void call(bool full)
 {
     int team = omp_get_max_threads();
 #pragma omp parallel
-    if (awkward) {
+    if (full) {
         int me = omp_get_thread_num();
         CHECK(descend(me, team, 8) == 8 * me + 9);
     }
-    if (awkward)
+    if (full)
         CHECK(descend(0, 1, 2) == 0.75); /* outside a region a barrier does nothing */
 }
 

@@ -1,12 +1,12 @@
 /* Cancelling a loop or a region stops the other threads. Needs OMP_CANCELLATION=true. */
 #include "tests/cases/case.h"
 
-static void call(bool awkward)
+static void call(bool full)
 {
     int after_loop = 0, after_region = 0;
     CHECK(omp_get_cancellation());
 #pragma omp parallel
-    if (awkward) {
+    if (full) {
 #pragma omp for schedule(static, 1)
         for (int i = 0; i < 1000000; i++) {
 #pragma omp cancel for if (i == 1)
@@ -22,7 +22,7 @@ static void call(bool awkward)
 #pragma omp barrier
         count(&after_region);
     }
-    CHECK(after_loop == (awkward ? omp_get_max_threads() : 0) && after_region == 0);
+    CHECK(after_loop == (full ? omp_get_max_threads() : 0) && after_region == 0);
 }
 
 int main(void)

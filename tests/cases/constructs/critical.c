@@ -8,12 +8,12 @@ static void add_slowly(int *total, int pause_us)
     *total = before + 1;
 }
 
-static void call(bool awkward)
+static void call(bool full)
 {
-    int unnamed = 0, named = 0, team = awkward ? omp_get_max_threads() : 0;
+    int unnamed = 0, named = 0, team = full ? omp_get_max_threads() : 0;
     long double wide = 0; /* too wide for an atomic instruction, so GCC's runtime takes a lock */
 #pragma omp parallel reduction(+ : wide)
-    if (awkward) {
+    if (full) {
 #pragma omp critical
         add_slowly(&unnamed, omp_get_thread_num() == 0 ? 5000 : 1);
 #pragma omp critical(outer)

@@ -3,11 +3,11 @@
 
 #define SIZE 6
 
-static void call(bool awkward)
+static void call(bool full)
 {
     int paths[SIZE][SIZE] = {{0}};
 #pragma omp parallel
-    if (awkward) {
+    if (full) {
 #pragma omp for ordered(2) schedule(static, 1)
         for (int i = 0; i < SIZE; i++) {
             for (int j = 0; j < SIZE; j++) {
@@ -17,7 +17,7 @@ static void call(bool awkward)
             }
         }
     }
-    CHECK(paths[SIZE - 1][SIZE - 1] == (awkward ? 252 : 0));
+    CHECK(paths[SIZE - 1][SIZE - 1] == (full ? 252 : 0));
 }
 
 int main(void)

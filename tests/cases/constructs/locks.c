@@ -1,14 +1,14 @@
 /* A lock that is held across a barrier keeps the others out until its holder goes on. */
 #include "tests/cases/case.h"
 
-static void call(bool awkward)
+static void call(bool full)
 {
     static int turn;
-    int team = omp_get_max_threads(), holder = awkward && turn++ % 2 ? team - 1 : 0, visits = 0;
+    int team = omp_get_max_threads(), holder = full && turn++ % 2 ? team - 1 : 0, visits = 0;
     omp_lock_t lock;
     omp_init_lock(&lock);
 #pragma omp parallel
-    if (awkward) {
+    if (full) {
         bool holds = omp_get_thread_num() == holder;
         if (holds)
             omp_set_lock(&lock);
@@ -21,7 +21,7 @@ static void call(bool awkward)
         omp_unset_lock(&lock);
     }
     omp_destroy_lock(&lock);
-    CHECK(visits == (awkward ? team : 0));
+    CHECK(visits == (full ? team : 0));
 }
 
 int main(void)

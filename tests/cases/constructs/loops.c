@@ -6,7 +6,7 @@
 #define SIZE 101
 #define PRAGMA(...) _Pragma(#__VA_ARGS__)
 
-/* No barrier parts these loops, so one thread can be many loops ahead of another. */
+/* No barrier separates these loops, so one thread can be many loops ahead of another. */
 #define LOOPS(...)                                                                                           \
     PRAGMA(omp for schedule(__VA_ARGS__) nowait)                                                             \
     for (int i = 0; i < size; i++)                                                                           \
@@ -48,22 +48,22 @@ static void every_schedule(int size)
     LOOPS(nonmonotonic : runtime);
 }
 
-static void call(bool awkward)
+static void call(bool full)
 {
     static const int sizes[] = {SIZE, 0, 1, 5};
     static int turn;
-    int size = awkward ? sizes[turn++ % 4] : 0, last = -1;
+    int size = full ? sizes[turn++ % 4] : 0, last = -1;
     long sum = 0;
 #pragma omp parallel
-    if (awkward) {
+    if (full) {
         every_schedule(size);
 #pragma omp for collapse(2) schedule(monotonic : dynamic, 4) lastprivate(last) reduction(+ : sum)
         for (int i = 0; i < 7; i++)
             for (int j = 0; j < 9; j++)
                 sum += last = 9 * i + j;
     }
-    CHECK(!awkward || (last == 62 && sum == 62 * 63 / 2));
-    CHECK(take_all(hits, size, FORMS * SCHEDULES) && take_all(hits, SIZE, 0));
+    CHECK(!full || (last == 62 && sum == 62 * 63 / 2));
+    CHECK(check_and_clear(hits, size, FORMS * SCHEDULES) && check_and_clear(hits, SIZE, 0));
 }
 
 int main(void)

@@ -1,14 +1,14 @@
 /* A nestable lock belongs to one task: not to another share, nor to the task that started the region. */
 #include "tests/cases/case.h"
 
-static void call(bool awkward)
+static void call(bool full)
 {
     omp_nest_lock_t inside, outside;
     omp_init_nest_lock(&inside);
     omp_init_nest_lock(&outside);
     omp_set_nest_lock(&outside);
 #pragma omp parallel
-    if (awkward) {
+    if (full) {
         bool holds = omp_get_thread_num() == 1;
         if (holds)
             omp_set_nest_lock(&inside);

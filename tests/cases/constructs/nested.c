@@ -15,14 +15,14 @@ static void inner(int outer, int outer_team)
 #pragma omp single
         singles++;
     }
-    CHECK(take_all(hits, 10, 1) && singles == 1 && omp_get_thread_num() == outer);
+    CHECK(check_and_clear(hits, 10, 1) && singles == 1 && omp_get_thread_num() == outer);
 }
 
-static void call(bool awkward)
+static void call(bool full)
 {
     int hits[5] = {0};
 #pragma omp parallel
-    if (awkward) {
+    if (full) {
 #pragma omp for schedule(dynamic)
         for (int i = 0; i < 5; i++) {
             inner(omp_get_thread_num(), omp_get_num_threads());
@@ -31,7 +31,7 @@ static void call(bool awkward)
         if (omp_get_thread_num() == 1)
             inner(1, omp_get_num_threads());
     }
-    CHECK(take_all(hits, 5, awkward));
+    CHECK(check_and_clear(hits, 5, full));
 }
 
 int main(void)

@@ -34,15 +34,15 @@ static void region(enum step step)
     }
 }
 
-static void call(bool awkward)
+static void call(bool full)
 {
-    omp_set_nested(awkward);
-    region(awkward ? FROM_OUTSIDE : QUICK);
+    omp_set_nested(full);
+    region(full ? FROM_OUTSIDE : QUICK);
 }
 
 int main(void)
 {
-    rehearse(call);
+    make_calls(call);
     omp_set_nested(false);
     region(ASK_WITHIN);
     region(NEST_WITHIN);

@@ -3,11 +3,11 @@
 
 #define SIZE 20
 
-static void call(bool awkward)
+static void call(bool full)
 {
     int next = 0;
 #pragma omp parallel
-    if (awkward) {
+    if (full) {
 #pragma omp for ordered schedule(static, 1)
         for (int i = 0; i < SIZE; i++) {
 #pragma omp ordered
@@ -19,7 +19,7 @@ static void call(bool awkward)
             CHECK(next++ == i);
         }
     }
-    CHECK(next == (awkward ? 2 * SIZE : 0));
+    CHECK(next == (full ? 2 * SIZE : 0));
 }
 
 int main(void)

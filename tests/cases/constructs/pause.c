@@ -3,20 +3,20 @@
 
 static _Thread_local int owner;
 
-static void call(bool awkward)
+static void call(bool full)
 {
     int seen[MAX_TEAM] = {0};
-    if (awkward)
+    if (full)
         omp_pause_resource_all(omp_pause_soft);
 #pragma omp parallel
     {
         owner = omp_get_thread_num();
-        if (awkward) {
+        if (full) {
 #pragma omp barrier
         }
         count(&seen[owner]);
     }
-    CHECK(take_all(seen, omp_get_max_threads(), 1));
+    CHECK(check_and_clear(seen, omp_get_max_threads(), 1));
 }
 
 int main(void)

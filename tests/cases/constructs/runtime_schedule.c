@@ -5,13 +5,13 @@
 #define SIZE 100
 #define CHUNK 3
 
-static void call(bool awkward)
+static void call(bool full)
 {
-    int owner[SIZE], compiled_owner[SIZE], size = awkward ? SIZE : 0;
+    int owner[SIZE], compiled_owner[SIZE], size = full ? SIZE : 0;
     const char *schedule = getenv("OMP_SCHEDULE");
     bool fixed = schedule && schedule[0] == 's';
 #pragma omp parallel
-    if (awkward) {
+    if (full) {
 #pragma omp for schedule(runtime)
         for (int i = 0; i < size; i++)
             owner[i] = omp_get_thread_num();

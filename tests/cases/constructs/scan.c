@@ -13,11 +13,11 @@ static void search(void)
             found = i;
 }
 
-static void call(bool awkward)
+static void call(bool full)
 {
     sum = found = 0;
 #pragma omp parallel
-    if (awkward) {
+    if (full) {
 #pragma omp for reduction(inscan, + : sum)
         for (int i = 0; i < SIZE; i++) {
             sum += i;
@@ -26,7 +26,7 @@ static void call(bool awkward)
         }
         search();
     }
-    for (int i = 0; awkward && i < SIZE; i++)
+    for (int i = 0; full && i < SIZE; i++)
         CHECK(sums[i] == i * (i + 1) / 2 && found == 44);
 }
 

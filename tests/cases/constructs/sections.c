@@ -1,11 +1,11 @@
 /* Each section runs once, and the last one sets a lastprivate. */
 #include "tests/cases/case.h"
 
-static void call(bool awkward)
+static void call(bool full)
 {
     int hits[4] = {0}, last = 0;
 #pragma omp parallel
-    if (awkward) {
+    if (full) {
 #pragma omp sections nowait
         {
             count(&hits[0]);
@@ -20,7 +20,7 @@ static void call(bool awkward)
         }
         CHECK(last == 3 && hits[1] && hits[2] && hits[3]);
     }
-    CHECK(take_all(hits, 4, awkward));
+    CHECK(check_and_clear(hits, 4, full));
 }
 
 int main(void)

@@ -3,12 +3,12 @@
 
 #define SIZE 300
 
-static void call(bool awkward)
+static void call(bool full)
 {
     static int hits[SIZE];
     int value = 0, master = -1;
 #pragma omp parallel
-    if (awkward) {
+    if (full) {
         for (int i = 0; i < SIZE; i++) {
 #pragma omp single nowait
             count(&hits[i]);
@@ -19,7 +19,7 @@ static void call(bool awkward)
         value++;
         CHECK(value == 1 && master == 0);
     }
-    CHECK(take_all(hits, SIZE, awkward));
+    CHECK(check_and_clear(hits, SIZE, full));
 }
 
 int main(void)

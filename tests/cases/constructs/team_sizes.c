@@ -1,5 +1,4 @@
-/* One region is called with teams of changing size. libgomp ends the threads that a smaller team leaves over.
- */
+/* One region is called with teams of changing size. libgomp ends the spare threads when a team shrinks. */
 #include "tests/cases/case.h"
 
 static _Thread_local int owner;
@@ -14,15 +13,15 @@ static void region(int asked, bool parallel)
         CHECK(omp_get_num_threads() == team && omp_in_parallel() == (team > 1));
         count(&seen[owner]);
     }
-    CHECK(take_all(seen, team, 1));
+    CHECK(check_and_clear(seen, team, 1));
 }
 
-static void call(bool awkward)
+static void call(bool full)
 {
     int team = omp_get_max_threads();
     const int sizes[] = {team + 3, 2, team + 3, 1, team, 2};
     region(team, true);
-    for (int i = 0; awkward && i < 6 * 5; i++)
+    for (int i = 0; full && i < 6 * 5; i++)
         region(sizes[i / 5], i % 5 != 3);
 }
 

@@ -13,17 +13,17 @@ static void region(int *hit, int league, int number)
     }
 }
 
-static void call(bool awkward)
+static void call(bool full)
 {
     int hits[SIZE] = {0};
-    if (!awkward) {
+    if (!full) {
         region(hits, 1, 0);
         return;
     }
 #pragma omp teams distribute num_teams(2) thread_limit(2)
     for (int i = 0; i < SIZE; i++)
         region(&hits[i], omp_get_num_teams(), omp_get_team_num());
-    CHECK(take_all(hits, SIZE, 1));
+    CHECK(check_and_clear(hits, SIZE, 1));
 }
 
 int main(void)

@@ -3,20 +3,20 @@
 
 #include "tests/cases/case.h"
 
-static void call(bool awkward)
+static void call(bool full)
 {
     char *blocks[MAX_TEAM];
 #pragma omp parallel
-    for (size_t size = 8; size < (awkward ? 1 << 20 : 9); size *= 4) {
-        int me = omp_get_thread_num(), next = awkward ? (me + 1) % omp_get_num_threads() : me;
+    for (size_t size = 8; size < (full ? 1 << 20 : 9); size *= 4) {
+        int me = omp_get_thread_num(), next = full ? (me + 1) % omp_get_num_threads() : me;
         CHECK((blocks[me] = malloc(size)));
         memset(blocks[me], me, size);
-        if (awkward) {
+        if (full) {
 #pragma omp barrier
         }
         CHECK(blocks[next][size - 1] == next);
         free(blocks[next]);
-        if (awkward) {
+        if (full) {
 #pragma omp barrier
         }
     }

@@ -1,4 +1,4 @@
-/* For the cases that fork. */
+/* Waits for a child and checks its exit status, for the programs that fork. */
 #ifndef CHILD_H
 #define CHILD_H
 

@@ -1,4 +1,4 @@
-/* A debugger stops the last share of a folded region in 'landmark', and reads its argument. */
+/* A program for gdb, which stops the last share of a folded region in 'landmark' and prints its stack. */
 #include "tests/cases/case.h"
 
 __attribute__((noinline)) static void landmark(int share)
@@ -6,10 +6,10 @@ __attribute__((noinline)) static void landmark(int share)
     CHECK(share == omp_get_thread_num());
 }
 
-static void call(bool awkward)
+static void call(bool full)
 {
 #pragma omp parallel
-    if (awkward) {
+    if (full) {
 #pragma omp barrier
         if (omp_get_thread_num() == omp_get_num_threads() - 1)
             landmark(omp_get_thread_num());

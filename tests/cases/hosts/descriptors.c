@@ -1,5 +1,5 @@
-/* The program closes every descriptor and reuses the numbers. Nothing may be sent to, read from or closed
- * among its sockets, and a closed standard input stays free. */
+/* The program closes every descriptor and reuses the numbers for sockets. regul must not write to, read
+ * from or close any of them, and must not reuse a closed standard input. */
 #include <fcntl.h>
 #include <sys/socket.h>
 
@@ -9,7 +9,7 @@
 
 static void work_for_a_while(void)
 {
-    rehearse(checked_region);
+    make_calls(checked_region);
     for (int i = 0; i < 12; i++) {
         usleep(10000);
         checked_region(true);

@@ -6,11 +6,11 @@ static void say_ok(void)
     puts("ok");
 }
 
-static void call(bool awkward)
+static void call(bool full)
 {
     int begun = 0;
 #pragma omp parallel
-    if (awkward) {
+    if (full) {
         count(&begun);
         while (omp_get_thread_num() < omp_get_num_threads() - 1 ||
                __atomic_load_n(&begun, __ATOMIC_SEQ_CST) < omp_get_num_threads())
@@ -22,6 +22,6 @@ static void call(bool awkward)
 int main(void)
 {
     atexit(say_ok);
-    rehearse(call);
+    make_calls(call);
     return 1;
 }

@@ -7,9 +7,9 @@
 
 static void *work(void *unused)
 {
-    rehearse(checked_region);
+    make_calls(checked_region);
     int arrived = 0;
-#pragma omp parallel /* if this is carried, only a watchdog in the same process can end it */
+#pragma omp parallel /* if this is carried, only a monitor thread in this process can unblock it */
     for (count(&arrived); __atomic_load_n(&arrived, __ATOMIC_SEQ_CST) < omp_get_num_threads();)
         usleep(100);
     return unused;

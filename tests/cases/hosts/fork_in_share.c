@@ -11,12 +11,12 @@ static void start_child(bool exec)
     check_child(child, exec ? 5 : 6);
 }
 
-static void call(bool awkward)
+static void call(bool full)
 {
     static int turn;
-    turn += awkward;
+    turn += full;
 #pragma omp parallel
-    if (awkward) {
+    if (full) {
         if (omp_get_thread_num() == (turn > 2 ? 0 : omp_get_num_threads() - 1))
             start_child(turn % 2);
 #pragma omp barrier

@@ -1,4 +1,5 @@
-/* Another thread forks while regions run. No child may inherit a lock that regul held, the loader's least. */
+/* Another thread forks while regions run. No child may inherit a lock that regul held at that moment,
+ * above all the dynamic loader's. */
 #include <link.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -34,7 +35,7 @@ int main(void)
 {
     pthread_t thread;
     CHECK(find_in_library("plugin_thread_num")); /* with a plugin, regul asks the loader at each call */
-    rehearse(checked_region);
+    make_calls(checked_region);
     CHECK(pthread_create(&thread, NULL, keep_forking, NULL) == 0);
     while (!done)
         checked_region(false);

@@ -5,7 +5,7 @@
 
 int main(void)
 {
-    rehearse(checked_region);
+    make_calls(checked_region);
     for (double end = omp_get_wtime() + 0.6; omp_get_wtime() < end;)
         CHECK(close(0) == 0 && open("/", O_PATH) == 0 && dup(0) == 3 && close(3) == 0);
     puts("ok");

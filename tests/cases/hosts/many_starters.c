@@ -1,4 +1,4 @@
-/* Several threads start the same region at once, and then make way for new threads. */
+/* Several threads start the same region at once. They then end, and new threads do the same. */
 #include <pthread.h>
 
 #include "tests/cases/hosts/region.h"

@@ -1,4 +1,4 @@
-/* Hundreds of threads come, start a few regions and go. What regul kept for each must go with it. */
+/* Hundreds of threads each start a few regions and end. regul must free what it kept for each of them. */
 #include <pthread.h>
 
 #include "tests/cases/hosts/memory.h"

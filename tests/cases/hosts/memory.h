@@ -1,4 +1,4 @@
-/* For the cases that watch their memory. */
+/* Reads the process's memory use, for the programs that check it. */
 #ifndef MEMORY_H
 #define MEMORY_H
 

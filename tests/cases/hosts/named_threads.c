@@ -1,21 +1,20 @@
-/* A program that calls prctl outside its regions is carried, until a region names its own threads. */
+/* A program that calls prctl outside its regions is still carried. When its shares name their threads,
+ * each reads its own name back. */
 #include <string.h>
 #include <sys/prctl.h>
 
 #include "tests/cases/case.h"
 
-static void call(bool awkward)
+static void call(bool full)
 {
-    static int awkward_calls;
-    awkward_calls += awkward;
 #pragma omp parallel
-    if (awkward) {
+    if (full) {
         char own[16], found[16];
         snprintf(own, sizeof own, "share %d", omp_get_thread_num());
         prctl(PR_SET_NAME, own);
 #pragma omp barrier
         prctl(PR_GET_NAME, found);
-        CHECK(awkward_calls == 1 || strcmp(own, found) == 0);
+        CHECK(strcmp(own, found) == 0);
     }
 }
 

@@ -1,19 +1,20 @@
-/* Once its team exists the program may map almost nothing more, so regul gets no stack and no thread. */
+/* Once its team exists, the program lowers its address space limit, so regul can create no stack or
+ * thread. */
 #include <sys/resource.h>
 
 #include "tests/cases/hosts/memory.h"
 
-static void call(bool awkward)
+static void call(bool full)
 {
     int seen[MAX_TEAM] = {0};
 #pragma omp parallel
     {
-        if (awkward) {
+        if (full) {
 #pragma omp barrier
         }
         count(&seen[omp_get_thread_num()]);
     }
-    CHECK(take_all(seen, omp_get_max_threads(), 1));
+    CHECK(check_and_clear(seen, omp_get_max_threads(), 1));
 }
 
 int main(void)

@@ -1,20 +1,20 @@
-/* When the region is already carried, the program may map almost nothing more. Then its threads wait by hand.
- */
+/* Once the region is carried, the program lowers its address space limit so that no thread can be created.
+ * Its shares then poll until all have arrived. */
 #include <sys/resource.h>
 
 #include "tests/cases/hosts/memory.h"
 
-static void call(bool awkward)
+static void call(bool full)
 {
     int arrived = 0;
-    if (awkward) {
+    if (full) {
         rlim_t limit = (memory_now().mapped_kb + 512) * 1024;
         CHECK(setrlimit(RLIMIT_AS, &(struct rlimit){limit, RLIM_INFINITY}) == 0);
     }
 #pragma omp parallel
     {
         count(&arrived);
-        while (awkward && __atomic_load_n(&arrived, __ATOMIC_SEQ_CST) < omp_get_num_threads())
+        while (full && __atomic_load_n(&arrived, __ATOMIC_SEQ_CST) < omp_get_num_threads())
             usleep(100);
     }
 }

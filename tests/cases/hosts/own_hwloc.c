@@ -19,7 +19,7 @@ int main(void)
 {
     int cpus = usable_cpus();
     for (int round = 0; round < 2; round++) {
-        rehearse(checked_region);
+        make_calls(checked_region);
         CHECK(usable_cpus() == cpus);
     }
     puts("ok");

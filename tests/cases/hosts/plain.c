@@ -1,4 +1,4 @@
-/* Nothing awkward: the test supplies that. */
+/* An ordinary OpenMP program, for tests that vary its environment. */
 #include "tests/cases/hosts/region.h"
 
 int main(void)

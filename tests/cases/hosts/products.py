@@ -1,4 +1,4 @@
-"""Multiplies and factors matrices in NumPy. OpenBLAS's threads wait for each other by hand."""
+"""Multiplies and factors matrices in NumPy. OpenBLAS's threads poll for each other."""
 
 import numpy
 

@@ -1,4 +1,4 @@
-/* An ordinary region, for cases whose awkwardness lies around it. */
+/* An ordinary self-checking region, for programs that test something outside the region. */
 #ifndef REGION_H
 #define REGION_H
 
@@ -16,7 +16,7 @@ static inline void checked_region(bool shares_work)
         }
         count(&seen[omp_get_thread_num()]);
     }
-    CHECK(take_all(seen, team, 1) && take_all(hits, 16, shares_work));
+    CHECK(check_and_clear(seen, team, 1) && check_and_clear(hits, 16, shares_work));
 }
 
 #endif

@@ -4,15 +4,15 @@
 
 #include "tests/cases/case.h"
 
-static void call(bool awkward)
+static void call(bool full)
 {
     int threads = 0;
 #pragma omp parallel
     count(&threads);
-    CHECK(!awkward || threads == omp_get_max_threads());
+    CHECK(!full || threads == omp_get_max_threads());
 }
 
-static void *cramped(void *unused)
+static void *run_on_small_stack(void *unused)
 {
     call(false);
     call(true);
@@ -25,6 +25,7 @@ int main(void)
     pthread_t thread;
     pthread_attr_init(&attributes);
     CHECK(pthread_attr_setstacksize(&attributes, PTHREAD_STACK_MIN) == 0);
-    CHECK(pthread_create(&thread, &attributes, cramped, NULL) == 0 && pthread_join(thread, NULL) == 0);
+    CHECK(pthread_create(&thread, &attributes, run_on_small_stack, NULL) == 0 &&
+          pthread_join(thread, NULL) == 0);
     return run_case(call);
 }

@@ -5,9 +5,9 @@
 
 static long last_ns[MAX_TEAM];
 
-static void call(bool awkward)
+static void call(bool full)
 {
-    (void)awkward;
+    (void)full;
 #pragma omp parallel
     {
         struct timespec now;

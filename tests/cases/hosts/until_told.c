@@ -1,11 +1,11 @@
-/* Says when it is under way, and then runs regions until its input ends. */
+/* Prints "started" after its first calls, and then runs regions until its input ends. */
 #include <poll.h>
 
 #include "tests/cases/hosts/region.h"
 
 int main(void)
 {
-    rehearse(checked_region);
+    make_calls(checked_region);
     puts("started");
     fflush(stdout);
     for (struct pollfd input = {.events = POLLIN}; poll(&input, 1, 0) <= 0;)

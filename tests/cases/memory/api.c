@@ -1,4 +1,4 @@
-/* Uses the sampling API as the first argument says, and prints what it finds. */
+/* Uses the sampling API in the way that the last argument names, and prints what it finds. */
 #include <pthread.h>
 #include <regul.h>
 #include <sched.h>

@@ -31,8 +31,8 @@ __attribute__((noinline)) static void fill(uint64_t *cold)
     }
 }
 
-/* Each read waits for the one before. */
-static inline uint64_t wander(const uint64_t *array, uint64_t length, uint64_t state, int steps)
+/* Each address depends on the previous read, so the reads cannot overlap. */
+static inline uint64_t chase(const uint64_t *array, uint64_t length, uint64_t state, int steps)
 {
     for (int step = 0; step < steps; step++)
         state = state * 6364136223846793005U + 1 + 2 * array[(state >> 33) % length];
@@ -44,7 +44,7 @@ __attribute__((noinline)) static uint64_t gather(const uint64_t *hot, const uint
     uint64_t sum = 0;
 #pragma omp parallel for num_threads(2) reduction(+ : sum)
     for (long round = 0; round < rounds; round++)
-        sum += wander(cold, COLD, wander(warm, WARM, wander(hot, HOT, round, 1000), 400), 120);
+        sum += chase(cold, COLD, chase(warm, WARM, chase(hot, HOT, round, 1000), 400), 120);
     return sum;
 }
 

@@ -1,5 +1,5 @@
-/* The last rank is late once for each wait state, and then for nothing. Build it without optimisation, so
- * that each function stays on the stack. */
+/* The last rank is late by DELAY_MS once for each kind of MPI wait state. A balanced step follows, in
+ * which no rank waits. Build it without optimisation, so that each function stays on the stack. */
 #include <mpi.h>
 
 #include "pause.h"

@@ -1,4 +1,5 @@
-/* Each argument names a function that loses its cores in one way. */
+/* Each argument names a function to run. Each function but "balanced" has one known reason not to scale,
+ * which the report must find. */
 #include <omp.h>
 #include <stdatomic.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-/* Planted work is sleep, which takes as long on a busy machine as on a quiet one. */
+/* These programs sleep in place of working, which takes as long on a busy machine as on an idle one. */
 #ifndef PLANTED_PAUSE_H
 #define PLANTED_PAUSE_H
 

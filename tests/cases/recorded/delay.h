@@ -1,5 +1,4 @@
-/* Planted delays. A busy machine stretches them, so each returns what it took, for the test to compare with.
- */
+/* Delays of known length. A busy machine lengthens a sleep, so timed_sleep returns the time that it took. */
 #ifndef REGUL_TESTS_DELAY_H
 #define REGUL_TESTS_DELAY_H
 
@@ -17,7 +16,7 @@ static inline double seconds_on(clockid_t clock)
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-static inline double doze(int milliseconds)
+static inline double timed_sleep(int milliseconds)
 {
     double began = seconds_on(CLOCK_MONOTONIC);
     if (milliseconds)
@@ -25,13 +24,11 @@ static inline double doze(int milliseconds)
     return seconds_on(CLOCK_MONOTONIC) - began;
 }
 
-/* The kernel's own name for the thread's CPU clock. CLOCK_THREAD_CPUTIME_ID would bar carry. */
-#define KERNEL_THREAD_CLOCK (-2)
-
+/* Uses that much of the thread's CPU time. */
 static inline void burn(int microseconds)
 {
-    double until = seconds_on(KERNEL_THREAD_CLOCK) + microseconds * 1e-6;
-    while (seconds_on(KERNEL_THREAD_CLOCK) < until)
+    double until = seconds_on(CLOCK_THREAD_CPUTIME_ID) + microseconds * 1e-6;
+    while (seconds_on(CLOCK_THREAD_CPUTIME_ID) < until)
         continue;
 }
 

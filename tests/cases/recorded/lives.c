@@ -48,7 +48,7 @@ int main(int argc, char **argv)
     } else if (strcmp(mode, "kill") == 0) {
 #pragma omp parallel num_threads(2)
         if (omp_get_thread_num() == 0) {
-            doze(100);
+            timed_sleep(100);
             raise(SIGKILL);
         }
     } else if (strcmp(mode, "stay") == 0) {

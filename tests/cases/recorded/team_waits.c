@@ -1,4 +1,4 @@
-/* Plants one kind of wait in a team of two, and prints its length in seconds. */
+/* Makes a thread wait in the way that the argument names, and prints how many seconds the wait took. */
 #include <omp.h>
 #include <stdio.h>
 #include <string.h>
@@ -11,7 +11,7 @@ CALLED static void at_barriers(void)
 {
 #pragma omp parallel num_threads(2)
     for (int late = 1; late >= 0; late--) {
-        double took = doze(omp_get_thread_num() == late ? 200 : 0);
+        double took = timed_sleep(omp_get_thread_num() == late ? 200 : 0);
         if (omp_get_thread_num() == late)
             printf("%f\n", took);
         if (late) {
@@ -21,7 +21,7 @@ CALLED static void at_barriers(void)
     NO_TAIL_CALL();
 }
 
-/* The holder is inside before the other asks. */
+/* Thread 0 holds the lock and the critical section before thread 1 asks for them. */
 CALLED static void at_locks(void)
 {
     static _Atomic int inside;
@@ -33,13 +33,13 @@ CALLED static void at_locks(void)
 #pragma omp critical
         {
             inside = 1;
-            doze(200);
+            timed_sleep(200);
         }
-        doze(200);
+        timed_sleep(200);
         omp_unset_lock(&lock);
     } else {
         while (!inside)
-            doze(1);
+            timed_sleep(1);
         double asked = seconds_on(CLOCK_MONOTONIC), entered;
 #pragma omp critical
         entered = seconds_on(CLOCK_MONOTONIC);
@@ -57,7 +57,7 @@ CALLED static void in_tasks(void)
     for (int i = 0; i < 40; i++) {
 #pragma omp task
         {
-            double took = doze(10);
+            double took = timed_sleep(10);
 #pragma omp atomic
             planted += took;
         }
@@ -70,7 +70,7 @@ CALLED static void in_reduction(void)
 {
     double sum = 0;
 #pragma omp parallel num_threads(6) reduction(+ : sum)
-    sum += doze(omp_get_thread_num() == 5 ? 200 : 0);
+    sum += timed_sleep(omp_get_thread_num() == 5 ? 200 : 0);
     printf("%f\n", sum);
 }
 

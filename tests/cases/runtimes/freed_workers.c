@@ -1,6 +1,6 @@
-/* "freed_workers LIMIT" lowers its number of threads to the limit for a moment. Workers that libomp frees
- * then are taken by a second thread's first region, in the middle of a call of the first thread's. No two
- * shares may have the same thread-local data. */
+/* "freed_workers LIMIT" briefly lowers its number of threads to LIMIT, which makes libomp free workers. A
+ * second thread then starts its first region, and gets those workers, while the first thread is in the
+ * middle of a call. No two shares may see the same thread-local data. */
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
@@ -29,7 +29,7 @@ static void region(bool invites)
         CHECK(mark == &arrivals[me] && omp_get_thread_num() == me);
         count(&arrivals[me]);
     }
-    CHECK(take_all(arrivals, TEAM, 1));
+    CHECK(check_and_clear(arrivals, TEAM, 1));
 }
 
 static void *visit(void *unused)

@@ -1,5 +1,5 @@
-/* Starts regions by hand, as Intel's compilers do or, with -DFLANG, as Flang does. After the quick calls,
- * its shares start inner regions and ask for their thread ids. */
+/* Calls libomp's entry points directly, as Intel's compilers do or, with -DFLANG, as Flang does. After the
+ * quick calls, its shares start inner regions and ask for their thread ids. */
 #include <stdint.h>
 
 #include "tests/cases/thread/kernel.h"
@@ -28,7 +28,7 @@ void __kmpc_for_static_fini(struct location *location, int32_t thread);
 
 struct job {
     int team, level, seen[MAX_TEAM], hits[SIZE];
-    bool awkward;
+    bool full;
 };
 
 static struct location here = {.flags = 2, .source = ";other_compilers.c;start;1;1;;"};
@@ -56,7 +56,7 @@ static void start(void *code, struct job *job, int team, bool active)
 #endif
 }
 
-static void run_job(int team, bool active, bool awkward);
+static void run_job(int team, bool active, bool full);
 
 static void share(int32_t *thread, int32_t *number, struct job *job)
 {
@@ -67,7 +67,7 @@ static void share(int32_t *thread, int32_t *number, struct job *job)
     for (int i = low; i <= high; i++)
         count(&job->hits[i]);
     __kmpc_for_static_fini(&here, *thread);
-    if (job->awkward) {
+    if (job->full) {
         run_job(2, *number % 2, false);
         CHECK(gettid() == own_id() && *number == omp_get_thread_num());
     }
@@ -76,14 +76,14 @@ static void share(int32_t *thread, int32_t *number, struct job *job)
     count(&job->seen[*number]);
 }
 
-static void run_job(int team, bool active, bool awkward)
+static void run_job(int team, bool active, bool full)
 {
     struct job job = {.team = team ? team : omp_get_max_threads(), .level = omp_get_level() + 1};
-    job.awkward = awkward;
+    job.full = full;
     if (!active || omp_in_parallel())
         job.team = 1;
     start(share, &job, team, active);
-    CHECK(take_all(job.seen, job.team, 1) && take_all(job.hits, SIZE, 1));
+    CHECK(check_and_clear(job.seen, job.team, 1) && check_and_clear(job.hits, SIZE, 1));
 }
 
 static void bare_share(int32_t *thread, int32_t *number)
@@ -92,16 +92,16 @@ static void bare_share(int32_t *thread, int32_t *number)
     count(&bare_shares);
 }
 
-static void call(bool awkward)
+static void call(bool full)
 {
     int team = omp_get_max_threads();
-    if (awkward)
+    if (full)
         run_job(team + 1, false, true); /* this size must not pass to the next region */
-    run_job(0, true, awkward);
-    if (awkward)
+    run_job(0, true, full);
+    if (full)
         run_job(team + 1, true, true);
     start(bare_share, NULL, team, true);
-    CHECK(take_all(&bare_shares, 1, team));
+    CHECK(check_and_clear(&bare_shares, 1, team));
 }
 
 int main(void)

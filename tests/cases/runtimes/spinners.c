@@ -1,9 +1,9 @@
-/* Looks at a team of two now and then, and prints three counts: the looks, those that found both threads
- * confined to the same CPU, and those of them in which the waiting thread spun. */
+/* Samples a team of two now and then, and prints three counts: all samples, those in which both threads
+ * were confined to the same CPU, and those of the latter in which the waiting thread spun. */
 #include "tests/cases/thread/placement.h"
 
-#define LOOKS 20
-#define CALLS_BETWEEN_LOOKS 3
+#define SAMPLES 20
+#define CALLS_BETWEEN_SAMPLES 3
 #define NAP_US 2000
 /* A thread that goes straight to sleep uses a small part of this. */
 #define SPINNING_NS 600000
@@ -24,8 +24,8 @@ static long worker_ns(void)
     return used.tv_sec * 1000000000 + used.tv_nsec;
 }
 
-/* Returns whether the threads were pinned together, if asked to look. */
-static bool region(bool look)
+/* Returns whether the threads were pinned together, in a sampled call. */
+static bool region(bool sample)
 {
     bool together = false;
 #pragma omp parallel num_threads(2)
@@ -33,7 +33,7 @@ static bool region(bool look)
         if (omp_get_thread_num() == 1) {
             worker_id = own_id();
             worker_clock = own_clock();
-        } else if (look) {
+        } else if (sample) {
             together = pinned_together();
             usleep(NAP_US);
         }
@@ -45,8 +45,8 @@ static bool region(bool look)
 int main(void)
 {
     int together_count = 0, spinning_count = 0;
-    for (int look = 0; look < LOOKS; look++) {
-        for (int call = 0; call < CALLS_BETWEEN_LOOKS; call++)
+    for (int sample = 0; sample < SAMPLES; sample++) {
+        for (int call = 0; call < CALLS_BETWEEN_SAMPLES; call++)
             region(false);
         long before_ns = worker_ns();
         bool together = region(true);
@@ -54,5 +54,5 @@ int main(void)
         together_count += together;
         spinning_count += together && worker_ns() - before_ns > SPINNING_NS;
     }
-    printf("%d %d %d\n", LOOKS, together_count, spinning_count);
+    printf("%d %d %d\n", SAMPLES, together_count, spinning_count);
 }

@@ -1,5 +1,5 @@
-/* Stands for a runtime whose waits nothing can change: libgomp's interface, for a team of two that always
- * spins. It has just enough for spinners.c, and the queries that regul makes. */
+/* A minimal OpenMP runtime with libgomp's interface, whose team of two always spins, whatever regul sets.
+ * It has just enough for spinners.c and for the queries that regul makes. */
 #include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>

@@ -1,4 +1,4 @@
-/* The ten entry points that run a whole region. task_reductions.c has the eleventh. */
+/* Calls ten of libgomp's entry points that run a whole region. tasks/task_reductions.c calls the eleventh. */
 #include "tests/cases/starters/gomp.h"
 
 typedef void chunked_loop(body *, void *, unsigned team, long start, long end, long step, long chunk,
@@ -20,12 +20,12 @@ LOOP_BODY(nonmonotonic_guided)
 LOOP_BODY(nonmonotonic_runtime)
 LOOP_BODY(maybe_nonmonotonic_runtime)
 
-static void call(bool awkward)
+static void call(bool full)
 {
-    int hits[SIZE] = {0}, chunk = awkward ? 5 : 1;
+    int hits[SIZE] = {0}, chunk = full ? 5 : 1;
     GOMP_parallel(plain_body, hits, 0, 0);
     GOMP_parallel_sections(sections_body, hits, 0, SIZE, 0);
-    GOMP_parallel_loop_static(static_body, hits, 0, BOUNDS, awkward ? 5 : 0, 0);
+    GOMP_parallel_loop_static(static_body, hits, 0, BOUNDS, full ? 5 : 0, 0);
     GOMP_parallel_loop_dynamic(dynamic_body, hits, 0, BOUNDS, chunk, 0);
     GOMP_parallel_loop_guided(guided_body, hits, 0, BOUNDS, chunk, 0);
     GOMP_parallel_loop_nonmonotonic_dynamic(nonmonotonic_dynamic_body, hits, 0, BOUNDS, chunk, 0);
@@ -33,7 +33,7 @@ static void call(bool awkward)
     GOMP_parallel_loop_runtime(runtime_body, hits, 0, BOUNDS, 0);
     GOMP_parallel_loop_nonmonotonic_runtime(nonmonotonic_runtime_body, hits, 0, BOUNDS, 0);
     GOMP_parallel_loop_maybe_nonmonotonic_runtime(maybe_nonmonotonic_runtime_body, hits, 0, BOUNDS, 0);
-    CHECK(take_all(hits, SIZE, 10));
+    CHECK(check_and_clear(hits, SIZE, 10));
 }
 
 int main(void)

@@ -1,4 +1,4 @@
-! Sixteen starters, called as a compiler calls them. fortran_reductions.f90 has the seventeenth.
+! Calls sixteen of libgomp's entry points that start a region. fortran_reductions.f90 calls the seventeenth.
 module starters
     use iso_c_binding
     use omp_lib
@@ -44,7 +44,7 @@ module starters
         end subroutine
     end interface
 
-    ! The old forms take no flags. A last argument too many does no harm in either processor's convention.
+    ! The old forms take no flags. An extra last argument is harmless on x86-64 and on AArch64.
     procedure(plain), bind(c, name="GOMP_parallel") :: new_plain
     procedure(plain), bind(c, name="GOMP_parallel_start") :: old_plain
     procedure(sections), bind(c, name="GOMP_parallel_sections") :: new_sections

@@ -1,5 +1,5 @@
-/* The six entry points of GCC before 4.9, whose caller runs the first share itself and then ends the region.
- */
+/* Calls the six entry points of GCC before 4.9. Their caller runs the first share itself, and then ends
+ * the region. */
 #include "tests/cases/starters/gomp.h"
 
 typedef void chunked_loop(body *, void *, unsigned team, long start, long end, long step, long chunk);
@@ -22,22 +22,22 @@ static void nesting_body(void *outer_hits)
     if (nesting) {
         int hits[SIZE] = {0};
         RUN(GOMP_parallel_start, plain_body, 0);
-        CHECK(take_all(hits, SIZE, 1));
+        CHECK(check_and_clear(hits, SIZE, 1));
     }
     plain_body(outer_hits);
 }
 
-static void call(bool awkward)
+static void call(bool full)
 {
     int hits[SIZE] = {0};
-    nesting = awkward;
+    nesting = full;
     RUN(GOMP_parallel_start, nesting_body, 0);
     RUN(GOMP_parallel_sections_start, sections_body, 0, SIZE);
     RUN(GOMP_parallel_loop_static_start, static_body, 0, BOUNDS, 2);
     RUN(GOMP_parallel_loop_dynamic_start, dynamic_body, 0, BOUNDS, 2);
     RUN(GOMP_parallel_loop_guided_start, guided_body, 0, BOUNDS, 2);
     RUN(GOMP_parallel_loop_runtime_start, runtime_body, 0, BOUNDS);
-    CHECK(take_all(hits, SIZE, 6));
+    CHECK(check_and_clear(hits, SIZE, 6));
 }
 
 int main(void)

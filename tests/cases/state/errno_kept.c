@@ -9,7 +9,7 @@ static bool kept(int value)
     return errno == value || errno == EAGAIN || errno == EINTR;
 }
 
-static void call(bool awkward)
+static void call(bool full)
 {
     static int calls;
     calls++;
@@ -19,7 +19,7 @@ static void call(bool awkward)
         int me = omp_get_thread_num();
         CHECK(me > 0 || calls == 1 || kept(1000));
         errno = 2000 + me;
-        if (awkward) {
+        if (full) {
 #pragma omp barrier
             CHECK(kept(2000 + me));
         }

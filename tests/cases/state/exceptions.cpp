@@ -22,10 +22,10 @@ __attribute__((noinline)) static void throw_name()
     throw std::runtime_error(name);
 }
 
-static void call(bool awkward)
+static void call(bool full)
 {
 #pragma omp parallel
-    if (awkward) {
+    if (full) {
         try {
             try {
                 throw_name();

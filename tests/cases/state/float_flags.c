@@ -1,9 +1,9 @@
-/* Each thread has its own floating-point exception flags, in both units. */
+/* Each thread has its own floating-point exception flags, for double and for long double. */
 #include <fenv.h>
 
 #include "tests/cases/case.h"
 
-__attribute__((noinline)) static void misbehave(bool odd)
+__attribute__((noinline)) static void raise_exceptions(bool odd)
 {
     static _Thread_local volatile double narrow;
     static _Thread_local volatile long double wide;
@@ -13,13 +13,13 @@ __attribute__((noinline)) static void misbehave(bool odd)
     wide = 1 / wide;
 }
 
-static void call(bool awkward)
+static void call(bool full)
 {
 #pragma omp parallel
-    if (awkward) {
+    if (full) {
         bool odd = omp_get_thread_num() % 2;
         feclearexcept(FE_ALL_EXCEPT);
-        misbehave(odd);
+        raise_exceptions(odd);
 #pragma omp barrier
         CHECK(fetestexcept(FE_DIVBYZERO | FE_OVERFLOW) == (odd ? FE_OVERFLOW : FE_DIVBYZERO));
     }

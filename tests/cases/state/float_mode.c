@@ -5,7 +5,7 @@
 
 static const int modes[] = {FE_TONEAREST, FE_UPWARD, FE_DOWNWARD};
 
-/* Tells the modes apart by what they do, in both floating-point units. */
+/* Checks how doubles and long doubles really round. On x86-64, SSE and the x87 each have a mode. */
 static bool rounds(int mode)
 {
     volatile double one = 1, tiny = 1e-30;
@@ -14,7 +14,7 @@ static bool rounds(int mode)
            (one - tiny < 1) == (mode == FE_DOWNWARD) && (long_one + long_tiny > 1) == (mode == FE_UPWARD);
 }
 
-static void call(bool awkward)
+static void call(bool full)
 {
     static int turn;
 #pragma omp parallel
@@ -23,13 +23,13 @@ static void call(bool awkward)
 #ifndef __clang__ /* libomp gives every thread the mode of the one that starts the region */
         CHECK(rounds(turn ? modes[(me + turn - 1) % 3] : FE_TONEAREST));
 #endif
-        if (awkward) {
+        if (full) {
             fesetround(modes[(me + turn) % 3]);
 #pragma omp barrier
             CHECK(rounds(modes[(me + turn) % 3]));
         }
     }
-    turn += awkward;
+    turn += full;
 }
 
 int main(void)

@@ -13,12 +13,12 @@ static void check_spawned(void)
     CHECK(child && fgets(line, sizeof line, child) && pclose(child) == 0 && atoi(line) == cpu_count);
 }
 
-static void call(bool awkward)
+static void call(bool full)
 {
 #pragma omp parallel
-    if (awkward && omp_get_thread_num() == 1)
+    if (full && omp_get_thread_num() == 1)
         check_spawned();
-    if (awkward) {
+    if (full) {
         CHECK(count_cpus() == cpu_count);
         check_spawned();
     }

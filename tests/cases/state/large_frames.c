@@ -13,10 +13,10 @@ __attribute__((noinline)) static void use_stack(size_t size, char mark)
         CHECK(frame[at - 1] == mark);
 }
 
-static void call(bool awkward)
+static void call(bool full)
 {
 #pragma omp parallel
-    if (awkward)
+    if (full)
         use_stack(omp_get_thread_num() ? 60 << 20 : 6 << 20, (char)omp_get_thread_num());
 }
 

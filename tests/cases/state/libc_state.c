@@ -32,7 +32,7 @@ static void check(int me)
     CHECK(me != 1 || (pthread_mutex_unlock(&mutex) == 0 && pthread_mutex_unlock(&mutex) == 0));
 }
 
-static void call(bool awkward)
+static void call(bool full)
 {
     static int calls;
     if (calls++ == 0)
@@ -41,7 +41,7 @@ static void call(bool awkward)
     {
         if (calls == 1)
             remember(omp_get_thread_num());
-        if (awkward)
+        if (full)
             check(omp_get_thread_num());
     }
 }

@@ -1,5 +1,6 @@
-/* A call with many barriers may be folded and unfolded at any of them. Its threads keep their state, and what
- * they start may use all the CPUs. With an argument, it goes on until it has seen that happen many times. */
+/* A call with many barriers may be folded and unfolded at any of them. Its threads must keep their state,
+ * and the threads that they start must be allowed all the CPUs. With an argument, the program goes on
+ * until it has seen that many changes of its CPUs. */
 #include <pthread.h>
 #include <sched.h>
 
@@ -26,16 +27,16 @@ static void start_threads(void)
         CHECK(pthread_join(threads[i], NULL) == 0);
 }
 
-static void call(bool awkward)
+static void call(bool full)
 {
     static _Thread_local int own;
     int slots[2][MAX_TEAM];
 #pragma omp parallel
     {
         int me = omp_get_thread_num(), next = (me + 1) % omp_get_num_threads();
-        int cpus = awkward ? count_real_cpus() : 0;
+        int cpus = full ? count_real_cpus() : 0;
         own = me;
-        for (int step = 0; awkward && step < STEPS; step++) {
+        for (int step = 0; full && step < STEPS; step++) {
             slots[step % 2][me] = own++;
             if (me == 1 && step % 60 == 59)
                 start_threads();
@@ -47,7 +48,7 @@ static void call(bool awkward)
             }
         }
     }
-    CHECK(!awkward || count_real_cpus() == cpu_count);
+    CHECK(!full || count_real_cpus() == cpu_count);
 }
 
 int main(int argc, char **argv)

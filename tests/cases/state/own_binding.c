@@ -5,7 +5,7 @@
 
 static int cpus[CPU_SETSIZE], cpu_count;
 
-static void call(bool awkward)
+static void call(bool full)
 {
     static bool bound;
 #pragma omp parallel
@@ -15,13 +15,13 @@ static void call(bool awkward)
         if (bound) {
             CHECK(sched_getaffinity(0, sizeof mask, &mask) == 0);
             CHECK(CPU_COUNT(&mask) == 1 && CPU_ISSET(cpu, &mask) && sched_getcpu() == cpu);
-        } else if (awkward) {
+        } else if (full) {
             CPU_ZERO(&mask);
             CPU_SET(cpu, &mask);
             CHECK(sched_setaffinity(0, sizeof mask, &mask) == 0);
         }
     }
-    bound = bound || awkward;
+    bound = bound || full;
 }
 
 int main(void)

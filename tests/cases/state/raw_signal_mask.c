@@ -1,4 +1,4 @@
-/* Each thread blocks a signal of its own by a bare system call, once it has looked at its mask that way. */
+/* Each thread blocks a signal of its own through syscall(), and must find only that one added to its mask. */
 #include <signal.h>
 #include <sys/syscall.h>
 
@@ -11,17 +11,15 @@ static unsigned long change_mask(int how, unsigned long mask)
     return before;
 }
 
-static void call(bool awkward)
+static void call(bool full)
 {
-    static bool looked;
 #pragma omp parallel
-    if (awkward) {
-        unsigned long mine = looked ? 1UL << (SIGRTMIN + omp_get_thread_num()) : 0;
+    if (full) {
+        unsigned long mine = 1UL << (SIGRTMIN + omp_get_thread_num());
         unsigned long before = change_mask(SIG_BLOCK, mine);
 #pragma omp barrier
-        CHECK(!looked || change_mask(SIG_SETMASK, before) == (before | mine));
+        CHECK(change_mask(SIG_SETMASK, before) == (before | mine));
     }
-    looked |= awkward;
 }
 
 int main(void)

@@ -3,11 +3,11 @@
 
 #include "tests/cases/case.h"
 
-static void call(bool awkward)
+static void call(bool full)
 {
     static bool blocked;
 #pragma omp parallel
-    if (awkward) {
+    if (full) {
         bool odd = omp_get_thread_num() % 2;
         sigset_t mask, before;
         sigemptyset(&mask);
@@ -16,7 +16,7 @@ static void call(bool awkward)
         pthread_sigmask(SIG_SETMASK, &mask, &before);
         CHECK(sigismember(&before, SIGUSR1) == (odd && blocked) && !sigismember(&before, SIGUSR2));
     }
-    blocked = blocked || awkward;
+    blocked = blocked || full;
 }
 
 int main(void)

@@ -3,10 +3,10 @@
 
 #include "tests/cases/case.h"
 
-static void call(bool awkward)
+static void call(bool full)
 {
 #pragma omp parallel
-    if (awkward) {
+    if (full) {
         pthread_attr_t attributes;
         void *low;
         size_t size;

@@ -1,13 +1,13 @@
-/* Each thread number keeps one thread id of the kernel's, which no other has. */
+/* Each thread number keeps the same kernel thread id, which no other thread number has. */
 #include <sys/syscall.h>
 
 #include "tests/cases/case.h"
 
-static void call(bool awkward)
+static void call(bool full)
 {
     static long ids[MAX_TEAM];
 #pragma omp parallel
-    if (awkward) {
+    if (full) {
         int me = omp_get_thread_num();
         long id = syscall(SYS_gettid);
         CHECK(!ids[me] || ids[me] == id);

@@ -5,7 +5,7 @@ static int copied;
 #pragma omp threadprivate(copied)
 static _Thread_local long visits;
 
-static void call(bool awkward)
+static void call(bool full)
 {
     static long calls, *address[MAX_TEAM];
     copied = (int)++calls;
@@ -16,7 +16,7 @@ static void call(bool awkward)
             address[me] = &visits;
         visits += me + 1;
         copied += me;
-        if (awkward) {
+        if (full) {
 #pragma omp barrier
             CHECK(copied == calls + me && visits == calls * (me + 1) && address[me] == &visits);
         }

@@ -19,10 +19,10 @@ static void check_closure(int me)
 #endif
 }
 
-static void call(bool awkward)
+static void call(bool full)
 {
 #pragma omp parallel
-    if (awkward)
+    if (full)
         check_closure(omp_get_thread_num());
 }
 

@@ -110,7 +110,7 @@ static void use_cpu_alone(void)
     use_cpu(10 * MS);
 }
 
-/* The reading lies between two of the clock that has the thread's id in its name. */
+/* The reading must lie between two readings of own_clock(), which names the thread by its id. */
 static void check_time(int me, long ns, long slack_ns)
 {
     CHECK(ns >= last_ns[me] - slack_ns && ns <= read_clock(own_clock()) + slack_ns);

@@ -8,7 +8,7 @@
 #include "tests/cases/thread/placement.h"
 
 #define LINE_BYTES 8192
-#define CALLS_BETWEEN_LOOKS 64
+#define CALLS_BETWEEN_SAMPLES 64
 
 typedef void work(int me);
 
@@ -18,7 +18,7 @@ static pthread_t threads[MAX_TEAM];
 static pid_t ids[MAX_TEAM];
 static cpu_set_t team_cpus;
 
-__attribute__((format(printf, 2, 3))) static void say(int me, const char *format, ...)
+__attribute__((format(printf, 2, 3))) static void append(int me, const char *format, ...)
 {
     size_t used = strlen(lines[me]);
     va_list arguments;
@@ -27,12 +27,12 @@ __attribute__((format(printf, 2, 3))) static void say(int me, const char *format
     va_end(arguments);
 }
 
-static void say_mask(int me, const char *label, const cpu_set_t *mask)
+static void append_mask(int me, const char *label, const cpu_set_t *mask)
 {
-    say(me, " %s=", label);
+    append(me, " %s=", label);
     for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
         if (CPU_ISSET(cpu, mask))
-            say(me, "%d,", cpu);
+            append(me, "%d,", cpu);
 }
 
 static void note_cpu(int me)
@@ -45,21 +45,21 @@ static void note_cpu(int me)
 static void ask_places(int me)
 {
     int place = omp_get_place_num(), numbers[CPU_SETSIZE];
-    say(me, " place=%d of %d bind=%d partition=", place, omp_get_num_places(), omp_get_proc_bind());
+    append(me, " place=%d of %d bind=%d partition=", place, omp_get_num_places(), omp_get_proc_bind());
     omp_get_partition_place_nums(numbers);
     for (int i = 0; i < omp_get_partition_num_places(); i++)
-        say(me, "%d,", numbers[i]);
-    say(me, " procs=%d place_procs=", omp_get_num_procs());
+        append(me, "%d,", numbers[i]);
+    append(me, " procs=%d place_procs=", omp_get_num_procs());
     omp_get_place_proc_ids(place, numbers);
     for (int i = 0; i < omp_get_place_num_procs(place); i++)
-        say(me, "%d,", numbers[i]);
+        append(me, "%d,", numbers[i]);
 }
 
 static void *ask_inherited(void *me)
 {
     cpu_set_t mask;
     CHECK(sched_getaffinity(0, sizeof mask, &mask) == 0);
-    say_mask(*(int *)me, "inherited", &mask);
+    append_mask(*(int *)me, "inherited", &mask);
     return NULL;
 }
 
@@ -69,13 +69,13 @@ static void ask_masks(int me)
     pthread_t child;
     int cpu = sched_getcpu();
     CHECK(sched_getaffinity(0, sizeof mask, &mask) == 0);
-    say_mask(me, "mask", &mask);
-    say(me, " getcpu=%s", CPU_ISSET(cpu, &mask) ? "inside" : "outside");
+    append_mask(me, "mask", &mask);
+    append(me, " getcpu=%s", CPU_ISSET(cpu, &mask) ? "inside" : "outside");
     CHECK(pthread_getaffinity_np(pthread_self(), sizeof other, &other) == 0);
-    say_mask(me, "pthread", &other);
+    append_mask(me, "pthread", &other);
     CPU_ZERO(&other);
     CHECK(syscall(SYS_sched_getaffinity, 0, sizeof other, &other) > 0);
-    say_mask(me, "syscall", &other);
+    append_mask(me, "syscall", &other);
     CHECK(pthread_create(&child, NULL, ask_inherited, &me) == 0 && pthread_join(child, NULL) == 0);
 }
 
@@ -84,14 +84,14 @@ static void ask_from_outside(int number)
 {
     cpu_set_t mask;
     CHECK(pthread_getaffinity_np(threads[number], sizeof mask, &mask) == 0);
-    say_mask(number, "by_pthread", &mask);
+    append_mask(number, "by_pthread", &mask);
     CHECK(sched_getaffinity(ids[number], sizeof mask, &mask) == 0);
-    say_mask(number, "by_id", &mask);
+    append_mask(number, "by_id", &mask);
     pthread_attr_t attributes;
     CHECK(pthread_getattr_np(threads[number], &attributes) == 0);
     CHECK(pthread_attr_getaffinity_np(&attributes, sizeof mask, &mask) == 0);
     pthread_attr_destroy(&attributes);
-    say_mask(number, "by_attributes", &mask);
+    append_mask(number, "by_attributes", &mask);
 }
 
 #define REGION(name, directive)                                                                              \
@@ -183,7 +183,7 @@ static void run_quick_calls(const struct step *step, bool confined)
         quick_together += all_equal(ran_on, team);
         for (int number = 0; number < team && confined; number++) {
             CHECK(CPU_ISSET(ran_on[number], &team_cpus));
-            if (call % CALLS_BETWEEN_LOOKS == CALLS_BETWEEN_LOOKS - 1)
+            if (call % CALLS_BETWEEN_SAMPLES == CALLS_BETWEEN_SAMPLES - 1)
                 check_kernel_mask(ids[number]);
         }
     }

@@ -1,4 +1,5 @@
-/* Constructs and waits that carry does not serve turn up in a region that has done without them so far. */
+/* A region that has been carried so far begins to use constructs and waits that carry leaves to the
+ * runtime. */
 #include <semaphore.h>
 #include <stdatomic.h>
 
@@ -14,7 +15,7 @@ static atomic_int turn;
 
 static void check_hits(void)
 {
-    CHECK(take_all(hits, SIZE, 1));
+    CHECK(check_and_clear(hits, SIZE, 1));
 }
 
 static void hit_own_part(int me)

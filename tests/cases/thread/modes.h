@@ -1,7 +1,8 @@
-/* The frame of a program with a table of named modes: "PROGRAM MODE" prints "ok", or the check that failed.
+/* What the programs with a table of named modes share. "PROGRAM MODE" prints "ok", or the check that
+ * failed.
  *
- * A share may move to its own thread at its first dependent call, and then every later call is right. So each
- * step of a mode begins with the call that it is about. */
+ * A carried share may move to its own thread at its first call that depends on the thread, and every later
+ * call is then right whatever regul does. So each step of a mode begins with the call that it tests. */
 #ifndef THREAD_MODES_H
 #define THREAD_MODES_H
 
@@ -9,16 +10,16 @@
 
 #include "tests/cases/case.h"
 
-/* The tests know the last region by this number. */
+/* The calls of the last region, which depends on no thread. The tests recognise it by this number. */
 #define CLEAN_CALLS 501
 
 struct mode {
     const char *name;
     void (*share)(int me);  /* each thread's work in the first region, after the quick calls */
-    void (*later)(int me);  /* its work in a second region, after more of them: what was set has lasted */
+    void (*later)(int me);  /* its work in a second region, to check that what it set has lasted */
     void (*at_start)(void); /* runs before any region */
-    void (*before)(void);   /* runs outside the region, between its quick calls and the first other one */
-    void (*after)(void);    /* runs outside the region, after each call that was not quick */
+    void (*before)(void);   /* runs outside the region, just before its first full call */
+    void (*after)(void);    /* runs outside the region, after each full call */
     int fewer;              /* the first region's team is this much smaller than the others */
 };
 
@@ -35,35 +36,35 @@ static inline int neighbour(int me)
     return (me + 1) % omp_get_num_threads();
 }
 
-static inline void first_region(bool awkward)
+static inline void first_region(bool full)
 {
     static bool begun;
     int team = omp_get_max_threads() - mode->fewer;
-    if (awkward && !begun && mode->before)
+    if (full && !begun && mode->before)
         mode->before();
-    begun |= awkward;
+    begun |= full;
 #pragma omp parallel num_threads(team)
     {
         int me = omp_get_thread_num();
-        if (awkward)
+        if (full)
             mode->share(me);
         CHECK(omp_get_thread_num() == me && omp_get_num_threads() == team);
         count(&arrivals[me]);
     }
-    CHECK(take_all(arrivals, team, 1));
-    if (awkward && mode->after)
+    CHECK(check_and_clear(arrivals, team, 1));
+    if (full && mode->after)
         mode->after();
 }
 
-static inline void second_region(bool awkward)
+static inline void second_region(bool full)
 {
 #pragma omp parallel
     {
-        if (awkward)
+        if (full)
             mode->later(omp_get_thread_num());
         count(&arrivals[omp_get_thread_num()]);
     }
-    CHECK(take_all(arrivals, omp_get_max_threads(), 1));
+    CHECK(check_and_clear(arrivals, omp_get_max_threads(), 1));
 }
 
 static inline void clean_region(void)
@@ -79,7 +80,7 @@ static inline void start_whole_team(void)
 {
 #pragma omp parallel
     count(&arrivals[omp_get_thread_num()]);
-    CHECK(take_all(arrivals, omp_get_max_threads(), 1));
+    CHECK(check_and_clear(arrivals, omp_get_max_threads(), 1));
 }
 
 /* The table ends with a mode that has no name. */
@@ -93,7 +94,7 @@ static inline int run_mode(const struct mode *modes, int argc, char **argv)
         mode->at_start();
     if (mode->fewer)
         start_whole_team();
-    rehearse(first_region);
+    make_calls(first_region);
     if (mode->later)
         for (int left = quick_calls(); left >= 0; left--)
             second_region(left == 0);

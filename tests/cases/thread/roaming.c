@@ -1,5 +1,6 @@
-/* "roaming WAY" runs short regions until the kernel lets its bound first thread leave its place. The mask
- * that the thread then shows or hands on in that way must still be its own. */
+/* "roaming WAY" runs short regions until regul has changed the kernel's affinity mask of the bound first
+ * thread. The thread then reads its mask, or passes it to a child, in the named way, and the result must
+ * be the mask that the program set. */
 #include <semaphore.h>
 #include <signal.h>
 #include <sys/wait.h>

@@ -1,5 +1,5 @@
-/* Each thread has its own signal mask, pending signals and signal stack, and SIGSYS is the program's to use.
- */
+/* Each thread has its own signal mask, pending signals and signal stack. The program can also use SIGSYS,
+ * although regul traps system calls with it. */
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <semaphore.h>

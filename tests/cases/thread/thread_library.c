@@ -1,5 +1,4 @@
-/* A library without OpenMP that relies on the kernel's idea of a thread. Link thread_library_user.c with it.
- */
+/* A library without OpenMP that depends on kernel thread ids. thread_library_user.c is linked with it. */
 #include <pthread.h>
 #include <unistd.h>
 

@@ -3,11 +3,11 @@
 
 #include "tests/cases/case.h"
 
-static void call(bool awkward)
+static void call(bool full)
 {
     atomic_int turn = omp_get_max_threads() - 1;
 #pragma omp parallel
-    if (awkward) {
+    if (full) {
         int me = omp_get_thread_num();
 #pragma omp barrier
         while (turn != me)

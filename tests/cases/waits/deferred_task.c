@@ -4,12 +4,12 @@
 
 #include "tests/cases/case.h"
 
-static void call(bool awkward)
+static void call(bool full)
 {
     sem_t sent;
     sem_init(&sent, 0, 0);
 #pragma omp parallel
-    if (awkward) {
+    if (full) {
 #pragma omp single
         {
 #pragma omp task

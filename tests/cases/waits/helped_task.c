@@ -1,14 +1,14 @@
-/* A thread makes a task and then waits for it by hand, so a thread at the barrier has to run it. */
+/* A thread creates a task and then waits for it on a semaphore, so a thread at the barrier has to run it. */
 #include <semaphore.h>
 
 #include "tests/cases/case.h"
 
-static void call(bool awkward)
+static void call(bool full)
 {
     sem_t done;
     sem_init(&done, 0, 0);
 #pragma omp parallel
-    if (awkward) {
+    if (full) {
 #pragma omp single
         {
 #pragma omp task

@@ -1,12 +1,13 @@
-/* The task that waits for its creator is made by a library, and the region's own object makes none. */
+/* A task waits for its creator, as in deferred_task.c. Here a library creates it, and the region's own
+ * object has no task construct. */
 #include "tests/cases/case.h"
 
 void feed_a_task(void);
 
-static void call(bool awkward)
+static void call(bool full)
 {
 #pragma omp parallel
-    if (awkward)
+    if (full)
         feed_a_task();
 }
 

@@ -11,10 +11,10 @@ static void exchange(int side)
     CHECK(sem_wait(&ready[1 - side]) == 0);
 }
 
-static void call(bool awkward)
+static void call(bool full)
 {
     static int turn;
-    bool sections = awkward && turn++ % 2;
+    bool sections = full && turn++ % 2;
     sem_init(&ready[0], 0, 0);
     sem_init(&ready[1], 0, 0);
 #pragma omp parallel
@@ -25,7 +25,7 @@ static void call(bool awkward)
 #pragma omp section
             exchange(1);
         }
-    } else if (awkward) {
+    } else if (full) {
 #pragma omp for schedule(monotonic : dynamic)
         for (int side = 0; side < 2; side++)
             exchange(side);

@@ -25,7 +25,7 @@ static void meet_on_pipe(const int *ends, int me, int team)
         CHECK(usleep(3000) == 0 && write(ends[1], &byte, 1) == 1);
 }
 
-static void call(bool awkward)
+static void call(bool full)
 {
     static int ends[2];
     static pthread_barrier_t barrier;
@@ -33,7 +33,7 @@ static void call(bool awkward)
     if (!ends[1])
         CHECK(pipe(ends) == 0 && pthread_barrier_init(&barrier, NULL, team) == 0);
 #pragma omp parallel
-    if (awkward) {
+    if (full) {
         meet_on_pipe(ends, omp_get_thread_num(), team);
         pthread_barrier_wait(&barrier);
         meet_on_condition(&arrived, team);

@@ -5,13 +5,13 @@
 
 #define SIZE 30
 
-static void call(bool awkward)
+static void call(bool full)
 {
     static int hits[SIZE];
     atomic_bool begun = false;
     int singles = 0;
 #pragma omp parallel
-    if (awkward) {
+    if (full) {
 #pragma omp single nowait
         count(&singles);
         if (omp_get_thread_num() == omp_get_num_threads() - 1)
@@ -23,7 +23,7 @@ static void call(bool awkward)
             count(&hits[i]);
         CHECK(hits[0] == 1 && hits[SIZE - 1] == 1 && singles == 1);
     }
-    CHECK(take_all(hits, SIZE, awkward));
+    CHECK(check_and_clear(hits, SIZE, full));
 }
 
 int main(void)

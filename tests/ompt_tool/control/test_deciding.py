@@ -1,4 +1,4 @@
-"""The whole loop decides as it should. The machine's load is made up, so that other tests do not count."""
+"""regul's decisions in real programs. It is shown a made-up load, so that other tests do not affect them."""
 
 import os
 import re
@@ -19,23 +19,23 @@ def regulate(command, *options, runnable=1, **env):
 
 
 def empty_calls(calls, family="gcc", **env):
-    ledgers = Path(os.environ["HOME"], f"ledgers-{len(os.listdir(os.environ['HOME']))}")
-    ledgers.mkdir()
-    calm = load(1)
+    stats_folder = Path(os.environ["HOME"], f"stats-{len(os.listdir(os.environ['HOME']))}")
+    stats_folder.mkdir()
+    idle = load(1)
     done = run([build("../../bench/programs/empty.c", family), calls],
-               {**calm, "LD_PRELOAD": f"{calm['LD_PRELOAD']} {LIBRARY}", "REGUL_LEDGER": ledgers, **env})
+               {**idle, "LD_PRELOAD": f"{idle['LD_PRELOAD']} {LIBRARY}", "REGUL_LEDGER": stats_folder, **env})
     assert (done.returncode, done.stderr) == (0, "")
-    counted = count_calls(ledgers)
+    counted = count_calls(stats_folder)
     assert counted.total == calls
     return counted
 
 
-def memory_file():
+def cache_file():
     return Path(os.environ["HOME"], ".cache/regul/decisions-1")
 
 
 def learns():
-    """Whether a long run teaches a run of two calls to fold. Stalls can spoil a run's trials."""
+    """Whether a long run caches a decision that folds a run of two calls. Stalls can spoil trials, so it retries."""
     return any(empty_calls(400000) and empty_calls(2).folded == 2 for _ in range(10))
 
 
@@ -55,13 +55,13 @@ def test_observing_folds_nothing():
 def test_a_core_of_low_gain_is_given_only_to_a_job_and_within_the_slowdown(options, gives_way):
     cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
     done = run(["taskset", "-c", cpus, REGUL, "run", "--shrink", "--fill-end", "kill", *options, "--",
-                build("naps.c"), NAPS], {**load(1), "OMP_WAIT_POLICY": "passive"})
-    assert (int(done.stdout) > NAPS / 3) == gives_way, done.stderr
+                build("control/naps.c"), NAPS], {**load(1), "OMP_WAIT_POLICY": "passive"})
+    assert done.returncode == 0 and (int(done.stdout) > NAPS / 3) == gives_way, done.stderr
 
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < os.cpu_count(),
-                    reason="the count of runnable threads is heeded only with all of the machine's CPUs")
-class TestInACrowd:
+                    reason="the count of runnable threads is used only by a program that has all of the machine's CPUs")
+class TestUnderContention:
     @each_family
     def test_short_calls_give_way(self, family):
         done = regulate([build("../../bench/programs/empty.c", family), 20000], runnable=4000)
@@ -75,30 +75,30 @@ class TestInACrowd:
         assert re.search(r"^ +1 .* 1 of 2 +turns: ", done.stderr, re.M), done.stderr
 
 
-def test_decisions_are_remembered_for_that_build_and_team_unless_the_user_says_no():
+def test_decisions_are_cached_for_that_build_and_team_unless_the_user_says_no():
     assert empty_calls(2).folded == 0
     assert learns()
     assert empty_calls(2, "clang").folded == 0
     assert empty_calls(2, OMP_NUM_THREADS=3).folded == 0
     assert empty_calls(2, REGUL_REMEMBER=0).folded == 0
-    memory_file().unlink()
+    cache_file().unlink()
     empty_calls(400000, REGUL_REMEMBER=0)
-    assert not memory_file().exists()
+    assert not cache_file().exists()
 
 
-def test_a_damaged_memory_costs_only_a_new_probe():
+def test_a_damaged_cache_costs_only_new_trials():
     assert learns()
-    whole = memory_file().read_bytes()
+    whole = cache_file().read_bytes()
     for damaged in (whole[:-1], whole[:-9] + bytes([whole[-9] ^ 1]) + whole[-8:], b"\xff" * len(whole)):
-        memory_file().write_bytes(damaged)
+        cache_file().write_bytes(damaged)
         assert empty_calls(2).folded == 0
     assert learns()
 
 
 @pytest.mark.parametrize("make", [Path.mkdir, os.mkfifo, lambda path: path.symlink_to("other")],
                          ids=["folder", "fifo", "link"])
-def test_a_memory_that_is_no_file_is_left_alone(make):
-    memory_file().parent.mkdir(parents=True)
-    make(memory_file())
+def test_a_cache_that_is_no_regular_file_is_left_alone(make):
+    cache_file().parent.mkdir(parents=True)
+    make(cache_file())
     assert empty_calls(400000).folded > 0
-    assert os.listdir(memory_file().parent) == [memory_file().name]
+    assert os.listdir(cache_file().parent) == [cache_file().name]

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import re
 import subprocess
 import time
@@ -11,17 +10,16 @@ import pytest
 from counters import (BAD_MODELS, FED_EVENT, edited, install_model, needs_perf_events, needs_pmu,
                       needs_two_cpus, on_two_cpus, simulate_calibration, user_model,
                       without_costs)
+from folding import each_family, load
 from support import LIBRARY, REGUL, build, run, started, wait_until
 
 pytestmark = needs_two_cpus
 
-BOTH_RUNTIMES = pytest.mark.parametrize("family", ["gcc", "clang"])
-
 
 @contextlib.contextmanager
-def regulated(*options, family="gcc", arguments=(), flags=()):
-    command = [REGUL, "run", *options, "--", build("fed_phases.c", family, "-lsde", *flags), *arguments]
-    with started(command, stdin=subprocess.PIPE, preexec_fn=on_two_cpus) as process:
+def regulated(*options, family="gcc", arguments=(), flags=(), env=None):
+    command = [REGUL, "run", *options, "--", build("control/fed_phases.c", family, "-lsde", *flags), *arguments]
+    with started(command, env, stdin=subprocess.PIPE, preexec_fn=on_two_cpus) as process:
         yield process
 
 
@@ -56,14 +54,15 @@ class TickingJob:
         return self.file.stat().st_size - before
 
 
-@BOTH_RUNTIMES
+@each_family
 def test_from_the_sweep_to_a_job_that_is_continued_and_stopped(family, tmp_path):
+    """regul is shown an idle machine, because real contention would rightly keep the region folded."""
     assert simulate_calibration("--event", FED_EVENT).returncode == 0
     assert json.loads(user_model().read_text())["counter"]["event"] == FED_EVENT
     install_model(without_costs(user_model().read_text()))
     job = TickingJob(tmp_path)
     options = ("--estimator", "model", "--fill", job.command, "--fill-end", "kill")
-    with regulated(*options, family=family) as process:
+    with regulated(*options, family=family, env=load(1)) as process:
         for _ in range(2):
             feed(process, 0.9)
             wait_until(lambda: job.ticks_within(0.4) >= 8, timeout=20)
@@ -73,26 +72,24 @@ def test_from_the_sweep_to_a_job_that_is_continued_and_stopped(family, tmp_path)
     assert (process.returncode, output) == (0, "ok\n")
     assert predicted(summary) > 1.8, summary
     assert float(re.search(r"freed (\S+) core-seconds", summary)[1]) > 0.3
-    if "2 of 2" not in summary and os.getloadavg()[0] > 2:
-        pytest.skip("other programs compete for the cores, which rightly keeps the region folded")
     assert "2 of 2" in summary, summary
 
 
-@BOTH_RUNTIMES
+@each_family
 def test_a_few_ordinary_calls_give_the_speedup(family):
     install_model()
     summary = summary_after(0.9, 12, "--estimator", "model", family=family)
     assert predicted(summary) == pytest.approx(1.19, abs=0.1)
 
 
-@BOTH_RUNTIMES
+@each_family
 @pytest.mark.parametrize("kind", ["uneven", "barrier"])
 def test_an_uneven_region_does_not_scale_whatever_its_rate(family, kind):
     install_model()
     assert predicted(summary_after(0, 8, "--estimator", "model", family=family, arguments=[kind])) < 1.2
 
 
-@BOTH_RUNTIMES
+@each_family
 def test_tasks_are_left_to_the_probe(family):
     install_model()
     assert "predicted" not in summary_after(0.9, 12, "--estimator", "model", family=family, flags=["-DTASKS"])
@@ -112,7 +109,7 @@ def test_the_probe_alone_ignores_the_model():
 
 @needs_perf_events
 def test_the_kernel_counts_when_papi_cannot():
-    """CPU time rises by a nanosecond a nanosecond, which the simulated model takes for a full memory bus."""
+    """CPU time rises at a rate of 1, which the simulated model takes for a saturated memory bus."""
     events = {"event": "NO_SUCH_EVENT", "kernel_event": "kernel:task-clock"}
     install_model(edited(lambda model: model["counter"].update(events)))
     assert predicted(summary_after(0, 30, "--estimator", "model")) == pytest.approx(1.1, abs=0.1)
@@ -133,7 +130,7 @@ def test_a_hardware_counter_is_read_in_the_loop():
 def test_a_bad_model_gives_one_warning_and_the_probe_goes_on(kind):
     make_text, words = BAD_MODELS[kind]
     install_model(make_text())
-    program = build("fed_phases.c", "gcc", "-lsde")
+    program = build("control/fed_phases.c", "gcc", "-lsde")
     done = run([program], {"LD_PRELOAD": LIBRARY}, input="0" * 5, preexec_fn=on_two_cpus)
     assert (done.returncode, done.stdout) == (0, "ok\n")
     assert done.stderr.count("\n") == 1 and words in done.stderr and "\x1b" not in done.stderr

@@ -1,4 +1,7 @@
-"""The library obeys the switch and the exemptions. Regions shrink to one thread here, so that it shows."""
+"""The library obeys 'regul enable', 'regul disable' and the exemptions.
+
+Regulated regions shrink to one thread here, so the size of a team shows whether it was regulated.
+"""
 
 import os
 import re
@@ -7,17 +10,18 @@ import subprocess
 import pytest
 from cli_support import in_login
 from config_support import configure, system_folder, user_folder
+from folding import needs_two_cpus
 from support import LIBRARY, REGUL, build, run, started, wait_until
 
 SHRINK = "[run]\ncores = 1\nshrink = yes\n"
 
-pytestmark = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="one CPU leaves nothing to regulate")
+pytestmark = needs_two_cpus
 
 
 @pytest.fixture(params=["gcc", "clang"])
 def program(request):
     configure(system_folder(), SHRINK)
-    return build("team_on_request.c", request.param)
+    return build("control/team_on_request.c", request.param)
 
 
 def preloaded(program):

@@ -4,7 +4,7 @@
  * SIZE shares make CALLS calls of two phases, on one carrier or two. In any phase a share may ask to go home,
  * the master may start the real team for its own share, and the monitor may rescue the call, even as it ends.
  *
- * Spin shows that each share runs once in each phase, after all have ended the last, and only within its call;
+ * Spin shows that each share runs once in each phase, only after all have ended the previous one, and within its call;
  * that a call starts at most one real team; and that no thread is left waiting. Each WITHOUT_ macro takes out
  * one precaution, and must make Spin find a fault. */
 

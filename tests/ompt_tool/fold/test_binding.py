@@ -1,4 +1,4 @@
-"""Bound teams are folded. Their threads stay on the team's CPUs, and are told what they would be without regul."""
+"""Bound teams are folded. Their threads stay on the team's CPUs, and get the same answers as without regul."""
 
 import os
 import re
@@ -29,7 +29,7 @@ SETTINGS = {
     "kmp_one_cpu": {"KMP_AFFINITY": f"granularity=fine,proclist=[{LAST}],explicit"},
 }
 
-# A mode of folding.py, a team and its cores.
+# The runs of each way: a mode of folding.py, a team size, and a number of cores.
 WAYS = {"turns": [("turns", 2, 1), ("turns", 3, 1)], "carry": [("carry", 2, 1), ("carry", 3, 1), ("carry", 4, 2)],
         "shuffled": [("shuffled", 3, None)]}
 each_way = pytest.mark.parametrize("way", WAYS)

@@ -1,4 +1,4 @@
-"""Every OpenMP construct, kind of per-thread state and hand-made wait gives the same answer under regul."""
+"""Every OpenMP construct, kind of per-thread state and wait outside OpenMP gives the same answer under regul."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from support import CASES, build, run
 
 pytestmark = needs_two_cpus
 
-# These must really be carried. The shares of the others may go home.
+# These must really be carried. In the others, shares may move to their own threads.
 CARRIED = {
     "barriers", "chain", "copyprivate", "critical", "errno_kept", "exceptions", "float_flags",
     "float_mode", "raw_signal_mask", "thread_ids",
@@ -27,10 +27,11 @@ VARIABLES = {"cancel": {"OMP_CANCELLATION": "true"}, "large_frames": {"OMP_STACK
                                 "OMP_MAX_TASK_PRIORITY": 7}}
 FLAGS = {"critical": ["-latomic"], "exceptions": ["-std=c++17"], "float_mode": ["-frounding-math"],
          "trampoline": ["-Wl,-z,execstack"]}
+FORTRAN_QUERIES = ["constructs/fortran.f90", "queries/fortran_queries.f90"]
 
 
 def cases():
-    for folder in ("constructs", "state", "waits"):
+    for folder in ("constructs", "queries", "tasks", "state", "waits"):
         for source in sorted((CASES / folder).iterdir()):
             if re.search(r"^(int main|program )", source.read_text(), re.M):
                 for family in ["gcc"] if source.stem in GCC_ONLY else FAMILIES:
@@ -39,12 +40,13 @@ def cases():
 
 @each_mode
 @each_family
-@pytest.mark.parametrize("name", ["slots", "handshake", "private_state"])
-def test_program_that_needs_its_whole_team(name, family, mode):
-    for team in [2] if name == "handshake" else TEAMS:
+@pytest.mark.parametrize("source", ["slots.c", "fold/handshake.c", "fold/private_state.c"])
+def test_program_that_needs_its_whole_team(source, family, mode):
+    polls = source == "fold/handshake.c"
+    for team in [2] if polls else TEAMS:
         steps = [] if team == 2 and mode in ("regulated", "auto", "carry") else [quick_calls(mode)]
-        calls = run_regulated([build(f"{name}.c", family), *steps], mode, OMP_NUM_THREADS=team)
-        check_folded(calls, mode, carried=name != "handshake")
+        calls = run_regulated([build(source, family), *steps], mode, OMP_NUM_THREADS=team)
+        check_folded(calls, mode, carried=not polls)
 
 
 @each_mode
@@ -53,7 +55,7 @@ def test_case(source, family, mode):
     env, flags = VARIABLES.get(source.stem, {}), FLAGS.get(source.stem, [])
     if source.stem == "library_state":
         env = {"CASE_LIBRARY": library("state/state_library.c", openmp=False)}
-        flags = [library("hosts/finder.c", openmp=False)]
+        flags = [library("loader/finder.c", openmp=False)]
     elif source.stem == "library_task":
         flags = [library("waits/task_library.c", family)]
     check_case([build(source, family, *flags)], mode, carried=source.stem in CARRIED, **env)
@@ -82,18 +84,19 @@ def check_carried_like_real(command, **env):
 @pytest.mark.parametrize("schedule", ["static", "static,1", "static,7"])
 def test_carry_divides_static_loops_as_the_runtime_does(schedule, family):
     for team in [2, 3, 5, 8, 13]:
-        check_carried_like_real([build("partitions.c", family)], OMP_NUM_THREADS=team, OMP_SCHEDULE=schedule)
+        check_carried_like_real([build("fold/partitions.c", family)], OMP_NUM_THREADS=team, OMP_SCHEDULE=schedule)
 
 
 def test_libomps_own_way_to_divide_loops_stays_in_force():
-    program, env = build("partitions.c", "clang"), {"OMP_NUM_THREADS": 5, "KMP_SCHEDULE": "static,greedy"}
+    program, env = build("fold/partitions.c", "clang"), {"OMP_NUM_THREADS": 5, "KMP_SCHEDULE": "static,greedy"}
     expected = run([program], {"OMP_WAIT_POLICY": "passive", **env}).stdout
+    assert expected
     check_folded(run_regulated([program], "carry", expected, **env), "carry")
 
 
 def test_carry_rounds_a_sum_as_libomp_does():
     for team in [5, 6, 7, 8, 9, 13, 16, 17]:
-        check_carried_like_real([build("partitions.c", "clang"), "sums"], OMP_NUM_THREADS=team)
+        check_carried_like_real([build("fold/partitions.c", "clang"), "sums"], OMP_NUM_THREADS=team)
 
 
 @each_mode
@@ -103,18 +106,17 @@ def test_active_nesting(family, mode):
 
 
 @each_mode
-@pytest.mark.parametrize("name", ["fortran", "fortran_queries"])
-def test_fortran_with_wide_integers(name, mode):
-    check_case([build(f"constructs/{name}.f90", "gcc", "-fdefault-integer-8")], mode)
+@pytest.mark.parametrize("source", FORTRAN_QUERIES)
+def test_fortran_with_wide_integers(source, mode):
+    check_case([build(source, "gcc", "-fdefault-integer-8")], mode)
 
 
 def test_the_cases_ask_every_query_in_every_spelling():
     def queries(path):
         return set(re.findall(r"\bomp_get_\w*", run(["nm", "-D", path]).stdout))
 
-    programs = [build(f"constructs/{name}queries.c", "gcc") for name in ("", "served_", "inherited_")]
-    programs += [build(f"constructs/{name}.f90", "gcc", *flags) for name in ("fortran", "fortran_queries")
-                 for flags in ([], ["-fdefault-integer-8"])]
+    programs = [build(f"queries/{name}queries.c", "gcc") for name in ("", "served_", "inherited_")]
+    programs += [build(source, "gcc", *flags) for source in FORTRAN_QUERIES for flags in ([], ["-fdefault-integer-8"])]
     offered = queries(run(["gcc", "-print-file-name=libgomp.so"]).stdout.strip())
     assert len(offered) > 60 and not offered - set().union(*map(queries, programs))
 
@@ -129,17 +131,17 @@ def test_gcc_program_on_libomp_counts_each_call_once(mode, tmp_path):
 
 @each_family
 def test_entry_point_that_regul_does_not_know_gets_the_real_team(family):
-    calls = run_regulated([build("hosts/unknown_entry.c", family)], "carry", OMP_NUM_THREADS=3, QUICK_CALLS=FEW_CALLS)
+    calls = run_regulated([build("loader/unknown_entry.c", family)], "carry", OMP_NUM_THREADS=3, QUICK_CALLS=FEW_CALLS)
     assert calls.carry > FEW_CALLS and re.fullmatch("it calls ompc?_capture_affinity", calls.not_carried[0])
 
 
 def check_same_view(family, mode, *arguments, launcher=(), **env):
-    command = [*launcher, build("user_settings.c", family), *arguments]
+    command = [*launcher, build("fold/user_settings.c", family), *arguments]
     env = {"OMP_NUM_THREADS": 2, "QUICK_CALLS": 0, **env}
     expected = run(command, env).stdout
     assert expected.startswith("thread 0:")
-    crowded = any(name in env for name in ("OMP_PROC_BIND", "OMP_PLACES", "OMP_WAIT_POLICY"))
-    count = 20 if crowded else quick_calls(mode) if mode != "turns" else 2 * FEW_CALLS
+    slow = any(name in env for name in ("OMP_PROC_BIND", "OMP_PLACES", "OMP_WAIT_POLICY"))
+    count = 20 if slow else quick_calls(mode) if mode != "turns" else 2 * FEW_CALLS
     return run_regulated(command, mode, expected, **{**env, "QUICK_CALLS": count})
 
 

@@ -13,7 +13,7 @@ pytestmark = needs_two_cpus
 
 PROGRAMS = ["ids", "mutexes", "signals", "attributes", "collector", "late_constructs"]
 TEAMS_AND_CORES = [(3, 1), (4, 2), *([(8, 1), (8, 2)] if THOROUGH else [])]
-# No share can be carried by a thread that blocks every signal, which these leave the first thread doing.
+# These modes leave the first thread blocking every signal, and such a thread cannot carry a share.
 SECOND_REGION_UNCARRIED = {"all_blocked_for_good"}
 
 
@@ -24,6 +24,10 @@ def cases():
 
 
 each_case = pytest.mark.parametrize("program, name", list(cases()))
+
+
+def has_second_region(program, name):
+    return bool(re.search(rf'\.name = "{name}",[^}}]*\.later =', (CASES / f"thread/{program}.c").read_text()))
 
 
 def prepare(program, name, family):
@@ -44,11 +48,12 @@ def test_first_use_in_a_carried_call(program, name, family):
         for quick in (0, QUICK_CALLS):
             calls = run_regulated(command, "carry", OMP_NUM_THREADS=team, REGUL_CORES=cores, QUICK_CALLS=quick, **env)
             assert mostly_carried(calls, CLEAN_CALLS, CLEAN_CALLS) == 1, (team, cores, calls)
-            if quick:  # otherwise the first use proves nothing
+            if quick:  # the first use proves something only if the calls before it were carried
                 # A region that runs until a collector has finished may have as many calls as the first, by chance.
                 alike = sum(quick + 2 <= sum(region) <= quick + 20 for region in calls.regions)
                 assert mostly_carried(calls, quick + 2, quick + 20) == alike > 0, (team, cores, calls)
                 second = sum(sum(region) == quick + 1 for region in calls.regions)
+                assert second > 0 or not has_second_region(program, name), calls
                 assert name in SECOND_REGION_UNCARRIED or mostly_carried(calls, quick + 1, quick + 1) == second, calls
 
 

@@ -1,4 +1,4 @@
-"""regul meets every way to start a region: libgomp's seventeen from each language, and libomp's OMPT."""
+"""regul sees every way to start a region: libgomp's seventeen entry points ("starters"), and libomp's OMPT."""
 
 import re
 
@@ -10,7 +10,7 @@ from support import LIBRARY, build, run
 pytestmark = needs_two_cpus
 
 # Each case, and how many starters it calls in each round.
-C_CASES = {"starters/combined.c": 10, "starters/old.c": 6, "constructs/task_reductions.c": 1}
+C_CASES = {"starters/combined.c": 10, "starters/old.c": 6, "tasks/task_reductions.c": 1}
 FORTRAN_CASES = {"starters/fortran_starters.f90": 16, "starters/fortran_reductions.f90": 1}
 LANGUAGES = {"c": ("gcc", C_CASES), "c++": ("g++", C_CASES), "fortran": ("gcc", FORTRAN_CASES)}
 ROUNDS = 200
@@ -44,15 +44,15 @@ def test_each_call_of_each_starter_is_regulated(language, mode):
 
 @each_family
 def test_turns_confine_a_team_to_its_cores(family):
-    check_case([build("confined.c", family)], "turns")
+    check_case([build("fold/confined.c", family)], "turns")
 
 
 def test_the_ompt_tool_alone_confines_a_team():
-    check_case([build("confined.c", "clang")], "auto", **TOOL_ALONE)
+    check_case([build("fold/confined.c", "clang")], "auto", **TOOL_ALONE)
 
 
 @pytest.mark.parametrize("mode", ["regulated", "carry", "shuffled"])
-@pytest.mark.parametrize("case", ["constructs/loops.c", "constructs/tasks.c", "constructs/nested.c",
+@pytest.mark.parametrize("case", ["constructs/loops.c", "tasks/tasks.c", "constructs/nested.c",
                                   "constructs/team_sizes.c", "state/threadprivate.c", "waits/spinning.c",
                                   "hosts/fork.c", "hosts/many_starters.c"])
 def test_the_ompt_tool_alone_regulates_by_turns(case, mode):

@@ -19,7 +19,7 @@ CONSTRUCTS = ["constructs/barriers", "constructs/copyprivate", "constructs/criti
               "constructs/loops", "constructs/sections", "constructs/single", "hosts/plain", "state/threadprivate"]
 # These fail without regul. libgomp 8 lacks the schedules of OpenMP 5, and libomp gets some of GCC's loops wrong.
 UNSUPPORTED = {("libgomp@8", "gcc", "constructs/loops"), ("llvm-openmp@newest", "gcc", "constructs/loops")}
-# A program of cases/thread, and a mode in which a share must leave its carrier in mid-call.
+# Each is a program of cases/thread, and one of its modes in which a share must leave its carrier in mid-call.
 LATE_USES = {"gettid": ("ids", "gettid"), "task": ("late_constructs", "tasks_in_loop"),
              "loose_task": ("late_constructs", "loose_tasks"), "ordered": ("late_constructs", "ordered"),
              "nesting": ("late_constructs", "nesting_in_loop"), "mutex": ("mutexes", "inheriting")}
@@ -154,8 +154,8 @@ def test_first_uses_with_two_runtimes(kind, mode, tmp_path):
 @each_second_runtime
 @pytest.mark.parametrize("how", ["together", "visiting"])
 def test_two_runtimes_used_alternately(how, kind, mode, tmp_path):
-    other = second_runtime(kind, lambda family: library("hosts/plugin.c", family), tmp_path)
-    command = [build("hosts/plugin_host.c", openmp=False), how, library("hosts/plugin.c", "gcc"), other]
+    other = second_runtime(kind, lambda family: library("loader/plugin.c", family), tmp_path)
+    command = [build("loader/plugin_host.c", openmp=False), how, library("loader/plugin.c", "gcc"), other]
     calls = run_regulated(command, mode, OMP_NUM_THREADS=2, QUICK_CALLS=FEW_CALLS)
     check_folded(calls, mode, carried=how == "together")  # a visit may move a share to its own thread
 
@@ -209,19 +209,19 @@ def test_runtime_that_is_preloaded_before_regul(family, mode):
 
 
 def watch_spinners(command, env):
-    """Returns the parts of the looks that found the threads pinned together, and pinned together and spinning."""
+    """Returns the fraction of samples with the threads pinned together, and with one of them spinning as well."""
     done = run(command, env, TIMEOUT)
     assert (done.returncode, done.stderr) == (0, "")
-    looks, together, spinning = map(int, done.stdout.split())
-    return together / looks, spinning / looks
+    samples, together, spinning = map(int, done.stdout.split())
+    return together / samples, spinning / samples
 
 
 def check_spinners_apart(program, modes=("turns", "auto"), **env):
-    """Returns the part of the looks that found the threads pinned together, in the last mode."""
+    """Checks that no thread spins on a shared CPU. Returns the fraction of samples pinned together in the last mode."""
     for mode in modes:
-        with tempfile.TemporaryDirectory(dir=os.environ["XDG_RUNTIME_DIR"]) as ledgers:
-            together, spinning = watch_spinners([program], preloaded(mode, REGUL_LEDGER=ledgers, **env))
-            calls = count_calls(ledgers)
+        with tempfile.TemporaryDirectory(dir=os.environ["XDG_RUNTIME_DIR"]) as stats_folder:
+            together, spinning = watch_spinners([program], preloaded(mode, REGUL_LEDGER=stats_folder, **env))
+            calls = count_calls(stats_folder)
         assert calls.total > 0, "regul did not see the runtime"
         assert spinning <= 0.1, (mode, calls)  # an interrupt may be charged to a thread that went straight to sleep
     return together

@@ -5,10 +5,11 @@ from collections import Counter
 import pytest
 from pytest import approx
 
+from counters import needs_perf_events
+from folding import each_family, needs_two_cpus
 from recording import events, record
 from support import BUILD, CASES, build, run
 
-FAMILIES = ("gcc", "clang")
 LINKED = (f"-L{BUILD}/lib", "-lregul", f"-Wl,-rpath,{BUILD}/lib")
 PHASE = '/main/start_timer/</script> "é"?'
 REGION = "solver::step/solver::Mesh::operator</solver::Mesh::operator<"
@@ -23,7 +24,7 @@ def line_of(name, text):
     return next(number for number, line in enumerate((CASES / name).open(), 1) if text in line)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@each_family
 def test_imbalance_is_found_at_its_barrier_and_thread(tmp_path, family):
     profile, (first, second) = waits(tmp_path, family, "barriers", "--observe", "--trace")
     region = "/main/at_barriers/at_barriers"
@@ -41,7 +42,7 @@ def test_imbalance_is_found_at_its_barrier_and_thread(tmp_path, family):
     assert len(entries) == 2 and entries[1] - entries[0] > 0.5e9 * first
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@each_family
 def test_waits_for_locks_are_timed(tmp_path, family):
     profile, (critical, lock) = waits(tmp_path, family, "locks")
     assert profile.total("*/critical", "lock_ns", 1) == approx(critical, rel=0.1)
@@ -49,7 +50,7 @@ def test_waits_for_locks_are_timed(tmp_path, family):
     assert profile.total("*", "lock_ns", 0) < 0.02
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@each_family
 def test_tasks_at_a_barrier_are_work(tmp_path, family):
     profile, (work,) = waits(tmp_path, family, "tasks", "--observe", "--trace")
     assert profile.total("*/implicit barrier/task", "visits") == 40
@@ -63,16 +64,15 @@ def test_a_wait_within_a_reduction_is_imbalance(tmp_path):
     assert profile.total("*", "imbalance_ns") == approx(5 * late, rel=0.1)
 
 
+@needs_two_cpus
 @pytest.mark.parametrize("way", ("turns", "carry"))
 def test_folding_is_kept_apart_from_imbalance(tmp_path, way):
     (profile,), _ = record(tmp_path, "--cores", "1", "--fold", way, "--trace", build("recorded/uneven.c"))
     (region,) = profile["regions"]
-    if region["full_cores"] < 2:
-        pytest.skip("folding needs two cores")
     assert (region["cores"], region["reason"]) == (1, "pinned") and way in [entry["way"] for entry in region["runs"]]
     assert sum(entry["calls"] for entry in region["runs"]) == 250
     assert profile.total("*", "imbalance_ns", 0) > 0.07
-    if way == "turns":  # what other programs take from a carried share passes for work
+    if way == "turns":  # under carry, time that other programs take from a share is counted as its work
         assert profile.total("*", "imbalance_ns", 0) < 0.15 and profile.total("*", "imbalance_ns", 1) < 0.05
     assert min(profile.total("*", "folded_ns", thread) for thread in (0, 1)) > 0.03
     assert Counter(name for name, *_ in events(tmp_path))["THREAD_TEAM_END"] == 500
@@ -95,12 +95,14 @@ def instrumented(family="gcc"):
     return build("recorded/paths.cpp", family, *LINKED, "-finstrument-functions")
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@each_family
 def test_instrumented_functions_are_counted_through_several_buffers(tmp_path, family):
     (profile,), _ = record(tmp_path, "--trace", instrumented(family), 20000)
     assert profile.values("/main/tiny", "visits") == [20000]
     assert profile.values(f"{PHASE}/{REGION}", "visits", 0) == [3]
-    assert profile.total("/main/solver::step", "visits") == 2 or family == "clang"  # it skips a thrower's exit
+    # Clang calls no exit hook for a function that an exception leaves, so the last step seems to be called from there.
+    steps = [profile.total(f"{caller}/solver::step", "visits") for caller in ("/main", "/main/thrower")]
+    assert steps == ([1, 1] if family == "clang" else [2, 0])
     assert any("240 deep" in note for note in profile["notes"])
     counts = Counter(name if name != "ENTER" else rest.split('"')[1] for name, _, _, rest in events(tmp_path))
     assert counts["tiny"] == 20000
@@ -128,10 +130,8 @@ def test_a_filter_leaves_files_out(tmp_path):
     assert {path["kind"] for path in profile["paths"]} == {"program", "phase", "region", "implicit_barrier"}
 
 
+@needs_perf_events
 def test_chosen_counters_are_kept_for_each_path(tmp_path):
-    trial = run([BUILD / "bin/regul", "run", "--out", tmp_path / "trial", "--counters", "kernel:task-clock", "true"])
-    if trial.returncode:
-        pytest.skip("this user may not count the kernel's events")
     (profile,), _ = record(tmp_path / "run", "--observe", "--counters", "kernel:page-faults,kernel:task-clock",
                            build("recorded/uneven.c"))
     assert profile["counters"] == ["kernel:page-faults", "kernel:task-clock"]
@@ -140,15 +140,14 @@ def test_chosen_counters_are_kept_for_each_path(tmp_path):
 
 
 @pytest.mark.parametrize("name, family", [
-    ("starters/old.c", "gcc"), ("constructs/task_reductions.c", "gcc"), ("constructs/cancel.c", "gcc"),
-    ("constructs/nested.c", "gcc"), ("constructs/taskloop.c", "gcc"), ("constructs/ordered.c", "clang"),
+    ("starters/old.c", "gcc"), ("tasks/task_reductions.c", "gcc"), ("constructs/cancel.c", "gcc"),
+    ("constructs/nested.c", "gcc"), ("tasks/taskloop.c", "gcc"), ("constructs/ordered.c", "clang"),
     ("constructs/many_arguments.c", "clang"), ("constructs/barriers.c", "clang"), ("constructs/copyprivate.c", "clang"),
 ])
 def test_constructs_give_the_same_answers_and_a_sound_trace(tmp_path, name, family):
     program, env = build(name, family), {"OMP_NUM_THREADS": 3, "OMP_CANCELLATION": "true", "OMP_WAIT_POLICY": "passive"}
-    plain = run([program], env)
     for way in ("turns", "carry"):
         _, done = record(tmp_path / way, "--trace", "--cores", "1", "--fold", way, program, env=env)
-        assert done.stdout == plain.stdout
+        assert done.stdout == "ok\n"
         counts = Counter(name for name, *_ in events(tmp_path / way))
         assert counts["THREAD_FORK"] == counts["THREAD_JOIN"] > 0
