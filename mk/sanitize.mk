@@ -5,21 +5,25 @@ SANITIZE_CFLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -
 SANITIZE_SETTINGS := BUILD=$(SANITIZED) CFLAGS='$(SANITIZE_CFLAGS)' MPICC= LIBRARY=$(SANITIZED)/lib/libregul-asan.so \
 	MEMORY_PRELOAD=$(SANITIZED)/obj/unused.so EMPTY_CALLS=$(SANITIZED)/obj/unused
 
-# AddressSanitizer must be a program's first library, and it rules carry out. So what regul preloads, and the program that
-# times it, only trap on undefined behaviour. A second build of the library has both sanitizers.
+# AddressSanitizer must be a program's first library, and it rules carry out. So the libraries that regul preloads, and
+# the program that times them, are built only to trap on undefined behaviour. libregul-asan.so has both sanitizers.
 TRAP_CFLAGS := -O1 -g -fsanitize=undefined -fsanitize-undefined-trap-on-error
 TRAPPING := LIBRARY=$(SANITIZED)/lib/libregul.so MEMORY_PRELOAD=$(SANITIZED)/lib/regul/libregul-mem.so \
 	EMPTY_CALLS=$(SANITIZED)/lib/regul/empty-calls
 
-# Reports go to files, so that one from a daemon or a helper fails the run even if no test looks at it. SIGBUS is how
-# a child dies that tries out a truncated library.
+# Reports go to files, so that one from a daemon or a helper fails the run even if no test looks at it. SIGBUS is left
+# alone, because it is the expected end of the child in which 'regul enable' tries a truncated library.
 SANITIZE_OPTIONS := ASAN_OPTIONS=log_path=$(SANITIZED)/reports/asan:verify_asan_link_order=0:handle_sigbus=0 \
 	LSAN_OPTIONS=suppressions=$(abspath tests/leaks.txt):print_suppressions=0 \
 	UBSAN_OPTIONS=log_path=$(SANITIZED)/reports/ubsan:print_stacktrace=1
 
-# These test the preloaded library or no C at all, or count page faults, which the sanitizer adds to.
+# The test files to leave out. They test the preloaded library or no C at all, or they count page faults, which the
+# sanitizer adds to.
 UNSANITIZED := bench bench_field binding causes clusters constructs deciding handover hosts install manual mpi \
 	runtimes sensor surroundings thread_dependence
+
+# The test programs that do not link regul are the same as for 'make test', and so are the tools of 'make deps'.
+SHARED_WITH_TEST := TEST_CASES=$(abspath $(BUILD))/tests/cases PATH="$$PATH:$(abspath $(BUILD))/tools"
 
 .PHONY: sanitize sanitized-build
 sanitized-build: | $(AFTER_DEPS)
@@ -28,6 +32,6 @@ sanitized-build: | $(AFTER_DEPS)
 
 sanitize: sanitized-build
 	@rm -rf $(SANITIZED)/reports && mkdir -m 1777 $(SANITIZED)/reports
-	@$(SANITIZE_OPTIONS) TEST_SANITIZED=1 $(MAKE) $(SANITIZE_SETTINGS) test \
+	@$(SANITIZE_OPTIONS) $(SHARED_WITH_TEST) TEST_SANITIZED=1 $(MAKE) $(SANITIZE_SETTINGS) test \
 		TESTS='$(or $(TESTS),$(UNSANITIZED:%=--ignore-glob=*/test_%.py))'; \
 	status=$$?; find $(SANITIZED)/reports -type f -exec cat {} + | grep '' && status=1; exit $$status

@@ -1,4 +1,5 @@
 # The tests. Choose some with: make test TESTS='tests/cli/test_run.py -k signal' WORKERS=0
+# 'make check' runs those of tests/quick.txt, in under a minute.
 
 WORKERS ?= $(shell nproc)
 
@@ -8,8 +9,14 @@ $(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(ARCHIVES)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(REGUL_LDFLAGS) $(LDFLAGS) $^ $(PROGRAM_LIBS) -lcmocka -o $@
 
-.PHONY: test unit-tests
+.PHONY: test check unit-tests
 unit-tests: $(UNIT_TESTS)
 
 test: all unit-tests
 	@TEST_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -q -n $(WORKERS) --dist loadgroup $(TESTS)
+
+check: all unit-tests
+	@$(MAKE) --no-print-directory test TESTS="-m quick $(TESTS)"
+
+# 'make deps check' needs the same packages as 'make deps test'.
+DEPS += $(if $(filter check,$(MAKECMDGOALS)),test)

@@ -1,3 +1,5 @@
+"""What applies to every test: a private environment, the markers, the check of skips, and the final count."""
+
 import fcntl
 import os
 import shutil
@@ -5,7 +7,10 @@ import signal
 import tempfile
 
 import pytest
+from listed_tests import is_expected, matches, quick_patterns, read_expected_skips
 from support import BUILD
+
+SKIP_LIST = os.environ.get("TEST_EXPECTED_SKIPS")  # set by .ci/run
 
 
 @pytest.fixture(autouse=True)
@@ -22,9 +27,36 @@ def private_environment(monkeypatch):
     shutil.rmtree(home, ignore_errors=True)
 
 
+def pytest_configure():
+    """A shell starts a background job with these signals ignored, and every program under test would inherit that."""
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
+
+
+def position(item):
+    """A group is long and runs on one worker, so it goes first. 'alone' tests go last, where they hold up no other."""
+    return 1 if item.get_closest_marker("alone") else -1 if item.get_closest_marker("xdist_group") else 0
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """Marks the tests of quick.txt, before -m selects by markers."""
+    if "quick" in config.option.markexpr:
+        patterns = quick_patterns()
+        for item in items:
+            if any(matches(pattern, item.nodeid) for pattern in patterns):
+                item.add_marker("quick")
+    items.sort(key=position)
+
+
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_runtest_protocol(item):
-    """A test that is marked 'alone' waits for the others, outside its timeout. The gate keeps new ones out."""
+    """A test that is marked 'alone' waits until no other runs. The wait does not count towards its timeout.
+
+    Every test holds a lock on 'running': an exclusive one if it is marked, and otherwise a shared one. A waiting test
+    holds 'gate', so that no new test can overtake it.
+    """
     with open(BUILD / "tests-gate", "w") as gate, open(BUILD / "tests-running", "w") as running:
         fcntl.flock(gate, fcntl.LOCK_EX)
         fcntl.flock(running, fcntl.LOCK_EX if item.get_closest_marker("alone") else fcntl.LOCK_SH)
@@ -33,11 +65,26 @@ def pytest_runtest_protocol(item):
         fcntl.flock(running, fcntl.LOCK_UN)
 
 
-def pytest_configure():
-    """A shell's background job ignores these, and so would every program under test."""
-    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
-        if signal.getsignal(number) == signal.SIG_IGN:
-            signal.signal(number, lambda *_: None)
+def fail_unexpected_skip(report):
+    if not (SKIP_LIST and report.skipped):
+        return
+    reason = vars(report).pop("wasxfail") if hasattr(report, "wasxfail") else report.longrepr[2]
+    reason = reason.removeprefix("Skipped: ")
+    if not is_expected(read_expected_skips(SKIP_LIST), report.nodeid, reason):
+        report.outcome = "failed"
+        report.longrepr = (f"unexpected skip of {report.nodeid}: {reason}\n"
+                           f"Remove the cause, or list the skip in {SKIP_LIST} if it can rightly happen in CI.")
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    fail_unexpected_skip((yield).get_result())
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report():
+    """A whole file can be skipped while it is imported."""
+    fail_unexpected_skip((yield).get_result())
 
 
 def pytest_unconfigure(config):

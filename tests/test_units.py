@@ -1,5 +1,7 @@
 """Runs each cmocka program among the tests."""
 
+import re
+
 import pytest
 from support import BUILD, ROOT, run
 
@@ -10,3 +12,5 @@ PROGRAMS = sorted(path.relative_to(ROOT).with_suffix("") for path in ROOT.glob("
 def test_unit(program):
     done = run([BUILD / program], cwd=ROOT)
     assert done.returncode == 0, done.stdout + done.stderr
+    if "[  SKIPPED ]" in done.stdout:  # a cmocka test prints "skipped: REASON" before it calls skip()
+        pytest.skip("; ".join(re.findall(r"^skipped: (.*)", done.stdout, re.M)) or "cmocka skipped a test")

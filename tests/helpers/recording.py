@@ -1,4 +1,4 @@
-"""Records runs and reads their files, for the tests."""
+"""Records runs with 'regul run --out', and reads their profiles and traces."""
 
 import json
 import re
@@ -14,7 +14,7 @@ FLAVOURS = ("openmpi", "mpich")
 
 class Profile(dict):
     def name(self, index):
-        """A path's names below the program, with slashes."""
+        """A call path's name, such as "/main/solve/barrier"."""
         path = self["paths"][index]
         return "" if path["parent"] is None else f"{self.name(path['parent'])}/{path['name']}"
 
@@ -41,9 +41,7 @@ def record(folder, *words, launcher=(), status=0, **options):
 
 
 def events(folder):
-    """What otf2-print makes of a trace: for each event its name, location, time and details."""
-    if not shutil.which("otf2-print"):
-        pytest.skip("otf2-print is not installed")
+    """Checks a trace with otf2-print, and returns the name, location, time and details of each event."""
     done = run(["otf2-print", "--warnings-as-errors", "--show-all", folder / "traces.otf2"])
     assert (done.returncode, done.stderr) == (0, "") and "INVALID" not in done.stdout
     lines = re.findall(r"^(\w+) +(\d+) +(\d{15,}) *(.*)", done.stdout.split("=== Events")[1], re.M)
@@ -59,7 +57,7 @@ def events(folder):
 
 
 def mpirun(flavour, ranks, *options):
-    """The words that start that many ranks on this machine, whoever the user is and however few its cores."""
+    """The command prefix that starts that many ranks on this machine, even as root or on too few cores."""
     if not shutil.which(f"mpirun.{flavour}") or not (BUILD / f"obj/wrapped-by-mpicc.{flavour}").exists():
         pytest.skip(f"{flavour} is not installed")
     if flavour == "mpich":
@@ -75,14 +73,14 @@ def mpi_program(name, flavour, *flags):
 
 
 def waits_of(folder):
-    """The MPI waits of more than a tenth of a planted delay, in milliseconds."""
+    """The run's MPI waits in milliseconds, without those under a tenth of the programs' delay of 300 ms."""
     report = report_of(folder)
     assert report["notes"] == []
     return {key: ms for key, ms in figures(report, *MPI_WAITS).items() if ms > 30 and "line_up" not in key[1]}
 
 
 def check_planted_waits(folder, ranks):
-    """What planted/mpi.c must show, and nothing else."""
+    """Checks that the run has exactly the waits that cases/planted/mpi.c causes."""
     calls = dict(zip(MPI_WAITS, ["Recv", "Wait", "Barrier", "Allreduce", "Reduce", "Bcast"]))
     expected = {(wait, f"main/{wait}/MPI_{call}", rank): 300 for wait, call in calls.items()
                 for rank in range(ranks - 1 if call in ("Barrier", "Allreduce", "Bcast") else 1)}

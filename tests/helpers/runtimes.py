@@ -30,7 +30,8 @@ each_runtime = pytest.mark.parametrize("runtime, family", pairs())
 @functools.cache
 def system_library(name):
     path = Path(run(["gcc", f"-print-file-name={name}"]).stdout.strip())
-    assert path.exists(), f"{name} is missing: run 'make deps'"
+    if not path.exists():
+        pytest.skip(f"{name} is not installed")
     return path.resolve()
 
 

@@ -6,10 +6,13 @@ import functools
 import hashlib
 import os
 import re
+import shutil
 import signal
 import subprocess
 import time
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TEST_BUILD", ROOT / "build"))
@@ -27,6 +30,14 @@ COMPILERS = {
     "g++": {".c": "g++"},
     **{mpi: {".c": f"mpicc.{mpi}", ".f90": f"mpif90.{mpi}"} for mpi in ("openmpi", "mpich")},
 }
+# A test that starts one of these is skipped if it is missing. CI installs them all, and accepts no such skip.
+OPTIONAL_PROGRAMS = {"clang", "clang++", "g++", "gfortran", "gdb", "groff", "man", "otf2-print", "patchelf",
+                     "pkg-config", "spin", "strace", "tmux"}
+
+
+def skip_if_missing(program):
+    if program in OPTIONAL_PROGRAMS and not shutil.which(program):
+        pytest.skip(f"{program} is not installed")
 
 
 def with_headers(path, found):
@@ -50,6 +61,7 @@ def build(name, family="gcc", *flags, openmp=True):
     program = folder / source.stem
     command = [COMPILERS[family][source.suffix], "-O2", "-g", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE",
                f"-I{ROOT}", *(["-fopenmp"] if openmp else []), source, "-o", program, *flags, "-lm"]
+    skip_if_missing(command[0])
     inputs = set()
     for word in (source, *flags):
         with_headers(folder / word, inputs)
@@ -68,6 +80,7 @@ def build(name, family="gcc", *flags, openmp=True):
 @contextlib.contextmanager
 def started(command, env=None, **options):
     """Starts a command in a session of its own, with env added, and ends its process group afterwards."""
+    skip_if_missing(command[0])
     options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE,
                "text": True, "start_new_session": True, **options}
     added = {key: str(value) for key, value in (env or {}).items()}
@@ -92,6 +105,6 @@ def wait_until(condition, timeout=10):
     """Returns the first true value of condition(), and fails if none comes in time."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
+        assert time.monotonic() < deadline, f"the condition did not hold within {timeout} s"
         time.sleep(0.01)
     return value

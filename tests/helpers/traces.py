@@ -2,8 +2,10 @@
 
 import json
 
-import _otf2 as otf2
+import pytest
 from support import REGUL, run
+
+otf2 = pytest.importorskip("_otf2", reason="python3-otf2 is not installed")
 
 MS = 10 ** 6
 WORLD = 0
@@ -60,7 +62,7 @@ class Thread:
 
 
 class Trace:
-    """Each master is in main from 0 to the end. A region's first word may be one of ROLES."""
+    """Each rank's first thread is in main throughout. The first word of a region's name may be a key of ROLES."""
 
     def __init__(self, ranks, threads=1, end=100, grid=()):
         self.regions, self.end, self.grid = {}, end, grid
@@ -136,7 +138,7 @@ class Trace:
 
 
 def region_profile(rows, name="kernel", line=10, serial=0, region=None, **fields):
-    """A process with one region. rows has each thread's figures there, and those ending in _ms are converted."""
+    """The profile of a process with one region. 'rows' has each thread's figures. Keys in _ms become _ns."""
     def converted(figures):
         return {key.replace("_ms", "_ns"): round(value * MS) if key.endswith("_ms") else value
                 for key, value in figures.items()}
@@ -183,7 +185,7 @@ def report_of(source, **options):
 
 
 def names_of(report, index):
-    """The names from below the root down to a path, with slashes between."""
+    """A call path's name in a report, such as "main/solve/barrier"."""
     path = report["paths"][index]
     return "" if path["parent"] is None else f"{names_of(report, path['parent'])}/{path['name']}".lstrip("/")
 

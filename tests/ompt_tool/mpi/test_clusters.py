@@ -9,12 +9,13 @@ from traces import report_of
 
 pytestmark = pytest.mark.alone
 PRIVATE = ["unshare", "--net", "--uts", "--pid", "--fork", "--kill-child", "--mount-proc"]
+needs_slurm = pytest.mark.skipif(not all(map(shutil.which, ("slurmd", "slurmctld", "srun"))),
+                                 reason="Slurm is not installed: run 'make deps DEPS=slurm'")
 
 
-def cluster(script, *programs):
-    for program in ("ip", *programs):
-        if not shutil.which(program):
-            pytest.skip(f"{program} is not installed; 'make deps DEPS=\"test slurm\"' installs it")
+def cluster(script):
+    if not shutil.which("ip"):
+        pytest.skip("iproute2 is not installed")
     if run([*PRIVATE, "--time", "ip", "link", "add", "type", "veth"]).returncode:
         pytest.skip("this user or kernel cannot make network and time namespaces")
     return [*PRIVATE, CASES / "cluster" / script]
@@ -46,9 +47,10 @@ def test_mpichs_clocks_are_corrected(tmp_path):
     check_clocks(tmp_path)
 
 
+@needs_slurm
 def test_srun_gives_one_run(tmp_path):
     mpirun("openmpi", 2)
-    launcher = [*cluster("slurm.sh", "slurmd", "slurmctld", "srun"), "srun", "--mpi=pmix", "-n", 2]
+    launcher = [*cluster("slurm.sh"), "srun", "--mpi=pmix", "-n", 2]
     env = {"TASK_PLUGIN": "affinity", "OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader"}
     found, _ = record(tmp_path / "run", "--trace", mpi_program("planted/mpi.c", "openmpi"), launcher=launcher,
                       cwd=tmp_path, env=env)
@@ -56,9 +58,10 @@ def test_srun_gives_one_run(tmp_path):
     check_planted_waits(tmp_path / "run", 2)
 
 
+@needs_slurm
 @pytest.mark.parametrize("plugin", ["affinity", "none"])
 def test_a_task_stays_inside_its_allotment(tmp_path, plugin):
-    launcher = [*cluster("slurm.sh", "slurmd", "slurmctld", "srun"), "srun", "-n", 2, "-c", 1]
+    launcher = [*cluster("slurm.sh"), "srun", "-n", 2, "-c", 1]
     found, _ = record(tmp_path / "run", build("planted/openmp.c", "gcc", "-O0"), "oversubscribed", launcher=launcher,
                       cwd=tmp_path, env={"TASK_PLUGIN": plugin})
     assert [(profile["rank"], profile["usable_cores"]) for profile in found] == [(0, 1), (1, 1)]
