@@ -3,8 +3,8 @@
 #include <stdbool.h>
 #include <string.h>
 
-/* A spreadsheet takes a cell for text if it begins with an apostrophe. One that splits at semicolons would
- * start a cell after each of those, whatever the quotes. */
+/* A leading apostrophe makes a spreadsheet treat a cell as text. Some spreadsheets split at semicolons even
+ * within quotes, so what follows a semicolon needs one too. */
 void regul_csv_put_text(FILE *csv, const char *text)
 {
     bool cell_starts = true;

@@ -1,4 +1,4 @@
-/* Text in a CSV file. */
+/* Writes text to a CSV file safely. */
 #ifndef REGUL_BASE_CSV_H
 #define REGUL_BASE_CSV_H
 

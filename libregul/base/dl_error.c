@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Both are libc's thread-local data, so their distance is the same on every thread. */
+/* errno and the loader's error are both in libc's TLS block, so this is the same on every thread. */
 static _Atomic intptr_t distance_from_errno;
 
 void regul_dl_error_find(void)

@@ -1,12 +1,13 @@
 #include "libregul/base/function_name.h"
-#include "libregul/base/dl_error.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* The C++ library is there wherever a C++ program runs, so regul need not depend on it. */
+#include "libregul/base/dl_error.h"
+
+/* libstdc++ is opened on demand: it is installed wherever a C++ program runs. */
 static char *demangle(const char *name)
 {
     static char *(*cxa_demangle)(const char *, char *, size_t *, int *);

@@ -1,17 +1,17 @@
-/* Lines for standard error. Whatever text a user supplied stays text on a terminal and in a log. */
+/* Writes lines to standard error. Control characters are replaced, so a line may safely quote user input. */
 #ifndef REGUL_BASE_MESSAGE_H
 #define REGUL_BASE_MESSAGE_H
 
 /* The name in front of each line: "regul" unless the program sets another. */
 extern const char *regul_message_prefix;
 
-/* Writes "regul: ", the message and a newline, as one line in one write. It keeps errno. */
+/* Writes "regul: ", the message and a newline, as one line in one write. It preserves errno. */
 void regul_message(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Replaces control characters and bytes that are not UTF-8 with '?', in place. Returns text. */
 char *regul_printable(char *text);
 
-/* From now on messages go only to the file that standard error is now. A program may reuse the descriptor. */
+/* Drops later messages if descriptor 2 then refers to another file, which may be the program's data. */
 void regul_message_pin_output(void);
 
 #endif

@@ -10,7 +10,7 @@
 
 static const struct {
     const char *variable; /* none for the system's folders */
-    const char *usual;    /* below the home, or below the root */
+    const char *fallback; /* below the home, or below the root */
 } folders[] = {
     [REGUL_USER_CONFIG] = {"XDG_CONFIG_HOME", "/.config"},
     [REGUL_USER_DATA] = {"XDG_DATA_HOME", "/.local/share"},
@@ -22,7 +22,7 @@ static const struct {
     [REGUL_SYSTEM_RUNTIME] = {NULL, "/run"},
 };
 
-/* The XDG specification has a relative path ignored. */
+/* The XDG specification says to ignore a relative path. */
 static const char *absolute_variable(const char *name)
 {
     const char *value = secure_getenv(name);
@@ -38,18 +38,18 @@ const char *regul_root(void)
 int regul_path(char *path, size_t size, enum regul_folder folder, const char *name)
 {
     const char *variable = folders[folder].variable;
-    const char *usual = folders[folder].usual;
+    const char *fallback = folders[folder].fallback;
     const char *base = variable ? absolute_variable(variable) : NULL;
     size_t length;
     if (base) {
         length = snprintf(path, size, "%s/regul", base);
-    } else if (!usual) {
+    } else if (!fallback) {
         length = snprintf(path, size, "/tmp/regul-%u", (unsigned)geteuid());
     } else {
         base = variable ? absolute_variable("HOME") : regul_root();
         if (!base)
             return -ENOENT;
-        length = snprintf(path, size, "%s%s/regul", base, usual);
+        length = snprintf(path, size, "%s%s/regul", base, fallback);
     }
     if (name && length < size)
         length += snprintf(path + length, size - length, "/%s", name);

@@ -43,18 +43,19 @@ static char *private_strtok(char *text, const char *separators)
     return strtok_r(text, separators, &rest);
 }
 
-static void put_in_slot(const struct dl_phdr_info *object, ElfW(Addr) slot, void *function)
+static void write_slot(const struct dl_phdr_info *object, ElfW(Addr) slot, void *function)
 {
     ElfW(Addr) page_bytes = sysconf(_SC_PAGESIZE), page = slot & -page_bytes;
-    bool sealed = false;
+    bool read_only = false;
     for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum; part++) {
         ElfW(Addr) start = object->dlpi_addr + part->p_vaddr;
-        sealed |= part->p_type == PT_GNU_RELRO && slot >= start && page + page_bytes <= start + part->p_memsz;
+        read_only |=
+            part->p_type == PT_GNU_RELRO && slot >= start && page + page_bytes <= start + part->p_memsz;
     }
-    if (sealed && mprotect((void *)page, page_bytes, PROT_READ | PROT_WRITE) < 0)
+    if (read_only && mprotect((void *)page, page_bytes, PROT_READ | PROT_WRITE) < 0)
         return;
     *(void **)slot = function;
-    if (sealed)
+    if (read_only)
         mprotect((void *)page, page_bytes, PROT_READ);
 }
 
@@ -66,7 +67,7 @@ static void rebind_strtok(const struct dl_phdr_info *object, int table_tag, int 
     for (size_t i = 0; i < dynamic_value(object, size_tag) / sizeof *relocations; i++)
         if (strcmp(strings + symbols[_ElfW(ELF, __ELF_NATIVE_CLASS, R_SYM)(relocations[i].r_info)].st_name,
                    "strtok") == 0)
-            put_in_slot(object, object->dlpi_addr + relocations[i].r_offset, private_strtok);
+            write_slot(object, object->dlpi_addr + relocations[i].r_offset, private_strtok);
 }
 
 static int visit_object(struct dl_phdr_info *object, size_t size, void *library)

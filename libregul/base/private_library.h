@@ -1,4 +1,4 @@
-/* Opens a library when it is first needed, without adding its symbols to the program's. */
+/* Helps to use a library through dlopen, so that it adds no symbols to the program and changes no state. */
 #ifndef REGUL_BASE_PRIVATE_LIBRARY_H
 #define REGUL_BASE_PRIVATE_LIBRARY_H
 
@@ -6,16 +6,16 @@
 #include <link.h>
 #include <stdbool.h>
 
-/* A list of functions is a macro that applies its argument to each name. These make a structure of pointers
- * from one, and fill it, given "library", "functions" and "found" in scope. */
+/* Apply these to an X-macro list of function names. The first declares a struct's function pointers, and the
+ * second fills them in. It needs the variables "library", "functions" and "found" in scope. */
 #define REGUL_FUNCTION_FIELD(name) __typeof__(name) *(name);
 #define REGUL_FUNCTION_FIND(name) found = found && (functions.name = dlsym(library, #name));
 
-/* Whether a loaded object was linked against a library whose name holds this text. */
+/* Whether a loaded object was linked against a library whose name contains this text. */
 bool regul_object_needs(const struct dl_phdr_info *object, const char *library);
 
-/* The process has one strtok, and the program may be in the middle of a line. This makes the loaded library
- * whose file name begins so keep its place apart. */
+/* Redirects strtok in the loaded library whose file name has this prefix, to a version with its own state.
+ * libc's has one state for the whole process, and the program may be in the middle of a string. */
 void regul_give_own_strtok(const char *library);
 
 #endif

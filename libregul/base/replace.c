@@ -16,7 +16,7 @@ static bool is_special(const char *path)
     return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
 }
 
-static int take_over_rights(int fd, const char *target)
+static int copy_permissions(int fd, const char *target)
 {
     struct stat old;
     if (stat(target, &old) < 0) {
@@ -33,22 +33,22 @@ static int take_over_rights(int fd, const char *target)
     return 0;
 }
 
-/* Finds the file that path leads to, and creates a new one beside it. Returns its descriptor or -errno. */
-static int open_draft(const char *path, char target[static PATH_MAX], char draft[static PATH_MAX])
+/* Resolves path to target, and creates a temporary file beside that. Returns its descriptor or -errno. */
+static int open_temporary(const char *path, char target[static PATH_MAX], char temporary[static PATH_MAX])
 {
     if (!realpath(path, target)) {
         int error = errno;
         struct stat link;
-        if (lstat(path, &link) == 0) /* it leads nowhere, perhaps until a disk is mounted */
+        if (lstat(path, &link) == 0) /* a dangling link, perhaps to a disk that is not mounted */
             return -error;
         snprintf(target, PATH_MAX, "%s", path);
     }
-    if (snprintf(draft, PATH_MAX, "%s.XXXXXX", target) >= PATH_MAX)
+    if (snprintf(temporary, PATH_MAX, "%s.XXXXXX", target) >= PATH_MAX)
         return -ENAMETOOLONG;
-    int fd = mkostemp(draft, O_CLOEXEC), result = fd < 0 ? -errno : take_over_rights(fd, target);
+    int fd = mkostemp(temporary, O_CLOEXEC), result = fd < 0 ? -errno : copy_permissions(fd, target);
     if (result < 0 && fd >= 0) {
         close(fd);
-        unlink(draft);
+        unlink(temporary);
     }
     return result < 0 ? result : fd;
 }
@@ -60,12 +60,12 @@ int regul_can_replace(const char *path)
         return -EISDIR;
     if (!*path || is_special(path))
         return access(path, W_OK) < 0 ? -errno : 0;
-    char target[PATH_MAX], draft[PATH_MAX];
-    int fd = open_draft(path, target, draft);
+    char target[PATH_MAX], temporary[PATH_MAX];
+    int fd = open_temporary(path, target, temporary);
     if (fd < 0)
         return fd;
     close(fd);
-    unlink(draft);
+    unlink(temporary);
     return 0;
 }
 
@@ -84,17 +84,17 @@ int regul_replace_file(const char *path, const char *bytes, size_t size)
         int fd = open(path, O_WRONLY | O_CLOEXEC);
         return fd < 0 ? -errno : write_and_close(fd, bytes, size);
     }
-    sigset_t all, before; /* so that Ctrl-C leaves no draft behind */
+    sigset_t all, before; /* so that Ctrl-C leaves no temporary file behind */
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
-    char target[PATH_MAX], draft[PATH_MAX];
-    int result = open_draft(path, target, draft);
+    char target[PATH_MAX], temporary[PATH_MAX];
+    int result = open_temporary(path, target, temporary);
     if (result >= 0) {
         result = write_and_close(result, bytes, size);
-        if (result == 0 && rename(draft, target) < 0)
+        if (result == 0 && rename(temporary, target) < 0)
             result = -errno;
         if (result < 0)
-            unlink(draft);
+            unlink(temporary);
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return result;

@@ -10,7 +10,7 @@
 
 #define REGUL_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
-/* Put before a macro argument in parentheses, it takes them off. */
+/* Removes the parentheses from a macro argument: REGUL_LIST (a, b) gives a, b. */
 #define REGUL_LIST(...) __VA_ARGS__
 
 #define REGUL_US INT64_C(1000)

@@ -22,11 +22,11 @@ struct layer {
 
 /* The paths are kept, because the program may change its environment while another thread asks. */
 static struct {
-    bool obeyed;
+    bool in_effect;
     char *system_on, *user_on, *user_off;
 } switches;
 
-static const char *take_setting(struct layer *layer, const char *key, const char *value)
+static const char *parse_setting(struct layer *layer, const char *key, const char *value)
 {
     for (int i = 0; i < MAX_SETTINGS && regul_setting_table[i].option; i++) {
         const struct regul_setting *setting = &regul_setting_table[i];
@@ -42,10 +42,10 @@ static const char *take_setting(struct layer *layer, const char *key, const char
     return "no such setting; 'regul run --help' lists them";
 }
 
-static const char *take_line(void *layer, const char *section, const char *key, const char *value)
+static const char *parse_line(void *layer, const char *section, const char *key, const char *value)
 {
     if (strcmp(section, "run") == 0)
-        return take_setting(layer, key, value);
+        return parse_setting(layer, key, value);
     if (strcmp(section, "exempt") == 0)
         return regul_exempt_add(key, value);
     if (strcmp(section, "daemon") == 0)
@@ -62,7 +62,7 @@ static int read_layer(struct layer *layer, enum regul_folder folder, char *error
     if (regul_path(path, sizeof path, folder, REGUL_CONFIG_FILE) < 0 ||
         (folder == REGUL_USER_CONFIG && access(path, F_OK) < 0))
         return 0;
-    int result = regul_ini_read(path, take_line, layer, error, size);
+    int result = regul_ini_read(path, parse_line, layer, error, size);
     return result == -ENOENT ? 0 : result;
 }
 
@@ -92,20 +92,20 @@ static void remember_path(char **kept, enum regul_folder folder, const char *nam
     *kept = regul_path(path, sizeof path, folder, name) == 0 ? strdup(path) : NULL;
 }
 
-/* Returns whether the library is here without anyone having asked for this very program. */
+/* Returns whether the library was preloaded by the switch, and not by 'regul run' or by hand. */
 static bool read_switch(void)
 {
     remember_path(&switches.system_on, REGUL_SYSTEM_CONFIG, REGUL_LOGIN_FILE);
     remember_path(&switches.user_on, REGUL_USER_CONFIG, REGUL_LOGIN_FILE);
     remember_path(&switches.user_off, REGUL_USER_CONFIG, REGUL_OFF_FILE);
     const char *starter = getenv(REGUL_STARTED_BY_VARIABLE);
-    switches.obeyed = (starter && strcmp(starter, "login") == 0) || switched_on();
-    return switches.obeyed && !(starter && strcmp(starter, "run") == 0);
+    switches.in_effect = (starter && strcmp(starter, "login") == 0) || switched_on();
+    return switches.in_effect && !(starter && strcmp(starter, "run") == 0);
 }
 
 static int load(struct regul_settings *settings, char *error, size_t size)
 {
-    bool unasked = read_switch();
+    bool by_switch = read_switch();
     struct layer layers[2] = {{.parsed = regul_default_settings}, {.parsed = regul_default_settings}};
     *settings = regul_default_settings;
     regul_exempt_forget();
@@ -120,19 +120,18 @@ static int load(struct regul_settings *settings, char *error, size_t size)
         snprintf(error, size, "%s", regul_settings_conflict(settings));
         return -EINVAL;
     }
-    const struct regul_setting *fold = NULL; /* if nobody has chosen one */
+    const struct regul_setting *fold = NULL; /* the --fold setting, if nothing has set it */
     bool chosen[MAX_SETTINGS] = {0};
-    for (int rank = 0; rank < 2; rank++) {
+    for (int layer = 0; layer < 2; layer++) {
         for (int i = 0; i < MAX_SETTINGS && regul_setting_table[i].option; i++) {
             const struct regul_setting *setting = &regul_setting_table[i];
-            const char *variable = getenv(setting->variable);
-            chosen[i] =
-                chosen[i] || (variable && *variable) || apply(settings, setting, layers[rank].values[i]);
+            chosen[i] = chosen[i] || regul_variable(setting->variable) ||
+                        apply(settings, setting, layers[layer].values[i]);
             if (strcmp(setting->option, "fold") == 0)
                 fold = chosen[i] ? NULL : setting;
         }
     }
-    if (unasked && fold)
+    if (by_switch && fold)
         apply(settings, fold, "turns");
     return 0;
 }
@@ -148,7 +147,7 @@ int regul_config_load(struct regul_settings *settings, char *error, size_t size)
 bool regul_config_disabled(void)
 {
     int saved_errno = errno;
-    bool disabled = switches.obeyed && !switched_on();
+    bool disabled = switches.in_effect && !switched_on();
     errno = saved_errno;
     return disabled;
 }

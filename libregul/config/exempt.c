@@ -24,7 +24,7 @@ struct region {
 static struct region *regions;
 static const char *process_note;
 
-/* A pattern with a slash is for the whole path, and one without for the file's name. */
+/* A pattern with a slash matches the whole path or a folder above it. One without matches the file's name. */
 static bool matches(const char *pattern, const char *path)
 {
     const char *text = strchr(pattern, '/') ? path : basename(path);
@@ -98,7 +98,7 @@ static const char *add_region(char *text)
     return NULL;
 }
 
-/* Copies one item of a list, without the spaces and quotes round it, and with "~/" spelled out. */
+/* Copies one item of a list, without the spaces and quotes around it, and with "~/" expanded. */
 static void copy_item(char *item, size_t size, const char *start, size_t length)
 {
     static const char padding[] = " \t\"'";

@@ -41,8 +41,8 @@ static char *next_word(struct reader *reader)
     return word;
 }
 
-/* What editors and web pages add, and what no name holds. */
-static void even_out(char *text)
+/* Replaces a byte order mark, no-break spaces and lone carriage returns, which editors and web pages add. */
+static void normalise_blanks(char *text)
 {
     if (strncmp(text, BYTE_ORDER_MARK, 3) == 0)
         memset(text, ' ', 3);
@@ -56,11 +56,10 @@ static void even_out(char *text)
 struct state {
     struct regul_rule rule;
     bool in_rule, in_file_block;
-    int bare_line; /* of a rule that has no pattern yet */
+    int empty_rule_line; /* of a rule that has no pattern yet */
 };
 
-/* Returns whether the word is a keyword. "exclude" and "include" may also be functions' names, in mid-line.
- */
+/* Returns whether the word is a keyword. Later in a line, "exclude" and "include" are functions' names. */
 static bool take_keyword(struct state *state, const char *word, bool first, int line)
 {
     static const char *const verbs[] = {"INCLUDE", "EXCLUDE", "INCLUDE-FILE", "EXCLUDE-FILE"};
@@ -70,7 +69,7 @@ static bool take_keyword(struct state *state, const char *word, bool first, int 
         if ((first ? strcasecmp : strcmp)(word, verbs[i]) == 0) {
             state->rule = (struct regul_rule){.excludes = i % 2, .files = i >= 2 || state->in_file_block};
             state->in_rule = true;
-            state->bare_line = state->bare_line ? state->bare_line : line;
+            state->empty_rule_line = state->empty_rule_line ? state->empty_rule_line : line;
             return true;
         }
         if (strcmp(word, marks[i]) == 0) {
@@ -97,9 +96,9 @@ static bool add_rule(struct regul_filter *filter, struct regul_rule rule)
     return true;
 }
 
-static bool refuse(char *error, size_t size, int line, const char *complaint, const char *word)
+static bool syntax_error(char *error, size_t size, int line, const char *problem, const char *word)
 {
-    snprintf(error, size, *word ? "%d: %s '%.60s'" : "%d: %s%s", line, complaint, word);
+    snprintf(error, size, *word ? "%d: %s '%.60s'" : "%d: %s%s", line, problem, word);
     return false;
 }
 
@@ -107,31 +106,32 @@ bool regul_filter_parse(struct regul_filter *filter, const char *text, char *err
 {
     *filter = (struct regul_filter){.words = strdup(text)};
     if (!filter->words)
-        return refuse(error, size, 1, "out of memory", "");
-    even_out(filter->words);
+        return syntax_error(error, size, 1, "out of memory", "");
+    normalise_blanks(filter->words);
     struct reader reader = {.at = filter->words, .line = 1};
     struct state state = {0};
-    bool scorep = strstr(text, "_NAMES_BEGIN"); /* only there does a rule go on over several lines */
+    bool scorep = strstr(text, "_NAMES_BEGIN"); /* only in Score-P's format may a rule span lines */
     int last_line = 0;
     for (char *word; (word = next_word(&reader)); last_line = reader.word_line) {
         int line = reader.word_line;
         bool first = line != last_line;
-        if (first && !scorep && state.bare_line)
+        if (first && !scorep && state.empty_rule_line)
             break;
         state.in_rule &= scorep || !first;
         if (reader.unclosed)
-            return refuse(error, size, line, "no closing quote after", word);
+            return syntax_error(error, size, line, "no closing quote after", word);
         if (!reader.quoted && take_keyword(&state, word, first && !scorep, line))
             continue;
         if (!state.in_rule)
-            return refuse(error, size, line, "expected exclude, include, exclude-file or include-file, not",
-                          word);
+            return syntax_error(error, size, line,
+                                "expected exclude, include, exclude-file or include-file, not", word);
         state.rule.pattern = word;
-        state.bare_line = 0;
+        state.empty_rule_line = 0;
         if (!add_rule(filter, state.rule))
-            return refuse(error, size, line, "out of memory", "");
+            return syntax_error(error, size, line, "out of memory", "");
     }
-    return !state.bare_line || refuse(error, size, state.bare_line, "the rule has no pattern", "");
+    return !state.empty_rule_line ||
+           syntax_error(error, size, state.empty_rule_line, "the rule has no pattern", "");
 }
 
 void regul_filter_free(struct regul_filter *filter)
@@ -151,12 +151,12 @@ static bool check(const char *path, const char *text, ssize_t length, char *erro
         snprintf(error, size, "cannot read the filter %s: %s", path, fault);
         return false;
     }
-    char complaint[192];
+    char problem[192];
     struct regul_filter filter;
-    bool valid = regul_filter_parse(&filter, text, complaint, sizeof complaint);
+    bool valid = regul_filter_parse(&filter, text, problem, sizeof problem);
     regul_filter_free(&filter);
     if (!valid)
-        snprintf(error, size, "%s:%s", path, complaint);
+        snprintf(error, size, "%s:%s", path, problem);
     return valid;
 }
 
@@ -173,7 +173,7 @@ char *regul_filter_read(const char *path, char *error, size_t size)
     return kept;
 }
 
-/* The first test lets "operator[]" stand for itself. */
+/* The exact comparison lets a pattern such as "operator[]" match itself. */
 static bool matches(const char *pattern, const char *text)
 {
     return text && (strcmp(pattern, text) == 0 || fnmatch(pattern, text, 0) == 0);

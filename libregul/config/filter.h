@@ -16,11 +16,10 @@ struct regul_filter {
     size_t count;
 };
 
-/* Returns a filter file's text, to be freed, or NULL with a line in error. It checks the rules too. */
+/* Returns a filter file's text, to be freed, or NULL with a message in error. It checks the rules too. */
 char *regul_filter_read(const char *path, char *error, size_t size);
 
-/* Returns false with a line in error, which begins with the number of the line. Free the filter either way.
- */
+/* On failure, error begins with the line's number. Free the filter in either case. */
 bool regul_filter_parse(struct regul_filter *filter, const char *text, char *error, size_t size);
 void regul_filter_free(struct regul_filter *filter);
 

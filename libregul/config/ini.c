@@ -106,7 +106,7 @@ static int parse(struct reading *reading, const char *text, size_t length)
     size_t mark = strlen(BYTE_ORDER_MARK);
     reading->rest = text + (strncmp(text, BYTE_ORDER_MARK, mark) == 0 ? mark : 0);
     ini_max_line = REGUL_INI_MAX_LINE_BYTES + 3;
-    ini_allow_multiline = false; /* an indented line is a line like any other */
+    ini_allow_multiline = false; /* an indented line does not continue the one before */
     ini_inline_comment_prefixes = ";#";
     int line = ini_parse_stream(next_line, reading, take_pair, reading);
     if (line > 0)

@@ -1,4 +1,4 @@
-/* Times and sizes as people write them, in any letter case, with or without a space before the unit. */
+/* Parses durations and sizes, in any letter case, with or without a space before the unit. */
 #ifndef REGUL_CONFIG_QUANTITY_H
 #define REGUL_CONFIG_QUANTITY_H
 

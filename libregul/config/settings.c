@@ -116,7 +116,7 @@ const struct regul_setting regul_setting_table[] = {
      parse_cores},
     {"fold", "REGUL_FOLD", "WAY", "auto, turns or carry", "how to fold: auto, turns or carry", parse_fold},
     {"estimator", "REGUL_ESTIMATOR", "NAME", "auto, model or probe",
-     "what judges a region: auto, model or probe", parse_estimator},
+     "how to estimate speedups: auto, model or probe", parse_estimator},
     {"min-gain", "REGUL_MIN_GAIN", "G", "a number from 0 to 1, such as 0.4",
      "while others wait, give up a core that adds < G (0.4)", parse_min_gain},
     {"max-slowdown", "REGUL_MAX_SLOWDOWN", "PERCENT", "a percentage, such as 10",

@@ -1,5 +1,4 @@
-/* What a user can set for one program. One table serves the options of 'regul run' and the REGUL_* variables.
- */
+/* The settings for one program. One table serves the options of 'regul run' and the REGUL_* variables. */
 #ifndef REGUL_CONFIG_SETTINGS_H
 #define REGUL_CONFIG_SETTINGS_H
 
@@ -7,13 +6,13 @@
 
 #include "libregul/policy/types.h"
 
-/* What is recorded belongs to one run, so these have no place in the table or in regul.conf. */
+/* These apply to a single recorded run, so they are not in the table and cannot be set in regul.conf. */
 #define REGUL_OUT_VARIABLE "REGUL_OUT"
 #define REGUL_TRACE_VARIABLE "REGUL_TRACE"
 #define REGUL_FILTER_VARIABLE "REGUL_FILTER"
 #define REGUL_COUNTERS_VARIABLE "REGUL_COUNTERS"
 
-/* Holds the absolute path of the claimed directory. Every process that inherits it records there. */
+/* Holds the run directory's absolute path. Every process that inherits it records there. */
 #define REGUL_RUN_VARIABLE "REGUL_RUN"
 
 struct regul_settings {
@@ -25,7 +24,7 @@ struct regul_settings {
     bool observe;
     bool shrink;
     bool quiet;
-    bool forget; /* neither read nor write the decisions that are remembered across runs */
+    bool forget; /* neither read nor write the decision cache */
     bool record; /* the process records into a run directory */
 };
 
@@ -46,7 +45,7 @@ extern const struct regul_settings regul_default_settings;
 /* Returns a variable's value, or NULL if it is unset or empty. */
 const char *regul_variable(const char *name);
 
-/* Applies the REGUL_* variables that are set and not empty. Returns 0, or -EINVAL with a line in error. */
+/* Applies the REGUL_* variables that are set and not empty. Returns 0, or -EINVAL with a message in error. */
 int regul_settings_from_environment(struct regul_settings *settings, char *error, size_t size);
 
 /* Returns what is contradictory in the settings, or NULL. */

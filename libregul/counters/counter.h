@@ -25,7 +25,7 @@ int regul_counter_open(struct regul_counter *counter, const char *name);
 int regul_counter_start(struct regul_counter *counter);
 int64_t regul_counter_stop(struct regul_counter *counter);
 
-/* It may be closed already. */
+/* Closing a closed counter does nothing. */
 void regul_counter_close(struct regul_counter *counter);
 
 /* Opens, starts, stops and closes an event. Returns 0 if it can be counted. */

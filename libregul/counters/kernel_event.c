@@ -18,7 +18,7 @@
 #define HARDWARE(name) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
 #define SOFTWARE(name) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##name
 
-static const double least_running_part = 0.1;
+static const double min_running_fraction = 0.1;
 
 const struct regul_kernel_name regul_kernel_names[] = {
     {"task-clock", SOFTWARE(TASK_CLOCK), "Nanoseconds on a CPU"},
@@ -104,7 +104,7 @@ int regul_kernel_event_open(struct regul_kernel_event *event, const char *name)
     struct perf_event_attr attr;
     if (!regul_kernel_event_parse(name, &attr))
         return -ENXIO;
-    /* An event that is off between samples costs nothing at a context switch and takes nobody's counter. */
+    /* An event that is off between samples costs nothing at a context switch and occupies no counter. */
     attr.disabled = 1;
     *event = (struct regul_kernel_event){.fd = regul_perf_open(&attr, 0, -1, -1)};
     if (event->fd < 0)
@@ -151,7 +151,7 @@ int64_t regul_kernel_event_scale(const struct regul_kernel_reading *start,
 {
     double enabled_ns = end->enabled_ns - start->enabled_ns;
     double running_ns = end->running_ns - start->running_ns;
-    if (running_ns == 0 || running_ns < least_running_part * enabled_ns)
+    if (running_ns == 0 || running_ns < min_running_fraction * enabled_ns)
         return -EAGAIN;
     return (end->count - start->count) * (enabled_ns / running_ns);
 }

@@ -28,22 +28,21 @@ struct regul_kernel_reading {
 
 struct regul_kernel_event {
     int fd;
-    uint64_t id; /* tells the event from whatever else the program may have put at fd */
+    uint64_t id; /* shows whether the program has reused fd for something else */
     struct regul_kernel_reading start;
 };
 
-/* Fills in attr for a name. Returns false if it is no name of the kernel's. */
+/* Fills in attr for a name. Returns false if it is not a valid "kernel:" name. */
 bool regul_kernel_event_parse(const char *name, struct perf_event_attr *attr);
 
-/* These return -errno on failure: -EBADF if the program has closed the descriptor, which is then left alone.
- */
+/* These return -errno on failure: -EBADF if the program has closed the descriptor. */
 int regul_kernel_event_open(struct regul_kernel_event *event, const char *name);
 int regul_kernel_event_start(struct regul_kernel_event *event);
 int64_t regul_kernel_event_stop(struct regul_kernel_event *event);
 void regul_kernel_event_close(struct regul_kernel_event *event);
 
-/* The events between two readings, scaled for the time that other events had the counter. Returns -EAGAIN if
- * this one had it for too small a part of the time to tell. */
+/* The events between two readings, scaled up if the counter was multiplexed. Returns -EAGAIN if the event was
+ * counted for too small a part of the time. */
 int64_t regul_kernel_event_scale(const struct regul_kernel_reading *start,
                                  const struct regul_kernel_reading *end);
 

@@ -50,7 +50,7 @@ static int check_object(struct dl_phdr_info *object, size_t size, void *objects_
     return left_to_program;
 }
 
-/* A plug-in or a Python module may bring its use of PAPI at any time. */
+/* A plug-in or a Python module that uses PAPI may be loaded at any time. */
 static bool program_uses_papi(void)
 {
     unsigned long long objects_loaded = 0;
@@ -78,7 +78,7 @@ static int load(void)
         regul_give_own_strtok("libpfm.so");
         return 0;
     }
-    dlerror(); /* or the program would take it for its own */
+    dlerror(); /* clears the error, which the program would otherwise see */
     if (library)
         dlclose(library);
     library = NULL;
@@ -201,7 +201,7 @@ void regul_papi_event_close(struct regul_papi_event *event)
         return;
     close(event->canary_fd);
     pthread_mutex_lock(&lock);
-    if (!program_uses_papi()) /* which may have restarted PAPI, and been given this set's number */
+    if (!program_uses_papi()) /* the program may have restarted PAPI and reused this set's number */
         destroy_set(event);
     pthread_mutex_unlock(&lock);
 }

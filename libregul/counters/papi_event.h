@@ -1,6 +1,5 @@
-/* Counts the calling thread's events through PAPI, which is loaded at the first use. A process has one PAPI,
- * and that runs one set of events on a thread, so every call fails with -EBUSY once the program has a use for
- * PAPI itself. */
+/* Counts the calling thread's events through PAPI, which is loaded at the first use. PAPI can run only one
+ * event set on a thread, so every call fails with -EBUSY once the program itself uses PAPI. */
 #ifndef REGUL_COUNTERS_PAPI_EVENT_H
 #define REGUL_COUNTERS_PAPI_EVENT_H
 
@@ -11,7 +10,7 @@
 struct regul_papi_event {
     int set;
     long long at_start;
-    int canary_fd; /* PAPI hides its descriptors. If this one, opened after them, has gone, so have they */
+    int canary_fd; /* opened after PAPI's hidden descriptors: if the program closed it, it closed those too */
     ino_t canary_inode;
 };
 

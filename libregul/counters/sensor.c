@@ -15,7 +15,7 @@ struct sensor {
 
 static const struct regul_model *used_model;
 static pthread_key_t exit_key;
-static __thread struct sensor mine;
+static __thread struct sensor local;
 
 static void close_at_exit(void *sensor)
 {
@@ -25,14 +25,14 @@ static void close_at_exit(void *sensor)
 /* The inherited counter still counts the parent's thread. */
 static void forget_parent(void)
 {
-    regul_papi_event_forget(mine.counter.source == REGUL_COUNTER_PAPI ? &mine.counter.papi : NULL);
-    if (mine.counter.source == REGUL_COUNTER_KERNEL)
-        regul_counter_close(&mine.counter);
-    mine = (struct sensor){.depth = mine.depth, .failure = mine.depth ? -EAGAIN : 0};
+    regul_papi_event_forget(local.counter.source == REGUL_COUNTER_PAPI ? &local.counter.papi : NULL);
+    if (local.counter.source == REGUL_COUNTER_KERNEL)
+        regul_counter_close(&local.counter);
+    local = (struct sensor){.depth = local.depth, .failure = local.depth ? -EAGAIN : 0};
 }
 
 /* Hundreds of threads must not use up the descriptors that the program needs. */
-static bool crowds_program(const struct regul_counter *counter)
+static bool takes_too_many_descriptors(const struct regul_counter *counter)
 {
     struct rlimit limit;
     int fd = counter->source == REGUL_COUNTER_PAPI ? counter->papi.canary_fd : counter->kernel.fd;
@@ -41,28 +41,28 @@ static bool crowds_program(const struct regul_counter *counter)
 
 static int open_and_start(const char *name)
 {
-    int result = regul_counter_open(&mine.counter, name);
+    int result = regul_counter_open(&local.counter, name);
     if (result == 0)
-        result = crowds_program(&mine.counter) ? -EMFILE : regul_counter_start(&mine.counter);
+        result = takes_too_many_descriptors(&local.counter) ? -EMFILE : regul_counter_start(&local.counter);
     if (result < 0)
-        regul_counter_close(&mine.counter);
+        regul_counter_close(&local.counter);
     return result;
 }
 
 static int start(void)
 {
     int result = 0;
-    if (mine.counter.source != REGUL_COUNTER_CLOSED) {
-        result = regul_counter_start(&mine.counter);
+    if (local.counter.source != REGUL_COUNTER_CLOSED) {
+        result = regul_counter_start(&local.counter);
         if (result == 0)
             return 0;
-        mine.no_papi |= mine.counter.source == REGUL_COUNTER_PAPI;
-        regul_counter_close(&mine.counter);
-    } else if (mine.failure < 0 && mine.failure != -EAGAIN) {
-        return mine.failure;
+        local.no_papi |= local.counter.source == REGUL_COUNTER_PAPI;
+        regul_counter_close(&local.counter);
+    } else if (local.failure < 0 && local.failure != -EAGAIN) {
+        return local.failure;
     }
-    pthread_setspecific(exit_key, &mine);
-    if (!mine.no_papi)
+    pthread_setspecific(exit_key, &local);
+    if (!local.no_papi)
         result = open_and_start(used_model->event);
     if (result < 0 && used_model->kernel_event[0])
         result = open_and_start(used_model->kernel_event);
@@ -88,17 +88,17 @@ const char *regul_sensor_use(const struct regul_model *model)
 void regul_sensor_start(void)
 {
     int saved_errno = errno;
-    if (mine.depth++ == 0)
-        mine.failure = used_model ? start() : -ENODEV;
+    if (local.depth++ == 0)
+        local.failure = used_model ? start() : -ENODEV;
     errno = saved_errno;
 }
 
 int64_t regul_sensor_stop(void)
 {
-    if (--mine.depth > 0 || mine.failure < 0)
-        return mine.failure;
+    if (--local.depth > 0 || local.failure < 0)
+        return local.failure;
     int saved_errno = errno;
-    int64_t events = regul_counter_stop(&mine.counter);
+    int64_t events = regul_counter_stop(&local.counter);
     errno = saved_errno;
-    return events < 0 ? -EAGAIN : events; /* the next start finds out whether it lasts */
+    return events < 0 ? -EAGAIN : events; /* the next start finds out whether the failure is permanent */
 }

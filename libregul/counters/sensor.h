@@ -1,7 +1,6 @@
-/* Counts the model's event on the calling thread, inside somebody else's program. A thread's counter is
- * opened at its first use and closed when the thread ends, and a forked child starts afresh by itself. The
- * sensor keeps errno, prints nothing, and stays out of the way of a program that uses PAPI or closes
- * descriptors. */
+/* Counts the model's event on the calling thread, inside the regulated program. A thread's counter is opened
+ * at its first use and closed when the thread ends, and a forked child opens its own. The sensor preserves
+ * errno, prints nothing, and does not disturb a program that uses PAPI or closes descriptors. */
 #ifndef REGUL_COUNTERS_SENSOR_H
 #define REGUL_COUNTERS_SENSOR_H
 
@@ -10,15 +9,14 @@
 #include "libregul/policy/model.h"
 
 /* Chooses the event, once and before any thread starts counting, and tries it on the calling thread. Loading
- * PAPI takes milliseconds. Returns NULL, or why the event cannot be counted. The model must outlive it. */
+ * PAPI takes milliseconds. Returns NULL, or why the event cannot be counted. The model must stay valid. */
 const char *regul_sensor_use(const struct regul_model *model);
 
-/* Starts counting on this thread. With regul_sensor_stop it costs a few microseconds, so sample short calls.
- */
+/* Starts counting on this thread. A start and a stop cost microseconds, so count only some short calls. */
 void regul_sensor_start(void);
 
 /* Returns the events since the start, scaled up if the counter was multiplexed. It returns -errno if they are
- * not known, and the whole call's sample should then be dropped: -EAGAIN may pass, and the others last.
+ * not known, and the whole call's sample should then be dropped: only -EAGAIN is temporary.
  * Pairs may overlap on one thread, as carried shares do: the last stop returns all and the others 0. */
 int64_t regul_sensor_stop(void);
 

@@ -42,20 +42,20 @@ struct regul_mem_sample {
     int32_t thread;          /* as gettid() gives it */
     int32_t cpu;
     int16_t cpu_node;
-    int16_t node;   /* that holds the page, or -1 if it was gone too soon to ask */
+    int16_t node;   /* that holds the page, or -1 if it was unmapped before the lookup */
     uint8_t access; /* one enum regul_mem_access */
     uint8_t level;  /* enum regul_mem_level */
     uint8_t remote; /* the hardware says that another node served it */
     uint8_t reserved[5];
 };
 
-/* A field that is 0 takes its default. */
+/* A field that is 0 takes the default in parentheses. */
 struct regul_mem_options {
     size_t size;                 /* sizeof(struct regul_mem_options), so that fields can be added */
     unsigned accesses;           /* any of enum regul_mem_access */
     unsigned min_latency_cycles; /* Intel counts only reads that take this long (30) */
-    uint64_t period;      /* events for each sample (every fault; else thousands of samples a second) */
-    const pid_t *threads; /* none: all that exist, and those that the caller starts later */
+    uint64_t period;             /* events per sample (1 for faults, else thousands of samples a second) */
+    const pid_t *threads;        /* none: all that exist, and those that the caller starts later */
     size_t thread_count;
     size_t capacity;     /* samples that may wait to be read (262,144) */
     size_t buffer_bytes; /* of each of the kernel's buffers (512 KiB); less if that cannot be locked */
@@ -75,7 +75,7 @@ void regul_mem_close(struct regul_mem_session *session);
 /* Takes up to count of the oldest samples, also while the session runs. Returns their number. */
 size_t regul_mem_read(struct regul_mem_session *session, struct regul_mem_sample *samples, size_t count);
 
-/* Samples that found the kernel's buffer or the session's full. */
+/* The number of samples that were dropped because the kernel's buffer or the session's was full. */
 uint64_t regul_mem_lost(struct regul_mem_session *session);
 
 /* Writes the samples that wait to be read as CSV, and leaves them in the session. Returns their number. */
@@ -90,7 +90,7 @@ const char *regul_mem_level_name(int level);
 /* Why the calling thread's last failed call failed: one sentence, which stays valid. */
 const char *regul_mem_error(void);
 
-/* What passed a node's memory controllers, for all programs and devices. */
+/* The bytes that passed through a node's memory controllers, from all programs and devices. */
 struct regul_traffic {
     uint64_t read_bytes, written_bytes;
     int32_t node;

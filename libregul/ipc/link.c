@@ -14,28 +14,28 @@
 #include "libregul/ipc/sockets.h"
 
 #define RETRY_NS (250 * REGUL_MS)
-#define MOST_PACKETS_A_POLL 512
-#define HEAD_START_NS (200 * REGUL_US)
-#define MOST_CORES 65535
+#define MAX_PACKETS_PER_POLL 512
+#define MAX_WAIT_NS (200 * REGUL_US)
+#define MAX_CORES 65535
 
 #define T struct regul_claim
-REGUL_LAYOUT(regul_claim_layout, REGUL_FRAME_CLAIM, T, REGUL_NUMBER(1, T, cores, 1, MOST_CORES),
-             REGUL_NUMBER(2, T, wanted_cores, 0, MOST_CORES), REGUL_NUMBER(3, T, full_cores, 0, MOST_CORES),
-             REGUL_NUMBER(4, T, speedup, 0, MOST_CORES), REGUL_FLAG(5, T, serial),
+REGUL_LAYOUT(regul_claim_layout, REGUL_FRAME_CLAIM, T, REGUL_NUMBER(1, T, cores, 1, MAX_CORES),
+             REGUL_NUMBER(2, T, wanted_cores, 0, MAX_CORES), REGUL_NUMBER(3, T, full_cores, 0, MAX_CORES),
+             REGUL_NUMBER(4, T, speedup, 0, MAX_CORES), REGUL_FLAG(5, T, serial),
              REGUL_FLAG(6, T, memory_bound), REGUL_NUMBER(7, T, slowdown, 0, 1000), REGUL_BLOCK(8, T, curve));
 #undef T
 
 #define T struct regul_link_region
 REGUL_LAYOUT(regul_region_layout, REGUL_FRAME_REGION, T, REGUL_TEXT(1, T, object, PATH_MAX),
              REGUL_NUMBER(2, T, offset, INT64_MIN, INT64_MAX), REGUL_AMOUNT(3, T, calls),
-             REGUL_AMOUNT(4, T, time_ns), REGUL_NUMBER(5, T, speedup, 0, MOST_CORES),
-             REGUL_NUMBER(6, T, team, 0, MOST_CORES), REGUL_NUMBER(7, T, cores, 0, MOST_CORES),
+             REGUL_AMOUNT(4, T, time_ns), REGUL_NUMBER(5, T, speedup, 0, MAX_CORES),
+             REGUL_NUMBER(6, T, team, 0, MAX_CORES), REGUL_NUMBER(7, T, cores, 0, MAX_CORES),
              REGUL_NUMBER(8, T, way, 0, 255), REGUL_NUMBER(9, T, reason, 0, 255));
 #undef T
 
 #define T struct regul_offer
 REGUL_LAYOUT(regul_offer_layout, REGUL_FRAME_OFFER, T, REGUL_NUMBER(1, T, waiting, 0, INT_MAX),
-             REGUL_NUMBER(2, T, granted_cores, 0, MOST_CORES),
+             REGUL_NUMBER(2, T, granted_cores, 0, MAX_CORES),
              REGUL_NUMBER(3, T, max_slowdown_percent, -1, 1000000),
              REGUL_NUMBER(4, T, jobs_running, 0, INT_MAX), REGUL_BLOCK(5, T, cpus));
 #undef T
@@ -50,7 +50,7 @@ static struct {
     struct regul_offer offer;
 } state = {.offer.max_slowdown_percent = -1};
 
-/* What a call must leave as it found it. Socket calls would otherwise be points of cancellation. */
+/* Every call preserves errno, and disables cancellation, since socket calls are cancellation points. */
 struct saved_state {
     int error, cancel;
 };
@@ -123,7 +123,7 @@ static void send_claim(void)
 static void read_offers(void)
 {
     char packet[REGUL_PACKET_BYTES];
-    for (int i = 0; i < MOST_PACKETS_A_POLL; i++) {
+    for (int i = 0; i < MAX_PACKETS_PER_POLL; i++) {
         ssize_t size = recv(state.socket.fd, packet, sizeof packet, MSG_DONTWAIT);
         if (size < 0 && (errno == EAGAIN || errno == EINTR))
             return;
@@ -160,9 +160,9 @@ void regul_link_poll(int64_t now_ns, struct regul_offer *offer)
 
 /* The workers that the caller is about to wake would take the CPU from a daemon that is not real-time, and
  * leave the job running until the next tick. The daemon's next offer shows that it has acted. */
-static void give_daemon_a_head_start(void)
+static void wait_for_daemon(void)
 {
-    int64_t until_ns = regul_now_ns() + HEAD_START_NS;
+    int64_t until_ns = regul_now_ns() + MAX_WAIT_NS;
     while (poll(&(struct pollfd){state.socket.fd, POLLIN, 0}, 1, 0) == 0 && regul_now_ns() < until_ns)
         continue;
 }
@@ -178,7 +178,7 @@ void regul_link_claim(const struct regul_claim *claim)
     if (is_connected())
         send_claim();
     if (reclaims && state.offer.jobs_running && !state.claim_unsent)
-        give_daemon_a_head_start();
+        wait_for_daemon();
     leave(saved);
 }
 

@@ -1,6 +1,6 @@
 /* A regulated program's end of the daemon's socket. No call blocks, raises a signal, prints or allocates.
  * It copes with a daemon that is absent, frozen, dead or restarted, and with a program that closes or reuses
- * the descriptor. Callers take turns. */
+ * the descriptor. Not thread-safe: callers must serialize. */
 #ifndef REGUL_IPC_LINK_H
 #define REGUL_IPC_LINK_H
 
@@ -25,7 +25,7 @@ struct regul_curve_point {
 /* What the program is doing now. A claim below full_cores lends the rest, and a higher one reclaims them. */
 struct regul_claim {
     int cores;         /* what it occupies: at least 1 */
-    int wanted_cores;  /* what it would occupy with no grant in the way */
+    int wanted_cores;  /* what it would occupy if the daemon set no limit */
     int full_cores;    /* what it would occupy without regul */
     float speedup;     /* of the current phase on full_cores against one core, or 0 if unknown */
     bool serial;       /* it is between regions */
@@ -35,7 +35,7 @@ struct regul_claim {
     struct regul_curve_point curve[REGUL_CURVE_POINTS];
 };
 
-/* One region, for those who watch the daemon. */
+/* One region's figures, which the daemon passes on to 'regul top' and its other clients. */
 struct regul_link_region {
     const char *object;
     uint64_t offset;
@@ -52,8 +52,8 @@ struct regul_offer {
     int waiting;                 /* jobs and other programs that use a lent core, or would */
     int granted_cores;           /* the most that this program should occupy, or 0 for no limit */
     double max_slowdown_percent; /* the daemon's limit for programs that set none, or negative */
-    int jobs_running;            /* now: a phase's time with none is the base of the claim's slowdown */
-    cpu_set_t cpus;              /* where a folded region had best run, or empty for anywhere */
+    int jobs_running;            /* while it is 0, the program measures the baseline for its slowdown */
+    cpu_set_t cpus;              /* where a folded region should run, or empty for anywhere */
 };
 
 extern const struct regul_layout regul_claim_layout, regul_region_layout, regul_offer_layout;

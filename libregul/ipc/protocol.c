@@ -65,8 +65,8 @@ static void store_number(const struct regul_field *field, void *member, union nu
         *(int64_t *)member = number.whole;
 }
 
-/* Not-a-number becomes the least value. */
-static union number within_range(const struct regul_field *field, union number number)
+/* NaN becomes the least value. */
+static union number clamp(const struct regul_field *field, union number number)
 {
     if (!is_real(field))
         number.whole = MIN(MAX(number.whole, field->least), field->most);
@@ -77,11 +77,11 @@ static union number within_range(const struct regul_field *field, union number n
     return number;
 }
 
-/* Returns a member's bytes as they are sent, which are none for zero. */
+/* Returns the bytes to send for a member. A member that is zero or empty has none. */
 static struct regul_bytes content_of(const struct regul_field *field, const void *member, union number *room)
 {
     if (is_number(field)) {
-        *room = within_range(field, load_number(field, member));
+        *room = clamp(field, load_number(field, member));
         return (struct regul_bytes){(const char *)room, room->whole ? sizeof *room : 0};
     }
     if (field->kind == REGUL_FIELD_TEXT) {
@@ -145,7 +145,7 @@ static int decode_field(const struct regul_field *field, struct regul_bytes cont
         if (content.size && content.size != sizeof number)
             return -EBADMSG;
         memcpy(&number, content.data, content.size);
-        if (within_range(field, number).whole != number.whole)
+        if (clamp(field, number).whole != number.whole)
             return -ERANGE;
         store_number(field, member, number);
         return 0;

@@ -1,5 +1,5 @@
 /* The frames that regul's processes exchange, as docs/protocol.md describes them. A layout maps a struct to
- * tagged fields. A reader passes over tags that it does not know and takes a missing field as zero, so fields
+ * tagged fields. A reader skips tags that it does not know and takes a missing field as zero, so fields
  * can be added within a version. Nothing here allocates. */
 #ifndef REGUL_IPC_PROTOCOL_H
 #define REGUL_IPC_PROTOCOL_H
@@ -12,7 +12,7 @@
 #define REGUL_PROTOCOL_VERSION 1
 #define REGUL_HEADER_BYTES 8
 
-/* The largest frame on a program's or a keeper's socket. */
+/* The largest frame on a program's or a supervisor's socket. */
 #define REGUL_PACKET_BYTES 4608
 
 /* The sockets' names in a daemon's runtime folder. */
@@ -37,7 +37,7 @@ enum regul_frame_type {
     REGUL_FRAME_PROGRAM = 37,
 };
 
-/* Bytes that belong to somebody else: after decoding, to the frame. */
+/* Bytes that this struct does not own. After decoding they point into the frame. */
 struct regul_bytes {
     const char *data;
     size_t size;
@@ -59,7 +59,7 @@ struct regul_field {
     uint16_t tag;
     enum regul_field_kind kind;
     size_t offset;
-    int64_t least, most; /* of a number's value, or of the others' size */
+    int64_t least, most; /* the range of a number's value, or of any other field's size */
 };
 
 struct regul_layout {
@@ -97,8 +97,8 @@ int64_t regul_frame_size(const void *header);
 /* Returns the type of a frame of exactly this size, or an error as above. */
 int regul_frame_type(const void *frame, size_t size);
 
-/* Fills value from any bytes at all. Returns 0, -ENOMSG for a frame of another type, -ERANGE for a field
- * beyond its limits, or an error as above. */
+/* Fills in value. The frame may be untrusted input. Returns 0, -ENOMSG for a frame of another type, -ERANGE
+ * for a field beyond its limits, or an error as above. */
 int regul_decode(const void *frame, size_t size, const struct regul_layout *layout, void *value);
 
 /* Sends one frame as a packet, without blocking or raising a signal. Returns 0 or -errno. */

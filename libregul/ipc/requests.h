@@ -1,5 +1,5 @@
 /* What the commands ask on the queue's socket, and what they get back. A connection carries one request. The
- * reply is any number of frames and then a regul_done. Asking again after a lost reply does no harm. */
+ * reply is any number of frames and then a regul_done. A request may safely be repeated. */
 #ifndef REGUL_IPC_REQUESTS_H
 #define REGUL_IPC_REQUESTS_H
 
@@ -69,8 +69,8 @@ enum regul_job_state {
 
 struct regul_job {
     int64_t id, uid;
-    int state; /* enum regul_job_state */
-    bool held, running, heavy;
+    int state;                 /* enum regul_job_state */
+    bool held, running, heavy; /* a heavy job causes much memory traffic */
     int priority;
     int status; /* as waitpid gives it, or -1 */
     struct regul_bytes command, after;
@@ -89,20 +89,20 @@ struct regul_machine_status {
     struct regul_bytes cpus; /* a letter each, as docs/protocol.md lists them */
 };
 
-/* The caller's own programs are followed by their regions. */
+/* If the program belongs to the caller, a frame for each of its regions follows. */
 struct regul_program_status {
     int pid;
     int64_t uid;
     const char *name;
     int cores, wanted_cores, full_cores, granted_cores;
     float speedup;
-    bool serial, memory_bound, doubted;
+    bool serial, memory_bound, doubted; /* doubted: it uses far less than it claims, so its claim is cut */
 };
 
 extern const struct regul_layout regul_submit_layout, regul_request_layout, regul_done_layout,
     regul_job_layout, regul_machine_layout, regul_program_layout;
 
-/* A list of job numbers is a row of int64_t, which need not be aligned. */
+/* A list of job numbers is an array of int64_t, which need not be aligned. */
 size_t regul_id_count(struct regul_bytes ids);
 int64_t regul_id_at(struct regul_bytes ids, size_t index);
 

@@ -21,7 +21,7 @@ static int open_socket(const char *path, int type, struct sockaddr_un *address)
     return fd < 0 ? -errno : fd;
 }
 
-static int give_up(int fd, int error)
+static int close_and_fail(int fd, int error)
 {
     close(fd);
     return -error;
@@ -36,12 +36,12 @@ int regul_listen(const char *path, int type, mode_t mode)
     unlink(path);
     if (bind(fd, (struct sockaddr *)&address, sizeof address) < 0 || chmod(path, mode) < 0 ||
         listen(fd, SOMAXCONN) < 0)
-        return give_up(fd, errno);
+        return close_and_fail(fd, errno);
     return fd;
 }
 
 /* A socket takes the lowest free descriptor, which another of a program's threads may be counting on, so
- * none is opened where there is plainly no daemon. */
+ * none is opened if the path does not exist. */
 int regul_connect(const char *path, int type)
 {
     if (access(path, F_OK) < 0 && errno == ENOENT)
@@ -49,7 +49,7 @@ int regul_connect(const char *path, int type)
     struct sockaddr_un address;
     int fd = open_socket(path, type, &address);
     if (fd >= 0 && connect(fd, (struct sockaddr *)&address, sizeof address) < 0)
-        return give_up(fd, errno);
+        return close_and_fail(fd, errno);
     return fd;
 }
 
@@ -71,6 +71,6 @@ int regul_connect_daemon(const struct regul_address *address, int type)
     struct ucred peer;
     socklen_t size = sizeof peer;
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 || peer.uid != geteuid())
-        return give_up(fd, EPERM);
+        return close_and_fail(fd, EPERM);
     return fd;
 }

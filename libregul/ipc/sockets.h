@@ -12,7 +12,7 @@
 
 struct regul_address {
     char path[REGUL_SOCKET_PATH_BYTES]; /* empty if this daemon is ruled out */
-    bool must_be_own;                   /* it may lie in /tmp, where another user could have got first */
+    bool must_be_own;                   /* it may be in /tmp, where another user could have created it */
 };
 
 /* Both return a descriptor or -errno. Listening replaces a socket that is left at the path. */

@@ -24,7 +24,7 @@ static const char *daemon_path(char path[static PATH_MAX])
     return access(path, X_OK) == 0 ? path : "reguld";
 }
 
-/* Every descriptor first moves above them all, so that none is overwritten before it is copied. */
+/* Each descriptor is first copied above all the others, so that none is overwritten before it is copied. */
 static int arrange_descriptors(posix_spawn_file_actions_t *actions, const int *fds, int count)
 {
     int above = count, error = 0;

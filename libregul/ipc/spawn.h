@@ -1,5 +1,4 @@
-/* Starts reguld, in one of its roles, or a helper, apart from the caller's terminal, signals and descriptors.
- */
+/* Starts reguld or another program, detached from the caller's terminal, signals and descriptors. */
 #ifndef REGUL_IPC_SPAWN_H
 #define REGUL_IPC_SPAWN_H
 

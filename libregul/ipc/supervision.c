@@ -39,7 +39,7 @@ static int write_at_start(int fd, const void *bytes, size_t size)
     return written < 0 ? -errno : (size_t)written < size ? -ENOSPC : 0;
 }
 
-/* A job's environment must not pass through the keeper's own, where it would act with the daemon's rights. */
+/* The job's environment goes in a file. As the supervisor's own, it would act with the daemon's rights. */
 static int launch_file(const struct regul_job_start *launch)
 {
     int fd = memfd_create("launch", MFD_CLOEXEC);

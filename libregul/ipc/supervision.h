@@ -1,6 +1,6 @@
-/* Every job has a keeper: a small process that starts it, stops and continues it for the daemon, and records
- * how it ended. The keeper outlives the daemon, and lets the job run while there is none. This is what the
- * others need to start one and to talk to it. */
+/* Starts a job's supervisor, and defines the frames for talking to it. The supervisor is a small process,
+ * named regul-keeper, that starts the job, stops and continues it for the daemon, and records how it ended.
+ * It outlives the daemon, and lets the job run while there is none. */
 #ifndef REGUL_IPC_SUPERVISION_H
 #define REGUL_IPC_SUPERVISION_H
 
@@ -12,29 +12,29 @@
 #define REGUL_MAX_ENVIRONMENT_BYTES (2 << 20)
 #define REGUL_MAX_COMMAND_BYTES (2 << 20)
 
-/* Tells a fill job's keeper that the program has ended. SIGTERM says so too, and ends the job. */
+/* Tells a fill job's supervisor that the program has ended. SIGTERM does too, and also ends the job. */
 #define REGUL_PROGRAM_ENDED_SIGNAL SIGUSR1
 
 enum regul_supervisor_fd {
     REGUL_SUPERVISOR_LAUNCH_FD = 3,
     REGUL_SUPERVISOR_RECORD_FD,
     REGUL_SUPERVISOR_DAEMON_FD,
-    REGUL_SUPERVISOR_LISTENER_FD, /* where a later daemon finds a queued job's keeper */
+    REGUL_SUPERVISOR_LISTENER_FD, /* where a later daemon finds a queued job's supervisor */
     REGUL_SUPERVISOR_FDS,
 };
 
 struct regul_job_start {
     int64_t id; /* in the queue, or 0 for a fill job */
     struct regul_bytes command, environment;
-    const char *folder; /* empty for the keeper's own, and its umask with it */
+    const char *folder; /* empty for the supervisor's own folder and umask */
     int umask;
     bool switch_user;
     int64_t uid, gid;
     struct regul_bytes groups; /* of gid_t */
     int64_t timeout_ns;        /* of running time, or 0 */
     const char *cgroup;        /* a folder to make for the freezer, or empty */
-    int64_t open_files;        /* the job's soft limit, or 0 for the keeper's own */
-    int dies_with;             /* the keeper's parent, if the job ends when that does */
+    int64_t open_files;        /* the job's soft limit, or 0 for the supervisor's own */
+    int dies_with;             /* the supervisor's parent's pid, if the job must end with it */
 };
 
 enum regul_action {
@@ -50,7 +50,7 @@ struct regul_order {
     cpu_set_t cpus;   /* where it runs, or empty for anywhere */
 };
 
-/* The answer to REGUL_ORDER_REPORT, and the content of the keeper's file. */
+/* The answer to REGUL_ORDER_REPORT, and the content of the supervisor's file. */
 struct regul_record {
     bool started, ended;
     bool cancelled, timed_out;
@@ -58,9 +58,9 @@ struct regul_record {
     int pid;
     int64_t run_ns; /* for how long it was not stopped */
     int64_t cpu_ns;
-    int64_t fill_cpu_ns; /* when the program ended */
+    int64_t fill_cpu_ns; /* a fill job's cpu_ns at the time when the program ended */
     int64_t resident_bytes;
-    bool counted; /* by a hardware counter */
+    bool counted; /* cache_misses is valid */
     int64_t cache_misses;
     int64_t ended_at_ns; /* since the epoch */
     const char *cgroup;
@@ -68,15 +68,15 @@ struct regul_record {
 
 extern const struct regul_layout regul_job_start_layout, regul_order_layout, regul_record_layout;
 
-/* Starts a keeper, which starts the job at the first order to run. The job writes to output_fd. listener_fd
- * may be negative. Returns the keeper's pid and the daemon's end of its socket, or -errno. */
+/* Starts a supervisor, which starts the job at the first REGUL_ORDER_RUN. The job writes to output_fd.
+ * listener_fd may be negative. Returns the pid or -errno. socket_fd gets the daemon's end of the socket. */
 pid_t regul_start_supervisor(const struct regul_job_start *launch, int output_fd, int record_fd,
                              int listener_fd, int *socket_fd);
 
-/* Writes the whole file, so that a record written once needs no more space. Returns 0 or -errno. */
+/* Always writes the full size, so that only the first write needs disk space. Returns 0 or -errno. */
 int regul_write_record(int fd, const struct regul_record *record);
 
-/* The record's text lies in room. Returns 0 or -errno. */
+/* The record's strings point into room. Returns 0 or -errno. */
 int regul_read_record(int fd, struct regul_record *record, char room[static REGUL_PACKET_BYTES]);
 
 #endif

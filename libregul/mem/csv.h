@@ -1,4 +1,4 @@
-/* Samples as CSV. */
+/* Writes memory samples as CSV. */
 #ifndef REGUL_MEM_CSV_H
 #define REGUL_MEM_CSV_H
 

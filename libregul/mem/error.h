@@ -1,12 +1,11 @@
-/* Sets what regul_mem_error() says. */
+/* Sets the calling thread's message for regul_mem_error(). */
 #ifndef REGUL_MEM_ERROR_H
 #define REGUL_MEM_ERROR_H
 
 /* The sentence must be a constant. Returns -code. */
 int regul_mem_fail(int code, const char *sentence);
 
-/* Explains a failure of perf_event_open, with the given sentence if a permission is missing. Returns -code.
- */
+/* Explains why perf_event_open failed, with the given sentence if it lacked permission. Returns -code. */
 int regul_mem_refused(int code, const char *permission);
 
 int regul_mem_out_of_memory(void);

@@ -30,7 +30,7 @@ static int compare_names(const void *a, const void *b)
     return strcmp(a, b);
 }
 
-static const char *keep_name(const char *name)
+static const char *intern_name(const char *name)
 {
     char **found = tfind(name, &names, compare_names);
     if (found)
@@ -44,8 +44,8 @@ static const char *keep_name(const char *name)
     return NULL;
 }
 
-/* A range is of no more use if a later one covers it, or if it has no name and hides none. */
-static bool is_spent(size_t index, size_t kept)
+/* A range is obsolete if a later one covers it, or if it has no name and overlaps no earlier one. */
+static bool is_obsolete(size_t index, size_t kept)
 {
     const struct range *range = &ranges[index];
     for (size_t later = index + 1; later < range_count; later++)
@@ -57,19 +57,19 @@ static bool is_spent(size_t index, size_t kept)
     return !range->name;
 }
 
-/* There is one place more than the limit, so that a full table can still lose a name. */
+/* The array has one spare element, so that a name can be removed even when the table is full. */
 static int add_range(struct range range)
 {
     if (!ranges && !(ranges = calloc(MAX_RANGES + 1, sizeof *ranges)))
         return regul_mem_out_of_memory();
-    if (range.name && !(range.name = keep_name(range.name)))
+    if (range.name && !(range.name = intern_name(range.name)))
         return regul_mem_fail(ENOSPC, "a process may use 65,536 different names");
     ranges[range_count++] = range;
     if (range_count <= MAX_RANGES)
         return 0;
     size_t kept = 0;
     for (size_t i = 0; i < range_count; i++)
-        if (!is_spent(i, kept))
+        if (!is_obsolete(i, kept))
             ranges[kept++] = ranges[i];
     range_count = MIN(kept, MAX_RANGES);
     return kept <= MAX_RANGES ? 0 : regul_mem_fail(ENOSPC, "4,096 ranges may have a name at one time");

@@ -1,4 +1,4 @@
-/* What libregul.so tells the library that 'regul mem' preloads beside it. In any other process nothing
+/* How libregul.so reports events to the library that 'regul mem' preloads. In any other process nothing
  * defines the observer, and each call below is one test of a constant. */
 #ifndef REGUL_MEM_OBSERVER_H
 #define REGUL_MEM_OBSERVER_H
@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Each keeps errno. A team is any address that tells it from the other teams of its process. */
+/* Each function preserves errno. A team is identified by any address that is unique to it in the process. */
 struct regul_observer {
     void (*call)(const void *team, const void *code, int64_t now_ns);
     void (*seat)(const void *team, int number);

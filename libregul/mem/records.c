@@ -42,7 +42,7 @@ static enum regul_mem_level level_by_number(union perf_mem_data_src source)
     case PERF_MEM_LVLNUM_L2:
         return REGUL_MEM_L2;
     case PERF_MEM_LVLNUM_L3:
-        if (source.mem_lvl & PERF_MEM_LVL_REM_RAM1) /* so Intel's driver puts it before Skylake */
+        if (source.mem_lvl & PERF_MEM_LVL_REM_RAM1) /* how Intel's driver reports it before Skylake */
             return REGUL_MEM_RAM;
         return source.mem_remote ? REGUL_MEM_OTHER_CACHE : REGUL_MEM_L3;
     case PERF_MEM_LVLNUM_L4:
@@ -83,7 +83,7 @@ static enum regul_mem_level find_level(union perf_mem_data_src source)
     return level;
 }
 
-/* AMD calls another core complex of the same node remote, at no hops. */
+/* AMD reports another core complex of the same node as remote with 0 hops, which is local here. */
 static bool is_remote(union perf_mem_data_src source)
 {
     return source.mem_remote
@@ -135,7 +135,7 @@ static bool decode_sample(const struct regul_ring *ring, struct fields *fields, 
     return !(ring->fields & PERF_SAMPLE_DATA_SRC) || describe_access(ring, record);
 }
 
-/* Returns whether the record is of interest. The others are counted, if anything. */
+/* Returns whether the record is of interest. Losses and throttling are only counted. */
 static bool decode(struct regul_ring *ring, struct regul_record *record)
 {
     const uint64_t *words = (const uint64_t *)(record->header + 1);

@@ -4,7 +4,7 @@
 
 #include "libregul/mem/sources.h"
 
-/* Above the longest record that is asked for: a mapping with a path of PATH_MAX bytes. */
+/* More than the longest record that regul asks for: a mapping with a path of PATH_MAX bytes. */
 #define REGUL_MAX_RECORD 4352
 
 struct regul_ring {
@@ -21,17 +21,17 @@ struct regul_ring {
     uint64_t fields, register_mask;
 };
 
-/* Its pointers last until the ring is read again. */
+/* Its pointers are valid until the ring is read again. */
 struct regul_record {
     const struct perf_event_header *header;
     enum regul_source_kind kind;
     pid_t pid;
     uint64_t page_bytes;            /* or 0 */
     const uint64_t *registers;      /* those of the mask, in order, or NULL */
-    struct regul_mem_sample sample; /* without name and nodes; of another record, only the time */
+    struct regul_mem_sample sample; /* without name and nodes; other kinds of record set only the time */
 };
 
-/* Takes note of what the kernel has written so far. */
+/* Makes the records that the kernel has written so far visible to regul_ring_peek. */
 void regul_ring_refresh(struct regul_ring *ring);
 
 /* Decodes the next record of interest, and leaves it in the ring. One that wraps around is copied to spare.

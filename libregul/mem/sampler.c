@@ -10,8 +10,8 @@
 #include "libregul/mem/error.h"
 #include "libregul/sys/perf.h"
 
-#define MOST_BUFFER_BYTES (64 << 20) /* in all, unless that leaves each less than the least */
-#define LEAST_CUT_BYTES (256 << 10)
+#define MAX_TOTAL_BYTES (64 << 20)   /* for all buffers together */
+#define MIN_BUFFER_BYTES (256 << 10) /* that limit cuts no buffer below this */
 
 static void close_streams(struct regul_sampler *sampler, size_t first)
 {
@@ -29,12 +29,12 @@ static int open_stream(struct regul_sampler *sampler, struct regul_source *sourc
     if (!streams)
         return -ENOMEM;
     sampler->streams = streams;
-    int leader = source->led ? regul_perf_open(&source->leader, thread, cpu, -1) : -1;
-    if (source->led && leader < 0)
+    int leader = source->has_leader ? regul_perf_open(&source->leader, thread, cpu, -1) : -1;
+    if (source->has_leader && leader < 0)
         return leader;
     int fd = regul_perf_open(&source->attr, thread, cpu, leader);
     if (fd < 0) {
-        if (source->led)
+        if (source->has_leader)
             close(leader);
         return fd;
     }
@@ -54,7 +54,7 @@ static int open_stream(struct regul_sampler *sampler, struct regul_source *sourc
 static int open_streams(struct regul_sampler *sampler, struct regul_source source, pid_t thread,
                         enum regul_scope scope)
 {
-    struct perf_event_attr *head = source.led ? &source.leader : &source.attr;
+    struct perf_event_attr *head = source.has_leader ? &source.leader : &source.attr;
     source.leader.inherit = source.attr.inherit = scope != REGUL_SCOPE_THREAD && thread >= 0;
     source.leader.use_clockid = 1;
     source.leader.clockid = source.attr.clockid;
@@ -72,7 +72,7 @@ static int open_streams(struct regul_sampler *sampler, struct regul_source sourc
     return result;
 }
 
-/* Gives up one thing that an older kernel or an ordinary user cannot have. */
+/* Drops one feature that an older kernel or an ordinary user cannot have. Returns false if none is left. */
 static bool ask_for_less(struct regul_source *source, pid_t *thread, int code)
 {
     struct perf_event_attr *attr = &source->attr;
@@ -146,7 +146,7 @@ int regul_sampler_map(struct regul_sampler *sampler, size_t bytes)
     for (size_t i = 0; i < sampler->count; i++)
         sampler->polled[i] = (struct pollfd){.fd = sampler->streams[i].fd, .events = POLLIN};
     size_t page = getpagesize(), size = page;
-    bytes = MIN(bytes, MAX(MOST_BUFFER_BYTES / MAX(sampler->count, 1), LEAST_CUT_BYTES));
+    bytes = MIN(bytes, MAX(MAX_TOTAL_BYTES / MAX(sampler->count, 1), MIN_BUFFER_BYTES));
     while (2 * size <= bytes)
         size *= 2;
     for (; size >= page; size /= 2) {
@@ -181,7 +181,7 @@ bool regul_sampler_wait(struct regul_sampler *sampler, int stop_fd, int timeout_
 }
 
 /* The queue is a binary heap, with the stream of the earliest record on top. */
-static void sink(struct regul_stream **queue, size_t count, size_t at)
+static void sift_down(struct regul_stream **queue, size_t count, size_t at)
 {
     for (size_t child; (child = 2 * at + 1) < count; at = child) {
         child += child + 1 < count && queue[child + 1]->next_ns < queue[child]->next_ns;
@@ -200,7 +200,7 @@ void regul_sampler_drain(struct regul_sampler *sampler, uint64_t until_ns,
     size_t count = 0;
     for (; count < sampler->count; count++) {
         queue[count] = &sampler->streams[count];
-        queue[count]->next_ns = 0; /* so each comes to the top, and shows its time, before any is visited */
+        queue[count]->next_ns = 0; /* so each stream's first time is read before any record is visited */
         regul_ring_refresh(&queue[count]->ring);
     }
     uint64_t spare[REGUL_MAX_RECORD / 8];
@@ -211,7 +211,7 @@ void regul_sampler_drain(struct regul_sampler *sampler, uint64_t until_ns,
             stream->next_ns = record.sample.time_ns;
         else
             queue[0] = queue[--count], stream = NULL;
-        sink(queue, count, 0);
+        sift_down(queue, count, 0);
         if (stream != queue[0])
             continue;
         if (!visit(context, &record))
@@ -226,8 +226,8 @@ void regul_sampler_drain(struct regul_sampler *sampler, uint64_t until_ns,
 uint64_t regul_stream_lost(const struct regul_stream *stream)
 {
     uint64_t values[2];
-    bool told = read(stream->fd, values, sizeof values) == sizeof values;
-    return MAX(stream->ring.lost_records, told ? values[1] : 0) + stream->ring.lost_samples;
+    bool has_count = read(stream->fd, values, sizeof values) == sizeof values;
+    return MAX(stream->ring.lost_records, has_count ? values[1] : 0) + stream->ring.lost_samples;
 }
 
 void regul_sampler_close(struct regul_sampler *sampler)

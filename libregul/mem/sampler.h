@@ -1,4 +1,4 @@
-/* A set of sampling events, whose records are read in the order of time. It starts zeroed. Failures return
+/* A set of sampling events, whose records are read in time order. It starts zeroed. Failures return
  * -errno and set regul_mem_error(). */
 #ifndef REGUL_MEM_SAMPLER_H
 #define REGUL_MEM_SAMPLER_H
@@ -10,7 +10,7 @@
 enum regul_scope {
     REGUL_SCOPE_THREAD,
     REGUL_SCOPE_FAMILY,   /* and the threads and processes that it starts later */
-    REGUL_SCOPE_PROGRAMS, /* only those of its family that call exec, from then on */
+    REGUL_SCOPE_PROGRAMS, /* like FAMILY, but each process only once it has called exec */
 };
 
 struct regul_stream {
@@ -25,14 +25,14 @@ struct regul_sampler {
     struct pollfd *polled;
     struct regul_stream **queue;
     bool machine_wide; /* IBS before Linux 6.2 follows no thread, so other programs' samples arrive too */
-    bool kernel_faults_hidden; /* for want of permission */
+    bool kernel_faults_hidden; /* because permission is missing */
 };
 
 /* Opens a source's events, stopped, for a thread or, with 0, for the caller. A failure adds none. */
 int regul_sampler_add(struct regul_sampler *sampler, const struct regul_source *source, pid_t thread,
                       enum regul_scope scope);
 
-/* Gives each event a buffer, after the last has been added. All shrink alike if so much cannot be locked. */
+/* Maps a buffer for each event, after the last is added. They are smaller if so much cannot be locked. */
 int regul_sampler_map(struct regul_sampler *sampler, size_t bytes);
 
 int regul_sampler_enable(struct regul_sampler *sampler, bool enable);
@@ -40,7 +40,7 @@ int regul_sampler_enable(struct regul_sampler *sampler, bool enable);
 /* Sleeps until a buffer is half full or the time has passed. Returns false if stop_fd can be read. */
 bool regul_sampler_wait(struct regul_sampler *sampler, int stop_fd, int timeout_ms);
 
-/* Visits the records from before a time. One that the visitor refuses stays, with all after it. */
+/* Visits the records from before a time. If visit returns false, that record and later ones stay. */
 void regul_sampler_drain(struct regul_sampler *sampler, uint64_t until_ns,
                          bool (*visit)(void *context, const struct regul_record *record), void *context);
 

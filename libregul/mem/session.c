@@ -35,7 +35,7 @@ struct regul_mem_session {
 
     pthread_t drainer;
     pid_t drainer_id;
-    sem_t step; /* the drainer has its id */
+    sem_t drainer_started; /* posted once drainer_id is set */
     int stop_fd;
 };
 
@@ -83,7 +83,7 @@ static bool keep_sample(void *context, const struct regul_record *record)
     return true;
 }
 
-/* The array has room for twice the capacity, so samples move only after as many have been read as wait. */
+/* The array holds twice the capacity. Unread samples move to its start once they fit without overlap. */
 static void lock_and_drain(struct regul_mem_session *session)
 {
     pthread_mutex_lock(&session->lock);
@@ -101,8 +101,8 @@ static void *drain_until_closed(void *argument)
 {
     struct regul_mem_session *session = argument;
     session->drainer_id = gettid();
-    sem_post(&session->step);
-    pthread_mutex_lock(&session->lock); /* the opener holds it until the buffers are there */
+    sem_post(&session->drainer_started);
+    pthread_mutex_lock(&session->lock); /* regul_mem_open holds it until the buffers are mapped */
     bool mapped = session->sampler.count > 0;
     pthread_mutex_unlock(&session->lock);
     while (mapped && regul_sampler_wait(&session->sampler, session->stop_fd, DRAIN_INTERVAL_MS)) {
@@ -125,7 +125,7 @@ static int start_drainer(struct regul_mem_session *session)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (code)
         return regul_mem_fail(code, "no thread can be started to drain the samples");
-    while (sem_wait(&session->step) < 0)
+    while (sem_wait(&session->drainer_started) < 0)
         continue;
     pthread_setname_np(session->drainer, "regul-samples");
     return 0;
@@ -225,7 +225,7 @@ int regul_mem_open(struct regul_mem_session **session, const struct regul_mem_op
     if (!fresh)
         return regul_mem_out_of_memory();
     *fresh = (struct regul_mem_session){.lock = PTHREAD_MUTEX_INITIALIZER, .stop_fd = -1};
-    sem_init(&fresh->step, 0, 0);
+    sem_init(&fresh->drainer_started, 0, 0);
     result = set_up(fresh, options);
     if (result < 0)
         regul_mem_close(fresh);
@@ -234,21 +234,17 @@ int regul_mem_open(struct regul_mem_session **session, const struct regul_mem_op
     return result;
 }
 
-static int no_session(void)
-{
-    return regul_mem_fail(EINVAL, "the session is NULL");
-}
-
 int regul_mem_start(struct regul_mem_session *session)
 {
-    return session ? regul_sampler_enable(&session->sampler, true) : no_session();
+    return session ? regul_sampler_enable(&session->sampler, true)
+                   : regul_mem_fail(EINVAL, "the session is NULL");
 }
 
-/* It drains, so that the pages are still there to be asked for their nodes. */
+/* It drains at once, to look up the pages' nodes before the program frees them. */
 int regul_mem_stop(struct regul_mem_session *session)
 {
     if (!session)
-        return no_session();
+        return regul_mem_fail(EINVAL, "the session is NULL");
     int result = regul_sampler_enable(&session->sampler, false);
     lock_and_drain(session);
     pthread_mutex_unlock(&session->lock);
@@ -283,7 +279,7 @@ uint64_t regul_mem_lost(struct regul_mem_session *session)
 ssize_t regul_mem_export(struct regul_mem_session *session, int fd)
 {
     if (!session)
-        return no_session();
+        return regul_mem_fail(EINVAL, "the session is NULL");
     lock_and_drain(session);
     size_t count = session->end - session->first;
     struct regul_mem_sample *copy = malloc((count + 1) * sizeof *copy);

@@ -15,15 +15,16 @@
 #define HARDWARE_FIELDS (PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC)
 
 #define DEFAULT_LATENCY_CYCLES 30
-#define LEAST_LATENCY_CYCLES 3
-#define PEBS_READ_PERIOD 20011   /* primes, so that they do not keep step with a loop */
+#define MIN_LATENCY_CYCLES 3
+#define PEBS_READ_PERIOD 20011   /* primes, so that they do not fall in step with a loop */
 #define PEBS_WRITE_PERIOD 200003 /* every write counts, not only the slow ones */
 #define IBS_PERIOD 1000000
-#define IBS_LEAST_PERIOD 0x90
+#define IBS_MIN_PERIOD 0x90
 #define IBS_PERIOD_STEP 16
 #define LINE_BYTES 64
 
-static void complete(struct regul_source *source, const char *pmu, uint64_t period, uint64_t fields)
+static void set_common_attributes(struct regul_source *source, const char *pmu, uint64_t period,
+                                  uint64_t fields)
 {
     struct perf_event_attr *attr = &source->attr;
     attr->sample_period = period;
@@ -47,13 +48,13 @@ static bool find_pebs(struct regul_source *source, const char *pmu, unsigned acc
                  options->min_latency_cycles ? options->min_latency_cycles : DEFAULT_LATENCY_CYCLES);
         if (!regul_pmu_terms(pmu, term, &source->attr))
             return false;
-        source->led = regul_pmu_event(pmu, "mem-loads-aux", &source->leader);
+        source->has_leader = regul_pmu_event(pmu, "mem-loads-aux", &source->leader);
         source->leader.exclude_kernel = source->leader.exclude_hv = 1;
     }
     source->attr.precise_ip = 2;
     source->attr.exclude_kernel = source->attr.exclude_hv = 1;
-    uint64_t usual = access == REGUL_MEM_READS ? PEBS_READ_PERIOD : PEBS_WRITE_PERIOD;
-    complete(source, pmu, options->period ? options->period : usual, HARDWARE_FIELDS);
+    uint64_t default_period = access == REGUL_MEM_READS ? PEBS_READ_PERIOD : PEBS_WRITE_PERIOD;
+    set_common_attributes(source, pmu, options->period ? options->period : default_period, HARDWARE_FIELDS);
     return true;
 }
 
@@ -66,8 +67,8 @@ static bool find_ibs(struct regul_source *source, unsigned accesses, uint64_t pe
     /* Without the kernel's filter IBS cannot leave the kernel out, and so needs privilege. */
     source->attr.exclude_kernel = source->attr.exclude_hv =
         regul_pmu_terms("ibs_op", "swfilt", &source->attr);
-    period = period ? MAX(period, IBS_LEAST_PERIOD) : IBS_PERIOD;
-    complete(source, "ibs_op", period - period % IBS_PERIOD_STEP, HARDWARE_FIELDS);
+    period = period ? MAX(period, IBS_MIN_PERIOD) : IBS_PERIOD;
+    set_common_attributes(source, "ibs_op", period - period % IBS_PERIOD_STEP, HARDWARE_FIELDS);
     return true;
 }
 
@@ -76,7 +77,7 @@ int regul_sources_find(const struct regul_mem_options *options, struct regul_sou
     static const char *const core_pmus[] = {"cpu", "cpu_core", "cpu_atom", "cpu_lowpower"};
     unsigned wanted = options->accesses & (REGUL_MEM_READS | REGUL_MEM_WRITES), found = 0;
     unsigned latency = options->min_latency_cycles;
-    if (latency && (latency < LEAST_LATENCY_CYCLES || latency > UINT16_MAX))
+    if (latency && (latency < MIN_LATENCY_CYCLES || latency > UINT16_MAX))
         return regul_mem_fail(EINVAL, "the least latency must be from 3 to 65535 cycles");
     int count = 0;
     for (size_t i = 0; i < REGUL_COUNT(core_pmus); i++)
@@ -109,16 +110,16 @@ void regul_source_software(struct regul_source *source, enum regul_source_kind k
          * out, since read() is often the first to touch an array. */
         source->accesses = REGUL_MEM_FAULTS;
         attr->config = PERF_COUNT_SW_PAGE_FAULTS_MIN;
-        complete(source, "software", period, PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_PAGE_SIZE);
+        set_common_attributes(source, "software", period, PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_PAGE_SIZE);
     } else if (kind == REGUL_SOURCE_CLOCK) {
         attr->config = PERF_COUNT_SW_CPU_CLOCK;
         attr->exclude_kernel = 1;
-        complete(source, "software", period, PERF_SAMPLE_REGS_USER);
+        set_common_attributes(source, "software", period, PERF_SAMPLE_REGS_USER);
     } else {
         attr->config = PERF_COUNT_SW_DUMMY;
         attr->exclude_kernel = attr->sample_id_all = 1;
         attr->mmap = attr->mmap_data = attr->task = attr->comm = attr->comm_exec = 1;
-        complete(source, "software", 1, 0);
+        set_common_attributes(source, "software", 1, 0);
     }
 }
 
@@ -144,8 +145,8 @@ static double bytes_per_count(const char *pmu, const char *event)
     return bytes > 0 ? bytes : LINE_BYTES;
 }
 
-/* The event is a listed one, or terms. */
-static void offer_counter(struct traffic_search *search, const char *pmu, const char *event, bool writes)
+/* The event is either a name that sysfs lists, or terms such as "event=0x0a". */
+static void visit_counters(struct traffic_search *search, const char *pmu, const char *event, bool writes)
 {
     struct regul_traffic_counter counter = {.writes = writes};
     if (strchr(event, '=')
@@ -190,7 +191,7 @@ int regul_traffic_counters(int (*visit)(void *context, const struct regul_traffi
                 continue;
             for (int pair = 0; pair < 2 && families[i].events[pair][0]; pair++)
                 for (int writes = 0; writes < 2; writes++)
-                    offer_counter(&search, entry->d_name, families[i].events[pair][writes], writes);
+                    visit_counters(&search, entry->d_name, families[i].events[pair][writes], writes);
         }
     }
     closedir(folder);

@@ -1,5 +1,4 @@
-/* What this machine can sample and count in its memory system. It comes from sysfs, never from a CPU's model.
- */
+/* Finds what this machine can sample and count in its memory system, from sysfs and not by CPU model. */
 #ifndef REGUL_MEM_SOURCES_H
 #define REGUL_MEM_SOURCES_H
 
@@ -22,13 +21,13 @@ enum regul_source_kind {
 struct regul_source {
     enum regul_source_kind kind;
     unsigned accesses;
-    bool led; /* the leader must head its group */
+    bool has_leader; /* the event works only in a group with that leader */
     struct perf_event_attr attr, leader;
     cpu_set_t cpus;
 };
 
-/* Finds the hardware's sources of the options' reads and writes. Returns their number, which is 0 unless all
- * that is asked for can be had, or -EINVAL if the least latency is out of range. */
+/* Finds the hardware's sources of the options' reads and writes. Returns their number, 0 if any kind of
+ * access cannot be sampled, or -EINVAL if the minimum latency is out of range. */
 int regul_sources_find(const struct regul_mem_options *options, struct regul_source *sources);
 
 /* The period is in faults or nanoseconds. */

@@ -4,10 +4,10 @@
 
 #define FIRST_CREDIT_NS 2e6
 #define RATE 0.005
-/* Others lose more by waiting than a trial costs. */
+/* Trials may cost more while others wait for cores, because a late decision costs them more still. */
 #define RATE_WHILE_WAITED_FOR 0.01
-#define ADVANCE_WHILE_WAITED_FOR 0.08
-#define FIRST_ADVANCE_NS 2e7
+#define OVERDRAFT_WHILE_WAITED_FOR 0.08
+#define FIRST_OVERDRAFT_NS 2e7
 
 void regul_budget_fund(struct regul_budget *budget, bool waited_for, int64_t began_ns, int64_t now_ns)
 {
@@ -18,6 +18,7 @@ void regul_budget_fund(struct regul_budget *budget, bool waited_for, int64_t beg
     double age_ns = (double)(now_ns - budget->began_ns);
     budget->credit_ns +=
         (double)(now_ns - budget->funded_at_ns) * (waited_for ? RATE_WHILE_WAITED_FOR : RATE);
-    budget->advance_ns = waited_for ? FIRST_ADVANCE_NS + ADVANCE_WHILE_WAITED_FOR * age_ns : RATE * age_ns;
+    budget->overdraft_ns =
+        waited_for ? FIRST_OVERDRAFT_NS + OVERDRAFT_WHILE_WAITED_FOR * age_ns : RATE * age_ns;
     budget->funded_at_ns = now_ns;
 }

@@ -1,5 +1,5 @@
-/* What trials may lose: a small part of the time that passes. One budget serves all of a team's regions.
- * Pure. */
+/* Limits the time that trials may lose to a small fraction of the elapsed time. All of a team's regions
+ * share one budget. Pure. */
 #ifndef REGUL_POLICY_BUDGET_H
 #define REGUL_POLICY_BUDGET_H
 
@@ -7,8 +7,8 @@
 #include <stdint.h>
 
 struct regul_budget {
-    double credit_ns;
-    double advance_ns; /* what a region may overdraw while its verdict is open */
+    double credit_ns;    /* earned over time, and spent by trials */
+    double overdraft_ns; /* what may be spent beyond the credit on levels that are still undecided */
     int64_t began_ns, funded_at_ns;
 };
 

@@ -5,9 +5,9 @@
 /* With nobody waiting, fewer cores win a tie, and more must be clearly faster. */
 #define FOLD_ABOVE_SPEED 0.985
 #define UNFOLD_ABOVE_SPEED 1.04
-/* With somebody waiting, a core goes below min_gain and comes back this much above it. */
+/* With somebody waiting, a core is given up below min_gain, and taken back this much above it. */
 #define GAIN_GAP 0.1
-/* Cores beyond a limit are paid back in stalls. They are used only where folding is far worse than linear. */
+/* Exceeding a limit leads to throttling, so the speed on more cores is discounted by this further factor. */
 #define BEYOND_LIMIT 0.75
 
 void regul_candidates_init(struct regul_candidates *candidates, int team, int cpus)
@@ -32,17 +32,17 @@ int regul_candidates_find(const struct regul_candidates *candidates, double core
     return level;
 }
 
-static double sustained(double speed, int cores, const struct regul_policy *policy)
+static double sustained_speed(double speed, int cores, const struct regul_policy *policy)
 {
     return policy->limit > 0 && cores > policy->limit ? speed * BEYOND_LIMIT * policy->limit / cores : speed;
 }
 
-static double shifted(struct regul_point point, double errors)
+static double speed_with_error(struct regul_point point, double errors)
 {
     return errors < 0 ? point.speed / (1 - errors * point.error) : point.speed * (1 + errors * point.error);
 }
 
-/* The speed of one core, taking the region to scale below the lowest rung that is known. */
+/* The speed of one core, assuming linear scaling below the lowest level that has an estimate. */
 static double core_speed(const struct regul_candidates *candidates, const struct regul_point *estimate,
                          int current)
 {
@@ -52,15 +52,15 @@ static double core_speed(const struct regul_candidates *candidates, const struct
     return 1.0 / candidates->cores[current];
 }
 
-/* How much better a rung is than home, after the threshold for its direction. Above 0 it is worth a move. */
-static double merit(const struct regul_candidates *candidates, const struct regul_point *estimate,
-                    const struct regul_policy *policy, int current, int level, double errors)
+/* How much better a level is than the current one, less the thresholds above. Above 0 it is worth a move. */
+static double advantage(const struct regul_candidates *candidates, const struct regul_point *estimate,
+                        const struct regul_policy *policy, int current, int level, double errors)
 {
     if (level == current || estimate[level].speed <= 0)
         return 0;
-    double speed = shifted(estimate[level], errors);
-    double there = sustained(speed, candidates->cores[level], policy);
-    double here = sustained(1, candidates->cores[current], policy);
+    double speed = speed_with_error(estimate[level], errors);
+    double there = sustained_speed(speed, candidates->cores[level], policy);
+    double here = sustained_speed(1, candidates->cores[current], policy);
     double for_speed = there - here * (level < current ? FOLD_ABOVE_SPEED : UNFOLD_ABOVE_SPEED);
     if (!policy->waiting)
         return for_speed;
@@ -73,20 +73,20 @@ bool regul_would_move(const struct regul_controller *controller, const struct re
                       const struct regul_point *estimate, const struct regul_policy *policy, int level,
                       double errors)
 {
-    return merit(candidates, estimate, policy, controller->level, level, errors) > 0;
+    return advantage(candidates, estimate, policy, controller->level, level, errors) > 0;
 }
 
 int regul_decide(struct regul_controller *controller, const struct regul_candidates *candidates,
                  const struct regul_point *estimate, const struct regul_policy *policy)
 {
     int current = controller->level, best = current;
-    double best_merit = 0;
+    double best_advantage = 0;
     for (int level = 0; level < candidates->levels; level++) {
-        /* Competition makes timings noisy, and is itself the reason to fold. */
-        double proof = (policy->waiting && level < current ? 0.5 : 1.0) + 0.75 * controller->reversals;
-        double value = merit(candidates, estimate, policy, current, level, -proof);
-        if (value > best_merit) {
-            best_merit = value;
+        /* In standard errors. Folding for others needs less, because their load makes the timings noisy. */
+        double margin = (policy->waiting && level < current ? 0.5 : 1.0) + 0.75 * controller->reversals;
+        double value = advantage(candidates, estimate, policy, current, level, -margin);
+        if (value > best_advantage) {
+            best_advantage = value;
             best = level;
         }
     }

@@ -1,5 +1,5 @@
-/* Turns the cores that each call needs into claims that last for a phase. A call that needs more gets them at
- * once, and cores are given up only after a minimum stay. Pure, and free of floating point. */
+/* Smooths the cores that single calls need into the claim that is sent to the daemon. The claim rises at
+ * once, but falls only after calls have needed less for a hold time. Pure, and free of floating point. */
 #ifndef REGUL_POLICY_LENDING_H
 #define REGUL_POLICY_LENDING_H
 
@@ -7,15 +7,15 @@
 #include <stdint.h>
 
 struct regul_lending {
-    int claimed;           /* 0 before the first call */
-    int peak;              /* the most that a call has needed since calm_since_ns */
-    int64_t calm_since_ns; /* when the first call that needed less than the claim began, or 0 */
+    int claimed;          /* 0 before the first call */
+    int peak;             /* the most that a call has needed since low_since_ns */
+    int64_t low_since_ns; /* when the first call that needed less than the claim began, or 0 */
     int64_t lent_at_ns;
-    int64_t stay_ns; /* grows while loans turn out too short to use */
+    int64_t hold_ns; /* doubles whenever lent cores are taken back too soon to have been of use */
 };
 
-/* Takes in a call that is about to start. Returns whether the claim has changed. A trial claims what it
- * needs, but says nothing about the length of phases. */
+/* Call it before each call of a region. Returns whether the claim has changed. A trial raises the claim like
+ * any call, but does not affect the hold time. */
 bool regul_lending_call(struct regul_lending *lending, int cores, bool trial, int64_t expected_ns,
                         int64_t now_ns);
 

@@ -12,7 +12,7 @@ double regul_model_line_at(const struct regul_model_line *line, double rate)
     return clamp(line->intercept + line->slope * rate, line->floor, line->ceiling);
 }
 
-/* Spreads a number of cores over the two measured counts around it. */
+/* Sets the weights that interpolate between the two measured core counts around a number of cores. */
 static void weigh_counts(const struct regul_model *model, double cores, double weight[REGUL_MODEL_COUNTS])
 {
     int above = 1;
@@ -49,6 +49,7 @@ bool regul_model_observe(const struct regul_model *model, struct regul_model_vie
         sample->team < 1 || sample->cores < 1 || sample->full_cores > model->cores[model->counts - 1])
         return false;
     double longest_part = clamp((double)sample->longest_ns / sample->busy_ns, 1.0 / sample->team, 1);
+    /* In a folded call the first share takes all dynamic work, so such a call cannot raise the fraction. */
     if (sample->cores < sample->full_cores)
         longest_part =
             MIN(longest_part, view->team == sample->team ? view->longest_part : 1.0 / sample->team);
@@ -65,7 +66,7 @@ bool regul_model_observe(const struct regul_model *model, struct regul_model_vie
     return true;
 }
 
-/* The costs were measured with the largest team, and are taken to grow with the team. */
+/* The costs were measured with the largest team, and are assumed to be proportional to the team. */
 static double call_cost_ns(const struct regul_model *model, const struct regul_model_view *view, int cores,
                            enum regul_way fold)
 {

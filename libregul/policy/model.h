@@ -1,5 +1,5 @@
-/* The model that 'regul calibrate' fitted on this machine: it turns one ordinary call's event rate into the
- * speedup on any number of cores. Observing and predicting are pure: no clock, no I/O, no allocation. */
+/* The model that 'regul calibrate' fitted on this machine: it predicts the speedup on any number of
+ * cores from one call's event rate. Observing and predicting are pure: no clock, no I/O, no allocation. */
 #ifndef REGUL_POLICY_MODEL_H
 #define REGUL_POLICY_MODEL_H
 
@@ -11,7 +11,7 @@
 /* speedup = intercept + slope * rate, held between the floor and the ceiling. */
 struct regul_model_line {
     double intercept;
-    double slope;          /* for a rate in events a nanosecond of one core's busy time */
+    double slope;          /* the rate is in events per nanosecond of one core's busy time */
     double floor, ceiling; /* the range of speedups that calibration saw */
     double error;          /* mean and relative, from cross-validation */
 };
@@ -19,9 +19,8 @@ struct regul_model_line {
 struct regul_model {
     char event[REGUL_EVENT_NAME_SIZE]; /* "" if no counter model was fitted: only the costs are known */
     char kernel_event[REGUL_EVENT_NAME_SIZE]; /* the same event for use without PAPI, or "" */
-    double
-        cost_ns[REGUL_WAY_COUNT]; /* of one empty call: forked on all cores, or folded on one. 0 if unknown */
-    double error;                 /* the mean of the lines' */
+    double cost_ns[REGUL_WAY_COUNT]; /* of an empty call, forked on all cores or folded on one, or 0 */
+    double error;                    /* the mean of the lines' errors */
     int counts;
     int cores[REGUL_MODEL_COUNTS]; /* the core counts that were measured, rising from 1 */
     struct regul_model_line line[REGUL_MODEL_COUNTS][REGUL_MODEL_COUNTS]; /* [read on][predicted for] */
@@ -40,11 +39,10 @@ struct regul_model_sample {
 
 /* What the model knows of one region. Keep one for each region, zero at first. */
 struct regul_model_view {
-    double rate;       /* events a nanosecond of busy time */
-    double read_cores; /* how many were busy, on average, while the rate was read */
-    double busy_ns;    /* of all shares, at that rate */
-    double
-        longest_part; /* of busy_ns. A folded call cannot raise it: its first share takes all dynamic work */
+    double rate;         /* events per nanosecond of busy time */
+    double read_cores;   /* the mean number of busy cores while the rate was read */
+    double busy_ns;      /* of all shares, at that rate */
+    double longest_part; /* the busiest share's fraction of busy_ns */
     int team, full_cores;
 };
 
@@ -58,13 +56,13 @@ struct regul_prediction {
  * a file that is damaged, newer or from another machine. Any thread may call it. */
 const struct regul_model *regul_model_get(bool quiet);
 
-/* Takes in a sample. Returns false, with the view unchanged, if it is of no use, if there is no counter
- * model, or if the region has more cores than were calibrated. */
+/* Updates the view. Returns false, with the view unchanged, if the sample is unusable, if there is no
+ * counter model, or if the region has more cores than were calibrated. */
 bool regul_model_observe(const struct regul_model *model, struct regul_model_view *view,
                          const struct regul_model_sample *sample);
 
 /* Predicts the observed call on some cores, with the stored costs of forking and of folding in the given way.
- * The view must have taken in a sample. */
+ * regul_model_observe must have accepted a sample for the view. */
 struct regul_prediction regul_model_predict(const struct regul_model *model,
                                             const struct regul_model_view *view, int cores,
                                             enum regul_way fold);

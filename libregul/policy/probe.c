@@ -4,9 +4,9 @@
 
 #include "libregul/base/util.h"
 
-#define LEAST_ERROR 0.005
+#define MIN_ERROR 0.005
 
-/* Totals, and not a mean of ratios: a stall must weigh as much as the time that it took. */
+/* It divides totals instead of averaging ratios, so that a stall counts with the time that it took. */
 static double speed_of(const struct regul_window *window, double *current_total_ns)
 {
     double current_ns = 0, trial_ns = 0;
@@ -40,10 +40,10 @@ struct regul_point regul_probe_estimate(const struct regul_window *window, doubl
         double residual = (window->current_ns[i] - speed * window->trial_ns[i]) / total_ns;
         squares += residual * residual;
     }
-    /* A few trials can agree by luck, so they count as no steadier than the observations at home. */
+    /* A few trials can agree by luck, so the error is at least what the noise would lead to. */
     double seen = count > 1 ? squares * count / (count - 1) : 0;
     double expected = 1.5 * noise * noise / count;
-    return (struct regul_point){(float)speed, (float)(__builtin_sqrt(MAX(seen, expected)) + LEAST_ERROR)};
+    return (struct regul_point){(float)speed, (float)(__builtin_sqrt(MAX(seen, expected)) + MIN_ERROR)};
 }
 
 void regul_probe_rebase(struct regul_window *windows, int levels, int old_current, int new_current,

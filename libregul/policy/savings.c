@@ -2,10 +2,10 @@
 
 #include "libregul/base/util.h"
 
-_Static_assert(REGUL_STATS_FIXED >= REGUL_MAX_LEVELS - 1, "each folded rung needs a place in the ledger");
+_Static_assert(REGUL_STATS_FIXED >= REGUL_MAX_LEVELS - 1, "each folded level needs an entry");
 
-/* A rung's speed against home, or 0 if unknown. A decision must weigh a stall by its length, but one stall in
- * a short trial, applied to all calls, would invent a huge saving. So this takes the median of the trials. */
+/* Like regul_workload_speed, but from the median of the trials. One stall in a short trial would otherwise be
+ * applied to all calls, and show as a huge saving. */
 static double typical_speed(const struct regul_workload_class *workload, int level,
                             enum regul_estimator *source)
 {
@@ -15,11 +15,11 @@ static double typical_speed(const struct regul_workload_class *workload, int lev
         return speed;
     struct regul_tally trials = {0};
     for (int i = 0; i < window->count; i++)
-        regul_tally_add(&trials, window->current_ns[i] / window->trial_ns[i]);
+        regul_history_add(&trials, window->current_ns[i] / window->trial_ns[i]);
     return trials.median;
 }
 
-/* A rung's speed against the unfolded one's, or 0 if unknown. */
+/* A level's speed relative to the unfolded region, or 0 if unknown. */
 static double relative_speed(const struct regul_tuner *tuner, int level, enum regul_estimator *source)
 {
     int top = tuner->candidates.levels - 1;
@@ -33,9 +33,9 @@ static double relative_speed(const struct regul_tuner *tuner, int level, enum re
         *source = REGUL_ESTIMATOR_MODEL;
     if (unfolded <= 0)
         return 0;
-    /* The last few trials may all have met one disturbance. No rung is credited with a higher speed, for each
-     * of its cores, than one core has had over the whole run. */
-    double usual_speedup = tuner->current->tally.median;
+    /* One disturbance may have hit all of the last few trials. So a level's speed per core is capped at what
+     * one core has had over the whole run. */
+    double usual_speedup = tuner->current->history.median;
     return usual_speedup > 0 ? MIN(speed / unfolded, MAX(tuner->candidates.cores[level] / usual_speedup, 1))
                              : speed / unfolded;
 }
@@ -49,13 +49,14 @@ static double unfolded_call_ns(const struct regul_observation *observation, doub
     double speed = relative_speed(after, level, source);
     if (!observation->folded || before->step != REGUL_ON_TRIAL)
         return call_ns * speed;
-    /* A trial is compared with the calls just before it. They may have been larger ones, so it is credited
-     * with no more than earlier trials have shown. */
+    /* A trial is compared with the calls just before it. Those may have had more work, so the saving is
+     * capped at what earlier trials have shown. */
     double usual_ns = before->before_ns * relative_speed(after, regul_tuner_current_level(after), source);
     return MIN(usual_ns, call_ns * MAX(speed, 1));
 }
 
-static void project(struct regul_savings_stats *savings, const struct regul_tuner *tuner, double unfolded_ns)
+static void add_fixed_core_times(struct regul_savings_stats *savings, const struct regul_tuner *tuner,
+                                 double unfolded_ns)
 {
     for (int level = 0; level < tuner->candidates.levels - 1; level++) {
         enum regul_estimator source;
@@ -70,8 +71,8 @@ static void project(struct regul_savings_stats *savings, const struct regul_tune
     }
 }
 
-/* The call may have had more work than usual, and it ended on all cores. At worst, the time until then was
- * lost. The batch's other calls are too few to matter. */
+/* The call may have had more work than usual, and it finished on all cores. At worst, the time until it
+ * was unfolded was lost. The batch's other calls are too few to matter. */
 static double overrun_loss_ns(const struct regul_tuner *before)
 {
     int64_t call_ns = before->batch.calls ? before->batch.longest_ns : before->batch.warm_up_ns;
@@ -79,7 +80,7 @@ static double overrun_loss_ns(const struct regul_tuner *before)
 }
 
 /* Returns whether the observation can be compared with anything. */
-static bool compare(struct regul_savings_stats *savings, const struct regul_observation *observation)
+static bool add_saving(struct regul_savings_stats *savings, const struct regul_observation *observation)
 {
     const struct regul_batch *batch = &observation->before->batch;
     if (observation->overran || batch->calls == 0) {
@@ -94,7 +95,7 @@ static bool compare(struct regul_savings_stats *savings, const struct regul_obse
     int calls = batch->calls + (batch->warm_up_ns > 0);
     savings->saved_ns += (unfolded_ns - call_ns) * calls - MAX((double)batch->warm_up_ns - call_ns, 0);
     savings->predicted |= source == REGUL_ESTIMATOR_MODEL;
-    project(savings, observation->after, unfolded_ns * calls);
+    add_fixed_core_times(savings, observation->after, unfolded_ns * calls);
     return true;
 }
 
@@ -108,19 +109,19 @@ void regul_savings_count(struct regul_savings_stats *savings, const struct regul
     savings->observations++;
     savings->tried |= before->step == REGUL_ON_TRIAL;
     savings->intervals |= observation->interval;
-    /* After its third observation, only the budget keeps a behaviour from its first trial. */
+    /* After its third observation, only the budget can keep a class from its first trial. */
     savings->unaffordable |= inputs->estimator != REGUL_ESTIMATOR_MODEL &&
                              after->step == REGUL_AT_CURRENT_LEVEL && after->current &&
-                             after->current->observations > 2 && !after->doubt;
+                             after->current->observations > 2 && !after->suspect_stall;
     if (observation->folded && !observation->interval)
         savings->counted_ns += time_ns;
 
-    /* Among competitors even unfolded threads sleep where they would have spun, and a trial is too short to
-     * use up a quota. So no call shows what the program would have done without regul. */
+    /* Under contention regul makes even unfolded threads sleep instead of spin, and a trial is too short to
+     * use up a quota. In both cases no call shows what the program would have done without regul. */
     if (inputs->contended)
         savings->unknown_ns[REGUL_UNKNOWN_CONTENTION] += time_ns;
     else if (inputs->policy.limit > 0)
         savings->unknown_ns[REGUL_UNKNOWN_LIMIT] += time_ns;
-    else if (!compare(savings, observation) && observation->folded)
+    else if (!add_saving(savings, observation) && observation->folded)
         savings->unknown_ns[REGUL_UNKNOWN_UNTRIED] += time_ns;
 }

@@ -6,7 +6,7 @@
 #include "libregul/policy/tuner.h"
 
 struct regul_observation {
-    const struct regul_tuner *before; /* a copy from just before regul_tuner_conclude */
+    const struct regul_tuner *before; /* a copy of the tuner from just before regul_tuner_conclude */
     const struct regul_tuner *after;
     const struct regul_policy_inputs *inputs;
     bool folded;   /* the calls really ran on fewer cores */

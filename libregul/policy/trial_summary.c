@@ -6,11 +6,11 @@ struct regul_trial_summary regul_trial_summary_make(const struct regul_workload_
                                                     const struct regul_candidates *candidates)
 {
     int top = candidates->levels - 1, best = 0;
-    if (top == 0 || workload->contended || !regul_workload_proven(workload, 0) ||
-        !regul_workload_proven(workload, top))
+    if (top == 0 || workload->contended || !regul_workload_is_measured(workload, 0) ||
+        !regul_workload_is_measured(workload, top))
         return (struct regul_trial_summary){0};
     for (int level = 1; level < top; level++)
-        if (regul_workload_proven(workload, level) &&
+        if (regul_workload_is_measured(workload, level) &&
             regul_workload_speed(workload, level, NULL) > regul_workload_speed(workload, best, NULL))
             best = level;
     double unfolded = regul_workload_speed(workload, top, NULL);
@@ -29,8 +29,8 @@ static bool within(float value, float least, float most)
     return value >= least && value <= most;
 }
 
-bool regul_trial_summary_fits(const struct regul_trial_summary *summary,
-                              const struct regul_candidates *candidates)
+bool regul_trial_summary_is_valid(const struct regul_trial_summary *summary,
+                                  const struct regul_candidates *candidates)
 {
     return within(summary->unfolded_ns, 1, 1e15F) && within(summary->noise, 0, 2) &&
            within(summary->speeds[0], 1e-6F, 1e6F) && within(summary->speeds[1], 1e-6F, 1e6F) &&
@@ -47,7 +47,7 @@ void regul_trial_summary_apply(const struct regul_trial_summary *summary,
     workload->noise = summary->noise;
     workload->noise_samples = REGUL_WINDOW;
     for (int trial = 0; trial < summary->trials; trial++)
-        regul_tally_add(&workload->tally, 1 / summary->speeds[0]);
+        regul_history_add(&workload->history, 1 / summary->speeds[0]);
     const int levels[] = {0, summary->best_level};
     for (int i = 0; i < 2; i++)
         while (workload->windows[levels[i]].count < summary->trials)

@@ -1,26 +1,26 @@
-/* A behaviour's trials in brief, for a later run to start from. Pure. */
+/* A summary of one workload class's trials, which the decision cache keeps for later runs. Pure. */
 #ifndef REGUL_POLICY_TRIAL_SUMMARY_H
 #define REGUL_POLICY_TRIAL_SUMMARY_H
 
 #include "libregul/policy/workload_class.h"
 
-/* It is stored as it is, so it has no padding. */
+/* It is written to the cache file byte for byte, so it must have no padding. */
 struct regul_trial_summary {
-    float unfolded_ns; /* a call's time, or 0 for no lesson */
+    float unfolded_ns; /* a call's time, or 0 if the summary is empty */
     float noise;
-    float speeds[2]; /* against the unfolded region: of one core, and of the best rung */
+    float speeds[2]; /* of one core and of the best folded level, relative to the unfolded region */
     int32_t best_level;
     int32_t trials;
 };
 
-/* Returns an empty lesson until trials have compared one core with all. */
+/* The summary is empty under contention, and until trials have compared one core with all. */
 struct regul_trial_summary regul_trial_summary_make(const struct regul_workload_class *workload,
                                                     const struct regul_candidates *candidates);
 
-bool regul_trial_summary_fits(const struct regul_trial_summary *summary,
-                              const struct regul_candidates *candidates);
+bool regul_trial_summary_is_valid(const struct regul_trial_summary *summary,
+                                  const struct regul_candidates *candidates);
 
-/* Starts a behaviour afresh, as if it had made those trials. The controller has yet to decide. */
+/* Resets a class as if it had made those trials. It stays unfolded until regul_workload_decide. */
 void regul_trial_summary_apply(const struct regul_trial_summary *summary,
                                struct regul_workload_class *workload,
                                const struct regul_candidates *candidates,

@@ -8,27 +8,25 @@
 
 #define OBSERVATION_NS REGUL_MS
 #define TRIAL_NS (REGUL_MS / 2)
-#define SPARSE_OBSERVATION_NS (10 * REGUL_MS) /* on the wall clock, for short calls that come rarely */
-#define NEW_WORKLOAD 4                        /* times longer or shorter */
-#define LEAST_OVERRUN_NS (1500 * REGUL_US)
-#define MOST_LEAST_CALLS 256
-#define STEADY_STAY 256 /* observations of one behaviour, after which shorter ones are tried again */
+#define SPARSE_OBSERVATION_NS (10 * REGUL_MS) /* of wall-clock time, for short calls that are rare */
+#define CLASS_RATIO 4 /* calls this many times longer or shorter belong to another class */
+#define MIN_OVERRUN_NS (1500 * REGUL_US)
+#define MIN_CALLS_LIMIT 256
+#define STABLE_OBSERVATIONS 256 /* after so many in one class, min_calls is halved */
 
-static int top(const struct regul_tuner *tuner)
+static int top_level(const struct regul_tuner *tuner)
 {
     return tuner->candidates.levels - 1;
 }
 
 int regul_tuner_current_level(const struct regul_tuner *tuner)
 {
-    return tuner->current ? tuner->current->controller.level : top(tuner);
+    return tuner->current ? tuner->current->controller.level : top_level(tuner);
 }
 
 double regul_tuner_speedup(const struct regul_tuner *tuner, int level, enum regul_estimator *source)
 {
-    if (!tuner->current)
-        return 0;
-    double serial = regul_workload_speed(tuner->current, 0, source);
+    double serial = tuner->current ? regul_workload_speed(tuner->current, 0, source) : 0;
     return serial > 0 ? regul_workload_speed(tuner->current, level, source) / serial : 0;
 }
 
@@ -36,9 +34,10 @@ static const struct regul_workload_class *main_workload(const struct regul_tuner
 {
     const struct regul_workload_class *longest = NULL;
     for (int i = 0; i < REGUL_WORKLOAD_CLASSES; i++) {
-        const struct regul_workload_class *one = tuner->workloads[i];
-        if (one && one->tally.trials > 0 && (!longest || one->tally.busy_ns > longest->tally.busy_ns))
-            longest = one;
+        const struct regul_workload_class *workload = tuner->workloads[i];
+        if (workload && workload->history.trials > 0 &&
+            (!longest || workload->history.busy_ns > longest->history.busy_ns))
+            longest = workload;
     }
     return longest;
 }
@@ -46,7 +45,7 @@ static const struct regul_workload_class *main_workload(const struct regul_tuner
 const struct regul_tally *regul_tuner_main_tally(const struct regul_tuner *tuner)
 {
     const struct regul_workload_class *longest = main_workload(tuner);
-    return longest ? &longest->tally : NULL;
+    return longest ? &longest->history : NULL;
 }
 
 bool regul_tuner_is_mixed(const struct regul_tuner *tuner)
@@ -55,10 +54,10 @@ bool regul_tuner_is_mixed(const struct regul_tuner *tuner)
         return false;
     double all_ns = 0, elsewhere_ns = 0;
     for (int i = 0; i < REGUL_WORKLOAD_CLASSES; i++) {
-        const struct regul_workload_class *one = tuner->workloads[i];
-        all_ns += one ? one->tally.busy_ns : 0;
-        if (one && one->controller.level != tuner->current->controller.level)
-            elsewhere_ns += one->tally.busy_ns;
+        const struct regul_workload_class *workload = tuner->workloads[i];
+        all_ns += workload ? workload->history.busy_ns : 0;
+        if (workload && workload->controller.level != tuner->current->controller.level)
+            elsewhere_ns += workload->history.busy_ns;
     }
     const struct regul_workload_class *longest = main_workload(tuner);
     return elsewhere_ns > all_ns / 10 ||
@@ -72,13 +71,13 @@ double regul_tuner_usual_speedup(const struct regul_tuner *tuner, int level, enu
     double latest = regul_tuner_speedup(tuner, level, source);
     if (!longest || *source != REGUL_ESTIMATOR_PROBE)
         return latest;
-    if (level == tuner->candidates.levels - 1)
-        return longest->tally.median;
+    if (level == top_level(tuner))
+        return longest->history.median;
     double serial = regul_workload_speed(longest, 0, NULL);
     return serial > 0 ? regul_workload_speed(longest, level, NULL) / serial : latest;
 }
 
-/* Where the speed is unknown, the region is taken to scale. */
+/* A call's time on a level over its time on the current one. If unknown, linear scaling is assumed. */
 static double slowdown_on(const struct regul_tuner *tuner, const struct regul_workload_class *workload,
                           int level)
 {
@@ -88,36 +87,36 @@ static double slowdown_on(const struct regul_tuner *tuner, const struct regul_wo
                : (double)tuner->candidates.cores[workload->controller.level] / tuner->candidates.cores[level];
 }
 
-static void begin(struct regul_tuner *tuner, enum regul_tuner_step step, int level, int64_t now_ns)
+static void begin_observation(struct regul_tuner *tuner, enum regul_tuner_step step, int level,
+                              int64_t now_ns)
 {
     const struct regul_workload_class *workload = tuner->current;
     double slowdown = workload ? slowdown_on(tuner, workload, level) : 0;
     double expected_ns = workload ? workload->typical_ns * slowdown : 0;
 
-    bool brief = workload && MIN(expected_ns, workload->typical_ns) < OBSERVATION_NS;
+    bool short_calls = workload && MIN(expected_ns, workload->typical_ns) < OBSERVATION_NS;
     tuner->batch = (struct regul_batch){
         .enough_ns = step == REGUL_ON_TRIAL ? TRIAL_NS : OBSERVATION_NS,
         .close_at_ns = now_ns + SPARSE_OBSERVATION_NS,
-        .least_calls = tuner->least_calls,
-        /* So many calls in one observation show at once that they have become shorter. */
-        .most_calls = (int)MIN(16 + NEW_WORKLOAD / MAX(expected_ns, 1) * OBSERVATION_NS, INT_MAX),
-        .cold = brief && level != tuner->level && step != REGUL_RETREATING,
+        .min_calls = tuner->min_calls,
+        /* This many calls mean that they have become much shorter, so the observation ends early. */
+        .max_calls = (int)MIN(16 + CLASS_RATIO / MAX(expected_ns, 1) * OBSERVATION_NS, INT_MAX),
+        .cold = short_calls && level != tuner->level && step != REGUL_AFTER_OVERRUN,
     };
     tuner->step = step;
     tuner->predicted = false;
     tuner->level = level;
     tuner->expected_ns = (int64_t)expected_ns;
-    tuner->overrun_ns =
-        workload ? LEAST_OVERRUN_NS +
-                       (int64_t)(2 * MAX(slowdown, 1) * MAX(workload->longest_ns, workload->typical_ns))
-                 : 0;
+    tuner->overrun_ns = workload ? MIN_OVERRUN_NS + (int64_t)(2 * MAX(slowdown, 1) *
+                                                              MAX(workload->longest_ns, workload->typical_ns))
+                                 : 0;
 }
 
 void regul_tuner_init(struct regul_tuner *tuner, int team, int cpus)
 {
-    *tuner = (struct regul_tuner){.least_calls = 1, .since_overrun = INT_MAX / 2};
+    *tuner = (struct regul_tuner){.min_calls = 1, .since_overrun = INT_MAX / 2};
     regul_candidates_init(&tuner->candidates, team, cpus);
-    begin(tuner, REGUL_AT_CURRENT_LEVEL, top(tuner), 0);
+    begin_observation(tuner, REGUL_AT_CURRENT_LEVEL, top_level(tuner), 0);
 }
 
 void regul_tuner_free(struct regul_tuner *tuner)
@@ -140,10 +139,10 @@ void regul_tuner_predicted(struct regul_tuner *tuner, const float *speedups, dou
 static struct regul_workload_class *allocate_workload(int levels)
 {
     struct regul_workload_class *workload =
-        calloc(1, sizeof *workload + levels * (sizeof *workload->windows + sizeof *workload->levels));
+        calloc(1, sizeof *workload + levels * (sizeof *workload->windows + sizeof *workload->predicted));
     if (workload) {
         workload->windows = (struct regul_window *)(workload + 1);
-        workload->levels = (struct regul_level *)(workload->windows + levels);
+        workload->predicted = (void *)(workload->windows + levels);
     }
     return workload;
 }
@@ -164,7 +163,7 @@ void regul_tuner_restore(struct regul_tuner *tuner, const struct regul_trial_sum
                          const struct regul_policy_inputs *inputs)
 {
     for (int i = 0; i < REGUL_WORKLOAD_CLASSES; i++) {
-        if (!regul_trial_summary_fits(&summaries[i], &tuner->candidates) ||
+        if (!regul_trial_summary_is_valid(&summaries[i], &tuner->candidates) ||
             !(tuner->workloads[i] = allocate_workload(tuner->candidates.levels)))
             continue;
         regul_trial_summary_apply(&summaries[i], tuner->workloads[i], &tuner->candidates, inputs);
@@ -172,7 +171,7 @@ void regul_tuner_restore(struct regul_tuner *tuner, const struct regul_trial_sum
         if (!tuner->current)
             tuner->current = tuner->workloads[i];
     }
-    begin(tuner, REGUL_AT_CURRENT_LEVEL, regul_tuner_current_level(tuner), inputs->now_ns);
+    begin_observation(tuner, REGUL_AT_CURRENT_LEVEL, regul_tuner_current_level(tuner), inputs->now_ns);
 }
 
 static double ratio(double a, double b)
@@ -186,26 +185,28 @@ static double distance(const struct regul_tuner *tuner, const struct regul_workl
     return ratio(call_ns, workload->typical_ns * slowdown_on(tuner, workload, tuner->level));
 }
 
-/* Where behaviours last only a call or two, the last call says nothing of the next. Longer observations then
- * average over the pattern. */
+/* If the class changes after every call or two, the last call does not predict the next. Observations are
+ * then made longer, so that they average over the pattern. */
 static void note_switch(struct regul_tuner *tuner)
 {
-    tuner->restlessness = tuner->stay < 2 ? tuner->restlessness + 2 : MAX(tuner->restlessness - 2, 0);
-    tuner->stay = 0;
-    if (tuner->restlessness >= 6) {
-        tuner->least_calls = MIN(4 * tuner->least_calls, MOST_LEAST_CALLS);
-        tuner->restlessness = 0;
+    tuner->switch_score =
+        tuner->observations_in_class < 2 ? tuner->switch_score + 2 : MAX(tuner->switch_score - 2, 0);
+    tuner->observations_in_class = 0;
+    if (tuner->switch_score >= 6) {
+        tuner->min_calls = MIN(4 * tuner->min_calls, MIN_CALLS_LIMIT);
+        tuner->switch_score = 0;
     }
 }
 
-/* Makes current the behaviour that such calls belong to, starting one if none fits. */
-static void recognise(struct regul_tuner *tuner, double call_ns, const struct regul_policy_inputs *inputs)
+/* Switches to the class nearest to call_ns. If none is near, a new one replaces the least recently used. */
+static void select_workload(struct regul_tuner *tuner, double call_ns,
+                            const struct regul_policy_inputs *inputs)
 {
     struct regul_workload_class *nearest = NULL, **spare = &tuner->workloads[0];
     for (int i = 0; i < REGUL_WORKLOAD_CLASSES; i++) {
         struct regul_workload_class *workload = tuner->workloads[i];
         if (workload &&
-            distance(tuner, workload, call_ns) < (nearest ? distance(tuner, nearest, call_ns) : NEW_WORKLOAD))
+            distance(tuner, workload, call_ns) < (nearest ? distance(tuner, nearest, call_ns) : CLASS_RATIO))
             nearest = workload;
         if (*spare && (!workload || workload->used_at_ns < (*spare)->used_at_ns))
             spare = &tuner->workloads[i];
@@ -214,7 +215,7 @@ static void recognise(struct regul_tuner *tuner, double call_ns, const struct re
         /* Longer calls start unfolded, as the program would have run them. */
         bool longer = tuner->current && call_ns > tuner->current->typical_ns;
         bool unfold = longer && inputs->policy.limit <= 0 && !inputs->contended;
-        int level = unfold ? top(tuner) : tuner->level;
+        int level = unfold ? top_level(tuner) : tuner->level;
         nearest = *spare;
         regul_workload_reset(nearest, &tuner->candidates, level,
                              call_ns * tuner->candidates.cores[tuner->level] / tuner->candidates.cores[level],
@@ -239,32 +240,32 @@ static void conclude_trial(struct regul_tuner *tuner, double call_ns,
     tuner->trial_ns = call_ns;
     tuner->current->last_ns = 0;
     tuner->current->observations = 0;
-    begin(tuner, REGUL_AFTER_TRIAL, regul_tuner_current_level(tuner), inputs->now_ns);
+    begin_observation(tuner, REGUL_AFTER_TRIAL, regul_tuner_current_level(tuner), inputs->now_ns);
 }
 
-/* If the unfolded calls after an overrun are as short as ever, folding was to blame and not the input. */
-static void conclude_retreat(struct regul_tuner *tuner, double call_ns,
-                             const struct regul_policy_inputs *inputs)
+/* If the unfolded calls after an overrun are as short as ever, folding caused it, and not larger input. */
+static void conclude_after_overrun(struct regul_tuner *tuner, double call_ns,
+                                   const struct regul_policy_inputs *inputs)
 {
     struct regul_workload_class *before = tuner->current;
-    recognise(tuner, call_ns, inputs);
-    if (tuner->current == before || call_ns < (double)LEAST_OVERRUN_NS / NEW_WORKLOAD) {
+    select_workload(tuner, call_ns, inputs);
+    if (tuner->current == before || call_ns < (double)MIN_OVERRUN_NS / CLASS_RATIO) {
         if (tuner->since_overrun < 8)
-            regul_workload_rest(before, &tuner->candidates, inputs->now_ns);
+            regul_workload_suspend_folding(before, &tuner->candidates, inputs->now_ns);
         tuner->since_overrun = 0;
     }
-    begin(tuner, REGUL_AT_CURRENT_LEVEL, regul_tuner_current_level(tuner), inputs->now_ns);
+    begin_observation(tuner, REGUL_AT_CURRENT_LEVEL, regul_tuner_current_level(tuner), inputs->now_ns);
 }
 
-/* Returns whether the observation belongs to the current behaviour, on its home rung. */
+/* Changes the class if need be. Returns whether the observation was made on that class's current level. */
 static bool classify(struct regul_tuner *tuner, double call_ns, const struct regul_policy_inputs *inputs)
 {
     const struct regul_workload_class *workload = tuner->current;
-    bool off = !workload || ratio(call_ns, workload->typical_ns) >= NEW_WORKLOAD;
-    tuner->doubt = off && workload && call_ns > workload->typical_ns && !tuner->doubt;
-    if (off && !tuner->doubt)
-        recognise(tuner, call_ns, inputs);
-    return tuner->current && !tuner->doubt && tuner->level == regul_tuner_current_level(tuner);
+    bool misfit = !workload || ratio(call_ns, workload->typical_ns) >= CLASS_RATIO;
+    tuner->suspect_stall = misfit && workload && call_ns > workload->typical_ns && !tuner->suspect_stall;
+    if (misfit && !tuner->suspect_stall)
+        select_workload(tuner, call_ns, inputs);
+    return tuner->current && !tuner->suspect_stall && tuner->level == regul_tuner_current_level(tuner);
 }
 
 static void conclude_at_current(struct regul_tuner *tuner, double call_ns,
@@ -273,39 +274,39 @@ static void conclude_at_current(struct regul_tuner *tuner, double call_ns,
     const struct regul_candidates *candidates = &tuner->candidates;
     if (tuner->step == REGUL_AFTER_TRIAL) {
         inputs->budget->credit_ns -= MAX((double)tuner->batch.warm_up_ns - call_ns, 0);
-        if (ratio(call_ns, tuner->before_ns) < NEW_WORKLOAD)
-            regul_workload_tried(tuner->current, candidates, tuner->trial_level,
-                                 (tuner->before_ns + call_ns) / 2, tuner->trial_ns, inputs);
+        if (ratio(call_ns, tuner->before_ns) < CLASS_RATIO)
+            regul_workload_add_trial(tuner->current, candidates, tuner->trial_level,
+                                     (tuner->before_ns + call_ns) / 2, tuner->trial_ns, inputs);
     }
     int trial = -1;
     if (classify(tuner, call_ns, inputs)) {
         struct regul_workload_class *workload = tuner->current;
         workload->longest_ns = MAX((float)tuner->batch.longest_ns, workload->longest_ns * 0.75F);
-        workload->tally.busy_ns += (double)tuner->batch.busy_ns;
+        workload->history.busy_ns += (double)tuner->batch.busy_ns;
         regul_workload_observe(workload, candidates, call_ns, inputs);
         if (tuner->predicted)
-            regul_workload_predicted(workload, candidates, tuner->prediction,
-                                     tuner->prediction[candidates->levels]);
+            regul_workload_add_prediction(workload, candidates, tuner->prediction,
+                                          tuner->prediction[candidates->levels]);
         if (inputs->may_try)
             regul_workload_decide(workload, candidates, inputs);
-        /* A trial follows one more observation now and then, so as not to keep step with a pattern. */
+        /* Delay one trial in four, so that trials do not fall in step with a pattern in the program. */
         if (workload->observations > 2 || (inputs->now_ns >> 10) % 4 != 0)
-            trial = regul_workload_next_trial(workload, candidates,
-                                              MAX(call_ns * tuner->least_calls, TRIAL_NS), inputs);
+            trial = regul_workload_next_trial(workload, candidates, MAX(call_ns * tuner->min_calls, TRIAL_NS),
+                                              inputs);
     }
-    if (++tuner->stay % STEADY_STAY == 0)
-        tuner->least_calls = MAX(tuner->least_calls / 2, 1);
+    if (++tuner->observations_in_class % STABLE_OBSERVATIONS == 0)
+        tuner->min_calls = MAX(tuner->min_calls / 2, 1);
     tuner->since_overrun = MIN(tuner->since_overrun + 1, INT_MAX / 2);
     tuner->before_ns = call_ns;
     tuner->trial_level = trial;
-    begin(tuner, trial < 0 ? REGUL_AT_CURRENT_LEVEL : REGUL_ON_TRIAL,
-          trial < 0 ? regul_tuner_current_level(tuner) : trial, inputs->now_ns);
+    begin_observation(tuner, trial < 0 ? REGUL_AT_CURRENT_LEVEL : REGUL_ON_TRIAL,
+                      trial < 0 ? regul_tuner_current_level(tuner) : trial, inputs->now_ns);
 }
 
 void regul_tuner_conclude(struct regul_tuner *tuner, const struct regul_policy_inputs *inputs, bool overran)
 {
     struct regul_batch *batch = &tuner->batch;
-    if (batch->calls == 0) { /* the cold call overran */
+    if (batch->calls == 0) { /* the warm-up call overran */
         batch->busy_ns = batch->warm_up_ns;
         batch->warm_up_ns = 0;
         batch->calls = 1;
@@ -314,9 +315,9 @@ void regul_tuner_conclude(struct regul_tuner *tuner, const struct regul_policy_i
     if (tuner->step == REGUL_ON_TRIAL)
         conclude_trial(tuner, call_ns, inputs);
     else if (overran && tuner->current && !tuner->current->yielded)
-        begin(tuner, REGUL_RETREATING, top(tuner), inputs->now_ns);
-    else if (tuner->step == REGUL_RETREATING)
-        conclude_retreat(tuner, call_ns, inputs);
+        begin_observation(tuner, REGUL_AFTER_OVERRUN, top_level(tuner), inputs->now_ns);
+    else if (tuner->step == REGUL_AFTER_OVERRUN)
+        conclude_after_overrun(tuner, call_ns, inputs);
     else
         conclude_at_current(tuner, call_ns, inputs);
 }

@@ -7,17 +7,17 @@
 #define FIRST_NOISE 0.1
 #define HIGH_NOISE 0.15
 #define DRIFT 1.3 /* a call's time may change by this factor, and by its noise, before trials start again */
-#define FIRST_RECHECK_NS (32 * REGUL_MS)
-#define LAST_RECHECK_NS (2 * REGUL_SECOND)
-#define CHEAP_RECHECK 0.002 /* of the time between two: such a trial is made even in debt */
+#define MIN_RECHECK_NS (32 * REGUL_MS)
+#define MAX_RECHECK_NS (2 * REGUL_SECOND)
+#define CHEAP_RECHECK 0.002 /* a recheck that loses less than this part of its interval needs no budget */
 #define TIME_SLICE_NS (4 * REGUL_MS)
 #define LONG_CALL_NS REGUL_MS
 #define VERY_LONG_CALL_NS (30 * REGUL_MS)
 
 static void recheck_soon(struct regul_workload_class *workload, int64_t now_ns)
 {
-    workload->recheck_gap_ns = FIRST_RECHECK_NS;
-    workload->recheck_at_ns = now_ns + FIRST_RECHECK_NS;
+    workload->recheck_gap_ns = MIN_RECHECK_NS;
+    workload->recheck_at_ns = now_ns + MIN_RECHECK_NS;
 }
 
 void regul_workload_reset(struct regul_workload_class *workload, const struct regul_candidates *candidates,
@@ -26,12 +26,12 @@ void regul_workload_reset(struct regul_workload_class *workload, const struct re
     memset(workload->windows, 0, candidates->levels * sizeof *workload->windows);
     *workload = (struct regul_workload_class){.controller = {.level = (short)level},
                                               .typical_ns = (float)call_ns,
-                                              .at_trials_ns = (float)call_ns,
+                                              .baseline_ns = (float)call_ns,
                                               .noise = FIRST_NOISE,
                                               .contended = inputs->contended,
                                               .yielded = inputs->contended && level < candidates->levels - 1,
                                               .windows = workload->windows,
-                                              .levels = workload->levels};
+                                              .predicted = workload->predicted};
     recheck_soon(workload, inputs->now_ns);
 }
 
@@ -40,7 +40,7 @@ static void forget_trials(struct regul_workload_class *workload, const struct re
 {
     for (int level = 0; level < candidates->levels; level++)
         workload->windows[level].count = 0;
-    workload->at_trials_ns = workload->typical_ns;
+    workload->baseline_ns = workload->typical_ns;
     recheck_soon(workload, now_ns);
 }
 
@@ -48,7 +48,7 @@ void regul_workload_observe(struct regul_workload_class *workload, const struct 
                             double call_ns, const struct regul_policy_inputs *inputs)
 {
     if (workload->last_ns > 0) {
-        /* For normal noise the mean step between neighbours is 1.13 deviations. */
+        /* With Gaussian noise, successive values differ by 1.13 standard deviations on average. */
         double step = 2 * __builtin_fabs(call_ns - workload->last_ns) / (call_ns + workload->last_ns) / 1.13;
         workload->noise_samples = MIN(workload->noise_samples + 1, 15);
         workload->noise += (float)(step - workload->noise) / (float)(workload->noise_samples + 1);
@@ -59,11 +59,11 @@ void regul_workload_observe(struct regul_workload_class *workload, const struct 
     workload->used_at_ns = inputs->now_ns;
 
     double change =
-        MAX(workload->typical_ns / workload->at_trials_ns, workload->at_trials_ns / workload->typical_ns);
+        MAX(workload->typical_ns / workload->baseline_ns, workload->baseline_ns / workload->typical_ns);
     bool changed = change > DRIFT + 2 * workload->noise || workload->contended != inputs->contended;
     if (changed)
         forget_trials(workload, candidates, inputs->now_ns);
-    if (changed || workload->waiting != inputs->policy.waiting) /* the next move is no second thought */
+    if (changed || workload->waiting != inputs->policy.waiting) /* do not count the next move as a reversal */
         workload->controller.reversals = workload->controller.direction = 0;
     workload->contended = inputs->contended;
     workload->waiting = inputs->policy.waiting;
@@ -76,7 +76,7 @@ static int trials_needed(const struct regul_workload_class *workload)
     return workload->typical_ns >= VERY_LONG_CALL_NS ? 1 : workload->typical_ns >= LONG_CALL_NS ? 2 : 3;
 }
 
-bool regul_workload_proven(const struct regul_workload_class *workload, int level)
+bool regul_workload_is_measured(const struct regul_workload_class *workload, int level)
 {
     return level == workload->controller.level || workload->windows[level].count >= trials_needed(workload);
 }
@@ -85,8 +85,8 @@ static double predicted_speed(const struct regul_workload_class *workload, int l
 {
     double there = 0, here = 0;
     for (int i = 0; i < workload->predictions; i++) {
-        there += workload->levels[level].predicted[i];
-        here += workload->levels[workload->controller.level].predicted[i];
+        there += workload->predicted[level][i];
+        here += workload->predicted[workload->controller.level][i];
     }
     return here > 0 ? there / here : 0;
 }
@@ -117,94 +117,98 @@ static void estimate(const struct regul_workload_class *workload, const struct r
     }
 }
 
-/* A limit is heeded at once, and the burden of proof passes to the cores beyond. Until a trial says
- * otherwise, folding is taken to cost its share. */
-static void presume(const struct regul_workload_class *workload, const struct regul_candidates *candidates,
-                    double limit, struct regul_point *points)
+/* Makes a core limit take effect at once: the extra cores are used only if a trial shows that they help.
+ * Until the level at the limit has had a trial, its speed is assumed to be proportional to its cores. */
+static void assume_speed_at_limit(const struct regul_workload_class *workload,
+                                  const struct regul_candidates *candidates, double limit,
+                                  struct regul_point *points)
 {
     int current = workload->controller.level,
         level = limit > 0 ? regul_candidates_find(candidates, limit) : current;
     if (level >= current)
         return;
     const struct regul_window *window = &workload->windows[level];
-    float share = (float)candidates->cores[level] / (float)candidates->cores[current];
-    points[level] = (struct regul_point){window->count > 0 ? window->last_speed : share, 0};
+    float fraction = (float)candidates->cores[level] / (float)candidates->cores[current];
+    points[level] = (struct regul_point){window->count > 0 ? window->last_speed : fraction, 0};
 }
 
-/* The highest rung that a crowd leaves. Threads that meet more often than the kernel switches between
- * programs gain nothing from a shared core, and no trial is long enough to show it. Nor do bound
- * threads, which the kernel cannot move away from a busy CPU to an idle one. */
-static int ceiling(const struct regul_workload_class *workload, const struct regul_candidates *candidates,
-                   const struct regul_policy_inputs *inputs)
+/* Under contention a team is kept to the free cores in two cases. Threads that synchronize more often than
+ * once a time slice gain nothing from a shared core, and no trial is long enough to show that. Bound threads
+ * cannot be moved by the kernel from a busy CPU to an idle one. */
+static int highest_allowed_level(const struct regul_workload_class *workload,
+                                 const struct regul_candidates *candidates,
+                                 const struct regul_policy_inputs *inputs)
 {
     int top = candidates->levels - 1;
     if (!inputs->contended || top == 0)
         return top;
-    double between_meetings_ns = workload->typical_ns / (inputs->barriers + 1.0);
-    double work_ns = between_meetings_ns * candidates->cores[workload->controller.level] / inputs->free_cores;
+    double between_barriers_ns = workload->typical_ns / (inputs->barriers + 1.0);
+    double work_ns = between_barriers_ns * candidates->cores[workload->controller.level] / inputs->free_cores;
     if (!inputs->bound && work_ns > (workload->yielded ? 2 : 1) * (double)TIME_SLICE_NS)
         return top;
     return regul_candidates_find(candidates, inputs->free_cores);
 }
 
-static void move(struct regul_workload_class *workload, const struct regul_candidates *candidates, int from,
-                 double speed)
+static void rebase(struct regul_workload_class *workload, const struct regul_candidates *candidates, int from,
+                   double speed)
 {
     regul_probe_rebase(workload->windows, candidates->levels, from, workload->controller.level, speed);
-    workload->at_trials_ns = workload->typical_ns /= (float)speed;
+    workload->baseline_ns = workload->typical_ns /= (float)speed;
     workload->longest_ns /= (float)MIN(speed, 1);
     workload->last_ns = 0;
     workload->observations = 0;
 }
 
-/* Moves without evidence, taking the region to scale where it has not been tried. */
-static int jump(struct regul_workload_class *workload, const struct regul_candidates *candidates, int to)
+/* Changes level without asking the controller. Where the speed is unknown, linear scaling is assumed. */
+static int force_level(struct regul_workload_class *workload, const struct regul_candidates *candidates,
+                       int to)
 {
     int from = workload->controller.level;
     double speed = regul_workload_speed(workload, to, NULL);
     workload->controller.level = (short)to;
     if (from != to)
-        move(workload, candidates, from,
-             speed > 0 ? speed : (double)candidates->cores[to] / candidates->cores[from]);
+        rebase(workload, candidates, from,
+               speed > 0 ? speed : (double)candidates->cores[to] / candidates->cores[from]);
     return to;
 }
 
 int regul_workload_decide(struct regul_workload_class *workload, const struct regul_candidates *candidates,
                           const struct regul_policy_inputs *inputs)
 {
-    int from = workload->controller.level, highest = ceiling(workload, candidates, inputs);
-    if (inputs->now_ns < workload->rest_until_ns)
+    int from = workload->controller.level, highest = highest_allowed_level(workload, candidates, inputs);
+    if (inputs->now_ns < workload->no_folding_until_ns)
         return from;
     if (from > highest || (workload->yielded && from < highest)) {
         workload->yielded = highest < candidates->levels - 1;
-        return jump(workload, candidates, highest);
+        return force_level(workload, candidates, highest);
     }
     struct regul_point points[REGUL_MAX_LEVELS];
     estimate(workload, candidates, points);
-    presume(workload, candidates, inputs->policy.limit, points);
+    assume_speed_at_limit(workload, candidates, inputs->policy.limit, points);
     for (int level = highest + 1; level < candidates->levels; level++)
         points[level].speed = 0;
     int to = regul_decide(&workload->controller, candidates, points, &inputs->policy);
     if (to != from) {
         workload->yielded = false;
-        move(workload, candidates, from, points[to].speed);
+        rebase(workload, candidates, from, points[to].speed);
     }
     return to;
 }
 
-void regul_workload_rest(struct regul_workload_class *workload, const struct regul_candidates *candidates,
-                         int64_t now_ns)
+void regul_workload_suspend_folding(struct regul_workload_class *workload,
+                                    const struct regul_candidates *candidates, int64_t now_ns)
 {
-    jump(workload, candidates, candidates->levels - 1);
+    force_level(workload, candidates, candidates->levels - 1);
     workload->yielded = false;
     forget_trials(workload, candidates, now_ns);
-    workload->rest_ns = MIN(MAX(2 * workload->rest_ns, FIRST_RECHECK_NS), 8 * LAST_RECHECK_NS);
-    workload->rest_until_ns = now_ns + workload->rest_ns;
+    workload->no_folding_ns = MIN(MAX(2 * workload->no_folding_ns, MIN_RECHECK_NS), 8 * MAX_RECHECK_NS);
+    workload->no_folding_until_ns = now_ns + workload->no_folding_ns;
 }
 
-/* Whether a point, taken alone, might or must move the controller. */
-static bool moves(const struct regul_workload_class *workload, const struct regul_candidates *candidates,
-                  int level, struct regul_point point, const struct regul_policy *policy, double errors)
+/* regul_would_move, with the given point in place of the level's own estimate. */
+static bool would_move_with(const struct regul_workload_class *workload,
+                            const struct regul_candidates *candidates, int level, struct regul_point point,
+                            const struct regul_policy *policy, double errors)
 {
     struct regul_point points[REGUL_MAX_LEVELS];
     estimate(workload, candidates, points);
@@ -212,22 +216,23 @@ static bool moves(const struct regul_workload_class *workload, const struct regu
     return regul_would_move(&workload->controller, candidates, points, policy, level, errors);
 }
 
-void regul_workload_tried(struct regul_workload_class *workload, const struct regul_candidates *candidates,
-                          int level, double current_ns, double trial_ns,
-                          const struct regul_policy_inputs *inputs)
+void regul_workload_add_trial(struct regul_workload_class *workload,
+                              const struct regul_candidates *candidates, int level, double current_ns,
+                              double trial_ns, const struct regul_policy_inputs *inputs)
 {
     struct regul_window *window = &workload->windows[level];
-    /* A trial that contradicts the window may be the first of a new phase, so trials start again. It
-     * is itself left out, having been picked for being extreme. */
     struct regul_point alone = {(float)(current_ns / trial_ns), workload->noise + 0.02F};
     double serial = level == 0 ? alone.speed : regul_workload_speed(workload, 0, NULL);
     double unfolded = level == candidates->levels - 1
                           ? alone.speed
                           : regul_workload_speed(workload, candidates->levels - 1, NULL);
     if (serial > 0 && unfolded > 0)
-        regul_tally_add(&workload->tally, unfolded / serial);
+        regul_history_add(&workload->history, unfolded / serial);
+    /* A trial that contradicts the earlier ones may begin a new phase, so trials start again. It is not
+     * recorded itself: it was picked for being extreme, and would bias the estimate. */
     double contrast = window->count > 0 ? alone.speed / window->last_speed : 1;
-    if (contrast > 1 + 3 * alone.error && moves(workload, candidates, level, alone, &inputs->policy, -2)) {
+    if (contrast > 1 + 3 * alone.error &&
+        would_move_with(workload, candidates, level, alone, &inputs->policy, -2)) {
         window->last_speed = alone.speed;
         forget_trials(workload, candidates, inputs->now_ns);
         return;
@@ -235,11 +240,12 @@ void regul_workload_tried(struct regul_workload_class *workload, const struct re
     regul_probe_record(window, current_ns, trial_ns, inputs->now_ns);
 }
 
-void regul_workload_predicted(struct regul_workload_class *workload,
-                              const struct regul_candidates *candidates, const float *speedups, double error)
+void regul_workload_add_prediction(struct regul_workload_class *workload,
+                                   const struct regul_candidates *candidates, const float *speedups,
+                                   double error)
 {
     for (int level = 0; level < candidates->levels; level++) {
-        float *predicted = workload->levels[level].predicted;
+        float *predicted = workload->predicted[level];
         memmove(predicted + 1, predicted, (REGUL_WINDOW - 1) * sizeof *predicted);
         predicted[0] = speedups[level];
     }
@@ -247,37 +253,40 @@ void regul_workload_predicted(struct regul_workload_class *workload,
     workload->model_error = (float)error;
 }
 
-/* Whether more trials of a rung could change the decision. */
-static bool unsettled(const struct regul_workload_class *workload, const struct regul_candidates *candidates,
-                      int level, const struct regul_policy *policy)
+/* Whether more trials of a level could change the decision. */
+static bool needs_more_trials(const struct regul_workload_class *workload,
+                              const struct regul_candidates *candidates, int level,
+                              const struct regul_policy *policy)
 {
     const struct regul_window *window = &workload->windows[level];
-    if (window->count == 0) /* the model spares long calls their slow trial, until a recheck is due */
+    if (window->count == 0) /* long calls with a prediction get their first trial only as a recheck */
         return workload->predictions == 0 || workload->typical_ns < LONG_CALL_NS;
     if (window->count == REGUL_WINDOW)
         return false;
     if (workload->predictions > 0 && window->count < trials_needed(workload))
         return true;
-    return moves(workload, candidates, level, regul_probe_estimate(window, workload->noise), policy, 2);
+    return would_move_with(workload, candidates, level, regul_probe_estimate(window, workload->noise), policy,
+                           2);
 }
 
-/* The curve is taken to have one peak, but folding has a cost of its own and one core has no fork. So a rung
- * behind a clearly worse one is passed over, unless it is at an end of the ladder. */
-static bool hidden(const struct regul_workload_class *workload, const struct regul_candidates *candidates,
-                   int level, const struct regul_policy *policy)
+/* Speed is assumed to have one peak, so a level beyond a clearly worse one is not tried. The two ends are
+ * exceptions, because the top level has no cost of folding, and one core has no cost of forking. */
+static bool is_behind_worse_level(const struct regul_workload_class *workload,
+                                  const struct regul_candidates *candidates, int level,
+                                  const struct regul_policy *policy)
 {
     int current = workload->controller.level, step = level > current ? 1 : -1;
     if (level == 0 || level == candidates->levels - 1)
         return false;
     for (int between = current + step; between != level; between += step) {
         struct regul_point point = regul_probe_estimate(&workload->windows[between], workload->noise);
-        if (point.speed > 0 && !moves(workload, candidates, between, point, policy, 3))
+        if (point.speed > 0 && !would_move_with(workload, candidates, between, point, policy, 3))
             return true;
     }
     return false;
 }
 
-/* The time that a trial is expected to lose, for each nanosecond that it would have taken at home. */
+/* The time that a trial is expected to lose, as a fraction of its time on the current level. */
 static double expected_loss(const struct regul_workload_class *workload,
                             const struct regul_candidates *candidates, int level, double fork_ns)
 {
@@ -297,28 +306,29 @@ int regul_workload_next_trial(struct regul_workload_class *workload,
 {
     int64_t now_ns = inputs->now_ns;
     if (!inputs->may_try || inputs->estimator == REGUL_ESTIMATOR_MODEL || workload->observations < 2 ||
-        now_ns < workload->rest_until_ns)
+        now_ns < workload->no_folding_until_ns)
         return -1;
-    int open = -1, oldest = -1, highest = ceiling(workload, candidates, inputs);
+    int undecided = -1, oldest = -1, highest = highest_allowed_level(workload, candidates, inputs);
     for (int level = 0; level <= highest; level++) {
         const struct regul_window *window = &workload->windows[level];
-        if (level == workload->controller.level || hidden(workload, candidates, level, &inputs->policy))
+        if (level == workload->controller.level ||
+            is_behind_worse_level(workload, candidates, level, &inputs->policy))
             continue;
         double loss = expected_loss(workload, candidates, level, inputs->fork_ns);
         double loss_ns = observation_ns * loss / (workload->typical_ns < LONG_CALL_NS / 4 ? 1 + loss : 1);
         const struct regul_budget *budget = inputs->budget;
-        if (unsettled(workload, candidates, level, &inputs->policy)) {
-            if (open < 0 && (loss_ns <= 0 || loss_ns <= budget->credit_ns + budget->advance_ns))
-                open = level;
+        if (needs_more_trials(workload, candidates, level, &inputs->policy)) {
+            if (undecided < 0 && (loss_ns <= 0 || loss_ns <= budget->credit_ns + budget->overdraft_ns))
+                undecided = level;
         } else if (now_ns >= workload->recheck_at_ns &&
                    loss_ns <= MAX(budget->credit_ns / 2, CHEAP_RECHECK * workload->recheck_gap_ns) &&
                    (oldest < 0 || window->tried_at_ns < workload->windows[oldest].tried_at_ns)) {
             oldest = level;
         }
     }
-    if (open < 0 && oldest >= 0) {
-        workload->recheck_gap_ns = MIN(2 * workload->recheck_gap_ns, LAST_RECHECK_NS);
+    if (undecided < 0 && oldest >= 0) {
+        workload->recheck_gap_ns = MIN(2 * workload->recheck_gap_ns, MAX_RECHECK_NS);
         workload->recheck_at_ns = now_ns + workload->recheck_gap_ns;
     }
-    return open >= 0 ? open : oldest;
+    return undecided >= 0 ? undecided : oldest;
 }

@@ -1,20 +1,22 @@
-/* What is known of a region while its calls keep about the same length: both estimators' figures, the
- * controller that they feed, and which trial is due. Pure. */
+/* A workload class holds what is known about a region's calls of one rough length. A region may be called
+ * on small and on large data, and each needs its own number of cores. The class combines trials (probe.h)
+ * with the model's predictions (model.h), passes them to its controller (controller.h), and decides which
+ * level to try next. The tuner owns the classes. Pure: no clock, no I/O, no allocation. */
 #ifndef REGUL_POLICY_WORKLOAD_CLASS_H
 #define REGUL_POLICY_WORKLOAD_CLASS_H
 
 #include "libregul/policy/budget.h"
+#include "libregul/policy/history.h"
 #include "libregul/policy/probe.h"
-#include "libregul/policy/tally.h"
 #include "libregul/policy/types.h"
 
-/* What surrounds a region at the moment. */
+/* Everything that a decision depends on, apart from the region's own timings. */
 struct regul_policy_inputs {
     struct regul_policy policy;
     enum regul_estimator estimator;
     bool contended; /* other programs compete for the cores */
-    int free_cores; /* what they leave, while it is crowded */
-    bool bound;     /* its threads are bound to places */
+    int free_cores; /* the cores that they leave, if contended */
+    bool bound;     /* the team's threads are bound to places */
     int barriers;   /* in the last call */
     bool may_try;   /* false with --observe and --cores, and where folding is ruled out */
     double fork_ns; /* the cost of an empty unfolded call */
@@ -22,64 +24,63 @@ struct regul_policy_inputs {
     struct regul_budget *budget;
 };
 
-struct regul_level {
-    float predicted[REGUL_WINDOW]; /* the model's speedups, newest first */
-};
-
 struct regul_workload_class {
     struct regul_controller controller;
-    float typical_ns;   /* a call's time on the home rung */
-    float longest_ns;   /* of a recent call */
-    float at_trials_ns; /* typical_ns when the trials began */
-    float last_ns;      /* the last observation, or 0 if a trial or a move came after it */
-    float noise;
+    float typical_ns;  /* a moving average of a call's time on the current level */
+    float longest_ns;  /* of the recent calls */
+    float baseline_ns; /* typical_ns when the trials began; they are repeated if it drifts far from this */
+    float last_ns;     /* the last observation, or 0 if a trial or a move came after it */
+    float noise;       /* the relative standard deviation of one observation */
     float model_error;
     int observations; /* since the last trial or move */
     int noise_samples, predictions;
-    bool contended, waiting;
-    bool yielded; /* folded for a crowd, and not on its merits */
+    bool contended, waiting; /* the inputs at the last observation */
+    bool yielded;            /* it is folded because of contention, and not because trials favoured that */
     int64_t used_at_ns;
-    int64_t recheck_at_ns, recheck_gap_ns;
-    int64_t rest_until_ns, rest_ns; /* no folding until then: folded calls kept overrunning */
-    struct regul_tally tally;
-    struct regul_window *windows; /* one for each rung; the owner supplies them */
-    struct regul_level *levels;
+    int64_t recheck_at_ns, recheck_gap_ns;      /* measured levels are tried again, at growing intervals */
+    int64_t no_folding_until_ns, no_folding_ns; /* the back-off after repeated overruns */
+    struct regul_tally history;
+
+    /* The owner supplies these two arrays, with an element for each level. */
+    struct regul_window *windows;
+    float (*predicted)[REGUL_WINDOW]; /* the model's latest speedups, newest first */
 };
 
-/* Starts afresh on a rung, keeping the arrays. */
+/* Forgets everything but the two arrays, and starts on the given level. */
 void regul_workload_reset(struct regul_workload_class *workload, const struct regul_candidates *candidates,
                           int level, double call_ns, const struct regul_policy_inputs *inputs);
 
-/* Takes in an observation on the home rung. If the region or the machine has changed, trials start again. */
+/* Adds an observation on the current level. If the calls' time or contention has changed, trials restart. */
 void regul_workload_observe(struct regul_workload_class *workload, const struct regul_candidates *candidates,
                             double call_ns, const struct regul_policy_inputs *inputs);
 
-/* Takes in a trial. */
-void regul_workload_tried(struct regul_workload_class *workload, const struct regul_candidates *candidates,
-                          int level, double current_ns, double trial_ns,
-                          const struct regul_policy_inputs *inputs);
+/* Adds a trial in which a call took trial_ns on the given level, and current_ns on the current one. */
+void regul_workload_add_trial(struct regul_workload_class *workload,
+                              const struct regul_candidates *candidates, int level, double current_ns,
+                              double trial_ns, const struct regul_policy_inputs *inputs);
 
-/* Takes in the model's speedup on each rung. */
-void regul_workload_predicted(struct regul_workload_class *workload,
-                              const struct regul_candidates *candidates, const float *speedups, double error);
+/* Adds the model's speedup on each level. */
+void regul_workload_add_prediction(struct regul_workload_class *workload,
+                                   const struct regul_candidates *candidates, const float *speedups,
+                                   double error);
 
-/* Lets the controller decide. Returns the home rung. */
+/* Moves to another level if the estimates or contention call for it. Returns the current level. */
 int regul_workload_decide(struct regul_workload_class *workload, const struct regul_candidates *candidates,
                           const struct regul_policy_inputs *inputs);
 
-/* Unfolds, and stays so for twice as long as the last time. */
-void regul_workload_rest(struct regul_workload_class *workload, const struct regul_candidates *candidates,
-                         int64_t now_ns);
+/* Unfolds, and allows no folding for a time that doubles with each call of this function. */
+void regul_workload_suspend_folding(struct regul_workload_class *workload,
+                                    const struct regul_candidates *candidates, int64_t now_ns);
 
-/* The rung to try now, or -1. An observation at home takes about observation_ns. */
+/* Returns the level to try now, or -1. An observation on the current level takes about observation_ns. */
 int regul_workload_next_trial(struct regul_workload_class *workload,
                               const struct regul_candidates *candidates, double observation_ns,
                               const struct regul_policy_inputs *inputs);
 
-/* Whether a rung is home, or has had the trials that a decision needs. */
-bool regul_workload_proven(const struct regul_workload_class *workload, int level);
+/* Whether a level is the current one, or has had enough trials for a decision. */
+bool regul_workload_is_measured(const struct regul_workload_class *workload, int level);
 
-/* A rung's speed against home, or 0 if unknown. If source is given it gets the estimator that said so. */
+/* A level's speed relative to the current one, or 0 if unknown. source, unless NULL, gets the estimator. */
 double regul_workload_speed(const struct regul_workload_class *workload, int level,
                             enum regul_estimator *source);
 

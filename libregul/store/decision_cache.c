@@ -12,11 +12,11 @@
 #include "libregul/base/hash.h"
 #include "libregul/base/paths.h"
 
-#define FILE_NAME "decisions-1" /* another layout takes another name */
+#define FILE_NAME "decisions-1" /* a new layout needs a new name */
 #define SLOTS 16384
 
 struct record {
-    uint64_t check; /* a hash of the key and the lessons */
+    uint64_t check; /* a hash of the key and the summaries */
     struct regul_trial_summary summaries[REGUL_WORKLOAD_CLASSES];
 };
 
@@ -32,7 +32,7 @@ uint64_t regul_decision_cache_key(uint64_t object_identity, uint64_t offset, int
     return regul_hash_bytes(REGUL_HASH_START, words, sizeof words);
 }
 
-static off_t place_of(uint64_t key)
+static off_t offset_of(uint64_t key)
 {
     return (off_t)((key ^ key >> 32) % SLOTS * sizeof(struct record));
 }
@@ -71,7 +71,7 @@ static bool open_file(bool create)
 bool regul_decision_cache_load(uint64_t key, struct regul_trial_summary *summaries)
 {
     struct record record;
-    if (!open_file(false) || pread(file.fd, &record, sizeof record, place_of(key)) != sizeof record ||
+    if (!open_file(false) || pread(file.fd, &record, sizeof record, offset_of(key)) != sizeof record ||
         record.check != regul_hash_bytes(key, record.summaries, sizeof record.summaries))
         return false;
     memcpy(summaries, record.summaries, sizeof record.summaries);
@@ -80,12 +80,12 @@ bool regul_decision_cache_load(uint64_t key, struct regul_trial_summary *summari
 
 void regul_decision_cache_store(uint64_t key, const struct regul_trial_summary *summaries)
 {
-    struct rlimit limit; /* a write beyond it would kill the program */
+    struct rlimit limit; /* a write beyond it would kill the program with SIGXFSZ */
     if (getrlimit(RLIMIT_FSIZE, &limit) < 0 || limit.rlim_cur < SLOTS * sizeof(struct record) ||
         !open_file(true))
         return;
     struct record record;
     memcpy(record.summaries, summaries, sizeof record.summaries);
     record.check = regul_hash_bytes(key, record.summaries, sizeof record.summaries);
-    (void)!pwrite(file.fd, &record, sizeof record, place_of(key));
+    (void)!pwrite(file.fd, &record, sizeof record, offset_of(key));
 }

@@ -1,15 +1,15 @@
-/* Remembers across runs what trials have shown. The file is a table of fixed size, in which a newer record
- * replaces whichever held its slot. A record that is missing or damaged is simply not recalled, and a stale
- * one is put right by the usual rechecks. Callers take turns. */
+/* Keeps the results of trials across runs. The file is a table of fixed size, in which a new record replaces
+ * whichever held its slot. A damaged record is ignored, and the tuner's rechecks correct a stale one.
+ * Not thread-safe: callers must serialize. */
 #ifndef REGUL_STORE_DECISION_CACHE_H
 #define REGUL_STORE_DECISION_CACHE_H
 
 #include "libregul/policy/tuner.h"
 
-/* Names a region on this machine. Folding tells the ways to fold apart, since they differ in cost. */
+/* Identifies a region on this host. folding stands for the way of folding, since the ways differ in cost. */
 uint64_t regul_decision_cache_key(uint64_t object_identity, uint64_t offset, int team, int cpus, int folding);
 
-/* Fills in REGUL_WORKLOAD_CLASSES lessons. Returns whether there were any. */
+/* Fills in REGUL_WORKLOAD_CLASSES summaries. Returns false if the key has no record. */
 bool regul_decision_cache_load(uint64_t key, struct regul_trial_summary *summaries);
 
 /* Does nothing where the user has no cache folder that can be written. */

@@ -1,4 +1,4 @@
-/* The files that a process writes while it is recorded. They are mapped, so they are whole whenever it dies.
+/* The files that a process writes while it is recorded. They are mapped, so they survive its sudden death.
  * "live" is a header and then records, which refer to each other by their offsets, with 0 for none. Each
  * thread has call paths of its own. "events-N" holds thread N's events. Times are on CLOCK_MONOTONIC. */
 #ifndef REGUL_STORE_LIVE_H
@@ -47,7 +47,7 @@ struct live_process {
     uint32_t version;
     int32_t pid, parent_pid, rank, ranks, cpus, usable_cores;
     uint8_t complete, traced, mpi, clock_count;
-    live_ref command, counters; /* texts of words that each end with a zero */
+    live_ref command, counters; /* texts that hold several zero-terminated strings */
     uint64_t world;             /* tells the MPI jobs of one run apart */
     int64_t began_ns, ended_ns;
     int64_t epoch_ns; /* the time since 1970 at which the clock read 0: rank 0's, if there are clocks */
@@ -55,7 +55,7 @@ struct live_process {
     char host[72];
 };
 
-/* Also a note. */
+/* For LIVE_TEXT and LIVE_NOTE. */
 struct live_text {
     struct live_head head;
     uint32_t length;
@@ -77,9 +77,9 @@ struct live_thread {
     struct live_head head;
     uint32_t index, master, number;
     int32_t tid;
-    live_ref open; /* the node that the time since since_ns belongs to, unless it is 0 */
+    live_ref open; /* the node that is running since since_ns, or 0 */
     int64_t since_ns;
-    int64_t released_ns; /* for a worker between calls, the end of the last. The master writes it */
+    int64_t released_ns; /* when an idle worker's last call ended. The master writes it */
 };
 
 // clang-format off
@@ -105,17 +105,18 @@ enum live_role {
     ROLE_COUNT
 };
 
+/* One step of a call path, on one thread. */
 struct live_node {
     struct live_head head;
-    live_ref parent; /* that of a worker's region is a node of the master's */
+    live_ref parent; /* for a worker's region node, a node of the master's */
     live_ref name, region;
     uint32_t thread, depth;
     uint8_t kind, role;
-    uint8_t instrumented; /* a function that announced itself, and was not found on the stack */
+    uint8_t instrumented; /* the function reported its own entry, and was not found by unwinding */
     struct live_address code, site;
-    int64_t sampled_at_ns; /* the writer's own */
+    int64_t sampled_at_ns; /* private to the writer */
 
-    /* Its thread writes these. What folding took away is part of time_ns. */
+    /* Its thread writes these. taken_ns is the part of time_ns in which it waited for its turn on a core. */
     _Alignas(LIVE_UNIT) int64_t visits;
     int64_t time_ns, taken_ns, sampled_ns, cpu_ns, queued_ns, sent_bytes, received_bytes;
     int64_t counters[LIVE_COUNTERS];
@@ -136,13 +137,14 @@ struct live_region {
     uint16_t team, full_cores;
     struct live_choice choice;
     live_ref runs;
-    uint32_t observations; /* the writer's own */
+    uint32_t observations; /* private to the writer */
     struct live_point {
         uint16_t cores, predicted;
         float speedup;
     } curve[LIVE_CURVE_POINTS];
 };
 
+/* The totals of a region's calls with one number of cores and one way. */
 struct live_run {
     struct live_head head;
     live_ref region, next;
@@ -157,6 +159,7 @@ struct live_decision {
     int64_t at_ns;
 };
 
+/* One interval of the timeline of a team's cores. */
 struct live_step {
     struct live_head head;
     uint32_t thread;
@@ -178,11 +181,11 @@ struct live_topology {
     int32_t dimensions[LIVE_DIMENSIONS], periodic[LIVE_DIMENSIONS], coordinates[LIVE_DIMENSIONS];
 };
 
-/* An events file is a row of windows. The events of a window end at one of type 0. */
+/* An events file is a sequence of windows. The events of a window end at one of type 0. */
 #define LIVE_WINDOW_BYTES ((size_t)256 << 10)
 
-/* The subject of the first four is a node, and of MPI's a communicator. Functions found on the stack have no
- * events: the parents of the nodes imply them. */
+/* The subject of the first four is a node, and that of an MPI event a communicator. Functions found on the
+ * stack have no events: the parents of the nodes imply them. */
 enum live_event_type {
     EVENT_ENTER = 1,
     EVENT_LEAVE,

@@ -14,9 +14,7 @@
 #include "libregul/base/private_library.h"
 #include "libregul/base/util.h"
 
-enum {
-    MAX_FILE_BYTES = 1 << 20
-};
+#define MAX_FILE_BYTES (1 << 20)
 
 #define FUNCTIONS(X) X(json_loadb) X(json_unpack) X(json_array_size) X(json_array_get) X(json_delete)
 
@@ -66,7 +64,7 @@ static bool load_jansson(void)
     bool found = library;
     FUNCTIONS(REGUL_FUNCTION_FIND)
     if (!found)
-        dlerror(); /* or the program would take it for its own */
+        dlerror(); /* clears the error, which the program would otherwise see */
     return found;
 }
 
@@ -160,11 +158,11 @@ static bool read_figures(json_t *root, struct regul_model *model, char *problem,
 {
     json_t *costs = NULL, *counter = NULL;
     functions.json_unpack(root, "{s?os?o}", "costs_ns", &costs, "counter", &counter);
-    bool sound =
+    bool valid =
         read_costs(costs, model) && counter && (json_is_null(counter) || read_counter(counter, model));
-    if (!sound)
+    if (!valid)
         snprintf(problem, size, "is damaged (a figure is missing or out of range)");
-    return sound;
+    return valid;
 }
 
 static bool parse(const char *text, size_t length, struct regul_model *model, char *problem, size_t size)
@@ -176,9 +174,9 @@ static bool parse(const char *text, size_t length, struct regul_model *model, ch
         snprintf(problem, size, "is damaged (line %d: %s)", error.line, error.text);
         return false;
     }
-    bool sound = check_origin(root, problem, size) && read_figures(root, model, problem, size);
+    bool valid = check_origin(root, problem, size) && read_figures(root, model, problem, size);
     functions.json_delete(root);
-    return sound;
+    return valid;
 }
 
 int regul_model_read(const char *path, struct regul_model *model, char *problem, size_t size)
@@ -188,7 +186,7 @@ int regul_model_read(const char *path, struct regul_model *model, char *problem,
     *model = (struct regul_model){0};
     char *text = malloc(MAX_FILE_BYTES + 2);
     ssize_t length = text ? regul_read_file(path, text, MAX_FILE_BYTES + 2) : -ENOMEM;
-    bool sound = false;
+    bool valid = false;
     if (!text || length < 0)
         snprintf(problem, size, "cannot be read (%s)", strerror(-length));
     else if (length > MAX_FILE_BYTES)
@@ -196,9 +194,9 @@ int regul_model_read(const char *path, struct regul_model *model, char *problem,
     else if (!load_jansson())
         snprintf(problem, size, "cannot be read without libjansson.so.4");
     else
-        sound = parse(text, length, model, problem, size);
+        valid = parse(text, length, model, problem, size);
     free(text);
-    return sound ? 0 : -EINVAL;
+    return valid ? 0 : -EINVAL;
 }
 
 bool regul_model_find(struct regul_model *model, struct regul_model_search *search)

@@ -9,12 +9,9 @@
 
 #define REGUL_MODEL_FILE "model.json"
 #define REGUL_MODEL_FORMAT "regul-model"
-#define REGUL_MODEL_VERSION                                                                                  \
-    1 /* rises only when an older reader would go wrong; new fields do not raise it                          \
-       */
+#define REGUL_MODEL_VERSION 1 /* raise it only if an older reader would go wrong, not for new fields */
 
-/* What makes a model this machine's. It does not change with the affinity mask, the kernel or the host name.
- */
+/* Identifies the machine. It does not change with the affinity mask, the kernel or the host name. */
 struct regul_fingerprint {
     char cpu[128]; /* the marketing name */
     char id[96];   /* vendor, family and model, as in "GenuineIntel-6-85", or Arm's implementer and part */
@@ -26,13 +23,12 @@ extern const char *const regul_model_cost_names[REGUL_WAY_COUNT];
 
 void regul_fingerprint_read(struct regul_fingerprint *fingerprint);
 
-/* Returns 0, -ENOENT if there is no file, or -EINVAL with words in problem that can follow the file's name.
- */
+/* Returns 0, -ENOENT if there is no file, or -EINVAL with a phrase in problem to print after the path. */
 int regul_model_read(const char *path, struct regul_model *model, char *problem, size_t size);
 
 struct regul_model_search {
-    char path[PATH_MAX];          /* of the model that was taken, or "" */
-    char problem[PATH_MAX + 320]; /* names the first file that was passed over and why, or "" */
+    char path[PATH_MAX];          /* of the model that was read, or "" */
+    char problem[PATH_MAX + 320]; /* names the first file that was rejected and why, or "" */
 };
 
 /* Reads the user's model, or else the system's. Returns whether it has one. */

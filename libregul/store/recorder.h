@@ -1,4 +1,4 @@
-/* What libregul.so and a library of MPI wrappers offer each other. They come from one build. */
+/* The interface between libregul.so and a library of MPI wrappers. Both must come from the same build. */
 #ifndef REGUL_STORE_RECORDER_H
 #define REGUL_STORE_RECORDER_H
 
@@ -11,7 +11,7 @@ struct regul_recorder {
     bool traced;
     const char *folder; /* the run directory */
 
-    /* Begins a call. Returns 0 if it is not recorded, and otherwise what leave needs. */
+    /* Begins a call. Returns 0 if it is not recorded, and otherwise a value to pass to leave. */
     int (*enter)(const char *name, enum live_role role, const void *return_address);
     void (*leave)(int entered, int64_t sent_bytes, int64_t received_bytes);
 

@@ -37,7 +37,7 @@ static struct {
 } stats;
 
 /* A store to a page with no disk block behind it would raise SIGBUS, and growth past the limit SIGXFSZ. */
-static bool back(int fd, size_t size)
+static bool allocate_blocks(int fd, size_t size)
 {
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) < 0 || size > limit.rlim_cur || posix_fallocate(fd, 0, (off_t)size))
@@ -54,7 +54,7 @@ static char *map_file(const char *folder)
     if (fd < 0)
         return MAP_FAILED;
     char *base = MAP_FAILED;
-    if (fchmod(fd, 0600) == 0 && back(fd, GROWTH_BYTES))
+    if (fchmod(fd, 0600) == 0 && allocate_blocks(fd, GROWTH_BYTES))
         base = mmap(NULL, MAX_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     close(fd);
     return base;
@@ -91,7 +91,7 @@ static bool grow(void)
     if (size == stats.backed)
         return false;
     int fd = open(stats.path, O_RDWR | O_CLOEXEC);
-    bool grown = fd >= 0 && back(fd, size);
+    bool grown = fd >= 0 && allocate_blocks(fd, size);
     if (fd >= 0)
         close(fd);
     if (grown)

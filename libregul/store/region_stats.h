@@ -1,5 +1,5 @@
-/* Each process's account of its regions. Under 'regul run' it is a mapped file, so the summary survives a
- * crash, a signal or exec. It lasts for one run, and only the build that wrote it reads it. */
+/* Each process's statistics of its regions. Under 'regul run' they are in a mapped file, so the summary
+ * survives a crash, a signal or exec. The file lasts for one run, and is read by the same build only. */
 #ifndef REGUL_STORE_REGION_STATS_H
 #define REGUL_STORE_REGION_STATS_H
 
@@ -16,7 +16,7 @@ enum regul_runtime_kind {
 /* Why a region has the cores that it has. */
 enum regul_reason {
     REGUL_WHY_UNDECIDED,    /* too few calls, or too little time, to estimate it */
-    REGUL_WHY_SCALES,       /* every core pays */
+    REGUL_WHY_SCALES,       /* every core is worth using */
     REGUL_WHY_FASTER,       /* it is no slower on fewer cores */
     REGUL_WHY_LOW_GAIN,     /* a core adds less than --min-gain, and a job or program waits */
     REGUL_WHY_MAX_SLOWDOWN, /* it would give up a core, but --max-slowdown forbids it */
@@ -38,9 +38,8 @@ enum regul_reason {
 
 /* A process has one entry for each region, team size and thread that starts it. */
 struct regul_region_stats {
-    uint32_t next; /* the file's own links */
-    uint32_t object;
-    uint64_t offset; /* the outlined function's address as its object's symbols give it */
+    uint32_t next, object; /* offsets in the file: of the next entry, and of the object's path */
+    uint64_t offset;       /* the outlined function's address as its object's symbols give it */
     uint64_t calls[REGUL_WAY_COUNT];
     int64_t time_ns;
     int64_t way_ns[REGUL_WAY_COUNT]; /* the same time, by how the calls began */
@@ -48,15 +47,15 @@ struct regul_region_stats {
     int64_t freed_ns;                /* each call's time, times the cores that it gave up */
     int64_t open_since_ns;           /* when the timed call that still runs began, or 0 */
     float speedup;                   /* on full_cores against one core, or 0 if not estimated */
-    int32_t thread;                  /* the kernel's id of the one that added the entry */
+    int32_t thread;                  /* the id of the thread that added the entry */
     uint16_t team;
     uint16_t full_cores;  /* what it would occupy without regul */
-    uint16_t cores;       /* the choice, leaving trials aside */
+    uint16_t cores;       /* the current choice, apart from trials */
     uint8_t way;          /* enum regul_way of that choice */
     uint8_t reason;       /* enum regul_reason */
     uint8_t runtime;      /* enum regul_runtime_kind */
     uint8_t estimator;    /* enum regul_estimator: the probe measures the speedup, the model predicts it */
-    uint8_t rough;        /* the speedup rests on a trial or two */
+    uint8_t rough;        /* the speedup comes from only a trial or two */
     char not_carried[96]; /* completes "Not carried, because ...", or is "" if carry is possible */
     struct regul_savings_stats savings;
     struct {             /* the calls that led to its first call, the nearest first */
@@ -67,38 +66,38 @@ struct regul_region_stats {
 
 struct regul_process_stats {
     uint64_t magic;
-    int64_t seen_ns; /* it still ran then */
-    uint32_t first;  /* the file's own link */
+    int64_t seen_ns; /* the last time at which it was known to be running */
+    uint32_t first;  /* the offset of the first entry */
     int32_t pid;
     int32_t usable_cores;
     char note[236]; /* what the user should know about this process, or "" */
 };
 
-/* Starts this process's ledger, in private memory if no file is asked for or can be made. Call it again in a
- * forked child. Returns NULL only if there is no memory. */
+/* Starts this process's statistics, in private memory if no file is asked for or can be made. Call it again
+ * in a forked child. Returns NULL only if there is no memory. */
 struct regul_process_stats *regul_stats_open(void);
 
 /* Adds an entry. An object of "" stands for all regions beyond the limit. If the disk is full the entry is
  * private. Returns NULL only if there is no memory. Not thread-safe: callers must serialize. */
 struct regul_region_stats *regul_stats_add(const char *object, uint64_t offset);
 
-/* Returns the link to an object's path, or 0 if there is no memory. It must be serialized with the above. */
+/* Returns the offset of an object's path, or 0 without memory. Serialize it with regul_stats_add. */
 uint32_t regul_stats_add_object(const char *object);
 
-/* Whether this process's ledger is a file, which somebody will read. */
+/* Whether this process's statistics are in a file, which somebody will read. */
 bool regul_stats_is_file(void);
 
-/* The path that a link stands for, while a visitor runs. */
+/* The path at an offset from regul_stats_add_object. It is valid while a visitor runs. */
 static inline const char *regul_stats_object(const struct regul_process_stats *process, uint32_t link)
 {
     return (const char *)process + link;
 }
 
-/* Called once for each process with no region, and then once for each of its regions. */
+/* Called once for each process with region NULL, and then once for each of its regions. */
 typedef void regul_stats_visitor(void *context, const struct regul_process_stats *process,
                                  const struct regul_region_stats *region, const char *object);
 
-/* Visits every ledger in a folder, and passes over what is damaged. Returns their number, or -errno. */
+/* Visits every process's file in a folder, and skips what is damaged. Returns their number, or -errno. */
 int regul_stats_read(const char *folder, regul_stats_visitor *visit, void *context);
 
 #endif

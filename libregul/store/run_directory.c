@@ -14,11 +14,10 @@
 
 #include "libregul/base/paths.h"
 #include "libregul/base/util.h"
-#include "libregul/config/filter.h"
 #include "libregul/sys/launcher.h"
 
 #define FILTER_NAME "filter"
-#define DRAFT_PREFIX ".run-"
+#define TEMPORARY_PREFIX ".run-"
 #define LONGEST_FOLDER (PATH_MAX - 256) /* leaves room for the files' names */
 
 bool regul_run_path(char path[static PATH_MAX], const char *format, ...)
@@ -45,47 +44,47 @@ int regul_count_entries(const char *folder, const char *ignored)
     return count;
 }
 
-/* The link makes the header appear whole, and for one rank only, on a network file system too. */
+/* link() publishes the header atomically, and succeeds for only one rank, even on a network file system. */
 static int publish_header(const char *folder, const char *header, const char *start, int rank)
 {
-    char draft[PATH_MAX];
+    char temporary[PATH_MAX];
     int64_t now_ns = regul_clock_ns(CLOCK_REALTIME);
-    regul_run_path(draft, "%s/" DRAFT_PREFIX "%d-%" PRId64, folder, rank, now_ns);
-    int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    regul_run_path(temporary, "%s/" TEMPORARY_PREFIX "%d-%" PRId64, folder, rank, now_ns);
+    int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0)
         return -errno;
     int failure = dprintf(fd, "%s%" PRId64 "}\n", start, now_ns) < 0 ? -errno : 0;
     if (close(fd) < 0 && !failure)
         failure = -errno;
-    if (!failure && link(draft, header) < 0) /* some file systems have no links */
-        failure = errno != EEXIST && renameat2(AT_FDCWD, draft, AT_FDCWD, header, RENAME_NOREPLACE) == 0
+    if (!failure && link(temporary, header) < 0) /* some file systems have no links */
+        failure = errno != EEXIST && renameat2(AT_FDCWD, temporary, AT_FDCWD, header, RENAME_NOREPLACE) == 0
                       ? 0
                       : -errno;
-    unlink(draft);
+    unlink(temporary);
     return failure;
 }
 
-static int open_header(const char *folder, const struct regul_launcher *launch)
+static int open_header(const char *folder, const struct regul_launcher *launcher)
 {
     char header[PATH_MAX], start[256], found[512];
     regul_run_path(header, "%s/run.json", folder);
-    snprintf(
-        start, sizeof start,
-        "{\"format\": \"regul run\", \"version\": %d, \"launch\": \"%s\", \"ranks\": %d, \"began_unix_ns\": ",
-        REGUL_RUN_VERSION, launch->key, launch->size);
-    int entries = regul_count_entries(folder, DRAFT_PREFIX);
+    snprintf(start, sizeof start,
+             "{\"format\": \"regul run\", \"version\": %d, \"launcher\": \"%s\", \"ranks\": %d, "
+             "\"began_unix_ns\": ",
+             REGUL_RUN_VERSION, launcher->key, launcher->size);
+    int entries = regul_count_entries(folder, TEMPORARY_PREFIX);
     int failure = entries < 0 ? entries
                   : entries   ? -EEXIST
-                              : publish_header(folder, header, start, launch->rank);
+                              : publish_header(folder, header, start, launcher->rank);
     if (failure != -EEXIST)
         return failure;
     if (regul_read_file(header, found, sizeof found) < 0)
         return -ENOTEMPTY;
-    return launch->size > 1 && strncmp(found, start, strlen(start)) == 0 ? 0 : -EEXIST;
+    return launcher->size > 1 && strncmp(found, start, strlen(start)) == 0 ? 0 : -EEXIST;
 }
 
-/* A shell reads the array that the process started with, which setenv may abandon. */
-static void hand_down(const char *folder)
+/* It edits environ in place: setenv may move the array, and a shell keeps reading the original. */
+static void export_run_variable(const char *folder)
 {
     static char entry[sizeof REGUL_RUN_VARIABLE + PATH_MAX];
     snprintf(entry, sizeof entry, REGUL_RUN_VARIABLE "=%s", folder);
@@ -96,23 +95,23 @@ static void hand_down(const char *folder)
 }
 
 /* Every rank writes the same text, and none may see a part of it. */
-static int keep_filter(const char *folder, const char *text, int rank)
+static int copy_filter(const char *folder, const char *text, int rank)
 {
-    char draft[PATH_MAX], path[PATH_MAX];
-    regul_run_path(draft, "%s/" DRAFT_PREFIX "filter-%d", folder, rank);
+    char temporary[PATH_MAX], path[PATH_MAX];
+    regul_run_path(temporary, "%s/" TEMPORARY_PREFIX "filter-%d", folder, rank);
     regul_run_path(path, "%s/" FILTER_NAME, folder);
-    FILE *file = fopen(draft, "we");
+    FILE *file = fopen(temporary, "we");
     if (!file)
         return -errno;
     bool written = fputs(text, file) >= 0;
-    return fclose(file) == 0 && written && rename(draft, path) == 0 ? 0 : -errno;
+    return fclose(file) == 0 && written && rename(temporary, path) == 0 ? 0 : -errno;
 }
 
 static int claim(const char *folder, const char *filter)
 {
     char path[PATH_MAX], absolute[PATH_MAX];
-    struct regul_launcher launch;
-    regul_launcher_read(&launch);
+    struct regul_launcher launcher;
+    regul_launcher_read(&launcher);
     if (!regul_run_path(path, "%s/run.json", folder))
         return -errno;
     int failure = regul_make_parents(path, 0777);
@@ -120,20 +119,20 @@ static int claim(const char *folder, const char *filter)
         return failure < 0 ? failure : -errno;
     if (strlen(absolute) > LONGEST_FOLDER)
         return -ENAMETOOLONG;
-    if ((failure = open_header(absolute, &launch)) < 0)
+    if ((failure = open_header(absolute, &launcher)) < 0)
         return failure;
-    regul_run_path(path, "%s/ranks/%d.json", absolute, launch.rank);
+    regul_run_path(path, "%s/ranks/%d.json", absolute, launcher.rank);
     if ((failure = regul_make_parents(path, 0777)) < 0)
         return failure;
     int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0)
         return -errno;
-    if (filter && (failure = keep_filter(absolute, filter, launch.rank)) < 0) {
+    if (filter && (failure = copy_filter(absolute, filter, launcher.rank)) < 0) {
         close(fd);
         return failure;
     }
     flock(fd, LOCK_EX | LOCK_NB);
-    hand_down(absolute);
+    export_run_variable(absolute);
     return fd;
 }
 

@@ -11,9 +11,9 @@
 
 #define REGUL_RUN_VERSION 1
 
-/* Claims the caller's rank in the directory that REGUL_OUT names, and sets REGUL_RUN in that variable's
- * place. It changes nothing in a directory that holds anything else. Returns a descriptor, which marks the
- * rank as running while it is open, or -errno with a line in error. */
+/* Claims the caller's rank in the directory that REGUL_OUT names, and replaces that variable with
+ * REGUL_RUN. It changes nothing in a directory that holds anything else. Returns a descriptor, which marks
+ * the rank as running while it is open, or -errno with a message in error. */
 int regul_run_claim(char *error, size_t size);
 
 /* Loads the run's copy of the filter file. Without one the filter has no rules. */
@@ -23,8 +23,7 @@ void regul_run_filter(const char *folder, struct regul_filter *filter);
 bool regul_run_path(char path[static PATH_MAX], const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* Counts a folder's entries, apart from those whose names begin with the given text. Returns -errno on
- * failure. */
+/* Counts a folder's entries whose names do not begin with the given prefix, or returns -errno. */
 int regul_count_entries(const char *folder, const char *ignored);
 
 #endif

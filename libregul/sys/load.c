@@ -12,7 +12,7 @@
 #include "libregul/base/util.h"
 #include "libregul/sys/proc.h"
 
-static struct regul_descriptor times, queue;
+static struct regul_descriptor stat_file, loadavg_file;
 
 static bool keep_open(struct regul_descriptor *file, const char *root, const char *name)
 {
@@ -25,13 +25,13 @@ static bool keep_open(struct regul_descriptor *file, const char *root, const cha
 
 bool regul_load_open(const char *root)
 {
-    return keep_open(&times, root, "stat");
+    return keep_open(&stat_file, root, "stat");
 }
 
 int regul_load_runnable(const char *root)
 {
     char text[128] = "";
-    if (!keep_open(&queue, root, "loadavg") || pread(queue.fd, text, sizeof text - 1, 0) <= 0)
+    if (!keep_open(&loadavg_file, root, "loadavg") || pread(loadavg_file.fd, text, sizeof text - 1, 0) <= 0)
         return 0;
     char *slash = strchr(text, '/'), *space = slash ? memrchr(text, ' ', slash - text) : NULL;
     return space ? (int)strtol(space, NULL, 10) : 0;
@@ -40,7 +40,7 @@ int regul_load_runnable(const char *root)
 bool regul_load_read(struct regul_load *load, const char *root, const cpu_set_t *allowed, int64_t own_ns,
                      int64_t now_ns)
 {
-    const char *cursor = regul_load_open(root) ? regul_proc_stat_read(times.fd) : NULL;
+    const char *cursor = regul_load_open(root) ? regul_proc_stat_read(stat_file.fd) : NULL;
     if (!cursor)
         return false;
 

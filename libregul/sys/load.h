@@ -1,4 +1,5 @@
-/* How busy other processes keep the CPUs that this one may use, from two readings of /proc/stat. */
+/* How busy other processes keep the CPUs that this one may use, from two readings of /proc/stat.
+ * Not thread-safe: callers must serialize. */
 #ifndef REGUL_SYS_LOAD_H
 #define REGUL_SYS_LOAD_H
 
@@ -13,15 +14,15 @@ struct regul_load {
     uint32_t busy_ticks[CPU_SETSIZE];
 };
 
-/* Opens the file for good. Each opening briefly takes the program's lowest free descriptor, so do it from a
- * thread of the program's. A reading opens it again only if the program has closed it. */
+/* Opens /proc/stat and keeps it open. Each opening briefly takes the program's lowest free descriptor, so do
+ * it from a thread of the program's. A reading opens it again only if the program has closed it. */
 bool regul_load_open(const char *root);
 
-/* The threads that are runnable on the whole machine now, the caller included, or 0. It keeps a file too. */
+/* The runnable threads on the whole machine, the caller included, or 0. It too keeps its file open. */
 int regul_load_runnable(const char *root);
 
 /* Takes a reading, given the process's own CPU time. The first one after zeroing only sets the start.
- * Returns whether the figures are new. Tests supply another root. */
+ * Returns whether the figures are new. The root is "" except in tests. */
 bool regul_load_read(struct regul_load *load, const char *root, const cpu_set_t *allowed, int64_t own_ns,
                      int64_t now_ns);
 

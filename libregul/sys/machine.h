@@ -1,4 +1,4 @@
-/* The cores that this process may use: its affinity mask, cut down by a cgroup v1 or v2 quota. */
+/* The cores that this process may use: its affinity mask, limited by a cgroup v1 or v2 quota. */
 #ifndef REGUL_SYS_MACHINE_H
 #define REGUL_SYS_MACHINE_H
 
@@ -9,7 +9,7 @@ struct regul_machine {
     int cpus;     /* in the mask */
     double quota; /* in CPUs, or 0 for none */
     int usable;   /* the smaller of the two, with the quota rounded up */
-    int allotted; /* by Slurm, where the mask has more and so does not enforce it; otherwise 0 */
+    int allotted; /* the CPUs that Slurm allotted, if that is fewer than the mask has; otherwise 0 */
 };
 
 /* Reads the calling thread's mask and the process's quota. Returns 0 or -errno. */

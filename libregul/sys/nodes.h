@@ -13,7 +13,7 @@ struct regul_nodes {
 
 void regul_nodes_read(struct regul_nodes *nodes);
 
-/* Finds where a process's pages are now, with one system call. A page that is gone gets -1. */
+/* Finds where a process's pages are now, with one system call. A page that is not mapped gets -1. */
 void regul_nodes_locate(const struct regul_nodes *nodes, pid_t pid, size_t count, const uintptr_t *addresses,
                         int *found);
 

@@ -12,19 +12,19 @@
 /* $REGUL_ROOT/sys if there is one, and otherwise /sys. */
 void regul_sysfs_root(char *path, size_t size);
 
-/* Reads a file, named from sysfs's root, without its last newline. */
+/* Reads a file, given its path below that root, without its last newline. */
 bool regul_sysfs_read(char *text, size_t size, const char *format, ...) __attribute__((format(printf, 3, 4)));
 
 /* Reads a list such as "0-3,8". */
 bool regul_sysfs_list(cpu_set_t *set, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* Starts attr afresh, with the source's type. Returns false if there is no such source. */
+/* Resets attr and sets the source's type. Returns false if there is no such source. */
 bool regul_pmu_attr(const char *pmu, struct perf_event_attr *attr);
 
 /* Applies terms such as "event=0xcd,umask=0x1,edge". Returns false if one is unknown or does not fit. */
 bool regul_pmu_terms(const char *pmu, const char *terms, struct perf_event_attr *attr);
 
-/* Starts attr afresh, for an event that the source lists. */
+/* Resets attr and fills it in for an event that the source lists. */
 bool regul_pmu_event(const char *pmu, const char *event, struct perf_event_attr *attr);
 
 /* The CPUs on which the source's events are opened: those that it names, or all that are online. */

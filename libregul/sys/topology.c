@@ -27,9 +27,9 @@ static void read_places(void *library)
     bool found = true;
     HWLOC_FUNCTIONS(REGUL_FUNCTION_FIND)
     /* The library's calls to itself would reach another version that the program has loaded. */
-    void *programs = dlsym(RTLD_DEFAULT, "hwloc_get_api_version");
+    void *program_symbol = dlsym(RTLD_DEFAULT, "hwloc_get_api_version");
     hwloc_topology_t topology;
-    if (!found || (programs && programs != (void *)functions.hwloc_get_api_version) ||
+    if (!found || (program_symbol && program_symbol != (void *)functions.hwloc_get_api_version) ||
         functions.hwloc_get_api_version() >> 16 != HWLOC_API_VERSION >> 16 ||
         functions.hwloc_topology_init(&topology))
         return;
@@ -86,9 +86,9 @@ void regul_choose_cpus(cpu_set_t *chosen, int count, const cpu_set_t *allowed, c
     for (int pass = near_cpu < 0 ? PREFERRED_CORES : NEAR; pass < PASSES; pass++) {
         for (int i = 0; i < (pass == NEAR ? 1 : total) && count > 0; i++) {
             struct place place = place_at((first + i) % total, known);
-            bool liked =
+            bool eligible =
                 CPU_ISSET(place.cpu, preferred) || (pass != PREFERRED_CORES && pass != PREFERRED_SIBLINGS);
-            if (!CPU_ISSET(place.cpu, allowed) || CPU_ISSET(place.cpu, chosen) || !liked ||
+            if (!CPU_ISSET(place.cpu, allowed) || CPU_ISSET(place.cpu, chosen) || !eligible ||
                 (pass < PREFERRED_SIBLINGS && CPU_ISSET(place.core, &taken_cores)))
                 continue;
             CPU_SET(place.cpu, chosen);

@@ -5,7 +5,7 @@
 
 #include <sched.h>
 
-/* Loads the topology, if the mask has more than two CPUs. It calls the loader, so hold no lock. */
+/* Loads the topology, if the mask has more than two CPUs. It calls the dynamic loader, so hold no lock. */
 void regul_topology_load(const cpu_set_t *allowed);
 
 /* Chooses among the allowed CPUs: the preferred ones first, whole cores before their SMT siblings, and in the

@@ -1,4 +1,4 @@
-/* Runs a judge against a made-up region, on a made-up clock, with seeded noise. */
+/* Runs a tuner against a simulated region, on a simulated clock, with seeded noise. */
 #ifndef REGUL_TESTS_HELPERS_SIMULATOR_H
 #define REGUL_TESTS_HELPERS_SIMULATOR_H
 

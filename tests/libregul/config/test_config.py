@@ -1,4 +1,4 @@
-"""regul.conf: the rank of settings, exemptions and mistakes."""
+"""regul.conf: the precedence of settings, exemptions and mistakes."""
 
 import os
 import pwd
@@ -10,14 +10,14 @@ from config_support import configure, query, query_program, system_folder, user_
 from support import run
 
 
-def test_variables_outrank_the_user_and_the_user_the_system():
+def test_variables_override_the_users_file_which_overrides_the_systems():
     configure(system_folder(), "version = 1\n[run]\ncores = 3\nfold = carry\nmin-gain = 0.1\n[daemon]\nx = y")
     configure(user_folder(), "\ufeff[Run]\r\n  CORES=4\r\nMin_Gain : 0.2 ; note\r\n")
     found = query(env={"REGUL_CORES": 5})
     assert (found["cores"], found["min-gain"], found["fold"]) == ("5", "0.2", "carry")
 
 
-def test_a_setting_yields_to_a_conflicting_one_of_higher_rank():
+def test_a_setting_is_ignored_if_it_conflicts_with_one_of_higher_precedence():
     configure(system_folder(), "[run]\ncores = 3\nfold = turns\n")
     assert query(env={"REGUL_SHRINK": 1})["fold"] == "auto"
     configure(user_folder(), "[run]\nobserve = yes\n")

@@ -7,22 +7,22 @@ from support import BUILD, build, run
 FAULTS = "kernel:page-faults"
 
 
-def play(scene, event, kernel_event="", *more, env=None):
+def run_scenario(scenario, event, kernel_event="", *more, env=None):
     program = build("sensor_user.c", "gcc", str(BUILD / "obj/libregul.a"), "-lsde", openmp=False)
-    done = run([program, scene, event, kernel_event, *more], env)
+    done = run([program, scenario, event, kernel_event, *more], env)
     return done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("scene", ["threads", "overlap", "forks", "crowded"])
+@pytest.mark.parametrize("scenario", ["threads", "overlap", "forks", "crowded"])
 @pytest.mark.parametrize("event", [FED_EVENT, pytest.param(FAULTS, marks=needs_perf_events)])
-def test_counts(scene, event):
-    assert play(scene, event) == "ok\n"
+def test_counts(scenario, event):
+    assert run_scenario(scenario, event) == "ok\n"
 
 
 @needs_perf_events
 @pytest.mark.parametrize("event", [FED_EVENT, FAULTS])
 def test_a_program_that_closes_descriptors_keeps_its_new_ones(event):
-    assert play("closes", event, FAULTS) == "ok\n"
+    assert run_scenario("closes", event, FAULTS) == "ok\n"
 
 
 @needs_perf_events
@@ -30,22 +30,22 @@ def test_a_program_that_closes_descriptors_keeps_its_new_ones(event):
 def test_a_program_that_uses_papi_keeps_its_counts(when):
     plug_in = build("papi_plug_in.c", "gcc", "-shared", "-fPIC", "-lpapi", openmp=False)
     env = {"LD_PRELOAD": plug_in} if when == "at start" else {}
-    assert play("papi", FED_EVENT, FAULTS, plug_in, env=env) == "ok\n"
+    assert run_scenario("papi", FED_EVENT, FAULTS, plug_in, env=env) == "ok\n"
 
 
 @needs_perf_events
 def test_the_kernel_counts_what_papi_does_not_know():
-    assert play("threads", "NO_SUCH_EVENT", FAULTS) == "ok\n"
+    assert run_scenario("threads", "NO_SUCH_EVENT", FAULTS) == "ok\n"
 
 
 @pytest.mark.parametrize("event", ["NO_SUCH_EVENT", "kernel:no-such-event", "kernel:1:2"])
 def test_an_unknown_event_is_refused(event):
-    assert play("threads", event) == "failed: no event has that name here\n"
+    assert run_scenario("threads", event) == "failed: no event has that name here\n"
 
 
 @needs_perf_events
 def test_papis_perf_event_component_counts_each_thread():
-    outcome = play("threads", "perf::PAGE-FAULTS")
+    outcome = run_scenario("threads", "perf::PAGE-FAULTS")
     if "no event has that name" in outcome:
         pytest.skip("PAPI has disabled its perf_event component")
     assert outcome == "ok\n"

@@ -100,7 +100,7 @@ static void a_sample_survives_every_wrap_around(void **state)
     }
 }
 
-static void losses_are_counted_and_strange_records_passed_over(void **state)
+static void losses_are_counted_and_unknown_records_skipped(void **state)
 {
     (void)state;
     struct fake fake;
@@ -119,7 +119,7 @@ static void losses_are_counted_and_strange_records_passed_over(void **state)
     assert_true(ring.lost_samples == 6 && fake.control.data_tail == fake.control.data_head);
 }
 
-static void each_drivers_levels(void **state)
+static void levels_are_decoded_for_each_driver(void **state)
 {
     (void)state;
     static const struct {
@@ -201,8 +201,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_sample_survives_every_wrap_around),
-        cmocka_unit_test(losses_are_counted_and_strange_records_passed_over),
-        cmocka_unit_test(each_drivers_levels),
+        cmocka_unit_test(losses_are_counted_and_unknown_records_skipped),
+        cmocka_unit_test(levels_are_decoded_for_each_driver),
         cmocka_unit_test(ibs_keeps_only_the_programs_loads_and_stores),
         cmocka_unit_test(buffers_are_merged_in_the_order_of_time),
     };

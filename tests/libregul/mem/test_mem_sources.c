@@ -1,15 +1,11 @@
 /* Discovery, on the sysfs trees of real CPUs. The encodings are those of the kernel's arch/x86/events. */
 #include <errno.h>
-#include <ftw.h>
 #include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "libregul/base/paths.h"
 #include "libregul/mem/sources.h"
 #include "libregul/sys/nodes.h"
-#include "tests/helpers/unit.h"
+#include "tests/helpers/scratch.h"
 
 #define BOTH (REGUL_MEM_READS | REGUL_MEM_WRITES)
 
@@ -18,15 +14,15 @@ static struct regul_source sources[REGUL_MAX_SOURCES];
 static struct regul_traffic_counter counters[16];
 static int counter_count;
 
-static void put(const char *name, const char *text)
+/* A leading '@' in the name stands for the folder of the event sources. */
+static void put_sysfs(const char *name, const char *text)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/sys/%s%s", root, name[0] == '@' ? REGUL_PMU_FOLDER : "",
              name + (name[0] == '@'));
-    assert_int_equal(regul_make_parents(path, 0700), 0);
-    FILE *file = fopen(path, "w");
-    fprintf(file, "%s\n", text);
-    fclose(file);
+    char line[256];
+    snprintf(line, sizeof line, "%s\n", text);
+    put(path, line);
 }
 
 static int keep_counter(void *context, const struct regul_traffic_counter *counter)
@@ -44,7 +40,7 @@ static int discover(const char *machine)
     assert_non_null(file);
     while (fgets(line, sizeof line, file))
         if (line[0] != '#' && sscanf(line, "%127s %127s", name, text) == 2)
-            put(name, text);
+            put_sysfs(name, text);
     fclose(file);
     counter_count = 0;
     regul_traffic_counters(keep_counter, NULL);
@@ -60,7 +56,7 @@ static void assert_pebs(int index, unsigned type, uint64_t config, uint64_t lead
     assert_int_equal(source->attr.config, config);
     assert_int_equal(source->attr.config1, index % 2 ? 0 : 30);
     assert_true(source->attr.precise_ip == 2 && source->attr.exclude_kernel);
-    assert_int_equal(source->led ? source->leader.config : 0, leader);
+    assert_int_equal(source->has_leader ? source->leader.config : 0, leader);
     assert_int_equal(CPU_COUNT(&source->cpus), cpus);
 }
 
@@ -119,7 +115,7 @@ static void zen4(void **state)
     assert_true(attr->type == 11 && attr->config == 1 << 19 && !attr->exclude_kernel && !attr->exclude_hv);
     assert_traffic(2, 0x10a, 0x20a);
 
-    put("@/ibs_op/format/swfilt", "config2:0");
+    put_sysfs("@/ibs_op/format/swfilt", "config2:0");
     regul_sources_find(&(struct regul_mem_options){.accesses = REGUL_MEM_READS, .period = 10007}, sources);
     assert_true(attr->config2 == 1 && attr->exclude_kernel && attr->sample_period == 10000);
 
@@ -132,7 +128,7 @@ static void zen4(void **state)
 static void a_virtual_machine(void **state)
 {
     (void)state;
-    put("@/cpu/type", "4");
+    put_sysfs("@/cpu/type", "4");
     assert_int_equal(regul_mem_available(), REGUL_MEM_FAULTS);
     struct regul_mem_options options = {.accesses = REGUL_MEM_READS, .min_latency_cycles = 2};
     assert_int_equal(regul_sources_find(&options, sources), -EINVAL);
@@ -143,12 +139,6 @@ static int make_root(void **state)
     (void)state;
     snprintf(root, sizeof root, "/tmp/regul-sysfs-XXXXXX");
     return mkdtemp(root) ? setenv("REGUL_ROOT", root, 1) : -1;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
-{
-    (void)status, (void)kind, (void)place;
-    return remove(path);
 }
 
 static int remove_root(void **state)

@@ -48,7 +48,7 @@ def test_the_period_thins_the_samples():
 
 
 @pytest.mark.parametrize("mode", ["capacity", "burst"])
-def test_what_finds_no_room_is_counted(mode):
+def test_samples_dropped_from_a_full_buffer_are_counted(mode):
     rows, lost = sample(mode)
     assert PAGES <= len(rows) + lost <= PAGES + 300
     assert mode == "burst" or len(rows) == 500

@@ -11,7 +11,7 @@ static void sample_run_queue(struct regul_contention *contention, int runnable, 
         regul_contention_add_run_queue(contention, both_of_two, runnable, false, now_ns);
 }
 
-static void a_passing_thread_is_no_crowd(void **state)
+static void a_briefly_runnable_thread_is_not_contention(void **state)
 {
     (void)state;
     struct regul_contention contention = {0};
@@ -27,7 +27,7 @@ static void a_passing_thread_is_no_crowd(void **state)
     assert_false(contention.contended);
 }
 
-static void the_first_glance_is_believed_and_soon_checked(void **state)
+static void the_first_sample_counts_at_once_and_is_soon_checked(void **state)
 {
     (void)state;
     struct regul_contention contention = {0};
@@ -38,7 +38,7 @@ static void the_first_glance_is_believed_and_soon_checked(void **state)
     assert_false(contention.contended);
 }
 
-static void others_that_fit_beside_the_team_are_no_crowd(void **state)
+static void others_that_fit_beside_the_team_are_not_contention(void **state)
 {
     (void)state;
     struct regul_contention contention = {0};
@@ -49,7 +49,7 @@ static void others_that_fit_beside_the_team_are_no_crowd(void **state)
     assert_int_equal(contention.free_cores, 5);
 }
 
-static void runnable_threads_that_take_no_time_are_distrusted(void **state)
+static void runnable_threads_that_take_no_time_are_ignored(void **state)
 {
     (void)state;
     struct regul_contention contention = {0};
@@ -81,10 +81,10 @@ static void cores_are_lent_for_a_phase_and_reclaimed_at_once(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_passing_thread_is_no_crowd),
-        cmocka_unit_test(the_first_glance_is_believed_and_soon_checked),
-        cmocka_unit_test(others_that_fit_beside_the_team_are_no_crowd),
-        cmocka_unit_test(runnable_threads_that_take_no_time_are_distrusted),
+        cmocka_unit_test(a_briefly_runnable_thread_is_not_contention),
+        cmocka_unit_test(the_first_sample_counts_at_once_and_is_soon_checked),
+        cmocka_unit_test(others_that_fit_beside_the_team_are_not_contention),
+        cmocka_unit_test(runnable_threads_that_take_no_time_are_ignored),
         cmocka_unit_test(cores_are_lent_for_a_phase_and_reclaimed_at_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

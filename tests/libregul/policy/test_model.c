@@ -101,7 +101,7 @@ static void a_short_region_pays_for_forking(void **state)
     assert_float_equal(regul_model_predict(&costly, &view, 8, REGUL_WAY_CARRY).speedup, 1000 / 3100.0, 0.01);
 }
 
-static void refuses_what_it_cannot_tuner(void **state)
+static void refuses_samples_that_it_cannot_use(void **state)
 {
     (void)state;
     struct regul_model_view view = {0};
@@ -122,7 +122,7 @@ int main(void)
         cmocka_unit_test(an_uneven_region_stays_uneven_while_folded),
         cmocka_unit_test(dynamic_work_that_one_folded_share_took_can_recover),
         cmocka_unit_test(a_short_region_pays_for_forking),
-        cmocka_unit_test(refuses_what_it_cannot_tuner),
+        cmocka_unit_test(refuses_samples_that_it_cannot_use),
     };
     return cmocka_run_group_tests(tests, make_model, NULL);
 }

@@ -90,7 +90,7 @@ static void the_best_fixed_setting_is_the_curves_peak(void **state)
     }
 }
 
-static void time_among_competitors_is_unknown(void **state)
+static void time_under_contention_is_unknown(void **state)
 {
     (void)state;
     struct simulator simulator;
@@ -112,7 +112,7 @@ int main(void)
         cmocka_unit_test(trials_and_lent_cores_count_as_losses),
         cmocka_unit_test(a_stall_in_a_trial_is_no_saving),
         cmocka_unit_test(the_best_fixed_setting_is_the_curves_peak),
-        cmocka_unit_test(time_among_competitors_is_unknown),
+        cmocka_unit_test(time_under_contention_is_unknown),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -86,7 +86,7 @@ static void follows_a_phase_change(void **state)
     }
 }
 
-static void notices_a_change_that_leaves_its_time_alone(void **state)
+static void notices_a_change_in_scaling_at_the_same_call_time(void **state)
 {
     (void)state;
     struct simulator simulator;
@@ -126,7 +126,7 @@ static int cores_for_speedup(double speedup, struct regul_policy policy)
     return cores;
 }
 
-static void gives_up_a_core_of_low_gain_only_to_somebody(void **state)
+static void gives_up_a_core_of_low_gain_only_if_somebody_waits(void **state)
 {
     (void)state;
     assert_int_equal(cores_for_speedup(1.3, (struct regul_policy){0.4, false, 0}), 2);
@@ -137,7 +137,7 @@ static void gives_up_a_core_of_low_gain_only_to_somebody(void **state)
     assert_int_equal(cores_for_speedup(2, (struct regul_policy){0.4, false, 1}), 1);
 }
 
-static void keeps_each_size_on_its_own_count(void **state)
+static void gives_each_workload_class_its_own_cores(void **state)
 {
     (void)state;
     const struct curve tiny = {100, 0, 7, 0}, large = {2e7, 0, 0, 0};
@@ -166,7 +166,7 @@ static void is_not_fooled_by_a_cycle_of_sizes(void **state)
     regul_tuner_free(&simulator.tuner);
 }
 
-static void yields_short_calls_to_a_crowd_and_takes_the_cores_back(void **state)
+static void folds_short_calls_under_contention_and_unfolds_after_it(void **state)
 {
     (void)state;
     const struct curve scales = {8e5, 0, 0, 0};
@@ -182,7 +182,7 @@ static void yields_short_calls_to_a_crowd_and_takes_the_cores_back(void **state)
     regul_tuner_free(&simulator.tuner);
 }
 
-static void yields_long_calls_to_a_crowd_only_if_the_threads_are_bound(void **state)
+static void folds_long_calls_under_contention_only_if_threads_are_bound(void **state)
 {
     (void)state;
     const struct curve scales = {8e8, 0, 0, 0};
@@ -219,10 +219,10 @@ static void starts_from_cached_trials_and_corrects_stale_ones(void **state)
 static void reports_the_speedup_of_the_whole_run(void **state)
 {
     (void)state;
-    struct regul_tally tally = {0};
+    struct regul_tally history = {0};
     for (int trial = 0; trial < 1000; trial++)
-        regul_tally_add(&tally, trial < 100 ? 0.1 : trial < 850 ? 1.5 : 9);
-    assert_float_equal(tally.median, 1.5, 0.001);
+        regul_history_add(&history, trial < 100 ? 0.1 : trial < 850 ? 1.5 : 9);
+    assert_float_equal(history.median, 1.5, 0.001);
 }
 
 int main(void)
@@ -231,13 +231,13 @@ int main(void)
         cmocka_unit_test(settles_near_the_best_count),
         cmocka_unit_test(does_not_flap_under_noise),
         cmocka_unit_test(follows_a_phase_change),
-        cmocka_unit_test(notices_a_change_that_leaves_its_time_alone),
+        cmocka_unit_test(notices_a_change_in_scaling_at_the_same_call_time),
         cmocka_unit_test(trials_cost_a_scaling_region_little),
-        cmocka_unit_test(gives_up_a_core_of_low_gain_only_to_somebody),
-        cmocka_unit_test(keeps_each_size_on_its_own_count),
+        cmocka_unit_test(gives_up_a_core_of_low_gain_only_if_somebody_waits),
+        cmocka_unit_test(gives_each_workload_class_its_own_cores),
         cmocka_unit_test(is_not_fooled_by_a_cycle_of_sizes),
-        cmocka_unit_test(yields_short_calls_to_a_crowd_and_takes_the_cores_back),
-        cmocka_unit_test(yields_long_calls_to_a_crowd_only_if_the_threads_are_bound),
+        cmocka_unit_test(folds_short_calls_under_contention_and_unfolds_after_it),
+        cmocka_unit_test(folds_long_calls_under_contention_only_if_threads_are_bound),
         cmocka_unit_test(starts_from_cached_trials_and_corrects_stale_ones),
         cmocka_unit_test(reports_the_speedup_of_the_whole_run),
     };

@@ -11,7 +11,7 @@ from support import REGUL, build, run
 from traces import report_of
 
 
-def lives():
+def lifecycle_program():
     return build("recorded/lives.c")
 
 
@@ -21,7 +21,7 @@ def calls(profile):
 
 @pytest.mark.parametrize("mode, expected", [("fork", [(4, False), (5, False)]), ("exec", [(3, True), (7, False)])])
 def test_each_process_has_its_own_part(tmp_path, mode, expected):
-    found, _ = record(tmp_path, "--trace", lives(), mode)
+    found, _ = record(tmp_path, "--trace", lifecycle_program(), mode)
     assert [(calls(profile), profile["partial"]) for profile in found] == expected
     assert found[0]["pid"] == found[1]["parent_pid" if mode == "fork" else "pid"]
     assert sum(name == "THREAD_FORK" for name, *_ in events(tmp_path)) == sum(count for count, _ in expected)
@@ -29,14 +29,14 @@ def test_each_process_has_its_own_part(tmp_path, mode, expected):
 
 
 def test_threads_that_follow_each_other_share_their_rows(tmp_path):
-    (profile,), _ = record(tmp_path, "--trace", lives(), "threads")
+    (profile,), _ = record(tmp_path, "--trace", lifecycle_program(), "threads")
     assert [(thread["master"], thread["number"]) for thread in profile["threads"]] == [(0, 0), (0, 1), (2, 0), (2, 1)]
     assert profile.total("/in_thread/regions/regions", "visits", 3) == 20
     assert sum(name == "THREAD_FORK" for name, *_ in events(tmp_path)) == 23
 
 
 def test_a_killed_program_leaves_a_partial_profile_and_trace(tmp_path):
-    (profile,), _ = record(tmp_path, "--trace", lives(), "kill", status=-signal.SIGKILL)
+    (profile,), _ = record(tmp_path, "--trace", lifecycle_program(), "kill", status=-signal.SIGKILL)
     assert profile["partial"] and calls(profile) == 3
     assert profile.total("/main/main", "time_ns", 0) >= 0.1
     assert json.loads((tmp_path / "ranks/0.json").read_text())["signal"] == signal.SIGKILL
@@ -44,7 +44,7 @@ def test_a_killed_program_leaves_a_partial_profile_and_trace(tmp_path):
 
 
 def test_an_earlier_run_and_other_files_are_never_overwritten(tmp_path):
-    record(tmp_path / "run", lives())
+    record(tmp_path / "run", lifecycle_program())
     before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
     for folder, complaint in [(tmp_path / "run", "holds an earlier run"), (tmp_path, "is not empty"),
                               (tmp_path / "run/run.json", "Not a directory")]:
@@ -74,7 +74,8 @@ def test_a_run_that_cannot_start_leaves_no_directory(tmp_path, words, rules, sta
 def test_a_trace_that_cannot_grow_ends_early_and_the_program_goes_on(tmp_path):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (300 << 10, 300 << 10))
-    (profile,), _ = record(tmp_path, "--trace", "--cores", "1", "--fold", "carry", lives(), "", 5000, preexec_fn=limit)
+    (profile,), _ = record(tmp_path, "--trace", "--cores", "1", "--fold", "carry", lifecycle_program(), "", 5000,
+                           preexec_fn=limit)
     assert calls(profile) == 5000 and "The trace ends early" in profile["notes"][0]
     assert 0 < sum(name == "THREAD_FORK" for name, *_ in events(tmp_path)) < 5000
 

@@ -1,0 +1,17 @@
+/* The median speedup of a whole run, for reports. Decisions use only the last few trials. Pure. */
+#ifndef REGUL_POLICY_HISTORY_H
+#define REGUL_POLICY_HISTORY_H
+
+#define REGUL_HISTORY_SAMPLES 16
+
+struct regul_tally {
+    double busy_ns; /* the time of the calls that it covers */
+    float samples[REGUL_HISTORY_SAMPLES];
+    float median;
+    int trials, kept;
+    int halvings; /* every 2^halvings-th trial is kept, so the samples span the run evenly */
+};
+
+void regul_history_add(struct regul_tally *history, double speedup);
+
+#endif
