@@ -1,6 +1,6 @@
 #include "libregul/base/util.h"
 #include "libregul/policy/model.h"
-#include "tests/helpers/unit.h"
+#include "tests/libregul/near.h"
 
 static struct regul_model model = {.event = "event", .counts = 4, .cores = {1, 2, 4, 8}};
 
@@ -39,31 +39,31 @@ static void follows_the_line_between_measured_counts(void **state)
 {
     (void)state;
     struct regul_model_view view = {0};
-    assert_float_equal(speedup(&view, even_call(8, 8, 0), 8), 8, 0.01);
-    assert_float_equal(speedup(&view, even_call(6, 6, 1), 6), 1.5, 0.01);
-    assert_float_equal(speedup(&view, even_call(6, 6, 1), 3), 1.2, 0.01);
-    assert_float_equal(speedup(&view, even_call(6, 6, 1), 1), 1, 0.01);
-    assert_float_equal(regul_model_predict(&model, &view, 6, REGUL_WAY_TURNS).time_ns, REGUL_MS, 100);
-    assert_float_equal(regul_model_predict(&model, &view, 6, REGUL_WAY_TURNS).error, 0.05, 0.001);
-    assert_float_equal(speedup(&view, even_call(8, 8, 1000), 8), 1, 0.01);
+    assert_near(speedup(&view, even_call(8, 8, 0), 8), 8, 0.01);
+    assert_near(speedup(&view, even_call(6, 6, 1), 6), 1.5, 0.01);
+    assert_near(speedup(&view, even_call(6, 6, 1), 3), 1.2, 0.01);
+    assert_near(speedup(&view, even_call(6, 6, 1), 1), 1, 0.01);
+    assert_near(regul_model_predict(&model, &view, 6, REGUL_WAY_TURNS).time_ns, REGUL_MS, 100);
+    assert_near(regul_model_predict(&model, &view, 6, REGUL_WAY_TURNS).error, 0.05, 0.001);
+    assert_near(speedup(&view, even_call(8, 8, 1000), 8), 1, 0.01);
 }
 
 static void reads_a_folded_rate_from_its_own_line(void **state)
 {
     (void)state;
     struct regul_model_view view = {0};
-    assert_float_equal(speedup(&view, even_call(8, 1, 0.5), 8), 1.7, 0.01);
+    assert_near(speedup(&view, even_call(8, 1, 0.5), 8), 1.7, 0.01);
     struct regul_model_sample waiting = even_call(8, 1, 0.5); /* each share counted the others' turns too */
     waiting.busy_ns *= 8;
     waiting.longest_ns *= 8;
-    assert_float_equal(speedup(&view, waiting, 8), 1.7, 0.01);
+    assert_near(speedup(&view, waiting, 8), 1.7, 0.01);
 }
 
 static void counts_whole_shares(void **state)
 {
     (void)state;
     struct regul_model_view view = {0};
-    assert_float_equal(speedup(&view, even_call(4, 4, 0), 3), 2, 0.01);
+    assert_near(speedup(&view, even_call(4, 4, 0), 3), 2, 0.01);
 }
 
 static void an_uneven_region_stays_uneven_while_folded(void **state)
@@ -73,9 +73,9 @@ static void an_uneven_region_stays_uneven_while_folded(void **state)
     struct regul_model_sample uneven = even_call(4, 4, 0), folded = even_call(4, 1, 0);
     uneven.busy_ns = 1.25 * REGUL_MS;
     folded.longest_ns = 0.8 * REGUL_MS;
-    assert_float_equal(speedup(&view, uneven, 4), 1.25, 0.01);
-    assert_float_equal(speedup(&view, folded, 4), 1.25, 0.01);
-    assert_float_equal(speedup(&view, even_call(4, 1, 0), 4), 4, 0.01);
+    assert_near(speedup(&view, uneven, 4), 1.25, 0.01);
+    assert_near(speedup(&view, folded, 4), 1.25, 0.01);
+    assert_near(speedup(&view, even_call(4, 1, 0), 4), 4, 0.01);
 }
 
 static void dynamic_work_that_one_folded_share_took_can_recover(void **state)
@@ -84,8 +84,8 @@ static void dynamic_work_that_one_folded_share_took_can_recover(void **state)
     struct regul_model_view view = {0};
     struct regul_model_sample folded = even_call(4, 1, 0);
     folded.longest_ns = folded.busy_ns;
-    assert_float_equal(speedup(&view, even_call(4, 4, 1), 4), 1.3, 0.01);
-    assert_float_equal(speedup(&view, folded, 4), 4, 0.01);
+    assert_near(speedup(&view, even_call(4, 4, 1), 4), 1.3, 0.01);
+    assert_near(speedup(&view, folded, 4), 4, 0.01);
 }
 
 static void a_short_region_pays_for_forking(void **state)
@@ -98,7 +98,7 @@ static void a_short_region_pays_for_forking(void **state)
     struct regul_model_sample sample = {
         .wall_ns = 3100, .busy_ns = 800, .longest_ns = 100, .team = 8, .cores = 8, .full_cores = 8};
     assert_true(regul_model_observe(&costly, &view, &sample));
-    assert_float_equal(regul_model_predict(&costly, &view, 8, REGUL_WAY_CARRY).speedup, 1000 / 3100.0, 0.01);
+    assert_near(regul_model_predict(&costly, &view, 8, REGUL_WAY_CARRY).speedup, 1000 / 3100.0, 0.01);
 }
 
 static void refuses_samples_that_it_cannot_use(void **state)

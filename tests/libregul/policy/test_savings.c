@@ -1,6 +1,6 @@
 #include "report/run/estimate.h"
 #include "tests/helpers/simulator.h"
-#include "tests/helpers/unit.h"
+#include "tests/libregul/near.h"
 
 #define CALLS 40000
 
@@ -37,8 +37,8 @@ static void the_estimate_is_near_the_truth(void **state)
                 struct simulator simulator;
                 simulator_init(&simulator, cores, 0.05, seed);
                 struct outcome outcome = run(&simulator, cores, runs[i][0], runs[i][1]);
-                assert_float_equal(outcome.estimate.saved_ns / outcome.default_ns,
-                                   outcome.true_saved_ns / outcome.default_ns, 0.04);
+                assert_near(outcome.estimate.saved_ns / outcome.default_ns,
+                            outcome.true_saved_ns / outcome.default_ns, 0.04);
             }
 }
 
@@ -49,14 +49,14 @@ static void trials_and_lent_cores_count_as_losses(void **state)
     simulator_init(&simulator, 4, 0, 1);
     struct outcome outcome = run(&simulator, 4, &scales, &scales);
     assert_true(outcome.estimate.saved_ns < 0);
-    assert_float_equal(outcome.estimate.saved_ns / outcome.true_saved_ns, 1, 0.1);
+    assert_near(outcome.estimate.saved_ns / outcome.true_saved_ns, 1, 0.1);
 
     const struct curve weak = {.work_ns = 2e5, .serial = 0.7};
     simulator_init(&simulator, 4, 0.02, 1);
     simulator.inputs.policy.waiting = true;
     outcome = run(&simulator, 4, &weak, &weak);
     assert_true(outcome.true_saved_ns < -0.2 * outcome.default_ns);
-    assert_float_equal(outcome.estimate.saved_ns / outcome.true_saved_ns, 1, 0.1);
+    assert_near(outcome.estimate.saved_ns / outcome.true_saved_ns, 1, 0.1);
 }
 
 static void a_stall_in_a_trial_is_no_saving(void **state)
@@ -71,7 +71,7 @@ static void a_stall_in_a_trial_is_no_saving(void **state)
     simulate(&simulator, &stalled, 1);
     simulator.savings = (struct regul_savings_stats){0};
     struct outcome outcome = run(&simulator, 2, &contends, &contends);
-    assert_float_equal(outcome.estimate.saved_ns / outcome.true_saved_ns, 1, 0.1);
+    assert_near(outcome.estimate.saved_ns / outcome.true_saved_ns, 1, 0.1);
 }
 
 static void the_best_fixed_setting_is_the_curves_peak(void **state)
@@ -99,9 +99,9 @@ static void time_under_contention_is_unknown(void **state)
     simulator.inputs.free_cores = 1;
     struct outcome outcome = run(&simulator, 4, &scales, &scales);
     assert_true(outcome.estimate.saved_ns == 0);
-    assert_float_equal((double)outcome.estimate.unknown_ns[REGUL_UNKNOWN_CONTENTION] /
-                           (outcome.default_ns - outcome.true_saved_ns),
-                       1, 0.01);
+    assert_near((double)outcome.estimate.unknown_ns[REGUL_UNKNOWN_CONTENTION] /
+                    (outcome.default_ns - outcome.true_saved_ns),
+                1, 0.01);
     assert_int_equal(regul_estimate_best_threads(&outcome.estimate, 0), 0);
 }
 

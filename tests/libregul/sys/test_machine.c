@@ -4,6 +4,7 @@
 #include "libregul/sys/load.h"
 #include "libregul/sys/topology.h"
 #include "tests/helpers/scratch.h"
+#include "tests/libregul/near.h"
 
 static void the_tightest_quota_above_counts(void **state)
 {
@@ -51,7 +52,7 @@ static void load_is_what_others_use_of_the_allowed_cpus(void **state)
     assert_false(regul_load_read(&load, ".", &allowed, 0, REGUL_SECOND));
     put("proc/stat", "cpu  0 0 0 0\ncpu0 200 0 0 0\ncpu1 140 0 40 0\ncpu2 120 0 0 0\ncpu3 200 0 0 0\n");
     assert_true(regul_load_read(&load, ".", &allowed, REGUL_SECOND / 2, 2 * REGUL_SECOND));
-    assert_float_equal(load.other_cores, 1.5, 0.001);
+    assert_near(load.other_cores, 1.5, 0.001);
     assert_true(CPU_EQUAL(&load.idle, &idle));
     put("proc/loadavg", "0.10 0.20 0.30 17/400 999\n");
     assert_int_equal(regul_load_runnable("."), 17);
