@@ -1,9 +1,10 @@
 """Takes each guard out of a copy of the library, and checks that its test then fails.
 
     python3 tools/guards.py [PATTERN]    the guards whose names match, or all
-    python3 tools/guards.py --match      only checks that every guard still matches the source
+    python3 tools/guards.py --match      only checks that the table agrees with the source and the tests
 
-The guards are in guards.toml. One whose text is not in its file exactly once is an error.
+The source marks each guard as GUARD(name, expression), and guards.toml names its test. So files, functions and
+variables can be renamed and moved freely.
 """
 
 import os
@@ -13,40 +14,70 @@ import subprocess
 import sys
 import tempfile
 import tomllib
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 COPIED = ["Makefile", "mk", "libregul", "ompt_tool"]
 LIBRARY = "build/lib/libregul.so"
+PYTEST = [sys.executable, "-B", "-m", "pytest", "-q", "-p", "no:xdist"]
 HANG_SECONDS = 5
 TESTS_PASSED, TESTS_FAILED = 0, 1
+MARK = re.compile(r"(?<!define )\bGUARD\((\w+),")
 
 
 @dataclass
 class Guard:
     name: str
-    file: str
-    text: str
-    test: str
-    without: str = ""  # what takes the text's place
-    tries: int = 1  # for a fault that depends on timing
+    file: Path  # relative to the root
+    test: str  # as pytest names it
+    without: str
 
-    def pattern(self) -> re.Pattern[str]:
-        """Matches the text however it is broken into lines."""
-        return re.compile(r"\s+".join(map(re.escape, self.text.split())))
+    def remove_from(self, source: str) -> str:
+        mark = next(mark for mark in MARK.finditer(source) if mark[1] == self.name)
+        end, depth = mark.end(), 1
+        while depth:
+            depth += {"(": 1, ")": -1}.get(source[end], 0)
+            end += 1
+        replacement = self.without.replace("{}", source[mark.end():end - 1])
+        return f"{source[:mark.start()]}({replacement}){source[end:]}"
 
-    def mismatch(self) -> str:
-        path = ROOT / self.file
-        found = len(self.pattern().findall(path.read_text())) if path.exists() else 0
-        return "" if found == 1 else f"{self.name}: {self.file} has {found} places with: {self.text}"
+
+def find_marks() -> dict[str, list[Path]]:
+    marks = defaultdict(list)
+    for path in (path for name in COPIED for path in (ROOT / name).rglob("*.[ch]")):
+        for name in MARK.findall(path.read_text()):
+            marks[name].append(path.relative_to(ROOT))
+    return marks
+
+
+def find_tests() -> dict[str, list[str]]:
+    """Maps the name of each test of the library to its ids in pytest."""
+    listing = subprocess.run([*PYTEST, "--collect-only", "tests/ompt_tool"], cwd=ROOT, capture_output=True, text=True)
+    tests = defaultdict(list)
+    for line in listing.stdout.splitlines():
+        tests[line.partition("::")[2]].append(line)
+    return tests
 
 
 def read_guards() -> list[Guard]:
     table = tomllib.loads(Path(__file__).with_name("guards.toml").read_text())
-    if table.pop("version") != 1:
-        sys.exit("guards.toml has a version that this script does not know")
-    return [Guard(name, **fields) for name, fields in table.items()]
+    marks, tests = find_marks(), find_tests()
+    errors = [f"{name} is marked in {files[0]}, but guards.toml lacks it" for name, files in marks.items()
+              if name not in table]
+    guards = []
+    for name, fields in table.items():
+        ids = tests[fields["test"]]
+        if len(marks[name]) != 1:
+            errors.append(f"{name} is marked {len(marks[name])} times in the source, and must be once")
+        elif len(ids) != 1:
+            errors.append(f"{name} names {fields['test']}, but {len(ids)} tests have that name")
+        else:
+            guards.append(Guard(name, marks[name][0], ids[0], fields.get("without", "(void)0")))
+    if errors:
+        sys.exit("\n".join([*errors, "Bring tools/guards.toml up to date, and run 'make guards'."]))
+    return guards
 
 
 def make_library(copy: Path) -> None:
@@ -56,20 +87,18 @@ def make_library(copy: Path) -> None:
 def run_tests(copy: Path, tests: list[str], hang_seconds: int) -> subprocess.CompletedProcess[str]:
     env = {"TEST_BUILD": str(copy / "build"), "TEST_CASES": str(ROOT / "build/tests/cases"),
            "TEST_TIMEOUT": str(hang_seconds)}
-    return subprocess.run([sys.executable, "-B", "-m", "pytest", "-qx", "--tb=line", "-p", "no:xdist",
-                           *(f"tests/{test}" for test in tests)],
-                          cwd=ROOT, env={**os.environ, **env}, capture_output=True, text=True)
+    return subprocess.run([*PYTEST, "-x", "--tb=line", *tests], cwd=ROOT,
+                          env={**os.environ, **env}, capture_output=True, text=True)
 
 
-def is_missed(guard: Guard, copy: Path) -> bool:
+def fails_without(guard: Guard, copy: Path) -> bool:
     path = copy / guard.file
     source = path.read_text()
-    path.write_text(guard.pattern().sub(lambda _: guard.without, source))
+    path.write_text(guard.remove_from(source))
     make_library(copy)
-    missed = any(run_tests(copy, [guard.test], HANG_SECONDS).returncode == TESTS_FAILED
-                 for _ in range(guard.tries))
+    failed = run_tests(copy, [guard.test], HANG_SECONDS).returncode == TESTS_FAILED
     path.write_text(source)
-    return missed
+    return failed
 
 
 def check(guards: list[Guard], copy: Path) -> int:
@@ -83,20 +112,17 @@ def check(guards: list[Guard], copy: Path) -> int:
     whole = run_tests(copy, sorted({guard.test for guard in guards}), HANG_SECONDS)
     if whole.returncode != TESTS_PASSED or " 0 skipped" not in whole.stdout:
         sys.exit(f"{whole.stdout}{whole.stderr}These tests must pass with every guard in place.")
-    idle = 0
+    untested = 0
     for guard in guards:
-        missed = is_missed(guard, copy)
-        idle += not missed
-        print(f"{guard.name}: {'its test fails' if missed else 'ITS TEST STILL PASSES'}", flush=True)
-    print(f"{len(guards) - idle} of {len(guards)} guards are held by their tests")
-    return 1 if idle else 0
+        failed = fails_without(guard, copy)
+        untested += not failed
+        print(f"{guard.name}: {'its test fails' if failed else 'ITS TEST STILL PASSES'}", flush=True)
+    print(f"{len(guards) - untested} of {len(guards)} guards are held by their tests")
+    return 1 if untested else 0
 
 
 def main(argument: str = "") -> int:
     guards = read_guards()
-    mismatches = [text for guard in guards if (text := guard.mismatch())]
-    if mismatches:
-        sys.exit("\n".join([*mismatches, "Bring tools/guards.toml up to date, and run 'make guards'."]))
     if argument == "--match":
         return 0
     try:

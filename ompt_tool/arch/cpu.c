@@ -9,12 +9,14 @@
 #include <sys/auxv.h>
 #include <sys/syscall.h>
 
+#include "libregul/base/guard.h"
+
 #define HAS_FSGSBASE 2 /* in AT_HWCAP2, from Linux 5.9 */
 #define SHADOW_STACK_STATUS 0x5005
 
 bool cpu_has_wrfsbase;
 
-/* libc's wrapper might touch errno through either pointer. */
+/* libc's wrapper might touch errno through the old or the new thread pointer. */
 static long control_cpu(long code, void *address)
 {
     long result;
@@ -40,13 +42,13 @@ void cpu_set_x87(uint16_t control, uint16_t flags)
         uint32_t control, status, rest[5];
     } environment;
     __asm__ volatile("fnstenv %0" : "=m"(environment) : : "memory");
-    environment.status |= flags;
+    environment.status |= GUARD(carry_float_flags, flags);
     __asm__ volatile("fldenv %0" : : "m"(environment) : "memory");
 }
 
 const char *cpu_prepare(void)
 {
-    /* An emulator may pass on the kernel's word for an instruction that it lacks itself. */
+    /* An emulator may pass on the kernel's AT_HWCAP2 although it lacks the instruction. */
     unsigned a, b, c, d;
     cpu_has_wrfsbase =
         getauxval(AT_HWCAP2) & HAS_FSGSBASE && __get_cpuid_count(7, 0, &a, &b, &c, &d) && b & 1;

@@ -20,11 +20,11 @@ static inline void *cpu_stack_below(const void *address, uintptr_t gap_bytes)
     return (void *)(((uintptr_t)address - gap_bytes) & -alignment);
 }
 
-#define CPU_LEAST_ARGUMENTS 6
+#define CPU_MIN_ARGUMENTS 6
 
 /* Calls function(first, second, arguments[0], ..., arguments[count - 1]). It reads at least
- * CPU_LEAST_ARGUMENTS. */
-void cpu_spread_call(void *function, void *first, void *second, long count, void *const *arguments);
+ * CPU_MIN_ARGUMENTS. */
+void cpu_call_with_array(void *function, void *first, void *second, long count, void *const *arguments);
 
 /* Finds out how the thread pointer can be set. Returns NULL, or why stacks cannot be switched. */
 const char *cpu_prepare(void);

@@ -39,7 +39,7 @@ BEGIN(cpu_start)
     resume %rax
 END(cpu_start)
 
-BEGIN(cpu_spread_call)
+BEGIN(cpu_call_with_array)
     push %rbp
     .cfi_def_cfa_offset 16
     .cfi_offset rbp, -16
@@ -66,7 +66,7 @@ BEGIN(cpu_spread_call)
     leave
     .cfi_def_cfa rsp, 8
     ret
-END(cpu_spread_call)
+END(cpu_call_with_array)
 
 #elif defined(__aarch64__)
 
@@ -114,7 +114,7 @@ BEGIN(cpu_start)
     resume x0
 END(cpu_start)
 
-BEGIN(cpu_spread_call)
+BEGIN(cpu_call_with_array)
     stp x29, x30, [sp, -16]!
     .cfi_def_cfa_offset 16
     .cfi_offset x29, -16
@@ -142,7 +142,7 @@ BEGIN(cpu_spread_call)
     ldp x29, x30, [sp], 16
     .cfi_def_cfa sp, 0
     ret
-END(cpu_spread_call)
+END(cpu_call_with_array)
 
 #endif
 

@@ -22,7 +22,7 @@ void cpu_find_tiles(void);
 bool cpu_save_tiles(struct cpu_tiles *tiles);
 void cpu_load_tiles(const struct cpu_tiles *tiles);
 
-/* Readies the calling thread to return from a signal frame that another thread has received. */
+/* Prepares the calling thread to return from a signal frame that another thread has received. */
 void cpu_admit_tiles(const ucontext_t *context);
 
 #endif

@@ -1,115 +1,81 @@
 #include "ompt_tool/control/barrier_interval.h"
 
 #include "libregul/base/util.h"
-#include "libregul/sys/topology.h"
-#include "ompt_tool/control/claims.h"
-#include "ompt_tool/control/monitor.h"
-#include "ompt_tool/control/pacing.h"
 #include "ompt_tool/control/plan.h"
+#include "ompt_tool/control/statistics.h"
+#include "ompt_tool/control/tuning.h"
 
-/* Shorter calls come often enough to be judged whole. */
+/* Shorter calls come often enough to be tuned whole. */
 #define LONG_CALL_NS (100 * REGUL_MS)
 #define FIRST_INTERVAL_AFTER_NS (5 * REGUL_MS)
 
-#define WAITS_BITS 2
-
-static void change_waits(struct team *team, enum waits waits)
+static bool needs_intervals(const struct regulator *regulator, int64_t now_ns)
 {
-    static atomic_uint changes;
-    unsigned midway = team->launch.midway;
-    if ((midway ? midway & ((1U << WAITS_BITS) - 1) : team->waits) == waits)
-        return;
-    team->spinning = waits != WAITS_ASLEEP;
-    if (!midway && team->waits == WAITS_USUAL)
-        team->usual_waits = runtime_usual_waits(team->runtime);
-    team->launch.midway = (++changes | 1U << (31 - WAITS_BITS)) << WAITS_BITS | waits;
-}
-
-void interval_follow(struct team *team)
-{
-    self.midway = team->launch.midway;
-    if (self.midway)
-        runtime_set_waits(team->runtime, self.midway & ((1U << WAITS_BITS) - 1), team->usual_waits);
-}
-
-/* The call's end counts all its time on all its cores. */
-static int64_t count_interval(const struct team *team, int64_t now_ns)
-{
-    const struct region *intervals = team->call.intervals;
-    int64_t interval_ns = now_ns - team->call.watched_from_ns;
-    int64_t freed_ns = team->pins.cores ? interval_ns * MAX(intervals->full_cores - team->pins.cores, 0) : 0;
-    intervals->stats->freed_ns += freed_ns;
-    intervals->stats->core_ns -= freed_ns;
-    return interval_ns;
-}
-
-void interval_close(struct team *team, int64_t now_ns)
-{
-    if (team->call.intervals)
-        count_interval(team, now_ns);
-    team->launch.midway = 0;
-    team->call.repeatable = false;
-}
-
-static bool may_begin(const struct team *team, int64_t now_ns)
-{
-    const struct call *call = &team->call;
-    const struct region *region = call->region;
-    int64_t age_ns = now_ns - call->began_ns, expected_ns = region->tuner.expected_ns;
-    if (!call->timed || call->way != REGUL_WAY_PARALLEL || call->size <= 1 || call->size != region->request ||
-        team->runtime->spins)
+    const struct call *call = &regulator->team.call;
+    const struct current_call *current = &regulator->current;
+    const struct region *region = current->region;
+    int64_t age_ns = now_ns - current->began_ns, expected_ns = region->tuner.expected_ns;
+    if (!current->timed || call->way != REGUL_WAY_PARALLEL || call->size <= 1 ||
+        call->size != region->request || regulator->team.runtime->spins)
         return false;
     if (process.shuffle_seed)
         return !region->exempt && !region->beyond_limit;
-    return !call->forced && !call->trial && pacing_may_fold(team, region) &&
+    return !call->forced && !current->trial && tuning_may_fold(regulator, region) &&
            age_ns >= (expected_ns > 0 && expected_ns < LONG_CALL_NS ? LONG_CALL_NS : FIRST_INTERVAL_AFTER_NS);
 }
 
-static void begin_interval(struct team *team, struct region *intervals, int64_t now_ns)
+static void begin_interval(struct regulator *regulator, struct region *intervals)
 {
-    struct plan plan = plan_make(team, intervals);
-    claims_call(team, intervals, plan_claim(team, &plan), plan.trial, now_ns);
-    bool folded = plan.folded && plan.cores < process.machine.cpus && !team->pins.refused;
-    if (folded) {
-        if (plan.cores > 1)
-            regul_topology_load(&process.machine.allowed);
-        turns_gather(team, plan.cores, team->call.size);
-    } else {
-        turns_disband(team);
-    }
-    change_waits(team, folded ? WAITS_ASLEEP : plan_unfolded_waits(intervals));
+    struct plan plan = plan_make(regulator, intervals);
+    plan_apply(regulator, intervals, &plan);
     if (!plan.trial)
-        intervals->stats->way = folded ? REGUL_WAY_TURNS : REGUL_WAY_PARALLEL;
-    int64_t overrun_ns = folded ? intervals->tuner.overrun_ns : 0;
-    monitor_attend(team, overrun_ns);
-    monitor_watch_from(&team->call, regul_now_ns(), overrun_ns, folded);
+        intervals->stats->way = plan.way;
+    watch_begin(&regulator->watch, regul_now_ns(), plan.overrun_ns, plan.way == REGUL_WAY_TURNS);
 }
 
-static void end_interval(struct team *team)
+/* Returns the interval's length. */
+static int64_t count_interval(const struct regulator *regulator, int64_t now_ns)
 {
-    struct call *call = &team->call;
-    int64_t now_ns = regul_now_ns();
-    if (call->intervals) {
-        bool overran = monitor_watch_end(call);
-        if (overran)
-            turns_finish(team);
-        if (regul_tuner_add(&call->intervals->tuner, count_interval(team, now_ns), 1, now_ns) || overran)
-            pacing_conclude(team, call->intervals, true, overran, now_ns);
-    } else if (may_begin(team, now_ns)) {
-        call->intervals = region_intervals(call->region);
-    }
-    if (call->intervals)
-        begin_interval(team, call->intervals, now_ns);
+    const struct region *intervals = regulator->current.intervals;
+    int64_t length_ns = now_ns - regulator->watch.began_ns;
+    int cores = regulator->team.pins.cores;
+    statistics_add_interval(intervals, length_ns, cores ? MAX(intervals->full_cores - cores, 0) : 0);
+    return length_ns;
 }
 
-void interval_lead(struct team *team)
+static void end_interval(struct regulator *regulator, struct region *intervals, int64_t now_ns)
 {
-    struct call *call = &team->call;
+    bool overran = watch_end(&regulator->watch);
+    if (overran)
+        turns_unpin_master(&regulator->team.pins);
+    tuning_add(regulator, intervals,
+               &(struct timing){count_interval(regulator, now_ns), now_ns, 1, overran, false});
+}
+
+void interval_master_at_barrier(struct regulator *regulator)
+{
+    struct team *team = &regulator->team;
+    struct current_call *current = &regulator->current;
     struct caller_state caller = caller_save();
-    call->contended = process.contended;
-    if (call->barriers % INTERVAL_BARRIERS == 0)
-        end_interval(team);
-    else if (call->way == REGUL_WAY_PARALLEL && !team->pins.cores)
-        change_waits(team, plan_unfolded_waits(call->region));
+    current->contended = system_state.contended;
+    if (team->call.barriers % INTERVAL_BARRIERS == 0) {
+        int64_t now_ns = regul_now_ns();
+        if (current->intervals)
+            end_interval(regulator, current->intervals, now_ns);
+        else if (needs_intervals(regulator, now_ns))
+            current->intervals = region_intervals(current->region);
+        if (current->intervals)
+            begin_interval(regulator, current->intervals);
+    } else if (team->call.way == REGUL_WAY_PARALLEL && !team->pins.cores) {
+        team_change_waits_mid_call(team, plan_unfolded_waits(current->region));
+    }
     caller_restore(caller);
+}
+
+void interval_end_call(struct regulator *regulator, int64_t now_ns)
+{
+    if (regulator->current.intervals)
+        count_interval(regulator, now_ns);
+    regulator->team.launch.wait_change = 0;
+    regulator->current.repeatable = false;
 }

@@ -2,25 +2,23 @@
 
 #include <limits.h>
 
+#include "libregul/base/guard.h"
 #include "libregul/base/util.h"
 #include "libregul/mem/observer.h"
 #include "ompt_tool/control/barrier_interval.h"
-#include "ompt_tool/control/claims.h"
 #include "ompt_tool/control/compatibility.h"
-#include "ompt_tool/control/monitor.h"
-#include "ompt_tool/control/pacing.h"
+#include "ompt_tool/control/lifecycle.h"
 #include "ompt_tool/control/plan.h"
-#include "ompt_tool/control/process.h"
-#include "ompt_tool/control/sampling.h"
-#include "ompt_tool/fold/threads.h"
+#include "ompt_tool/control/prediction.h"
+#include "ompt_tool/control/statistics.h"
+#include "ompt_tool/control/tuning.h"
+#include "ompt_tool/fold/carry.h"
 #include "ompt_tool/loader/loader.h"
-
-#define FIRST_OVERRUN_NS (2 * REGUL_MS)
-#define CONTENDED_OVERRUN_NS (16 * REGUL_MS) /* a shared core is of use only after some time slices */
-#define ASLEEP_AFTER_NS (3 * REGUL_MS)       /* about when libgomp's workers stop spinning */
+#include "ompt_tool/process/threads.h"
 
 /* Reading the clock twice would add a tenth to the shortest calls. In a dense stream of them, each timed call
- * stands for the untimed ones before it. A prime keeps this out of step with the program's loops. */
+ * stands for the untimed ones before it. The number is prime, so that it does not match the program's loops.
+ */
 #define CALLS_PER_TIMING 13
 #define TINY_CALL_NS (4 * REGUL_US)
 #define DENSE_SPAN_NS (200 * REGUL_US)
@@ -31,7 +29,7 @@
 static bool is_within_call(const struct runtime *runtime)
 {
     for (const struct team *team = self.teams; team; team = team->next_of_thread)
-        if (team->busy && !(team->runtime == runtime && team->call.alone))
+        if (team->call.running && !(team->runtime == runtime && team->call.alone))
             return true;
     return self.inside || self.share;
 }
@@ -44,13 +42,14 @@ static bool is_outermost(const struct runtime *runtime)
 
 static struct team *team_to_regulate(struct runtime *runtime, int *request, unsigned threads)
 {
-    if (!runtime->complete || (!self.teams && thread_is_cramped()) || !process_regulates())
+    if (!runtime->complete || (!self.teams && GUARD(host_small_stack, thread_has_small_stack())) ||
+        !lifecycle_is_regulating())
         return NULL;
     *request = threads ? (int)MIN(threads, MAX_TEAM + 1) : RUNTIME_ASK(runtime, omp_get_max_threads);
     if (!is_within_call(runtime) && is_outermost(runtime) && *request <= MAX_TEAM) {
         struct team *team = team_find(runtime);
-        team = team ? team : team_create(runtime);
-        if (team && (team->slot_count >= *request || team_add_slots(team, *request)))
+        team = team ? team : lifecycle_add_master(runtime);
+        if (team && (team->pool.slot_count >= *request || team_add_slots(team, *request)))
             return team;
     }
     if (*request > 1) /* within an inactive region too, the runtime may build this team from the pool */
@@ -58,107 +57,104 @@ static struct team *team_to_regulate(struct runtime *runtime, int *request, unsi
     return NULL;
 }
 
-/* The time after which the monitor steps in, or 0 for never. */
-static int64_t overrun_limit(const struct region *region, const struct plan *plan, enum regul_way way)
+static struct region *find_region(struct regulator *regulator, const void *code, int request)
 {
-    int64_t limit_ns = region->tuner.overrun_ns;
-    if (way == REGUL_WAY_CARRY)
-        return limit_ns ? limit_ns : FIRST_OVERRUN_NS;
-    if (way != REGUL_WAY_TURNS || plan->forced || !limit_ns)
-        return 0;
-    return process.contended ? MAX(limit_ns, CONTENDED_OVERRUN_NS) : limit_ns;
-}
-
-static struct region *find_region(struct team *team, const void *code, int request, unsigned form)
-{
+    struct team *team = &regulator->team;
     unsigned generation = loader_generation;
-    if (generation != process.surveyed_generation || !team->runtime->studied)
-        process_survey(team->runtime);
-    if (turns_survey(team))
+    if (generation != compatibility_generation || !team->runtime->settings_read)
+        compatibility_survey(team->runtime);
+    if (turns_read_masks(&team->pins))
         process_add_cpus(&team->pins.allowed);
-    struct region *region = region_find(&team->regions, code, request, team->runtime->kind, generation);
-    if (region && !region->beyond_limit && region->full_cores != MIN(request, process.machine.cpus))
-        region_set_cpus(region, process.machine.cpus);
-    if (region && !region->cache_read) {
-        team->call.form = form;
-        pacing_load_cached(team, region);
-    }
-    if (region && region->beyond_limit)
+    struct region *region = region_find(&regulator->regions, code, request, team->runtime->kind, generation);
+    if (!region)
+        return NULL;
+    if (!region->beyond_limit && region->full_cores != MIN(request, process_machine.cpus))
+        region_set_cpus(region, process_machine.cpus);
+    if (!region->cache_read)
+        tuning_load_cached(regulator, region);
+    if (region->beyond_limit)
         region->request = request;
     return region;
 }
 
-__attribute__((noinline)) static struct team *begin_anew(struct runtime *runtime, const void *code,
-                                                         unsigned threads, unsigned form)
+static void start_timing(struct regulator *regulator, const struct plan *plan)
 {
-    int request;
+    struct region *region = regulator->current.region;
+    regulator->current.began_ns = region->stats->open_since_ns = plan->now_ns;
+    if (region->observations == 0 && !plan->trial) { /* the program may be killed before the call ends */
+        region->stats->way = plan->way;
+        region->stats->cores = plan->cores;
+    }
+}
+
+static void publish_plan(struct regulator *regulator, const struct plan *plan)
+{
+    struct team *team = &regulator->team;
+    struct call *call = &team->call;
+    const struct region *region = regulator->current.region;
+    bool carried = plan->way == REGUL_WAY_CARRY;
+    call->barriers = carried ? team->carry.phase : 0;
+    RELAXED_STORE(call->way, plan->way);
+    RELAXED_STORE(call->cores, plan->cores);
+    RELAXED_STORE(call->forced, plan->forced);
+    RELAXED_STORE(regulator->watch.awake,
+                  carried ? plan->cores + (team->waiting.spinning ? team->pool.size - 1 : 0)
+                          : MAX(team->pool.request, 1));
+    regulator->current.timed = plan->timed;
+    regulator->current.trial = plan->trial;
+    regulator->current.repeatable = !plan->sampled && !call->alone && !process.shuffle_seed &&
+                                    !region->beyond_limit && team->pool.size >= region->request &&
+                                    (carried || (plan->way == REGUL_WAY_PARALLEL && !plan->folded));
+    watch_begin(&regulator->watch, plan->now_ns, plan->overrun_ns, carried || plan->way == REGUL_WAY_TURNS);
+}
+
+__attribute__((noinline)) static struct team *begin_with_new_plan(struct runtime *runtime, const void *code,
+                                                                  unsigned threads, unsigned form)
+{
+    int request, clause = (int)(form & FORM_BINDING);
     struct team *team = team_to_regulate(runtime, &request, threads);
-    struct region *region = team ? find_region(team, code, request, form) : NULL;
+    if (!team)
+        return NULL;
+    struct regulator *regulator = regulator_of(team);
+    struct call *call = &team->call;
+    call->form = form;
+    regulator->current.repeatable = false;
+    struct region *region = find_region(regulator, code, request);
     if (!region)
         return NULL;
-    struct call *call = &team->call;
-    call->region = region;
-    call->form = form;
-    call->binding =
-        runtime->binding && (int)(form & FORM_BINDING) != runtime->binding ? (int)(form & FORM_BINDING) : 0;
-    call->intervals = NULL;
+    regulator->current.region = region;
+    regulator->current.intervals = NULL;
+    regulator->current.contended = system_state.contended;
+    call->binding = runtime->binding && clause != runtime->binding ? clause : 0;
     call->alone = false;
-    call->contended = process.contended;
-    team->busy = true;
+    call->running = true;
 
-    struct plan plan = plan_make(team, region);
-    int claim = plan_claim(team, &plan);
-    bool sampled = process.model && region->sample_due && !(form & FORM_OMPT) && !region->beyond_limit;
-    call->timed = region->untimed_left == 0 || sampled || claim > team->lending.claimed || team->idle;
-    int64_t now_ns = call->timed ? regul_now_ns() : 0;
-    bool disturbed = call->timed && claims_call(team, region, claim, plan.trial, now_ns);
     unsigned epoch = team->launch.epoch;
-    enum regul_way way = plan_choose_way(team, region, &plan);
-    int64_t overrun_ns = overrun_limit(region, &plan, way);
-    if (request > 1 && !monitor_attend(team, overrun_ns) && way == REGUL_WAY_CARRY)
-        way = REGUL_WAY_TURNS; /* nobody could rescue the call */
-
-    call->sampled = sampled;
-    plan_place_master(team, region, &plan, way);
-    if (way == REGUL_WAY_CARRY) {
-        team->carried_last = true;
-        call->barriers = team->carry.phase;
-    } else {
-        plan_ready_threads(team, region, &plan, way, now_ns - team->ended_ns > ASLEEP_AFTER_NS);
-        call->barriers = 0;
+    struct plan plan = plan_make(regulator, region);
+    call->sampled = plan.sampled;
+    if (plan.sampled)
+        call->sample_clock = prediction_clock(region);
+    plan_apply(regulator, region, &plan);
+    if (plan.timed) {
+        if (plan.claimed || epoch != team->launch.epoch) /* leave regul's own system calls out of the time */
+            plan.now_ns = regul_now_ns();
+        start_timing(regulator, &plan);
     }
-    if (call->timed) {
-        if (disturbed || epoch != team->launch.epoch)
-            now_ns = regul_now_ns();
-        call->began_ns = region->stats->open_since_ns = now_ns;
-        if (region->observations == 0 && !plan.trial) { /* the call may never end */
-            region->stats->way = way;
-            region->stats->cores = way == REGUL_WAY_PARALLEL ? region->full_cores : plan.cores;
-        }
-    }
-    regul_observe_call(team, code, now_ns);
-    call->trial = plan.trial;
-    RELAXED_STORE(call->way, way);
-    RELAXED_STORE(call->cores, way == REGUL_WAY_PARALLEL ? region->full_cores : plan.cores);
-    RELAXED_STORE(call->forced, plan.forced);
-    RELAXED_STORE(team->awake, way != REGUL_WAY_CARRY
-                                   ? MAX(team->pool_request, 1)
-                                   : plan.cores + (team->spinning ? team->pool_size - 1 : 0));
-    call->repeatable = !sampled && !call->alone && !process.shuffle_seed && !region->beyond_limit &&
-                       team->pool_size >= request &&
-                       (way == REGUL_WAY_CARRY || (way == REGUL_WAY_PARALLEL && !plan.folded));
-    monitor_watch_from(call, now_ns, overrun_ns, way == REGUL_WAY_CARRY || way == REGUL_WAY_TURNS);
+    regul_observe_call(team, code, plan.now_ns);
+    publish_plan(regulator, &plan);
     return team;
 }
 
-/* An untimed call keeps the plan of the one before it, unless the program has changed what that rests on. */
+/* An untimed call reuses the plan of the call before it, unless the program has changed one of its inputs. */
 static bool may_repeat(struct team *team, const void *code, unsigned threads, unsigned form)
 {
+    const struct regulator *regulator = regulator_of(team);
     const struct call *call = &team->call;
-    const struct region *region = call->region;
+    const struct region *region = regulator->current.region;
     const struct runtime *runtime = team->runtime;
-    if (!call->repeatable || region->code != code || region->untimed_left == 0 || call->form != form ||
-        team->busy || team->idle || self.inside || self.share)
+    if (!regulator->current.repeatable || region->code != code || region->untimed_left == 0 ||
+        call->form != form || call->running || regulator->claim.idle || !team->pool.size || self.inside ||
+        self.share)
         return false;
     if (call->way == REGUL_WAY_CARRY && (RUNTIME_ASK(runtime, omp_get_max_active_levels) < 1 ||
                                          carry_prepare(team, team->carry.size, team->carry.carriers)))
@@ -172,64 +168,63 @@ struct team *call_begin(struct runtime *runtime, const void *code, unsigned thre
 {
     struct team *team = team_find(runtime);
     if (!team || !may_repeat(team, code, threads, form))
-        return begin_anew(runtime, code, threads, form);
-    struct call *call = &team->call;
-    bool carried = call->way == REGUL_WAY_CARRY;
-    team->busy = true;
-    call->timed = false;
-    call->barriers = carried ? team->carry.phase : 0;
-    monitor_watch_from(call, 0, call->overrun_ns, carried);
+        return begin_with_new_plan(runtime, code, threads, form);
+    struct regulator *regulator = regulator_of(team);
+    bool carried = team->call.way == REGUL_WAY_CARRY;
+    team->call.running = true;
+    team->call.barriers = carried ? team->carry.phase : 0;
+    regulator->current.timed = false;
+    watch_begin(&regulator->watch, 0, regulator->watch.overrun_ns, carried);
     return team;
 }
 
-/* A call that was merely long has about as much left to do when the monitor steps in. One whose share was
- * waiting for another ends soon after. */
-static bool stalled(const struct call *call, int64_t now_ns)
+/* A call that was merely long has about as much left to do when the monitor unfolds it. One in which a share
+ * was waiting for another ends soon after. */
+static bool stalled(const struct regulator *regulator, int64_t now_ns)
 {
-    return 2 * (now_ns - call->overran_at_ns) < call->overran_at_ns - call->began_ns;
+    int64_t overran_at_ns = regulator->watch.overran_at_ns;
+    return 2 * (now_ns - overran_at_ns) < overran_at_ns - regulator->current.began_ns;
 }
 
-static enum carried carried_outcome(const struct team *team, bool overran, int64_t now_ns)
+static enum carried carried_outcome(const struct regulator *regulator, bool overran, int64_t now_ns)
 {
-    if (!team->carry.went_home)
+    if (!regulator->team.carry.went_home)
         return CARRIED_THROUGH;
-    if (overran && stalled(&team->call, now_ns))
+    if (overran && stalled(regulator, now_ns))
         return CARRIED_INTO_STALL;
-    bool only_long = overran && !team->carry.cause;
+    bool only_long = overran && !regulator->team.carry.cause;
     return only_long ? CARRIED_THROUGH : CARRIED_HOME;
 }
 
-static void review_carried(struct team *team, bool overran, int64_t now_ns)
+/* These two return the cores that the call ran on. */
+static int finish_carried(struct regulator *regulator, bool overran, int64_t now_ns)
 {
+    struct team *team = &regulator->team;
     struct carry *carry = &team->carry;
-    struct call *call = &team->call;
-    compatibility_note_carried(call->region, carried_outcome(team, overran, now_ns), carry->cause);
-    if (!carry->went_home) {
-        call->region->barriers = (int)((carry->phase - call->barriers) / 2) - 1;
-        return;
+    struct region *region = regulator->current.region;
+    compatibility_note_carried(region, carried_outcome(regulator, overran, now_ns), carry->cause);
+    if (carry->went_home) {
+        carry->went_home = regulator->current.repeatable = false;
+        carry->cause = NULL;
+    } else {
+        region->barriers = (int)((carry->phase - team->call.barriers) / 2) - 1;
     }
-    carry->went_home = call->repeatable = false;
-    carry->cause = NULL;
+    return team->call.cores;
 }
 
-/* Notes what the call has shown of the team. Returns the cores that it ran on. */
-static int review_threads(struct team *team, bool overran, int64_t now_ns)
+static int finish_real(struct team *team, struct region *region)
 {
     struct call *call = &team->call;
-    if (call->way == REGUL_WAY_CARRY) {
-        review_carried(team, overran, now_ns);
+    region->barriers = (int)MIN(call->barriers, INT_MAX / 2);
+    if (!team->pool.request || call->alone)
         return call->cores;
-    }
-    call->region->barriers = (int)MIN(call->barriers, INT_MAX / 2);
-    if (!team->pool_request || call->alone)
-        return call->cores;
-    team->pool_size = call->size > 1 || !team->pool_size ? call->size : team->pool_size;
+    team->pool.size = call->size > 1 || !team->pool.size ? call->size : team->pool.size;
     if (call->size <= 1)
-        team->pool_request = 0;
+        team->pool.request = 0;
     return call->way == REGUL_WAY_PARALLEL && call->size > 0 ? MIN(call->cores, call->size) : call->cores;
 }
 
-/* Returns for how many calls this one stands. */
+/* Decides how many of the next calls go untimed. Returns the number of calls that this one stands for. */
 static int plan_timings(struct region *region, int64_t call_ns, int64_t now_ns)
 {
     bool dense = call_ns < TINY_CALL_NS && now_ns - region->ended_ns < DENSE_SPAN_NS;
@@ -242,66 +237,57 @@ static int plan_timings(struct region *region, int64_t call_ns, int64_t now_ns)
     return calls;
 }
 
-__attribute__((noinline)) static void take_in(struct team *team, int cores, bool overran, int64_t now_ns)
+__attribute__((noinline)) static void count_timed_call(struct regulator *regulator, int cores, bool overran,
+                                                       int64_t now_ns)
 {
-    struct call *call = &team->call;
-    struct region *region = call->region;
-    struct regul_region_stats *stats = region->stats;
-    int64_t call_ns = now_ns - call->began_ns;
+    const struct call *call = &regulator->team.call;
+    struct current_call *current = &regulator->current;
+    struct region *region = current->region;
+    int64_t call_ns = now_ns - current->began_ns;
     int calls = plan_timings(region, call_ns, now_ns);
-    team->ended_ns = now_ns;
-    stats->open_since_ns = 0;
-    stats->time_ns += call_ns * calls;
-    stats->way_ns[call->way] += call_ns * calls;
-    stats->core_ns += call_ns * calls * cores;
-    if (call->way != REGUL_WAY_PARALLEL && !(overran && !call->forced) && !team->runtime->spins)
-        stats->freed_ns += call_ns * calls * MAX(region->full_cores - cores, 0);
-    if (!call->trial && !call->intervals) {
-        stats->way = call->way;
-        stats->cores = cores;
+    bool freed =
+        call->way != REGUL_WAY_PARALLEL && !(overran && !call->forced) && !regulator->team.runtime->spins;
+    current->ended_ns = now_ns;
+    region->stats->open_since_ns = 0;
+    statistics_add_time(region, call->way, call_ns * calls, cores,
+                        freed ? MAX(region->full_cores - cores, 0) : 0);
+    if (!current->trial && !current->intervals) {
+        region->stats->way = call->way;
+        region->stats->cores = cores;
     }
-
-    overran &= !call->intervals; /* the stretch's judge answers for that */
-    bool skipped = overran && call->forced;
-    bool ready = !skipped && (regul_tuner_add(&region->tuner, call_ns, calls, now_ns) || overran);
-    if (call->sampled || ready || region->observations == 0) {
-        struct caller_state caller = caller_save();
-        call->repeatable = false;
-        if (call->sampled)
-            sampling_conclude(team, call_ns);
-        pacing_conclude(team, region, ready, overran, now_ns);
-        caller_restore(caller);
-        if (region->tuner.batch.cold)
-            region->untimed_left = 0;
-    }
+    overran &= !current->intervals; /* it was the last interval that overran */
+    tuning_add(regulator, region, &(struct timing){call_ns, now_ns, calls, overran, call->sampled});
 }
 
 void call_end(struct team *team)
 {
-    struct call *call = &team->call;
-    struct region *region = call->region;
-    bool seen = call->state / CALL_NEXT == team->watched_state / CALL_NEXT;
-    int64_t seen_at_ns = team->watched_since_ns;
-    bool overran = monitor_watch_end(call);
-    if (call->way == REGUL_WAY_TURNS || call->intervals ||
-        overran) /* this also waits for the monitor to finish */
-        turns_finish(team);
-    if (!call->timed && (seen || overran)) { /* it may have been long after all */
-        call->timed = true;
-        call->began_ns = seen_at_ns;
+    struct regulator *regulator = regulator_of(team);
+    struct current_call *current = &regulator->current;
+    struct watch *watch = &regulator->watch;
+    struct region *region = current->region;
+    bool seen = watch->state / CALL_NEXT == watch->seen_state / CALL_NEXT;
+    int64_t seen_at_ns = watch->seen_since_ns;
+    bool overran = watch_end(watch);
+    /* After an overrun, this also waits for the monitor to release the lock. */
+    if (team->call.way == REGUL_WAY_TURNS || current->intervals || overran)
+        turns_unpin_master(&team->pins);
+    if (!current->timed && (seen || overran)) { /* the monitor has seen the call, so it may have been long */
+        current->timed = true;
+        current->began_ns = seen_at_ns;
     }
-    int64_t now_ns = call->timed ? regul_now_ns() : 0;
+    int64_t now_ns = current->timed ? regul_now_ns() : 0;
     regul_observe_call(team, NULL, now_ns);
-    if (call->intervals || team->launch.midway)
-        interval_close(team, now_ns);
-    call->repeatable &= !overran;
-    int cores = review_threads(team, overran, now_ns);
-    region->stats->calls[call->way]++;
-    if (call->timed) {
-        take_in(team, cores, overran, now_ns);
+    if (current->intervals || team->launch.wait_change)
+        interval_end_call(regulator, now_ns);
+    current->repeatable &= !overran;
+    int cores = team->call.way == REGUL_WAY_CARRY ? finish_carried(regulator, overran, now_ns)
+                                                  : finish_real(team, region);
+    region->stats->calls[team->call.way]++;
+    if (current->timed) {
+        count_timed_call(regulator, cores, overran, now_ns);
     } else {
         region->untimed++;
         region->untimed_left--;
     }
-    team->busy = false;
+    team->call.running = false;
 }

@@ -1,21 +1,15 @@
-/* The regulator's path through one call of a region, for either runtime. */
+/* Regulates one call of a parallel region, for either runtime. Start reading control/ here. */
 #ifndef REGUL_TOOL_CONTROL_CALL_H
 #define REGUL_TOOL_CONTROL_CALL_H
 
 #include "ompt_tool/fold/team.h"
 
-/* What is particular about how a region is started. */
-enum {
-    FORM_BINDING = 7, /* holds its proc_bind clause, as both runtimes number them, or 0 */
-    FORM_TASK_REDUCTIONS = 8,
-    FORM_OMPT = 16 /* regul only hears of it, and can change neither its size nor its code */
-};
-
-/* Chooses how to run a call, and readies that. threads is the size that the program asked for, or 0 for the
- * default. Returns NULL if the call is not regul's business, and otherwise the team, whose call.way and
- * call.cores say what the caller must do before call_end. */
+/* Plans a call, and prepares its threads. threads is the size that the program asked for, or 0 for the
+ * default, and form holds FORM_ flags. Returns NULL if the call is to run unregulated. Otherwise the caller
+ * must run it as the team's call.way and call.cores say, and then call call_end. */
 struct team *call_begin(struct runtime *runtime, const void *code, unsigned threads, unsigned form);
 
+/* Times the call, and lets the tuner choose the cores for the next. */
 void call_end(struct team *team);
 
 #endif

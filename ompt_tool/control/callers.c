@@ -8,10 +8,10 @@
 #include <unwind.h>
 
 #include "libregul/base/util.h"
-#include "ompt_tool/control/process.h"
 #include "ompt_tool/loader/elf_object.h"
+#include "ompt_tool/process/process.h"
 
-#define MOST_FRAMES 32
+#define MAX_FRAMES 32
 #define MAIN_STACK_GAP (128 << 20) /* the kernel maps nothing else this near the main stack's top */
 
 struct unwinding {
@@ -80,16 +80,16 @@ static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *arg
     if (!elf_find(&object, call) || is_named(&object, "libc.so*") || is_named(&object, "ld-linux*"))
         return _URC_END_OF_STACK;
     uintptr_t offset = (uintptr_t)call - object.base;
-    if (!elf_contains(&object, &process) && !is_named(&object, "lib[gi]omp*") &&
-        !is_named(&object, "libomp[.-]*") && offset <= UINT32_MAX) {
+    if (!elf_is_regul(call) && !is_named(&object, "lib[gi]omp*") && !is_named(&object, "libomp[.-]*") &&
+        offset <= UINT32_MAX) {
         unwinding->callers[unwinding->count].object = object.name;
         unwinding->callers[unwinding->count++].offset = offset;
     }
-    bool more = unwinding->count < REGUL_STATS_CALLERS && ++unwinding->frames < MOST_FRAMES;
+    bool more = unwinding->count < REGUL_STATS_CALLERS && ++unwinding->frames < MAX_FRAMES;
     return more ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
-/* The caller holds the process's lock. */
+/* The caller holds process_lock. */
 static uint32_t add_object(const char *name)
 {
     if (name[0] == '/')
@@ -106,12 +106,12 @@ void callers_note(struct regul_region_stats *entry)
     if (!regul_stats_is_file() || !on_own_stack())
         return;
     _Unwind_Backtrace(take_frame, &unwinding);
-    pthread_mutex_lock(&process.lock);
+    pthread_mutex_lock(&process_lock);
     for (int i = 0; i < unwinding.count; i++) {
         const char *object = unwinding.callers[i].object;
         bool same = i > 0 && object == unwinding.callers[i - 1].object;
         entry->callers[i].offset = unwinding.callers[i].offset;
         entry->callers[i].object = same ? entry->callers[i - 1].object : add_object(object);
     }
-    pthread_mutex_unlock(&process.lock);
+    pthread_mutex_unlock(&process_lock);
 }

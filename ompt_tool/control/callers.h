@@ -5,7 +5,7 @@
 
 #include "libregul/store/region_stats.h"
 
-/* Unwinds the calling thread's stack, if anybody will read the ledger. It takes the process's lock. */
+/* Unwinds the calling thread's stack, if anybody will read the statistics. It takes process_lock. */
 void callers_note(struct regul_region_stats *entry);
 
 /* The absolute path of the object that the loader knows by this name. Returns NULL if there is no memory, and

@@ -1,29 +1,66 @@
-/* The process's dealings with the daemon: it claims what all its busy teams occupy, and lends the rest. */
+/* Tells the daemon how many cores the process needs. It claims those that its busy teams occupy, and the
+ * daemon may lend the rest to jobs. Any thread may call these unless they say otherwise, and none blocks. */
 #ifndef REGUL_TOOL_CONTROL_CLAIMS_H
 #define REGUL_TOOL_CONTROL_CLAIMS_H
 
+#include "libregul/ipc/link.h"
+#include "libregul/policy/lending.h"
+#include "ompt_tool/control/region.h"
 #include "ompt_tool/fold/team.h"
 
-/* Takes in the cores of a call that is about to start. Returns whether that took time. */
-bool claims_call(struct team *team, const struct region *region, int cores, bool trial, int64_t now_ns);
+/* One team's part of the process's claim. */
+struct claim {
+    /* Only the master uses these. */
+    struct regul_lending lending;
+    int64_t described_at_ns;
 
-/* Tells the daemon what has been learnt about the team's current region, now and then. */
-void claims_describe(struct team *team, struct region *region, int64_t now_ns);
+    /* The master and the monitor write these. */
+    _Atomic bool idle;       /* the program is in a serial phase, or the master has ended */
+    _Atomic bool taken_back; /* see claims_take_back */
+    _Atomic int widest;      /* the most cores that a region has asked for */
 
-/* Sends the claim anew. Threads outside OpenMP may keep some cores busy. */
-void claims_send(void);
+    /* The lock in claims.c guards these. */
+    struct regul_claim message;
+    const struct team *team;
+    struct claim *next;
+};
+
+/* What the daemon last said. Only claims_poll writes it. */
+extern struct daemon_offer {
+    atomic_int waiting;       /* jobs and programs that would use a free core */
+    atomic_int granted_cores; /* the most that this process may use, or 0 for no limit */
+    atomic_int jobs_running;
+    _Atomic double max_slowdown_percent;
+} daemon_offer;
+
+/* Registers the claim of a new team. */
+void claims_add(struct claim *claim, const struct team *team);
+
+/* The master calls this before a call or barrier interval that needs that many cores. Returns whether it
+ * updated the claim, which takes time. */
+bool claims_request(struct claim *claim, const struct region *region, int cores, bool trial, int64_t now_ns);
+
+/* The master calls this after an observation. Now and then it tells the daemon what is known of the region.
+ */
+void claims_describe(struct claim *claim, struct region *region, int64_t now_ns);
+
+void claims_set_idle(struct claim *claim, bool idle);
+
+/* Claims all of a team's cores until its next request, for a call that the monitor has unfolded. */
+void claims_take_back(struct claim *claim);
+
+/* Claims cores for threads of the program that are busy outside OpenMP. */
 void claims_set_other_threads(int cores);
 
-/* Reads the daemon's offer into the process's state. Returns whether there is a daemon. */
+/* Updates daemon_offer. Returns whether there is a daemon. */
 bool claims_poll(int64_t now_ns);
 
 /* The cores that are lent now. */
 int claims_lent(void);
 
+/* The CPUs on which the daemon would like the process to run. */
 void claims_preferred_cpus(cpu_set_t *cpus);
-void claims_after_fork(void);
 
-/* Claims all of the team's cores until its next claim, for a call that the monitor has unfolded. */
-void claims_take_back(struct team *team);
+void claims_after_fork(void);
 
 #endif

@@ -5,16 +5,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "libregul/base/guard.h"
 #include "libregul/base/util.h"
-#include "ompt_tool/control/call.h"
-#include "ompt_tool/control/process.h"
-#include "ompt_tool/interpose/libc.h"
 #include "ompt_tool/loader/loader.h"
+#include "ompt_tool/process/process.h"
 
-/* Going home costs about as much as carry saves over this many calls. After a stall it costs the wait too. */
+/* Going home costs about as much as carry saves in this many calls. A stall adds the time until it is
+ * noticed. */
 #define CALLS_PER_MOVE 50
 #define CALLS_PER_STALL 1000
-#define MOST_STRIKES 12
+#define MAX_CARRY_FAILURES 12
 
 struct obstacle {
     const char *name, *reason;
@@ -42,7 +42,7 @@ static const struct {
     const char *name, *pattern, *reason;
 } libomp_variables[] = {
     /* These change how libomp divides a loop, orders a reduction or starts a share. */
-    ANY_VALUE("KMP_SCHEDULE"),
+    {GUARD(carry_libomp_variables, "KMP_SCHEDULE"), "*", "KMP_SCHEDULE is set"},
     ANY_VALUE("KMP_DETERMINISTIC_REDUCTION"),
     ANY_VALUE("KMP_FORCE_REDUCTION"),
     ANY_VALUE("KMP_REDUCTION_BARRIER"),
@@ -55,12 +55,20 @@ static const struct {
     {"KMP_AFFINITY", "?(*[, ])reset*", "KMP_AFFINITY has the modifier reset"},
 };
 
-static const char *_Atomic lasting_obstacle, *_Atomic loaded_obstacle, *_Atomic libomp_obstacle;
+_Thread_local int target_or_teams_depth;
+atomic_uint compatibility_generation;
+
+static const char *_Atomic permanent_obstacle, *_Atomic loaded_obstacle, *_Atomic libomp_obstacle;
 
 void compatibility_rule_out_carry(const char *reason)
 {
-    if (!lasting_obstacle && !atomic_exchange(&lasting_obstacle, reason))
+    if (!permanent_obstacle && !atomic_exchange(&permanent_obstacle, reason))
         loader_generation++; /* so that no call repeats the plan of the last */
+}
+
+void compatibility_note_other_tool(void)
+{
+    libomp_obstacle = "another OMPT tool runs";
 }
 
 static bool imports(const struct elf_object *object, const char *name)
@@ -85,9 +93,9 @@ static int check_object(struct dl_phdr_info *info, size_t size, void *context)
     struct findings *findings = context;
     struct elf_object object;
     elf_open(&object, info);
-    bool libc = libc_is_part(&object);
+    bool libc = elf_is_libc(&object) || elf_is_libpthread(&object);
     findings->past_libc |= libc;
-    if (libc || loader_is_own(info->dlpi_phdr) || elf_defines(&object, "GOMP_parallel") ||
+    if (libc || elf_is_regul(info->dlpi_phdr) || elf_defines(&object, "GOMP_parallel") ||
         elf_defines(&object, "_r_debug"))
         return 0;
     for (size_t i = 0; i < REGUL_COUNT(signal_and_syscall_functions) && !findings->past_libc; i++)
@@ -97,7 +105,7 @@ static int check_object(struct dl_phdr_info *info, size_t size, void *context)
         findings->libomp = "another OMPT tool is loaded";
     for (size_t i = 0; i < REGUL_COUNT(symbols); i++)
         if (elf_defines(&object, symbols[i].name))
-            findings->any = symbols[i].reason;
+            findings->any = GUARD(carry_sanitizers, symbols[i].reason);
     if (imports(&object, "__rseq_offset"))
         findings->any = SEQUENCES;
     return 0;
@@ -112,10 +120,9 @@ void compatibility_read_variables(void)
     }
 }
 
-void compatibility_survey(void)
+static void check_objects(void)
 {
-    struct findings findings = {libc_is_redirected() ? NULL : "regul cannot redirect the functions of libc",
-                                process.other_tool ? "another OMPT tool runs" : NULL, false};
+    struct findings findings = {0};
     compatibility_read_variables();
     elf_each_object(check_object, &findings);
     loaded_obstacle = findings.any;
@@ -123,15 +130,40 @@ void compatibility_survey(void)
         libomp_obstacle = findings.libomp;
 }
 
+void compatibility_survey(struct runtime *runtime)
+{
+    struct caller_state caller = caller_save();
+    unsigned generation = loader_generation;
+    if (!runtime->settings_read) {
+        cpu_set_t places;
+        CPU_ZERO(&places);
+        runtime_add_places(runtime, &places);
+        process_add_cpus(&places);
+    }
+    check_objects();
+    pthread_mutex_lock(&process_lock);
+    if (!runtime->settings_read)
+        runtime_read_settings(runtime);
+    if ((int)(generation - compatibility_generation) >= 0)
+        compatibility_generation = generation;
+    if (runtime->spins == SPINS_AS_ASKED)
+        process_note("the wait policy is active, which stays in force, so no core is lent");
+    else if (runtime->spins)
+        process_note("regul cannot stop the idle threads of %.100s from spinning, so no core is lent",
+                     runtime->object.name[0] ? basename(runtime->object.name) : "the program's own runtime");
+    pthread_mutex_unlock(&process_lock);
+    caller_restore(caller);
+}
+
 static const char *find_carry_obstacle(const struct team *team, const struct region *region)
 {
     const struct runtime *runtime = team->runtime;
     if (process.settings.fold == REGUL_FOLD_TURNS)
         return "--fold turns is set";
-    if (region->turns_only)
+    if (region->is_interval)
         return "it is folded between the barriers of a long call";
-    if (lasting_obstacle || loaded_obstacle)
-        return lasting_obstacle ? lasting_obstacle : loaded_obstacle;
+    if (permanent_obstacle || loaded_obstacle)
+        return permanent_obstacle ? permanent_obstacle : loaded_obstacle;
     if (runtime->kind == REGUL_LIBOMP && libomp_obstacle)
         return libomp_obstacle;
     if (team->call.form & FORM_OMPT)
@@ -140,43 +172,45 @@ static const char *find_carry_obstacle(const struct team *team, const struct reg
         return "regul cannot redirect the functions of its runtime";
     if (team->call.form & FORM_TASK_REDUCTIONS)
         return "it has task reductions";
-    if (!team->master || team->master->slot)
+    if (!team->pool.master || team->pool.master->slot)
         return "a worker of another team starts it";
     return NULL;
 }
 
 struct compatibility compatibility_check(const struct team *team, const struct region *region)
 {
-    enum spinning spins = team->runtime->spins;
+    enum spinning spins = GUARD(turns_active_waits, team->runtime->spins);
     return (struct compatibility){find_carry_obstacle(team, region),
                                   spins == SPINS_AS_ASKED       ? REGUL_WHY_BOUND
                                   : spins == SPINS_UNCONTROLLED ? REGUL_WHY_SPINS
                                   : team->pins.refused          ? REGUL_WHY_REFUSED
-                                  : process.machine.cpus == 1   ? REGUL_WHY_ONE_CORE
+                                  : process_machine.cpus == 1   ? REGUL_WHY_ONE_CORE
                                                                 : REGUL_WHY_UNDECIDED};
 }
 
-/* A share has the place of its idle worker, so the last real team must have been placed as this one would be.
- * When a bound team has grown, libgomp may move and replace threads in the next call too. */
+/* A carried share has the OpenMP place of its idle worker, so the last real team must have been placed as
+ * this one would be. When a bound team has grown, libgomp may move and replace threads in the next call too.
+ */
 const char *compatibility_check_call(const struct team *team, const struct region *region)
 {
     const struct runtime *runtime = team->runtime;
-    if (self.enclosures)
+    if (target_or_teams_depth)
         return "it lies within a target or teams construct";
-    if (RUNTIME_ASK(runtime, omp_get_dynamic))
+    if (GUARD(carry_dynamic, RUNTIME_ASK(runtime, omp_get_dynamic)))
         return "the runtime chooses the team's size (OMP_DYNAMIC)";
     if (RUNTIME_ASK(runtime, omp_get_max_active_levels) < 1)
         return "the runtime may start no team (OMP_MAX_ACTIVE_LEVELS)";
-    if (team->call.binding != team->pool_binding && team->pool_request)
+    if (team->call.binding != team->pool.binding && team->pool.request)
         return "its proc_bind clause differs from that of the region before it";
-    if (runtime->binding && (region->request != team->pool_request || team->regrouped))
+    if (runtime->binding &&
+        (region->request != team->pool.request || GUARD(carry_settled_places, team->pool.changed)))
         return "its bound threads change places with the team's size, which has just changed";
     return NULL;
 }
 
 void compatibility_report(struct region *region, const char *reason)
 {
-    if (region->not_carried == reason || region->turns_only)
+    if (region->not_carried == reason || region->is_interval)
         return;
     region->not_carried = reason;
     snprintf(region->stats->not_carried, sizeof region->stats->not_carried, "%s", reason);
@@ -195,22 +229,23 @@ static void report_cause(struct region *region, const char *cause)
 void compatibility_note_carried(struct region *region, enum carried outcome, const char *cause)
 {
     if (outcome == CARRIED_THROUGH) {
-        region->clean_calls = MIN(region->clean_calls + 1, CALLS_PER_STALL);
-        if (region->clean_calls == CALLS_PER_STALL)
-            region->strikes = 0;
+        region->carry_successes = MIN(region->carry_successes + 1, CALLS_PER_STALL);
+        if (region->carry_successes == CALLS_PER_STALL)
+            region->carry_failures = 0;
         return;
     }
-    bool too_soon = region->clean_calls < (outcome == CARRIED_INTO_STALL ? CALLS_PER_STALL : CALLS_PER_MOVE);
-    region->strikes = too_soon ? MIN(region->strikes + 1, MOST_STRIKES) : 0;
-    region->banned_calls = region->strikes ? 1 << 2 * region->strikes : 0;
-    region->clean_calls = 0;
+    bool too_soon =
+        region->carry_successes < (outcome == CARRIED_INTO_STALL ? CALLS_PER_STALL : CALLS_PER_MOVE);
+    region->carry_failures = too_soon ? MIN(region->carry_failures + 1, MAX_CARRY_FAILURES) : 0;
+    region->carry_backoff = region->carry_failures ? 1 << 2 * region->carry_failures : 0;
+    region->carry_successes = 0;
     report_cause(region, cause);
 }
 
-bool compatibility_defers_carry(struct region *region)
+bool compatibility_backs_off(struct region *region)
 {
-    if (region->banned_calls == 0)
+    if (region->carry_backoff == 0)
         return false;
-    region->banned_calls--;
+    region->carry_backoff--;
     return true;
 }

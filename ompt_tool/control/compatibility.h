@@ -1,8 +1,9 @@
-/* Says which ways to fold a region cannot use, and why. Only a few facts hold for the whole process. What a
- * region's code does shows while it runs: see fold/home.h. */
-#ifndef REGUL_CONTROL_COMPATIBILITY_H
-#define REGUL_CONTROL_COMPATIBILITY_H
+/* Decides which ways of folding are ruled out for a region, and why. Few reasons hold for the whole process.
+ * What a region's code does is found while it runs: see fold/home.h. */
+#ifndef REGUL_TOOL_CONTROL_COMPATIBILITY_H
+#define REGUL_TOOL_CONTROL_COMPATIBILITY_H
 
+#include "ompt_tool/control/region.h"
 #include "ompt_tool/fold/team.h"
 
 struct compatibility {
@@ -10,36 +11,43 @@ struct compatibility {
     enum regul_reason no_turns; /* REGUL_WHY_UNDECIDED if turns are possible */
 };
 
+/* The target and teams constructs that the calling thread is within. Their wrappers count them. */
+extern _Thread_local int target_or_teams_depth;
+
+/* The loader's generation at the last compatibility_survey. */
+extern atomic_uint compatibility_generation;
+
+/* Examines the loaded objects and the environment again, and reads the runtime's settings if it is new. */
+void compatibility_survey(struct runtime *runtime);
+
 /* What holds for every call of the region. */
 struct compatibility compatibility_check(const struct team *team, const struct region *region);
 
-/* Why the call that is beginning cannot be carried, besides that, or NULL. */
+/* A further reason why the call that is beginning cannot be carried, or NULL. */
 const char *compatibility_check_call(const struct team *team, const struct region *region);
 
-/* Notes libomp's settings for good. Call it when libomp is loaded, since the program may unset them once that
- * has read them. */
+/* Call it when libomp is loaded, since the program may unset the variables once libomp has read them. */
 void compatibility_read_variables(void);
 
-/* Looks at the loaded objects and the settings again. */
-void compatibility_survey(void);
-
-/* Rules carry out for every region, from the next call on. The reason must last. */
+/* These rule carry out from the next call on, for all regions or for libomp's. Any thread may call them. The
+ * reason must be static. */
 void compatibility_rule_out_carry(const char *reason);
+void compatibility_note_other_tool(void);
 
 enum carried {
-    CARRIED_THROUGH,   /* nothing was lost by carrying it */
+    CARRIED_THROUGH,   /* carrying the call lost no time */
     CARRIED_HOME,      /* a share asked to go home */
     CARRIED_INTO_STALL /* the monitor had to send the shares home */
 };
 
-/* Takes in a carried call. A region whose shares keep going home is carried ever more rarely. The cause is
- * what a share called, or NULL. */
+/* Counts a carried call. Carry backs off exponentially from a region whose shares keep going home. The cause
+ * is the function that a share called, or NULL. */
 void compatibility_note_carried(struct region *region, enum carried outcome, const char *cause);
 
-/* Returns whether the region must sit this call out for that reason, and counts it. */
-bool compatibility_defers_carry(struct region *region);
+/* Returns whether the back-off keeps this call from being carried, and counts it down. */
+bool compatibility_backs_off(struct region *region);
 
-/* Tells the summary why the region was not carried. The reason must last. */
+/* Tells the summary why the region was not carried. The reason must be static. */
 void compatibility_report(struct region *region, const char *reason);
 
 #endif

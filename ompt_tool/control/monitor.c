@@ -3,15 +3,15 @@
 #include <stdlib.h>
 #include <sys/sysinfo.h>
 
+#include "libregul/base/guard.h"
 #include "libregul/base/util.h"
 #include "libregul/config/config.h"
 #include "libregul/policy/contention.h"
 #include "libregul/sys/load.h"
 #include "ompt_tool/arch/cpu.h"
-#include "ompt_tool/control/claims.h"
-#include "ompt_tool/control/process.h"
-#include "ompt_tool/fold/home.h"
-#include "ompt_tool/fold/threads.h"
+#include "ompt_tool/control/regulator.h"
+#include "ompt_tool/process/process.h"
+#include "ompt_tool/process/threads.h"
 
 enum pace {
     STOPPED,
@@ -26,19 +26,17 @@ enum pace {
 #define DORMANT_TICK_NS REGUL_SECOND
 #define LOAD_SPAN_NS (48 * REGUL_MS)
 #define SWITCH_SPAN_NS (250 * REGUL_MS)
-#define SERIAL_AFTER_NS (10 * REGUL_MS)
 #define EARLY_NS (10 * REGUL_MS) /* programs that were started together show up by then */
 #define RETRY_NS (100 * REGUL_MS)
-/* A carried call that has used no CPU time for this long is asleep, and not just waiting for a CPU. */
-#define ASLEEP_AFTER_NS (20 * REGUL_MS)
 
 static _Atomic enum pace pace;
-static atomic_uint nudges;
+static atomic_uint wakeups;
 static _Atomic int64_t failed_at_ns;
 static struct regul_contention contention;
 static int online_cpus;
 
-struct watch {
+/* Only the monitor's thread uses this. */
+struct monitor {
     struct regul_load load;
     int64_t began_ns, active_at_ns, urgent_at_ns, switch_read_at_ns, ticked_at_ns;
     double lent_core_ns; /* since the load was last read */
@@ -46,106 +44,47 @@ struct watch {
     unsigned random;
 };
 
-static int64_t cpu_time_ns(const struct team *team)
-{
-    return regul_clock_ns(team->call.way == REGUL_WAY_CARRY ? team->master_clock : CLOCK_PROCESS_CPUTIME_ID);
-}
-
-static bool overruns(const struct team *team, int64_t now_ns)
-{
-    int64_t began_ns = team->call.watched_from_ns, limit_ns = team->call.overrun_ns;
-    int64_t excess_ns = now_ns - (began_ns ? began_ns : team->watched_since_ns) - limit_ns;
-    if (limit_ns == 0 || excess_ns < 0)
-        return false;
-    int64_t due_ns = MIN(limit_ns, now_ns - team->watched_since_ns) / 2;
-    return cpu_time_ns(team) - team->watched_cpu_ns >= due_ns ||
-           (team->call.way == REGUL_WAY_CARRY && excess_ns > ASLEEP_AFTER_NS);
-}
-
-/* Gives the call all its threads, and all its cores unless the user has fixed them. */
-static void step_in(struct team *team, unsigned state, int64_t now_ns)
-{
-    struct call *call = &team->call;
-    call->overran_at_ns = now_ns;
-    pthread_mutex_lock(&team->pins.lock);
-    if (atomic_compare_exchange_strong(&call->state, &state, state | CALL_OVERRAN)) {
-        if (!call->forced)
-            turns_release_locked(team);
-        else if (call->cores < process.machine.cpus && !team->spinning && !team->runtime->spins)
-            turns_confine(team, call->cores);
-    }
-    pthread_mutex_unlock(&team->pins.lock);
-    if (!call->forced && call->state & CALL_OVERRAN)
-        claims_take_back(team);
-}
-
-/* Returns whether the team has been at work since the last look. */
-static bool watch_team(struct team *team, int64_t now_ns)
-{
-    unsigned state = atomic_load_explicit(&team->call.state, memory_order_acquire);
-    /* A call claims its cores before it shows, and the daemon may preempt it in between. */
-    bool idle = team->idle, claimed = team->watched_idle && !idle;
-    bool moved = claimed || (state | CALL_OVERRAN) != (team->watched_state | CALL_OVERRAN);
-    if (moved) {
-        team->watched_since_ns = now_ns;
-        team->watched_state = state;
-        if (state & CALL_FOLDED)
-            team->watched_cpu_ns = cpu_time_ns(team);
-    } else if (state & CALL_FOLDED && !(state & CALL_OVERRAN) && overruns(team, now_ns)) {
-        step_in(team, state, now_ns);
-    }
-    if (team->call.state & CALL_OVERRAN && team->call.way == REGUL_WAY_CARRY)
-        home_rescue(team);
-    bool active = moved || state & CALL_RUNNING;
-    /* A call that began just as its team was marked idle is put right here too. */
-    if (idle ? state & CALL_RUNNING : !active && now_ns - team->watched_since_ns >= SERIAL_AFTER_NS) {
-        team->idle = idle = !active;
-        claims_send();
-    }
-    if (idle && !process.contended)
-        turns_set_roaming(team, false);
-    team->watched_idle = idle;
-    return active;
-}
-
-/* Two programs pinned to one CPU both see the idle one, so each moves only by chance. */
-static void leave_shared_cpus(struct watch *watch)
+/* Two programs pinned to one CPU both see the idle one, so each moves only at random. */
+static void leave_shared_cpus(struct monitor *monitor)
 {
     for (struct team *team = all_teams; team; team = team->next)
-        if (team->pins.cores > 0 && !team->idle && watch->load.own_cores < 0.75 * team->pins.cores &&
-            watch->load.other_cores > 0.25 && rand_r(&watch->random) % 3 > 0)
-            turns_move(team, &watch->load.idle);
+        if (team->pins.cores > 0 && !regulator_of(team)->claim.idle &&
+            monitor->load.own_cores < 0.75 * team->pins.cores && monitor->load.other_cores > 0.25 &&
+            rand_r(&monitor->random) % 3 > 0)
+            turns_move_to_idle(&team->pins, &monitor->load.idle);
 }
 
 static struct regul_demand demand(void)
 {
     int widest = 1, awake = 0;
-    for (const struct team *team = all_teams; team; team = team->next) {
+    for (struct team *team = all_teams; team; team = team->next) {
+        const struct regulator *regulator = regulator_of(team);
         if (!team->in_use)
             continue;
-        widest = MAX(widest, team->widest);
-        awake += team->awake + (team->call.state & CALL_OVERRAN ? team->carry.size : 0);
+        widest = MAX(widest, regulator->claim.widest);
+        awake += regulator->watch.awake + (regulator->watch.state & CALL_OVERRAN ? team->carry.size : 0);
     }
-    return (struct regul_demand){process.machine.cpus, MIN(widest, process.machine.usable), MAX(awake, 1)};
+    return (struct regul_demand){process_machine.cpus, MIN(widest, process_machine.usable), MAX(awake, 1)};
 }
 
 static void publish_contention(void)
 {
-    if (process.free_cores != contention.free_cores) /* every barrier reads this cache line */
-        process.free_cores = contention.free_cores;
-    if (process.contended != contention.contended)
-        process.contended = contention.contended;
+    if (system_state.free_cores != contention.free_cores) /* every barrier reads this cache line */
+        system_state.free_cores = contention.free_cores;
+    if (system_state.contended != contention.contended)
+        system_state.contended = contention.contended;
 }
 
-/* A daemon's jobs are runnable too, and give way when asked. */
+/* The run queue's length is for the whole machine. It also counts the daemon's jobs, which are no
+ * competitors. */
 static bool run_queue_counts(void)
 {
-    return process.machine.cpus >= online_cpus && process.waiting == 0 && process.jobs_running == 0;
+    return process_machine.cpus >= online_cpus && daemon_offer.waiting == 0 && daemon_offer.jobs_running == 0;
 }
 
 void monitor_sample_first(void)
 {
-    const struct regul_machine *machine = &process.machine;
+    const struct regul_machine *machine = &process_machine;
     online_cpus = get_nprocs();
     contention = (struct regul_contention){0};
     int runnable = machine->cpus >= online_cpus ? regul_load_runnable("") : 0;
@@ -155,24 +94,24 @@ void monitor_sample_first(void)
     publish_contention();
 }
 
-static void read_load(struct watch *watch, int64_t now_ns)
+static void read_load(struct monitor *monitor, int64_t now_ns)
 {
-    const struct regul_machine *machine = &process.machine;
-    struct regul_load *load = &watch->load;
+    const struct regul_machine *machine = &process_machine;
+    struct regul_load *load = &monitor->load;
     int64_t span_ns = now_ns - load->read_at_ns;
     if (span_ns < LOAD_SPAN_NS * (1 + machine->cpus / 16))
         return;
-    double own_jobs_cores = watch->lent_core_ns / (double)span_ns;
-    watch->lent_core_ns = 0;
+    double own_jobs_cores = monitor->lent_core_ns / (double)span_ns;
+    monitor->lent_core_ns = 0;
     if (!regul_load_read(load, "", &machine->allowed, regul_clock_ns(CLOCK_PROCESS_CPUTIME_ID), now_ns))
         return;
     regul_contention_add_busy_time(&contention, demand(), load->other_cores - own_jobs_cores, now_ns);
-    leave_shared_cpus(watch);
+    leave_shared_cpus(monitor);
 
     /* What is still busy after the workers have stopped spinning is the program's own threads. */
-    int cores = now_ns - watch->active_at_ns > span_ns + SERIAL_AFTER_NS ? (int)(load->own_cores + 0.6) : 0;
-    if (cores != watch->other_threads_cores)
-        claims_set_other_threads(watch->other_threads_cores = cores);
+    int cores = now_ns - monitor->active_at_ns > span_ns + SERIAL_AFTER_NS ? (int)(load->own_cores + 0.6) : 0;
+    if (cores != monitor->other_threads_cores)
+        claims_set_other_threads(monitor->other_threads_cores = cores);
 }
 
 static bool any_team(void)
@@ -184,42 +123,43 @@ static bool any_team(void)
 }
 
 /* The thread has inherited the mask of a master, which may be bound or pinned. */
-static void place_monitor(struct watch *watch)
+static void place_monitor(struct monitor *monitor)
 {
-    if (watch->placed_on_cpus == process.machine.cpus)
+    if (monitor->placed_on_cpus == process_machine.cpus)
         return;
-    watch->placed_on_cpus = process.machine.cpus;
-    sched_setaffinity(0, sizeof process.machine.allowed, &process.machine.allowed);
+    monitor->placed_on_cpus = process_machine.cpus;
+    sched_setaffinity(0, sizeof process_machine.allowed, &process_machine.allowed);
 }
 
-/* Returns the pace until the next tick. */
-static enum pace tick(struct watch *watch, int64_t now_ns, bool *waited_for)
+/* Returns the pace until the next tick. waited_for says that the daemon may soon want a core. */
+static enum pace tick(struct monitor *monitor, int64_t now_ns, bool *waited_for)
 {
     for (struct team *team = all_teams; team; team = team->next) {
-        if (team->in_use && watch_team(team, now_ns))
-            watch->active_at_ns = now_ns;
-        if (team->urgent && atomic_exchange(&team->urgent, false))
-            watch->urgent_at_ns = now_ns;
+        struct regulator *regulator = regulator_of(team);
+        if (team->in_use && watch_check(&regulator->watch, team, &regulator->claim, now_ns))
+            monitor->active_at_ns = now_ns;
+        if (regulator->watch.urgent && atomic_exchange(&regulator->watch.urgent, false))
+            monitor->urgent_at_ns = now_ns;
     }
-    if (process.waiting > 0)
-        watch->lent_core_ns += (double)(now_ns - watch->ticked_at_ns) * claims_lent();
-    watch->ticked_at_ns = process.stats->seen_ns = now_ns;
+    if (daemon_offer.waiting > 0)
+        monitor->lent_core_ns += (double)(now_ns - monitor->ticked_at_ns) * claims_lent();
+    monitor->ticked_at_ns = process.stats->seen_ns = now_ns;
     bool connected = claims_poll(now_ns);
-    *waited_for = connected && (process.waiting > 0 || now_ns - watch->began_ns < SLOW_TICK_NS);
+    *waited_for = connected && (daemon_offer.waiting > 0 || now_ns - monitor->began_ns < SLOW_TICK_NS);
     int runnable = run_queue_counts() ? regul_load_runnable("") : 0;
     contention.unsure = false;
     if (runnable > 0)
         regul_contention_add_run_queue(&contention, demand(), runnable - 1, false, now_ns);
-    read_load(watch, now_ns);
+    read_load(monitor, now_ns);
     publish_contention();
-    if (now_ns - watch->switch_read_at_ns >= SWITCH_SPAN_NS) {
-        watch->switch_read_at_ns = now_ns;
-        process.disabled = regul_config_disabled();
+    if (now_ns - monitor->switch_read_at_ns >= SWITCH_SPAN_NS) {
+        monitor->switch_read_at_ns = now_ns;
+        system_state.disabled = GUARD(switch_disable, regul_config_disabled());
     }
-    if (now_ns - watch->urgent_at_ns < 2 * SLOW_TICK_NS || contention.unsure ||
-        now_ns - watch->began_ns < EARLY_NS)
+    if (now_ns - monitor->urgent_at_ns < 2 * SLOW_TICK_NS || contention.unsure ||
+        now_ns - monitor->began_ns < EARLY_NS)
         return FAST;
-    return connected || now_ns - watch->active_at_ns < DORMANT_TICK_NS ? SLOW : DORMANT;
+    return connected || now_ns - monitor->active_at_ns < DORMANT_TICK_NS ? SLOW : DORMANT;
 }
 
 static void *monitor_main(void *unused)
@@ -227,25 +167,25 @@ static void *monitor_main(void *unused)
     (void)unused;
     cpu_change_fp_mode(cpu_fp_mode(), CPU_PLAIN_FP_MODE);
     int64_t now_ns = regul_now_ns();
-    struct watch watch = {.began_ns = now_ns,
-                          .active_at_ns = now_ns,
-                          .switch_read_at_ns = now_ns,
-                          .ticked_at_ns = now_ns,
-                          .random = (unsigned)now_ns};
+    struct monitor monitor = {.began_ns = now_ns,
+                              .active_at_ns = now_ns,
+                              .switch_read_at_ns = now_ns,
+                              .ticked_at_ns = now_ns,
+                              .random = (unsigned)now_ns};
     for (;; now_ns = regul_now_ns()) {
-        unsigned seen = nudges;
-        if (!any_team()) { /* a process ends only with its last thread */
+        unsigned seen = wakeups;
+        if (GUARD(host_last_thread, !any_team())) { /* otherwise this thread would keep the process alive */
             enum pace stopped = STOPPED;
             pace = stopped;
             if (!any_team() || !atomic_compare_exchange_strong(&pace, &stopped, SLOW))
                 return NULL;
         }
-        place_monitor(&watch);
+        place_monitor(&monitor);
         bool waited_for;
-        enum pace next = tick(&watch, now_ns, &waited_for);
+        enum pace next = tick(&monitor, now_ns, &waited_for);
         pace = next;
-        bool serial = now_ns - watch.active_at_ns > SLOW_TICK_NS;
-        futex_wait(&nudges, seen,
+        bool serial = now_ns - monitor.active_at_ns > SLOW_TICK_NS;
+        futex_wait(&wakeups, seen,
                    next == FAST            ? FAST_TICK_NS
                    : next == DORMANT       ? DORMANT_TICK_NS
                    : waited_for && !serial ? DAEMON_TICK_NS
@@ -253,17 +193,17 @@ static void *monitor_main(void *unused)
     }
 }
 
-void monitor_nudge(void)
+void monitor_wake(void)
 {
-    nudges++;
-    futex_wake(&nudges);
+    wakeups++;
+    futex_wake(&wakeups);
 }
 
 /* If this races with the monitor slowing down, the call is only watched a tick later. */
-static bool hasten(enum pace needed)
+static bool speed_up(enum pace needed)
 {
     if (atomic_exchange(&pace, needed) != STOPPED) {
-        monitor_nudge();
+        monitor_wake();
         return true;
     }
     int64_t now_ns = regul_now_ns();
@@ -276,13 +216,13 @@ static bool hasten(enum pace needed)
     return false;
 }
 
-bool monitor_attend(struct team *team, int64_t overrun_ns)
+bool monitor_request(struct watch *watch, int64_t overrun_ns)
 {
     bool urgent = overrun_ns > 0 && overrun_ns < 2 * SLOW_TICK_NS;
-    if (urgent && !atomic_load_explicit(&team->urgent, memory_order_relaxed))
-        team->urgent = true;
+    if (urgent && !atomic_load_explicit(&watch->urgent, memory_order_relaxed))
+        watch->urgent = true;
     enum pace needed = urgent ? FAST : SLOW;
-    return pace >= needed || hasten(needed);
+    return pace >= needed || speed_up(needed);
 }
 
 void monitor_after_fork(void)

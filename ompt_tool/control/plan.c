@@ -3,46 +3,52 @@
 #include "libregul/base/util.h"
 #include "libregul/sys/topology.h"
 #include "ompt_tool/control/compatibility.h"
-#include "ompt_tool/control/process.h"
+#include "ompt_tool/control/monitor.h"
+#include "ompt_tool/fold/carry.h"
 #include "ompt_tool/loader/loader.h"
+#include "ompt_tool/process/process.h"
 
-/* With more than this between the threads' meetings, turns cost next to nothing and are the safer way. */
-#define LONGEST_CARRIED_NS (5 * REGUL_MS)
-#define LONGEST_LOOSE_NS REGUL_MS
-/* Moving the master there and back takes system calls, which must not come with every short call. */
-#define ROAM_AFTER_NS (2 * REGUL_MS)
-/* Each worker takes a system call or two, which a large team would feel after every pause. */
-#define LARGEST_SCATTERED_TEAM 8
+/* With more time than this between barriers, turns cost next to nothing and are the safer way. */
+#define MAX_CARRIED_NS (5 * REGUL_MS)
+/* Pinning the master costs too much for a shorter call. */
+#define MAX_UNPINNED_MASTER_NS REGUL_MS
+/* Unbinding the master and binding it again takes system calls, which must not come with every short call. */
+#define UNBIND_AFTER_NS (2 * REGUL_MS)
+/* Spreading takes a system call or two for each worker, which is too slow for a large team. */
+#define MAX_SPREAD_TEAM 8
+#define ASLEEP_AFTER_NS (3 * REGUL_MS) /* about when libgomp's workers stop spinning */
+#define FIRST_OVERRUN_NS (2 * REGUL_MS)
+#define CONTENDED_OVERRUN_NS (16 * REGUL_MS) /* a shared core is of use only after some time slices */
 
-static uint64_t next_random(struct team *team)
+static uint64_t next_random(struct planner *planner)
 {
-    uint64_t state = team->shuffle ? team->shuffle : process.shuffle_seed;
+    uint64_t state = planner->random ? planner->random : process.shuffle_seed;
     state ^= state << 13;
     state ^= state >> 7;
-    return team->shuffle = state ^ state << 17;
+    return planner->random = state ^ state << 17;
 }
 
 bool plan_exceeds_allotment(const struct region *region)
 {
-    return process.machine.allotted && region->full_cores > process.machine.allotted;
+    return process_machine.allotted && region->full_cores > process_machine.allotted;
 }
 
-struct plan plan_make(struct team *team, const struct region *region)
+static struct plan choose_cores(struct planner *planner, const struct region *region)
 {
     int request = region->request;
     const struct regul_settings *settings = &process.settings;
-    struct plan plan = {region->full_cores, settings->fold, false, true, false};
-    if (request == 1 || region->exempt || process.disabled || settings->observe)
+    struct plan plan = {.cores = region->full_cores, .fold = settings->fold, .forced = true};
+    if (request == 1 || region->exempt || system_state.disabled || settings->observe)
         return plan;
     int cores = settings->cores;
     if (process.shuffle_seed) {
-        uint64_t random = next_random(team) >> 16;
-        cores = 1 + (int)(random % 1024 % MIN(request, process.machine.cpus + 1));
+        uint64_t random = next_random(planner) >> 16;
+        cores = 1 + (int)(random % 1024 % MIN(request, process_machine.cpus + 1));
         if (plan.fold == REGUL_FOLD_AUTO)
             plan.fold = random >> 10 & 3 ? REGUL_FOLD_CARRY : REGUL_FOLD_TURNS;
     }
     if (plan_exceeds_allotment(region))
-        cores = cores ? MIN(cores, process.machine.allotted) : process.machine.allotted;
+        cores = cores ? MIN(cores, process_machine.allotted) : process_machine.allotted;
     if (cores) {
         plan.folded = cores < region->full_cores || (cores < request && plan.fold == REGUL_FOLD_CARRY);
         plan.cores = plan.folded ? cores : plan.cores;
@@ -57,116 +63,166 @@ struct plan plan_make(struct team *team, const struct region *region)
 }
 
 /* Returns NULL once the call is prepared, or else why it must have real threads. */
-static const char *prepare_carry(struct team *team, const struct region *region, const struct plan *plan)
+static const char *prepare_carry(struct regulator *regulator, const struct region *region,
+                                 const struct plan *plan)
 {
+    struct team *team = &regulator->team;
     int request = region->request;
     const char *obstacle = compatibility_check_call(team, region);
     if (obstacle)
         return obstacle;
     /* While other regions still use the workers, they stay awake. */
-    if (team->pool_request == 0 || (request != team->pool_request && request > team->pool_size))
+    if (team->pool.request == 0 || (request != team->pool.request && request > team->pool.size))
         team_prime_pool(team, request, WAITS_ASLEEP);
-    else if (team->spinning && !team->runtime->spins &&
-             (plan->forced || team->lending.claimed < region->full_cores))
-        team_prime_pool(team, team->pool_request, WAITS_ASLEEP);
-    int size = MIN(request, team->pool_size);
+    else if (team->waiting.spinning && !team->runtime->spins &&
+             (plan->forced || regulator->claim.lending.claimed < region->full_cores))
+        team_prime_pool(team, team->pool.request, WAITS_ASLEEP);
+    int size = MIN(request, team->pool.size);
     if (size < 2)
         return "the runtime gives it one thread";
     if (plan->cores > 1)
-        turns_release(team);
-    turns_survey(team);
+        turns_unpin_all(&team->pins);
+    turns_read_masks(&team->pins);
     obstacle = carry_prepare(team, size, MIN(plan->cores, size));
     if (obstacle)
         team_new_epoch(team);
     return obstacle;
 }
 
-static bool try_carry(struct team *team, struct region *region, const struct plan *plan,
-                      struct compatibility compatibility)
+/* Returns why turns suit the region better than carry, or NULL. */
+static const char *prefer_turns(const struct region *region)
 {
     int64_t expected_ns = region->tuner.expected_ns;
-    const char *obstacle = compatibility.no_carry;
+    if (expected_ns == 0)
+        return "its calls were not yet known to be short";
+    if (expected_ns > MAX_CARRIED_NS * (region->barriers + 1))
+        return "its calls are so long that turns cost no more";
+    return NULL;
+}
+
+static bool objects_are_checked(void)
+{
+    loader_poll();
+    return compatibility_generation == loader_generation;
+}
+
+/* Returns whether the call is prepared for carry. A lasting reason against it goes into the summary. */
+static bool try_carry(struct regulator *regulator, struct region *region, const struct plan *plan,
+                      const char *obstacle)
+{
     if (!obstacle && plan->fold == REGUL_FOLD_TURNS) /* only REGUL_SHUFFLE chooses that call by call */
         return false;
-    if (!obstacle && plan->fold == REGUL_FOLD_AUTO && !team->runtime->spins) {
-        if (expected_ns == 0)
-            obstacle = "its calls were not yet known to be short";
-        else if (expected_ns > LONGEST_CARRIED_NS * (region->barriers + 1))
-            obstacle = "its calls are so long that turns cost no more";
-        if (obstacle && plan->trial) /* nothing has stood in the way of a region that stays unfolded */
+    if (!obstacle && plan->fold == REGUL_FOLD_AUTO && !regulator->team.runtime->spins) {
+        obstacle = prefer_turns(region);
+        if (obstacle && plan->trial) /* the region may well stay unfolded, and then needs no reason */
             return false;
     }
-    if (!obstacle && compatibility_defers_carry(region))
-        return false;
     if (!obstacle) {
-        loader_poll();
-        if (process.surveyed_generation != loader_generation)
+        if (compatibility_backs_off(region) || !objects_are_checked())
             return false;
-        obstacle = prepare_carry(team, region, plan);
+        obstacle = prepare_carry(regulator, region, plan);
     }
-    if (obstacle || region->strikes == 0)
+    if (obstacle || region->carry_failures == 0)
         compatibility_report(region, obstacle ? obstacle : "");
     return !obstacle;
 }
 
-enum regul_way plan_choose_way(struct team *team, struct region *region, const struct plan *plan)
+static enum regul_way choose_way(struct regulator *regulator, struct region *region, const struct plan *plan)
 {
     if (!plan->folded)
         return REGUL_WAY_PARALLEL;
-    if (process.settings.shrink && !(team->call.form & FORM_OMPT))
+    if (process.settings.shrink && !region->is_interval && !(regulator->team.call.form & FORM_OMPT))
         return REGUL_WAY_SHRINK;
-    struct compatibility compatibility = compatibility_check(team, region);
-    if (try_carry(team, region, plan, compatibility))
+    struct compatibility compatibility = compatibility_check(&regulator->team, region);
+    if (try_carry(regulator, region, plan, compatibility.no_carry))
         return REGUL_WAY_CARRY;
-    return compatibility.no_turns || plan->cores >= process.machine.cpus ? REGUL_WAY_PARALLEL
+    return compatibility.no_turns || plan->cores >= process_machine.cpus ? REGUL_WAY_PARALLEL
                                                                          : REGUL_WAY_TURNS;
 }
 
-void plan_place_master(struct team *team, const struct region *region, const struct plan *plan,
-                       enum regul_way way)
+/* A trial is too short to lend anything, and threads that spin or cannot be pinned keep their cores. */
+static int cores_to_claim(const struct regulator *regulator, const struct plan *plan)
 {
-    if (way == REGUL_WAY_PARALLEL || way == REGUL_WAY_SHRINK) {
+    bool lends = !plan->trial && !regulator->team.runtime->spins && !regulator->team.pins.refused;
+    return plan->folded && !lends ? MAX(plan->cores, regulator->claim.lending.claimed) : plan->cores;
+}
+
+static int64_t overrun_limit(const struct region *region, const struct plan *plan)
+{
+    int64_t limit_ns = region->tuner.overrun_ns;
+    if (plan->way == REGUL_WAY_CARRY)
+        return limit_ns ? limit_ns : FIRST_OVERRUN_NS;
+    if (plan->way != REGUL_WAY_TURNS || plan->forced || !limit_ns)
+        return 0;
+    return system_state.contended && !region->is_interval ? MAX(limit_ns, CONTENDED_OVERRUN_NS) : limit_ns;
+}
+
+struct plan plan_make(struct regulator *regulator, struct region *region)
+{
+    struct claim *claim = &regulator->claim;
+    struct plan plan = choose_cores(&regulator->planner, region);
+    int needed = cores_to_claim(regulator, &plan);
+    plan.sampled = process.model && region->sample_due && !(regulator->team.call.form & FORM_OMPT) &&
+                   !region->beyond_limit;
+    plan.timed = region->untimed_left == 0 || plan.sampled || needed > claim->lending.claimed || claim->idle;
+    if (plan.timed) {
+        plan.now_ns = regul_now_ns();
+        plan.claimed = claims_request(claim, region, needed, plan.trial, plan.now_ns);
+    }
+    plan.way = choose_way(regulator, region, &plan);
+    if (plan.way == REGUL_WAY_PARALLEL)
+        plan.cores = region->full_cores;
+    plan.overrun_ns = overrun_limit(region, &plan);
+    if (region->request > 1 && !monitor_request(&regulator->watch, plan.overrun_ns) &&
+        plan.way == REGUL_WAY_CARRY)
+        plan.way = REGUL_WAY_TURNS; /* without the monitor, a carried call that stalls would hang */
+    return plan;
+}
+
+/* Unbinds a bound master while its calls are folded, and binds it again for one that is not. */
+static void place_master(struct regulator *regulator, const struct region *region, const struct plan *plan)
+{
+    struct team *team = &regulator->team;
+    int64_t ended_ns = regulator->current.ended_ns;
+    if (plan->way == REGUL_WAY_PARALLEL || plan->way == REGUL_WAY_SHRINK) {
         if (region->request == 1)
             return;
-        team->unfolded_ns = team->ended_ns;
-        turns_set_roaming(team, false);
-    } else if (team->pins.bound && team->master &&
-               (plan->forced || process.contended || region->tuner.expected_ns > ROAM_AFTER_NS ||
-                team->ended_ns - team->unfolded_ns > ROAM_AFTER_NS)) {
-        turns_set_roaming(team, true);
+        regulator->planner.unfolded_ns = ended_ns;
+        turns_unbind_master(&team->pins, false);
+    } else if (team->pins.bound && team->pool.master &&
+               (plan->forced || system_state.contended || region->tuner.expected_ns > UNBIND_AFTER_NS ||
+                ended_ns - regulator->planner.unfolded_ns > UNBIND_AFTER_NS)) {
+        turns_unbind_master(&team->pins, true);
     }
 }
 
-int plan_claim(const struct team *team, const struct plan *plan)
-{
-    bool lends = !plan->trial && !team->runtime->spins && !team->pins.refused;
-    return plan->folded && !lends ? MAX(plan->cores, team->lending.claimed) : plan->cores;
-}
-
-/* Where cores are short, the thread that a spinner waits for may not be running. */
+/* When cores are short, a thread must not spin, since the one that it waits for may not be running. */
 enum waits plan_unfolded_waits(const struct region *region)
 {
-    if (process.settings.observe || process.disabled || region->exempt)
+    if (process.settings.observe || system_state.disabled || region->exempt)
         return WAITS_USUAL;
-    int cores = region->full_cores, granted = process.granted_cores;
-    if (process.contended || cores > process.machine.usable || (granted > 0 && cores > granted))
+    int cores = region->full_cores, granted = daemon_offer.granted_cores;
+    if (system_state.contended || cores > process_machine.usable || (granted > 0 && cores > granted))
         return WAITS_ASLEEP;
-    return process.waiting > 0 ? WAITS_LENDING : WAITS_USUAL;
+    return daemon_offer.waiting > 0 ? WAITS_LENDING : WAITS_USUAL;
 }
 
-static bool may_scatter(const struct team *team, const struct region *region)
+static bool may_spread(const struct team *team, const struct region *region)
 {
-    return region->request <= process.machine.cpus && !process.settings.observe && !process.disabled &&
+    return region->request <= process_machine.cpus && !process.settings.observe && !system_state.disabled &&
            !region->exempt && !team->pins.bound && !team->runtime->spins && !team->pins.refused;
 }
 
-void plan_ready_threads(struct team *team, struct region *region, const struct plan *plan, enum regul_way way,
-                        bool rested)
+static void prepare_real_threads(struct regulator *regulator, struct region *region, const struct plan *plan)
 {
+    struct team *team = &regulator->team;
+    enum regul_way way = plan->way;
+    bool rested = plan->now_ns - regulator->current.ended_ns > ASLEEP_AFTER_NS;
     int request = region->request;
     if (way == REGUL_WAY_SHRINK) { /* the workers that are left out would go on spinning */
-        if (team->spinning && team->pool_request > plan->cores && team->lending.claimed < region->full_cores)
-            team_prime_pool(team, team->pool_request, WAITS_ASLEEP);
+        if (team->waiting.spinning && team->pool.request > plan->cores &&
+            regulator->claim.lending.claimed < region->full_cores)
+            team_prime_pool(team, team->pool.request, WAITS_ASLEEP);
         request = plan->cores;
     }
     if (request == 1) { /* such a team leaves the pool as it is */
@@ -174,30 +230,59 @@ void plan_ready_threads(struct team *team, struct region *region, const struct p
         team->call.sampled = false;
         return;
     }
-    bool regrouped = request != team->pool_request || team->call.binding != team->pool_binding;
-    bool changed = regrouped || team->pool_size != request || RUNTIME_ASK(team->runtime, omp_get_dynamic);
-    changed |= team->regrouped;
-    team->regrouped = regrouped;
-    bool asleep = team->pins.cores || (request <= LARGEST_SCATTERED_TEAM && (rested || !team->spinning));
-    if (way != REGUL_WAY_TURNS || regrouped)
-        turns_release(team);
-    if (regrouped &&
+    bool changed = request != team->pool.request || team->call.binding != team->pool.binding;
+    bool needs_epoch = changed || team->pool.size != request || RUNTIME_ASK(team->runtime, omp_get_dynamic);
+    needs_epoch |= team->pool.changed;
+    team->pool.changed = changed;
+    bool asleep = team->pins.cores || (request <= MAX_SPREAD_TEAM && (rested || !team->waiting.spinning));
+    if (way != REGUL_WAY_TURNS || changed)
+        turns_unpin_all(&team->pins);
+    if (changed &&
         team->runtime->binding) /* only the master's place is known until the workers have theirs */
-        team->pool_size = 0;
+        team->pool.size = 0;
     if (way == REGUL_WAY_TURNS) {
         if (plan->cores > 1)
-            regul_topology_load(&process.machine.allowed);
-        turns_prepare(team, plan->cores,
-                      !plan->forced && plan->cores == 1 && region->tuner.expected_ns < LONGEST_LOOSE_NS &&
-                          (process.contended || process.jobs_running > 0));
+            regul_topology_load(&process_machine.allowed);
+        turns_prepare(&team->pins, plan->cores,
+                      !plan->forced && plan->cores == 1 &&
+                          region->tuner.expected_ns < MAX_UNPINNED_MASTER_NS &&
+                          (system_state.contended || daemon_offer.jobs_running > 0));
     }
     team_set_waits(team, way == REGUL_WAY_TURNS ? WAITS_ASLEEP : plan_unfolded_waits(region));
-    bool scatters = asleep && team->spinning && !changed && may_scatter(team, region);
-    if (scatters)
-        turns_scatter(team, request);
-    if (changed || scatters || way == REGUL_WAY_TURNS || team->call.sampled || team->carried_last)
+    bool spreads = asleep && team->waiting.spinning && !needs_epoch && may_spread(team, region);
+    if (spreads)
+        turns_spread_workers(&team->pins, request);
+    if (needs_epoch || spreads || way == REGUL_WAY_TURNS || team->call.sampled ||
+        regulator->planner.carried_last)
         team_new_epoch(team);
-    team->pool_request = request;
-    team->pool_binding = team->call.binding;
-    team->carried_last = false;
+    team->pool.request = request;
+    team->pool.binding = team->call.binding;
+    regulator->planner.carried_last = false;
+}
+
+static void apply_mid_call(struct team *team, const struct region *region, const struct plan *plan)
+{
+    if (plan->way == REGUL_WAY_TURNS) {
+        if (plan->cores > 1)
+            regul_topology_load(&process_machine.allowed);
+        team->pool.size = team->call.size; /* this may be the team's first call */
+        turns_pin_mid_call(&team->pins, plan->cores);
+    } else {
+        turns_unpin_mid_call(&team->pins);
+    }
+    team_change_waits_mid_call(team,
+                               plan->way == REGUL_WAY_TURNS ? WAITS_ASLEEP : plan_unfolded_waits(region));
+}
+
+void plan_apply(struct regulator *regulator, struct region *region, const struct plan *plan)
+{
+    if (region->is_interval) {
+        apply_mid_call(&regulator->team, region, plan);
+        return;
+    }
+    place_master(regulator, region, plan);
+    if (plan->way == REGUL_WAY_CARRY)
+        regulator->planner.carried_last = true;
+    else
+        prepare_real_threads(regulator, region, plan);
 }

@@ -1,36 +1,33 @@
-/* Turns the judge's or the user's choice of cores into a way to run one call, and readies the threads. */
+/* Plans one call or barrier interval: turns the cores that the tuner or the user has chosen into a way to run
+ * it, claims those cores, and prepares the threads. */
 #ifndef REGUL_TOOL_CONTROL_PLAN_H
 #define REGUL_TOOL_CONTROL_PLAN_H
 
-#include "ompt_tool/control/call.h"
+#include "ompt_tool/control/regulator.h"
 
 struct plan {
     int cores;
-    enum regul_fold fold;
-    bool folded, forced, trial;
+    enum regul_way way;
+    enum regul_fold fold; /* the way that the user prefers */
+    bool folded;          /* fewer cores were chosen, though the way may have turned out to be parallel */
+    bool forced;          /* the choice is not the tuner's */
+    bool trial, sampled, timed;
+    bool claimed;       /* the claim was updated, so now_ns is out of date */
+    int64_t now_ns;     /* 0 unless it is timed */
+    int64_t overrun_ns; /* the time after which the monitor unfolds it, or 0 for never */
 };
 
-struct plan plan_make(struct team *team, const struct region *region);
+/* Also claims the cores and alerts the monitor. If the way is carry, the call is prepared for carry_begin. */
+struct plan plan_make(struct regulator *regulator, struct region *region);
 
-/* Such a region runs on the allotted cores, without trials: a quota may be overdrawn for a while, but not
- * these. */
+/* Pins or unpins the real threads, and sets how they wait. */
+void plan_apply(struct regulator *regulator, struct region *region, const struct plan *plan);
+
+/* Whether the region wants more cores than the launcher has allotted. It then runs on those without trials:
+ * a quota may be exceeded for a moment, but an allotment may not. */
 bool plan_exceeds_allotment(const struct region *region);
-
-/* The cores that the call needs from the daemon. */
-int plan_claim(const struct team *team, const struct plan *plan);
-
-/* If it returns carry, the call is prepared. */
-enum regul_way plan_choose_way(struct team *team, struct region *region, const struct plan *plan);
-
-/* Lets a bound master roam while its calls are folded, and puts it back for one that is not. */
-void plan_place_master(struct team *team, const struct region *region, const struct plan *plan,
-                       enum regul_way way);
 
 /* How the threads of an unfolded call wait. */
 enum waits plan_unfolded_waits(const struct region *region);
-
-/* Readies the real threads for any way but carry. Rested says that they have had time to fall asleep. */
-void plan_ready_threads(struct team *team, struct region *region, const struct plan *plan, enum regul_way way,
-                        bool rested);
 
 #endif

@@ -1,56 +1,64 @@
-/* A team's record of each region that it has run, found by the region's code and the team size asked for. */
+/* What a master knows about each parallel region that it has run. Only that master may use it. */
 #ifndef REGUL_TOOL_CONTROL_REGION_H
 #define REGUL_TOOL_CONTROL_REGION_H
 
+#include "libregul/base/map.h"
 #include "libregul/policy/model.h"
 #include "libregul/policy/tuner.h"
 #include "libregul/store/region_stats.h"
 
-/* In one process. The regions beyond share one record, and are folded only by --cores. */
+/* In one process. Further regions share one record, and are folded only by --cores. */
 #define MAX_REGIONS 4096
+
+/* The barriers in an interval. A time step with up to six barriers fits in a whole number of times. */
+#define INTERVAL_BARRIERS 60
 
 struct region {
     const void *code;
-    int request;
-    unsigned generation; /* of the loaded objects, when its own was last seen */
-    struct regul_region_stats *stats;
-    short full_cores;
+    int request;         /* the team size that the program asks for */
+    unsigned generation; /* the loader's, when the region's object was last seen */
+    short full_cores;    /* that it occupies when it is not folded */
     bool exempt, beyond_limit;
-    bool turns_only; /* it stands for the stretches of another */
-    bool sample_due;
-    bool low_gain; /* folded for another's sake, and slower for it */
+    bool is_interval;         /* it stands for the barrier intervals of another region */
+    struct region *intervals; /* that record, once a call has lasted long. The two share their statistics */
+    struct regul_region_stats *stats;
+    uint64_t identity;  /* of its object */
+    const char *object; /* the path */
 
-    /* See control/compatibility.c. */
-    int strikes, banned_calls, clean_calls;
-    const char *not_carried;
-
-    /* See call.c. */
+    /* call.c */
     int untimed, untimed_left, dense_timings;
     int64_t ended_ns;
+    int barriers; /* in its last call */
 
-    bool cache_read;
-    int cached_folding;       /* how it could be folded then, which is part of its key in the cache */
-    int barriers;             /* in its last call */
-    struct region *intervals; /* between its barriers, once a call has lasted long. They share its ledger */
+    /* compatibility.c */
+    int carry_failures, carry_successes;
+    int carry_backoff; /* the calls that must pass before carry is tried again */
+    const char *not_carried;
+
+    /* tuning.c */
     struct regul_tuner tuner;
-    struct regul_model_view view;
     unsigned observations;
-
-    /* A call's time with no job beside it, and the choice that it holds for. */
-    float alone_ns, slowdown;
+    bool sample_due;
+    bool low_gain; /* it is folded, and slower for it, so that a job or another program gets the cores */
+    bool limited;  /* it is folded because a quota or the daemon allows no more */
+    bool cache_read;
+    int cached_folding; /* how it could be folded when the decision cache was read. This is part of its key */
+    float alone_ns;     /* a call's time while no job ran, for this workload class and level: */
     const struct regul_workload_class *alone_workload;
     int alone_level;
+    float slowdown; /* against alone_ns while jobs run, or 0 if unknown */
 
-    uint64_t identity;
-    const char *object; /* its path */
+    /* prediction.c */
+    struct regul_model_view view;
+
+    /* claims.c */
     int64_t reported_at_ns;
     int reported_cores;
 };
 
 struct region_table {
     struct region *last, *beyond_limit;
-    struct region **slots;
-    unsigned capacity, count;
+    struct regul_map map; /* by code and request */
 };
 
 struct region *region_search(struct region_table *table, const void *code, int request,
@@ -69,7 +77,7 @@ static inline struct region *region_find(struct region_table *table, const void 
 /* Returns NULL only if there is no memory. */
 struct region *region_intervals(struct region *region);
 
-/* The process has turned out to have more CPUs. What was learnt about the region is dropped. */
+/* The process has turned out to have more CPUs. This drops what was learnt about the region. */
 void region_set_cpus(struct region *region, int cpus);
 
 void region_after_fork(void);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "libregul/base/guard.h"
 #include "libregul/base/util.h"
 #include "ompt_tool/arch/syscall.h"
 
@@ -72,7 +73,7 @@ void affinity_suspend(struct thread_entry *entry)
 {
     struct affinity *affinity = &entry->affinity;
     pthread_mutex_lock(&affinity->lock);
-    if (affinity->imposed && refresh(entry) && affinity->imposed)
+    if (GUARD(turns_new_threads, affinity->imposed) && refresh(entry) && affinity->imposed)
         set_mask(entry->tid, &affinity->own);
     affinity->suspended++;
     pthread_mutex_unlock(&affinity->lock);
@@ -106,7 +107,7 @@ void affinity_end_read(struct thread_entry *entry, bool succeeded, void *mask, s
         return;
     size = MIN(size, sizeof(cpu_set_t));
     if (succeeded && entry->affinity.imposed && memcmp(mask, &entry->affinity.mask, size) == 0)
-        memcpy(mask, &entry->affinity.own, size);
+        GUARD(turns_own_mask, memcpy(mask, &entry->affinity.own, size));
     pthread_mutex_unlock(&entry->affinity.lock);
 }
 

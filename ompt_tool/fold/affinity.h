@@ -19,11 +19,12 @@ void affinity_restore(struct thread_entry *entry);
 void affinity_suspend(struct thread_entry *entry);
 void affinity_resume(struct thread_entry *entry);
 
-/* Gives the caller the entry's own mask, takes no lock and changes no memory, as a child of vfork must. */
+/* Gives the caller the entry's own mask. It takes no lock and changes no memory, so a child of vfork may call
+ * it. */
 void affinity_restore_in_child(const struct thread_entry *entry);
 
-/* Around a call by which the program reads or sets the thread's mask. The entry may be NULL. A mask that was
- * read is corrected to the thread's own, and one that was set becomes its own. */
+/* Call these around a call by which the program reads or sets the thread's mask. The entry may be NULL. A
+ * mask that was read is corrected to the thread's own, and one that was set becomes its own. */
 void affinity_begin_call(struct thread_entry *entry);
 void affinity_end_read(struct thread_entry *entry, bool succeeded, void *mask, size_t size);
 void affinity_end_set(struct thread_entry *entry, bool succeeded);

@@ -6,10 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "libregul/base/guard.h"
 #include "libregul/base/util.h"
 #include "ompt_tool/arch/syscall.h"
-#include "ompt_tool/fold/signals.h"
-#include "ompt_tool/loader/loader.h"
+#include "ompt_tool/loader/elf_object.h"
 
 _Thread_local volatile bool sigsys_unblocked;
 
@@ -25,7 +25,7 @@ static bool is_traced(void)
     return line && line[strlen("TracerPid:\t")] != '0';
 }
 
-/* Valgrind and its like run a translated copy of regul's code, whose system calls would be trapped. The
+/* Tools like Valgrind run a translated copy of regul's code, whose system calls would be trapped. The
  * kernel's file ends with the address of the call that reads it. */
 static bool is_translated(void)
 {
@@ -36,24 +36,22 @@ static bool is_translated(void)
     RAW_SYSCALL(SYS_read, fd, (long)call, sizeof call - 1);
     RAW_SYSCALL(SYS_close, fd);
     const char *address = strrchr(call, ' ');
-    return address && !loader_is_own((void *)strtoul(address, NULL, 16));
+    return address && !elf_is_regul((void *)strtoul(address, NULL, 16));
 }
 
-static void prepare_process(void)
+bool carrier_probe_dispatch(void)
 {
     int saved_errno = errno;
     may_dispatch = CPU_HAS_SYSCALL_DISPATCH && !is_traced() && !is_translated() &&
                    RAW_SYSCALL(SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF) == 0;
-    signals_wrap_handlers(may_dispatch);
     errno = saved_errno;
+    return may_dispatch;
 }
 
-bool carrier_prepare_slowly(struct carrier *carrier)
+bool carrier_prepare(struct carrier *carrier)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (!carrier->prepared) {
-        pthread_once(&once, prepare_process);
-        struct address_range exempt = loader_own_range();
+        struct address_range exempt = elf_regul_range();
         carrier->dispatches =
             may_dispatch &&
             RAW_SYSCALL(SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, exempt.start,
@@ -63,7 +61,7 @@ bool carrier_prepare_slowly(struct carrier *carrier)
     uint64_t blocked = 0;
     if (carrier->dispatches)
         RAW_SYSCALL(SYS_rt_sigprocmask, SIG_BLOCK, 0, (long)&blocked, CPU_KERNEL_MASK_BYTES);
-    return sigsys_unblocked = !(blocked >> (SIGSYS - 1) & 1);
+    return sigsys_unblocked = GUARD(home_blocked_sigsys, !(blocked >> (SIGSYS - 1) & 1));
 }
 
 void carrier_finish(struct carrier *carrier)

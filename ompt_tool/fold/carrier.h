@@ -1,4 +1,4 @@
-/* Readies a thread to run other threads' shares. Where the kernel has syscall user dispatch, it turns every
+/* Prepares a thread to run other threads' shares. Where the kernel has syscall user dispatch, it turns every
  * system call of such a share into SIGSYS, which trap.h handles. Elsewhere regul sees only the calls that go
  * through the functions that it has redirected in libc. */
 #ifndef REGUL_FOLD_CARRIER_H
@@ -19,20 +19,18 @@
 /* Whether the thread's signal mask is known to let SIGSYS through. Whatever may change the mask clears it. */
 extern _Thread_local volatile bool sigsys_unblocked;
 
-bool carrier_prepare_slowly(struct carrier *carrier);
+/* Returns whether system calls can be trapped. Call it once, before carrier_prepare. */
+bool carrier_probe_dispatch(void);
 
 /* Returns false if the calling thread blocks SIGSYS, since a trap would then kill the process. */
-static inline bool carrier_prepare(struct carrier *carrier)
-{
-    return (sigsys_unblocked && carrier->prepared) || carrier_prepare_slowly(carrier);
-}
+bool carrier_prepare(struct carrier *carrier);
 
 static inline void carrier_trap_calls(struct carrier *carrier, bool on)
 {
     carrier->selector = on ? SYSCALL_DISPATCH_FILTER_BLOCK : SYSCALL_DISPATCH_FILTER_ALLOW;
 }
 
-/* The calling thread is ending, and the kernel must not read the selector of the entry's next owner. */
+/* Call it before the thread ends, so that the kernel does not read the selector of the entry's next owner. */
 void carrier_finish(struct carrier *carrier);
 
 #endif

@@ -1,74 +1,40 @@
 #include "ompt_tool/fold/carry.h"
 
-#include <errno.h>
-
+#include "libregul/base/guard.h"
 #include "libregul/base/util.h"
 #include "ompt_tool/arch/cpu.h"
-#include "ompt_tool/control/sampling.h"
 #include "ompt_tool/fold/carrier.h"
+#include "ompt_tool/fold/fiber.h"
 #include "ompt_tool/fold/home.h"
-#include "ompt_tool/fold/team.h"
-#include "ompt_tool/fold/threads.h"
+#include "ompt_tool/fold/sampling.h"
+#include "ompt_tool/fold/signals.h"
+#include "ompt_tool/process/threads.h"
 
-/* Of a smaller stack, a share might miss the part that it leaves to its worker. */
-#define LEAST_STACK_BYTES (16 * IDLE_WORKER_STACK_BYTES)
-#define ONLOOKER_NAP_NS (10 * REGUL_MS)
+#define IDLE_HELPER_POLL_NS (10 * REGUL_MS)
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
-ALWAYS_INLINE void enter_share(struct team *team, struct share *share)
+static bool serve_order(struct helper *helper, unsigned serial, int first, int end);
+
+static void prepare_process(void)
 {
-    struct carry *carry = &team->carry;
-    share->size = atomic_load_explicit(&carry->size, memory_order_relaxed);
-    share->max_threads = 0;
-    share->dynamic = -1;
-    share->joined = share->in_loop = false;
-    share->next_first_ticket = 0;
-    self.share = share;
-    if (carry->first_loop.kind)
-        share_begin_loop(share, carry->first_loop);
+    signals_wrap_handlers(carrier_probe_dispatch());
 }
 
-static void *fiber_main(void *argument)
+__attribute__((cold)) static bool prepare_carrier_slowly(struct carrier *carrier)
 {
-    struct thread_slot *slot = argument;
-    struct fiber *fiber = &slot->fiber;
-    fiber->begun = true;
-    enter_share(slot->team, &fiber->share);
-    slot->team->carry.body(slot->team, &fiber->share);
-    self.share = NULL;
-    fiber->begun = false;
-    return fiber->carrier_context;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (!carrier->prepared)
+        pthread_once(&once, prepare_process);
+    return carrier_prepare(carrier);
 }
 
-void carry_enter_fiber(struct thread_slot *slot)
+/* Returns false if the calling thread cannot carry shares. */
+ALWAYS_INLINE bool prepare_carrier(struct carrier *carrier)
 {
-    struct fiber *fiber = &slot->fiber;
-    if (fiber->begun)
-        cpu_switch(&fiber->carrier_context, fiber->context);
-    else
-        cpu_start(&fiber->carrier_context, fiber->stack_top, fiber_main, slot);
+    return (sigsys_unblocked && carrier->prepared) || prepare_carrier_slowly(carrier);
 }
 
-/* On its worker's own stack, a share is within the bounds that interpreters and collectors check. */
-__attribute__((cold)) static void find_stack(struct thread_slot *slot)
-{
-    struct fiber *fiber = &slot->fiber;
-    int saved_errno = errno;
-    pthread_attr_t attributes;
-    void *bottom = NULL;
-    size_t size = 0;
-    if (pthread_getattr_np(slot->entry->thread, &attributes) == 0) {
-        pthread_attr_getstack(&attributes, &bottom, &size);
-        pthread_attr_destroy(&attributes);
-    }
-    char *top = cpu_stack_below(slot->frame, IDLE_WORKER_STACK_BYTES);
-    bool usable = size >= LEAST_STACK_BYTES && (uintptr_t)top - (uintptr_t)bottom < size;
-    fiber->stack_bottom = usable ? bottom : NULL;
-    fiber->stack_top = usable ? top : NULL;
-    fiber->stack_for = slot->tid;
-    errno = saved_errno;
-}
-
+/* Each carrier runs a block of consecutive shares. */
 static int block_start(int size, int carriers, int carrier)
 {
     return (carrier * size + carriers - 1) / carriers;
@@ -77,21 +43,22 @@ static int block_start(int size, int carriers, int carrier)
 const char *carry_prepare(struct team *team, int size, int carriers)
 {
     for (int number = 0; number < size; number++) {
-        struct thread_slot *slot = team->slots[number];
-        const struct thread_entry *entry = team_slot_entry(slot);
+        struct thread_slot *slot = team->pool.slots[number];
+        const struct thread_entry *entry = slot_thread(slot);
         if (!entry || (number > 0 && entry->slot != slot))
             return "its threads have ended since the last call, or are too many to keep track of";
         if (number > 0 && slot->fiber.stack_for != slot->tid)
-            find_stack(slot);
+            fiber_find_stack(slot);
         if (number > 0 && !slot->fiber.stack_top)
             return "its threads have stacks of under 512 KiB";
     }
-    if (size < team->pool_size && !team_memory_reserve(team))
+    if (size < team->pool.size && !team_memory_reserve(&team->memory, team->runtime, team->pool.size))
         return "its team is smaller than the last, and the runtime has an allocator of its own";
-    if (!carrier_prepare(&team->slots[0]->entry->carrier))
+    if (!prepare_carrier(&team->pool.slots[0]->entry->carrier))
         return "the thread that starts it blocks SIGSYS";
     for (int carrier = 1; carrier < carriers; carrier++)
-        if (!helper_start(&team->slots[block_start(size, carriers, carrier)]->fiber.helper, team))
+        if (!helper_start(&team->pool.slots[block_start(size, carriers, carrier)]->fiber.helper, team,
+                          serve_order))
             return "regul could not start a thread";
     atomic_store_explicit(&team->carry.size, size, memory_order_relaxed);
     atomic_store_explicit(&team->carry.carriers, carriers, memory_order_relaxed);
@@ -104,15 +71,15 @@ ALWAYS_INLINE void resume(struct thread_entry *entry, struct thread_slot *slot)
 {
     uint64_t own_mode = cpu_fp_mode(), mode = slot->fp_mode;
     atomic_store_explicit(&slot->fiber.carrier, entry, memory_order_relaxed);
-    cpu_change_fp_mode(own_mode, mode);
-    cpu_set_thread_pointer(slot->thread_pointer);
+    GUARD(carry_float_mode, cpu_change_fp_mode(own_mode, mode));
+    GUARD(carry_thread_pointer, cpu_set_thread_pointer(slot->thread_pointer));
     entry->carrier.in_fault_handler = entry->carrier.fault_repeats = false;
-    carrier_trap_calls(&entry->carrier, true);
-    carry_enter_fiber(slot);
+    GUARD(home_system_call, carrier_trap_calls(&entry->carrier, true));
+    fiber_enter(slot);
     carrier_trap_calls(&entry->carrier, false);
     cpu_set_thread_pointer(entry->thread_pointer);
     slot->fp_mode = cpu_fp_mode();
-    slot->fp_carried |= slot->fp_mode != mode;
+    slot->fp_carried |= GUARD(carry_float_hand_back, slot->fp_mode != mode);
     cpu_change_fp_mode(slot->fp_mode, own_mode);
 }
 
@@ -126,8 +93,8 @@ __attribute__((noinline)) static void resume_with_tiles(struct thread_entry *ent
     cpu_load_tiles(&own);
 }
 
-/* What one thread has brought to a phase's end. It counts them all at once, since the phase cannot end while
- * it still runs a share. */
+/* The shares that one thread has run to the end of a phase. It counts them all at once, since the phase
+ * cannot end while the thread still runs a share. */
 struct arrivals {
     int count;
     bool finished;
@@ -154,11 +121,11 @@ ALWAYS_INLINE bool arrive(struct carry *carry, unsigned phase, struct arrivals a
     bool alone = arrivals.count == size;
     if (!alone && count_arrivals(carry, phase, arrivals.count) < size)
         return false;
-    /* Before the phase, so that a helper which sees the next call's phase knows that it is dismissed. */
+    /* Before the phase, so that a helper which sees the next call's phase knows that its own call is over. */
     if (arrivals.finished)
         atomic_store_explicit(&carry->serial, carry->serial + 1, memory_order_relaxed);
-    /* The store is ordered before the load below, against a waiter's two steps. A thread that has run every
-     * share saves that fence: only onlookers can be waiting, and they wake by themselves. */
+    /* The store must come before the load below, since a waiter adds to sleepers and then reads the phase. A
+     * thread that has run every share saves that fence: only idle helpers can be waiting, and they poll. */
     if (alone)
         atomic_store_explicit(&carry->phase, phase + 2, memory_order_release);
     else
@@ -172,19 +139,20 @@ ALWAYS_INLINE bool arrive(struct carry *carry, unsigned phase, struct arrivals a
 ALWAYS_INLINE bool run_share(struct team *team, struct thread_entry *entry, struct thread_slot *slot)
 {
     struct fiber *fiber = &slot->fiber;
-    /* Taking the turn came before this load, against the two steps of a signal handler on the worker. */
+    /* The turn was taken before this load. A signal handler on the worker adds to handlers and then reads the
+     * turn, so one of the two sees the other. */
     if (fiber->handlers > 0 || atomic_load_explicit(&team->carry.going_home, memory_order_relaxed) ||
-        !carrier_prepare(&entry->carrier))
+        !prepare_carrier(&entry->carrier))
         return false;
     if (team->carry.sampled)
-        sampling_start(slot);
+        sampling_start(&slot->sample, team->call.sample_clock);
     fiber->wants_home = false;
     if (cpu_has_tiles)
         resume_with_tiles(entry, slot);
     else
         resume(entry, slot);
-    if (slot->sampled)
-        sampling_stop(slot);
+    if (slot->sample.running)
+        sampling_stop(&slot->sample);
     return !fiber->wants_home;
 }
 
@@ -193,7 +161,7 @@ ALWAYS_INLINE struct arrivals run_shares(struct team *team, unsigned phase, int 
 {
     struct thread_entry *entry = own_entry;
     for (int number = first; number < end; number++) {
-        struct thread_slot *slot = team->slots[number];
+        struct thread_slot *slot = team->pool.slots[number];
         struct fiber *fiber = &slot->fiber;
         unsigned expected = phase;
         entry->carrier.borrowed = slot;
@@ -207,24 +175,25 @@ ALWAYS_INLINE struct arrivals run_shares(struct team *team, unsigned phase, int 
         if (taken && !arrived)
             home_start_team(team, phase);
         if (taken && atomic_load_explicit(&team->carry.going_home, memory_order_relaxed))
-            futex_wake(&fiber->turn); /* a worker that misses this wakes by itself */
+            futex_wake(&fiber->turn); /* a worker that misses this times out */
     }
     return arrivals;
 }
 
-/* An onlooker is a helper that has found all its shares taken. */
-static void await_phase_end(struct team *team, unsigned phase, bool onlooker)
+/* A helper is idle if it has found all its shares taken. */
+static void await_phase_end(struct team *team, unsigned phase, bool idle_helper)
 {
     struct carry *carry = &team->carry;
     if (spin_while_equal(&carry->phase, phase, team->pins.cores == 0 && carry->carriers > 1))
         return;
     atomic_fetch_add(&carry->sleepers, 1);
     while (atomic_load(&carry->phase) == phase)
-        futex_wait(&carry->phase, phase, onlooker ? ONLOOKER_NAP_NS : 0);
+        futex_wait(&carry->phase, phase, idle_helper ? IDLE_HELPER_POLL_NS : 0);
     atomic_fetch_sub(&carry->sleepers, 1);
 }
 
-void carry_serve(struct team *team, unsigned serial, int first, int end)
+/* Runs the shares from first to before end, until the call with that serial is over. */
+static void run_block(struct team *team, unsigned serial, int first, int end)
 {
     struct carry *carry = &team->carry;
     for (;;) {
@@ -237,17 +206,27 @@ void carry_serve(struct team *team, unsigned serial, int first, int end)
     }
 }
 
+static bool serve_order(struct helper *helper, unsigned serial, int first, int end)
+{
+    struct team *team = helper->team;
+    if (helper->placed_for != team->pins.mask_reads)
+        helper->placed_for = turns_place_helper(&team->pins);
+    if (own_entry) /* otherwise the shares wait until the monitor sends them home */
+        run_block(team, serial, first, end);
+    return team->pins.cores == 0;
+}
+
 /* Share 0 never leaves the master's stack. It has always come to the barrier before the master runs another.
  * Returns false if the shares have gone home instead. */
 ALWAYS_INLINE bool master_barrier(struct team *team, bool finished)
 {
     struct carry *carry = &team->carry;
-    struct thread_slot *slot = team->slots[0];
+    struct thread_slot *slot = team->pool.slots[0];
     carrier_trap_calls(&slot->entry->carrier, false);
     slot->entry->carrier.in_own_share = false;
     unsigned phase = atomic_load_explicit(&carry->phase, memory_order_acquire);
-    if (slot->sampled)
-        sampling_stop(slot);
+    if (slot->sample.running)
+        sampling_stop(&slot->sample);
     if (phase % 2 == 0)
         return false;
     if (arrive(carry, phase, run_shares(team, phase, 1, carry->own_end, (struct arrivals){1, finished})))
@@ -259,16 +238,16 @@ ALWAYS_INLINE bool master_barrier(struct team *team, bool finished)
 /* The system calls of share 0 are trapped too, so that it cannot block SIGSYS unnoticed. */
 ALWAYS_INLINE void resume_master(struct team *team)
 {
-    struct thread_slot *slot = team->slots[0];
+    struct thread_slot *slot = team->pool.slots[0];
     if (team->carry.sampled)
-        sampling_start(slot);
+        sampling_start(&slot->sample, team->call.sample_clock);
     slot->entry->carrier.in_own_share = true;
     carrier_trap_calls(&slot->entry->carrier, sigsys_unblocked);
 }
 
 bool carry_barrier(struct team *team, int number)
 {
-    struct fiber *fiber = &team->slots[number]->fiber;
+    struct fiber *fiber = &team->pool.slots[number]->fiber;
     if (number == 0) {
         bool passed = master_barrier(team, false);
         if (passed)
@@ -307,20 +286,20 @@ void carry_begin(struct team *team, void (*body)(struct team *, struct share *),
 
     bool inherit = inherits_fp_mode(team);
     if (inherit)
-        team->slots[0]->fp_mode = cpu_fp_mode();
+        team->pool.slots[0]->fp_mode = cpu_fp_mode();
     for (int number = 1; number < size; number++) {
         if (inherit)
-            team->slots[number]->fp_mode = team->slots[0]->fp_mode & ~CPU_FP_FLAGS;
+            team->pool.slots[number]->fp_mode = team->pool.slots[0]->fp_mode & ~CPU_FP_FLAGS;
         /* Releases the call's set-up to whichever thread takes the share. */
-        atomic_store_explicit(&team->slots[number]->fiber.turn, phase, memory_order_release);
+        atomic_store_explicit(&team->pool.slots[number]->fiber.turn, phase, memory_order_release);
     }
     atomic_store_explicit(&carry->open_serial, serial, memory_order_release);
     for (int carrier = 1; carrier < carriers; carrier++) {
         int first = block_start(size, carriers, carrier);
-        helper_assign(&team->slots[first]->fiber.helper, serial, first,
+        helper_assign(&team->pool.slots[first]->fiber.helper, serial, first,
                       block_start(size, carriers, carrier + 1));
     }
-    enter_share(team, &team->slots[0]->fiber.share);
+    fiber_begin_share(team, &team->pool.slots[0]->fiber.share);
     resume_master(team);
 }
 
@@ -331,12 +310,12 @@ void carry_end(struct team *team)
         home_end_team(team);
     if (inherits_fp_mode(team)) {
         uint64_t mode = cpu_fp_mode();
-        cpu_change_fp_mode(mode, (team->slots[0]->fp_mode & ~CPU_FP_FLAGS) | (mode & CPU_FP_FLAGS));
+        cpu_change_fp_mode(mode, (team->pool.slots[0]->fp_mode & ~CPU_FP_FLAGS) | (mode & CPU_FP_FLAGS));
     }
 }
 
-void carry_dismiss(struct team *team)
+void carry_stop_helpers(struct team *team)
 {
-    for (int number = 1; number < team->slot_count; number++)
-        helper_stop(&team->slots[number]->fiber.helper);
+    for (int number = 1; number < team->pool.slot_count; number++)
+        helper_stop(&team->pool.slots[number]->fiber.helper);
 }

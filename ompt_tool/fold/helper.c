@@ -5,14 +5,13 @@
 
 #include "libregul/base/util.h"
 #include "ompt_tool/fold/carrier.h"
-#include "ompt_tool/fold/team.h"
-#include "ompt_tool/fold/threads.h"
+#include "ompt_tool/process/threads.h"
 
 #define STOP UINT64_C(0)
 
 static void sleep_until_ordered(struct helper *helper, unsigned seen)
 {
-    helper->asleep = true; /* ordered before the load below, against the two steps of give_order */
+    helper->asleep = true; /* before the load below, since give_order adds to orders and then reads this */
     while (helper->orders == seen)
         futex_wait(&helper->orders, seen, 0);
     helper->asleep = false;
@@ -31,18 +30,13 @@ static void unblock_faults(void)
 
 static void serve_orders(struct helper *helper, unsigned seen)
 {
-    struct team *team = helper->team;
-    unsigned placed_for = 0;
     for (sleep_until_ordered(helper, seen);;) {
         seen = helper->orders;
         uint64_t order = helper->order;
         if (order == STOP)
             return;
-        if (placed_for != team->pins.surveys)
-            placed_for = turns_place_helper(team);
-        if (own_entry) /* otherwise the shares wait until the monitor sends them home */
-            carry_serve(team, order >> 32, (uint16_t)(order >> 16), (uint16_t)order);
-        if (!spin_while_equal(&helper->orders, seen, team->pins.cores == 0))
+        bool may_spin = helper->work(helper, order >> 32, (uint16_t)(order >> 16), (uint16_t)order);
+        if (!spin_while_equal(&helper->orders, seen, may_spin))
             sleep_until_ordered(helper, seen);
     }
 }
@@ -62,11 +56,13 @@ static void *helper_main(void *argument)
     return NULL;
 }
 
-bool helper_start(struct helper *helper, struct team *team)
+bool helper_start(struct helper *helper, struct team *team, helper_work *work)
 {
     if (atomic_load_explicit(&helper->tid, memory_order_relaxed))
         return true;
     helper->team = team;
+    helper->work = work;
+    helper->placed_for = 0;
     if (!thread_start(&helper->thread, "regul-carrier", helper_main, helper))
         return false;
     while (!helper->tid)

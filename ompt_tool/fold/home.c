@@ -3,20 +3,19 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "libregul/base/guard.h"
 #include "libregul/base/util.h"
 #include "ompt_tool/arch/cpu.h"
 #include "ompt_tool/arch/syscall.h"
 #include "ompt_tool/fold/carrier.h"
-#include "ompt_tool/fold/team.h"
-#include "ompt_tool/fold/team_memory.h"
-#include "ompt_tool/fold/threads.h"
-#include "ompt_tool/fold/trap.h"
+#include "ompt_tool/fold/fiber.h"
+#include "ompt_tool/process/threads.h"
 
 #define PREEMPT_AFTER_NS REGUL_MS
 #define FRAME_BYTES 1024 /* more than a small function and cpu_start keep on the stack */
 
-/* Returns the turn that the share had. A share that goes on running elsewhere may be waiting for a task that
- * only its carrier's own share is free to run, so it is preempted. */
+/* Takes the share's turn, and returns its last value. A share that keeps running on a carrier is preempted:
+ * it may be waiting for a task that only that carrier's own share can run. */
 static unsigned take_share(struct thread_slot *slot)
 {
     atomic_uint *turn = &slot->fiber.turn;
@@ -25,7 +24,7 @@ static unsigned take_share(struct thread_slot *slot)
         if (found != TURN_RUNNING && atomic_compare_exchange_strong(turn, &found, TURN_HOME))
             return found;
         if (waited)
-            trap_preempt(slot);
+            fiber_preempt(slot);
         futex_wait(turn, TURN_RUNNING, PREEMPT_AFTER_NS);
     }
 }
@@ -35,14 +34,14 @@ static unsigned take_share(struct thread_slot *slot)
 static void run_own_share(void *argument)
 {
     struct team *team = argument;
-    struct thread_slot *slot = team->slots[RUNTIME_ASK(team->runtime, omp_get_thread_num)];
+    struct thread_slot *slot = team->pool.slots[RUNTIME_ASK(team->runtime, omp_get_thread_num)];
     struct fiber *fiber = &slot->fiber;
-    if (slot == team->slots[0])
+    if (slot == team->pool.slots[0])
         cpu_switch(&fiber->context, team->carry.fork_context);
     fiber->arrived = take_share(slot) == team->carry.last_phase + 2;
     team_load_fp_state(slot);
     if (fiber->begun || !fiber->arrived)
-        carry_enter_fiber(slot);
+        fiber_enter(slot);
     team_save_fp_state(slot);
     fiber->turn = TURN_CLAIMED;
 }
@@ -54,14 +53,15 @@ static void *run_real_region(void *argument)
     abort();
 }
 
-/* It runs with the master's thread pointer. GOMP_parallel_start takes no proc_bind clause. So this calls
- * GOMP_parallel, and switches back from share 0 for good, which leaves only GOMP_parallel_end undone. */
+/* Runs with the master's thread pointer. GOMP_parallel_start would fit, but takes no proc_bind clause. So
+ * this calls GOMP_parallel on a side stack and never returns to it, which leaves only GOMP_parallel_end to
+ * do. */
 __attribute__((noinline)) static void fork_as_master(struct team *team)
 {
-    team_memory_offer(team);
+    team_memory_enable(&team->memory);
     cpu_start(&team->carry.fork_context, cpu_stack_below(__builtin_frame_address(0), FRAME_BYTES),
               run_real_region, team);
-    team_memory_withdraw();
+    team_memory_disable();
 }
 
 /* The master may be running its own share meanwhile. That is safe because a fork with existing threads
@@ -69,13 +69,14 @@ __attribute__((noinline)) static void fork_as_master(struct team *team)
 void home_start_team(struct team *team, unsigned phase)
 {
     struct carry *carry = &team->carry;
-    unsigned last = carry->last_phase; /* first, so that a thread which comes a whole call late fails below */
+    unsigned last =
+        carry->last_phase; /* read first, so that a thread that is a whole call late fails below */
     if (last == phase || carry->phase != phase ||
         !atomic_compare_exchange_strong(&carry->last_phase, &last, phase))
         return;
     carry->going_home = true;
     void *own_pointer = cpu_thread_pointer();
-    cpu_set_thread_pointer(team->slots[0]->thread_pointer);
+    cpu_set_thread_pointer(team->pool.slots[0]->thread_pointer);
     fork_as_master(team);
     cpu_set_thread_pointer(own_pointer);
     carry->phase = phase + 1;
@@ -85,12 +86,12 @@ void home_start_team(struct team *team, unsigned phase)
 void home_rescue(struct team *team)
 {
     struct carry *carry = &team->carry;
-    unsigned phase = carry->phase; /* first, so that it cannot be the next call's */
+    unsigned phase = carry->phase; /* read first, so that it cannot be the next call's */
     if (carry->going_home || carry->serial != carry->open_serial || phase % 2 == 0)
         return;
     for (int number = 1; number < carry->size; number++) {
         unsigned expected = phase;
-        if (atomic_compare_exchange_strong(&team->slots[number]->fiber.turn, &expected, TURN_CLAIMED)) {
+        if (atomic_compare_exchange_strong(&team->pool.slots[number]->fiber.turn, &expected, TURN_CLAIMED)) {
             home_start_team(team, phase);
             return;
         }
@@ -105,10 +106,10 @@ void home_end_team(struct team *team)
     RUNTIME_CALL(team->runtime, GOMP_parallel_end);
     errno = saved_errno;
     cpu_change_fp_mode(cpu_fp_mode(), fp_mode);
-    if (carry->size != team->pool_size)
-        team->pool_request = team->pool_size = carry->size;
-    team->spinning = team->waits != WAITS_ASLEEP;
-    team->slots[0]->uncounted = carry->sampled;
+    if (carry->size != team->pool.size)
+        team->pool.request = team->pool.size = carry->size;
+    team->waiting.spinning = team->waiting.mode != WAITS_ASLEEP;
+    team->pool.slots[0]->sample.failed = carry->sampled;
     carry->went_home = true;
     carry->serial++;
     carry->going_home = false;
@@ -130,7 +131,7 @@ struct thread_slot *home_borrowed_slot(void)
 pid_t home_thread_id(void)
 {
     const struct thread_slot *slot = home_borrowed_slot();
-    return slot ? slot->tid : (pid_t)RAW_SYSCALL(SYS_gettid, 0);
+    return GUARD(carry_thread_id, slot) ? slot->tid : (pid_t)RAW_SYSCALL(SYS_gettid, 0);
 }
 
 static void note_cause(struct team *team, const char *cause)
@@ -151,13 +152,13 @@ static bool start_from_master(struct thread_slot *slot, const char *cause)
 {
     struct team *team = slot->team;
     struct thread_entry *entry = slot->entry;
-    if (slot != team->slots[0] || entry->tid != RAW_SYSCALL(SYS_gettid, 0))
+    if (slot != team->pool.slots[0] || entry->tid != RAW_SYSCALL(SYS_gettid, 0))
         return false;
     unsigned phase = team->carry.phase;
     if (phase % 2 == 0 || !entry->carrier.in_own_share)
         return phase % 2 == 0;
     carrier_trap_calls(&entry->carrier, false);
-    entry->carrier.in_own_share = false; /* the fork may call what sends a share home */
+    entry->carrier.in_own_share = false; /* the fork may itself call a function that sends a share home */
     note_cause(team, cause);
     int saved_errno = errno;
     home_start_team(team, phase);

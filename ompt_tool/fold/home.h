@@ -1,9 +1,9 @@
-/* Sends carried shares home: each moves to its own real thread in mid-call, and goes on there.
+/* Moves carried shares to their own real threads in mid-call, where they continue. This is called going home.
  *
- * The only way to an idle worker is a real region. So whichever thread needs the workers starts one in the
- * master's name, with the master's thread pointer, and each worker takes over its share from there. The
- * runtime then knows the team, and can run whatever carry does not serve. regul goes on serving the call's
- * other constructs, since some shares are already within them. */
+ * The only way to wake an idle worker is a real region. So whichever thread needs the workers starts one with
+ * the master's thread pointer, and each worker takes over its share in it. The runtime then knows the team,
+ * and can run whatever carry does not serve. regul goes on serving the call's other constructs, since some
+ * shares are already within them. */
 #ifndef REGUL_FOLD_HOME_H
 #define REGUL_FOLD_HOME_H
 
@@ -24,21 +24,21 @@ void home_rescue(struct team *team);
 /* The master ends the real team, after its own share. */
 void home_end_team(struct team *team);
 
-/* The seat of the caller's share if that runs on another thread than its own, and otherwise NULL. */
+/* The slot of the caller's share if that runs on another thread than its own, and otherwise NULL. */
 struct thread_slot *home_borrowed_slot(void);
 
-/* The id of the thread whose code the caller runs. In a carried share it is that of the share's own thread.
- */
+/* What gettid should return to the caller: in a carried share, the id of the share's own thread. */
 pid_t home_thread_id(void);
 
-/* Returns on the share's own thread. The cause completes "it calls ...", and may be NULL. It must last. */
+/* Returns on the share's own thread. The cause completes "it calls ...", and may be NULL. It must be static.
+ */
 void home_leave_carrier(struct thread_slot *slot, const char *cause);
 
 /* Makes sure that the caller runs on its own thread, and that the thread runs no other share from now on. */
 void home_move(const char *cause);
 
 /* Does the same, and makes the runtime's state for the thread agree with the share's. Returns false
- * if that cannot be: there is no runtime, or the caller is a signal handler. */
+ * if that is impossible: there is no runtime, or the caller is a signal handler. */
 bool home_join(struct share *share, const char *cause);
 
 #endif

@@ -1,5 +1,6 @@
-/* One thread number's view of a call that regul serves in place of the runtime: a carried share, a nested
- * team of one within it, or the only share where no runtime is loaded. */
+/* A share is the part of a call that one thread number runs. regul "serves" a share when it answers the
+ * share's OpenMP calls in place of the runtime. It does so for a carried share, for a nested team of one
+ * within it, and where no runtime is loaded. This module has such a share's state, and divides its loops. */
 #ifndef REGUL_TOOL_FOLD_SHARE_H
 #define REGUL_TOOL_FOLD_SHARE_H
 
@@ -20,7 +21,7 @@ enum loop_kind {
     LOOP_RUNTIME
 };
 
-/* Values are held as 64 bits that wrap around, whatever the counter's type. */
+/* Values are stored as 64 bits that wrap around, whatever the counter's type. */
 struct loop {
     enum loop_kind kind;
     uint64_t count, chunk; /* in iterations; a static loop may have no chunk size */
@@ -30,44 +31,45 @@ struct loop {
 struct share {
     int number, size;
     int level;
-    int max_threads, dynamic; /* what the share has set: 0 and -1 until then */
+    int max_threads, dynamic; /* as the share has set them, or else 0 and -1 */
     struct team *team;        /* whose carried call this is or lies within, or NULL */
     struct thread_slot *slot; /* in that team */
     struct runtime *runtime;  /* of that team */
-    bool joined;              /* the runtime knows this share too: see fold/home.h */
+    bool joined;              /* it has gone home, and the runtime knows it too: see home.h */
     int real_levels;          /* regions within it that the runtime has started */
-    bool in_loop; /* that regul serves. Otherwise the runtime has begun the loop, and goes on with it */
+    bool in_loop; /* regul serves the current loop. Otherwise the runtime has begun it, and goes on with it */
     struct share *outer;
     struct loop loop;
-    uint64_t rounds; /* chunks of a static loop that it has had */
+    uint64_t rounds; /* the chunks of a static loop that it has taken */
 
-    /* The iterations of all dynamic constructs in a call are numbered in one sequence, and the team counts
-     * those that are taken. A share may thus be any number of constructs ahead of another. */
+    /* Tickets number the iterations of all dynamic constructs of a call in one sequence, and the team counts
+     * those that have been taken. So a share may be any number of constructs ahead of another. */
     uint64_t first_ticket, next_first_ticket;
     _Atomic uint64_t *tickets;
     _Atomic uint64_t own_tickets;
 
-    void *offer;   /* in share 0: what one share shows the others at a barrier */
-    void *partial; /* its part of a reduction */
-    int reducing;  /* how it takes part in a reduction */
+    void *broadcast; /* used in share 0 alone, by serve_broadcast */
+    void *partial;   /* its part of a reduction */
+    int reducing;    /* how it takes part in a reduction */
 };
+
+/* What the calling thread is running. A carried share sees its worker's copy, as of all thread-local data. */
+extern _Thread_local struct thread_self {
+    struct share *share; /* the innermost that regul serves, or NULL */
+    struct team *teams;  /* those that this thread is the master of, one for each runtime */
+    struct thread_slot *slot;
+    unsigned epoch, wait_change; /* the values in struct launch that it has acted on */
+    bool inside;                 /* it runs a share of a regulated call as a real thread */
+} self;
 
 /* Starts and ends a nested team of one on the calling thread. */
 void share_push(struct share *share);
 struct share *share_pop(void);
 
-void share_barrier(struct share *share);
-
-/* Reads a query that has no argument as the share's master would. Returns false if the master's answer no
- * longer holds for the share, which must then ask for itself. */
-bool share_ask(const struct share *share, enum entry entry, int *answer);
-
-/* Whether a region within the share is sure to get a team of one. */
-bool share_nests_inactive(const struct share *share);
-
 /* Gives a loop the schedule that the runtime has for the calling thread. */
 void share_read_schedule(const struct runtime *runtime, struct loop *loop);
 
+/* The loop's kind must not be LOOP_RUNTIME. */
 void share_begin_loop(struct share *share, struct loop loop);
 
 /* The share's part of a static loop that has no chunk size. */
@@ -78,11 +80,5 @@ bool share_next_chunk(struct share *share, uint64_t *first, uint64_t *last);
 
 /* Whether this share is the first to reach a single construct. */
 bool share_take_single(struct share *share);
-
-/* The same call's share with that number. */
-struct share *share_sibling(struct share *share, int number);
-
-/* Waits for the one share that offers a pointer, and returns it. It is valid until the next barrier. */
-void *share_broadcast(struct share *share, bool offers, void *pointer);
 
 #endif

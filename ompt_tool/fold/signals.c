@@ -1,20 +1,22 @@
 #include "ompt_tool/fold/signals.h"
 
+#include <errno.h>
 #include <string.h>
 
+#include "libregul/base/guard.h"
 #include "libregul/base/util.h"
 #include "ompt_tool/arch/cpu.h"
 #include "ompt_tool/arch/syscall.h"
 #include "ompt_tool/fold/carrier.h"
-#include "ompt_tool/fold/team.h"
-#include "ompt_tool/fold/threads.h"
+#include "ompt_tool/fold/fiber.h"
 #include "ompt_tool/fold/trap.h"
+#include "ompt_tool/process/threads.h"
 
-#define NAP_NS (50 * REGUL_US)
-#define NAPS_BEFORE_PREEMPTION 10
-/* A share that cannot be preempted may be waiting for the handler, so the handler runs beside it after
- * all. */
-#define MOST_NAPS 1000
+#define POLL_NS (50 * REGUL_US)
+#define POLLS_BEFORE_PREEMPTION 10
+/* A share that cannot be preempted may be waiting for the handler, so in the end the handler runs beside it.
+ */
+#define MAX_POLLS 1000
 
 typedef void handler_function(int, siginfo_t *, void *);
 
@@ -78,7 +80,7 @@ static bool is_fault(int number)
            number == SIGTRAP || number == SIGSYS;
 }
 
-/* The lowest address that the share uses of its stack. Its owner's handler can run below it. */
+/* The lowest address that the share uses of its stack. Its worker's handler can run below it. */
 __attribute__((noinline)) static void *share_stack_end(const struct fiber *fiber, const ucontext_t *context)
 {
     char *here = __builtin_frame_address(0), *interrupted = (char *)CONTEXT_SP(context);
@@ -89,20 +91,21 @@ __attribute__((noinline)) static void *share_stack_end(const struct fiber *fiber
                                                 : fiber->stack_top;
 }
 
-/* The share must stand still until its owner's handlers have returned too. The carrier takes signals
- * meanwhile, as it would once its own handler has returned: a collector may already be stopping the threads
- * again. */
+/* The share must stay paused until its worker's handlers have returned too. Meanwhile the carrier accepts
+ * signals, as it would after its own handler: a garbage collector may already be stopping the threads again.
+ */
 static void *run_handler_and_wait(void *argument)
 {
     struct delivery *delivery = argument;
     struct fiber *fiber = delivery->paused;
     void *end = fiber->paused_at;
     run_handler(delivery);
-    /* The store comes before the load, against the owner's two steps in await_share. */
+    /* The store comes before the load, since the worker adds to handlers and then reads paused_at. */
     for (fiber->paused_at = NULL; fiber->handlers > 0; fiber->paused_at = NULL) {
-        struct timespec nap = {0, NAP_NS};
+        struct timespec interval = {0, POLL_NS};
         fiber->paused_at = end;
-        RAW_SYSCALL(SYS_ppoll, 0, 0, (long)&nap, (long)&delivery->context->uc_sigmask, CPU_KERNEL_MASK_BYTES);
+        RAW_SYSCALL(SYS_ppoll, 0, 0, (long)&interval, (long)&delivery->context->uc_sigmask,
+                    CPU_KERNEL_MASK_BYTES);
     }
     return delivery->caller;
 }
@@ -112,7 +115,7 @@ static void deliver_on_carrier(struct thread_entry *entry, struct delivery *deli
 {
     struct fiber *fiber = delivery->paused = &entry->carrier.borrowed->fiber;
     void *borrowed_pointer = cpu_thread_pointer(), *(*run)(void *) = run_handler;
-    if (!fiber->paused_at) { /* otherwise an outer handler has paused it, and waits for the owner */
+    if (!fiber->paused_at) { /* otherwise an outer handler has paused it, and waits for the worker */
         fiber->paused_at = share_stack_end(fiber, delivery->context);
         run = run_handler_and_wait;
     }
@@ -128,15 +131,15 @@ static void deliver_on_carrier(struct thread_entry *entry, struct delivery *deli
 static void *await_share(struct thread_slot *slot)
 {
     struct fiber *fiber = &slot->fiber;
-    for (int naps = 1; naps < MOST_NAPS; naps++) {
+    for (int polls = 1; polls < MAX_POLLS; polls++) {
         void *paused_at = fiber->paused_at;
         if (paused_at)
             return paused_at;
         if (fiber->turn != TURN_RUNNING)
             return fiber->begun ? fiber->context : NULL;
-        if (naps % NAPS_BEFORE_PREEMPTION == 0)
-            trap_preempt(slot);
-        thread_nap(NAP_NS);
+        if (polls % POLLS_BEFORE_PREEMPTION == 0)
+            fiber_preempt(slot);
+        thread_sleep(POLL_NS);
     }
     return NULL;
 }
@@ -167,7 +170,7 @@ static bool send_fault_home(struct carrier *carrier, int number, const siginfo_t
     uint64_t sigsys = UINT64_C(1) << (SIGSYS - 1);
     RAW_SYSCALL(SYS_rt_sigprocmask, SIG_BLOCK, (long)&sigsys, 0, CPU_KERNEL_MASK_BYTES);
     carrier->fault_repeats = true;
-    trap_preempt(carrier->borrowed);
+    fiber_preempt(carrier->borrowed);
     return true;
 }
 
@@ -187,7 +190,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
     carrier->in_own_share = false;
     if (carrier->borrowed && is_fault(number)) { /* the share itself has caused it */
         carrier->in_fault_handler = true;
-        if (!trapping || !send_fault_home(carrier, number, info))
+        if (!trapping || !GUARD(home_fault, send_fault_home(carrier, number, info)))
             run_handler(&delivery);
         carrier->in_fault_handler = false;
     } else if (carrier->borrowed) {
@@ -226,9 +229,9 @@ static bool is_wrapper(const void *handler)
     return handler == on_signal || handler == on_sigsys;
 }
 
-/* Notes the program's action, and changes it to the one for the kernel. Returns whether they differ. A share
- * takes the frame of a trap along to its own thread, so that handler changes neither the mask nor the
- * stack. */
+/* Stores the program's action, and replaces it by the one for the kernel. Returns whether they differ. A
+ * share takes the signal frame of a trap along to its own thread, so the handler of SIGSYS must change
+ * neither the mask nor the stack. */
 static bool wrap(int number, struct kernel_action *action)
 {
     bool trap = traps && number == SIGSYS;
@@ -325,6 +328,7 @@ long signals_set_kernel_action(const long *arguments)
 
 void signals_wrap_handlers(bool with_traps)
 {
+    int saved_errno = errno;
     traps = with_traps;
     wrapping_pid = (pid_t)RAW_SYSCALL(SYS_getpid, 0);
     struct sigaction action;
@@ -332,6 +336,7 @@ void signals_wrap_handlers(bool with_traps)
         signals_set_action(sigaction, SIGSYS, &action, NULL);
     for (int number = 1; number < NSIG; number++)
         wrap_installed(number);
+    errno = saved_errno;
 }
 
 void signals_after_fork(void)

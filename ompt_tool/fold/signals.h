@@ -1,5 +1,5 @@
 /* Runs the program's signal handlers as if no share were carried. A handler has the thread-local data and the
- * stack of the thread that the signal was sent to, and that thread's share stands still meanwhile. Garbage
+ * stack of the thread that the signal was sent to, and that thread's share is paused meanwhile. Garbage
  * collectors that stop the world rely on both. From the first carried call on, the kernel calls regul's
  * handler in place of each of the program's. */
 #ifndef REGUL_FOLD_SIGNALS_H

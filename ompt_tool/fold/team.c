@@ -2,22 +2,22 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "libregul/mem/observer.h"
 #include "ompt_tool/arch/cpu.h"
-#include "ompt_tool/control/claims.h"
-#include "ompt_tool/control/monitor.h"
-#include "ompt_tool/control/sampling.h"
 #include "ompt_tool/fold/affinity.h"
 #include "ompt_tool/fold/carrier.h"
+#include "ompt_tool/fold/sampling.h"
 
-_Thread_local struct thread_self self;
+#define WAITS_BITS 2
+#define WAITS_MASK ((1U << WAITS_BITS) - 1)
+
 struct team *_Atomic all_teams;
 
 static pthread_key_t exit_key;
 static bool have_exit_key;
+static void (*_Atomic release_team)(struct team *);
 
 static void at_thread_exit(void *unused)
 {
@@ -29,12 +29,7 @@ static void at_thread_exit(void *unused)
     self.epoch = 0;
     for (struct team *team; (team = self.teams);) {
         self.teams = team->next_of_thread;
-        turns_stop(team);
-        carry_dismiss(team);
-        team->idle = true;
-        claims_send();
-        team->in_use = false;
-        monitor_nudge();
+        release_team(team);
     }
     if (own_entry)
         carrier_finish(&own_entry->carrier);
@@ -53,57 +48,47 @@ static bool watch_thread_exit(void)
     return have_exit_key && pthread_setspecific(exit_key, &exit_key) == 0;
 }
 
-/* A thread that replaces another inherits what was learnt about the regions. */
-static struct team *adopt_or_allocate(struct runtime *runtime)
+bool team_watch_thread_exit(void (*release)(struct team *))
 {
-    for (struct team *team = all_teams; team; team = team->next)
-        if (team->runtime == runtime && !atomic_exchange(&team->in_use, true))
-            return team;
-    struct team *team = aligned_alloc(_Alignof(struct team), sizeof *team);
-    if (!team)
-        return NULL;
-    memset(team, 0, sizeof *team);
-    pthread_mutex_init(&team->pins.lock, NULL);
-    team->in_use = team->idle = true;
+    release_team = release;
+    return watch_thread_exit();
+}
+
+void team_init(struct team *team, struct runtime *runtime, void (*preferred_cpus)(cpu_set_t *))
+{
+    turns_init(&team->pins, &team->pool, preferred_cpus);
+    team->in_use = true;
     team->runtime = runtime;
     team->carry.serial = team->carry.phase = 1;
     team->next = all_teams;
     while (!atomic_compare_exchange_weak(&all_teams, &team->next, team))
         continue;
-    return team;
 }
 
-struct team *team_create(struct runtime *runtime)
+void team_attach(struct team *team)
 {
-    int saved_errno = errno;
-    struct team *team = watch_thread_exit() ? adopt_or_allocate(runtime) : NULL;
-    if (team) {
-        team->master = thread_table_add();
-        pthread_getcpuclockid(pthread_self(), &team->master_clock);
-        team->busy = team->spinning = team->call.repeatable = false;
-        team->pool_request = team->pool_size = 0;
-        team->waits = WAITS_USUAL;
-        team->next_of_thread = self.teams;
-        self.teams = team;
-    }
-    errno = saved_errno;
-    return team;
+    team->pool.master = thread_table_add();
+    team->pool.request = team->pool.size = 0;
+    team->call.running = team->waiting.spinning = false;
+    team->waiting.mode = WAITS_USUAL;
+    team->next_of_thread = self.teams;
+    self.teams = team;
 }
 
 bool team_add_slots(struct team *team, int count)
 {
-    for (; team->slot_count < count; team->slot_count++) {
+    for (; team->pool.slot_count < count; team->pool.slot_count++) {
         struct thread_slot *slot = aligned_alloc(_Alignof(struct thread_slot), sizeof *slot);
         if (!slot)
             return false;
         *slot = (struct thread_slot){.team = team, .fiber.turn = TURN_CLAIMED};
-        slot->fiber.share = (struct share){.number = team->slot_count,
+        slot->fiber.share = (struct share){.number = team->pool.slot_count,
                                            .level = 1,
                                            .team = team,
                                            .slot = slot,
                                            .runtime = team->runtime,
                                            .tickets = &team->carry.tickets};
-        team->slots[team->slot_count] = slot;
+        team->pool.slots[team->pool.slot_count] = slot;
     }
     return true;
 }
@@ -116,19 +101,40 @@ void team_new_epoch(struct team *team)
 
 void team_set_waits(struct team *team, enum waits waits)
 {
-    if (team->waits == WAITS_USUAL && waits != WAITS_USUAL)
-        team->usual_waits = runtime_usual_waits(team->runtime);
-    /* All of libgomp's masters share one setting, so the last call's choice holds. */
-    if (team->waits != waits || team->runtime->spin_count)
-        runtime_set_waits(team->runtime, waits, team->usual_waits);
-    team->waits = waits;
-    team->spinning = waits != WAITS_ASLEEP;
+    struct waiting *waiting = &team->waiting;
+    if (waiting->mode == WAITS_USUAL && waits != WAITS_USUAL)
+        waiting->usual = runtime_usual_waits(team->runtime);
+    /* libgomp has one setting for all masters, so another team may have changed it. */
+    if (waiting->mode != waits || team->runtime->spin_count)
+        runtime_set_waits(team->runtime, waits, waiting->usual);
+    waiting->mode = waits;
+    waiting->spinning = waits != WAITS_ASLEEP;
 }
 
-static void take_slot(struct thread_slot *slot, bool worker)
+void team_change_waits_mid_call(struct team *team, enum waits waits)
+{
+    static atomic_uint changes;
+    struct waiting *waiting = &team->waiting;
+    unsigned change = team->launch.wait_change;
+    if ((change ? change & WAITS_MASK : waiting->mode) == waits)
+        return;
+    waiting->spinning = waits != WAITS_ASLEEP;
+    if (!change && waiting->mode == WAITS_USUAL)
+        waiting->usual = runtime_usual_waits(team->runtime);
+    team->launch.wait_change = 1U << 31 | ++changes << WAITS_BITS | waits; /* never 0 */
+}
+
+void team_apply_wait_change(struct team *team)
+{
+    self.wait_change = team->launch.wait_change;
+    if (self.wait_change)
+        runtime_set_waits(team->runtime, self.wait_change & WAITS_MASK, team->waiting.usual);
+}
+
+static void register_in_slot(struct thread_slot *slot, bool worker)
 {
     struct thread_entry *entry = watch_thread_exit() ? thread_table_add() : NULL;
-    turns_vacate(slot);
+    turns_unpin_slot(&slot->team->pins, slot);
     slot->thread_pointer = cpu_thread_pointer();
     slot->frame = __builtin_frame_address(0);
     slot->fp_carried = false;
@@ -136,7 +142,7 @@ static void take_slot(struct thread_slot *slot, bool worker)
     slot->tid = entry ? entry->tid : 0;
     if (entry && worker)
         entry->slot = slot;
-    slot->team->regrouped = true;
+    slot->team->pool.changed = true;
     affinity_epoch++;
 }
 
@@ -157,30 +163,30 @@ void team_save_fp_state(struct thread_slot *slot)
         cpu_save_tiles(&slot->tiles);
 }
 
-static void attend(struct team *team)
+static void enter_epoch(struct team *team)
 {
     int saved_errno = errno;
     int number = RUNTIME_ASK(team->runtime, omp_get_thread_num);
     self.epoch = team->launch.epoch;
-    if (number >= team->slot_count) {
+    if (number >= team->pool.slot_count) {
         self.slot = NULL;
         return;
     }
-    struct thread_slot *slot = team->slots[number];
-    if (!own_entry || team_slot_entry(slot) != own_entry || (number > 0 && own_entry->slot != slot))
-        take_slot(slot, number > 0);
+    struct thread_slot *slot = team->pool.slots[number];
+    if (!own_entry || slot_thread(slot) != own_entry || (number > 0 && own_entry->slot != slot))
+        register_in_slot(slot, number > 0);
     self.slot = slot;
     regul_observe_team_member(team, number);
     if (number == 0)
         team->call.size = RUNTIME_ASK(team->runtime, omp_get_num_threads);
     if (slot->fp_carried)
         team_load_fp_state(slot);
-    if (slot->scattered)
-        turns_settle(slot);
+    if (slot->spread)
+        turns_end_spread(slot);
     if (team->call.way == REGUL_WAY_TURNS)
-        turns_join(slot);
+        turns_pin_self(&team->pins, slot);
     if (team->call.sampled)
-        sampling_start(slot);
+        sampling_start(&slot->sample, team->call.sample_clock);
     errno = saved_errno;
 }
 
@@ -188,7 +194,7 @@ void team_share_begin(struct team *team)
 {
     self.inside = true;
     if (self.epoch != team->launch.epoch)
-        attend(team);
+        enter_epoch(team);
 }
 
 void team_share_end(void)
@@ -198,8 +204,8 @@ void team_share_end(void)
     if (!slot)
         return;
     team_save_fp_state(slot);
-    if (slot->sampled)
-        sampling_stop(slot);
+    if (slot->sample.running)
+        sampling_stop(&slot->sample);
 }
 
 static void empty_share(void *team)
@@ -210,27 +216,32 @@ static void empty_share(void *team)
 
 void team_prime_pool(struct team *team, int size, enum waits waits)
 {
-    if (team->pool_request != size)
-        turns_release(team);
+    if (team->pool.request != size)
+        turns_unpin_all(&team->pins);
     team->call.way = REGUL_WAY_PARALLEL;
     team->call.sampled = false;
     team_new_epoch(team);
     team_set_waits(team, waits);
     runtime_run_region(team->runtime, empty_share, team, size, team->call.binding);
-    team->pool_request = size;
-    team->pool_size = team->call.size;
-    team->pool_binding = team->call.binding;
+    team->pool.request = size;
+    team->pool.size = team->call.size;
+    team->pool.binding = team->call.binding;
 }
 
 void team_forget_pool(const struct runtime *runtime)
 {
     struct team *team = team_find(runtime);
-    if (!team || (team->busy && !team->call.alone) || (!team->pool_request && !team->pool_size))
+    if (!team || (team->call.running && !team->call.alone) || (!team->pool.request && !team->pool.size))
         return;
-    turns_stop(team);
+    turns_stop(&team->pins);
     team_set_waits(team, WAITS_USUAL);
-    team->pool_request = team->pool_size = 0;
-    team->call.repeatable = false;
+    team->pool.request = team->pool.size = 0;
+}
+
+void team_repin_all(void)
+{
+    for (struct team *team = all_teams; team; team = team->next)
+        turns_repin(&team->pins);
 }
 
 void team_after_fork(void)
@@ -240,7 +251,7 @@ void team_after_fork(void)
     for (struct team *team = self.teams; team; team = team->next_of_thread) {
         pthread_mutex_init(&team->pins.lock, NULL);
         team->pins.cores = 0;
-        team->master = NULL;
+        team->pool.master = NULL;
         team_set_waits(team, WAITS_USUAL);
     }
     self.teams = NULL;

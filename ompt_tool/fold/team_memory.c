@@ -6,19 +6,18 @@
 #include <string.h>
 
 #include "libregul/base/util.h"
-#include "ompt_tool/control/process.h"
-#include "ompt_tool/fold/team.h"
+#include "ompt_tool/process/process.h"
 
-/* Each is over twice what libgomp 16 takes. */
+/* Each size is more than twice what libgomp 16 needs. */
 #define TEAM_BYTES 4096
 #define BYTES_PER_THREAD 512
 #define ALIGNMENT 64
 
-static _Thread_local struct team_memory *_Atomic offered;
+static _Thread_local struct team_memory *_Atomic enabled;
 
-static void *take_offer(size_t alignment, size_t size)
+static void *take_reserved(size_t alignment, size_t size)
 {
-    struct team_memory *memory = offered ? atomic_exchange(&offered, NULL) : NULL;
+    struct team_memory *memory = enabled ? atomic_exchange(&enabled, NULL) : NULL;
     if (!memory || size > memory->size || alignment > ALIGNMENT)
         return NULL;
     void *block = memory->block;
@@ -28,19 +27,19 @@ static void *take_offer(size_t alignment, size_t size)
 
 static void *redirected_malloc(size_t size)
 {
-    void *block = take_offer(1, size);
+    void *block = take_reserved(1, size);
     return block ? block : malloc(size);
 }
 
 static void *redirected_memalign(size_t alignment, size_t size)
 {
-    void *block = take_offer(alignment, size);
+    void *block = take_reserved(alignment, size);
     return block ? block : memalign(alignment, size);
 }
 
 static int redirected_posix_memalign(void **result, size_t alignment, size_t size)
 {
-    void *block = take_offer(alignment, size);
+    void *block = take_reserved(alignment, size);
     if (!block)
         return posix_memalign(result, alignment, size);
     *result = block;
@@ -69,31 +68,30 @@ static bool redirect_allocations(const struct elf_object *object)
     return true;
 }
 
-bool team_memory_reserve(struct team *team)
+bool team_memory_reserve(struct team_memory *memory, struct runtime *runtime, int pool_size)
 {
-    struct runtime *runtime = team->runtime;
-    size_t size = TEAM_BYTES + (size_t)team->pool_size * BYTES_PER_THREAD;
-    if (runtime->kind == REGUL_LIBOMP || team->memory.size >= size) /* libomp shrinks a team in place */
+    size_t size = TEAM_BYTES + (size_t)pool_size * BYTES_PER_THREAD;
+    if (runtime->kind == REGUL_LIBOMP || memory->size >= size) /* libomp shrinks a team in place */
         return true;
     int saved_errno = errno;
-    pthread_mutex_lock(&process.lock);
+    pthread_mutex_lock(&process_lock);
     if (!runtime->allocations_checked)
         runtime->allocations_redirected = redirect_allocations(&runtime->object);
     runtime->allocations_checked = true;
-    pthread_mutex_unlock(&process.lock);
-    free(team->memory.block);
-    team->memory.block = runtime->allocations_redirected ? aligned_alloc(ALIGNMENT, size) : NULL;
-    team->memory.size = team->memory.block ? size : 0;
+    pthread_mutex_unlock(&process_lock);
+    free(memory->block);
+    memory->block = runtime->allocations_redirected ? aligned_alloc(ALIGNMENT, size) : NULL;
+    memory->size = memory->block ? size : 0;
     errno = saved_errno;
-    return team->memory.block;
+    return memory->block;
 }
 
-void team_memory_offer(struct team *team)
+void team_memory_enable(struct team_memory *memory)
 {
-    offered = &team->memory;
+    enabled = memory;
 }
 
-void team_memory_withdraw(void)
+void team_memory_disable(void)
 {
-    offered = NULL;
+    enabled = NULL;
 }

@@ -7,8 +7,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-struct team;
+#include "ompt_tool/loader/runtime.h"
 
+/* The master fills it between calls. The thread that starts the real team takes the block. */
 struct team_memory {
     void *block;
     size_t size;
@@ -16,10 +17,10 @@ struct team_memory {
 
 /* Returns whether the runtime can start a team that is smaller than the pool without calling the allocator.
  * libomp always can. */
-bool team_memory_reserve(struct team *team);
+bool team_memory_reserve(struct team_memory *memory, struct runtime *runtime, int pool_size);
 
-/* Around the fork, with the master's thread pointer. */
-void team_memory_offer(struct team *team);
-void team_memory_withdraw(void);
+/* Call these around the fork, with the master's thread pointer. */
+void team_memory_enable(struct team_memory *memory);
+void team_memory_disable(void);
 
 #endif

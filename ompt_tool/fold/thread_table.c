@@ -4,17 +4,17 @@
 
 #include "ompt_tool/arch/cpu.h"
 
-#define MOST_THREADS 4096
+#define MAX_THREADS 4096
 #define BEING_FILLED (-1)
 
 _Thread_local struct thread_entry *own_entry;
 
-static struct thread_entry entries[MOST_THREADS];
+static struct thread_entry entries[MAX_THREADS];
 static atomic_int used_end;
 
 static struct thread_entry *claim_entry(void)
 {
-    for (int i = 0; i < MOST_THREADS; i++) {
+    for (int i = 0; i < MAX_THREADS; i++) {
         pid_t none = 0;
         if (entries[i].tid || !atomic_compare_exchange_strong(&entries[i].tid, &none, BEING_FILLED))
             continue;

@@ -1,5 +1,5 @@
-/* An entry for each kernel thread that runs shares. A signal handler can find it by the thread's id, which it
- * must, since the thread pointer may be another thread's. Entries are reused and never freed. */
+/* An entry for each kernel thread that runs shares. A signal handler finds it by the thread's id, since
+ * the thread pointer may be another thread's. Entries are reused and never freed. */
 #ifndef REGUL_FOLD_THREAD_TABLE_H
 #define REGUL_FOLD_THREAD_TABLE_H
 
@@ -31,7 +31,7 @@ struct thread_entry {
     _Alignas(64) _Atomic pid_t tid; /* 0 while the entry is free */
     pthread_t thread;
     void *thread_pointer;
-    struct thread_slot *slot; /* where it last sat as a worker, or NULL */
+    struct thread_slot *slot; /* the last that it had as a worker, or NULL */
     struct carrier carrier;
     struct affinity affinity;
 };

@@ -7,22 +7,18 @@
 #include "ompt_tool/arch/cpu.h"
 #include "ompt_tool/arch/syscall.h"
 #include "ompt_tool/fold/carrier.h"
+#include "ompt_tool/fold/fiber.h"
 #include "ompt_tool/fold/home.h"
-#include "ompt_tool/fold/team.h"
-#include "ompt_tool/loader/loader.h"
 
 #define DISPATCH_CODE 2 /* SYS_USER_DISPATCH, which libc's headers lack */
 /* A lock that another running thread holds is free again by then. A longer wait may be for another share. */
-#define LONGEST_WAIT_NS (100 * REGUL_US)
+#define MAX_WAIT_NS (100 * REGUL_US)
 
 /* These never block, and do the same on every thread. Allocators make most of them. */
 static const long neutral_calls[] = {
     SYS_brk,   SYS_mmap,       SYS_munmap,    SYS_mremap, SYS_mprotect,   SYS_madvise,
     SYS_mbind, SYS_move_pages, SYS_getrandom, SYS_getpid, SYS_membarrier, SYS_gettimeofday,
 };
-
-/* Its address tells regul's own SIGSYS from one that the program queues. */
-static char preemption_tag;
 
 static bool futex_in_place(const long *arguments, long *result)
 {
@@ -34,7 +30,7 @@ static bool futex_in_place(const long *arguments, long *result)
     if (command != FUTEX_WAIT &&
         !(command == FUTEX_WAIT_BITSET && (uint32_t)arguments[5] == FUTEX_BITSET_MATCH_ANY))
         return false;
-    struct timespec limit = {0, LONGEST_WAIT_NS};
+    struct timespec limit = {0, MAX_WAIT_NS};
     *result = RAW_SYSCALL(SYS_futex, arguments[0], FUTEX_WAIT | private, arguments[2], (long)&limit);
     return *result != -ETIMEDOUT && *result != -EINTR;
 }
@@ -101,7 +97,7 @@ static void on_system_call(struct carrier *carrier, long number, ucontext_t *con
     CONTEXT_PC(context) -= CPU_SYSCALL_BYTES; /* the call is made again */
     if (slot && cpu_thread_pointer() == slot->thread_pointer) {
         go_home(slot, context, trap_describe_call(number));
-    } else { /* The master's own share is watched only because it might block SIGSYS. */
+    } else { /* The master's own share is trapped only because the call might block SIGSYS. */
         carrier_trap_calls(carrier, false);
         sigsys_unblocked = false;
     }
@@ -113,7 +109,7 @@ static void on_preemption(struct carrier *carrier, ucontext_t *context)
     struct thread_slot *slot = carrier->borrowed;
     if (carrier->selector == SYSCALL_DISPATCH_FILTER_ALLOW)
         return;
-    if (!slot || cpu_thread_pointer() != slot->thread_pointer || loader_is_own((void *)CONTEXT_PC(context)))
+    if (!slot || cpu_thread_pointer() != slot->thread_pointer || elf_is_regul((void *)CONTEXT_PC(context)))
         context_resume(context);
     go_home(slot, context, carrier->fault_repeats ? "its handler for a fault such as SIGSEGV" : NULL);
 }
@@ -125,19 +121,9 @@ bool trap_handle(siginfo_t *info, ucontext_t *context)
         return false;
     if (info->si_code == DISPATCH_CODE)
         on_system_call(&entry->carrier, info->si_syscall, context);
-    else if (info->si_code == SI_QUEUE && info->si_value.sival_ptr == &preemption_tag)
+    else if (fiber_is_preemption(info))
         on_preemption(&entry->carrier, context);
     else
         return false;
     return true;
-}
-
-void trap_preempt(const struct thread_slot *slot)
-{
-    const struct thread_entry *entry = slot->fiber.carrier;
-    if (!entry || !entry->carrier.dispatches || entry->carrier.borrowed != slot)
-        return;
-    siginfo_t info = {.si_signo = SIGSYS, .si_code = SI_QUEUE};
-    info.si_value.sival_ptr = &preemption_tag;
-    RAW_SYSCALL(SYS_rt_tgsigqueueinfo, RAW_SYSCALL(SYS_getpid, 0), entry->tid, SIGSYS, (long)&info);
 }

@@ -1,14 +1,25 @@
 #include "ompt_tool/fold/turns.h"
 
+#include "libregul/base/guard.h"
 #include "libregul/base/util.h"
 #include "libregul/sys/topology.h"
-#include "ompt_tool/control/claims.h"
 #include "ompt_tool/fold/affinity.h"
-#include "ompt_tool/fold/team.h"
 
-static struct thread_entry *entry_of(const struct thread_slot *slot)
+void turns_init(struct pins *pins, const struct pool *pool, void (*preferred_cpus)(cpu_set_t *))
 {
-    return slot == slot->team->slots[0] ? slot->team->master : team_slot_entry(slot);
+    pthread_mutex_init(&pins->lock, NULL);
+    pins->pool = pool;
+    pins->preferred_cpus = preferred_cpus;
+}
+
+static struct thread_slot *master_slot(const struct pins *pins)
+{
+    return pins->pool->slots[0];
+}
+
+static struct thread_entry *entry_of(const struct pins *pins, const struct thread_slot *slot)
+{
+    return slot == master_slot(pins) ? pins->pool->master : slot_thread(slot);
 }
 
 static bool is_subset(const cpu_set_t *part, const cpu_set_t *whole)
@@ -18,41 +29,38 @@ static bool is_subset(const cpu_set_t *part, const cpu_set_t *whole)
     return CPU_EQUAL(&both, part);
 }
 
-static void unpin(struct thread_slot *slot)
+static void unpin(struct pins *pins, struct thread_slot *slot)
 {
-    struct team *team = slot->team;
-    struct thread_entry *entry = entry_of(slot);
-    if (entry && entry == team->master && team->pins.roaming)
-        affinity_impose(entry, &team->pins.allowed);
+    struct thread_entry *entry = entry_of(pins, slot);
+    if (entry && entry == pins->pool->master && pins->master_unbound)
+        affinity_impose(entry, &pins->allowed);
     else if (entry)
         affinity_restore(entry);
     slot->pinned = false;
 }
 
-static void pin(struct thread_slot *slot)
+static void pin(struct pins *pins, struct thread_slot *slot)
 {
-    struct pins *pins = &slot->team->pins;
-    struct thread_entry *entry = entry_of(slot);
+    struct thread_entry *entry = entry_of(pins, slot);
     slot->pinned = entry && affinity_impose(entry, &pins->cpus);
     if (!slot->pinned && entry && entry == own_entry) /* any other thread may just have ended */
         pins->refused = true;
 }
 
-static void pin_again(struct team *team)
+static void pin_again(struct pins *pins)
 {
-    for (int number = 0; number < team->slot_count; number++)
-        if (team->slots[number]->pinned)
-            pin(team->slots[number]);
+    for (int number = 0; number < pins->pool->slot_count; number++)
+        if (pins->pool->slots[number]->pinned)
+            pin(pins, pins->pool->slots[number]);
 }
 
-static void choose_anew(struct team *team, int cores, int near_cpu)
+static void choose_again(struct pins *pins, int cores, int near_cpu)
 {
-    struct pins *pins = &team->pins;
     cpu_set_t preferred;
-    claims_preferred_cpus(&preferred);
+    pins->preferred_cpus(&preferred);
     regul_choose_cpus(&pins->cpus, cores, &pins->allowed, &preferred, near_cpu);
     pins->cores = cores;
-    pin_again(team);
+    pin_again(pins);
 }
 
 static void add_own_mask(struct pins *pins, struct thread_entry *entry)
@@ -65,181 +73,172 @@ static void add_own_mask(struct pins *pins, struct thread_entry *entry)
     CPU_OR(&pins->allowed, &pins->allowed, &own);
 }
 
-/* Keeps the choice within the allowed CPUs, and as large as they permit. */
-static void correct_choice(struct team *team)
+/* Keeps the chosen CPUs within the allowed ones, and as many as those permit. */
+static void correct_choice(struct pins *pins)
 {
-    struct pins *pins = &team->pins;
     if (pins->cores && (!is_subset(&pins->cpus, &pins->allowed) ||
                         CPU_COUNT(&pins->cpus) < MIN(pins->cores, CPU_COUNT(&pins->allowed))))
-        choose_anew(team, pins->cores, -1);
+        choose_again(pins, pins->cores, -1);
 }
 
-static bool survey_is_current(const struct team *team)
+static bool masks_are_current(const struct pins *pins)
 {
-    return team->pins.epoch == affinity_epoch && team->pins.size == team->pool_size;
+    return pins->epoch == affinity_epoch && pins->size == pins->pool->size;
 }
 
-static void survey(struct team *team)
+static void read_masks(struct pins *pins)
 {
-    struct pins *pins = &team->pins;
-    if (survey_is_current(team))
+    if (masks_are_current(pins))
         return;
     pins->epoch = affinity_epoch;
-    pins->size = team->pool_size;
+    pins->size = pins->pool->size;
     pins->bound = false;
     CPU_ZERO(&pins->allowed);
-    add_own_mask(pins, team->master);
-    for (int number = 1; number < team->slot_count; number++)
-        if (number < pins->size || team->slots[number]->pinned)
-            add_own_mask(pins, team_slot_entry(team->slots[number]));
-    pins->surveys++;
-    correct_choice(team);
-    if (pins->roaming && !team->slots[0]->pinned)
-        unpin(team->slots[0]);
+    add_own_mask(pins, pins->pool->master);
+    for (int number = 1; number < pins->pool->slot_count; number++)
+        if (number < pins->size || pins->pool->slots[number]->pinned)
+            add_own_mask(pins, slot_thread(pins->pool->slots[number]));
+    pins->mask_reads++;
+    correct_choice(pins);
+    if (pins->master_unbound && !master_slot(pins)->pinned)
+        unpin(pins, master_slot(pins));
 }
 
-bool turns_survey(struct team *team)
+bool turns_read_masks(struct pins *pins)
 {
-    if (survey_is_current(team))
+    if (masks_are_current(pins))
         return false;
-    pthread_mutex_lock(&team->pins.lock);
-    survey(team);
-    pthread_mutex_unlock(&team->pins.lock);
+    pthread_mutex_lock(&pins->lock);
+    read_masks(pins);
+    pthread_mutex_unlock(&pins->lock);
     return true;
 }
 
-void turns_follow_masks(void)
+void turns_repin(struct pins *pins)
 {
-    for (struct team *team = all_teams; team; team = team->next) {
-        if (!team->pins.cores && !team->pins.roaming)
-            continue;
-        pthread_mutex_lock(&team->pins.lock);
-        survey(team);
-        pin_again(team);
-        pthread_mutex_unlock(&team->pins.lock);
-    }
-}
-
-void turns_release_locked(struct team *team)
-{
-    for (int number = 0; number < team->slot_count; number++)
-        if (team->slots[number]->pinned)
-            unpin(team->slots[number]);
-    team->pins.cores = 0;
-}
-
-void turns_release(struct team *team)
-{
-    if (!team->pins.cores)
+    if (!pins->cores && !pins->master_unbound)
         return;
-    pthread_mutex_lock(&team->pins.lock);
-    turns_release_locked(team);
-    pthread_mutex_unlock(&team->pins.lock);
+    pthread_mutex_lock(&pins->lock);
+    read_masks(pins);
+    pin_again(pins);
+    pthread_mutex_unlock(&pins->lock);
 }
 
-void turns_set_roaming(struct team *team, bool roaming)
+void turns_unpin_all_locked(struct pins *pins)
 {
-    if (roaming == team->pins.roaming && (!roaming || team->master->affinity.imposed))
+    for (int number = 0; number < pins->pool->slot_count; number++)
+        if (pins->pool->slots[number]->pinned)
+            unpin(pins, pins->pool->slots[number]);
+    pins->cores = 0;
+}
+
+void turns_unpin_all(struct pins *pins)
+{
+    if (!pins->cores)
         return;
-    pthread_mutex_lock(&team->pins.lock);
-    team->pins.roaming = roaming;
-    if (!team->slots[0]->pinned)
-        unpin(team->slots[0]);
-    pthread_mutex_unlock(&team->pins.lock);
+    pthread_mutex_lock(&pins->lock);
+    turns_unpin_all_locked(pins);
+    pthread_mutex_unlock(&pins->lock);
 }
 
-void turns_stop(struct team *team)
+void turns_unbind_master(struct pins *pins, bool unbound)
 {
-    turns_release(team);
-    turns_set_roaming(team, false);
+    if (unbound == pins->master_unbound && (!unbound || pins->pool->master->affinity.imposed))
+        return;
+    pthread_mutex_lock(&pins->lock);
+    pins->master_unbound = unbound;
+    if (!master_slot(pins)->pinned)
+        unpin(pins, master_slot(pins));
+    pthread_mutex_unlock(&pins->lock);
 }
 
-unsigned turns_place_helper(struct team *team)
+void turns_stop(struct pins *pins)
 {
-    pthread_mutex_lock(&team->pins.lock);
-    unsigned surveys = team->pins.surveys;
+    turns_unpin_all(pins);
+    turns_unbind_master(pins, false);
+}
+
+unsigned turns_place_helper(struct pins *pins)
+{
+    pthread_mutex_lock(&pins->lock);
+    unsigned mask_reads = pins->mask_reads;
     if (own_entry)
-        affinity_impose(own_entry, &team->pins.allowed);
-    pthread_mutex_unlock(&team->pins.lock);
-    return surveys;
+        affinity_impose(own_entry, &pins->allowed);
+    pthread_mutex_unlock(&pins->lock);
+    return mask_reads;
 }
 
-/* The master is free between calls, so where the kernel has put it is a good place for the team. Reading its
- * mask notices a change from outside the process. */
-static void choose(struct team *team, int cores, int near_cpu)
+/* The master is unpinned between calls, so the CPU that the kernel has given it is a good place for the team.
+ * Its mask is read in order to notice a change from outside the process. */
+static void choose(struct pins *pins, int cores, int near_cpu)
 {
-    struct pins *pins = &team->pins;
     cpu_set_t own;
-    if (!team->master || !affinity_read_own(team->master, &own)) {
+    if (!pins->pool->master || !affinity_read_own(pins->pool->master, &own)) {
         pins->refused = true;
         return;
     }
-    survey(team);
+    read_masks(pins);
     if (pins->cores != cores || (near_cpu >= 0 && !CPU_ISSET(near_cpu, &pins->cpus)))
-        choose_anew(team, cores, near_cpu);
+        choose_again(pins, cores, near_cpu);
 }
 
-void turns_prepare(struct team *team, int cores, bool loose)
+void turns_prepare(struct pins *pins, int cores, bool master_unpinned)
 {
-    struct pins *pins = &team->pins;
     int cpu = sched_getcpu();
     pthread_mutex_lock(&pins->lock);
-    if (!loose || pins->cores != cores || !CPU_ISSET(cpu, &pins->cpus))
-        choose(team, cores, cpu);
-    pins->loose = loose;
+    if (!master_unpinned || pins->cores != cores || !CPU_ISSET(cpu, &pins->cpus))
+        choose(pins, cores, cpu);
+    pins->master_unpinned = master_unpinned;
     pthread_mutex_unlock(&pins->lock);
 }
 
 /* A thread that the runtime has only just started or placed adds its CPUs to the team's. */
-void turns_join(struct thread_slot *slot)
+void turns_pin_self(struct pins *pins, struct thread_slot *slot)
 {
-    struct team *team = slot->team;
-    struct pins *pins = &team->pins;
-    if (slot == team->slots[0] && pins->loose)
+    if (slot == master_slot(pins) && pins->master_unpinned)
         return;
     pthread_mutex_lock(&pins->lock);
-    if (pins->cores && !slot->pinned && slot != team->slots[0]) {
+    if (pins->cores && !slot->pinned && slot != master_slot(pins)) {
         add_own_mask(pins, own_entry);
-        correct_choice(team);
+        correct_choice(pins);
     }
     if (pins->cores)
-        pin(slot);
+        pin(pins, slot);
     pthread_mutex_unlock(&pins->lock);
 }
 
-void turns_vacate(struct thread_slot *slot)
+void turns_unpin_slot(struct pins *pins, struct thread_slot *slot)
 {
-    pthread_mutex_lock(&slot->team->pins.lock);
+    pthread_mutex_lock(&pins->lock);
     if (slot->pinned)
-        unpin(slot);
-    pthread_mutex_unlock(&slot->team->pins.lock);
+        unpin(pins, slot);
+    pthread_mutex_unlock(&pins->lock);
 }
 
-void turns_finish(struct team *team)
+void turns_unpin_master(struct pins *pins)
 {
-    turns_vacate(team->slots[0]);
+    GUARD(turns_master_freed, turns_unpin_slot(pins, master_slot(pins)));
 }
 
-static void pin_team(struct team *team, int cores, int size, int near_cpu)
+static void pin_team(struct pins *pins, int cores, int size, int near_cpu)
 {
-    choose(team, cores, near_cpu);
-    team->pins.loose = false;
-    for (int number = 0; number < size && team->pins.cores; number++)
-        pin(team->slots[number]);
+    choose(pins, cores, near_cpu);
+    pins->master_unpinned = false;
+    for (int number = 0; number < size && pins->cores; number++)
+        pin(pins, pins->pool->slots[number]);
 }
 
-void turns_gather(struct team *team, int cores, int size)
+void turns_pin_mid_call(struct pins *pins, int cores)
 {
-    pthread_mutex_lock(&team->pins.lock);
-    team->pool_size = size; /* this may be the team's first call */
-    if (team->pins.cores != cores || !team->slots[0]->pinned)
-        pin_team(team, cores, size, sched_getcpu());
-    pthread_mutex_unlock(&team->pins.lock);
+    pthread_mutex_lock(&pins->lock);
+    if (pins->cores != cores || !master_slot(pins)->pinned)
+        pin_team(pins, cores, pins->pool->size, sched_getcpu());
+    pthread_mutex_unlock(&pins->lock);
 }
 
-void turns_confine(struct team *team, int cores)
+void turns_pin_carried(struct pins *pins, int cores, int size)
 {
-    pin_team(team, cores, team->carry.size, -1);
+    pin_team(pins, cores, size, -1);
 }
 
 static bool other_cpus(cpu_set_t *others, const cpu_set_t *allowed)
@@ -249,51 +248,49 @@ static bool other_cpus(cpu_set_t *others, const cpu_set_t *allowed)
     return CPU_COUNT(others) > 0;
 }
 
-/* The master leaves, since it alone is sure to be running, and only a running thread moves at once. */
-void turns_disband(struct team *team)
+/* The threads would stay together on one CPU for a while. So the master moves to another: it alone is sure to
+ * be running, and only a running thread moves at once. */
+void turns_unpin_mid_call(struct pins *pins)
 {
-    struct pins *pins = &team->pins;
     pthread_mutex_lock(&pins->lock);
     cpu_set_t elsewhere;
-    if (team->slots[0]->pinned && !pins->bound && other_cpus(&elsewhere, &pins->allowed))
-        affinity_impose(team->master, &elsewhere);
+    if (master_slot(pins)->pinned && !pins->bound && other_cpus(&elsewhere, &pins->allowed))
+        affinity_impose(pins->pool->master, &elsewhere);
     if (pins->cores)
-        turns_release_locked(team);
+        turns_unpin_all_locked(pins);
     pthread_mutex_unlock(&pins->lock);
 }
 
-void turns_scatter(struct team *team, int size)
+void turns_spread_workers(struct pins *pins, int size)
 {
-    struct pins *pins = &team->pins;
     cpu_set_t elsewhere, own;
     pthread_mutex_lock(&pins->lock);
-    survey(team);
+    read_masks(pins);
     if (!pins->bound && other_cpus(&elsewhere, &pins->allowed))
         for (int number = 1; number < size; number++) {
-            struct thread_slot *slot = team->slots[number];
-            struct thread_entry *entry = team_slot_entry(slot);
-            slot->scattered = entry && affinity_read_own(entry, &own) && CPU_EQUAL(&own, &pins->allowed) &&
-                              affinity_impose(entry, &elsewhere);
+            struct thread_slot *slot = pins->pool->slots[number];
+            struct thread_entry *entry = slot_thread(slot);
+            slot->spread = entry && affinity_read_own(entry, &own) && CPU_EQUAL(&own, &pins->allowed) &&
+                           affinity_impose(entry, &elsewhere);
         }
     pthread_mutex_unlock(&pins->lock);
 }
 
-void turns_settle(struct thread_slot *slot)
+void turns_end_spread(struct thread_slot *slot)
 {
-    slot->scattered = false;
+    slot->spread = false;
     if (own_entry)
         affinity_restore(own_entry);
 }
 
-void turns_move(struct team *team, const cpu_set_t *idle)
+void turns_move_to_idle(struct pins *pins, const cpu_set_t *idle)
 {
-    struct pins *pins = &team->pins;
     pthread_mutex_lock(&pins->lock);
     cpu_set_t free_cpus;
     CPU_AND(&free_cpus, idle, &pins->allowed);
-    if (pins->cores && !pins->loose && CPU_COUNT(&free_cpus) >= (pins->cores + 1) / 2) {
+    if (pins->cores && !pins->master_unpinned && CPU_COUNT(&free_cpus) >= (pins->cores + 1) / 2) {
         regul_choose_cpus(&pins->cpus, pins->cores, &pins->allowed, &free_cpus, -1);
-        pin_again(team);
+        pin_again(pins);
     }
     pthread_mutex_unlock(&pins->lock);
 }

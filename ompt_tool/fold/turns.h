@@ -1,80 +1,81 @@
-/* Folding by turns. The real threads are pinned to k CPUs and wait asleep, so the kernel hands a CPU to the
- * next thread wherever one would wait, and takes it from one that waits by hand. The CPUs come from the union
- * of the threads' own masks, so a bound team stays where the user has put it. Nothing here changes errno. */
+/* Folding by turns. The real threads are pinned to fewer CPUs and sleep when they wait, so the kernel runs
+ * them one after another. It also preempts a thread that spins in the program's own code. The CPUs come from
+ * the union of the threads' own masks, so a bound team stays where the user has put it.
+ *
+ * The master calls these functions, unless they say otherwise. None changes errno. */
 #ifndef REGUL_TOOL_FOLD_TURNS_H
 #define REGUL_TOOL_FOLD_TURNS_H
 
-#include <pthread.h>
-#include <sched.h>
-#include <stdatomic.h>
-#include <stdbool.h>
+#include "ompt_tool/fold/pool.h"
 
-struct thread_slot;
-struct team;
-
+/* Any thread may change this under the lock, and read the atomic fields without it. */
 struct pins {
     pthread_mutex_t lock;
-    _Atomic int cores;    /* 0 while no thread is to be pinned */
-    cpu_set_t cpus;       /* the choice */
-    _Atomic bool refused; /* the kernel will not pin the threads */
-    _Atomic bool loose;   /* the master is left free, and the others follow it */
-    _Atomic bool roaming; /* a bound master may use all the allowed CPUs, between calls too */
+    const struct pool *pool;
+    void (*preferred_cpus)(cpu_set_t *);
+    _Atomic int cores;            /* 0 while no thread is to be pinned */
+    cpu_set_t cpus;               /* the chosen ones */
+    _Atomic bool refused;         /* the kernel will not pin the threads */
+    _Atomic bool master_unpinned; /* only the workers are pinned, to the CPU that the master is on */
+    _Atomic bool master_unbound;  /* see turns_unbind_master */
 
-    /* What the last survey has found. */
+    /* What turns_read_masks last found. */
     cpu_set_t allowed;  /* the union of the threads' own masks */
     _Atomic bool bound; /* those masks differ */
-    atomic_uint surveys, epoch;
+    atomic_uint mask_reads, epoch;
     _Atomic int size;
 };
 
-/* Reads the threads' own masks, if they may have changed. Returns whether it did. The master calls it. */
-bool turns_survey(struct team *team);
+/* The callback names the CPUs to choose first. It is called under the lock. */
+void turns_init(struct pins *pins, const struct pool *pool, void (*preferred_cpus)(cpu_set_t *));
 
-/* The program has set a thread's mask. Pins each pinned team again, within its new CPUs. */
-void turns_follow_masks(void);
+/* Reads the threads' own masks if they may have changed, and returns whether it did. */
+bool turns_read_masks(struct pins *pins);
 
-/* Chooses the CPUs for the master's next call. Pinning the master costs more than a short call. It may be
- * left loose where no idle CPU will draw it away. */
-void turns_prepare(struct team *team, int cores, bool loose);
+/* Pins the threads again after the program has changed a mask. Any thread may call it. */
+void turns_repin(struct pins *pins);
 
-/* Pins the calling thread, which has that seat, if the team is to be pinned. */
-void turns_join(struct thread_slot *slot);
+/* Chooses the CPUs for the next call. Pinning the master costs more than a short call, so it can be left
+ * unpinned where there is no idle CPU that the kernel would move it to. */
+void turns_prepare(struct pins *pins, int cores, bool master_unpinned);
 
-/* Another thread is taking the seat. Gives the last one its own mask back. */
-void turns_vacate(struct thread_slot *slot);
+/* Each thread calls this with its slot, and is pinned if the team is. */
+void turns_pin_self(struct pins *pins, struct thread_slot *slot);
+
+/* Gives the slot's thread its own mask back. A thread calls it before it takes over the slot. */
+void turns_unpin_slot(struct pins *pins, struct thread_slot *slot);
 
 /* Gives the master its own mask back. The workers stay pinned for the next call. */
-void turns_finish(struct team *team);
+void turns_unpin_master(struct pins *pins);
 
-/* Pins a team in the middle of a call, and sets it free again. The master calls them. */
-void turns_gather(struct team *team, int cores, int size);
-void turns_disband(struct team *team);
+void turns_pin_mid_call(struct pins *pins, int cores);
+void turns_unpin_mid_call(struct pins *pins);
 
-/* Pins a running carried call, so that going home adds no cores. The caller holds the lock. */
-void turns_confine(struct team *team, int cores);
+/* Pins the threads of a carried call, so that it gains no cores when its shares go home. The monitor calls
+ * it, and holds the lock. */
+void turns_pin_carried(struct pins *pins, int cores, int size);
 
 /* The kernel tends to wake a thread on its waker's CPU, where two that spin stall each other for
- * milliseconds. This keeps the sleeping workers off the master's CPU until each calls turns_settle as its
+ * milliseconds. The first keeps the sleeping workers off the master's CPU. Each calls the second when its
  * share begins. */
-void turns_scatter(struct team *team, int size);
-void turns_settle(struct thread_slot *slot);
+void turns_spread_workers(struct pins *pins, int size);
+void turns_end_spread(struct thread_slot *slot);
 
-/* Programs that are bound alike all have their master on one CPU. So a bound master whose team is folded may
- * run on any of the team's CPUs, until an unfolded call, or a serial phase with no other program
- * competing. */
-void turns_set_roaming(struct team *team, bool roaming);
+/* Programs with the same binding all have their master on the same CPU. So while a bound team is folded, its
+ * master may run on any of the team's CPUs, between calls too. The monitor may turn that off. */
+void turns_unbind_master(struct pins *pins, bool unbound);
 
-/* Lets the calling helper run on all the team's CPUs. Returns the count of surveys that this rests on. */
-unsigned turns_place_helper(struct team *team);
+/* A helper calls this to run on all the team's CPUs. Returns the value of mask_reads that this holds for. */
+unsigned turns_place_helper(struct pins *pins);
 
-/* Unpins every thread. */
-void turns_release(struct team *team);
-void turns_release_locked(struct team *team);
+/* The monitor calls the second, and holds the lock. */
+void turns_unpin_all(struct pins *pins);
+void turns_unpin_all_locked(struct pins *pins);
 
-/* Does the same, and ends the master's roaming. */
-void turns_stop(struct team *team);
+/* Gives every thread its own mask back, that of an unbound master too. */
+void turns_stop(struct pins *pins);
 
-/* Moves a pinned team to idle CPUs, if there are any. */
-void turns_move(struct team *team, const cpu_set_t *idle);
+/* Moves a pinned team to idle CPUs, if there are enough. The monitor calls it. */
+void turns_move_to_idle(struct pins *pins, const cpu_set_t *idle);
 
 #endif

@@ -1,6 +1,7 @@
 /* The functions that start a region in libgomp's interface. */
 #include "libregul/base/util.h"
 #include "ompt_tool/control/call.h"
+#include "ompt_tool/fold/carry.h"
 #include "ompt_tool/interpose/gomp_loop.h"
 #include "ompt_tool/interpose/wrapper.h"
 #include "ompt_tool/record/record.h"
@@ -62,7 +63,7 @@ static void begin_first_loop(const struct start *start)
 {
     struct loop loop;
     if (first_loop(start, &loop))
-        share_begin_loop(self.share, loop);
+        serve_begin_loop(self.share, loop);
 }
 
 static inline unsigned run_call(struct team *team, const struct start *start)
@@ -173,7 +174,7 @@ static unsigned open_region(const struct start *start)
 static struct team *open_team(const struct runtime *runtime, const struct share *share)
 {
     for (struct team *team = self.teams; team; team = team->next_of_thread)
-        if (team->runtime == runtime && team->busy && team->call.open_ended &&
+        if (team->runtime == runtime && team->call.running && team->call.open_ended &&
             (share ? share->level == 1 && share->team == team : RUNTIME_ASK(runtime, omp_get_level) == 1))
             return team;
     return NULL;

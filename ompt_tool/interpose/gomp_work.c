@@ -1,8 +1,9 @@
 /* libgomp's barriers, work-sharing and tasks, for the shares that regul serves. */
 #include <alloca.h>
 
+#include "libregul/base/guard.h"
 #include "ompt_tool/control/barrier_interval.h"
-#include "ompt_tool/control/sampling.h"
+#include "ompt_tool/fold/sampling.h"
 #include "ompt_tool/interpose/gomp_loop.h"
 #include "ompt_tool/interpose/wrapper.h"
 
@@ -34,7 +35,7 @@ static bool next_signed_range(struct share *share, long *from, long *to)
             chunking##_PARAMETER(long) long *from, long *to)                                                 \
     {                                                                                                        \
         SERVE(GOMP_loop_##name##_start, start, end, step, chunking##_ARGUMENT from, to);                     \
-        share_begin_loop(share, gomp_signed_loop(schedule, start, end, step, chunking##_VALUE));             \
+        serve_begin_loop(share, gomp_signed_loop(schedule, start, end, step, chunking##_VALUE));             \
         return next_signed_range(share, from, to);                                                           \
     }                                                                                                        \
     WRAPPER(bool, GOMP_loop_##name##_next, long *from, long *to)                                             \
@@ -46,7 +47,7 @@ static bool next_signed_range(struct share *share, long *from, long *to)
             chunking##_PARAMETER(ull) ull *from, ull *to)                                                    \
     {                                                                                                        \
         SERVE(GOMP_loop_ull_##name##_start, up, start, end, step, chunking##_ARGUMENT from, to);             \
-        share_begin_loop(share, gomp_loop(schedule, up, up ? start >= end : start <= end, start, end, step,  \
+        serve_begin_loop(share, gomp_loop(schedule, up, up ? start >= end : start <= end, start, end, step,  \
                                           chunking##_VALUE));                                                \
         return next_range(share, from, to);                                                                  \
     }                                                                                                        \
@@ -59,11 +60,11 @@ static bool next_signed_range(struct share *share, long *from, long *to)
 #define CONSTRUCT_END(name)                                                                                  \
     WRAPPER(void, name, void)                                                                                \
     {                                                                                                        \
-        interval_barrier();                                                                                  \
+        interval_at_barrier();                                                                               \
         SAMPLED_WAIT();                                                                                      \
         SERVE_IF(share->in_loop, name);                                                                      \
         share->in_loop = false;                                                                              \
-        share_barrier(share);                                                                                \
+        serve_barrier(share);                                                                                \
     }                                                                                                        \
     WRAPPER(void, name##_nowait, void)                                                                       \
     {                                                                                                        \
@@ -95,10 +96,10 @@ TASK_CONTROL(GOMP_taskgroup_end, false)
 
 WRAPPER(void, GOMP_barrier, void)
 {
-    interval_barrier();
+    interval_at_barrier();
     SAMPLED_WAIT();
     SERVE(GOMP_barrier);
-    share_barrier(share);
+    serve_barrier(share);
 }
 
 static unsigned next_section(struct share *share)
@@ -110,7 +111,7 @@ static unsigned next_section(struct share *share)
 WRAPPER(unsigned, GOMP_sections_start, unsigned count)
 {
     SERVE(GOMP_sections_start, count);
-    share_begin_loop(share, gomp_sections(count));
+    serve_begin_loop(share, gomp_sections(count));
     return next_section(share);
 }
 
@@ -130,13 +131,13 @@ WRAPPER(void *, GOMP_single_copy_start, void)
 {
     SAMPLED_WAIT();
     SERVE(GOMP_single_copy_start);
-    return share_take_single(share) ? NULL : share_broadcast(share, false, NULL);
+    return share_take_single(share) ? NULL : serve_broadcast(share, false, NULL);
 }
 
 WRAPPER(void, GOMP_single_copy_end, void *data)
 {
     SERVE(GOMP_single_copy_end, data);
-    share_broadcast(share, true, data);
+    serve_broadcast(share, true, data);
 }
 
 /* With no runtime, running each task at once satisfies every dependence. Older compilers pass fewer
@@ -144,8 +145,8 @@ WRAPPER(void, GOMP_single_copy_end, void *data)
 WRAPPER(void, GOMP_task, void (*code)(void *), void *data, void (*copy)(void *, void *), long size,
         long alignment, bool deferrable, unsigned flags, void **depend, int priority, void *detach)
 {
-    SERVE_IF(false, GOMP_task, code, data, copy, size, alignment, deferrable, flags, depend, priority,
-             detach);
+    SERVE_IF(GUARD(home_tasks, false), GOMP_task, code, data, copy, size, alignment, deferrable, flags,
+             depend, priority, detach);
     if (copy) {
         char *own = alloca(size + alignment);
         own += -(uintptr_t)own & (alignment - 1);

@@ -1,4 +1,4 @@
-/* What the wrappers of libomp's own interface share. */
+/* Common code for the wrappers of libomp's own interface. */
 #ifndef REGUL_TOOL_INTERPOSE_KMP_H
 #define REGUL_TOOL_INTERPOSE_KMP_H
 
@@ -11,6 +11,12 @@ struct kmp_location {
     int32_t reserved, flags;
 };
 
+/* The clauses that compiled code has announced for the calling thread's next fork. */
+extern _Thread_local struct kmp_clauses {
+    int threads, binding;
+    bool unknown; /* the runtime has been given one that regul does not know */
+} pushed_clauses;
+
 /* The runtime's number for the calling thread. The runtime may be NULL. */
 static inline int32_t kmp_thread_id(const struct runtime *runtime, struct kmp_location *location)
 {
@@ -18,7 +24,7 @@ static inline int32_t kmp_thread_id(const struct runtime *runtime, struct kmp_lo
     return ask ? ask(location) : 0;
 }
 
-/* Stores the code and its arguments, and at least CPU_LEAST_ARGUMENTS of those. */
+/* Stores the code and then its arguments, padded with NULL to at least CPU_MIN_ARGUMENTS. */
 void kmp_collect_words(void **words, void *code, int count, va_list arguments);
 
 /* Gives the runtime the clauses that regul has held back for the next fork. */

@@ -107,7 +107,7 @@ static struct static_part static_part(const struct share *share, int32_t schedul
         SERVE_IF(serves_dispatched(share, schedule), __kmpc_dispatch_init_##suffix, location, thread_id,     \
                  schedule, lower, upper, step, chunk);                                                       \
         chunk = (schedule & ~KMP_MODIFIERS) == KMP_STATIC ? 0 : chunk;                                       \
-        share_begin_loop(share, DESCRIBE(dispatched_kind(schedule), lower, upper, step, chunk));             \
+        serve_begin_loop(share, DESCRIBE(dispatched_kind(schedule), lower, upper, step, chunk));             \
     }                                                                                                        \
     WRAPPER(int, __kmpc_dispatch_next_##suffix, struct kmp_location *location, int32_t thread_id,            \
             int32_t *final, __typeof__(type) *lower, __typeof__(type) *upper, __typeof__(step_type) *step)   \

@@ -2,19 +2,22 @@
 #include "libregul/base/util.h"
 #include "ompt_tool/arch/cpu.h"
 #include "ompt_tool/control/call.h"
+#include "ompt_tool/fold/carry.h"
 #include "ompt_tool/interpose/kmp.h"
 #include "ompt_tool/record/record.h"
 
+_Thread_local struct kmp_clauses pushed_clauses;
+
 static void run_code(void *code, int32_t thread_id, int32_t number, int count, void *const *arguments)
 {
-    cpu_spread_call(code, &thread_id, &number, count, arguments);
+    cpu_call_with_array(code, &thread_id, &number, count, arguments);
 }
 
 static void real_share(int32_t *thread_id, int32_t *number, struct team *team)
 {
     const struct launch *launch = &team->launch;
     team_share_begin(team);
-    cpu_spread_call(launch->code, thread_id, number, launch->argument_count, launch->arguments);
+    cpu_call_with_array(launch->code, thread_id, number, launch->argument_count, launch->arguments);
     team_share_end();
 }
 
@@ -28,7 +31,7 @@ static void carried_share(struct team *team, struct share *share)
 static void recorded_share(int32_t *thread_id, int32_t *number, struct record_body *recorded)
 {
     record_share_begin(recorded, __builtin_frame_address(0));
-    cpu_spread_call(recorded->code, thread_id, number, recorded->argument_count, recorded->data);
+    cpu_call_with_array(recorded->code, thread_id, number, recorded->argument_count, recorded->data);
     record_share_end();
 }
 
@@ -36,9 +39,9 @@ static void set_arguments(struct launch *launch, int count, void *const *argumen
 {
     if (count <= INLINE_ARGUMENTS) {
         for (int i = 0; i < count; i++)
-            if (launch->few_arguments[i] != arguments[i])
-                launch->few_arguments[i] = arguments[i];
-        arguments = launch->few_arguments;
+            if (launch->inline_arguments[i] != arguments[i])
+                launch->inline_arguments[i] = arguments[i];
+        arguments = launch->inline_arguments;
     }
     if (launch->argument_count != count || launch->arguments != arguments) {
         launch->argument_count = count;
@@ -52,11 +55,11 @@ void kmp_push_clauses(const struct runtime *runtime, struct kmp_location *locati
 {
     pusher *push_threads = runtime->entries[ENTRY___kmpc_push_num_threads];
     pusher *push_binding = runtime->entries[ENTRY___kmpc_push_proc_bind];
-    if (self.clauses.threads && push_threads)
-        push_threads(location, kmp_thread_id(runtime, location), self.clauses.threads);
-    if (self.clauses.binding && push_binding)
-        push_binding(location, kmp_thread_id(runtime, location), self.clauses.binding);
-    self.clauses = (struct held_clauses){0};
+    if (pushed_clauses.threads && push_threads)
+        push_threads(location, kmp_thread_id(runtime, location), pushed_clauses.threads);
+    if (pushed_clauses.binding && push_binding)
+        push_binding(location, kmp_thread_id(runtime, location), pushed_clauses.binding);
+    pushed_clauses = (struct kmp_clauses){0};
 }
 
 /* The runtime cannot take a push back, so it is held until the fork turns out to be real. Without hooks, an
@@ -64,7 +67,7 @@ void kmp_push_clauses(const struct runtime *runtime, struct kmp_location *locati
 WRAPPER(void, __kmpc_push_num_threads, struct kmp_location *location, int32_t thread_id, int32_t threads)
 {
     struct runtime *runtime = wrapper_runtime(ENTRY___kmpc_push_num_threads);
-    self.clauses.threads = MAX(threads, 0);
+    pushed_clauses.threads = MAX(threads, 0);
     if (runtime && !runtime->hooked)
         REAL(runtime, __kmpc_push_num_threads)(location, thread_id, threads);
 }
@@ -74,16 +77,16 @@ HOOKED_WRAPPER(void, __kmpc_push_proc_bind, struct kmp_location *location, int32
     (void)location;
     (void)thread_id;
     wrapper_take_route();
-    self.clauses.binding = binding;
+    pushed_clauses.binding = binding;
 }
 
 /* The words are the code and then its arguments. */
 static void fork_region(struct runtime *runtime, struct kmp_location *location, int count, void *const *words)
 {
     void *code = words[0];
-    struct held_clauses clauses = self.clauses;
+    struct kmp_clauses clauses = pushed_clauses;
     struct share *outer = self.share;
-    self.clauses = (struct held_clauses){0};
+    pushed_clauses = (struct kmp_clauses){0};
     if (wrapper_serves_region(runtime, clauses.threads)) {
         struct share nested;
         share_push(&nested);
@@ -93,7 +96,7 @@ static void fork_region(struct runtime *runtime, struct kmp_location *location, 
     }
     struct team *team =
         clauses.unknown ? NULL : call_begin(runtime, code, clauses.threads, clauses.binding & FORM_BINDING);
-    void *recorded_words[1 + CPU_LEAST_ARGUMENTS];
+    void *recorded_words[1 + CPU_MIN_ARGUMENTS];
     if (record_on && team &&
         (recorded_words[1] = record_call_begin(team, code, (void *)(words + 1), count))) {
         recorded_words[0] = code = recorded_share;
@@ -112,13 +115,13 @@ static void fork_region(struct runtime *runtime, struct kmp_location *location, 
     } else {
         if (team && team->call.way == REGUL_WAY_SHRINK)
             clauses.threads = team->call.cores;
-        self.clauses = clauses;
+        pushed_clauses = clauses;
         kmp_push_clauses(runtime, location);
         wrapper_count_real_level(outer, runtime, 1);
-        void *const own_words[CPU_LEAST_ARGUMENTS] = {real_share, team};
+        void *const own_words[CPU_MIN_ARGUMENTS] = {real_share, team};
         intptr_t passed = has_slot ? 1 : count;
-        cpu_spread_call(runtime->entries[ENTRY___kmpc_fork_call], location, (void *)passed, passed + 1,
-                        has_slot ? own_words : words);
+        cpu_call_with_array(runtime->entries[ENTRY___kmpc_fork_call], location, (void *)passed, passed + 1,
+                            has_slot ? own_words : words);
         wrapper_count_real_level(outer, runtime, -1);
     }
     if (team && record_on)
@@ -130,13 +133,13 @@ static void fork_region(struct runtime *runtime, struct kmp_location *location, 
 void kmp_collect_words(void **words, void *code, int count, va_list arguments)
 {
     words[0] = code;
-    for (int i = 0; i < MAX(count, CPU_LEAST_ARGUMENTS); i++)
+    for (int i = 0; i < MAX(count, CPU_MIN_ARGUMENTS); i++)
         words[1 + i] = i < count ? va_arg(arguments, void *) : NULL;
 }
 
 WRAPPER(void, __kmpc_fork_call, struct kmp_location *location, int32_t count, void *code, ...)
 {
-    void *words[1 + MAX(count, CPU_LEAST_ARGUMENTS)];
+    void *words[1 + MAX(count, CPU_MIN_ARGUMENTS)];
     va_list arguments;
     va_start(arguments, code);
     kmp_collect_words(words, code, count, arguments);
@@ -146,7 +149,7 @@ WRAPPER(void, __kmpc_fork_call, struct kmp_location *location, int32_t count, vo
 
 WRAPPER(void, __kmpc_serialized_parallel, struct kmp_location *location, int32_t thread_id)
 {
-    self.clauses = (struct held_clauses){0};
+    pushed_clauses = (struct kmp_clauses){0};
     SERVE_IF(!share->joined, __kmpc_serialized_parallel, location, thread_id);
     wrapper_push_share();
 }
@@ -163,15 +166,15 @@ HOOKED_WRAPPER(void, __kmpc_fork_call_if, struct kmp_location *location, int32_t
 {
     (void)count;
     struct runtime *runtime = wrapper_take_route();
-    void *const words[1 + CPU_LEAST_ARGUMENTS] = {code, argument};
+    void *const words[1 + CPU_MIN_ARGUMENTS] = {code, argument};
     if (parallel) {
         fork_region(runtime, location, argument != NULL, words);
         return;
     }
     int32_t thread_id = kmp_thread_id(runtime, location);
-    self.routed = runtime;
+    routed_runtime = runtime;
     __kmpc_serialized_parallel(location, thread_id);
     run_code(code, thread_id, 0, argument != NULL, words + 1);
-    self.routed = runtime;
+    routed_runtime = runtime;
     __kmpc_end_serialized_parallel(location, thread_id);
 }

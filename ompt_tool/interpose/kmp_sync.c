@@ -1,11 +1,12 @@
 /* libomp's barriers, single and master constructs and reductions, for the shares that regul serves. */
+#include "libregul/base/guard.h"
 #include "ompt_tool/control/barrier_interval.h"
-#include "ompt_tool/control/sampling.h"
+#include "ompt_tool/fold/sampling.h"
 #include "ompt_tool/interpose/kmp.h"
 
 #define KMP_ATOMIC_REDUCE 0x10 /* in a location's flags: the compiler has code for it */
 #define LARGEST_TEAM_WITHOUT_TREE 4
-#define TREE_BRANCHES 2
+#define TREE_BRANCHES GUARD(carry_sum_order, 2)
 
 /* What __kmpc_reduce tells the compiled code to do with its partial result. */
 enum {
@@ -29,10 +30,10 @@ typedef void combiner(void *into, void *from);
 
 WRAPPER(void, __kmpc_barrier, struct kmp_location *location, int32_t thread_id)
 {
-    interval_barrier();
+    interval_at_barrier();
     SAMPLED_WAIT();
     SERVE(__kmpc_barrier, location, thread_id);
-    share_barrier(share);
+    serve_barrier(share);
 }
 
 PLAIN(int32_t, __kmpc_single, return share_take_single(share))
@@ -54,10 +55,10 @@ WRAPPER(void, __kmpc_copyprivate, struct kmp_location *location, int32_t thread_
 {
     SAMPLED_WAIT();
     SERVE(__kmpc_copyprivate, location, thread_id, size, data, copy, is_source);
-    void *source = share_broadcast(share, is_source, data);
+    void *source = serve_broadcast(share, is_source, data);
     if (!is_source)
         copy(data, source);
-    share_barrier(share);
+    serve_barrier(share);
 }
 
 static void call_critical(const struct share *share, enum entry entry, struct kmp_location *location,
@@ -74,8 +75,8 @@ static void combine_as_tree(struct share *share, combiner *combine)
     for (int distance = 1; distance < share->size; distance *= TREE_BRANCHES)
         for (int parent = 0; parent < share->size; parent += distance * TREE_BRANCHES)
             for (int i = 1; i < TREE_BRANCHES && parent + i * distance < share->size; i++)
-                combine(share_sibling(share, parent)->partial,
-                        share_sibling(share, parent + i * distance)->partial);
+                combine(serve_sibling(share, parent)->partial,
+                        serve_sibling(share, parent + i * distance)->partial);
 }
 
 static int32_t reduce(struct share *share, struct kmp_location *location, int32_t thread_id, void *data,
@@ -86,11 +87,11 @@ static int32_t reduce(struct share *share, struct kmp_location *location, int32_
         return DO_COMBINE;
     if (share->size > LARGEST_TEAM_WITHOUT_TREE && data && combine) {
         share->partial = data;
-        share_barrier(share);
+        serve_barrier(share);
         if (share->number == 0)
             combine_as_tree(share, combine);
         if (share->number != 0 || !waits) /* otherwise share 0 arrives once it has stored the result */
-            share_barrier(share);
+            serve_barrier(share);
         return share->number == 0 ? DO_COMBINE : DO_NOTHING;
     }
     if (location && location->flags & KMP_ATOMIC_REDUCE)
@@ -115,7 +116,7 @@ static int32_t reduce(struct share *share, struct kmp_location *location, int32_
         if (share->reducing == REDUCING_IN_CRITICAL)                                                         \
             call_critical(share, ENTRY___kmpc_end_critical, location, thread_id, lock);                      \
         if (waits)                                                                                           \
-            share_barrier(share);                                                                            \
+            serve_barrier(share);                                                                            \
     }
 
 REDUCTION(__kmpc_reduce, __kmpc_end_reduce, true)

@@ -12,11 +12,7 @@
 #include "ompt_tool/loader/hook.h"
 #include "ompt_tool/loader/redirect.h"
 
-/* Only these libraries define them. */
-#define LIBC_MARKER "gnu_get_libc_version"
-#define THREADS_MARKER "__pthread_get_minstack"
-
-#define MOST_NAMES 256
+#define MAX_NAMES 256
 
 // clang-format off
 /* These read or change what the kernel keeps for a thread, or leave the share for good. */
@@ -46,8 +42,6 @@ static const char *const protection_keys[] = {
 
 static const struct detour *const detour_lists[] = {libc_thread_detours, libc_affinity_detours,
                                                     libc_signal_detours};
-
-static bool redirected;
 
 static void *enter_thread_dependent(const struct hook *hook)
 {
@@ -98,7 +92,7 @@ struct redirection {
 
 /* libc has thousands of symbols, and every program with a runtime waits for this. So the names are sorted. */
 struct installation {
-    struct redirection redirections[MOST_NAMES];
+    struct redirection redirections[MAX_NAMES];
     size_t count;
     bool complete;
 };
@@ -110,7 +104,7 @@ static int compare_names(const void *first, const void *second)
 
 static void add(struct installation *installation, struct redirection redirection)
 {
-    assert(installation->count < MOST_NAMES);
+    assert(installation->count < MAX_NAMES);
     installation->redirections[installation->count++] = redirection;
 }
 
@@ -148,7 +142,7 @@ static bool redirect_library(const struct elf_object *library)
 }
 
 struct search {
-    const char *marker;
+    bool (*matches)(const struct elf_object *object);
     struct elf_object object;
 };
 
@@ -157,29 +151,15 @@ static int find_definer(struct dl_phdr_info *info, size_t size, void *context)
     (void)size;
     struct search *search = context;
     elf_open(&search->object, info);
-    return elf_defines(&search->object, search->marker);
+    return search->matches(&search->object);
 }
 
 /* Before glibc 2.34 the thread functions are in libpthread, which comes first in the search order. */
-void libc_redirect(void)
+bool libc_redirect(void)
 {
-    static bool tried;
-    if (tried)
-        return;
-    tried = true;
-    struct search libc = {.marker = LIBC_MARKER}, threads = {.marker = THREADS_MARKER};
+    struct search libc = {.matches = elf_is_libc}, threads = {.matches = elf_is_libpthread};
     if (!elf_each_object(find_definer, &libc))
-        return;
+        return false;
     bool separate = elf_each_object(find_definer, &threads) && threads.object.start != libc.object.start;
-    redirected = (!separate || redirect_library(&threads.object)) && redirect_library(&libc.object);
-}
-
-bool libc_is_part(const struct elf_object *object)
-{
-    return elf_defines(object, LIBC_MARKER) || elf_defines(object, THREADS_MARKER);
-}
-
-bool libc_is_redirected(void)
-{
-    return redirected;
+    return (!separate || redirect_library(&threads.object)) && redirect_library(&libc.object);
 }

@@ -7,15 +7,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "ompt_tool/loader/elf_object.h"
-
-/* Does that once. The caller holds the loader's lock. */
-void libc_redirect(void);
-
-bool libc_is_redirected(void);
-
-/* Whether the object is libc, or the libpthread of a glibc before 2.34. */
-bool libc_is_part(const struct elf_object *object);
+/* Returns whether it succeeded. Call it once, under the dynamic loader's lock. */
+bool libc_redirect(void);
 
 /* regul's version of a function. It calls libc's through the pointer, since regul's own reference may be
  * bound to another interposer, which would call the detour again. */

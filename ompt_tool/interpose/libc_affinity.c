@@ -1,4 +1,4 @@
-/* Detours that keep regul's pinning from the program. A thread reads its own mask, finds itself on one of its
+/* Detours that hide regul's pinning from the program. A thread reads its own mask, finds itself on one of its
  * own CPUs, and hands its own mask to the threads and programs that it starts. */
 #include <errno.h>
 #include <spawn.h>
@@ -6,6 +6,7 @@
 #include <string.h>
 #include <threads.h>
 
+#include "libregul/base/guard.h"
 #include "ompt_tool/arch/syscall.h"
 #include "ompt_tool/fold/affinity.h"
 #include "ompt_tool/fold/home.h"
@@ -31,7 +32,7 @@ static void end_set(struct thread_entry *entry, bool succeeded)
 {
     affinity_end_set(entry, succeeded);
     if (entry && succeeded)
-        turns_follow_masks();
+        team_repin_all();
 }
 
 long libc_set_affinity(const long *arguments)
@@ -115,7 +116,7 @@ static int own_cpu_near(int cpu)
 
 DETOUR(int, sched_getcpu, void)
 {
-    return own_cpu_near(real_sched_getcpu());
+    return GUARD(turns_own_cpu, own_cpu_near)(real_sched_getcpu());
 }
 
 DETOUR(int, getcpu, unsigned *cpu, unsigned *node)

@@ -1,5 +1,5 @@
 /* Detours for a thread's identity: its id, its CPU clock, the mutexes that the kernel knows it to own, and
- * whatever it asks of the kernel by number. */
+ * calls of syscall(). */
 #include <errno.h>
 #include <pthread.h>
 
@@ -13,8 +13,8 @@
 #include "ompt_tool/fold/trap.h"
 #include "ompt_tool/interpose/libc.h"
 
-/* In glibc's kind of a mutex: it inherits priority, or has a ceiling. A robust mutex needs no detour, since
- * its owner's id and list are thread-local data. */
+/* Flags in a glibc mutex's kind: it inherits priority, or has a ceiling. A robust mutex needs no detour,
+ * since its owner's id and list are thread-local data. */
 #define PRIORITY_KINDS (32 | 64)
 
 DETOUR(pid_t, gettid, void)

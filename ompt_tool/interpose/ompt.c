@@ -1,13 +1,14 @@
 /* The OMPT tool. It regulates, by turns, the regions of LLVM's libomp that do not pass through the wrappers:
  * all of them when the library is only named in OMP_TOOL_LIBRARIES. Only one tool can run, so where the
- * wrappers serve, it gives way to any other. */
+ * wrappers serve, it yields to any other. */
 #include <dlfcn.h>
 #include <omp-tools.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "libregul/base/guard.h"
 #include "ompt_tool/control/call.h"
-#include "ompt_tool/control/process.h"
+#include "ompt_tool/control/compatibility.h"
 #include "ompt_tool/interpose/wrapper.h"
 
 static struct runtime *runtime;
@@ -18,7 +19,7 @@ static void on_parallel_begin(ompt_data_t *task, const ompt_frame_t *frame, ompt
     (void)task;
     (void)frame;
     parallel->ptr = NULL;
-    if (flags & ompt_parallel_league || !return_address || loader_is_own(return_address))
+    if (flags & ompt_parallel_league || !return_address || elf_is_regul(return_address))
         return;
     parallel->ptr = call_begin(runtime, (const char *)return_address - 1, threads, FORM_OMPT);
 }
@@ -95,15 +96,17 @@ WRAPPER(ompt_start_tool_result_t *, ompt_start_tool, unsigned omp_version, const
 {
     static ompt_start_tool_result_t tool = {initialize, finalize, {0}};
     static bool asked_before;
-    if (!asked_before && loader_is_own(dlsym(RTLD_DEFAULT, "__kmpc_fork_call"))) {
+    if (!asked_before && elf_is_regul(dlsym(RTLD_DEFAULT, "__kmpc_fork_call"))) {
         asked_before = true;
         __typeof__(ompt_start_tool) *next = dlsym(RTLD_NEXT, "ompt_start_tool");
         ompt_start_tool_result_t *other = next ? next(omp_version, runtime_version) : NULL;
         /* With no other tool, libomp starts its race detector for a program built with ThreadSanitizer. */
-        process.other_tool = other || other_tool_is_listed() || dlsym(RTLD_DEFAULT, "__tsan_init");
+        bool yields = other || other_tool_is_listed() || dlsym(RTLD_DEFAULT, "__tsan_init");
         dlerror();
-        if (process.other_tool)
+        if (GUARD(host_other_tool, yields)) {
+            compatibility_note_other_tool();
             return other;
+        }
     }
     return runtime ? NULL : &tool;
 }

@@ -1,6 +1,7 @@
 /* The omp_* routines whose answers depend on the share, in their C and Fortran spellings. */
 #include <sched.h>
 
+#include "libregul/base/guard.h"
 #include "libregul/base/util.h"
 #include "ompt_tool/interpose/wrapper.h"
 
@@ -22,12 +23,12 @@
 #define BOTH_ASKED(name, served, with_no_runtime)                                                            \
     ASKED_QUERY(name, served, ENTRY_##name, with_no_runtime)                                                 \
     ASKED_QUERY(name##_, served, ENTRY_##name, with_no_runtime)
-#define INHERITED(unused, name, with_no_runtime) BOTH_ASKED(name, share_ask, with_no_runtime)
+#define INHERITED(unused, name, with_no_runtime) BOTH_ASKED(name, serve_ask_master, with_no_runtime)
 
-/* The user can give these settings for each level, and the master has those of the outermost. */
+/* The user can give these settings as a list by nesting level, and the master only has the outermost. */
 static bool ask_unless_listed(const struct share *share, enum entry entry, int *answer)
 {
-    return !(share->runtime && share->runtime->has_level_lists) && share_ask(share, entry, answer);
+    return !(share->runtime && share->runtime->has_level_lists) && serve_ask_master(share, entry, answer);
 }
 
 static bool ask_max_threads(const struct share *share, enum entry entry, int *answer)
@@ -102,12 +103,13 @@ static void set_dynamic(struct share *share, int on)
 static bool keeps_levels(const struct share *share, int levels)
 {
     int now = levels;
-    return share_ask(share, ENTRY_omp_get_max_active_levels, &now) && now == levels;
+    return serve_ask_master(share, ENTRY_omp_get_max_active_levels, &now) &&
+           GUARD(home_nesting_switch, now == levels);
 }
 
 static bool keeps_nesting_off(const struct share *share, int on)
 {
-    return !on && share_nests_inactive(share);
+    return !on && serve_nests_inactive(share);
 }
 
 static void change_nothing(const struct share *share, int value)
@@ -128,11 +130,11 @@ static bool set_max_threads(struct runtime *runtime, int threads)
 {
     struct share *share = wrapper_share(runtime);
     if (!runtime || (share && !share->joined)) {
-        (share ? share : wrapper_lone_share())->max_threads = MAX(threads, 1);
+        (share ? share : wrapper_serial_share())->max_threads = MAX(threads, 1);
         return false;
     }
     const struct team *team = team_find(runtime);
-    if (team && runtime->kind == REGUL_LIBOMP && threads < team->pool_size)
+    if (team && runtime->kind == REGUL_LIBOMP && threads < team->pool.size)
         team_forget_pool(runtime);
     return true;
 }
@@ -155,7 +157,8 @@ static int count_own_cpus(void)
     return sched_getaffinity(0, sizeof own, &own) == 0 ? CPU_COUNT(&own) : 1;
 }
 
-/* A program that finds regul's other routines with dlsym takes these for granted. */
+/* These do not depend on the share. A program that finds regul's other routines with dlsym expects them too.
+ */
 #define BEYOND_SHARES(suffix)                                                                                \
     WRAPPER(int, omp_get_num_procs##suffix, void)                                                            \
     {                                                                                                        \

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "libregul/base/guard.h"
 #include "libregul/base/util.h"
 #include "ompt_tool/control/compatibility.h"
 #include "ompt_tool/interpose/kmp.h"
@@ -65,7 +66,7 @@ static bool needs_hook(const char *name)
 
 static void *enter_wrapper(const struct hook *hook)
 {
-    self.routed = hook->runtime->held ? hook->runtime : loader_hold(hook->runtime);
+    routed_runtime = hook->runtime->kept_loaded ? hook->runtime : loader_keep_loaded(hook->runtime);
     return hook->wrapper;
 }
 
@@ -73,7 +74,7 @@ static void *enter_runtime(const struct hook *hook)
 {
     struct share *share = self.share;
     if (share && share->runtime == hook->runtime)
-        home_join(share, hook->name);
+        GUARD(home_unknown_entry, home_join(share, hook->name));
     return hook->target;
 }
 
@@ -89,7 +90,7 @@ static void *enter_pool_changer(const struct hook *hook)
 static void *enter_unknown_push(const struct hook *hook)
 {
     enter_pool_changer(hook);
-    self.clauses.unknown = true;
+    pushed_clauses.unknown = true;
     return hook->target;
 }
 
@@ -157,7 +158,7 @@ static bool can_take_shares_home(const struct runtime *runtime)
 
 void runtime_hooks_install(struct runtime *runtime)
 {
-    if (!runtime_stands_alone(runtime) || !can_take_shares_home(runtime))
+    if (!runtime_is_separate_library(runtime) || !can_take_shares_home(runtime))
         return;
     compatibility_read_variables();
     struct installation installation = {runtime, true};

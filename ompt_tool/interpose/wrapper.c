@@ -2,13 +2,16 @@
 
 #include <stdlib.h>
 
+#include "libregul/base/guard.h"
 #include "libregul/base/message.h"
 
-static pthread_key_t lone_key;
+_Thread_local struct runtime *routed_runtime;
 
-static void create_lone_key(void)
+static pthread_key_t serial_key;
+
+static void create_serial_key(void)
 {
-    pthread_key_create(&lone_key, free);
+    pthread_key_create(&serial_key, free);
 }
 
 /* The runtimes too end a program that has no memory for a team. */
@@ -22,15 +25,15 @@ static struct share *allocate_share(void)
     return share;
 }
 
-struct share *wrapper_lone_share(void)
+struct share *wrapper_serial_share(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, create_lone_key);
-    struct share *share = pthread_getspecific(lone_key);
+    pthread_once(&once, create_serial_key);
+    struct share *share = pthread_getspecific(serial_key);
     if (!share) {
         share = allocate_share();
         *share = (struct share){.size = 1, .dynamic = -1, .tickets = &share->own_tickets};
-        pthread_setspecific(lone_key, share);
+        pthread_setspecific(serial_key, share);
     }
     return share;
 }
@@ -56,7 +59,7 @@ bool wrapper_serves_nested(const struct runtime *runtime, int size)
         home_move("a second OpenMP runtime to start a team");
         return false;
     }
-    return (!share->joined && (size == 1 || share_nests_inactive(share))) ||
+    return (!share->joined && GUARD(home_nesting, size == 1 || serve_nests_inactive(share))) ||
            !home_join(share, "the runtime to start a nested team");
 }
 

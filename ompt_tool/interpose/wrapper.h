@@ -1,8 +1,10 @@
-/* What all the wrappers share. */
+/* Common code for the wrappers of the runtimes' entry points. See fold/share.h for what it means to serve a
+ * call. */
 #ifndef REGUL_TOOL_INTERPOSE_WRAPPER_H
 #define REGUL_TOOL_INTERPOSE_WRAPPER_H
 
 #include "ompt_tool/fold/home.h"
+#include "ompt_tool/fold/serve.h"
 #include "ompt_tool/fold/team.h"
 #include "ompt_tool/loader/loader.h"
 
@@ -19,12 +21,15 @@
 /* A runtime's own version of a wrapped function. */
 #define REAL(runtime, name) ((__typeof__(name) *)(runtime)->entries[ENTRY_##name])
 
-/* The runtime whose hook has led to this wrapper, or NULL. Every wrapper must take it, and only once. */
+/* The runtime whose hook has led to the wrapper that is about to run, or NULL. */
+extern _Thread_local struct runtime *routed_runtime;
+
+/* Returns routed_runtime and clears it. Every wrapper must do so, and only once. */
 static inline struct runtime *wrapper_take_route(void)
 {
-    struct runtime *routed = self.routed;
+    struct runtime *routed = routed_runtime;
     if (routed)
-        self.routed = NULL;
+        routed_runtime = NULL;
     return routed;
 }
 
@@ -52,15 +57,16 @@ static inline struct share *wrapper_share(const struct runtime *runtime)
 }
 
 /* The team of one that serves calls outside any region when no runtime is loaded. */
-struct share *wrapper_lone_share(void);
+struct share *wrapper_serial_share(void);
 
-/* Passes the call to the runtime and returns, unless regul serves it. It then leaves "share" set. Where the
- * condition fails for the share, that goes home and the runtime takes the call. */
+/* Begins a wrapper. If regul does not serve the caller, it returns the result of the runtime's own function.
+ * Otherwise it sets "share" and "runtime", and the wrapper goes on. If the condition is false, the share goes
+ * home and the runtime takes the call after all. */
 #define SERVE_IF(condition, name, ...)                                                                       \
     struct runtime *runtime = wrapper_runtime(ENTRY_##name);                                                 \
     struct share *share = wrapper_share(runtime);                                                            \
     if (!share && !runtime)                                                                                  \
-        share = wrapper_lone_share();                                                                        \
+        share = wrapper_serial_share();                                                                      \
     if (!share || (!(condition) && runtime && home_join(share, #name)))                                      \
     return REAL(runtime, name)(__VA_ARGS__)
 
@@ -75,7 +81,7 @@ static inline bool wrapper_serves_region(const struct runtime *runtime, int size
     return !runtime || (self.share && wrapper_serves_nested(runtime, size));
 }
 
-/* Around a region that the runtime runs without regul. The share may be NULL. */
+/* Call it with 1 and -1 around a region that the runtime runs without regul. The share may be NULL. */
 static inline void wrapper_count_real_level(struct share *share, const struct runtime *runtime, int change)
 {
     if (share && share->runtime == runtime)

@@ -5,12 +5,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "libregul/base/hash.h"
 #include "libregul/base/util.h"
 #include "ompt_tool/arch/cpu.h"
 
 #define HIDDEN_VERSION 0x8000
 
-/* Readers never wait for each other, so this adds no order among the program's locks. */
+/* Only fork takes it for writing. Readers never wait for each other, so this adds no order among the
+ * program's locks. */
 static pthread_rwlock_t fork_lock = PTHREAD_RWLOCK_INITIALIZER;
 
 int elf_each_object(int (*visit)(struct dl_phdr_info *, size_t, void *), void *context)
@@ -37,7 +39,7 @@ static void after_fork_in_child(void)
     pthread_rwlock_init(&fork_lock, NULL);
 }
 
-bool elf_guard_fork(void)
+bool elf_install_fork_handlers(void)
 {
     return pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) == 0;
 }
@@ -118,20 +120,14 @@ bool elf_find(struct elf_object *object, const void *address)
     return elf_each_object(holds_address, &(struct search){object, address});
 }
 
-static uint64_t mix(uint64_t hash, const void *bytes, size_t size)
-{
-    for (size_t i = 0; i < size; i++)
-        hash = (hash ^ ((const unsigned char *)bytes)[i]) * UINT64_C(0x100000001b3);
-    return hash;
-}
-
 uint64_t elf_identity(const struct elf_object *object)
 {
-    uint64_t hash = mix(object->end - object->start, object->name, strlen(object->name));
+    uint64_t hash = regul_hash_bytes(object->end - object->start, object->name, strlen(object->name));
     for (int i = 0; i < object->header_count; i++) {
         const Elf64_Phdr *header = &object->headers[i];
         if (header->p_type == PT_NOTE) /* the build id is among these */
-            hash = mix(hash, (const void *)(object->base + header->p_vaddr), MIN(header->p_memsz, 256));
+            hash = regul_hash_bytes(hash, (const void *)(object->base + header->p_vaddr),
+                                    MIN(header->p_memsz, 256));
     }
     return hash;
 }

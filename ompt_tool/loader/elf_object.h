@@ -34,15 +34,32 @@ struct elf_cursor {
 };
 
 /* Does what dl_iterate_phdr does. Its lock would stay locked in a child that another thread forked meanwhile,
- * so this one holds up fork once elf_guard_fork has succeeded. */
+ * so this function delays fork once elf_install_fork_handlers has succeeded. */
 int elf_each_object(int (*visit)(struct dl_phdr_info *, size_t, void *), void *context);
-bool elf_guard_fork(void);
+bool elf_install_fork_handlers(void);
 
 void elf_open(struct elf_object *object, const struct dl_phdr_info *info);
 
 static inline bool elf_contains(const struct elf_object *object, const void *address)
 {
     return (uintptr_t)address >= object->start && (uintptr_t)address < object->end;
+}
+
+struct address_range {
+    uintptr_t start, end;
+};
+
+/* The addresses of libregul.so itself. */
+static inline struct address_range elf_regul_range(void)
+{
+    extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+    extern const char _end[] __attribute__((visibility("hidden")));
+    return (struct address_range){(uintptr_t)__ehdr_start, (uintptr_t)_end};
+}
+
+static inline bool elf_is_regul(const void *address)
+{
+    return (uintptr_t)address >= elf_regul_range().start && (uintptr_t)address < elf_regul_range().end;
 }
 
 /* Finds the object that holds an address. */
@@ -59,6 +76,17 @@ void *elf_lookup(const struct elf_object *object, const char *name, uint32_t has
 static inline bool elf_defines(const struct elf_object *object, const char *name)
 {
     return elf_lookup(object, name, elf_hash(name));
+}
+
+static inline bool elf_is_libc(const struct elf_object *object)
+{
+    return elf_defines(object, "gnu_get_libc_version");
+}
+
+/* Whether the object has glibc's thread functions. Before 2.34 that is libpthread, and since then libc. */
+static inline bool elf_is_libpthread(const struct elf_object *object)
+{
+    return elf_defines(object, "__pthread_get_minstack");
 }
 
 uint32_t elf_symbol_count(const struct elf_object *object);

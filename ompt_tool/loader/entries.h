@@ -5,7 +5,7 @@
 
 // clang-format off
 
-/* libgomp's loop schedules: X(user, name, how it is shared out, whether it takes a chunk size) */
+/* libgomp's loop schedules: X(user, name, its enum loop_kind, whether it takes a chunk size) */
 #define GOMP_OLD_SCHEDULES(X, user) \
     X(user, static, LOOP_STATIC, CHUNKED) \
     X(user, dynamic, LOOP_DYNAMIC, CHUNKED) \
@@ -18,7 +18,7 @@
     X(user, nonmonotonic_runtime, LOOP_RUNTIME, UNCHUNKED) \
     X(user, maybe_nonmonotonic_runtime, LOOP_RUNTIME, UNCHUNKED)
 
-/* libomp's loop counters: X(user, suffix, type, its signed twin) */
+/* libomp's loop counters: X(user, suffix, type, the signed type of the same size) */
 #define KMP_COUNTERS(X, user) \
     X(user, 4, int32_t, int32_t) \
     X(user, 4u, uint32_t, int32_t) \

@@ -7,14 +7,12 @@
 #include <string.h>
 
 #include "libregul/base/dl_error.h"
+#include "libregul/base/guard.h"
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
-#include "ompt_tool/interpose/libc.h"
-#include "ompt_tool/interpose/runtime_hooks.h"
-#include "ompt_tool/loader/first_objects.h"
 #include "ompt_tool/loader/hook.h"
+#include "ompt_tool/loader/initial_objects.h"
 #include "ompt_tool/loader/rebind.h"
-#include "ompt_tool/record/record.h"
 
 #define MAX_OBJECTS 4096
 
@@ -31,32 +29,19 @@ struct counters {
 };
 
 atomic_uint loader_generation;
-const struct link_map *_Atomic loader_lasting_end;
+const struct link_map *_Atomic loader_last_initial_object;
 struct runtime *_Atomic loader_definers[ENTRY_COUNT];
 
-/* Scans run under the loader's own lock. This one guards the tables against readers, and nothing that could
- * wait for the loader is called under it. */
+/* Scans run under the dynamic loader's lock. This one guards the tables against readers, and nothing that
+ * could wait for the loader is called under it. */
 static pthread_mutex_t tables_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct known_object objects[MAX_OBJECTS];
 static int object_count;
 static struct runtime *runtimes;
 static atomic_int runtime_count;
-static struct runtime *_Atomic only_runtime; /* set while there is just one, and it is held */
+static struct runtime *_Atomic only_runtime; /* set while there is just one, and it is kept loaded */
 static atomic_ullong scanned_changes;
 static bool constructed, scanning;
-
-extern const char __ehdr_start[] __attribute__((visibility("hidden")));
-extern const char _end[] __attribute__((visibility("hidden")));
-
-bool loader_is_own(const void *address)
-{
-    return (uintptr_t)address >= (uintptr_t)__ehdr_start && (uintptr_t)address < (uintptr_t)_end;
-}
-
-struct address_range loader_own_range(void)
-{
-    return (struct address_range){(uintptr_t)__ehdr_start, (uintptr_t)_end};
-}
 
 static int read_counters(struct dl_phdr_info *info, size_t size, void *context)
 {
@@ -73,7 +58,7 @@ static bool unchanged(struct counters *counters)
 
 struct scan {
     int cursor;
-    bool unloads; /* without any, the objects known so far are still there */
+    bool unloads; /* objects have been unloaded, so the known ones must be checked again */
     int known_count;
 };
 
@@ -111,7 +96,7 @@ static bool still_loaded(const struct runtime *runtime)
     return false;
 }
 
-/* A runtime that was unloaded was never held, so only these tables point to it. */
+/* A runtime that could be unloaded was never used, so only these tables point to it. */
 static void drop_unloaded(void)
 {
     int kept = 0;
@@ -139,15 +124,15 @@ static void add_runtimes(void)
     struct runtime **link = &runtimes;
     while (*link)
         link = &(*link)->next;
-    bool behind_regul = false;
+    bool after_regul = false;
     for (int i = 0; i < object_count; i++) {
-        if (loader_is_own(objects[i].info.dlpi_phdr)) {
-            behind_regul = true;
+        if (elf_is_regul(objects[i].info.dlpi_phdr)) {
+            after_regul = true;
         } else if (objects[i].fresh) {
             struct elf_object object;
             elf_open(&object, &objects[i].info);
             if ((*link = runtime_recognise(&object))) {
-                (*link)->behind_regul = behind_regul;
+                (*link)->after_regul = after_regul;
                 link = &(*link)->next;
                 runtime_count++;
                 only_runtime = NULL;
@@ -173,10 +158,10 @@ static void update_tables(bool unloads)
  * tool. */
 static bool came_with_program(void)
 {
-    for (int i = 0; i < object_count && !loader_is_own(objects[i].info.dlpi_phdr); i++) {
+    for (int i = 0; i < object_count && !elf_is_regul(objects[i].info.dlpi_phdr); i++) {
         struct elf_object object;
         elf_open(&object, &objects[i].info);
-        if (elf_defines(&object, "gnu_get_libc_version"))
+        if (elf_is_libc(&object))
             return false;
     }
     return true;
@@ -189,9 +174,7 @@ static void install_hooks(void)
         if (!runtime->complete || runtime->hooks_tried)
             continue;
         runtime->hooks_tried = true;
-        libc_redirect();
-        if (runtime->behind_regul || came_with_program())
-            runtime_hooks_install(runtime);
+        loader_callbacks.on_runtime(runtime, runtime->after_regul || came_with_program());
     }
 }
 
@@ -217,24 +200,24 @@ static void rescan(void)
         struct known_object *known = &objects[i];
         if (known->fresh && !root && !first_scan)
             root = known->info.dlpi_name;
-        if (!(known->fresh || unloads) || loader_is_own(known->info.dlpi_phdr))
+        if (!(known->fresh || unloads) || elf_is_regul(known->info.dlpi_phdr))
             continue;
         struct elf_object object;
         elf_open(&object, &known->info);
         const char *scope = known->fresh ? root : object.name;
-        rebind_weak_references(&object, scope, runtimes);
+        GUARD(host_weak_symbols, rebind_weak_references(&object, scope, runtimes));
         if (known->fresh && runtime_count > 1)
             __atomic_store_n(&known->runtime, rebind_find_runtime(&object, scope, runtimes),
                              __ATOMIC_RELEASE);
         if (known->runtime)
-            rebind_to_runtime(&object, known->runtime, runtimes);
-        record_watch(&object);
+            GUARD(host_own_runtime, rebind_to_runtime(&object, known->runtime, runtimes));
+        loader_callbacks.on_object(&object);
     }
     scanned_subs = counters.subs;
     loader_generation++;
     if (first_scan && runtimes)
-        first_end = first_objects_end();
-    loader_lasting_end = first_end && !first_end->l_next ? first_end : NULL;
+        first_end = initial_objects_last();
+    loader_last_initial_object = first_end && !first_end->l_next ? first_end : NULL;
     scanned_changes = counters.adds + counters.subs;
     scanning = false;
     errno = saved_errno;
@@ -251,7 +234,7 @@ void __gmon_start__(void)
 
 __attribute__((constructor)) static void construct(void)
 {
-    regul_dl_error_find();
+    GUARD(host_loader_error, regul_dl_error_find());
     regul_message_pin_output();
     constructed = true;
     rescan();
@@ -279,9 +262,9 @@ void loader_poll_slowly(void)
     (void)!dlsym(RTLD_DEFAULT, "regul_private_rescan");
 }
 
-struct runtime *loader_hold(struct runtime *runtime)
+struct runtime *loader_keep_loaded(struct runtime *runtime)
 {
-    if (!runtime || runtime->held)
+    if (!runtime || runtime->kept_loaded)
         return runtime;
     int saved_errno = errno;
     REGUL_SPARE_DL_ERROR;
@@ -291,8 +274,8 @@ struct runtime *loader_hold(struct runtime *runtime)
     for (int entry = 0; entry < ENTRY_COUNT; entry++)
         if (rebind_first_definer(runtimes, entry) == runtime)
             loader_definers[entry] = runtime;
-    runtime->held = true;
-    if (runtime_count == 1 && runtime->behind_regul)
+    runtime->kept_loaded = true;
+    if (runtime_count == 1 && runtime->after_regul)
         only_runtime = runtime;
     pthread_mutex_unlock(&tables_lock);
     errno = saved_errno;
@@ -320,7 +303,7 @@ static struct route search_route(const void *code, enum entry entry)
     if (!route.runtime || !route.runtime->entries[entry])
         route.runtime = rebind_first_definer(runtimes, entry);
     pthread_mutex_unlock(&tables_lock);
-    loader_hold(route.runtime);
+    loader_keep_loaded(route.runtime);
     return route;
 }
 
@@ -350,7 +333,7 @@ struct runtime *loader_runtime_at(const void *address)
     while (runtime && !elf_contains(&runtime->object, address))
         runtime = runtime->next;
     pthread_mutex_unlock(&tables_lock);
-    return loader_hold(runtime);
+    return loader_keep_loaded(runtime);
 }
 
 void loader_after_fork(void)

@@ -4,11 +4,10 @@
 #include <stddef.h>
 
 #include "ompt_tool/loader/hook.h"
-#include "ompt_tool/loader/loader.h"
 
 struct runtime *rebind_first_definer(struct runtime *runtimes, enum entry entry)
 {
-    while (runtimes && !(runtimes->behind_regul && runtimes->entries[entry]))
+    while (runtimes && !(runtimes->after_regul && runtimes->entries[entry]))
         runtimes = runtimes->next;
     return runtimes;
 }
@@ -20,12 +19,12 @@ static void *search(void *handle, const char *name, const char *version)
     if (!address)
         dlerror();
     address = hook_target(address);
-    return loader_is_own(address) ? NULL : address;
+    return elf_is_regul(address) ? NULL : address;
 }
 
 static bool is_wrapper(void *address)
 {
-    return loader_is_own(hook_target(address));
+    return elf_is_regul(hook_target(address));
 }
 
 static void *next_definition(const struct elf_object *object, const struct elf_reference *reference)
@@ -82,7 +81,8 @@ void rebind_to_runtime(const struct elf_object *object, const struct runtime *ow
         int entry = entry_find(reference->name);
         if (entry < 0 || !own->entries[entry] || rebind_first_definer(runtimes, entry) == own)
             continue;
-        /* A runtime's calls of its own starters pass on code that is not its own. */
+        /* Routed entries find their runtime from the region's code. That fails when a runtime calls its own.
+         */
         if (entry < ROUTED_COUNT && !elf_contains(&own->object, reference->slot))
             continue;
         if (is_wrapper(*reference->slot) || (reference->call && elf_contains(object, *reference->slot)))

@@ -1,5 +1,6 @@
-/* Corrects an object's references where regul's exports would lead it astray. The scope is the name of the
- * object whose dlopen loaded it, or NULL for one loaded with the program. Callers hold the loader's lock. */
+/* Corrects an object's references that regul's exported symbols have bound wrongly. The scope is the name of
+ * the object whose dlopen loaded it, or NULL for one loaded with the program. Callers hold the loader's lock.
+ */
 #ifndef REGUL_TOOL_LOADER_REBIND_H
 #define REGUL_TOOL_LOADER_REBIND_H
 
@@ -8,7 +9,7 @@
 /* The runtime that a wrapper passes an entry point's calls to, or NULL. */
 struct runtime *rebind_first_definer(struct runtime *runtimes, enum entry entry);
 
-/* Empties the weak references that only regul defines: programs test them to see if OpenMP is there. */
+/* Clears the weak references that only regul defines: programs test them to see if OpenMP is there. */
 void rebind_weak_references(const struct elf_object *object, const char *scope, struct runtime *runtimes);
 
 /* The runtime that the loader would have bound the object to, or NULL if it uses none. */

@@ -5,8 +5,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "ompt_tool/loader/loader.h"
-
 struct change {
     struct definition definition;
     void *replacement;
@@ -39,7 +37,7 @@ static int rebind_callers(struct dl_phdr_info *info, size_t size, void *context)
     const struct changes *changes = context;
     struct elf_object object;
     elf_open(&object, info);
-    if (loader_is_own(info->dlpi_phdr) || object.start == changes->definer->start)
+    if (elf_is_regul(info->dlpi_phdr) || object.start == changes->definer->start)
         return 0;
     for (struct elf_cursor cursor = {0}; elf_next_reference(&object, &cursor);) {
         const struct elf_reference *reference = &cursor.reference;

@@ -6,12 +6,13 @@
 #include <string.h>
 #include <strings.h>
 
+#include "libregul/base/guard.h"
 #include "libregul/base/util.h"
 #include "ompt_tool/arch/cpu.h"
 
 #define GOMP_SPIN_COUNT 300000
 #define GOMP_THROTTLED_SPIN_COUNT 100
-#define LONGEST_HARMLESS_SPIN 10000 /* rounds of libgomp's loop, which is about a tenth of a time slice */
+#define MAX_HARMLESS_SPIN 10000 /* rounds of libgomp's loop, which is about a tenth of a time slice */
 #define KMP_USUAL_BLOCKTIME_MS 200
 
 #define ENTRY_NAME(name) #name,
@@ -58,7 +59,7 @@ struct runtime *runtime_recognise(const struct elf_object *object)
     return runtime;
 }
 
-bool runtime_stands_alone(const struct runtime *runtime)
+bool runtime_is_separate_library(const struct runtime *runtime)
 {
     const char *name = basename(runtime->object.name);
     return strstr(name, "gomp") || strstr(name, "libomp") || strstr(name, "iomp");
@@ -92,8 +93,9 @@ static double asked_spin_count(void)
     return !*rest ? count : strchr("kK", *rest) ? count * 1e3 : strchr("mMgGtT", *rest) ? count * 1e6 : -1;
 }
 
-/* libgomp has no call that sets how long a thread spins, and reads its two counts anew at each wait. They are
- * neighbours in its data. The first is changed only if no other word there holds its default value. */
+/* libgomp has no call that sets how long a thread spins, and reads its two counts anew at each wait. They lie
+ * next to each other in its data. The first is changed only if no other word there holds its default value.
+ */
 static bool find_spin_counts(struct runtime *runtime)
 {
     const struct elf_object *object = &runtime->object;
@@ -117,7 +119,7 @@ static bool find_spin_counts(struct runtime *runtime)
         }
     }
     /* A runtime linked into a larger object shares its data with variables that may hold anything. */
-    if (found != 1 || !runtime_stands_alone(runtime))
+    if (found != 1 || !runtime_is_separate_library(runtime))
         return false;
     runtime->spin_count = count;
     runtime->throttled_spin_count = throttled;
@@ -128,15 +130,16 @@ static enum spinning study_libgomp_waits(struct runtime *runtime)
 {
     double asked = asked_spin_count();
     if (asked >= 0)
-        return asked > LONGEST_HARMLESS_SPIN ? SPINS_AS_ASKED : SPINS_NOT;
+        return asked > MAX_HARMLESS_SPIN ? SPINS_AS_ASKED : SPINS_NOT;
     if (find_spin_counts(runtime))
         return SPINS_NOT;
     if (setting_begins("OMP_WAIT_POLICY", "active"))
         return SPINS_AS_ASKED;
     /* From GCC 14 on, libgomp hardly spins on a processor with two kinds of core. */
-    return setting_begins("OMP_WAIT_POLICY", "passive") || (cpu_is_hybrid() && runtime_stands_alone(runtime))
+    return setting_begins("OMP_WAIT_POLICY", "passive") ||
+                   (cpu_is_hybrid() && runtime_is_separate_library(runtime))
                ? SPINS_NOT
-               : SPINS_UNCONTROLLED;
+               : GUARD(turns_unknown_spinning, SPINS_UNCONTROLLED);
 }
 
 static enum spinning study_libomp_waits(const struct runtime *runtime)
@@ -149,14 +152,14 @@ static enum spinning study_libomp_waits(const struct runtime *runtime)
                : SPINS_NOT;
 }
 
-void runtime_study(struct runtime *runtime)
+void runtime_read_settings(struct runtime *runtime)
 {
     runtime->binding = RUNTIME_ASK(runtime, omp_get_proc_bind);
     runtime->has_level_lists =
         strchr(setting("OMP_NUM_THREADS"), ',') || strchr(setting("OMP_PROC_BIND"), ',');
     runtime->spins =
         runtime->kind == REGUL_LIBOMP ? study_libomp_waits(runtime) : study_libgomp_waits(runtime);
-    runtime->studied = true;
+    runtime->settings_read = true;
 }
 
 void runtime_add_places(const struct runtime *runtime, cpu_set_t *cpus)

@@ -23,7 +23,7 @@ extern const char *const entry_names[ENTRY_COUNT];
 /* How a team's threads wait. */
 enum waits {
     WAITS_USUAL,
-    WAITS_LENDING, /* spin, but not through a serial phase that a job could use */
+    WAITS_LENDING, /* spin only briefly, since a job could use the core in a serial phase */
     WAITS_ASLEEP,
 };
 
@@ -39,13 +39,13 @@ struct runtime {
     struct runtime *next;
     struct elf_object object;
     enum regul_runtime_kind kind;
-    bool complete;     /* it has all that regul calls. Stubs and other wrappers do not */
-    bool behind_regul; /* later in the search order, so that calls which regul receives may be meant for it */
+    bool complete;    /* it defines every function that regul calls. Stub libraries do not */
+    bool after_regul; /* later in the search order, so that calls which regul receives may be meant for it */
     bool hooks_tried, hooked; /* regul sees every call that needs a team: see interpose/runtime_hooks.h */
-    _Atomic bool held;        /* in memory for good */
+    _Atomic bool kept_loaded; /* it will never be unloaded */
     bool allocations_checked, allocations_redirected; /* see fold/team_memory.h */
 
-    _Atomic bool studied;
+    _Atomic bool settings_read;
     int binding;          /* its usual proc_bind policy, or 0 if it binds no threads */
     bool has_level_lists; /* the user has given settings for each level of nesting */
     enum spinning spins;
@@ -68,7 +68,7 @@ static inline void runtime_run_region(const struct runtime *runtime, void (*body
 }
 
 /* Whether the object is a runtime and nothing else. One that is linked into a larger object is not. */
-bool runtime_stands_alone(const struct runtime *runtime);
+bool runtime_is_separate_library(const struct runtime *runtime);
 
 /* The wrapped entry point with that name, or -1. */
 int entry_find(const char *name);
@@ -77,7 +77,7 @@ int entry_find(const char *name);
 struct runtime *runtime_recognise(const struct elf_object *object);
 
 /* Reads the user's settings for a complete runtime, once the program has begun to use it. */
-void runtime_study(struct runtime *runtime);
+void runtime_read_settings(struct runtime *runtime);
 
 /* Adds the CPUs of every place. The runtime may bind the master to the first before regul can read its
  * mask. */

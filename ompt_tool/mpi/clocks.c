@@ -12,7 +12,7 @@
 #define WORLD_MASK ((INT64_C(1) << 53) - 1)
 
 /* Processes read one clock if they share a kernel and a time namespace. */
-struct timepiece {
+struct clock_group {
     char boot[40];
     uint64_t namespace;
 };
@@ -22,9 +22,9 @@ static struct {
     struct live_process *process;
 } state;
 
-static struct timepiece own_timepiece(void)
+static struct clock_group own_timepiece(void)
 {
-    struct timepiece own = {0};
+    struct clock_group own = {0};
     struct stat status;
     if (regul_read_file("/proc/sys/kernel/random/boot_id", own.boot, sizeof own.boot) <= 0)
         gethostname(own.boot, sizeof own.boot - 1);
@@ -42,7 +42,7 @@ static void answer(int leader)
     }
 }
 
-/* Rank 0 read its clock at some moment of the trip, so the shortest trip says most. */
+/* Rank 0 read its clock at some moment of the trip, so the shortest round trip is the most accurate. */
 static struct live_clock ask(void)
 {
     struct live_clock best = {.error_ns = INT64_MAX};
@@ -74,7 +74,8 @@ static void measure(void)
     state.process->clock_count++;
 }
 
-/* MPI_Finalize first runs the program's own such callbacks, which may still communicate, and then this. */
+/* MPI_Finalize first runs the program's own attribute callbacks, which may still communicate, and then this.
+ */
 static int finalize(MPI_Comm self, int key, void *value, void *context)
 {
     (void)self, (void)key, (void)value, (void)context;
@@ -85,7 +86,7 @@ static int finalize(MPI_Comm self, int key, void *value, void *context)
     return MPI_SUCCESS;
 }
 
-static void form_groups(const struct timepiece *own)
+static void form_groups(const struct clock_group *own)
 {
     MPI_Comm node;
     int rank, key;
@@ -100,16 +101,16 @@ static void form_groups(const struct timepiece *own)
 
 void clocks_begin(struct live_process *process)
 {
-    struct timepiece own = own_timepiece();
+    struct clock_group own = own_timepiece();
     struct {
-        struct timepiece timepiece;
+        struct clock_group clock_group;
         int64_t epoch_ns, world;
     } first = {own, regul_clock_ns(CLOCK_REALTIME) - regul_now_ns(),
                regul_clock_ns(CLOCK_REALTIME) & WORLD_MASK};
     PMPI_Bcast(&first, sizeof first, MPI_BYTE, 0, MPI_COMM_WORLD);
     process->epoch_ns = first.epoch_ns;
     process->world = first.world;
-    int differs = memcmp(&own, &first.timepiece, sizeof own) != 0;
+    int differs = memcmp(&own, &first.clock_group, sizeof own) != 0;
     PMPI_Allreduce(MPI_IN_PLACE, &differs, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
     if (differs) {
         state.process = process;

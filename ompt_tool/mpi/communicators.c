@@ -95,7 +95,8 @@ static unsigned count_twin(uint64_t membership)
     return twins ? ++twins->made : 0;
 }
 
-/* Those that were not seen being made are told apart by their members alone. The caller holds the lock. */
+/* A communicator whose creation was not seen is identified by its members alone. The caller holds the lock.
+ */
 static struct communicator *add(MPI_Comm comm, MPI_Comm alike, bool seen_made)
 {
     struct communicator *made = describe(alike);
@@ -141,7 +142,7 @@ static void was_made(MPI_Comm comm, MPI_Comm alike)
 }
 
 /* Every member must count a new communicator, whether or not the call is recorded. */
-#define MAKER(name, last)                                                                                    \
+#define CREATOR(name, last)                                                                                  \
     static int wrap_##name WORD_PARAMETERS                                                                   \
     {                                                                                                        \
         struct call call = ENTER(name, ROLE_COLLECTIVE);                                                     \
@@ -153,13 +154,13 @@ static void was_made(MPI_Comm comm, MPI_Comm alike)
     REGISTER(name)
 
 // clang-format off
-MAKER(Comm_dup, b) MAKER(Comm_dup_with_info, c) MAKER(Comm_create, c) MAKER(Comm_create_group, d)
-MAKER(Comm_split, d) MAKER(Comm_split_type, e) MAKER(Cart_sub, c) MAKER(Graph_create, f)
-MAKER(Dist_graph_create, i) MAKER(Dist_graph_create_adjacent, j) MAKER(Intercomm_create, f)
-MAKER(Intercomm_merge, c)
+CREATOR(Comm_dup, b) CREATOR(Comm_dup_with_info, c) CREATOR(Comm_create, c) CREATOR(Comm_create_group, d)
+CREATOR(Comm_split, d) CREATOR(Comm_split_type, e) CREATOR(Cart_sub, c) CREATOR(Graph_create, f)
+CREATOR(Dist_graph_create, i) CREATOR(Dist_graph_create_adjacent, j) CREATOR(Intercomm_create, f)
+CREATOR(Intercomm_merge, c)
     // clang-format on
 
-    /* The copy may not be asked anything before it is complete. */
+    /* The copy must not be queried before the request completes. */
     static int wrap_Comm_idup(MPI_Comm comm, MPI_Comm *copy, MPI_Request *request)
 {
     struct call call = ENTER(Comm_idup, ROLE_COLLECTIVE);
@@ -196,9 +197,9 @@ static int wrap_Cart_create(MPI_Comm comm, int count, const int *sizes, const in
 REGISTER(Cart_create)
 
 /* It is forgotten first, since another thread may get the same handle at once. */
-#define ENDER(name)                                                                                          \
+#define DESTRUCTOR(name)                                                                                     \
     WRAP_WITH(name, ROLE_COLLECTIVE, (MPI_Comm * comm),                                                      \
               free(comm ? handles_take(&communicators, (uintptr_t)*comm) : NULL), (comm), (void)0)
 
-ENDER(Comm_free)
-ENDER(Comm_disconnect)
+DESTRUCTOR(Comm_free)
+DESTRUCTOR(Comm_disconnect)

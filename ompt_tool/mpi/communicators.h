@@ -1,4 +1,4 @@
-/* Gives each communicator an identity that all its ranks arrive at without a message: its members, and how
+/* Gives each communicator an identity that all its ranks compute without a message: its members, and how
  * many communicators with those members were made before it. So a rank that is not recorded blocks nobody. */
 #ifndef REGUL_MPI_COMMUNICATORS_H
 #define REGUL_MPI_COMMUNICATORS_H

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The first field of what is kept. */
+/* The first field of each stored item. */
 struct handle {
     uintptr_t key;
     struct handle *next, *last; /* with the same key. Only the oldest knows the last */
@@ -26,7 +26,7 @@ struct handles {
 /* Takes over memory from malloc. Frees it, and returns false, if there is no room. */
 bool handles_add(struct handles *handles, uintptr_t key, void *kept);
 
-/* Both return the oldest, or NULL. What is taken belongs to the caller. */
+/* Both return the oldest item with the key, or NULL. The second removes it, and the caller frees it. */
 void *handles_find(struct handles *handles, uintptr_t key);
 void *handles_take(struct handles *handles, uintptr_t key);
 

@@ -82,7 +82,7 @@ MESSAGES(, int)
 static struct operation exchange_of(int64_t bytes, int source, int tag, MPI_Comm comm)
 {
     struct operation receive = operation_of(EVENT_IRECV_REQUEST, bytes, source, tag, comm);
-    receive.foretold = source != MPI_ANY_SOURCE && tag != MPI_ANY_TAG;
+    receive.known_in_advance = source != MPI_ANY_SOURCE && tag != MPI_ANY_TAG;
     return receive;
 }
 

@@ -6,7 +6,7 @@
 
 #include "ompt_tool/mpi/handles.h"
 
-#define FEW 32 /* requests that need no malloc */
+#define INLINE_REQUESTS 32 /* requests that need no malloc */
 
 struct request {
     struct handle handle;
@@ -78,9 +78,9 @@ static void complete(MPI_Request request, const MPI_Status *status)
         return;
     const struct operation *operation = &known->operation;
     int cancelled = 0;
-    if (operation->begins != EVENT_COLLECTIVE_REQUEST && !operation->foretold)
+    if (operation->begins != EVENT_COLLECTIVE_REQUEST && !operation->known_in_advance)
         PMPI_Test_cancelled(status, &cancelled);
-    if (operation->foretold)
+    if (operation->known_in_advance)
         recorder->event(EVENT_IRECV, operation->place.communicator, &operation->message, false);
     else if (operation->begins == EVENT_IRECV_REQUEST && !cancelled)
         trace_arrival(EVENT_IRECV, operation->place, status, operation->message.request);
@@ -97,8 +97,8 @@ struct waiting {
     MPI_Request *requests; /* NULL if the wait is not followed */
     MPI_Status *statuses;
     void *allocated;
-    MPI_Request few_requests[FEW];
-    MPI_Status few_statuses[FEW];
+    MPI_Request few_requests[INLINE_REQUESTS];
+    MPI_Status few_statuses[INLINE_REQUESTS];
 };
 
 static void end_waiting(struct waiting *waiting)
@@ -114,16 +114,17 @@ static MPI_Status *begin_waiting(struct waiting *waiting, const struct call *cal
     if (!call->entered || !recorder->traced || count < 1 || !requests)
         return statuses;
     MPI_Status *own = waiting->few_statuses;
-    if (count > FEW && !(own = waiting->allocated = malloc(count * (sizeof *own + sizeof(MPI_Request)))))
+    if (count > INLINE_REQUESTS &&
+        !(own = waiting->allocated = malloc(count * (sizeof *own + sizeof(MPI_Request)))))
         return statuses;
-    waiting->requests = count > FEW ? (MPI_Request *)(own + count) : waiting->few_requests;
+    waiting->requests = count > INLINE_REQUESTS ? (MPI_Request *)(own + count) : waiting->few_requests;
     memcpy(waiting->requests, requests, count * sizeof(MPI_Request));
     _Static_assert(sizeof(MPI_Request) <= sizeof(int) || _Alignof(MPI_Status) >= _Alignof(MPI_Request),
                    "the requests follow the statuses");
     return waiting->statuses = statuses == MPI_STATUSES_IGNORE ? own : statuses;
 }
 
-/* Without indexes, the first so many are complete. MPI_UNDEFINED is negative. */
+/* Without indexes, the first count requests are complete. MPI_UNDEFINED is negative. */
 static void complete_some(const struct waiting *waiting, int count, const int *indexes)
 {
     for (int i = 0; waiting->requests && i < count; i++)
@@ -131,7 +132,7 @@ static void complete_some(const struct waiting *waiting, int count, const int *i
             complete(waiting->requests[indexes ? indexes[i] : i], &waiting->statuses[i]);
 }
 
-/* Both MPIs ignore one status by the same pointer as several. */
+/* In both MPIs, MPI_STATUS_IGNORE and MPI_STATUSES_IGNORE are the same pointer. */
 #define WAIT(name, parameters, arguments, count, completed, indexes)                                         \
     WRAP_WITH(name, ROLE_POINT_TO_POINT, (UNWRAPPED parameters, MPI_Status * statuses),                      \
               __attribute__((cleanup(end_waiting))) struct waiting waiting;                                  \

@@ -8,7 +8,8 @@ struct operation {
     enum live_event_type begins; /* EVENT_ISEND, EVENT_IRECV_REQUEST or EVENT_COLLECTIVE_REQUEST */
     struct place place;
     struct live_message message;
-    bool foretold; /* the message says what arrives, since MPICH leaves the status of MPI_Isendrecv unset */
+    bool known_in_advance; /* the message says what arrives, since MPICH leaves the status of MPI_Isendrecv
+                              unset */
 };
 
 /* For a request that the call has started. */
@@ -17,7 +18,7 @@ void request_start(struct call *call, MPI_Request request, struct operation oper
 /* For a persistent one, which MPI_Start will start. */
 void request_prepare(MPI_Request request, struct operation operation);
 
-/* Adds a receive of that type to the trace, unless it came from nobody. */
+/* Adds a receive of that type to the trace, unless its source is MPI_PROC_NULL. */
 void trace_arrival(enum live_event_type type, struct place place, const MPI_Status *status, uint64_t request);
 
 #endif

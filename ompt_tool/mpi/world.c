@@ -1,6 +1,6 @@
-/* The start and the end of MPI. The wrappers send messages of their own only if every rank has them, since
- * another rank would not answer, or would take a message for its program's. A roll in the run directory
- * tells. */
+/* Wraps the start and the end of MPI. The wrappers send messages of their own only if every rank has them,
+ * since another rank would not answer, or would take a message for its program's. To find out, each rank
+ * registers in a roster in the run directory. */
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -15,58 +15,59 @@
 
 #define VERDICT ".verdict"
 
-struct roll {
+struct roster {
     struct regul_launcher launch;
     char folder[PATH_MAX], own[PATH_MAX], verdict[PATH_MAX];
     bool is_signed;
 };
 
-/* A rank that finds its place taken shares the roll with another launch, so that a count would prove
- * nothing. */
-static void sign(struct roll *roll)
+/* A rank that finds itself registered already shares the roster with another launch, so that a count would
+ * prove nothing. */
+static void register_rank(struct roster *roster)
 {
-    regul_launcher_read(&roll->launch);
-    roll->is_signed = false;
-    if (roll->launch.size == 1 ||
-        !regul_run_path(roll->folder, "%s/mpi/%s-%d", recorder->folder, roll->launch.key,
-                        roll->launch.size) ||
-        !regul_run_path(roll->own, "%s/%d", roll->folder, roll->launch.rank) ||
-        !regul_run_path(roll->verdict, "%s/" VERDICT, roll->folder) ||
-        regul_make_parents(roll->own, 0777) < 0)
+    regul_launcher_read(&roster->launch);
+    roster->is_signed = false;
+    if (roster->launch.size == 1 ||
+        !regul_run_path(roster->folder, "%s/mpi/%s-%d", recorder->folder, roster->launch.key,
+                        roster->launch.size) ||
+        !regul_run_path(roster->own, "%s/%d", roster->folder, roster->launch.rank) ||
+        !regul_run_path(roster->verdict, "%s/" VERDICT, roster->folder) ||
+        regul_make_parents(roster->own, 0777) < 0)
         return;
-    int fd = open(roll->own, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    roll->is_signed = fd >= 0;
+    int fd = open(roster->own, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    roster->is_signed = fd >= 0;
     if (fd >= 0)
         close(fd);
-    else if (symlink("some", roll->verdict) < 0)
+    else if (symlink("some", roster->verdict) < 0)
         return; /* there is one already */
 }
 
 /* Ranks may see different files, so the first to count decides for all. A link is made whole or not at all,
  * on a network file system too. */
-static bool all_signed(const struct roll *roll, int ranks)
+static bool all_registered(const struct roster *roster, int ranks)
 {
     char verdict[8] = "";
-    if (!roll->is_signed || ranks != roll->launch.size)
+    if (!roster->is_signed || ranks != roster->launch.size)
         return false;
-    if (readlink(roll->verdict, verdict, sizeof verdict - 1) > 0)
+    if (readlink(roster->verdict, verdict, sizeof verdict - 1) > 0)
         return strcmp(verdict, "all") == 0;
-    bool all = regul_count_entries(roll->folder, VERDICT) == ranks;
-    if (symlink(all ? "all" : "some", roll->verdict) == 0)
+    bool all = regul_count_entries(roster->folder, VERDICT) == ranks;
+    if (symlink(all ? "all" : "some", roster->verdict) == 0)
         return all;
-    return readlink(roll->verdict, verdict, sizeof verdict - 1) > 0 && strcmp(verdict, "all") == 0;
+    return readlink(roster->verdict, verdict, sizeof verdict - 1) > 0 && strcmp(verdict, "all") == 0;
 }
 
-/* Once every rank has read the verdict. MPICH names no job, so its next launch has the same roll. */
-static void clear(const struct roll *roll)
+/* Call it once every rank has read the decision. MPICH names no job, so its next launch has the same roster.
+ */
+static void clear(const struct roster *roster)
 {
-    if (roll->launch.rank == 0)
-        unlink(roll->verdict);
+    if (roster->launch.rank == 0)
+        unlink(roster->verdict);
     PMPI_Barrier(MPI_COMM_WORLD);
-    unlink(roll->own);
+    unlink(roster->own);
 }
 
-static void join(const struct roll *roll)
+static void join(const struct roster *roster)
 {
     static struct live_process unrecorded; /* a rank without room to record still has to answer the others */
     struct live_process *process = recorder->process();
@@ -76,9 +77,9 @@ static void join(const struct roll *roll)
     process->mpi = true;
     if (process->ranks == 1) {
         process->world = process->pid;
-    } else if (all_signed(roll, process->ranks)) {
+    } else if (all_registered(roster, process->ranks)) {
         clocks_begin(process);
-        clear(roll);
+        clear(roster);
     } else {
         recorder->note("The nodes' clocks are not corrected, since not every rank was seen to record here.");
     }
@@ -87,12 +88,12 @@ static void join(const struct roll *roll)
 #define STARTER(name)                                                                                        \
     static int wrap_##name WORD_PARAMETERS                                                                   \
     {                                                                                                        \
-        struct roll roll;                                                                                    \
+        struct roster roster;                                                                                \
         struct call call = ENTER(name, ROLE_OTHER);                                                          \
-        sign(&roll);                                                                                         \
+        register_rank(&roster);                                                                              \
         int result = WITH_WORDS(PMPI_##name);                                                                \
         if (result == MPI_SUCCESS)                                                                           \
-            join(&roll);                                                                                     \
+            join(&roster);                                                                                   \
         return leave(&call, result);                                                                         \
     }                                                                                                        \
     REGISTER(name)

@@ -1,5 +1,6 @@
 /* How an MPI function is wrapped. This folder is built once for each MPI. Nothing is exported under MPI's
- * names: the recorder leads the program's calls here, so a run that is not recorded never passes through. */
+ * names: the recorder redirects the program's calls here, so a run that is not recorded never passes through.
+ */
 #ifndef REGUL_MPI_WRAP_H
 #define REGUL_MPI_WRAP_H
 

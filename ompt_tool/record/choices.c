@@ -3,24 +3,24 @@
 #include <string.h>
 
 #include "libregul/base/util.h"
-#include "ompt_tool/control/process.h"
 #include "ompt_tool/loader/loader.h"
+#include "ompt_tool/process/process.h"
 
-#define SHORTEST_STEP_NS (5 * REGUL_MS)
-#define STEPS_SO_FAR 200 /* a step lasts at least this part of the run */
+#define MIN_STEP_NS (5 * REGUL_MS)
+#define STEPS_SO_FAR 200 /* a step lasts at least the run's age divided by this */
 
 bool record_choices_attach(struct record_thread *thread, struct live_node *node, const void *code)
 {
     if (node->region)
         return true;
-    void **place = record_table_find(&thread->facts, (uintptr_t)code, loader_generation, KIND_REGION);
-    if (place && !*place) {
-        struct live_region *region = record_allocate(sizeof *region);
-        if (region)
-            region->code = node->code;
-        record_publish(*place = region, LIVE_REGION);
+    struct regul_map_key key = {(uintptr_t)code, loader_generation, KIND_REGION};
+    struct live_region *region = regul_map_get_pointer(&thread->cache, key);
+    if (!region && regul_map_reserve(&thread->cache) && (region = record_allocate(sizeof *region))) {
+        region->code = node->code;
+        record_publish(region, LIVE_REGION);
+        regul_map_set(&thread->cache, key, (uintptr_t)region);
     }
-    node->region = place ? record_ref(*place) : 0;
+    node->region = record_ref(region);
     return node->region;
 }
 
@@ -43,7 +43,7 @@ static void add_run(struct live_region *region, const struct record_totals *tota
     run->lock_ns += totals->lock_ns;
 }
 
-/* A team larger than the machine has two rungs with all the cores, and the unfolded one counts. */
+/* A team larger than the machine has two levels with all the cores, and the unfolded one counts. */
 static void copy_curve(struct live_region *region, const struct regul_tuner *tuner)
 {
     struct live_point curve[LIVE_CURVE_POINTS] = {0};
@@ -63,11 +63,11 @@ static void copy_curve(struct live_region *region, const struct regul_tuner *tun
         memcpy(region->curve, curve, sizeof curve);
 }
 
-void record_choices_note(struct live_region *region, const struct team *team,
-                         const struct record_totals *totals, int64_t began_ns, int64_t ended_ns)
+void record_choices_add_call(struct live_region *region, const struct regulator *regulator,
+                             const struct record_totals *totals, int64_t began_ns, int64_t ended_ns)
 {
-    const struct region *judged = team->call.region;
-    const struct regul_region_stats *stats = judged->stats;
+    const struct region *tuned = regulator->current.region;
+    const struct regul_region_stats *stats = tuned->stats;
     add_run(region, totals, ended_ns - began_ns);
     struct live_choice choice = {stats->cores, stats->way, stats->reason};
     if (!region->team || memcmp(&choice, &region->choice, sizeof choice) != 0) {
@@ -78,22 +78,22 @@ void record_choices_note(struct live_region *region, const struct team *team,
         record_publish(decision, LIVE_DECISION);
         region->choice = choice;
     }
-    region->team = judged->request;
-    region->full_cores = judged->full_cores;
-    if (judged->intervals && judged->intervals->observations)
-        judged = judged->intervals;
-    if (region->observations != judged->observations) {
-        region->observations = judged->observations;
-        copy_curve(region, &judged->tuner);
+    region->team = tuned->request;
+    region->full_cores = tuned->full_cores;
+    if (tuned->intervals && tuned->intervals->observations)
+        tuned = tuned->intervals;
+    if (region->observations != tuned->observations) {
+        region->observations = tuned->observations;
+        copy_curve(region, &tuned->tuner);
     }
 }
 
-static void add_span(struct record_timeline *timeline, uint32_t thread, const struct team *team, int cores,
-                     int64_t until_ns)
+static void add_span(struct record_timeline *timeline, uint32_t thread, const struct regulator *regulator,
+                     int cores, int64_t until_ns)
 {
     struct live_step *step = timeline->step;
     int64_t age_ns = timeline->until_ns - ((struct live_process *)record_part.base)->began_ns;
-    if (!step || step->length_ns >= MAX(SHORTEST_STEP_NS, age_ns / STEPS_SO_FAR)) {
+    if (!step || step->length_ns >= MAX(MIN_STEP_NS, age_ns / STEPS_SO_FAR)) {
         if (!(step = record_allocate(sizeof *step)))
             return;
         step->thread = thread;
@@ -102,17 +102,17 @@ static void add_span(struct record_timeline *timeline, uint32_t thread, const st
     }
     step->core_ns += cores * (until_ns - timeline->until_ns);
     step->length_ns = until_ns - step->at_ns;
-    step->claimed = team->lending.claimed;
-    step->jobs = process.jobs_running;
-    step->waiting = process.waiting;
+    step->claimed = regulator->claim.lending.claimed;
+    step->jobs = daemon_offer.jobs_running;
+    step->waiting = daemon_offer.waiting;
     timeline->until_ns = until_ns;
 }
 
-void record_choices_extend(struct record_timeline *timeline, uint32_t thread, const struct team *team,
-                           int cores, int64_t began_ns, int64_t ended_ns)
+void record_timeline_extend(struct record_timeline *timeline, uint32_t thread,
+                            const struct regulator *regulator, int cores, int64_t began_ns, int64_t ended_ns)
 {
     if (!timeline->until_ns)
         timeline->until_ns = thread ? began_ns : ((struct live_process *)record_part.base)->began_ns;
-    add_span(timeline, thread, team, 1, began_ns);
-    add_span(timeline, thread, team, cores, ended_ns);
+    add_span(timeline, thread, regulator, 1, began_ns);
+    add_span(timeline, thread, regulator, cores, ended_ns);
 }

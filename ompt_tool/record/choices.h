@@ -1,8 +1,8 @@
-/* Writes down what the controller knew and chose, and how the calls ran. Only a master calls these. */
+/* Records what the tuner knew and chose, and how the calls ran. Only a master calls these. */
 #ifndef REGUL_TOOL_RECORD_CHOICES_H
 #define REGUL_TOOL_RECORD_CHOICES_H
 
-#include "ompt_tool/fold/team.h"
+#include "ompt_tool/control/regulator.h"
 #include "ompt_tool/record/thread.h"
 
 /* One call, over all its threads. The work includes the waits for locks. */
@@ -17,13 +17,13 @@ struct record_timeline {
     int64_t until_ns;
 };
 
-/* Gives a region's node its region. Returns false if there is no room. */
+/* Links a call path's node to the record of its region. Returns false if there is no room. */
 bool record_choices_attach(struct record_thread *thread, struct live_node *node, const void *code);
 
-/* Both follow call_end. */
-void record_choices_note(struct live_region *region, const struct team *team,
-                         const struct record_totals *totals, int64_t began_ns, int64_t ended_ns);
-void record_choices_extend(struct record_timeline *timeline, uint32_t thread, const struct team *team,
-                           int cores, int64_t began_ns, int64_t ended_ns);
+/* Call both after call_end. */
+void record_choices_add_call(struct live_region *region, const struct regulator *regulator,
+                             const struct record_totals *totals, int64_t began_ns, int64_t ended_ns);
+void record_timeline_extend(struct record_timeline *timeline, uint32_t thread,
+                            const struct regulator *regulator, int cores, int64_t began_ns, int64_t ended_ns);
 
 #endif

@@ -22,7 +22,7 @@ static char *map_window(const struct record_thread *thread)
     if (fd < 0)
         return NULL;
     char *window = MAP_FAILED;
-    if (record_back(fd, from, from + LIVE_WINDOW_BYTES))
+    if (record_reserve_disk(fd, from, from + LIVE_WINDOW_BYTES))
         window = mmap(NULL, LIVE_WINDOW_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)from);
     close(fd);
     if (window == MAP_FAILED)
@@ -43,7 +43,7 @@ static void append(struct record_thread *thread, struct live_event event, const 
     thread->window_used += live_event_size(event.type);
 }
 
-/* The time is taken out of whatever call is open. */
+/* The flush gets a node of its own, so that its time is not charged to the open call. */
 static void mark_flush(struct record_thread *thread, int64_t at_ns, int64_t flush_ns)
 {
     append(thread, (struct live_event){at_ns, 0, EVENT_FLUSH},

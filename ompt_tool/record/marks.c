@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "libregul/base/function_name.h"
+#include "libregul/base/hash.h"
 #include "libregul/base/util.h"
 #include "libregul/include/regul.h"
 #include "ompt_tool/loader/loader.h"
-#include "ompt_tool/record/record.h"
 #include "ompt_tool/record/stack.h"
 
 #define SPARE_FRAMES 16 /* for regions and waits within the deepest function */
@@ -63,15 +63,22 @@ static bool look_up_exclusion(const void *function)
 /* Clang instruments the code of regions and tasks too, which has a frame already. */
 static bool is_left_out(struct record_thread *thread, const void *function)
 {
-    static char excluded, included;
-    if (thread->bottom && thread->bottom->code == function)
+    enum {
+        UNKNOWN,
+        EXCLUDED,
+        INCLUDED
+    };
+    if (thread->base_frame && thread->base_frame->code == function)
         return true;
-    void **place = record_part.filter.count ? record_table_find(&thread->facts, (uintptr_t)function,
-                                                                loader_generation, KIND_FUNCTION)
-                                            : NULL;
-    if (place && !*place)
-        *place = look_up_exclusion(function) ? &excluded : &included;
-    return place && *place == &excluded;
+    if (!record_part.filter.count)
+        return false;
+    struct regul_map_key key = {(uintptr_t)function, loader_generation, KIND_FUNCTION};
+    uint64_t verdict = regul_map_get(&thread->cache, key);
+    if (verdict == UNKNOWN && regul_map_reserve(&thread->cache)) {
+        verdict = look_up_exclusion(function) ? EXCLUDED : INCLUDED;
+        regul_map_set(&thread->cache, key, verdict);
+    }
+    return verdict == EXCLUDED;
 }
 
 static struct record_frame *enter(struct record_thread *thread, struct live_node *node)
@@ -85,7 +92,8 @@ static struct record_frame *enter(struct record_thread *thread, struct live_node
 /* A phase may begin in one function and end in another, so a frame can end before those above it. */
 static void end_innermost(struct record_thread *thread, enum live_kind kind, const void *code)
 {
-    int floor = thread->bottom ? (int)(thread->bottom - thread->frames) + 1 : 1, at = thread->depth - 1;
+    int floor = thread->base_frame ? (int)(thread->base_frame - thread->frames) + 1 : 1,
+        at = thread->depth - 1;
     while (at >= floor && (thread->frames[at].ended || thread->frames[at].node->kind != kind ||
                            thread->frames[at].code != code))
         at--;
@@ -125,7 +133,7 @@ static void enter_function(struct record_thread *thread, void *function, const c
 
 void record_function_enter(void *function, void *site)
 {
-    struct record_thread *thread = record_hold();
+    struct record_thread *thread = record_acquire();
     if (!thread)
         return;
     if (!is_left_out(thread, function))
@@ -136,7 +144,7 @@ void record_function_enter(void *function, void *site)
 void record_function_exit(void *function, void *site)
 {
     (void)site;
-    struct record_thread *thread = record_hold_if_any();
+    struct record_thread *thread = record_acquire_existing();
     if (!thread)
         return;
     if (!is_left_out(thread, function)) {
@@ -148,22 +156,14 @@ void record_function_exit(void *function, void *site)
     record_release();
 }
 
-static uintptr_t hash_name(const char *name)
-{
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    for (; *name; name++)
-        hash = (hash ^ (unsigned char)*name) * UINT64_C(0x100000001b3);
-    return hash;
-}
-
 EXPORT void regul_phase_begin(const char *name)
 {
-    struct record_thread *thread = record_on ? record_hold() : NULL;
+    struct record_thread *thread = record_on ? record_acquire() : NULL;
     if (!thread)
         return;
     name = name && *name ? name : "(unnamed)";
     const struct record_stack *stack = NULL;
-    struct record_key key = {.kind = KIND_PHASE, (const void *)hash_name(name), .name = name};
+    struct record_key key = {.kind = KIND_PHASE, (const void *)regul_hash_string(name), .name = name};
     struct record_frame *frame =
         thread->lost_phases ? NULL
                             : enter(thread, record_locate(thread, key, __builtin_return_address(0), &stack));
@@ -176,7 +176,7 @@ EXPORT void regul_phase_begin(const char *name)
 
 EXPORT void regul_phase_end(void)
 {
-    struct record_thread *thread = record_on ? record_hold_if_any() : NULL;
+    struct record_thread *thread = record_on ? record_acquire_existing() : NULL;
     if (!thread)
         return;
     if (thread->lost_phases)

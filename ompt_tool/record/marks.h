@@ -1,4 +1,4 @@
-/* Functions built with -finstrument-functions. The phases of regul.h are in the same file. */
+/* Records functions that were built with -finstrument-functions, and the phases of regul.h. */
 #ifndef REGUL_TOOL_RECORD_MARKS_H
 #define REGUL_TOOL_RECORD_MARKS_H
 

@@ -8,10 +8,10 @@
 #include "libregul/base/descriptor.h"
 #include "libregul/base/util.h"
 #include "libregul/counters/counter.h"
-#include "ompt_tool/control/process.h"
-#include "ompt_tool/fold/team.h"
+#include "ompt_tool/fold/share.h"
+#include "ompt_tool/process/process.h"
 
-#define SHORTEST_PREEMPTION_NS (20 * REGUL_US)
+#define MIN_PREEMPTION_NS (20 * REGUL_US)
 #define SAMPLE_GAP_NS (20 * REGUL_MS)
 #define LONG_INTERVAL_NS REGUL_MS
 
@@ -51,7 +51,7 @@ static void open_schedstat(struct meter *meter)
     regul_descriptor_keep(&meter->schedstat, open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC));
 }
 
-/* A carried share runs on a thread that is not its own. */
+/* Returns NULL in a carried share, which runs on a thread that is not its own. */
 static struct meter *find_meter(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -69,7 +69,7 @@ static struct meter *find_meter(void)
     return own_meter;
 }
 
-/* Without the scheduler's statistics, all time off a CPU has to pass for time in its queue. */
+/* Without the scheduler's statistics, all time off a CPU counts as time in the run queue. */
 static int64_t queued_ns(struct meter *meter)
 {
     char text[96], *rest;
@@ -95,34 +95,32 @@ static void read_counters(struct meter *meter, struct live_node *node)
     caller_restore(caller);
 }
 
-int64_t record_meter_charge(struct record_thread *thread, struct live_node *node, int64_t gap_ns)
+int64_t record_meter_charge(struct live_node *node, int64_t gap_ns, bool waiting, bool by_turns)
 {
     struct meter *meter = find_meter();
     if (meter && record_part.counter_count)
-        read_counters(meter, thread->waiting ? NULL : node);
-    if (!meter || !thread->by_turns || (gap_ns < SHORTEST_PREEMPTION_NS && !thread->waiting))
+        read_counters(meter, waiting ? NULL : node);
+    if (!meter || !by_turns || (gap_ns < MIN_PREEMPTION_NS && !waiting))
         return 0;
     int64_t before_ns = meter->charged_queued_ns;
     meter->charged_queued_ns = queued_ns(meter);
     return MIN(MAX(meter->charged_queued_ns - before_ns, 0), gap_ns);
 }
 
-void record_meter_begin(struct record_thread *thread, struct live_node *region, int64_t now_ns)
+bool record_meter_begin(const struct live_node *region, int64_t now_ns)
 {
-    struct meter *meter =
-        !thread->by_turns && now_ns - region->sampled_at_ns >= SAMPLE_GAP_NS ? find_meter() : NULL;
-    thread->sampling = meter;
+    struct meter *meter = now_ns - region->sampled_at_ns >= SAMPLE_GAP_NS ? find_meter() : NULL;
     if (!meter)
-        return;
+        return false;
     meter->began_queued_ns = queued_ns(meter);
     meter->began_cpu_ns = regul_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     meter->began_ns = regul_now_ns();
+    return true;
 }
 
-void record_meter_end(struct record_thread *thread, struct live_node *region)
+void record_meter_end(struct live_node *region)
 {
-    struct meter *meter = thread->sampling ? own_meter : NULL;
-    thread->sampling = false;
+    struct meter *meter = own_meter;
     if (!meter)
         return;
     int64_t cpu_ns = regul_clock_ns(CLOCK_THREAD_CPUTIME_ID) - meter->began_cpu_ns;

@@ -1,15 +1,17 @@
-/* Asks the kernel what became of the calling thread's time, and reads the chosen counters. */
+/* Measures the calling thread's CPU time and its time in the run queue, and reads the chosen counters. */
 #ifndef REGUL_TOOL_RECORD_METER_H
 #define REGUL_TOOL_RECORD_METER_H
 
-#include "ompt_tool/record/thread.h"
+#include "ompt_tool/record/part.h"
 
-/* Adds the counts since the last call to the node. Returns the part of the gap that folding took away. */
-int64_t record_meter_charge(struct record_thread *thread, struct live_node *node, int64_t gap_ns);
+/* Adds the counts since the last call to the node, unless the thread was waiting. Returns the part of the gap
+ * in which folding by turns kept the thread off its CPU. */
+int64_t record_meter_charge(struct live_node *node, int64_t gap_ns, bool waiting, bool by_turns);
 
-/* Around a share's work between two barriers. Only some short stretches are sampled. */
-void record_meter_begin(struct record_thread *thread, struct live_node *region, int64_t now_ns);
-void record_meter_end(struct record_thread *thread, struct live_node *region);
+/* Call these around a share's work between two barriers. The first returns whether this piece of work is
+ * sampled, and so needs the second. */
+bool record_meter_begin(const struct live_node *region, int64_t now_ns);
+void record_meter_end(struct live_node *region);
 
 void record_meter_after_fork(void);
 

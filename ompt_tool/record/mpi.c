@@ -15,11 +15,11 @@ static _Thread_local int64_t entered_ns, returned_ns;
 
 static int enter(const char *name, enum live_role role, const void *return_address)
 {
-    struct record_thread *thread = record_hold();
+    struct record_thread *thread = record_acquire();
     if (!thread)
         return 0;
     int depth = 0;
-    if (record_top(thread)->node->kind != KIND_MPI) { /* parts of MPI are built on others */
+    if (record_top(thread)->node->kind != KIND_MPI) { /* MPI's functions call each other */
         struct record_key key = {.kind = KIND_MPI, name, .name = name, .role = role};
         struct live_node *node = record_locate(thread, key, return_address, NULL);
         entered_ns = regul_now_ns();
@@ -37,7 +37,7 @@ static int64_t time_of_return(void)
 
 static void leave(int depth, int64_t sent_bytes, int64_t received_bytes)
 {
-    struct record_thread *thread = record_hold_if_any();
+    struct record_thread *thread = record_acquire_existing();
     if (!thread)
         return;
     if (depth <= thread->depth) {
@@ -51,7 +51,7 @@ static void leave(int depth, int64_t sent_bytes, int64_t received_bytes)
 static void add_event(enum live_event_type type, live_ref communicator, const struct live_message *message,
                       bool at_entry)
 {
-    struct record_thread *thread = record_hold_if_any();
+    struct record_thread *thread = record_acquire_existing();
     if (!thread)
         return;
     record_event(thread, type, communicator, at_entry ? entered_ns : time_of_return(),
@@ -67,7 +67,7 @@ static live_ref keep(enum live_type type, const void *record, size_t size)
     return record_publish(copy, type);
 }
 
-/* Each library of wrappers bears the name by which its MPI is linked, which stands for the ABI. */
+/* Each library of wrappers is named after the soname of its MPI, which identifies the ABI. */
 static const struct regul_wrapper *load(const struct elf_object *library)
 {
     static struct regul_recorder recorder = {false,     NULL, enter,          leave,

@@ -22,13 +22,11 @@
 #include "libregul/sys/machine.h"
 #include "ompt_tool/control/compatibility.h"
 #include "ompt_tool/loader/elf_object.h"
-#include "ompt_tool/record/record.h"
-#include "ompt_tool/record/thread.h"
 
 #define GROWTH_BYTES ((size_t)64 << 10)
 #define NOTE_BYTES 4096 /* kept free, so that a full file can say so */
 #define SCRATCH_BYTES ((size_t)1 << 20)
-#define MOST_NOTES 32
+#define MAX_NOTES 32
 
 bool record_on;
 struct record_part record_part;
@@ -39,7 +37,7 @@ static struct state {
     bool failed, full;
     size_t used, backed;
     int64_t began_ns;
-    const char *notes[MOST_NOTES];
+    const char *notes[MAX_NOTES];
     struct known {
         struct known *next;
         uint64_t identity;
@@ -50,6 +48,7 @@ static struct state {
 } state = {.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
 
 static struct regul_launcher launch;
+static void (*forget_threads)(void);
 
 /* The child may be in the middle of a recorded call, so the addresses stay valid. */
 static void after_fork_in_child(void)
@@ -59,7 +58,7 @@ static void after_fork_in_child(void)
                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
     record_part.base = NULL;
     state = (struct state){.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP, .began_ns = regul_now_ns()};
-    record_thread_after_fork();
+    forget_threads();
 }
 
 static void read_counters(const char *list)
@@ -96,17 +95,18 @@ static bool configure(void)
     return pthread_atfork(NULL, NULL, after_fork_in_child) == 0;
 }
 
-bool record_configure(void)
+bool record_configure(void (*after_fork)(void))
 {
     static bool configured;
     if (!configured) {
         configured = true;
+        forget_threads = after_fork;
         record_on = !getauxval(AT_SECURE) && configure();
     }
     return record_on;
 }
 
-bool record_back(int fd, size_t from, size_t to)
+bool record_reserve_disk(int fd, size_t from, size_t to)
 {
     struct rlimit limit; /* growth past it would raise SIGXFSZ */
     errno = EFBIG;
@@ -124,7 +124,7 @@ static bool grow(size_t size)
     int fd = open(path, O_RDWR | O_CLOEXEC);
     if (fd < 0)
         return false;
-    bool grown = record_back(fd, state.backed, size);
+    bool grown = record_reserve_disk(fd, state.backed, size);
     close(fd);
     if (grown)
         state.backed = size;
@@ -178,9 +178,9 @@ void record_note(const char *sentence)
     size_t length = strlen(sentence), size = roundup(sizeof(struct live_text) + length + 1, LIVE_UNIT);
     pthread_mutex_lock(&state.lock);
     int at = 0;
-    while (at < MOST_NOTES && state.notes[at] && state.notes[at] != sentence)
+    while (at < MAX_NOTES && state.notes[at] && state.notes[at] != sentence)
         at++;
-    if (at < MOST_NOTES && !state.notes[at] && record_part.base && state.used + size < state.backed) {
+    if (at < MAX_NOTES && !state.notes[at] && record_part.base && state.used + size < state.backed) {
         state.notes[at] = sentence;
         fill_text(take(size), sentence, length, LIVE_NOTE);
     }
@@ -235,7 +235,7 @@ struct live_address record_address(const void *code)
     return (struct live_address){known ? known->ref : 0, (uintptr_t)code - object.base};
 }
 
-/* A process that replaces itself keeps its id, and ids come round again. */
+/* A process that replaces itself keeps its id, and ids are reused. */
 static bool make_folder(const char *host)
 {
     char *folder = record_scratch(PATH_MAX);
@@ -262,7 +262,7 @@ static bool map_live(void)
         return false;
     flock(fd, LOCK_EX);
     char *base = MAP_FAILED;
-    if (record_back(fd, 0, GROWTH_BYTES))
+    if (record_reserve_disk(fd, 0, GROWTH_BYTES))
         base = mmap(NULL, LIVE_MAX_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     int failure = errno;
     close(fd);

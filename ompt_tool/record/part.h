@@ -1,4 +1,5 @@
-/* The process's part of the run directory, and its live file. Any thread may call these. */
+/* The process's own folder in the run directory, called its part, and the mapped file "live" in it. Any
+ * thread may call these. */
 #ifndef REGUL_TOOL_RECORD_PART_H
 #define REGUL_TOOL_RECORD_PART_H
 
@@ -19,9 +20,11 @@ struct record_part {
 };
 
 extern struct record_part record_part;
+extern bool record_on; /* the run is recorded */
 
-/* Reads the variables once, and returns record_on. */
-bool record_configure(void);
+/* Reads the environment at the first call, and returns record_on. The function is called in a forked child.
+ */
+bool record_configure(void (*after_fork)(void));
 
 /* Makes the part at the first call. Returns NULL if that fails, which it says once. */
 struct live_process *record_process(void);
@@ -45,7 +48,7 @@ static inline void *record_at(live_ref ref)
 
 live_ref record_text(const char *text, size_t length);
 
-/* Tells the user, once for each constant sentence. */
+/* Adds a note for the user to the profile. The sentence must be static, and is added only once. */
 void record_note(const char *sentence);
 
 struct live_address record_address(const void *code);
@@ -53,7 +56,7 @@ struct live_address record_address(const void *code);
 /* Zeroed private memory that is never freed, or NULL. The program's allocator may itself be instrumented. */
 void *record_scratch(size_t size);
 
-/* Gives a file disk blocks, since a store to a page without one would raise SIGBUS. */
-bool record_back(int fd, size_t from, size_t to);
+/* Allocates disk blocks for a mapped file, since a store to a page without one would raise SIGBUS. */
+bool record_reserve_disk(int fd, size_t from, size_t to);
 
 #endif

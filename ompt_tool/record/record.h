@@ -1,19 +1,14 @@
-/* Records a run, as docs/formats.md describes it. Only the region starters know of it. All else is reached by
- * detours in the program's own tables, so a process that is not recorded pays one test for each region. */
+/* Records a run, as docs/formats.md describes it. Only the wrappers that start a region call the recorder
+ * directly. All other calls reach it through detours, so a process that is not recorded pays one test for
+ * each region. */
 #ifndef REGUL_TOOL_RECORD_RECORD_H
 #define REGUL_TOOL_RECORD_RECORD_H
 
-#include <stdbool.h>
+#include "ompt_tool/record/part.h"
 
-struct elf_object;
 struct team;
 
-extern bool record_on;
-
-/* Leads a newly loaded object's calls to the recorder, if a run is recorded. The loader's lock is held. */
-void record_watch(const struct elf_object *object);
-
-/* A call of a region. A starter runs a function of its own in place of the region's code, with this as its
+/* A call of a region. The wrapper runs a function of its own in place of the region's code, with this as its
  * data. */
 struct record_body {
     void *first_word; /* GOMP_parallel_reductions reads this through the data pointer */
@@ -21,7 +16,7 @@ struct record_body {
     int argument_count; /* for libomp's code, whose data are its arguments */
 };
 
-/* Follows call_begin. Returns NULL if the call is not recorded. */
+/* Call it after call_begin. Returns NULL if the call is not recorded. */
 struct record_body *record_call_begin(struct team *team, void *code, void *data, int argument_count);
 
 /* Each share calls these. The frame is that of the function which calls the region's code, or NULL. */

@@ -10,9 +10,10 @@
 #include "libregul/base/util.h"
 #include "ompt_tool/loader/loader.h"
 
-#define MOST_CALLS 200
-#define SEARCHED_BYTES 1024 /* below a frame, for its return address */
-#define MOST_TWINS 256      /* stacks with one depth and hint */
+#define MAX_CALLS 200
+#define SEARCHED_BYTES 1024    /* below a frame, for its return address */
+#define MAX_STACKS_PER_KEY 256 /* cached stacks with the same depth and hint */
+#define MAX_KEYS (1 << 20)
 
 #define UNWINDER(X) X(_Unwind_Backtrace) X(_Unwind_GetIP) X(_Unwind_GetCFA) X(_Unwind_GetRegionStart)
 
@@ -21,7 +22,7 @@ static struct {
 } functions;
 static bool have_unwinder;
 
-/* What users did not write. */
+/* Call paths leave out the functions of these system libraries. */
 static const char *const hidden_objects[] = {"libc.so*",    "ld-linux*",  "libgomp*",  "libomp.so*",
                                              "libiomp5*",   "libmpi.so*", "libmpi_*",  "libmpich*",
                                              "libmpifort*", "libmpicxx*", "wrap-lib*", "libstdc++.so*"};
@@ -35,7 +36,7 @@ struct stack_call {
 
 struct record_stack {
     struct record_stack *next;
-    struct record_frame last_anchor; /* and where it led */
+    struct record_frame last_anchor; /* with last_key, the input that gave last_node */
     struct record_key last_key;
     struct live_node *last_node;
     int count;
@@ -59,7 +60,7 @@ void record_stack_prepare(void)
 static bool is_hidden(uintptr_t function)
 {
     struct elf_object object;
-    if (function == getauxval(AT_ENTRY) || loader_is_own((void *)function) ||
+    if (function == getauxval(AT_ENTRY) || elf_is_regul((void *)function) ||
         !elf_find(&object, (void *)function))
         return true;
     for (size_t i = 0; i < REGUL_COUNT(hidden_objects); i++)
@@ -81,7 +82,7 @@ __attribute__((no_sanitize_address)) static _Unwind_Reason_Code take_call(struct
     struct stack_call *inner = stack->count ? &stack->calls[stack->count - 1] : NULL;
     if (inner)
         inner->top = pointer;
-    if (!address || stack->count == MOST_CALLS || pointer >= unwinding->ceiling ||
+    if (!address || stack->count == MAX_CALLS || pointer >= unwinding->ceiling ||
         (inner && inner->function == unwinding->code))
         return _URC_END_OF_STACK;
     const uintptr_t *slot = (const uintptr_t *)pointer - 1;
@@ -106,27 +107,27 @@ __attribute__((no_sanitize_address)) static bool is_current(const struct record_
     return true;
 }
 
-/* Returns a stack that lasts until the thread's next call, if it cannot be kept. */
-static struct record_stack *unwind(struct record_thread *thread, uintptr_t floor, bool *keepable)
+/* The result is valid until the thread next unwinds. */
+static struct record_stack *unwind(struct record_thread *thread, uintptr_t floor, bool *cacheable)
 {
-    void **spare = record_table_find(&thread->facts, 1, 0, 0);
-    if (spare && !*spare)
-        *spare = record_scratch(sizeof(struct record_stack) + MOST_CALLS * sizeof(struct stack_call));
-    struct record_stack *stack = spare ? *spare : NULL;
+    if (!thread->unwind_buffer)
+        thread->unwind_buffer =
+            record_scratch(sizeof(struct record_stack) + MAX_CALLS * sizeof(struct stack_call));
+    struct record_stack *stack = thread->unwind_buffer;
     if (!stack)
         return NULL;
     *stack = (struct record_stack){0};
-    const struct record_frame *bottom = thread->bottom;
-    struct unwinding unwinding = {stack, floor, bottom ? bottom->stack_pointer : UINTPTR_MAX,
-                                  bottom ? (uintptr_t)bottom->code : UINTPTR_MAX, 0};
+    const struct record_frame *base_frame = thread->base_frame;
+    struct unwinding unwinding = {stack, floor, base_frame ? base_frame->stack_pointer : UINTPTR_MAX,
+                                  base_frame ? (uintptr_t)base_frame->code : UINTPTR_MAX, 0};
     if (have_unwinder)
         functions._Unwind_Backtrace(take_call, &unwinding);
     else
         record_note("Call paths lack the functions on the stack, since libgcc_s.so.1 is missing.");
-    if (stack->count == MOST_CALLS)
+    if (stack->count == MAX_CALLS)
         record_note("Some call paths lack their outer functions: a stack is more than 200 calls deep.");
     for (int i = 0; i < stack->count; i++)
-        *keepable &= stack->calls[i].slot != NULL;
+        *cacheable &= stack->calls[i].slot != NULL;
     return stack;
 }
 
@@ -134,26 +135,29 @@ __attribute__((noinline)) static struct record_stack *find_stack(struct record_t
                                                                  const void *hint)
 {
     uintptr_t floor = (uintptr_t)__builtin_frame_address(0);
-    uintptr_t context = (thread->bottom ? (uintptr_t)thread->bottom->code : 0) ^ (uintptr_t)loader_generation
-                                                                                     << 48;
-    void **place = record_table_find(&thread->stacks, floor, (uintptr_t)hint, context);
-    int twins = 0;
-    for (struct record_stack *stack = place ? *place : NULL; stack; stack = stack->next, twins++)
+    uintptr_t context =
+        (thread->base_frame ? (uintptr_t)thread->base_frame->code : 0) ^ (uintptr_t)loader_generation << 48;
+    struct regul_map_key key = {floor, (uintptr_t)hint, context};
+    struct record_stack *first = regul_map_get_pointer(&thread->stacks, key);
+    int count = 0;
+    for (struct record_stack *stack = first; stack; stack = stack->next, count++)
         if (is_current(stack))
             return stack;
-    bool keepable = twins < MOST_TWINS;
-    struct record_stack *stack = unwind(thread, floor, &keepable);
+    bool cacheable = count < MAX_STACKS_PER_KEY && (first || thread->stacks.count < MAX_KEYS);
+    struct record_stack *stack = unwind(thread, floor, &cacheable);
     size_t size = stack ? sizeof *stack + stack->count * sizeof *stack->calls : 0;
-    struct record_stack *kept = stack && place && keepable ? record_scratch(size) : NULL;
+    struct record_stack *kept =
+        stack && cacheable && regul_map_reserve(&thread->stacks) ? record_scratch(size) : NULL;
     if (!kept)
         return stack;
     memcpy(kept, stack, size);
-    kept->next = *place;
-    return *place = kept;
+    kept->next = first;
+    regul_map_set(&thread->stacks, key, (uintptr_t)kept);
+    return kept;
 }
 
-/* How many of the innermost calls lie within the frame. Of a phase's, those that were not there when it
- * began. */
+/* Returns how many of the innermost calls were made within the anchor's frame. For a phase, those are the
+ * calls that were not on the stack when it began. */
 static int calls_within(const struct record_stack *stack, const struct record_frame *anchor)
 {
     int count = stack->count;
@@ -189,7 +193,7 @@ static struct live_node *descend(struct record_thread *thread, const struct reco
         const void *function = (const void *)call->function;
         if (call->hidden)
             continue;
-        if (i < within && !(thread->bottom && function == thread->bottom->code))
+        if (i < within && !(thread->base_frame && function == thread->base_frame->code))
             node = record_child(thread, node, (struct record_key){.kind = KIND_FUNCTION, function, key.site});
         key.site = (const char *)call->address - 1;
     }

@@ -1,5 +1,5 @@
-/* Finds the functions that lead to a call. Unwinding is slow, so each stack is unwound once, and known again
- * by its return addresses lying in the same places. */
+/* Finds the functions that lead to a call. Unwinding is slow, so each stack is unwound once, and cached. It
+ * is recognised by finding the same return addresses in the same places. */
 #ifndef REGUL_TOOL_RECORD_STACK_H
 #define REGUL_TOOL_RECORD_STACK_H
 
@@ -10,7 +10,7 @@ void record_stack_prepare(void);
 
 /* The node of a call, below the functions that lie between the top frame and the caller, or NULL. It fills in
  * the key's site. The hint is any address that tells this call from most others. If kept is given, it gets
- * what a phase has to keep. */
+ * the stack, which a phase keeps in its frame. */
 struct live_node *record_locate(struct record_thread *thread, struct record_key key, const void *hint,
                                 const struct record_stack **kept);
 

@@ -1,18 +1,18 @@
-/* The calls of regions. Each thread books its own work, and shows the master how much that was at each
- * barrier. The master books the waits: up to the work of the busiest thread they are imbalance, and the rest
- * of the call is the cost of forking or of folding. This holds however the shares were spread over the
- * cores. */
+/* Records the calls of regions. Each thread charges its own work, and tells the master at each barrier how
+ * much that was. The master charges the waits. Up to the work of the busiest thread they count as imbalance,
+ * and the rest of the call is the cost of forking or of folding. This holds however the shares were spread
+ * over the cores. */
 #include "ompt_tool/record/team.h"
 
 #include "libregul/base/util.h"
 #include "ompt_tool/control/call.h"
-#include "ompt_tool/control/process.h"
+#include "ompt_tool/process/process.h"
 #include "ompt_tool/record/choices.h"
 #include "ompt_tool/record/meter.h"
 #include "ompt_tool/record/record.h"
 #include "ompt_tool/record/stack.h"
 
-#define BARRIER_BITS 36 /* of a serial. The rest counts calls */
+#define BARRIER_BITS 36 /* the low bits of a serial count barriers, and the others calls */
 
 struct record_call {
     /* The workers read these. */
@@ -34,7 +34,7 @@ struct record_call {
 };
 
 /* A long call can be folded and unfolded at its barriers. */
-static void look_at_way(struct record_call *call)
+static void update_way(struct record_call *call)
 {
     const struct team *team = call->team;
     bool by_turns =
@@ -62,7 +62,7 @@ static struct record_call *begin_call(struct record_thread *thread, struct team 
     call->serial = ((call->serial >> BARRIER_BITS) + 1) << BARRIER_BITS;
     call->master = thread->live->index;
     call->folded = false;
-    look_at_way(call);
+    update_way(call);
     if (call->threads[0] != thread)
         call->threads[0] = thread;
     return call;
@@ -70,7 +70,7 @@ static struct record_call *begin_call(struct record_thread *thread, struct team 
 
 struct record_body *record_call_begin(struct team *team, void *code, void *data, int argument_count)
 {
-    struct record_thread *thread = record_hold();
+    struct record_thread *thread = record_acquire();
     if (!thread)
         return NULL;
     struct record_call *call = begin_call(thread, team, code);
@@ -80,14 +80,18 @@ struct record_body *record_call_begin(struct team *team, void *code, void *data,
     return call ? &call->body : NULL;
 }
 
+static struct live_node *region_node(const struct record_thread *thread)
+{
+    return thread->frames[thread->share_depth - 1].node;
+}
+
 static void end_share(struct record_thread *thread, int64_t now_ns)
 {
-    record_event(thread, EVENT_SHARE_END, record_ref(thread->frames[thread->share_depth - 1].node), now_ns,
-                 NULL);
+    record_event(thread, EVENT_SHARE_END, record_ref(region_node(thread)), now_ns, NULL);
     thread->by_turns = false;
     record_leave(thread, thread->share_depth - 1, now_ns, true);
     thread->call = NULL;
-    thread->bottom = NULL;
+    thread->base_frame = NULL;
 }
 
 /* A worker learns only now when its last call ended. */
@@ -97,28 +101,34 @@ static bool enter_worker(struct record_thread *worker, const struct record_call 
     if (worker->call)
         end_share(worker, MAX(live->released_ns, live->since_ns));
     worker->waiting = true;
-    void **place = record_table_find(&worker->facts, (uintptr_t)call->node, 0, 0);
-    if (place && !*place) {
-        struct live_node *twin = record_allocate(sizeof *twin);
-        const struct live_node *node = call->node;
-        if (twin)
-            *twin = (struct live_node){
-                twin->head,           .parent = node->parent, .region = node->region, .thread = live->index,
-                .depth = node->depth, .kind = KIND_REGION,    .code = node->code,     .site = node->site};
-        record_publish(*place = twin, LIVE_NODE);
+    const struct live_node *node = call->node;
+    struct live_node *copy = regul_map_get_pointer(&worker->cache, REGUL_KEY((uintptr_t)node));
+    if (!copy && regul_map_reserve(&worker->cache) && (copy = record_allocate(sizeof *copy))) {
+        *copy = (struct live_node){
+            copy->head,           .parent = node->parent, .region = node->region, .thread = live->index,
+            .depth = node->depth, .kind = KIND_REGION,    .code = node->code,     .site = node->site};
+        record_publish(copy, LIVE_NODE);
+        regul_map_set(&worker->cache, REGUL_KEY((uintptr_t)node), (uintptr_t)copy);
     }
-    bool has_slot = place && record_enter(worker, *place, live->since_ns, true);
-    __atomic_store_n(&live->released_ns, has_slot ? 0 : MAX(live->since_ns, 1), __ATOMIC_RELAXED);
-    return has_slot;
+    bool entered = record_enter(worker, copy, live->since_ns, true);
+    __atomic_store_n(&live->released_ns, entered ? 0 : MAX(live->since_ns, 1), __ATOMIC_RELAXED);
+    return entered;
 }
 
-static void begin_interval(struct record_thread *thread, int64_t now_ns)
+static void begin_work(struct record_thread *thread, int64_t now_ns)
 {
     thread->by_turns = atomic_load_explicit(&thread->call->by_turns, memory_order_relaxed);
     record_charge(thread, record_top(thread)->node, now_ns);
     thread->waiting = false;
     thread->work_ns = 0;
-    record_meter_begin(thread, thread->frames[thread->share_depth - 1].node, now_ns);
+    thread->sampling = !thread->by_turns && record_meter_begin(region_node(thread), now_ns);
+}
+
+static void end_sampling(struct record_thread *thread)
+{
+    if (thread->sampling)
+        record_meter_end(region_node(thread));
+    thread->sampling = false;
 }
 
 static void begin_share(struct record_thread *thread, struct record_call *call, int number, const void *frame)
@@ -126,7 +136,7 @@ static void begin_share(struct record_thread *thread, struct record_call *call, 
     struct record_frame *top = record_top(thread);
     top->code = call->body.code;
     top->stack_pointer = frame ? (uintptr_t)frame : UINTPTR_MAX;
-    thread->bottom = top;
+    thread->base_frame = top;
     thread->call = call;
     thread->share_depth = thread->depth;
     thread->serial = call->serial;
@@ -140,10 +150,10 @@ static void begin_share(struct record_thread *thread, struct record_call *call, 
         details.share.forked_ns = call->forked_ns;
         details.share.cores = call->team->call.cores;
         details.share.folded = call->folded;
-        details.share.jobs = process.jobs_running;
+        details.share.jobs = daemon_offer.jobs_running;
     }
     int64_t now_ns = regul_now_ns();
-    begin_interval(thread, now_ns);
+    begin_work(thread, now_ns);
     record_event(thread, EVENT_SHARE_BEGIN, record_ref(top->node), now_ns, &details);
 }
 
@@ -151,9 +161,9 @@ void record_share_begin(struct record_body *body, const void *frame)
 {
     struct record_call *call = (struct record_call *)body;
     int number = self.share ? self.share->number : RUNTIME_ASK(call->team->runtime, omp_get_thread_num);
-    struct record_thread *thread = number == 0 ? record_hold_if_any()
+    struct record_thread *thread = number == 0 ? record_acquire_existing()
                                    : number < MAX_TEAM
-                                       ? record_hold_worker(&call->threads[number], call->master, number)
+                                       ? record_acquire_worker(&call->threads[number], call->master, number)
                                        : NULL;
     if (!thread)
         return;
@@ -164,12 +174,12 @@ void record_share_begin(struct record_body *body, const void *frame)
 
 static void arrive(struct record_thread *thread, struct live_node *barrier, int64_t now_ns)
 {
-    struct live_node *region = thread->frames[thread->share_depth - 1].node;
+    struct live_node *region = region_node(thread);
     if (!record_enter(thread, barrier, now_ns, false)) {
         record_charge(thread, record_top(thread)->node, now_ns);
         barrier = NULL;
     }
-    record_meter_end(thread, region);
+    end_sampling(thread);
     thread->waiting = true;
     thread->serial++;
     thread->arrivals[thread->serial % 2] = (struct record_arrival){
@@ -178,7 +188,7 @@ static void arrive(struct record_thread *thread, struct live_node *barrier, int6
 
 void record_share_end(void)
 {
-    struct record_thread *thread = record_hold_if_any();
+    struct record_thread *thread = record_acquire_existing();
     if (!thread)
         return;
     if (thread->call) {
@@ -200,7 +210,7 @@ static const struct record_arrival *arrival_of(const struct record_call *call, i
     return arrival && arrival->serial == serial ? arrival : NULL;
 }
 
-static void settle_barrier(struct record_call *call, uint64_t serial)
+static void count_barrier_waits(struct record_call *call, uint64_t serial)
 {
     int64_t most_ns = 0;
     const struct record_arrival *arrival;
@@ -216,10 +226,10 @@ static void settle_barrier(struct record_call *call, uint64_t serial)
     }
 }
 
-/* Where the imbalance of a folded call exceeds the wait, it comes out of the time that folding took away. */
-static void settle_call(struct record_call *call, uint64_t serial, int64_t now_ns)
+/* Where the imbalance of a folded call exceeds the wait, the difference reduces the cost of folding. */
+static void count_call_waits(struct record_call *call, uint64_t serial, int64_t now_ns)
 {
-    settle_barrier(call, serial);
+    count_barrier_waits(call, serial);
     for (int number = 0; number < call->size; number++) {
         const struct record_arrival *arrival = arrival_of(call, number, serial);
         if (arrival) {
@@ -239,28 +249,29 @@ void record_call_end(struct team *team)
     int64_t now_ns = regul_now_ns();
     struct record_totals ran = {.cores = team->call.cores, .way = team->call.way};
     call_end(team);
-    struct record_thread *thread = record_hold_if_any();
+    struct record_thread *thread = record_acquire_existing();
     if (!thread)
         return;
     struct record_call *call = thread->call;
     if (call && call == thread->own_call) {
-        settle_call(call, thread->serial, now_ns);
+        count_call_waits(call, thread->serial, now_ns);
         end_share(thread, now_ns);
         thread->waiting = false;
         call->totals.cores = MIN(ran.cores, call->size);
         call->totals.way = ran.way;
-        record_choices_note(record_at(call->node->region), team, &call->totals, call->forked_ns, now_ns);
-        record_choices_extend(&call->timeline, call->master, team, call->totals.cores, call->forked_ns,
-                              now_ns);
+        record_choices_add_call(record_at(call->node->region), regulator_of(team), &call->totals,
+                                call->forked_ns, now_ns);
+        record_timeline_extend(&call->timeline, call->master, regulator_of(team), call->totals.cores,
+                               call->forked_ns, now_ns);
         call->totals = (struct record_totals){0};
     }
     record_release();
 }
 
 /* The waits of a nested team are its share's work. */
-static struct record_thread *hold_share(void)
+static struct record_thread *acquire_share(void)
 {
-    struct record_thread *thread = record_hold_if_any();
+    struct record_thread *thread = record_acquire_existing();
     if (!thread)
         return NULL;
     const struct share *share = self.share && !self.share->joined ? self.share : NULL;
@@ -273,7 +284,7 @@ static struct record_thread *hold_share(void)
 
 bool record_barrier_begin(const void *return_address)
 {
-    struct record_thread *thread = hold_share();
+    struct record_thread *thread = acquire_share();
     if (!thread)
         return false;
     struct live_node *node =
@@ -285,19 +296,19 @@ bool record_barrier_begin(const void *return_address)
 
 void record_barrier_end(void)
 {
-    struct record_thread *thread = record_hold_if_any();
+    struct record_thread *thread = record_acquire_existing();
     if (!thread)
         return;
     if (thread->call) {
         if (thread->call == thread->own_call) {
-            settle_barrier(thread->call, thread->serial);
-            look_at_way(thread->call);
+            count_barrier_waits(thread->call, thread->serial);
+            update_way(thread->call);
         }
         int64_t now_ns = regul_now_ns();
         thread->by_turns = false;
         if (record_top(thread)->node->kind == KIND_BARRIER)
             record_leave(thread, thread->depth - 1, now_ns, false);
-        begin_interval(thread, now_ns);
+        begin_work(thread, now_ns);
     }
     record_release();
 }
@@ -306,13 +317,13 @@ static void set_waiting(struct record_thread *thread, bool waiting)
 {
     record_charge(thread, record_top(thread)->node, regul_now_ns());
     if (waiting)
-        record_meter_end(thread, thread->frames[thread->share_depth - 1].node);
+        end_sampling(thread);
     thread->waiting = waiting;
 }
 
 bool record_pause(void)
 {
-    struct record_thread *thread = hold_share();
+    struct record_thread *thread = acquire_share();
     if (thread) {
         set_waiting(thread, true);
         record_release();
@@ -322,7 +333,7 @@ bool record_pause(void)
 
 void record_resume(void)
 {
-    struct record_thread *thread = record_hold_if_any();
+    struct record_thread *thread = record_acquire_existing();
     if (!thread)
         return;
     if (thread->call)
@@ -332,10 +343,10 @@ void record_resume(void)
 
 bool record_task_begin(struct record_task *task, const void *code, const void *frame)
 {
-    struct record_thread *thread = record_hold_if_any();
+    struct record_thread *thread = record_acquire_existing();
     if (!thread)
         return false;
-    *task = (struct record_task){thread->depth, thread->bottom};
+    *task = (struct record_task){thread->depth, thread->base_frame};
     struct record_frame *top = NULL;
     if (thread->call && thread->waiting)
         top = record_enter(thread,
@@ -345,7 +356,7 @@ bool record_task_begin(struct record_task *task, const void *code, const void *f
     if (top) {
         top->code = code;
         top->stack_pointer = (uintptr_t)frame;
-        thread->bottom = top;
+        thread->base_frame = top;
         thread->waiting = false;
     }
     record_release();
@@ -355,12 +366,12 @@ bool record_task_begin(struct record_task *task, const void *code, const void *f
 /* The barrier cannot end before the task, so the master has not yet read the arrival. */
 void record_task_end(const struct record_task *task)
 {
-    struct record_thread *thread = record_hold_if_any();
+    struct record_thread *thread = record_acquire_existing();
     if (!thread)
         return;
     if (thread->call) {
         record_leave(thread, task->depth, regul_now_ns(), false);
-        thread->bottom = task->bottom;
+        thread->base_frame = task->base_frame;
         thread->waiting = true;
         struct record_arrival *arrival = &thread->arrivals[thread->serial % 2];
         if (arrival->barrier == record_top(thread)->node) {

@@ -10,13 +10,13 @@
 #include "ompt_tool/loader/loader.h"
 #include "ompt_tool/record/meter.h"
 
-#define LONGEST_NAME 255
+#define MAX_NAME_BYTES 255
 
 static _Thread_local struct {
     struct record_thread *own, *worker;
     int saved_errno;
-    volatile bool busy; /* against signal handlers and allocators that are instrumented */
-} mine;
+    volatile bool busy; /* keeps instrumented signal handlers and allocators from re-entering */
+} local;
 
 static struct threads {
     pthread_mutex_t lock;
@@ -26,19 +26,19 @@ static struct threads {
 
 static pthread_key_t exit_key;
 
-/* A later thread takes the books over, so that a program which keeps starting threads needs few. */
+/* A later thread reuses the state, so that a program which keeps starting threads needs few of them. */
 static void retire(void *unused)
 {
     (void)unused;
-    struct record_thread *thread = mine.own;
+    struct record_thread *thread = local.own;
     if (!thread || thread->call)
         return;
-    mine.busy = true;
+    local.busy = true;
     int64_t now_ns = regul_now_ns();
     record_leave(thread, 1, now_ns, false);
     record_charge(thread, thread->frames[0].node, now_ns);
     thread->live->open = 0;
-    mine.own = NULL;
+    local.own = NULL;
     pthread_mutex_lock(&threads.lock);
     thread->next_retired = threads.retired;
     threads.retired = thread;
@@ -57,6 +57,7 @@ static struct record_thread *create(const uint32_t *master, int number)
     if (!live)
         return NULL;
     thread->live = live;
+    thread->nodes.allocate = thread->stacks.allocate = thread->cache.allocate = record_scratch;
     live->index = __atomic_fetch_add(&threads.count, 1, __ATOMIC_RELAXED);
     live->master = master ? *master : live->index;
     live->number = number;
@@ -104,62 +105,62 @@ static struct record_thread *adopt_or_create(void)
 
 static bool begin_work(void)
 {
-    if (mine.busy)
+    if (local.busy)
         return false;
-    mine.busy = true;
+    local.busy = true;
     atomic_signal_fence(memory_order_seq_cst);
-    mine.saved_errno = errno;
+    local.saved_errno = errno;
     return true;
 }
 
 void record_release(void)
 {
-    errno = mine.saved_errno;
+    errno = local.saved_errno;
     atomic_signal_fence(memory_order_seq_cst);
-    mine.busy = false;
+    local.busy = false;
 }
 
-static struct record_thread *hold(bool creates)
+static struct record_thread *acquire(bool creates)
 {
     if (!begin_work())
         return NULL;
-    struct record_thread *worker = mine.worker;
-    if (worker && worker->owner == &mine && !__atomic_load_n(&worker->live->released_ns, __ATOMIC_RELAXED))
+    struct record_thread *worker = local.worker;
+    if (worker && worker->owner == &local && !__atomic_load_n(&worker->live->released_ns, __ATOMIC_RELAXED))
         return worker;
-    if (!mine.own && creates)
-        mine.own = adopt_or_create();
-    if (!mine.own)
+    if (!local.own && creates)
+        local.own = adopt_or_create();
+    if (!local.own)
         record_release();
-    return mine.own;
+    return local.own;
 }
 
-struct record_thread *record_hold(void)
+struct record_thread *record_acquire(void)
 {
-    return hold(true);
+    return acquire(true);
 }
 
-struct record_thread *record_hold_if_any(void)
+struct record_thread *record_acquire_existing(void)
 {
-    return hold(false);
+    return acquire(false);
 }
 
-struct record_thread *record_hold_worker(struct record_thread **worker, uint32_t master, int number)
+struct record_thread *record_acquire_worker(struct record_thread **worker, uint32_t master, int number)
 {
     if (!begin_work())
         return NULL;
     if (!*worker)
         *worker = create(&master, number);
-    if ((mine.worker = *worker))
-        mine.worker->owner = &mine;
+    if ((local.worker = *worker))
+        local.worker->owner = &local;
     else
         record_release();
-    return mine.worker;
+    return local.worker;
 }
 
 void record_thread_after_fork(void)
 {
     threads = (struct threads){.lock = PTHREAD_MUTEX_INITIALIZER};
-    mine.own = mine.worker = NULL;
+    local.own = local.worker = NULL;
     record_meter_after_fork();
 }
 
@@ -177,14 +178,15 @@ static struct live_node *add_node(struct record_thread *thread, const struct liv
     node->instrumented = key->instrumented;
     node->site = record_address(key->site);
     if (key->name)
-        node->name = record_text(key->name, strnlen(key->name, LONGEST_NAME));
+        node->name = record_text(key->name, strnlen(key->name, MAX_NAME_BYTES));
     else
         node->code = record_address(key->code);
     record_publish(node, LIVE_NODE);
     return node;
 }
 
-/* Once an object has been loaded or unloaded, an address may mean other code. The reader merges the twins. */
+/* Once an object has been loaded or unloaded, an address may mean other code. The reader merges equal nodes.
+ */
 struct live_node *record_child(struct record_thread *thread, const struct live_node *parent,
                                struct record_key key)
 {
@@ -192,18 +194,20 @@ struct live_node *record_child(struct record_thread *thread, const struct live_n
         return NULL;
     uintptr_t family = (uintptr_t)loader_generation << 40 |
                        (uintptr_t)(2 * key.kind + key.instrumented) << 32 | record_ref(parent);
-    void **place = record_table_find(&thread->nodes, family, (uintptr_t)key.code, (uintptr_t)key.site);
-    if (place && !*place)
-        *place = add_node(thread, parent, &key);
-    return place ? *place : NULL;
+    struct regul_map_key map_key = {family, (uintptr_t)key.code, (uintptr_t)key.site};
+    struct live_node *node = regul_map_get_pointer(&thread->nodes, map_key);
+    if (!node && regul_map_reserve(&thread->nodes) && (node = add_node(thread, parent, &key)))
+        regul_map_set(&thread->nodes, map_key, (uintptr_t)node);
+    return node;
 }
 
 void record_charge(struct record_thread *thread, struct live_node *node, int64_t now_ns)
 {
     int64_t gap_ns = MAX(now_ns - thread->live->since_ns, 0);
     thread->live->since_ns += gap_ns;
-    int64_t taken_ns =
-        thread->by_turns || record_part.counter_count ? record_meter_charge(thread, node, gap_ns) : 0;
+    int64_t taken_ns = thread->by_turns || record_part.counter_count
+                           ? record_meter_charge(node, gap_ns, thread->waiting, thread->by_turns)
+                           : 0;
     if (thread->waiting)
         return;
     node->time_ns += gap_ns;
@@ -224,13 +228,13 @@ static struct live_node *common_ancestor(struct live_node *one, struct live_node
 }
 
 struct record_frame *record_enter(struct record_thread *thread, struct live_node *node, int64_t now_ns,
-                                  bool silent)
+                                  bool untraced)
 {
     if (!node || thread->depth == RECORD_FRAMES)
         return NULL;
     record_charge(thread, thread->depth ? common_ancestor(thread->cursor, record_at(node->parent)) : node,
                   now_ns);
-    if (!silent)
+    if (!untraced)
         record_event(thread, EVENT_ENTER, record_ref(node), now_ns, NULL);
     node->visits++;
     thread->cursor = node;
@@ -240,13 +244,13 @@ struct record_frame *record_enter(struct record_thread *thread, struct live_node
     return frame;
 }
 
-void record_leave(struct record_thread *thread, int depth, int64_t now_ns, bool silent)
+void record_leave(struct record_thread *thread, int depth, int64_t now_ns, bool untraced)
 {
     if (thread->depth > depth)
         record_charge(thread, record_top(thread)->node, now_ns);
     while (thread->depth > depth) {
         struct live_node *node = record_top(thread)->node;
-        if (!silent)
+        if (!untraced)
             record_event(thread, EVENT_LEAVE, record_ref(node), now_ns, NULL);
         thread->depth--;
         thread->cursor = record_at(node->parent);

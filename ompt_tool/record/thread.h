@@ -1,23 +1,24 @@
-/* One thread's open calls, and the books that it keeps on them. A worker is known by its master and its
- * number, whichever real thread or carrier runs its share. */
+/* The recorder's state for one thread: its stack of open calls, and the time that it charges to their nodes.
+ * A worker's state belongs to its master and thread number, whichever real thread or carrier runs its share.
+ */
 #ifndef REGUL_TOOL_RECORD_THREAD_H
 #define REGUL_TOOL_RECORD_THREAD_H
 
+#include "libregul/base/map.h"
 #include "ompt_tool/record/part.h"
-#include "ompt_tool/record/table.h"
 
 #define RECORD_FRAMES 256
 
-/* A call that announced itself, as opposed to a function found on the stack. */
+/* A call whose entry and exit the recorder sees, unlike a function that it only finds by unwinding. */
 struct record_frame {
     struct live_node *node;
     const void *code;
     uintptr_t stack_pointer;          /* an instrumented function's, or that of a share's or task's caller */
     const struct record_stack *stack; /* where a phase began */
-    bool ended;                       /* it waits for a frame above it */
+    bool ended;                       /* it is closed as soon as the frames above it are */
 };
 
-/* What a thread shows its master at a barrier. */
+/* What a thread leaves for its master to read when it arrives at a barrier. */
 struct record_arrival {
     _Alignas(64) uint64_t serial;
     struct live_node *barrier, *region;
@@ -38,9 +39,11 @@ struct record_thread {
     struct record_call *call; /* whose share it runs */
     int share_depth;          /* the frames up to and including the region's */
     uint64_t serial;
-    const struct record_frame *bottom; /* the share or task beyond which the stack is not searched */
+    const struct record_frame *base_frame; /* the share or task beyond which the stack is not searched */
 
-    struct record_table nodes, stacks, facts;
+    struct regul_map nodes, stacks;
+    struct regul_map cache; /* regions, filtered functions, and a worker's copies of region nodes */
+    struct record_stack *unwind_buffer;
     char *window;
     size_t window_used, window_count;
     bool events_lost;
@@ -51,14 +54,14 @@ struct record_thread {
     struct record_frame frames[RECORD_FRAMES];
 };
 
-/* The caller's books, or NULL if it has none or is already writing in them. Only the first makes new ones.
- * Releasing restores errno. */
-struct record_thread *record_hold(void);
-struct record_thread *record_hold_if_any(void);
+/* These return the calling thread's state, to be released after use. They return NULL if it is in use
+ * already, as in a signal handler. Only the first creates it. Releasing restores errno. */
+struct record_thread *record_acquire(void);
+struct record_thread *record_acquire_existing(void);
 void record_release(void);
 
-/* The books of a worker, to be released like the others. They are made if *worker is NULL. */
-struct record_thread *record_hold_worker(struct record_thread **worker, uint32_t master, int number);
+/* The same for a worker's state, which is created if *worker is NULL. */
+struct record_thread *record_acquire_worker(struct record_thread **worker, uint32_t master, int number);
 
 static inline struct record_frame *record_top(struct record_thread *thread)
 {
@@ -78,17 +81,17 @@ struct record_key {
 struct live_node *record_child(struct record_thread *thread, const struct live_node *parent,
                                struct record_key key);
 
-/* Gives the time up to now to the node, unless the thread is waiting. */
+/* Charges the time up to now to the node, unless the thread is waiting. */
 void record_charge(struct record_thread *thread, struct live_node *node, int64_t now_ns);
 
-/* Opens a frame for a node below the top one, and returns it, or NULL. A silent one has no events. */
+/* Opens a frame for a node below the top one, and returns it, or NULL. An untraced one writes no events. */
 struct record_frame *record_enter(struct record_thread *thread, struct live_node *node, int64_t now_ns,
-                                  bool silent);
+                                  bool untraced);
 
 /* Closes frames until that many are left. */
-void record_leave(struct record_thread *thread, int depth, int64_t now_ns, bool silent);
+void record_leave(struct record_thread *thread, int depth, int64_t now_ns, bool untraced);
 
-/* Adds to the trace, if there is one. See record_events.c. */
+/* Adds to the trace, if there is one. See events.c. */
 void record_event(struct record_thread *thread, enum live_event_type type, live_ref subject, int64_t at_ns,
                   const union live_details *details);
 

@@ -5,7 +5,7 @@
 #include "ompt_tool/record/stack.h"
 #include "ompt_tool/record/team.h"
 
-#define SHORTEST_TRACED_WAIT_NS REGUL_US
+#define MIN_TRACED_WAIT_NS REGUL_US
 
 /* All these functions take and return only integers and pointers, so one signature passes each on. */
 #define WORDS long a, long b, long c, long d, long e, long f
@@ -31,7 +31,7 @@
 #define SIXTEEN(X, n) \
     X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7) \
     X(n##8) X(n##9) X(n##a) X(n##b) X(n##c) X(n##d) X(n##e) X(n##f)
-#define TASK_KINDS(X) \
+#define TASK_STUBS(X) \
     SIXTEEN(X, 0x0) SIXTEEN(X, 0x1) SIXTEEN(X, 0x2) SIXTEEN(X, 0x3) \
     SIXTEEN(X, 0x4) SIXTEEN(X, 0x5) SIXTEEN(X, 0x6) SIXTEEN(X, 0x7)
 // clang-format on
@@ -68,12 +68,12 @@ REDUCTIONS(REDUCTION)
 /* The path is found beforehand, to keep the time within the lock short. */
 static struct live_node *find_lock(enum live_kind kind, const void *return_address)
 {
-    struct record_thread *thread = record_hold_if_any();
+    struct record_thread *thread = record_acquire_existing();
     if (!thread)
         return NULL;
     struct live_node *node =
         thread->call ? record_locate(thread, (struct record_key){.kind = kind}, return_address, NULL) : NULL;
-    if (node && thread->by_turns) /* or the time without a core during the wait would be put before it */
+    if (node && thread->by_turns) /* so that only time off the CPU during the wait is charged to the lock */
         record_charge(thread, record_top(thread)->node, regul_now_ns());
     record_release();
     return node;
@@ -82,12 +82,12 @@ static struct live_node *find_lock(enum live_kind kind, const void *return_addre
 static void note_lock(struct live_node *node, int64_t began_ns)
 {
     int64_t now_ns = regul_now_ns();
-    struct record_thread *thread = record_hold_if_any();
+    struct record_thread *thread = record_acquire_existing();
     if (!thread)
         return;
-    bool silent = now_ns - began_ns < SHORTEST_TRACED_WAIT_NS;
-    if (record_enter(thread, node, began_ns, silent))
-        record_leave(thread, thread->depth - 1, now_ns, silent);
+    bool untraced = now_ns - began_ns < MIN_TRACED_WAIT_NS;
+    if (record_enter(thread, node, began_ns, untraced))
+        record_leave(thread, thread->depth - 1, now_ns, untraced);
     record_release();
 }
 
@@ -103,11 +103,11 @@ static void note_lock(struct live_node *node, int64_t began_ns)
 
 LOCKS(LOCK)
 
-/* A task's data belong to the runtime, so each task construct gets a stand-in that knows its code. */
+/* A task's data belong to the runtime, so each task construct gets a stub that knows its code. */
 typedef long task_code(long, long);
 
 #define ONE(index) +1 // NOLINT(bugprone-macro-parentheses): it is a term of a sum
-static task_code *task_codes[0 TASK_KINDS(ONE)];
+static task_code *task_codes[0 TASK_STUBS(ONE)];
 
 static long run_task(task_code *code, long first, long second)
 {
@@ -124,18 +124,18 @@ static long run_task(task_code *code, long first, long second)
     {                                                                                                        \
         return run_task(task_codes[index], first, second);                                                   \
     }
-TASK_KINDS(TASK)
+TASK_STUBS(TASK)
 
-static long stand_in(long code)
+static long task_stub_for(long code)
 {
 #define TASK_NAME(index) task_##index,
-    static task_code *const stand_ins[] = {TASK_KINDS(TASK_NAME)};
+    static task_code *const stubs[] = {TASK_STUBS(TASK_NAME)};
     for (size_t i = 0; i < REGUL_COUNT(task_codes); i++) {
         task_code *known = __atomic_load_n(&task_codes[i], __ATOMIC_RELAXED);
         if ((!known && __atomic_compare_exchange_n(&task_codes[i], &known, (task_code *)code, false,
                                                    __ATOMIC_RELAXED, __ATOMIC_RELAXED)) ||
             known == (task_code *)code)
-            return (long)stand_ins[i];
+            return (long)stubs[i];
     }
     record_note("The tasks of all but 128 constructs count as waiting where they run at a barrier.");
     return code;
@@ -144,13 +144,13 @@ static long stand_in(long code)
 #define GOMP_TASK(name)                                                                                      \
     static void recorded_##name(TASK_WORDS)                                                                  \
     {                                                                                                        \
-        ((void (*)(TASK_WORDS))targets.name)(stand_in(a), b, c, d, e, f, g, h, i, j, k);                     \
+        ((void (*)(TASK_WORDS))targets.name)(task_stub_for(a), b, c, d, e, f, g, h, i, j, k);                \
     }
 GOMP_TASKS(GOMP_TASK)
 
 static long recorded___kmpc_omp_task_alloc(WORDS)
 {
-    f = stand_in(f);
+    f = task_stub_for(f);
     return PASS_ON(__kmpc_omp_task_alloc);
 }
 

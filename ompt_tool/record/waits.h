@@ -1,5 +1,4 @@
-/* Stand-ins for the runtimes' barriers, locks and tasks, and for the other calls that the recorder
- * follows. */
+/* The detours that record the runtimes' barriers, locks and tasks, and a few other calls. */
 #ifndef REGUL_TOOL_RECORD_WAITS_H
 #define REGUL_TOOL_RECORD_WAITS_H
 

@@ -1,11 +1,10 @@
-/* Leads an object's calls of OpenMP's waits, of MPI and of the instrumentation hooks to the recorder. */
+#include "ompt_tool/record/watch.h"
+
 #include <dlfcn.h>
 #include <string.h>
 
 #include "ompt_tool/loader/hook.h"
-#include "ompt_tool/loader/loader.h"
 #include "ompt_tool/record/mpi.h"
-#include "ompt_tool/record/record.h"
 #include "ompt_tool/record/stack.h"
 #include "ompt_tool/record/waits.h"
 
@@ -27,14 +26,15 @@ static int search_object(struct dl_phdr_info *info, size_t size, void *context)
     return 0;
 }
 
-/* Where a call leads, or NULL if that is not certain. What a plug-in has brought along is not global. */
+/* Returns where a call leads, or NULL if that is not certain. dlsym misses the libraries that a plug-in has
+ * loaded, so those are searched too. */
 static void *find_target(const struct elf_object *object, const struct elf_reference *call)
 {
     if (!call->call || !elf_contains(object, *call->slot))
         return *call->slot;
     const char *version = elf_version(object, call);
     void *target = dlsym(RTLD_DEFAULT, call->name);
-    if (target && version && !loader_is_own(target))
+    if (target && version && !elf_is_regul(target))
         target = dlvsym(RTLD_DEFAULT, call->name, version) == target ? target : NULL;
     else if (!target) {
         struct search search = {.name = call->name};
@@ -58,7 +58,7 @@ static void *find_detour(const struct elf_object *object, const struct elf_refer
         !elf_defines(&definer, call->name))
         return NULL;
     if (!detour->target)
-        return elf_defines(&definer, "gnu_get_libc_version") ? detour->function : NULL;
+        return elf_is_libc(&definer) ? detour->function : NULL;
     if (!*detour->target)
         *detour->target = target;
     return *detour->target == target ? detour->function : NULL;
@@ -86,7 +86,7 @@ static void *find_wrapper(const struct elf_object *object, const struct elf_refe
 void record_watch(const struct elf_object *object)
 {
     static bool prepared;
-    if (!record_configure())
+    if (!record_configure(record_thread_after_fork))
         return;
     if (!prepared)
         record_stack_prepare();

@@ -1,4 +1,4 @@
-#include "ompt_tool/fold/threads.h"
+#include "ompt_tool/process/threads.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -6,19 +6,20 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "libregul/base/guard.h"
 #include "libregul/base/util.h"
 #include "ompt_tool/arch/cpu.h"
 #include "ompt_tool/arch/syscall.h"
-#include "ompt_tool/control/process.h"
+#include "ompt_tool/process/process.h"
 
 #define SPIN_NS (200 * REGUL_US)
-#define LEAST_STACK_BYTES (96 << 10) /* reading the settings takes half of this */
+#define MIN_STACK_BYTES (96 << 10) /* reading the settings takes half of this */
 
 bool thread_start(pthread_t *thread, const char *name, void *(*main)(void *), void *argument)
 {
     int saved_errno = errno;
     sigset_t all, own;
-    sigfillset(&all);
+    GUARD(host_signals_blocked, sigfillset)(&all);
     pthread_sigmask(SIG_SETMASK, &all, &own);
     pthread_t started;
     int error = pthread_create(&started, NULL, main, argument);
@@ -34,7 +35,7 @@ bool thread_start(pthread_t *thread, const char *name, void *(*main)(void *), vo
     return !error;
 }
 
-bool thread_is_cramped(void)
+bool thread_has_small_stack(void)
 {
     static _Thread_local size_t stack_bytes;
     if (!stack_bytes) {
@@ -47,7 +48,7 @@ bool thread_is_cramped(void)
         }
         errno = saved_errno;
     }
-    return stack_bytes < LEAST_STACK_BYTES;
+    return stack_bytes < MIN_STACK_BYTES;
 }
 
 void futex_wait(atomic_uint *word, unsigned value, int64_t timeout_ns)
@@ -61,7 +62,7 @@ void futex_wake(atomic_uint *word)
     RAW_SYSCALL(SYS_futex, (long)word, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
 
-void thread_nap(int64_t duration_ns)
+void thread_sleep(int64_t duration_ns)
 {
     struct timespec duration = {duration_ns / REGUL_SECOND, duration_ns % REGUL_SECOND};
     RAW_SYSCALL(SYS_nanosleep, (long)&duration);
@@ -76,7 +77,7 @@ bool spin_while_equal(atomic_uint *word, unsigned value, bool wanted)
         if (round % 256 == 255) {
             int64_t now_ns = regul_now_ns();
             until_ns = until_ns ? until_ns : now_ns + SPIN_NS;
-            wanted = now_ns < until_ns && !process.contended;
+            wanted = now_ns < until_ns && !system_state.contended;
         }
         cpu_relax();
     }

@@ -1,4 +1,4 @@
-#include "ompt_tool/loader/first_objects.h"
+#include "ompt_tool/loader/initial_objects.h"
 
 #include <dlfcn.h>
 #include <stdbool.h>
@@ -28,12 +28,12 @@ static bool needed_earlier(const struct link_map *object)
 
 /* The loader itself comes after all that was preloaded. Beyond it, what no earlier object needs was opened
  * by dlopen. */
-const struct link_map *first_objects_end(void)
+const struct link_map *initial_objects_last(void)
 {
     Dl_info unused;
     struct link_map *object = NULL;
     uintptr_t loader = getauxval(AT_BASE);
-    if (!loader || !dladdr1((const void *)first_objects_end, &unused, (void **)&object, RTLD_DL_LINKMAP))
+    if (!loader || !dladdr1((const void *)initial_objects_last, &unused, (void **)&object, RTLD_DL_LINKMAP))
         return NULL;
     while (object && object->l_addr != loader)
         object = object->l_next;

@@ -4,6 +4,7 @@
 
 #include "libregul/base/util.h"
 #include "ompt_tool/arch/cpu.h"
+#include "ompt_tool/control/compatibility.h"
 #include "ompt_tool/interpose/kmp.h"
 
 #define GOMP_TARGET_NOWAIT 1
@@ -14,13 +15,13 @@ static struct runtime *enter(const char *name)
     if (self.share && self.share->runtime == runtime)
         home_join(self.share, name);
     team_forget_pool(runtime);
-    self.enclosures++;
+    target_or_teams_depth++;
     return runtime;
 }
 
 static void leave(const struct runtime *runtime)
 {
-    self.enclosures--;
+    target_or_teams_depth--;
     team_forget_pool(runtime);
 }
 
@@ -32,15 +33,15 @@ HOOKED_WRAPPER(void, GOMP_target, int device, void *code, void *unused, size_t c
     leave(runtime);
 }
 
-/* A target task may run at any later time, so the thread counts as enclosed for good. */
+/* A target task may run at any later time, so the thread counts as within the construct from now on. */
 HOOKED_WRAPPER(void, GOMP_target_ext, int device, void *code, size_t count, void *addresses, void *sizes,
                void *kinds, unsigned flags, void *depend, void *arguments)
 {
     struct runtime *runtime = enter(__func__);
     REAL(runtime, GOMP_target_ext)(device, code, count, addresses, sizes, kinds, flags, depend, arguments);
     leave(runtime);
-    if (flags & GOMP_TARGET_NOWAIT && !self.enclosures)
-        self.enclosures++;
+    if (flags & GOMP_TARGET_NOWAIT && !target_or_teams_depth)
+        target_or_teams_depth++;
 }
 
 HOOKED_WRAPPER(void, GOMP_teams_reg, void *code, void *data, unsigned teams, unsigned limit, unsigned flags)
@@ -53,13 +54,13 @@ HOOKED_WRAPPER(void, GOMP_teams_reg, void *code, void *data, unsigned teams, uns
 HOOKED_WRAPPER(void, __kmpc_fork_teams, struct kmp_location *location, int32_t count, void *code, ...)
 {
     struct runtime *runtime = enter(__func__);
-    void *words[1 + MAX(count, CPU_LEAST_ARGUMENTS)];
+    void *words[1 + MAX(count, CPU_MIN_ARGUMENTS)];
     va_list arguments;
     va_start(arguments, code);
     kmp_collect_words(words, code, count, arguments);
     va_end(arguments);
     kmp_push_clauses(runtime, location);
-    cpu_spread_call(runtime->entries[ENTRY___kmpc_fork_teams], location, (void *)(intptr_t)count, count + 1,
-                    words);
+    cpu_call_with_array(runtime->entries[ENTRY___kmpc_fork_teams], location, (void *)(intptr_t)count,
+                        count + 1, words);
     leave(runtime);
 }

@@ -1,0 +1,49 @@
+/* All that regul keeps for one master: its team, and the parts that control adds. Each part belongs to one
+ * module. Only the master uses a part, unless its type says otherwise. */
+#ifndef REGUL_TOOL_CONTROL_REGULATOR_H
+#define REGUL_TOOL_CONTROL_REGULATOR_H
+
+#include "ompt_tool/control/watch.h"
+
+/* The running call, or else the last. call.c owns it. */
+struct current_call {
+    struct region *region;
+    struct region *intervals; /* while the call is tuned at its barriers */
+    bool timed, trial;
+    bool repeatable;            /* its plan would do for the next call too */
+    bool contended;             /* system_state.contended, when the threads' waits were last chosen */
+    int64_t began_ns, ended_ns; /* of the last timed call */
+};
+
+/* plan.c owns it. */
+struct planner {
+    bool carried_last;   /* so the workers may have to load a new floating-point mode */
+    int64_t unfolded_ns; /* the end of the last timed call before the last unfolded one */
+    uint64_t random;     /* for REGUL_SHUFFLE */
+};
+
+/* The time that trials and lending may cost the program. tuning.c owns it. */
+struct allowance {
+    struct regul_budget trials;
+    int64_t lost_ns;         /* by folding for the sake of jobs and other programs */
+    int64_t unlent_ns;       /* spent folded for their sake since a core was last lent */
+    int64_t futile_until_ns; /* until then, waiting jobs are no reason to fold */
+    bool over_slowdown;
+};
+
+struct regulator {
+    struct team team; /* first, for regulator_of */
+    struct watch watch;
+    struct current_call current;
+    struct region_table regions;
+    struct planner planner;
+    struct allowance allowance;
+    struct claim claim;
+};
+
+static inline struct regulator *regulator_of(struct team *team)
+{
+    return (struct regulator *)team;
+}
+
+#endif

@@ -1,0 +1,21 @@
+/* Writes a region's statistics, from which the summary, 'regul top' and the recorder report. No decision
+ * depends on them. Only the region's master calls these. */
+#ifndef REGUL_TOOL_CONTROL_STATISTICS_H
+#define REGUL_TOOL_CONTROL_STATISTICS_H
+
+#include "libregul/ipc/link.h"
+#include "ompt_tool/control/region.h"
+
+/* Adds that much time, spent in that way on that many cores, of which freed_cores were given up. */
+void statistics_add_time(const struct region *region, enum regul_way way, int64_t time_ns, int cores,
+                         int freed_cores);
+
+/* A barrier interval has given up cores. The end of its call will count all its time on all its cores. */
+void statistics_add_interval(const struct region *region, int64_t time_ns, int freed_cores);
+
+/* Copies the tuner's estimate, and its choice if it is free to choose. */
+void statistics_update(const struct region *region, bool tuned);
+
+struct regul_link_region statistics_for_daemon(const struct region *region);
+
+#endif

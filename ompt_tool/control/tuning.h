@@ -1,0 +1,36 @@
+/* Feeds the times of a region's calls or barrier intervals to its tuner, which chooses its cores. The tuner
+ * is pure, so this module gathers its inputs: who waits for cores, what trials may cost, and how much slower
+ * the program may get. It also loads and stores decisions in the decision cache. */
+#ifndef REGUL_TOOL_CONTROL_TUNING_H
+#define REGUL_TOOL_CONTROL_TUNING_H
+
+#include "ompt_tool/control/regulator.h"
+
+/* A timed call or barrier interval. */
+struct timing {
+    int64_t length_ns, ended_ns;
+    int calls; /* that it stands for, with the untimed ones before it */
+    bool overran, sampled;
+};
+
+void tuning_conclude(struct regulator *regulator, struct region *region, const struct timing *timing,
+                     bool ready);
+
+/* Gives the tuner a timing. If that completes an observation, the tuner chooses the next cores. */
+static inline void tuning_add(struct regulator *regulator, struct region *region, const struct timing *timing)
+{
+    bool ignored = timing->overran && regulator->team.call.forced;
+    bool ready =
+        !ignored && (regul_tuner_add(&region->tuner, timing->length_ns, timing->calls, timing->ended_ns) ||
+                     timing->overran);
+    if (ready || timing->sampled || region->observations == 0)
+        tuning_conclude(regulator, region, timing, ready);
+}
+
+/* Whether the tuner is free to choose the region's cores. */
+bool tuning_may_fold(const struct regulator *regulator, const struct region *region);
+
+/* Starts a new region from the decisions of earlier runs. */
+void tuning_load_cached(struct regulator *regulator, struct region *region);
+
+#endif

@@ -1,0 +1,18 @@
+/* Installs regul's hooks in each object that the program loads. */
+#include "ompt_tool/control/compatibility.h"
+#include "ompt_tool/interpose/libc.h"
+#include "ompt_tool/interpose/runtime_hooks.h"
+#include "ompt_tool/loader/loader.h"
+#include "ompt_tool/record/watch.h"
+
+static void on_runtime(struct runtime *runtime, bool may_hook)
+{
+    static bool libc_tried;
+    if (!libc_tried && !libc_redirect())
+        compatibility_rule_out_carry("regul cannot redirect the functions of libc");
+    libc_tried = true;
+    if (may_hook)
+        runtime_hooks_install(runtime);
+}
+
+const struct loader_callbacks loader_callbacks = {on_runtime, record_watch};

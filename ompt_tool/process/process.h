@@ -1,0 +1,54 @@
+/* State that the whole library shares. Nothing is set up before the first parallel region, so a program
+ * without OpenMP pays nothing. */
+#ifndef REGUL_TOOL_PROCESS_PROCESS_H
+#define REGUL_TOOL_PROCESS_PROCESS_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "libregul/config/settings.h"
+#include "libregul/policy/model.h"
+#include "libregul/store/region_stats.h"
+#include "libregul/sys/machine.h"
+
+/* control/lifecycle.c writes this before it lets the first region be regulated. Any thread may then read it.
+ */
+extern struct process {
+    struct regul_settings settings;
+    const struct regul_model *model; /* NULL unless its counter can be read */
+    double fork_ns;                  /* the cost of an empty unfolded call */
+    bool times_every_call;           /* 'regul mem' needs the start and end of each */
+    uint64_t shuffle_seed;           /* REGUL_SHUFFLE, or 0 */
+    struct regul_process_stats *stats;
+} process;
+
+/* The CPUs that the process may use. After the start only process_add_cpus changes it, and only by adding
+ * CPUs. Any thread may read it without the lock. */
+extern struct regul_machine process_machine;
+
+/* control/monitor.c writes this. Any thread may read it. */
+extern struct system_state {
+    atomic_bool contended; /* other programs compete for the cores */
+    atomic_int free_cores; /* the cores that they leave, while they compete */
+    atomic_bool disabled;  /* by 'regul disable' */
+} system_state;
+
+/* Serializes new statistics entries, the decision cache, and changes to process_machine or a struct runtime.
+ */
+extern pthread_mutex_t process_lock;
+
+/* A bound thread's mask holds only some of the process's CPUs, so each team adds those of its threads. */
+void process_add_cpus(const cpu_set_t *cpus);
+
+/* Leaves a note for the summary, unless there is one already. */
+void process_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* The program can see errno and the floating-point flags. Save them around work that may change either. */
+struct caller_state {
+    uint64_t fp_mode;
+    int error;
+};
+struct caller_state caller_save(void);
+void caller_restore(struct caller_state state);
+
+#endif
