@@ -17,6 +17,7 @@ lint: | $(AFTER_DEPS)
 	@$(call on,clang-format --dry-run --Werror,$(C_FILES))
 	@$(call on,$(PYTHON) -m flake8,$(PYTHON_FILES))
 	@$(call on,$(PYTHON) -m mypy --cache-dir $(BUILD)/mypy,$(filter-out tests/%,$(PYTHON_FILES)))
+	@$(PYTHON) -B tools/layers.py
 	@$(call on,shellcheck,$(SHELL_FILES))
 	@$(call tidy,%.c,$(REGUL_CPPFLAGS) -idirafter libregul/include $(MPI_HEADERS))
 	@$(call tidy,%.cpp,-I.)

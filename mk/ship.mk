@@ -27,7 +27,7 @@ install-units:
 
 install-manual: $(PROGRAMS)
 	packaging/manual/install $(BUILD)/bin '$(TARGET)/share/man'
-	for page in $(wildcard README.md docs/*); do \
+	for page in $(wildcard README.md CONTRIBUTING.md docs/*); do \
 		install -D -m 644 $$page '$(TARGET)/share/doc/regul/'$$page || exit; done
 	install -D -m 644 packaging/completion.bash '$(TARGET)/share/bash-completion/completions/regul'
 	ln -sf regul '$(TARGET)/share/bash-completion/completions/reguld'
