@@ -148,14 +148,15 @@ static json_t *describe_timeline(const struct analysis *analysis, int64_t began_
 static json_t *describe_decisions(const struct analysis *analysis, const json_t *regions)
 {
     const struct cube *cube = &analysis->cube;
-    struct map numbers = {0};
+    struct regul_map numbers = {0};
     for (size_t i = 0; i < json_array_size(regions); i++)
-        map_set(&numbers, 0, cube->nodes.at[(size_t)number_in(json_array_get(regions, i), "path")].site,
-                i + 1);
+        heap_map_set(&numbers,
+                     REGUL_KEY(cube->nodes.at[(size_t)number_in(json_array_get(regions, i), "path")].site),
+                     i + 1);
     json_t *decisions = json_array();
     for (size_t i = 0; i < analysis->decisions.count; i++) {
         const struct decision *decision = &analysis->decisions.at[i];
-        json_int_t number = (json_int_t)map_get(&numbers, 0, decision->site);
+        json_int_t number = (json_int_t)regul_map_get(&numbers, REGUL_KEY(decision->site));
         if (number)
             json_array_append_new(decisions,
                                   json_pack("{so sI si si si sO sO}", "at",
@@ -163,7 +164,7 @@ static json_t *describe_decisions(const struct analysis *analysis, const json_t 
                                             decision->rank, "pid", decision->pid, "cores", decision->cores,
                                             "way", decision->way, "reason", decision->reason));
     }
-    map_free(&numbers);
+    regul_map_free(&numbers);
     return decisions;
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "libregul/base/hash.h"
 #include "libregul/base/util.h"
 
 #define LARGEST_AXIS (1 << 20)
@@ -32,32 +33,23 @@ enum path_kind path_kind_named(const char *name)
     return kind;
 }
 
-/* FNV-1a. */
-static uint64_t hash(const char *text, uint64_t value)
-{
-    for (value ^= UINT64_C(0xcbf29ce484222325); *text; text++)
-        value = (value ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
-    return value;
-}
-
 uint32_t cube_site(struct cube *cube, struct site site)
 {
-    uint64_t high = hash(site.name, 0), low = hash(site.file, 0) + map_pair(site.kind, site.line);
-    for (uint64_t found; (found = map_get(&cube->site_numbers, high, low)); high++) {
-        const struct site *known = &cube->sites.at[found - 1];
-        if (known->kind == site.kind && known->line == site.line)
-            return found - 1;
-    }
+    struct regul_map_key key = {regul_hash_string(site.name), regul_hash_string(site.file),
+                                (uint64_t)site.kind << 32 | (uint32_t)site.line};
+    uint64_t found = regul_map_get(&cube->site_numbers, key);
+    if (found)
+        return found - 1;
     site.name = heap_printable(site.name);
     site.file = heap_printable(site.file);
     *LIST_APPEND(cube->sites) = site;
-    map_set(&cube->site_numbers, high, low, cube->sites.count);
+    heap_map_set(&cube->site_numbers, key, cube->sites.count);
     return cube->sites.count - 1;
 }
 
 uint32_t cube_child(struct cube *cube, uint32_t parent, uint32_t site)
 {
-    uint64_t found = map_get(&cube->children, parent, site);
+    uint64_t found = regul_map_get(&cube->children, REGUL_KEY(parent, site));
     if (found)
         return found - 1;
     uint32_t node = cube->nodes.count;
@@ -65,7 +57,7 @@ uint32_t cube_child(struct cube *cube, uint32_t parent, uint32_t site)
     if (region == CUBE_NONE && cube->sites.at[site].kind == PATH_REGION)
         region = node;
     *LIST_APPEND(cube->nodes) = (struct node){.parent = parent, .site = site, .region = region};
-    map_set(&cube->children, parent, site, node + 1);
+    heap_map_set(&cube->children, REGUL_KEY(parent, site), node + 1);
     return node;
 }
 
@@ -254,7 +246,7 @@ void cube_free(struct cube *cube)
     free(cube->processes.at);
     free(cube->threads.at);
     free(cube->counters.at);
-    map_free(&cube->site_numbers);
-    map_free(&cube->children);
+    regul_map_free(&cube->site_numbers);
+    regul_map_free(&cube->children);
     *cube = (struct cube){0};
 }

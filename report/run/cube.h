@@ -7,7 +7,6 @@
 #include <stdint.h>
 
 #include "report/run/heap.h"
-#include "report/run/map.h"
 #include "report/run/metrics.h"
 
 #define CUBE_NONE UINT32_MAX
@@ -78,7 +77,7 @@ struct cube {
     LIST(struct thread) threads;
     LIST(char *) counters; /* the names of the metrics from METRIC_COUNT on */
     int grid[CUBE_AXES];   /* the Cartesian topology's sizes, or zeroes */
-    struct map site_numbers, children;
+    struct regul_map site_numbers, children;
 };
 
 /* These find or add. A site's texts are copied and made printable. */

@@ -36,6 +36,11 @@ void *heap_grow(void *items, size_t *room, size_t wanted, size_t size)
     return grown;
 }
 
+void heap_map_set(struct regul_map *map, struct regul_map_key key, uint64_t value)
+{
+    granted(regul_map_set(map, key, value) ? map : NULL);
+}
+
 char *heap_format(const char *format, ...)
 {
     char *text;

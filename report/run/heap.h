@@ -5,6 +5,8 @@
 
 #include <stddef.h>
 
+#include "libregul/base/map.h"
+
 #define REPORT_EXIT_FAILED 125
 
 /* A growing array, empty when zeroed. Appending may move its items. */
@@ -29,6 +31,8 @@
 void *heap_alloc(size_t count, size_t size) __attribute__((returns_nonnull));
 
 void *heap_grow(void *items, size_t *room, size_t wanted, size_t size) __attribute__((returns_nonnull));
+
+void heap_map_set(struct regul_map *map, struct regul_map_key key, uint64_t value);
 
 char *heap_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 

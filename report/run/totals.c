@@ -1,25 +1,20 @@
 #include "report/run/totals.h"
 
 #include <errno.h>
-#include <search.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "libregul/base/hash.h"
+#include "libregul/base/map.h"
 #include "libregul/base/util.h"
 
 struct gathering {
     struct regul_totals *totals;
-    void *tree;     /* of the totals so far, by object and offset */
-    int32_t thread; /* of the last entry, or 0 */
+    struct regul_map regions; /* the totals so far, by the hash of the object and the offset */
+    int32_t thread;           /* of the last entry, or 0 */
     bool out_of_memory;
 };
-
-static int by_identity(const void *left, const void *right)
-{
-    const struct regul_region_total *a = left, *b = right;
-    return a->offset != b->offset ? (a->offset > b->offset ? 1 : -1) : strcmp(a->object, b->object);
-}
 
 /* The time that its cores fail to pay for. A region that scales still counts a little, so that the program's
  * main loop is not crowded out by trifles. */
@@ -32,9 +27,13 @@ static double badness(const struct regul_region_total *total)
 
 static int worst_first(const void *left, const void *right)
 {
-    const struct regul_region_total *const *a = left, *const *b = right;
-    double difference = badness(*b) - badness(*a);
-    return difference != 0 ? (difference > 0 ? 1 : -1) : by_identity(*a, *b);
+    const struct regul_region_total *a = *(void *const *)left, *b = *(void *const *)right;
+    double difference = badness(b) - badness(a);
+    if (difference != 0)
+        return difference > 0 ? 1 : -1;
+    if (a->offset != b->offset)
+        return a->offset > b->offset ? 1 : -1;
+    return strcmp(a->object, b->object);
 }
 
 static void add_process(struct regul_totals *totals, const struct regul_process_stats *process)
@@ -54,21 +53,16 @@ static void add_process(struct regul_totals *totals, const struct regul_process_
 
 static struct regul_region_total *total_of(struct gathering *gathering, const char *object, uint64_t offset)
 {
-    struct regul_region_total key = {.object = (char *)object, .offset = offset};
-    struct regul_region_total **found = tfind(&key, &gathering->tree, by_identity);
-    if (found)
-        return *found;
+    struct regul_map_key key = {regul_hash_string(object), offset, 0};
+    struct regul_region_total *total = regul_map_get_pointer(&gathering->regions, key);
+    if (total)
+        return total;
     size_t length = strlen(object) + 1;
-    struct regul_region_total *total = malloc(sizeof *total + length);
-    if (!total)
+    if (!regul_map_reserve(&gathering->regions) || !(total = malloc(sizeof *total + length)))
         return NULL;
     *total = (struct regul_region_total){.object = memcpy(total + 1, object, length), .offset = offset};
-    if (tsearch(total, &gathering->tree, by_identity)) {
-        gathering->totals->region_count++;
-        return total;
-    }
-    free(total);
-    return NULL;
+    regul_map_set(&gathering->regions, key, (uintptr_t)total);
+    return total;
 }
 
 static void add_callers(struct regul_region_total *total, const struct regul_process_stats *process,
@@ -81,9 +75,8 @@ static void add_callers(struct regul_region_total *total, const struct regul_pro
     }
 }
 
-static void free_total(void *freed)
+static void free_total(struct regul_region_total *total)
 {
-    struct regul_region_total *total = freed;
     for (int i = 0; i < total->caller_count; i++)
         free(total->callers[i].object);
     free(total);
@@ -121,31 +114,22 @@ static void add_entry(void *context, const struct regul_process_stats *process,
     regul_estimate_add(&gathering->totals->estimate, &closed);
 }
 
-static void collect(const void *node, VISIT visit, void *context)
-{
-    struct regul_totals *totals = context;
-    if (visit == postorder || visit == leaf)
-        totals->regions[totals->region_count++] = *(struct regul_region_total *const *)node;
-}
-
-static void keep(void *total)
-{
-    (void)total;
-}
-
 int regul_totals_read(struct regul_totals *totals, const char *folder)
 {
     *totals = (struct regul_totals){0};
     struct gathering gathering = {.totals = totals};
     int result = regul_stats_read(folder, add_entry, &gathering);
-    totals->regions = calloc(totals->region_count + 1, sizeof(void *));
-    totals->region_count = 0;
-    if (!totals->regions) {
-        tdestroy(gathering.tree, free_total);
-        return -ENOMEM;
+    totals->regions = calloc(gathering.regions.count + 1, sizeof(void *));
+    for (size_t i = 0; i < gathering.regions.capacity; i++) {
+        struct regul_region_total *total = (void *)(uintptr_t)gathering.regions.slots[i].value;
+        if (total && totals->regions)
+            totals->regions[totals->region_count++] = total;
+        else if (total)
+            free_total(total);
     }
-    twalk_r(gathering.tree, collect, totals);
-    tdestroy(gathering.tree, keep);
+    regul_map_free(&gathering.regions);
+    if (!totals->regions)
+        return -ENOMEM;
     qsort(totals->regions, totals->region_count, sizeof(void *), worst_first);
     return gathering.out_of_memory ? -ENOMEM : MIN(result, 0);
 }

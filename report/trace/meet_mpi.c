@@ -18,9 +18,9 @@ struct matcher {
     LIST(struct item) items;
     uint32_t spare;
     int64_t queued;
-    struct map channels;   /* by sender, receiver, communicator and tag */
-    struct map operations; /* by communicator and turn */
-    struct map turns;      /* by communicator and process */
+    struct regul_map channels;   /* by sender, receiver, communicator and tag */
+    struct regul_map operations; /* by communicator and turn */
+    struct regul_map turns;      /* by communicator and process */
     LIST(struct exchange) group;
 };
 
@@ -84,9 +84,9 @@ static void match_message(struct matcher *matcher, const struct exchange *own)
 {
     bool sends = own->part == PART_SEND;
     uint32_t process = process_of(matcher, own);
-    uint64_t ends = sends ? map_pair(process, own->partner) : map_pair(own->partner, process);
-    uint64_t envelope = map_pair(own->comm, own->tag);
-    uint32_t queue = map_get(&matcher->channels, ends, envelope);
+    struct regul_map_key channel = {sends ? process : own->partner, sends ? own->partner : process,
+                                    (uint64_t)own->comm << 32 | own->tag};
+    uint32_t queue = regul_map_get(&matcher->channels, channel);
     if (!queue || item_at(matcher, queue)->exchange.part == own->part) {
         queue = push(matcher, queue, own);
     } else {
@@ -97,7 +97,7 @@ static void match_message(struct matcher *matcher, const struct exchange *own)
         if (receive->began_ns < send->leave_ns)
             wait_for(matcher, send, receive, METRIC_LATE_RECEIVER);
     }
-    map_set(&matcher->channels, ends, envelope, queue);
+    heap_map_set(&matcher->channels, channel, queue);
 }
 
 static void settle(struct matcher *matcher)
@@ -123,15 +123,15 @@ static void settle(struct matcher *matcher)
 static void match_collective(struct matcher *matcher, const struct exchange *own)
 {
     uint32_t process = process_of(matcher, own);
-    uint64_t turn = map_get(&matcher->turns, own->comm, process) + 1;
-    map_set(&matcher->turns, own->comm, process, turn);
-    uint32_t queue = push(matcher, map_get(&matcher->operations, own->comm, turn), own);
+    uint64_t turn = regul_map_get(&matcher->turns, REGUL_KEY(own->comm, process)) + 1;
+    heap_map_set(&matcher->turns, REGUL_KEY(own->comm, process), turn);
+    uint32_t queue = push(matcher, regul_map_get(&matcher->operations, REGUL_KEY(own->comm, turn)), own);
     if (item_at(matcher, queue)->length == matcher->defs->comms.at[own->comm].present) {
         for (matcher->group.count = 0; queue;)
             queue = pop(matcher, queue, LIST_APPEND(matcher->group));
         settle(matcher);
     }
-    map_set(&matcher->operations, own->comm, turn, queue);
+    heap_map_set(&matcher->operations, REGUL_KEY(own->comm, turn), queue);
 }
 
 int64_t meet_in_mpi(const struct trace_defs *defs, struct sorter *exchanges, struct sorter *delays)
@@ -142,8 +142,8 @@ int64_t meet_in_mpi(const struct trace_defs *defs, struct sorter *exchanges, str
         (next->part <= PART_RECEIVE ? match_message : match_collective)(&matcher, next);
     free(matcher.items.at);
     free(matcher.group.at);
-    map_free(&matcher.channels);
-    map_free(&matcher.operations);
-    map_free(&matcher.turns);
+    regul_map_free(&matcher.channels);
+    regul_map_free(&matcher.operations);
+    regul_map_free(&matcher.turns);
     return matcher.queued;
 }

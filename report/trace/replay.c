@@ -83,15 +83,15 @@ static enum metric team_overhead(const struct replay *replay)
 
 static uint32_t child_node(struct replay *replay, uint32_t parent, OTF2_RegionRef region)
 {
-    uint64_t found = map_get(&replay->children, parent, region);
+    uint64_t found = regul_map_get(&replay->children, REGUL_KEY(parent, region));
     if (found)
         return found - 1;
-    uint64_t site = map_get(&replay->defs->sites, 0, region);
+    uint64_t site = regul_map_get(&replay->defs->sites, REGUL_KEY(region));
     if (!site)
         return CUBE_NONE;
     bool is_root = parent == replay->root && replay->cube->sites.at[site - 1].kind == PATH_PROGRAM;
     uint32_t node = is_root ? parent : cube_child(replay->cube, parent, site - 1);
-    map_set(&replay->children, parent, region, node + 1);
+    heap_map_set(&replay->children, REGUL_KEY(parent, region), node + 1);
     return node;
 }
 
@@ -256,7 +256,7 @@ static void follow_master(struct replay *replay, struct team_call *team)
 static OTF2_CallbackCode on_team_begin(EVENT, OTF2_CommRef comm)
 {
     struct replay *replay = context;
-    uint32_t number = map_get(&replay->defs->comm_numbers, 0, comm);
+    uint32_t number = regul_map_get(&replay->defs->comm_numbers, REGUL_KEY(comm));
     if (!number || !advance(replay, tick))
         return OTF2_CALLBACK_INTERRUPT;
     struct team_call *team = LIST_APPEND(replay->teams);
@@ -364,7 +364,7 @@ void replay_close(struct replay *replay)
     free(replay->teams.at);
     free(replay->held.at);
     free(replay->pending.at);
-    map_free(&replay->children);
-    map_free(&replay->requests);
-    map_free(&replay->sides);
+    regul_map_free(&replay->children);
+    regul_map_free(&replay->requests);
+    regul_map_free(&replay->sides);
 }

@@ -44,7 +44,7 @@ struct replay {
 
     /* The rest is the replay's own. */
     OTF2_EvtReaderCallbacks *callbacks;
-    struct map children; /* by node and OTF2's region, plus one */
+    struct regul_map children; /* by node and OTF2's region, plus one */
     uint32_t root, flush_site;
     int64_t slice_ns;
 
@@ -69,8 +69,8 @@ struct replay {
     uint32_t spare;
     struct frame
         probe; /* an MPI_Probe with no exchange since, if its kind is PATH_MPI; it ended at ready_ns */
-    struct map requests; /* places in pending, plus one */
-    struct map sides;    /* by intercommunicator and process: 1 or 2 */
+    struct regul_map requests; /* places in pending, plus one */
+    struct regul_map sides;    /* by intercommunicator and process: 1 or 2 */
 };
 
 /* The fields before the replay's own must be set, and the rest zero. */

@@ -19,13 +19,13 @@ static uint32_t process_at(const struct replay *replay, const struct comm *comm,
 static bool in_first_group(struct replay *replay, uint32_t number)
 {
     const struct comm *comm = &replay->defs->comms.at[number];
-    uint64_t side = map_get(&replay->sides, number, own_process(replay));
+    uint64_t side = regul_map_get(&replay->sides, REGUL_KEY(number, own_process(replay)));
     if (!side) {
         side = 2;
         for (uint32_t rank = 0; rank < comm->first_group; rank++)
             if (process_at(replay, comm, rank) == own_process(replay))
                 side = 1;
-        map_set(&replay->sides, number, own_process(replay), side);
+        heap_map_set(&replay->sides, REGUL_KEY(number, own_process(replay)), side);
     }
     return side == 1;
 }
@@ -86,10 +86,10 @@ void replay_mpi_return(struct replay *replay)
 /* A request that this thread did not make counts as begun in the current call. */
 static struct exchange take_request(struct replay *replay, uint64_t request)
 {
-    uint32_t place = map_get(&replay->requests, 0, request);
+    uint32_t place = regul_map_get(&replay->requests, REGUL_KEY(request));
     if (!place)
         return begin(replay);
-    map_set(&replay->requests, 0, request, 0);
+    heap_map_set(&replay->requests, REGUL_KEY(request), 0);
     struct exchange exchange = replay->pending.at[place - 1];
     replay->pending.at[place - 1] = (struct exchange){.partner = NO_PARTNER, .tag = replay->spare};
     replay->spare = place;
@@ -98,7 +98,7 @@ static struct exchange take_request(struct replay *replay, uint64_t request)
 
 static struct exchange end_request(struct replay *replay, uint64_t request)
 {
-    replay->totals.strange_requests += !map_get(&replay->requests, 0, request);
+    replay->totals.strange_requests += !regul_map_get(&replay->requests, REGUL_KEY(request));
     return take_request(replay, request);
 }
 
@@ -114,7 +114,7 @@ static void keep_request(struct replay *replay, uint64_t request, struct exchang
         *LIST_APPEND(replay->pending) = exchange;
         place = replay->pending.count;
     }
-    map_set(&replay->requests, 0, request, place);
+    heap_map_set(&replay->requests, REGUL_KEY(request), place);
 }
 
 void replay_mpi_end_thread(struct replay *replay)
@@ -123,7 +123,7 @@ void replay_mpi_end_thread(struct replay *replay)
         pass_on(replay, &replay->pending.at[i]);
     replay->pending.count = replay->held.count = replay->spare = 0;
     replay->probe.kind = PATH_PROGRAM;
-    map_free(&replay->requests);
+    regul_map_free(&replay->requests);
 }
 
 static void count_bytes(struct replay *replay, enum metric metric, uint64_t bytes)
@@ -137,7 +137,7 @@ static struct exchange message(struct replay *replay, struct exchange exchange, 
 {
     replay->probe.kind = PATH_PROGRAM;
     count_bytes(replay, part == PART_SEND ? METRIC_SENT : METRIC_RECEIVED, bytes);
-    uint32_t number = map_get(&replay->defs->comm_numbers, 0, comm);
+    uint32_t number = regul_map_get(&replay->defs->comm_numbers, REGUL_KEY(comm));
     exchange.part = part;
     exchange.comm = number - 1;
     exchange.partner = number ? partner_of(replay, number - 1, rank) : NO_PARTNER;
@@ -216,7 +216,7 @@ static void collective(struct replay *replay, struct exchange exchange, OTF2_Col
     replay->probe.kind = PATH_PROGRAM;
     count_bytes(replay, METRIC_SENT, sent);
     count_bytes(replay, METRIC_RECEIVED, received);
-    uint32_t number = map_get(&replay->defs->comm_numbers, 0, comm);
+    uint32_t number = regul_map_get(&replay->defs->comm_numbers, REGUL_KEY(comm));
     if (!number || replay->defs->comms.at[number - 1].present < 2)
         return;
     exchange.comm = number - 1;

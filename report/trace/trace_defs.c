@@ -11,7 +11,7 @@ struct reading {
     struct trace_defs *defs;
     struct trace_records records;
     const struct record *members[UINT8_MAX + 1]; /* each paradigm's list of locations */
-    struct map threads;                          /* by location, plus one */
+    struct regul_map threads;                    /* by location, plus one */
 };
 
 static enum path_kind openmp_kind(OTF2_RegionRole role, const char *name)
@@ -68,7 +68,7 @@ static void read_sites(struct reading *reading)
         site.file = trace_string(records, record->file);
         if (strcmp(site.file, "MPI") == 0) /* Score-P's stand-in for a file */
             site.file = "";
-        map_set(&reading->defs->sites, 0, record->id, cube_site(reading->defs->cube, site) + 1);
+        heap_map_set(&reading->defs->sites, REGUL_KEY(record->id), cube_site(reading->defs->cube, site) + 1);
     }
 }
 
@@ -100,7 +100,7 @@ static void add_process(struct reading *reading, const struct placed *first, siz
     for (const struct placed *placed = first; placed < first + threads; placed++) {
         *LIST_APPEND(reading->defs->locations) =
             (struct trace_location){placed->location->id, placed->location->number};
-        map_set(&reading->threads, 0, placed->location->id, reading->defs->locations.count);
+        heap_map_set(&reading->threads, REGUL_KEY(placed->location->id), reading->defs->locations.count);
     }
 }
 
@@ -108,16 +108,16 @@ static void read_system(struct reading *reading)
 {
     const struct trace_records *records = &reading->records;
     const struct record *world = reading->members[OTF2_PARADIGM_MPI];
-    struct map ranks = {0};
+    struct regul_map ranks = {0};
     for (uint32_t rank = 0; world && rank < world->member_count; rank++) {
         const struct record *location = trace_record(records, RECORD_LOCATION, world->members[rank]);
         if (location)
-            map_set(&ranks, 0, location->owner, rank + 1);
+            heap_map_set(&ranks, REGUL_KEY(location->owner), rank + 1);
     }
     struct placed *all = heap_alloc(records->all.count, sizeof *all);
     size_t count = 0;
     for (const struct record *record = NULL; trace_next_record(records, RECORD_LOCATION, &record);) {
-        int64_t rank = (int64_t)map_get(&ranks, 0, record->owner) - 1;
+        int64_t rank = (int64_t)regul_map_get(&ranks, REGUL_KEY(record->owner)) - 1;
         if (record->type == OTF2_LOCATION_TYPE_CPU_THREAD || record->type == OTF2_LOCATION_TYPE_UNKNOWN)
             all[count++] = (struct placed){rank < 0 ? INT_MAX : rank, record};
     }
@@ -128,7 +128,7 @@ static void read_system(struct reading *reading)
         add_process(reading, &all[first], end - first);
     }
     free(all);
-    map_free(&ranks);
+    regul_map_free(&ranks);
 }
 
 static void add_members(const struct reading *reading, struct comm *comm, const struct record *group)
@@ -141,7 +141,7 @@ static void add_members(const struct reading *reading, struct comm *comm, const 
         uint64_t member = group->members[i];
         if (list)
             member = member < list->member_count ? list->members[member] : OTF2_UNDEFINED_LOCATION;
-        *LIST_APPEND(comm->threads) = map_get(&reading->threads, 0, member) - 1;
+        *LIST_APPEND(comm->threads) = regul_map_get(&reading->threads, REGUL_KEY(member)) - 1;
         comm->present += *LIST_LAST(comm->threads) != CUBE_NONE;
     }
 }
@@ -166,13 +166,13 @@ static void read_comms(struct reading *reading)
             comm->first_group = comm->threads.count;
             add_members(reading, comm, second);
         }
-        map_set(&defs->comm_numbers, 0, record->id, defs->comms.count);
+        heap_map_set(&defs->comm_numbers, REGUL_KEY(record->id), defs->comms.count);
     }
 }
 
 static const struct comm *comm_of(const struct trace_defs *defs, const struct record *topology)
 {
-    uint64_t number = map_get(&defs->comm_numbers, 0, topology->owner);
+    uint64_t number = regul_map_get(&defs->comm_numbers, REGUL_KEY(topology->owner));
     return number && defs->comms.at[number - 1].mpi ? &defs->comms.at[number - 1] : NULL;
 }
 
@@ -234,7 +234,7 @@ bool trace_defs_read(struct trace_defs *defs, struct archive *archive, struct cu
     if (done)
         interpret(&reading);
     trace_records_free(&reading.records);
-    map_free(&reading.threads);
+    regul_map_free(&reading.threads);
     return done;
 }
 
@@ -244,6 +244,6 @@ void trace_defs_free(struct trace_defs *defs)
         free(defs->comms.at[i].threads.at);
     free(defs->comms.at);
     free(defs->locations.at);
-    map_free(&defs->sites);
-    map_free(&defs->comm_numbers);
+    regul_map_free(&defs->sites);
+    regul_map_free(&defs->comm_numbers);
 }

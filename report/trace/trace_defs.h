@@ -25,7 +25,7 @@ struct trace_defs {
     struct cube *cube;
     LIST(struct trace_location) locations; /* one for each of the cube's threads */
     LIST(struct comm) comms;               /* the first is regul's own, of all ranks */
-    struct map sites, comm_numbers;        /* by OTF2's references, each plus one */
+    struct regul_map sites, comm_numbers;  /* by OTF2's references, each plus one */
     uint64_t first_tick;
     double tick_ns;
     int64_t length_ns;

@@ -7,7 +7,7 @@
 static OTF2_CallbackCode keep(struct trace_records *records, struct record record)
 {
     *LIST_APPEND(records->all) = record;
-    map_set(&records->numbers, record.kind, record.id, records->all.count);
+    heap_map_set(&records->numbers, REGUL_KEY(record.kind, record.id), records->all.count);
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -142,7 +142,7 @@ void trace_records_free(struct trace_records *records)
         free(records->all.at[i].members);
     }
     free(records->all.at);
-    map_free(&records->numbers);
+    regul_map_free(&records->numbers);
 }
 
 bool trace_next_record(const struct trace_records *records, enum record_kind kind,
@@ -158,7 +158,7 @@ bool trace_next_record(const struct trace_records *records, enum record_kind kin
 
 const struct record *trace_record(const struct trace_records *records, enum record_kind kind, uint64_t id)
 {
-    uint64_t number = map_get(&records->numbers, kind, id);
+    uint64_t number = regul_map_get(&records->numbers, REGUL_KEY(kind, id));
     return number ? &records->all.at[number - 1] : NULL;
 }
 

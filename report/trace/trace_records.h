@@ -3,7 +3,6 @@
 #define REGUL_REPORT_TRACE_TRACE_RECORDS_H
 
 #include "report/run/heap.h"
-#include "report/run/map.h"
 #include "report/trace/archive.h"
 
 enum record_kind {
@@ -38,7 +37,7 @@ struct record {
 
 struct trace_records {
     LIST(struct record) all;
-    struct map numbers;
+    struct regul_map numbers;
     uint64_t ticks_per_second, first_tick, ticks;
 };
 
