@@ -9,8 +9,9 @@
 
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
-#include "report/analysis/memory_view.h"
-#include "report/run/words.h"
+#include "report/run/memory_profiles.h"
+#include "report/run/run_files.h"
+#include "report/run/text.h"
 #include "report/trace/trace_analysis.h"
 
 #define MOST_NOTES 100
@@ -64,7 +65,6 @@ static void read_ranks(struct analysis *analysis, struct regul_run *run)
     const struct cube *cube = &analysis->cube;
     int ranks = (int)MIN(MAX(number_in(run->header, "ranks"), 1), 1 << 24), recorded = 0, unfinished = -1;
     for (int rank = 0; rank < ranks; rank++) {
-        run->error[0] = '\0';
         json_t *ending = regul_run_rank(run, rank);
         if (run->error[0])
             leave_out(analysis, run->error);
@@ -104,8 +104,8 @@ static const struct process *same_process(const struct cube *cube, const struct 
 {
     for (size_t i = 0; i < cube->processes.count; i++) {
         const struct process *process = &cube->processes.at[(guess + i) % cube->processes.count];
-        struct words name = process->mpi ? words_format("rank %d, process %d", process->rank, process->pid)
-                                         : words_format("process %d", process->pid);
+        struct text name = process->mpi ? text_format("rank %d, process %d", process->rank, process->pid)
+                                        : text_format("process %d", process->pid);
         if (strcmp(traced->name, name.text) == 0 && strcmp(traced->host, process->host) == 0)
             return process;
     }
@@ -160,15 +160,15 @@ static void take_trace(struct analysis *analysis, struct trace_result *trace)
     analysis->events = trace->totals.events;
     if (trace->totals.unmatched)
         analysis_note(analysis, "%s no partner in the trace, so waits there are not found.",
-                      words_count(trace->totals.unmatched, "MPI operation has", "MPI operations have").text);
+                      text_count(trace->totals.unmatched, "MPI operation has", "MPI operations have").text);
     if (trace->totals.strange_requests)
         analysis_note(
             analysis, "%s on one thread and completed on another, so waits there may be too short.",
-            words_count(trace->totals.strange_requests, "MPI request was made", "MPI requests were made")
+            text_count(trace->totals.strange_requests, "MPI request was made", "MPI requests were made")
                 .text);
     if (trace->totals.misplaced_leaves)
         analysis_note(analysis, "The trace leaves %s out of order, so some time may be on the wrong path.",
-                      words_count(trace->totals.misplaced_leaves, "call", "calls").text);
+                      text_count(trace->totals.misplaced_leaves, "call", "calls").text);
     if (analysis->profiled) {
         add_waits(&analysis->cube, &trace->cube);
         return;

@@ -30,6 +30,8 @@ enum level {
     LEVEL_COUNT,
 };
 
+extern const char *const level_keys[LEVEL_COUNT]; /* in JSON */
+
 struct stretch {
     int64_t at_ns, length_ns;
     float levels[LEVEL_COUNT];

@@ -5,13 +5,14 @@
 
 #include "libregul/base/util.h"
 #include "report/analysis/analysis.h"
-#include "report/run/words.h"
+#include "report/run/reasons.h"
+#include "report/run/text.h"
 
 #define LARGEST_VALUE 4e18
 #define LONGEST_NS 1e17
 #define MOST_DIMENSIONS 16
 
-static const char *const ways[] = {"parallel", "turns", "carry", "shrink"};
+const char *const level_keys[LEVEL_COUNT] = {"cores", "claimed", "jobs", "waiting"};
 
 /* A value that is out of range counts as the nearest that is not. */
 static int64_t bounded(const json_t *value, double most)
@@ -80,9 +81,9 @@ static struct process *add_process(struct cube *cube, const json_t *profile)
     const json_t *threads = json_object_get(profile, "threads");
     int rank = int_in(profile, "rank"), pid = int_in(profile, "pid");
     bool mpi = json_is_true(json_object_get(profile, "mpi"));
-    struct words name = mpi                            ? words_format("rank %d", rank)
-                        : int_in(profile, "ranks") > 1 ? words_format("process %d of rank %d", pid, rank)
-                                                       : words_format("process %d", pid);
+    struct text name = mpi                            ? text_format("rank %d", rank)
+                       : int_in(profile, "ranks") > 1 ? text_format("process %d of rank %d", pid, rank)
+                                                      : text_format("process %d", pid);
     struct process *process =
         cube_add_process(cube, name.text, text_in(profile, "host"), MAX(json_array_size(threads), 1));
     process->rank = rank;
@@ -148,10 +149,10 @@ static void add_row(struct analysis *analysis, const json_t *row, const json_t *
 
 static struct region_run *run_like(struct region_facts *facts, const json_t *run)
 {
-    const char *way = ways[1];
-    for (size_t i = 0; i < REGUL_COUNT(ways); i++)
-        if (strcmp(ways[i], text_in(run, "way")) == 0)
-            way = ways[i];
+    const char *way = regul_way_names[REGUL_WAY_TURNS];
+    for (size_t i = 0; i < REGUL_WAY_COUNT; i++)
+        if (strcmp(regul_way_names[i], text_in(run, "way")) == 0)
+            way = regul_way_names[i];
     for (size_t i = 0; i < facts->runs.count; i++)
         if (facts->runs.at[i].cores == int_in(run, "cores") && facts->runs.at[i].way == way)
             return &facts->runs.at[i];
@@ -185,7 +186,6 @@ static void add_region(struct analysis *analysis, json_t *region)
 
 static void add_history(struct analysis *analysis, const json_t *profile, const struct process *process)
 {
-    static const char *const levels[LEVEL_COUNT] = {"cores", "claimed", "jobs", "waiting"};
     size_t i;
     json_t *item;
     json_array_foreach (json_object_get(profile, "decisions"), i, item) {
@@ -202,7 +202,7 @@ static void add_history(struct analysis *analysis, const json_t *profile, const 
         struct stretch *stretch = LIST_APPEND(analysis->timeline);
         *stretch = (struct stretch){time_in(item, "at_ns"), time_in(item, "length_ns"), {0}};
         for (int level = 0; level < LEVEL_COUNT; level++)
-            stretch->levels[level] = (float)fmin(fmax(number_in(item, levels[level]), 0), INT_MAX);
+            stretch->levels[level] = (float)fmin(fmax(number_in(item, level_keys[level]), 0), INT_MAX);
     }
 }
 

@@ -103,10 +103,10 @@ static struct losses find_losses(const struct region_sums *sums, const struct re
     return losses;
 }
 
-static struct words speedup_words(const struct losses *losses)
+static struct text speedup_words(const struct losses *losses)
 {
-    return words_format("%.0f cores give a %s speedup of %.2f", losses->cores,
-                        losses->modelled ? "predicted" : "measured", losses->speedup);
+    return text_format("%.0f cores give a %s speedup of %.2f", losses->cores,
+                       losses->modelled ? "predicted" : "measured", losses->speedup);
 }
 
 static void oversubscribed(struct verdict *verdict, const struct region_facts *facts, double queued)
@@ -114,13 +114,13 @@ static void oversubscribed(struct verdict *verdict, const struct region_facts *f
     double team = number_in(facts->described, "team"), cores = number_in(facts->described, "full_cores");
     verdict->cause = "oversubscribed";
     verdict->evidence =
-        words_format("Its threads wait for a CPU during %s of their work", words_percent(queued, 1).text);
+        text_format("Its threads wait for a CPU during %s of their work", text_percent(queued, 1).text);
     if (team > cores && cores >= 1) {
-        verdict->evidence = words_format("%s: %.0f threads share %s.", verdict->evidence.text, team,
-                                         words_count((long long)cores, "core", "cores").text);
+        verdict->evidence = text_format("%s: %.0f threads share %s.", verdict->evidence.text, team,
+                                        text_count((long long)cores, "core", "cores").text);
         verdict->advice = "Ask for no more threads than cores: see OMP_NUM_THREADS and num_threads.";
     } else {
-        verdict->evidence = words_format("%s: others use them.", verdict->evidence.text);
+        verdict->evidence = text_format("%s: others use them.", verdict->evidence.text);
         verdict->advice = "Give each program or rank its own cores, or queue work with 'regul submit'.";
     }
 }
@@ -129,9 +129,9 @@ static void too_short(struct verdict *verdict, const struct losses *losses)
 {
     verdict->cause = "too short";
     verdict->evidence =
-        words_format("A call has %s of work, and loses %s to starting and joining threads.",
-                     words_time((losses->work_ns - losses->slowed_ns) / losses->calls / 1e9).text,
-                     words_time(verdict->stake_ns / losses->calls / 1e9).text);
+        text_format("A call has %s of work, and loses %s to starting and joining threads.",
+                    text_time((losses->work_ns - losses->slowed_ns) / losses->calls / 1e9).text,
+                    text_time(verdict->stake_ns / losses->calls / 1e9).text);
     verdict->advice = "Parallelise an outer loop, merge regions, or add if() for small sizes.";
 }
 
@@ -140,18 +140,18 @@ static void uneven(struct verdict *verdict, const struct cube *cube, const struc
 {
     verdict->cause = "uneven";
     verdict->thread = sums->busiest;
-    verdict->evidence = words_format("Barriers take %s of its time; %s has %.1f times the mean work.",
-                                     words_percent(losses->uneven_ns, losses->whole_ns).text,
-                                     words_thread(cube, sums->busiest).text,
-                                     sums->busiest_ns * sums->threads / fmax(sums->time_ns[METRIC_WORK], 1));
+    verdict->evidence = text_format("Barriers take %s of its time; %s has %.1f times the mean work.",
+                                    text_percent(losses->uneven_ns, losses->whole_ns).text,
+                                    cube_thread_name(cube, sums->busiest).text,
+                                    sums->busiest_ns * sums->threads / fmax(sums->time_ns[METRIC_WORK], 1));
     verdict->advice = "Try schedule(dynamic) or smaller pieces, and nowait where order allows.";
 }
 
 static void locked(struct verdict *verdict, const struct losses *losses)
 {
     verdict->cause = "contended";
-    verdict->evidence = words_format("Its threads wait at locks and critical blocks for %s of their time.",
-                                     words_percent(losses->lock_ns, losses->whole_ns).text);
+    verdict->evidence = text_format("Its threads wait at locks and critical blocks for %s of their time.",
+                                    text_percent(losses->lock_ns, losses->whole_ns).text);
     verdict->advice = "Use a reduction or per-thread data, or do less while holding the lock.";
 }
 
@@ -159,9 +159,8 @@ static void slowed(struct verdict *verdict, const struct losses *losses)
 {
     bool contended = losses->speedup < SLOWER && !losses->modelled;
     verdict->cause = contended ? "contended" : "memory-bound";
-    verdict->evidence =
-        words_format("%s: the same work takes %.1f times as long.", speedup_words(losses).text,
-                     losses->work_ns / fmax(losses->work_ns - losses->slowed_ns, 1));
+    verdict->evidence = text_format("%s: the same work takes %.1f times as long.", speedup_words(losses).text,
+                                    losses->work_ns / fmax(losses->work_ns - losses->slowed_ns, 1));
     verdict->advice = contended ? "Threads write shared cache lines: replace atomics, pad per-thread data."
                                 : "Move less data (fuse or block loops, narrower types); see 'regul mem'.";
 }

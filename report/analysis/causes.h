@@ -3,7 +3,7 @@
 #define REGUL_REPORT_ANALYSIS_CAUSES_H
 
 #include "report/analysis/analysis.h"
-#include "report/run/words.h"
+#include "report/run/text.h"
 
 /* A region's figures over all its call paths and threads, what lies within it included. */
 struct region_sums {
@@ -17,7 +17,7 @@ struct region_sums {
 
 struct verdict {
     const char *cause; /* NULL if little is lost */
-    struct words evidence;
+    struct text evidence;
     const char *advice;
     double stake_ns;
     bool predicted;   /* the stake is not what this run lost, but what it would have lost unfolded */

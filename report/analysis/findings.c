@@ -42,20 +42,6 @@ static int by_stake(const void *left, const void *right)
     return (difference > 0) - (difference < 0);
 }
 
-static json_t *sorted(json_t *list)
-{
-    size_t count = json_array_size(list);
-    json_t **items = heap_alloc(count, sizeof(json_t *)), *result = json_array();
-    for (size_t i = 0; i < count; i++)
-        items[i] = json_array_get(list, i);
-    qsort(items, count, sizeof(json_t *), by_stake);
-    for (size_t i = 0; i < count; i++)
-        json_array_append(result, items[i]);
-    free(items);
-    json_decref(list);
-    return result;
-}
-
 static json_t *describe(const struct survey *survey, uint32_t node, const struct verdict *verdict)
 {
     const struct site *site = cube_site_of(survey->cube, node);
@@ -206,9 +192,9 @@ static void judge_serial(struct survey *survey)
         worst = idle_ns > worst_ns ? node : worst;
         worst_ns = fmax(worst_ns, idle_ns);
     }
-    verdict.evidence = words_format("%s of the run is outside every parallel region, %s of that here.",
-                                    words_percent(serial_ns, masters_ns).text,
-                                    words_percent(worst_ns, verdict.stake_ns).text);
+    verdict.evidence =
+        text_format("%s of the run is outside every parallel region, %s of that here.",
+                    text_percent(serial_ns, masters_ns).text, text_percent(worst_ns, verdict.stake_ns).text);
     verdict.advice = "Parallelise it, or lend the idle cores with --fill. Phases narrow it down.";
     add_finding(survey, worst, &verdict);
 }
@@ -244,18 +230,18 @@ static void judge_mpi_call(struct survey *survey, uint32_t node)
         verdict.thread = cube_greatest(cube, node, METRIC_CAUSED_WAIT);
         verdict.stake_ns *= waits_ns / time_ns;
         verdict.evidence =
-            words_format("Waiting is %s of it, most on %s (%s) and most for %s.",
-                         words_percent(waits_ns, time_ns).text, words_thread(cube, waiter).text,
-                         words_time((double)cube_get(cube, node, worst, waiter) / 1e9).text,
-                         words_thread(cube, verdict.thread).text);
+            text_format("Waiting is %s of it, most on %s (%s) and most for %s.",
+                        text_percent(waits_ns, time_ns).text, cube_thread_name(cube, waiter).text,
+                        text_time((double)cube_get(cube, node, worst, waiter) / 1e9).text,
+                        cube_thread_name(cube, verdict.thread).text);
     } else {
         bool once = strncmp(name, "MPI_Init", strlen("MPI_Init")) == 0 || strcmp(name, "MPI_Finalize") == 0;
         int64_t calls = MAX(cube_sum(cube, node, METRIC_VISITS), 1);
         verdict.cause = once ? "start and end" : "communication";
         verdict.thread = cube_greatest(cube, node, METRIC_MPI);
-        verdict.evidence = words_format(
-            "%s, %s each; the longest time is on %s.", words_count(calls, "call", "calls").text,
-            words_time(time_ns / (double)calls / 1e9).text, words_thread(cube, verdict.thread).text);
+        verdict.evidence = text_format(
+            "%s, %s each; the longest time is on %s.", text_count(calls, "call", "calls").text,
+            text_time(time_ns / (double)calls / 1e9).text, cube_thread_name(cube, verdict.thread).text);
         verdict.advice =
             once ? "This cost is paid once. Measure a longer run." : transfer_advice(survey->analysis, name);
     }
@@ -292,6 +278,7 @@ void findings_add(json_t *report, const struct analysis *analysis)
             judge_mpi_call(&survey, node);
     json_object_update_new(report, json_pack("{so so so so}", "thread_seconds", json_of_ns(survey.total_ns),
                                              "uses", describe_uses(&survey, uses_ns), "findings",
-                                             sorted(survey.findings), "regions", sorted(survey.regions)));
+                                             json_sorted(survey.findings, by_stake), "regions",
+                                             json_sorted(survey.regions, by_stake)));
     free(survey.idle_weights);
 }

@@ -6,15 +6,9 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "report/run/run_files.h"
+#include "report/run/memory_profiles.h"
 
-#define REGUL_MEMORY_FORMAT "regul memory"
-#define REGUL_MEMORY_VERSION 1
-#define REGUL_MEMORY_FOLDER "memory"
 #define REGUL_MEMORY_TEXT_ROWS 10
-
-/* Returns the list of a run's memory profiles by rank, which may be empty, or NULL with the run's error. */
-json_t *regul_memory_load(struct regul_run *run);
 
 /* Lays a list of profiles out as tables of printable text, with no more rows or regions than given. Each has
  * a "title", "notes", "columns" and "rows". The last "texts" columns hold words, and the others numbers. */

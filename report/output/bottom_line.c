@@ -4,7 +4,7 @@
 
 #include "libregul/base/util.h"
 #include "report/run/reasons.h"
-#include "report/run/words.h"
+#include "report/run/text.h"
 
 /* As parts of the run's time. Smaller differences are within the trials' noise. */
 #define LEAST_DIFFERENCE 0.01
@@ -18,9 +18,9 @@ static const char *const unknown_causes[REGUL_UNKNOWN_COUNT] = {
     [REGUL_UNKNOWN_UNTRIED] = "no trial compared those calls with unfolded ones",
 };
 
-static struct words in_words(double time_ns)
+static struct text in_words(double time_ns)
 {
-    return words_time(fabs(time_ns) / REGUL_SECOND);
+    return text_time(fabs(time_ns) / REGUL_SECOND);
 }
 
 /* The reason that holds for the most time. */
@@ -42,28 +42,28 @@ static const struct regul_reason_text *main_reason(const struct regul_totals *to
     return most->reason;
 }
 
-static struct words describe_saving(const struct regul_totals *totals, int64_t elapsed_ns)
+static struct text describe_saving(const struct regul_totals *totals, int64_t elapsed_ns)
 {
     double saved_ns = totals->estimate.saved_ns;
-    struct words part =
+    struct text part =
         totals->several_threads
-            ? words_format(", summed over %s,", totals->processes > 1 ? "processes" : "threads")
-            : words_format(
+            ? text_format(", summed over %s,", totals->processes > 1 ? "processes" : "threads")
+            : text_format(
                   " (%s)",
-                  words_percent(fabs(saved_ns), (double)MAX(elapsed_ns, totals->time_ns) + saved_ns).text);
-    return words_format("an estimated %s%s against running without regul%s", in_words(saved_ns).text,
-                        part.text, totals->estimate.predicted ? ", as predicted from a counter" : "");
+                  text_percent(fabs(saved_ns), (double)MAX(elapsed_ns, totals->time_ns) + saved_ns).text);
+    return text_format("an estimated %s%s against running without regul%s", in_words(saved_ns).text,
+                       part.text, totals->estimate.predicted ? ", as predicted from a counter" : "");
 }
 
-static struct words describe_unknown(const struct regul_totals *totals, int64_t unknown_ns)
+static struct text describe_unknown(const struct regul_totals *totals, int64_t unknown_ns)
 {
     const int64_t *times = totals->estimate.unknown_ns;
     int most = 0;
     for (int cause = 1; cause < REGUL_UNKNOWN_COUNT; cause++)
         most = times[cause] > times[most] ? cause : most;
-    return words_format("%s of the regions' time has no comparison, %sbecause %s",
-                        in_words((double)unknown_ns).text, times[most] < unknown_ns / 10 * 9 ? "mainly " : "",
-                        unknown_causes[most]);
+    return text_format("%s of the regions' time has no comparison, %sbecause %s",
+                       in_words((double)unknown_ns).text, times[most] < unknown_ns / 10 * 9 ? "mainly " : "",
+                       unknown_causes[most]);
 }
 
 static void conclude(struct bottom_line *line, const struct regul_totals *totals, int64_t elapsed_ns)
@@ -71,8 +71,8 @@ static void conclude(struct bottom_line *line, const struct regul_totals *totals
     double least_ns = LEAST_DIFFERENCE * (double)MAX(elapsed_ns, totals->time_ns);
     const struct regul_reason_text *reason = main_reason(totals);
     bool gaps = (double)line->unknown_ns > least_ns, gained = line->saved_ns > least_ns;
-    struct words unknown = describe_unknown(totals, line->unknown_ns),
-                 saving = describe_saving(totals, elapsed_ns);
+    struct text unknown = describe_unknown(totals, line->unknown_ns),
+                saving = describe_saving(totals, elapsed_ns);
     line->known = !gaps || gained || line->unknown_ns < totals->time_ns / 2;
 
     char *text = line->text;
@@ -87,7 +87,7 @@ static void conclude(struct bottom_line *line, const struct regul_totals *totals
                           saving.text);
     else if ((double)totals->time_ns < MINOR_REGIONS * (double)elapsed_ns)
         length = snprintf(text, size, "nothing was gained: the regions took only %s of the run.",
-                          words_percent((double)totals->time_ns, (double)elapsed_ns).text);
+                          text_percent((double)totals->time_ns, (double)elapsed_ns).text);
     else
         length = snprintf(text, size, "nothing was gained: %s.", reason->clause);
     if (line->known && gaps && (size_t)length < size)

@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 
+#include "report/run/run_files.h"
 #include "report/run/totals.h"
 
 struct bottom_line {

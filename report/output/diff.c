@@ -5,7 +5,8 @@
 #include <string.h>
 
 #include "libregul/base/util.h"
-#include "report/run/words.h"
+#include "report/run/heap.h"
+#include "report/run/text.h"
 
 #define DIFF_VERSION 1
 #define FIRST_PLACES 6
@@ -113,8 +114,7 @@ static int by_change(const void *left, const void *right)
 /* Places of one name are paired in the order of their lines. Where one run has more of them, by the lines. */
 static json_t *pair_places(const struct place *places, size_t count)
 {
-    json_t **pairs = heap_alloc(count, sizeof(json_t *)), *list = json_array();
-    size_t paired = 0;
+    json_t *pairs = json_array();
     for (const struct place *before = places, *end = places; before < places + count; before = end) {
         const struct place *middle = before;
         for (; end < places + count && by_name(end->path, before->path) == 0; end++)
@@ -124,14 +124,10 @@ static json_t *pair_places(const struct place *places, size_t count)
             bool both = before < middle && after < end &&
                         (surplus == 0 || number_in(before->path, "line") == number_in(after->path, "line"));
             const struct place *left = both || surplus > 0 ? before++ : NULL;
-            pairs[paired++] = describe_pair(left, both || !left ? after++ : NULL);
+            json_array_append_new(pairs, describe_pair(left, both || !left ? after++ : NULL));
         }
     }
-    qsort(pairs, paired, sizeof(json_t *), by_change);
-    for (size_t i = 0; i < paired; i++)
-        json_array_append_new(list, pairs[i]);
-    free(pairs);
-    return list;
+    return json_sorted(pairs, by_change);
 }
 
 static json_t *describe_run(const json_t *report)
@@ -161,60 +157,59 @@ json_t *diff_make(const json_t *before, const json_t *after)
 
 static void write_row(FILE *out, const char *label, const char *before, const char *after, const char *change)
 {
-    int padding = WORDS_WIDTH - 33;
+    int padding = TEXT_WIDTH - 33;
     for (const char *byte = label; *byte; byte++)
         padding -= (*byte & 0xc0) != 0x80;
     fprintf(out, "%s%*s%11s%11s%*s\n", label, padding, "", before, after, *change ? 11 : 0, change);
 }
 
-static struct words time_of(const json_t *side)
+static struct text time_of(const json_t *side)
 {
-    return json_is_object(side) ? words_time(number_in(side, "seconds")) : words_format("-");
+    return json_is_object(side) ? text_time(number_in(side, "seconds")) : text_format("-");
 }
 
 static void write_times(FILE *out, const char *label, const json_t *before, const json_t *after)
 {
     double change = number_in(after, "seconds") - number_in(before, "seconds");
     write_row(out, label, time_of(before).text, time_of(after).text,
-              words_format("%s%s", change > 0 ? "+" : "", words_time(change).text).text);
+              text_format("%s%s", change > 0 ? "+" : "", text_time(change).text).text);
 }
 
 static void write_overview(FILE *out, const json_t *before, const json_t *after)
 {
     write_row(out, "", "Before", "After", "Change");
     double was = number_in(before, "seconds"), is = number_in(after, "seconds");
-    write_times(out, was > 0 ? words_format("Run time (%+.1f%%)", 100 * (is / was - 1)).text : "Run time",
+    write_times(out, was > 0 ? text_format("Run time (%+.1f%%)", 100 * (is / was - 1)).text : "Run time",
                 before, after);
-    write_row(out, "Threads", words_format("%.0f", number_in(before, "threads")).text,
-              words_format("%.0f", number_in(after, "threads")).text, "");
+    write_row(out, "Threads", text_format("%.0f", number_in(before, "threads")).text,
+              text_format("%.0f", number_in(after, "threads")).text, "");
     write_row(out, "Parallel efficiency",
-              words_percent(number_in(json_object_get(before, "efficiency"), "parallel"), 1).text,
-              words_percent(number_in(json_object_get(after, "efficiency"), "parallel"), 1).text, "");
+              text_percent(number_in(json_object_get(before, "efficiency"), "parallel"), 1).text,
+              text_percent(number_in(json_object_get(after, "efficiency"), "parallel"), 1).text, "");
     size_t i;
     json_t *use;
     json_array_foreach (json_object_get(before, "uses"), i, use) {
         const json_t *later = json_array_get(json_object_get(after, "uses"), i);
         if (number_in(use, "seconds") > 0.01 * number_in(before, "thread_seconds") ||
             number_in(later, "seconds") > 0.01 * number_in(after, "thread_seconds"))
-            write_times(out, words_format("%s, all threads", text_in(use, "title")).text, use, later);
+            write_times(out, text_format("%s, all threads", text_in(use, "title")).text, use, later);
     }
 }
 
-static struct words cause_change(const json_t *place)
+static struct text cause_change(const json_t *place)
 {
     const char *was = text_in(json_object_get(place, "before"), "cause");
     const char *is = text_in(json_object_get(place, "after"), "cause");
     if (strcmp(was, is) == 0)
-        return words_format("%s%s%s", *is ? " (" : "", is, *is ? ")" : "");
-    return *is ? words_format(" (now %s)", is) : words_format(" (was %s)", was);
+        return text_format("%s%s%s", *is ? " (" : "", is, *is ? ")" : "");
+    return *is ? text_format(" (now %s)", is) : text_format(" (was %s)", was);
 }
 
 void diff_write_text(FILE *out, const json_t *diff, bool all)
 {
     for (size_t side = 0; side < REGUL_COUNT(sides); side++) {
         const json_t *run = json_object_get(diff, sides[side]);
-        fprintf(out, "%-8s%s%s\n",
-                side ? "After:" : "Before:", words_shorten(text_in(run, "source"), 60).text,
+        fprintf(out, "%-8s%s%s\n", side ? "After:" : "Before:", text_shorten(text_in(run, "source"), 60).text,
                 json_is_true(json_object_get(run, "partial")) ? " (partial)" : "");
     }
     write_overview(out, json_object_get(diff, "before"), json_object_get(diff, "after"));
@@ -223,9 +218,9 @@ void diff_write_text(FILE *out, const json_t *diff, bool all)
     size_t count = json_array_size(places), shown = all ? count : MIN(count, FIRST_PLACES);
     for (size_t i = 0; i < shown; i++) {
         const json_t *place = json_array_get(places, i);
-        struct words cause = cause_change(place);
-        struct words name = words_place(place, WORDS_WIDTH - 33 - (int)strlen(cause.text));
-        write_times(out, words_format("%s%s", name.text, cause.text).text, json_object_get(place, "before"),
+        struct text cause = cause_change(place);
+        struct text name = text_place(place, TEXT_WIDTH - 33 - (int)strlen(cause.text));
+        write_times(out, text_format("%s%s", name.text, cause.text).text, json_object_get(place, "before"),
                     json_object_get(place, "after"));
     }
     if (shown < count)

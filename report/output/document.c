@@ -7,7 +7,7 @@
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
 #include "report/analysis/findings.h"
-#include "report/run/words.h"
+#include "report/run/text.h"
 
 #define REPORT_VERSION 1
 #define SLICES 200
@@ -17,10 +17,10 @@ static int metric_count(const struct cube *cube)
     return METRIC_COUNT + (int)cube->counters.count;
 }
 
-static struct words metric_key(const struct cube *cube, int metric)
+static struct text metric_key(const struct cube *cube, int metric)
 {
-    return metric < METRIC_COUNT ? words_format("%s", metric_words[metric].key)
-                                 : words_format("counter:%s", cube->counters.at[metric - METRIC_COUNT]);
+    return metric < METRIC_COUNT ? text_format("%s", metric_words[metric].key)
+                                 : text_format("counter:%s", cube->counters.at[metric - METRIC_COUNT]);
 }
 
 static json_t *value_of(int metric, int64_t value)
@@ -124,7 +124,6 @@ static void add_system(json_t *report, const struct cube *cube, bool with_values
 /* Each level is its sum over the processes, as a mean over each slice of the run. */
 static json_t *describe_timeline(const struct analysis *analysis, int64_t began_ns, int64_t ended_ns)
 {
-    static const char *const keys[LEVEL_COUNT] = {"cores", "claimed", "jobs", "waiting"};
     double levels[SLICES][LEVEL_COUNT] = {0}, slice_ns = (double)MAX(ended_ns - began_ns, 1) / SLICES;
     for (size_t i = 0; i < analysis->timeline.count; i++) {
         const struct stretch *stretch = &analysis->timeline.at[i];
@@ -140,7 +139,7 @@ static json_t *describe_timeline(const struct analysis *analysis, int64_t began_
         json_t *row = json_array();
         for (int slice = 0; analysis->timeline.count && slice < SLICES; slice++)
             json_array_append_new(row, json_real(round(levels[slice][level] * 1000) / 1000));
-        json_object_set_new(timeline, keys[level], row);
+        json_object_set_new(timeline, level_keys[level], row);
     }
     return timeline;
 }
@@ -186,12 +185,12 @@ static json_t *describe_critical_path(const struct analysis *analysis)
         busiest = own_ns > most_ns ? thread : busiest;
         most_ns = MAX(most_ns, own_ns);
     }
-    json_t *path =
-        total_ns ? json_pack("{so sI so sI ss so}", "seconds", json_of_ns((double)total_ns), "path",
-                             (json_int_t)longest, "path_seconds", json_of_ns((double)parts_ns[longest]),
-                             "thread", (json_int_t)busiest, "thread_name", words_thread(cube, busiest).text,
-                             "thread_seconds", json_of_ns((double)most_ns))
-                 : json_null();
+    json_t *path = total_ns ? json_pack("{so sI so sI ss so}", "seconds", json_of_ns((double)total_ns),
+                                        "path", (json_int_t)longest, "path_seconds",
+                                        json_of_ns((double)parts_ns[longest]), "thread", (json_int_t)busiest,
+                                        "thread_name", cube_thread_name(cube, busiest).text, "thread_seconds",
+                                        json_of_ns((double)most_ns))
+                            : json_null();
     free(parts_ns);
     return path;
 }

@@ -4,7 +4,7 @@
 
 #include "report/analysis/memory_view.h"
 #include "report/output/document.h"
-#include "report/run/words.h"
+#include "report/run/text.h"
 
 #define SCREEN_LINES 23 /* and one for the prompt */
 #define FIRST_NOTES 2
@@ -14,15 +14,15 @@ static size_t size_of(const json_t *report, const char *list)
     return json_array_size(json_object_get(report, list));
 }
 
-static struct words title(const json_t *report, int width)
+static struct text title(const json_t *report, int width)
 {
     const json_t *command = json_object_get(report, "command");
-    struct words line = words_shorten(text_in(report, "source"), width);
+    struct text line = text_shorten(text_in(report, "source"), width);
     for (size_t i = 0; i < json_array_size(command); i++) {
         const char *word = json_string_value(json_array_get(command, i));
-        line = i ? words_format("%s %s", line.text, word) : words_format("%s", basename(word));
+        line = i ? text_format("%s %s", line.text, word) : text_format("%s", basename(word));
     }
-    return words_shorten(line.text, width);
+    return text_shorten(line.text, width);
 }
 
 static void write_heading(FILE *out, const json_t *report)
@@ -33,16 +33,16 @@ static void write_heading(FILE *out, const json_t *report)
         ranks += json_is_true(json_object_get(process, "mpi"));
         json_object_set_new(hosts, text_in(process, "host"), json_null());
     }
-    struct words facts =
-        words_format("%s on %s", words_time(number_in(report, "seconds")).text,
-                     words_count((long long)size_of(report, "threads"), "thread", "threads").text);
+    struct text facts =
+        text_format("%s on %s", text_time(number_in(report, "seconds")).text,
+                    text_count((long long)size_of(report, "threads"), "thread", "threads").text);
     if (processes > 1)
         facts =
-            words_format("%s in %zu %s", facts.text, processes, ranks == processes ? "ranks" : "processes");
+            text_format("%s in %zu %s", facts.text, processes, ranks == processes ? "ranks" : "processes");
     if (json_object_size(hosts) > 1)
-        facts = words_format("%s on %zu hosts", facts.text, json_object_size(hosts));
+        facts = text_format("%s on %zu hosts", facts.text, json_object_size(hosts));
     json_decref(hosts);
-    fprintf(out, "%s: %s\n", title(report, WORDS_WIDTH - 2 - (int)strlen(facts.text)).text, facts.text);
+    fprintf(out, "%s: %s\n", title(report, TEXT_WIDTH - 2 - (int)strlen(facts.text)).text, facts.text);
     if (json_is_true(json_object_get(report, "partial")))
         fputs("Partial: a process was killed, called exec or still runs, or lacks files.\n", out);
 }
@@ -50,27 +50,27 @@ static void write_heading(FILE *out, const json_t *report)
 static void write_uses(FILE *out, const json_t *report)
 {
     double total = number_in(report, "thread_seconds");
-    struct words line = {""};
+    struct text line = {""};
     size_t i;
     json_t *use;
     json_array_foreach (json_object_get(report, "uses"), i, use) {
-        struct words name = words_format("%s", text_in(use, "title"));
+        struct text name = text_format("%s", text_in(use, "title"));
         if (strncmp(name.text, "MPI", 3) != 0 && strncmp(name.text, "OpenMP", 6) != 0)
             name.text[0] = (char)tolower(name.text[0]);
         if (number_in(use, "seconds") > total * 0.005)
-            line = words_format("%s%s%s %s", line.text, line.text[0] ? ", " : "",
-                                words_percent(number_in(use, "seconds"), total).text, name.text);
+            line = text_format("%s%s%s %s", line.text, line.text[0] ? ", " : "",
+                               text_percent(number_in(use, "seconds"), total).text, name.text);
     }
-    words_wrap(out, "Threads' time  ", "               ", line.text);
+    text_wrap(out, "Threads' time  ", "               ", line.text);
 }
 
 static void write_efficiency(FILE *out, const char *label, const json_t *efficiency)
 {
     if (json_is_object(efficiency))
         fprintf(out, "%-15s%s = %s load balance x %s communication\n", label,
-                words_percent(number_in(efficiency, "parallel"), 1).text,
-                words_percent(number_in(efficiency, "load_balance"), 1).text,
-                words_percent(number_in(efficiency, "communication"), 1).text);
+                text_percent(number_in(efficiency, "parallel"), 1).text,
+                text_percent(number_in(efficiency, "load_balance"), 1).text,
+                text_percent(number_in(efficiency, "communication"), 1).text);
 }
 
 static void write_critical_path(FILE *out, const json_t *report)
@@ -79,12 +79,12 @@ static void write_critical_path(FILE *out, const json_t *report)
     if (!json_is_object(path))
         return;
     double seconds = number_in(path, "seconds");
-    struct words start = words_format("Critical path  %s on %s; %s in ",
-                                      words_percent(number_in(path, "thread_seconds"), seconds).text,
-                                      words_shorten(text_in(path, "thread_name"), 30).text,
-                                      words_percent(number_in(path, "path_seconds"), seconds).text);
+    struct text start = text_format("Critical path  %s on %s; %s in ",
+                                    text_percent(number_in(path, "thread_seconds"), seconds).text,
+                                    text_shorten(text_in(path, "thread_name"), 30).text,
+                                    text_percent(number_in(path, "path_seconds"), seconds).text);
     const json_t *place = json_array_get(json_object_get(report, "paths"), (size_t)number_in(path, "path"));
-    fprintf(out, "%s%s\n", start.text, words_place(place, WORDS_WIDTH - (int)strlen(start.text)).text);
+    fprintf(out, "%s%s\n", start.text, text_place(place, TEXT_WIDTH - (int)strlen(start.text)).text);
 }
 
 static void write_notes(FILE *out, const json_t *report, bool all)
@@ -92,25 +92,24 @@ static void write_notes(FILE *out, const json_t *report, bool all)
     const json_t *notes = json_object_get(report, "notes");
     for (size_t i = 0; i < json_array_size(notes) && (all || i < FIRST_NOTES); i++) {
         const char *note = json_string_value(json_array_get(notes, i));
-        words_wrap(out, "Note: ", "      ", all ? note : words_shorten(note, 130).text);
+        text_wrap(out, "Note: ", "      ", all ? note : text_shorten(note, 130).text);
     }
     if (!all && json_array_size(notes) > FIRST_NOTES)
         fprintf(out, "      --all shows %zu more.\n", json_array_size(notes) - FIRST_NOTES);
 }
 
 /* Other tools' traces give a call no line, and then its caller tells it from the others. */
-static struct words where(const json_t *report, const json_t *finding, int width)
+static struct text where(const json_t *report, const json_t *finding, int width)
 {
     const json_t *paths = json_object_get(report, "paths");
     const json_t *parent =
         json_object_get(json_array_get(paths, (size_t)number_in(finding, "path")), "parent");
     if (number_in(finding, "line") > 0 || strcmp(text_in(finding, "kind"), "mpi") != 0 ||
         !json_is_integer(parent))
-        return words_place(finding, width);
-    struct words name = words_shorten(text_in(finding, "name"), width / 2);
+        return text_place(finding, width);
+    struct text name = text_shorten(text_in(finding, "name"), width / 2);
     const char *caller = text_in(json_array_get(paths, json_integer_value(parent)), "name");
-    return words_format("%s in %s", name.text,
-                        words_shorten(caller, width - 4 - (int)strlen(name.text)).text);
+    return text_format("%s in %s", name.text, text_shorten(caller, width - 4 - (int)strlen(name.text)).text);
 }
 
 static void write_finding(FILE *out, const json_t *report, const json_t *finding, bool explained)
@@ -119,10 +118,10 @@ static void write_finding(FILE *out, const json_t *report, const json_t *finding
     double seconds = number_in(finding, "core_seconds");
     int decimals = seconds >= 1000 ? 0 : seconds >= 0.1 ? 2 : seconds >= 0.001 ? 4 : 6;
     fprintf(out, "%11.*f%c  %-15s  %s\n", decimals, seconds, predicted ? '*' : ' ', text_in(finding, "cause"),
-            where(report, finding, WORDS_WIDTH - 31).text);
+            where(report, finding, TEXT_WIDTH - 31).text);
     if (explained) {
-        words_wrap(out, "    ", "    ", text_in(finding, "evidence"));
-        words_wrap(out, "    ", "    ", text_in(finding, "advice"));
+        text_wrap(out, "    ", "    ", text_in(finding, "evidence"));
+        text_wrap(out, "    ", "    ", text_in(finding, "advice"));
     }
 }
 
@@ -148,7 +147,7 @@ static void write_report(FILE *out, const json_t *report, bool all, size_t expla
 {
     if (size_of(report, "processes") == 0) {
         fprintf(out, "%s\nNo process started a parallel region or a phase, or called MPI.\n",
-                title(report, WORDS_WIDTH).text);
+                title(report, TEXT_WIDTH).text);
         write_notes(out, report, all);
         return;
     }

@@ -33,7 +33,7 @@ struct region_name region_name_find(struct region_namer *namer, const struct reg
 {
     struct regul_place place;
     regul_symbols_function(open_object(namer, total->object), total->offset, &place);
-    struct region_name name = {.file = words_format("%s", place.file), .line = place.line};
+    struct region_name name = {.file = text_format("%s", place.file), .line = place.line};
     if (place.holder)
         name.function = short_name(place.holder, total->object);
     for (int i = 0; i < total->caller_count && !name.function.text[0] && !name.caller.text[0]; i++) {

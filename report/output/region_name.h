@@ -3,14 +3,14 @@
 #define REGUL_REPORT_OUTPUT_REGION_NAME_H
 
 #include "report/run/heap.h"
+#include "report/run/text.h"
 #include "report/run/totals.h"
-#include "report/run/words.h"
 
 /* What is unknown is empty, or 0. All text is printable. */
 struct region_name {
-    struct words function; /* the one that holds the construct */
-    struct words caller;   /* only if that is unknown: the nearest function with a name at the first call */
-    struct words file;
+    struct text function; /* the one that holds the construct */
+    struct text caller;   /* only if that is unknown: the nearest function with a name at the first call */
+    struct text file;
     int line;
 };
 

@@ -11,7 +11,7 @@
 #include "report/output/region_name.h"
 #include "report/run/reasons.h"
 #include "report/run/short_name.h"
-#include "report/run/words.h"
+#include "report/run/text.h"
 
 #define SHOWN_REGIONS 10
 #define LEAST_NAME_WIDTH                                                                                     \
@@ -26,7 +26,7 @@ void regul_summary_say(FILE *out, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(sentence, sizeof sentence, format, arguments);
     va_end(arguments);
-    words_wrap(out, "regul: ", "       ", regul_printable(sentence));
+    text_wrap(out, "regul: ", "       ", regul_printable(sentence));
 }
 
 struct cell {
@@ -58,36 +58,36 @@ static void print_name(FILE *out, struct region_namer *namer, const struct regul
         return;
     }
     struct region_name name = region_name_find(namer, total);
-    struct words whole =
-        words_format("%s+0x%" PRIx64, words_shorten(basename(total->object), 200).text, total->offset);
-    struct words address = words_shorten(whole.text, WORDS_WIDTH - 2), line = {""};
+    struct text whole =
+        text_format("%s+0x%" PRIx64, text_shorten(basename(total->object), 200).text, total->offset);
+    struct text address = text_shorten(whole.text, TEXT_WIDTH - 2), line = {""};
     const char *lead = name.caller.text[0] ? "called from " : "";
     const char *function = name.caller.text[0] ? name.caller.text : name.function.text;
     if (name.line)
-        line = words_format("%s%s:%d", function[0] ? " at " : "", words_shorten(name.file.text, 30).text,
-                            name.line);
-    int room = WORDS_WIDTH - (int)(strlen(lead) + strlen(line.text));
+        line = text_format("%s%s:%d", function[0] ? " at " : "", text_shorten(name.file.text, 30).text,
+                           name.line);
+    int room = TEXT_WIDTH - (int)(strlen(lead) + strlen(line.text));
     int beside = room - (int)strlen(address.text) - 3;
-    struct words source = words_format(
+    struct text source = text_format(
         "%s%s%s", lead, short_name_fit(function, beside >= LEAST_NAME_WIDTH ? beside : room).text, line.text);
     if (!source.text[0])
         fprintf(out, "%s\n", address.text);
     else
         fprintf(out, "%s%c(%s)\n", source.text,
-                strlen(source.text) + strlen(address.text) + 3 > WORDS_WIDTH ? '\n' : ' ', address.text);
+                strlen(source.text) + strlen(address.text) + 3 > TEXT_WIDTH ? '\n' : ' ', address.text);
 }
 
-static struct words why(const struct regul_region_total *total)
+static struct text why(const struct regul_region_total *total)
 {
-    return words_format("%s%s", regul_way_words[total->longest.way], regul_reason_of(total)->words);
+    return text_format("%s%s", regul_way_words[total->longest.way], regul_reason_of(total)->words);
 }
 
 static void print_not_carried(FILE *out, enum regul_way way, const char *cause)
 {
     if (cause)
-        words_wrap(
+        text_wrap(
             out, INDENT, INDENT,
-            words_format("Not %scarried, because %s.", way == REGUL_WAY_CARRY ? "always " : "", cause).text);
+            text_format("Not %scarried, because %s.", way == REGUL_WAY_CARRY ? "always " : "", cause).text);
 }
 
 static void print_figures(FILE *out, const struct regul_region_total *total)
@@ -111,7 +111,7 @@ static void print_figures(FILE *out, const struct regul_region_total *total)
 /* Regions that ran the same way for the same reasons. */
 struct group {
     enum regul_way way;
-    struct words why;
+    struct text why;
     const char *not_carried;
     size_t count;
     int64_t time_ns;
@@ -147,7 +147,7 @@ static void print_groups(FILE *out, struct regul_region_total *const *regions, s
     qsort(groups, end - groups, sizeof *groups, longest_first);
     for (const struct group *group = groups; group < end; group++) {
         fprintf(out, "%10s %9s  %-25s %s\n", "", duration(group->time_ns).text,
-                words_count((long long)group->count, "region", "regions").text, group->why.text);
+                text_count((long long)group->count, "region", "regions").text, group->why.text);
         print_not_carried(out, group->way, group->not_carried);
     }
     free(groups);

@@ -222,6 +222,17 @@ void cube_derive_idle(struct cube *cube)
     free(masters_ns);
 }
 
+struct text cube_thread_name(const struct cube *cube, uint32_t thread)
+{
+    const struct process *process = &cube->processes.at[cube->threads.at[thread].process];
+    struct text name = process->mpi ? text_format("rank %d", process->rank) : text_shorten(process->name, 30);
+    if (cube->processes.count == 1)
+        return text_format("thread %u", thread);
+    return process->thread_count == 1
+               ? name
+               : text_format("%s, thread %u", name.text, thread - process->first_thread);
+}
+
 void cube_free(struct cube *cube)
 {
     for (size_t i = 0; i < cube->sites.count; i++) {

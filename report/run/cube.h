@@ -8,6 +8,7 @@
 
 #include "report/run/heap.h"
 #include "report/run/metrics.h"
+#include "report/run/text.h"
 
 #define CUBE_NONE UINT32_MAX
 #define CUBE_AXES 3
@@ -133,6 +134,9 @@ static inline const struct site *cube_site_of(const struct cube *cube, uint32_t 
 {
     return &cube->sites.at[cube->nodes.at[node].site];
 }
+
+/* "thread 1", "rank 2" or "rank 2, thread 1". */
+struct text cube_thread_name(const struct cube *cube, uint32_t thread);
 
 void cube_free(struct cube *cube);
 

@@ -1,13 +1,10 @@
 #include "report/run/part.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-#include "libregul/base/message.h"
 #include "libregul/base/util.h"
 #include "libregul/store/region_stats.h"
 #include "libregul/store/run_directory.h"
@@ -178,12 +175,4 @@ int64_t part_time(const struct part *part, int64_t own_ns)
     else if (process->clock_count == 2 && last->error_ns < first->error_ns)
         offset_ns = last->offset_ns;
     return own_ns + offset_ns + process->epoch_ns;
-}
-
-json_t *part_string(const char *text)
-{
-    char *copy = strdup(text);
-    json_t *string = copy ? json_string(regul_printable(copy)) : NULL;
-    free(copy);
-    return string ? string : json_string("?");
 }

@@ -4,7 +4,8 @@
 
 #include "libregul/config/filter.h"
 #include "libregul/store/live.h"
-#include "report/run/run_files.h"
+#include "report/run/run_store.h"
+#include "report/run/words.h"
 
 struct part {
     struct regul_run *run; /* takes the error */
@@ -45,8 +46,7 @@ static inline struct part_unit *part_unit(const struct part *part, const void *r
 /* Nanoseconds since 1970 on rank 0's clock. */
 int64_t part_time(const struct part *part, int64_t own_ns);
 
-/* A JSON string of any bytes, made printable. */
-json_t *part_string(const char *text);
+#define part_string json_printable
 
 /* Looks up the names, applies the filter, and merges the threads' nodes into paths. See part_paths.c. */
 void part_name_paths(struct part *part, const struct regul_filter *filter);
@@ -58,13 +58,5 @@ bool part_write_trace(struct part *part);
 
 /* Joins the traces of the finished parts. See part_join.c. */
 bool part_join_traces(struct regul_run *run);
-
-/* These set the run's error, and return false or NULL. A saved file appears whole or not at all. */
-bool run_fail(struct regul_run *run, const char *format, ...) __attribute__((format(printf, 2, 3)));
-json_t *run_load(struct regul_run *run, const char *path, const char *format);
-bool run_save(struct regul_run *run, const char *path, const json_t *document);
-
-/* Removes a file or a folder of regul's own making, if it is there. */
-void run_remove(const char *folder, const char *name);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "libregul/base/util.h"
 #include "libregul/store/live.h"
+#include "report/run/words.h"
 
 #define DEFINE(what, ...) (join->failed |= OTF2_GlobalDefWriter_Write##what(join->writer, __VA_ARGS__) != 0)
 #define KEY_BYTES 64
@@ -32,12 +33,6 @@ static const OTF2_RegionRole mpi_roles[ROLE_COUNT] = {
     OTF2_REGION_ROLE_COLL_ONE2ALL, OTF2_REGION_ROLE_COLL_ALL2ONE, OTF2_REGION_ROLE_COLL_ALL2ALL,
     OTF2_REGION_ROLE_COLL_OTHER,
 };
-
-static const char *text_of(const json_t *object, const char *field)
-{
-    const char *text = json_string_value(json_object_get(object, field));
-    return text ? text : "";
-}
 
 /* Numbers the keys in the order in which they come. Returns whether this one is new. */
 static bool is_new(json_t *numbers, const char *key, uint32_t *number)
@@ -147,7 +142,7 @@ static void define_system(struct join *join, json_t **parts, size_t count)
         if (mpi)
             json_array_set_new(ranks, first_rank(join, parts[i], ranks) + join_number(parts[i], "rank"),
                                json_integer((json_int_t)join->locations));
-        define_process(join, text_of(parts[i], "host"), name, events);
+        define_process(join, text_in(parts[i], "host"), name, events);
     }
     for (size_t rank = 0; rank < json_array_size(ranks); rank++)
         if (json_is_null(json_array_get(ranks, rank)))
@@ -194,14 +189,14 @@ bool join_begin(struct join *join, const char *folder, json_t **parts, size_t co
 static uint32_t region_of(struct join *join, const json_t *path, size_t role)
 {
     size_t kind = 0;
-    while (kind + 1 < REGUL_COUNT(kinds) && strcmp(kinds[kind].name, text_of(path, "kind")) != 0)
+    while (kind + 1 < REGUL_COUNT(kinds) && strcmp(kinds[kind].name, text_in(path, "kind")) != 0)
         kind++;
     char key[KEY_BYTES];
-    uint32_t name = string(join, text_of(path, "name")), file = string(join, text_of(path, "file"));
+    uint32_t name = string(join, text_in(path, "name")), file = string(join, text_in(path, "file"));
     uint32_t line = join_number(path, "line"), number;
     snprintf(key, sizeof key, "%zx %x %x %x", kind, name, file, line);
     if (is_new(join->regions, key, &number))
-        DEFINE(Region, number, name, name, string(join, text_of(path, "kind")),
+        DEFINE(Region, number, name, name, string(join, text_in(path, "kind")),
                role && role < ROLE_COUNT ? mpi_roles[role] : kinds[kind].role, kinds[kind].paradigm,
                OTF2_REGION_FLAG_NONE, file, line, line);
     return number;

@@ -297,7 +297,7 @@ bool part_write_trace(struct part *part)
         communicator_of(&writing, at->communicator);
     // clang-format off
     json_t *document = json_pack("{ss si so si si si sb sI sI sI so sO sO so so}",
-        "format", "regul events", "version", REGUL_RUN_VERSION, "host", part_string(process->host),
+        "format", "regul events", "version", REGUL_RUN_VERSION, "host", json_printable(process->host),
         "pid", process->pid, "rank", process->rank, "ranks", process->ranks, "mpi", process->mpi,
         "world", (json_int_t)process->world, "first", (json_int_t)part_time(part, process->began_ns),
         "last", (json_int_t)part_time(part, part->ended_ns), "events", write_threads(&writing, archive),

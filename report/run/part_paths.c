@@ -41,7 +41,7 @@ static struct regul_symbols *symbols_of(struct naming *naming, const struct live
     if (!opened->symbols) {
         char note[PATH_MAX + 80];
         snprintf(note, sizeof note, "Names are missing: %s has changed or gone since it ran.", object->path);
-        json_array_append_new(naming->part->notes, part_string(note));
+        json_array_append_new(naming->part->notes, json_printable(note));
     }
     return opened->symbols;
 }
@@ -58,10 +58,10 @@ static json_t *look_up(struct naming *naming, struct live_address address, bool 
     const char *name = place.function[0] ? place.function : label;
     bool excluded = function && regul_filter_excludes(naming->filter, name, place.symbol, place.source);
     /* Without lines, only the offset tells one function's regions apart. */
-    return json_pack("{so so so si so sI sb}", "name", part_string(name), "region_name",
-                     part_string(place.function[0] && !place.line ? labelled : name), "file",
-                     part_string(place.file), "line", place.line, "object",
-                     part_string(object ? object->path : ""), "offset", (json_int_t)address.offset,
+    return json_pack("{so so so si so sI sb}", "name", json_printable(name), "region_name",
+                     json_printable(place.function[0] && !place.line ? labelled : name), "file",
+                     json_printable(place.file), "line", place.line, "object",
+                     json_printable(object ? object->path : ""), "offset", (json_int_t)address.offset,
                      "excluded", excluded);
 }
 
@@ -75,7 +75,7 @@ static json_t *place_of(struct naming *naming, struct live_address address, bool
 }
 
 /* Takes over the entry, and returns its index in the list, where it may be already. */
-static uint32_t number_in(struct naming *naming, json_t *list, json_t *entry)
+static uint32_t index_in(struct naming *naming, json_t *list, json_t *entry)
 {
     char *key = json_dumps(entry, JSON_COMPACT);
     const json_t *known = key ? json_object_get(naming->numbers, key) : NULL;
@@ -96,7 +96,7 @@ static void add_region(struct naming *naming, const struct live_region *region)
         json_pack("{sO sO sO sO sO}", "name", json_object_get(place, "region_name"), "file",
                   json_object_get(place, "file"), "line", json_object_get(place, "line"), "object",
                   json_object_get(place, "object"), "offset", json_object_get(place, "offset"));
-    part_unit(naming->part, region)->number = number_in(naming, naming->part->regions, entry);
+    part_unit(naming->part, region)->number = index_in(naming, naming->part->regions, entry);
 }
 
 static json_t *name_of(struct naming *naming, const struct live_node *node, bool *excluded)
@@ -106,9 +106,9 @@ static json_t *name_of(struct naming *naming, const struct live_node *node, bool
         *excluded = regul_filter_excludes(naming->filter, text->text, text->text, NULL);
     if (node->kind == KIND_PROGRAM &&
         (text = part_record(naming->part, naming->part->process->command, LIVE_TEXT)))
-        return part_string(basename(text->text));
+        return json_printable(basename(text->text));
     if (text)
-        return part_string(text->text);
+        return json_printable(text->text);
     if (node->kind != KIND_FUNCTION && node->kind != KIND_REGION)
         return json_string(node->kind == KIND_IMPLICIT_BARRIER ? "implicit barrier" : kind_names[node->kind]);
     const json_t *place = place_of(naming, node->code, true);
@@ -136,7 +136,7 @@ static void add_node(struct naming *naming, const struct live_node *node)
     const struct live_region *region = part_record(part, node->region, LIVE_REGION);
     if (region)
         json_object_set_new(path, "region", json_integer(part_unit(part, region)->number));
-    unit->number = number_in(naming, part->paths, path);
+    unit->number = index_in(naming, part->paths, path);
     if (unit->number == json_array_size(part->roles))
         json_array_append_new(part->roles, json_integer(node->role));
 }
@@ -149,7 +149,7 @@ void part_name_paths(struct part *part, const struct regul_filter *filter)
     part->roles = json_array();
     part->notes = json_array();
     for (const struct live_text *note = NULL; (note = part_next(part, note, LIVE_NOTE));)
-        json_array_append_new(part->notes, part_string(note->text));
+        json_array_append_new(part->notes, json_printable(note->text));
     for (const struct live_region *region = NULL; (region = part_next(part, region, LIVE_REGION));)
         add_region(&naming, region);
     for (const struct live_node *node = NULL; (node = part_next(part, node, LIVE_NODE));)

@@ -26,7 +26,7 @@ static json_t *words_of(const struct part *part, live_ref ref)
     json_t *words = json_array();
     const struct live_text *text = part_record(part, ref, LIVE_TEXT);
     for (size_t at = 0; text && at < text->length; at += strlen(text->text + at) + 1)
-        json_array_append_new(words, part_string(text->text + at));
+        json_array_append_new(words, json_printable(text->text + at));
     return words;
 }
 
@@ -228,7 +228,7 @@ json_t *part_profile(const struct part *part)
     // clang-format off
     return json_pack("{ss si sb sb so so si si si si sb sI sI si si so sO so so sO so so so so so}",
                      "format", "regul profile", "version", REGUL_RUN_VERSION, "partial", !process->complete,
-                     "traced", process->traced, "command", words_of(part, process->command), "host", part_string(process->host),
+                     "traced", process->traced, "command", words_of(part, process->command), "host", json_printable(process->host),
                      "pid", process->pid, "parent_pid", process->parent_pid,
                      "rank", process->rank, "ranks", process->ranks, "mpi", process->mpi,
                      "began_ns", in_run(part, process->began_ns), "ended_ns", in_run(part, part->ended_ns),

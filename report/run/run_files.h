@@ -2,21 +2,9 @@
 #ifndef REGUL_REPORT_RUN_RUN_FILES_H
 #define REGUL_REPORT_RUN_RUN_FILES_H
 
-#include <jansson.h>
-#include <limits.h>
-#include <stdbool.h>
 #include <stdint.h>
 
-#define REGUL_RUN_ERROR_SIZE (PATH_MAX + 256)
-
-struct regul_run {
-    char folder[PATH_MAX];
-    json_t *header; /* run.json */
-    char **parts;   /* the names in parts/, sorted */
-    size_t part_count;
-    char trace[PATH_MAX];             /* the OTF2 anchor, or "" */
-    char error[REGUL_RUN_ERROR_SIZE]; /* after a failure */
-};
+#include "report/run/run_store.h"
 
 /* Lists a run. It first finishes the parts of processes that have ended, and joins the trace, where that is
  * still to do and the directory can be written. Several processes may do so at once. Close it either way. */

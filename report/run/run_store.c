@@ -1,4 +1,5 @@
-/* Loads, saves and removes the files of a run directory. */
+#include "report/run/run_store.h"
+
 #include <errno.h>
 #include <ftw.h>
 #include <stdarg.h>
@@ -6,7 +7,6 @@
 #include <unistd.h>
 
 #include "libregul/store/run_directory.h"
-#include "report/run/part.h"
 
 #define REAL_DIGITS 6
 

@@ -22,10 +22,10 @@ static bool equals(struct span span, const char *text)
     return (size_t)(span.end - span.start) == strlen(text) && begins(span.start, text);
 }
 
-static void append(struct words *name, const char *separator, struct span span)
+static void append(struct text *name, const char *separator, struct span span)
 {
-    *name = words_format("%s%s%.*s", name->text, name->text[0] ? separator : "", (int)(span.end - span.start),
-                         span.start);
+    *name = text_format("%s%s%.*s", name->text, name->text[0] ? separator : "", (int)(span.end - span.start),
+                        span.start);
 }
 
 /* Reads a name that follows its length, as in "4Mesh". The span is empty if there is none. */
@@ -109,7 +109,7 @@ static bool enter_lambda(struct span *name)
 }
 
 /* A library's template is often told from its other uses only by the program's class that it is given. */
-static void append_foreign_class(struct words *result, struct span component, struct span library)
+static void append_foreign_class(struct text *result, struct span component, struct span library)
 {
     struct span list = template_arguments(component), argument = take(&list, ", "), rest = argument;
     struct span outer = take(&rest, "::"), inner = bare(last_component(argument));
@@ -117,15 +117,15 @@ static void append_foreign_class(struct words *result, struct span component, st
                memcmp(outer.start, library.start, outer.end - outer.start) == 0;
     if (inner.start < inner.end && isupper((unsigned char)*inner.start) && !own &&
         !strchr("*&", inner.end[-1]) && !strchr(result->text, '<'))
-        *result = words_format("%s<%.*s>", result->text, (int)(inner.end - inner.start), inner.start);
+        *result = text_format("%s<%.*s>", result->text, (int)(inner.end - inner.start), inner.start);
 }
 
-static struct words shorten_demangled(const char *text)
+static struct text shorten_demangled(const char *text)
 {
     struct span name = {text, strchr(text, '\0')};
     while (enter_lambda(&name))
         ;
-    struct words result = {""};
+    struct text result = {""};
     struct span library = {name.start, find(name, "::")};
     while (name.start < name.end) {
         struct span component = take(&name, "::"), word = bare(component);
@@ -142,9 +142,9 @@ static struct words shorten_demangled(const char *text)
 /* The C++ library's demangler refuses symbols of over 1,024 bytes, which nested lambdas soon reach. This
  * reads the names at the front, and starts again wherever a template's first argument is local to a function.
  */
-static struct words shorten_mangled(const char *at)
+static struct text shorten_mangled(const char *at)
 {
-    struct words result = {""};
+    struct text result = {""};
     for (at += strlen("_Z");;) {
         struct span word = counted(at);
         if (word.start < word.end) {
@@ -174,7 +174,7 @@ static bool is_class(struct span scope)
  * function. A function that Python can call has a serial number in front unless it is its scope's first, so
  * "4find_split" may be a scope or a function. Only a class can follow the module, which is named as its file.
  */
-static struct words shorten_cython(const char *symbol, const char *object)
+static struct text shorten_cython(const char *symbol, const char *object)
 {
     const char *at = symbol;
     while (begins(at, "__pyx_fuse_"))
@@ -183,7 +183,7 @@ static struct words shorten_cython(const char *symbol, const char *object)
     bool numbered = begins(at, "pf_") || begins(at, "pw_") || begins(at, "gb_"), past_module = false;
     at += strcspn(at, "0123456789");
     const char *file = basename(object);
-    struct words module = words_format("%.*s", (int)strcspn(file, "."), file);
+    struct text module = text_format("%.*s", (int)strcspn(file, "."), file);
     struct span scope = {at, at};
     for (struct span next; next = counted(at), next.start < next.end && next.end[0] == '_' && next.end[1];) {
         if (numbered && past_module && !is_class(next) && !isdigit((unsigned char)next.end[1]) &&
@@ -194,15 +194,14 @@ static struct words shorten_cython(const char *symbol, const char *object)
         at = next.end + 1;
     }
     if (scope.start == scope.end)
-        return words_format("%s", symbol);
-    return words_format("%.*s.%s", (int)(scope.end - scope.start), scope.start,
-                        at + strspn(at, "0123456789"));
+        return text_format("%s", symbol);
+    return text_format("%.*s.%s", (int)(scope.end - scope.start), scope.start, at + strspn(at, "0123456789"));
 }
 
 /* Flang writes "_Q", and then a capital and a name for the module, each host procedure and the procedure. */
-static struct words shorten_flang(const char *symbol)
+static struct text shorten_flang(const char *symbol)
 {
-    struct words result = {""};
+    struct text result = {""};
     for (const char *at = symbol + strlen("_Q"); *at;) {
         struct span word = {at + 1, at + 1 + strcspn(at + 1, "BFMPQS")};
         if (word.start < word.end)
@@ -223,28 +222,28 @@ static void drop_intel_wrapping(char *symbol)
     }
 }
 
-struct words short_name(const char *symbol, const char *object)
+struct text short_name(const char *symbol, const char *object)
 {
     char *stem = strndup(symbol, strcspn(symbol, ".@")), *name = NULL;
     if (stem) {
         drop_intel_wrapping(stem);
         name = regul_whole_function_name(stem);
     }
-    struct words result = {""};
+    struct text result = {""};
     if (name && !begins(name, "__omp_outlined"))
         result = begins(name, "__pyx_") ? shorten_cython(name, object)
                  : begins(name, "_Q")   ? shorten_flang(name)
                  : begins(name, "_Z")   ? shorten_mangled(name)
                  : begins(stem, "_Z")   ? shorten_demangled(name)
-                                        : words_format("%s", name);
+                                        : text_format("%s", name);
     free(name);
     free(stem);
     return result;
 }
 
-struct words short_name_fit(const char *name, int width)
+struct text short_name_fit(const char *name, int width)
 {
     for (const char *next; (int)strlen(name) > width && (next = strstr(name, "::"));)
         name = next + 2;
-    return words_shorten(name, width);
+    return text_shorten(name, width);
 }

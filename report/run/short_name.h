@@ -3,14 +3,14 @@
 #ifndef REGUL_REPORT_RUN_SHORT_NAME_H
 #define REGUL_REPORT_RUN_SHORT_NAME_H
 
-#include "report/run/words.h"
+#include "report/run/text.h"
 
 /* The name has no parameters, template arguments or suffix of an outlined function. A lambda, and a template
  * that runs one, bear the name of the function that holds the lambda. The result is "" if the symbol tells
  * nothing, as Clang's ".omp_outlined." does. Object is the path of the file that defines the symbol. */
-struct words short_name(const char *symbol, const char *object);
+struct text short_name(const char *symbol, const char *object);
 
 /* Makes a name fit by dropping its outer namespaces, and then its middle. */
-struct words short_name_fit(const char *name, int width);
+struct text short_name_fit(const char *name, int width);
 
 #endif

@@ -1,10 +1,9 @@
-/* Reads the memory profiles of a run. */
+#include "report/run/memory_profiles.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "report/analysis/memory_view.h"
 
 static int is_profile(const struct dirent *entry)
 {
@@ -30,7 +29,7 @@ static bool load_profile(struct regul_run *run, const char *name, json_t *profil
     else if (!json_is_array(json_object_get(profile, "structures")))
         problem = "it lists no structures";
     if (problem)
-        snprintf(run->error, sizeof run->error, "cannot read %.*s: %.160s", PATH_MAX, path, problem);
+        run_fail(run, "cannot read %.*s: %.160s", PATH_MAX, path, problem);
     json_array_append_new(profiles, profile);
     return !problem;
 }
@@ -42,7 +41,7 @@ json_t *regul_memory_load(struct regul_run *run)
     struct dirent **entries = NULL;
     int count = scandir(folder, &entries, is_profile, versionsort);
     if (count < 0 && errno != ENOENT) {
-        snprintf(run->error, sizeof run->error, "cannot list %s: %s", folder, strerror(errno));
+        run_fail(run, "cannot list %s: %s", folder, strerror(errno));
         return NULL;
     }
     json_t *profiles = json_array();

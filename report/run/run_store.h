@@ -1,0 +1,28 @@
+/* Loads, saves and removes single files of a run directory. */
+#ifndef REGUL_REPORT_RUN_RUN_STORE_H
+#define REGUL_REPORT_RUN_RUN_STORE_H
+
+#include <jansson.h>
+#include <limits.h>
+#include <stdbool.h>
+
+#define REGUL_RUN_ERROR_SIZE (PATH_MAX + 256)
+
+struct regul_run {
+    char folder[PATH_MAX];
+    json_t *header; /* run.json */
+    char **parts;   /* the names in parts/, sorted */
+    size_t part_count;
+    char trace[PATH_MAX];             /* the OTF2 anchor, or "" */
+    char error[REGUL_RUN_ERROR_SIZE]; /* after a failure */
+};
+
+/* These set the run's error, and return false or NULL. A saved file appears whole or not at all. */
+bool run_fail(struct regul_run *run, const char *format, ...) __attribute__((format(printf, 2, 3)));
+json_t *run_load(struct regul_run *run, const char *path, const char *format);
+bool run_save(struct regul_run *run, const char *path, const json_t *document);
+
+/* Removes a file or a folder of regul's own making, if it is there. */
+void run_remove(const char *folder, const char *name);
+
+#endif

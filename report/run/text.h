@@ -1,0 +1,34 @@
+/* Figures and places as a report words them. Each result is a value that needs no freeing. */
+#ifndef REGUL_REPORT_RUN_TEXT_H
+#define REGUL_REPORT_RUN_TEXT_H
+
+#include <stdio.h>
+
+#include "report/run/words.h"
+
+#define TEXT_WIDTH 80
+
+struct text {
+    char text[256];
+};
+
+struct text text_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Three digits and a unit, such as "12.5 ms". */
+struct text text_time(double seconds);
+
+struct text text_percent(double part, double whole);
+
+/* "1 rank" or "2 ranks". */
+struct text text_count(long long count, const char *one, const char *several);
+
+/* A JSON object's name, file and line, as "smooth at grid.c:40", in at most that many columns. */
+struct text text_place(const json_t *place, int width);
+
+/* Cuts the middle out of text that is too wide. */
+struct text text_shorten(const char *text, int width);
+
+/* Writes text as lines that fit the width, the first after one margin and the rest after another. */
+void text_wrap(FILE *out, const char *first_margin, const char *margin, const char *text);
+
+#endif
