@@ -42,10 +42,10 @@ static void read_profiles(struct analysis *analysis, struct regul_run *run)
 {
     for (size_t part = 0; part < run->part_count; part++) {
         json_t *profile = regul_run_profile(run, part);
-        const char *senseless = profile ? analysis_add_profile(analysis, profile) : NULL;
-        if (senseless) {
+        const char *invalid = profile ? analysis_add_profile(analysis, profile) : NULL;
+        if (invalid) {
             char *message = heap_format("%s/parts/%s/profile.json is damaged: its %s make no sense",
-                                        run->folder, run->parts[part], senseless);
+                                        run->folder, run->parts[part], invalid);
             leave_out(analysis, message);
             free(message);
         } else if (!profile) {
@@ -98,8 +98,8 @@ static void read_ranks(struct analysis *analysis, struct regul_run *run)
     }
 }
 
-/* The trace names a process by its id, after the rank if it has one. Both lists are in the order of the
- * ranks. */
+/* Finds a traced process among the profiles by name and host. Both are sorted by rank, so the search starts
+ * at the same index. */
 static const struct process *same_process(const struct cube *cube, const struct process *traced, size_t guess)
 {
     for (size_t i = 0; i < cube->processes.count; i++) {
@@ -130,7 +130,7 @@ static void match_nodes(struct cube *cube, const struct cube *trace, const struc
     }
 }
 
-/* The profile knows better what folding did, so the trace adds only what a profile cannot know. */
+/* Adds only MPI waits, the critical path and caused waits. The profile is more exact about folding. */
 static void add_waits(struct cube *cube, const struct cube *trace)
 {
     uint32_t *nodes = heap_alloc(trace->nodes.count, sizeof *nodes);
@@ -161,14 +161,14 @@ static void take_trace(struct analysis *analysis, struct trace_result *trace)
     if (trace->totals.unmatched)
         analysis_note(analysis, "%s no partner in the trace, so waits there are not found.",
                       text_count(trace->totals.unmatched, "MPI operation has", "MPI operations have").text);
-    if (trace->totals.strange_requests)
+    if (trace->totals.cross_thread_requests)
         analysis_note(
             analysis, "%s on one thread and completed on another, so waits there may be too short.",
-            text_count(trace->totals.strange_requests, "MPI request was made", "MPI requests were made")
+            text_count(trace->totals.cross_thread_requests, "MPI request was made", "MPI requests were made")
                 .text);
-    if (trace->totals.misplaced_leaves)
+    if (trace->totals.unordered_leaves)
         analysis_note(analysis, "The trace leaves %s out of order, so some time may be on the wrong path.",
-                      text_count(trace->totals.misplaced_leaves, "call", "calls").text);
+                      text_count(trace->totals.unordered_leaves, "call", "calls").text);
     if (analysis->profiled) {
         add_waits(&analysis->cube, &trace->cube);
         return;
@@ -177,24 +177,24 @@ static void take_trace(struct analysis *analysis, struct trace_result *trace)
     analysis->cube = trace->cube;
     trace->cube = (struct cube){0};
     for (int slice = 0; slice < REPLAY_SLICES; slice++)
-        *LIST_APPEND(analysis->timeline) =
-            (struct stretch){slice * trace->slice_ns,
-                             trace->slice_ns,
-                             {[LEVEL_CORES] = (float)trace->totals.work_ns[slice] / (float)trace->slice_ns}};
+        *LIST_APPEND(analysis->timeline) = (struct timeline_step){
+            slice * trace->slice_ns,
+            trace->slice_ns,
+            {[LEVEL_CORES] = (float)trace->totals.work_ns[slice] / (float)trace->slice_ns}};
 }
 
-static bool read_trace(struct analysis *analysis, const char *anchor, const struct peers *peers,
+static bool read_trace(struct analysis *analysis, const char *anchor, const struct peers *analysers,
                        const char *scratch)
 {
     struct trace_result trace;
-    bool done = trace_analyse(&trace, anchor, peers, scratch);
-    if (done && peers->self == 0)
+    bool done = trace_analyse(&trace, anchor, analysers, scratch);
+    if (done && analysers->self == 0)
         take_trace(analysis, &trace);
     cube_free(&trace.cube);
     return done;
 }
 
-/* Returns false after a message. anchor gets the trace's, or "". */
+/* Reads all but the trace, and sets anchor to the trace's path or to "". On failure it prints a message. */
 static bool read_source(struct analysis *analysis, char anchor[PATH_MAX])
 {
     const char *source = analysis->source, *ending = strrchr(source, '.');
@@ -235,29 +235,29 @@ static bool read_source(struct analysis *analysis, char anchor[PATH_MAX])
     return opened;
 }
 
-bool analysis_read(struct analysis *analysis, const char *source, const struct peers *peers,
+bool analysis_read(struct analysis *analysis, const char *source, const struct peers *analysers,
                    const char *scratch)
 {
     *analysis = (struct analysis){.source = source, .notes = json_array(), .ranks = json_array()};
     char own[PATH_MAX] = "";
-    if (!peers_agree(peers, peers->self > 0 || read_source(analysis, own)))
+    if (!peers_agree(analysers, analysers->self > 0 || read_source(analysis, own)))
         return false;
-    char *anchor = heap_alloc(peers->count, PATH_MAX);
-    peers_gather(peers, own, PATH_MAX, anchor);
-    if (*anchor && !read_trace(analysis, anchor, peers, scratch)) {
+    char *anchor = heap_alloc(analysers->count, PATH_MAX);
+    analysers_gather(analysers, own, PATH_MAX, anchor);
+    if (*anchor && !read_trace(analysis, anchor, analysers, scratch)) {
         analysis->damaged = true;
         analysis_note(analysis, "The trace could not be analysed, and is left out.");
     }
     free(anchor);
     cube_derive_idle(&analysis->cube);
-    return peers_agree(peers,
-                       peers->self > 0 || analysis->profiled || analysis->traced || !analysis->damaged);
+    return peers_agree(analysers,
+                       analysers->self > 0 || analysis->profiled || analysis->traced || !analysis->damaged);
 }
 
 void analysis_free(struct analysis *analysis)
 {
-    for (size_t i = 0; i < analysis->regions.room; i++) {
-        json_decref(analysis->regions.at[i].described);
+    for (size_t i = 0; i < analysis->regions.capacity; i++) {
+        json_decref(analysis->regions.at[i].entry);
         free(analysis->regions.at[i].runs.at);
     }
     for (size_t i = 0; i < analysis->decisions.count; i++) {

@@ -7,21 +7,22 @@
 #include "report/run/cube.h"
 #include "report/trace/peers.h"
 
-/* The calls of a region that ran in one way, over all processes. */
+/* The sums over all processes of a region's calls that ran in one way on one number of cores. */
 struct region_run {
     int cores;
     const char *way;
     double calls, time_ns, work_ns, imbalance_ns, lock_ns;
 };
 
-/* What profiles say of a region beyond the cube. */
+/* What the profiles record about a region, apart from the figures in the cube. */
 struct region_facts {
-    json_t *described; /* its entry in the profile of the process that spent longest in it */
+    json_t *entry; /* its entry in the profile of the process that spent longest in it */
     double longest_ns;
     LIST(struct region_run) runs;
     double sampled_ns, queued_ns;
 };
 
+/* The quantities that the timeline shows. */
 enum level {
     LEVEL_CORES,
     LEVEL_CLAIMED,
@@ -32,7 +33,7 @@ enum level {
 
 extern const char *const level_keys[LEVEL_COUNT]; /* in JSON */
 
-struct stretch {
+struct timeline_step {
     int64_t at_ns, length_ns;
     float levels[LEVEL_COUNT];
 };
@@ -51,23 +52,23 @@ struct analysis {
     bool damaged; /* a file could not be read, and a message has named it */
     int64_t events;
     json_t *command, *notes, *ranks, *memory;
-    LIST(struct region_facts) regions; /* by site; only its room counts */
-    LIST(struct stretch) timeline;
+    LIST(struct region_facts) regions; /* indexed by site, up to its capacity; its count is unused */
+    LIST(struct timeline_step) timeline;
     LIST(struct decision) decisions;
     int64_t grid_cells; /* of the topology in the cube */
 };
 
-/* Reads a run directory or an OTF2 anchor. All peers call it, and the first gets the result. scratch is the
- * folder for temporary files, or NULL. Returns false, after a message, if there is nothing to report. Free it
- * either way. */
-bool analysis_read(struct analysis *analysis, const char *source, const struct peers *peers,
+/* Reads a run directory or an OTF2 anchor. Collective; analyser 0 gets the result. scratch is the folder for
+ * temporary files, or NULL. If there is nothing to report, it prints a message and returns false. Call
+ * analysis_free in both cases. */
+bool analysis_read(struct analysis *analysis, const char *source, const struct peers *analysers,
                    const char *scratch);
 void analysis_free(struct analysis *analysis);
 
 /* Adds a sentence for the user, unless it is there already. */
 void analysis_note(struct analysis *analysis, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* Adds one process. Returns NULL, or the name of the field that makes no sense, and then adds nothing. */
+/* Adds one process and returns NULL, or adds nothing and returns the name of an invalid field. */
 const char *analysis_add_profile(struct analysis *analysis, const json_t *profile);
 
 #endif

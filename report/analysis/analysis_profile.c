@@ -14,7 +14,7 @@
 
 const char *const level_keys[LEVEL_COUNT] = {"cores", "claimed", "jobs", "waiting"};
 
-/* A value that is out of range counts as the nearest that is not. */
+/* Clamps a number to the range from 0 to most. */
 static int64_t bounded(const json_t *value, double most)
 {
     return (int64_t)fmin(fmax(json_number_value(value), 0), most);
@@ -45,7 +45,7 @@ static bool all_are_indexes(const json_t *list, const char *key, const json_t *i
     return right;
 }
 
-static const char *senseless_field(const json_t *profile)
+static const char *invalid_field(const json_t *profile)
 {
     const json_t *threads = json_object_get(profile, "threads"), *paths = json_object_get(profile, "paths");
     const json_t *rows = json_object_get(profile, "rows"), *regions = json_object_get(profile, "regions");
@@ -147,7 +147,7 @@ static void add_row(struct analysis *analysis, const json_t *row, const json_t *
     }
 }
 
-static struct region_run *run_like(struct region_facts *facts, const json_t *run)
+static struct region_run *find_or_add_run(struct region_facts *facts, const json_t *run)
 {
     const char *way = regul_way_names[REGUL_WAY_TURNS];
     for (size_t i = 0; i < REGUL_WAY_COUNT; i++)
@@ -169,7 +169,7 @@ static void add_region(struct analysis *analysis, json_t *region)
         const json_t *run = json_array_get(runs, i);
         if (!time_in(run, "calls") || !time_in(run, "time_ns"))
             continue;
-        struct region_run *sum = run_like(facts, run);
+        struct region_run *sum = find_or_add_run(facts, run);
         sum->calls += (double)time_in(run, "calls");
         sum->time_ns += (double)time_in(run, "time_ns");
         sum->work_ns += (double)time_in(run, "work_ns");
@@ -177,9 +177,9 @@ static void add_region(struct analysis *analysis, json_t *region)
         sum->lock_ns += (double)time_in(run, "lock_ns");
         time_ns += (double)time_in(run, "time_ns");
     }
-    if (!facts->described || time_ns > facts->longest_ns) {
-        json_decref(facts->described);
-        facts->described = json_incref(region);
+    if (!facts->entry || time_ns > facts->longest_ns) {
+        json_decref(facts->entry);
+        facts->entry = json_incref(region);
         facts->longest_ns = time_ns;
     }
 }
@@ -199,10 +199,10 @@ static void add_history(struct analysis *analysis, const json_t *profile, const 
                                                               json_printable(text_in(item, "reason"))};
     }
     json_array_foreach (json_object_get(profile, "timeline"), i, item) {
-        struct stretch *stretch = LIST_APPEND(analysis->timeline);
-        *stretch = (struct stretch){time_in(item, "at_ns"), time_in(item, "length_ns"), {0}};
+        struct timeline_step *step = LIST_APPEND(analysis->timeline);
+        *step = (struct timeline_step){time_in(item, "at_ns"), time_in(item, "length_ns"), {0}};
         for (int level = 0; level < LEVEL_COUNT; level++)
-            stretch->levels[level] = (float)fmin(fmax(number_in(item, level_keys[level]), 0), INT_MAX);
+            step->levels[level] = (float)fmin(fmax(number_in(item, level_keys[level]), 0), INT_MAX);
     }
 }
 
@@ -226,14 +226,14 @@ static void add_topology(struct analysis *analysis, const json_t *topology, stru
             cube->processes.at[i].on_grid = false;
     }
     if (cells == analysis->grid_cells && !process->on_grid)
-        cube_place(cube, process, sizes, coordinates, count);
+        cube_set_coordinates(cube, process, sizes, coordinates, count);
 }
 
 const char *analysis_add_profile(struct analysis *analysis, const json_t *profile)
 {
-    const char *senseless = senseless_field(profile);
-    if (senseless)
-        return senseless;
+    const char *invalid = invalid_field(profile);
+    if (invalid)
+        return invalid;
     struct process *process = add_process(&analysis->cube, profile);
     uint32_t *nodes = add_paths(&analysis->cube, json_object_get(profile, "paths"));
     process->root = nodes[0];

@@ -3,14 +3,14 @@
 #include <math.h>
 #include <string.h>
 
-#define LEAST_LOSS 0.1     /* of a region's core time, to name a cause */
-#define MOSTLY_FOLDED 0.25 /* of its calls */
-#define CONTENDED 0.2      /* of its work, spent waiting for a CPU */
-#define SHORT_CALL_NS 20e3 /* of work, on one core */
-#define SLOWER 0.9         /* a speedup that a shared bus cannot explain */
+#define LEAST_LOSS 0.1     /* the part of its core time that a region must lose to get a cause */
+#define MOSTLY_FOLDED 0.25 /* the part of its calls above which a region counts as folded */
+#define CONTENDED 0.2      /* the part of its work spent waiting for a CPU that means oversubscription */
+#define SHORT_CALL_NS 20e3 /* a call with less work than this is too short */
+#define SLOWER 0.9         /* memory bandwidth alone cannot explain a speedup below this */
 #define LEAST_CALLS 3      /* for a mean to count */
 
-/* The region's core time on all its cores, and what became of it. */
+/* A region's core time when it runs on all its cores, divided into work and kinds of loss. */
 struct losses {
     double whole_ns, work_ns, uneven_ns, lock_ns, fork_ns;
     double slowed_ns; /* a part of the work */
@@ -43,10 +43,10 @@ static const struct region_run *one_core_run(const struct region_facts *facts)
     return most && most->calls >= LEAST_CALLS ? most : NULL;
 }
 
-/* The controller compares calls that follow each other, which is fairer than the means of a whole run. */
+/* Prefers the controller's curve. It compares consecutive calls, which is fairer than a whole run's means. */
 static void find_speedup(struct losses *losses, const struct region_facts *facts)
 {
-    const json_t *curve = json_object_get(facts->described, "curve");
+    const json_t *curve = json_object_get(facts->entry, "curve");
     for (size_t i = 0; i < json_array_size(curve); i++) {
         const json_t *point = json_array_get(curve, i);
         if (number_in(point, "cores") == losses->cores && losses->cores > 1 &&
@@ -60,7 +60,7 @@ static void find_speedup(struct losses *losses, const struct region_facts *facts
         losses->speedup = narrow->time_ns / narrow->calls / (wide->time_ns / wide->calls);
 }
 
-/* Folding hides the loss, so the calls that ran on all cores stand for the rest. */
+/* Folding hides the losses, so they are extrapolated from the calls on all cores. Returns the wall time. */
 static double extrapolate(struct losses *losses, const struct region_facts *facts, double team)
 {
     const struct region_run *wide = widest_run(facts), *narrow = one_core_run(facts);
@@ -80,7 +80,7 @@ static struct losses find_losses(const struct region_sums *sums, const struct re
 {
     const double *time_ns = sums->time_ns;
     double team = fmax(sums->threads / fmax(sums->masters, 1), 1), wall_ns = sums->wall_ns;
-    double full_cores = number_in(facts->described, "full_cores"), folded_calls = 0;
+    double full_cores = number_in(facts->entry, "full_cores"), folded_calls = 0;
     struct losses losses = {.work_ns = time_ns[METRIC_WORK],
                             .uneven_ns = time_ns[METRIC_IMBALANCE] + time_ns[METRIC_TASK_WAIT],
                             .lock_ns = time_ns[METRIC_LOCK_WAIT],
@@ -96,101 +96,104 @@ static struct losses find_losses(const struct region_sums *sums, const struct re
     losses.predicted |= folded;
     if (losses.speedup > 0 && (!folded || widest_run(facts)))
         losses.slowed_ns = fmax(losses.work_ns * losses.cores / team - losses.speedup * wall_ns, 0);
-    /* Threads beyond the cores wait without holding one. */
+    /* Converts thread time to core time, which is less if there are more threads than cores. */
     double *parts[] = {&losses.work_ns, &losses.uneven_ns, &losses.lock_ns, &losses.fork_ns};
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
         losses.whole_ns += *parts[i] *= losses.cores / team;
     return losses;
 }
 
-static struct text speedup_words(const struct losses *losses)
+static struct text speedup_text(const struct losses *losses)
 {
     return text_format("%.0f cores give a %s speedup of %.2f", losses->cores,
                        losses->modelled ? "predicted" : "measured", losses->speedup);
 }
 
-static void oversubscribed(struct verdict *verdict, const struct region_facts *facts, double queued)
+static void explain_oversubscribed(struct diagnosis *diagnosis, const struct region_facts *facts,
+                                   double queued)
 {
-    double team = number_in(facts->described, "team"), cores = number_in(facts->described, "full_cores");
-    verdict->cause = "oversubscribed";
-    verdict->evidence =
+    double team = number_in(facts->entry, "team"), cores = number_in(facts->entry, "full_cores");
+    diagnosis->cause = "oversubscribed";
+    diagnosis->evidence =
         text_format("Its threads wait for a CPU during %s of their work", text_percent(queued, 1).text);
     if (team > cores && cores >= 1) {
-        verdict->evidence = text_format("%s: %.0f threads share %s.", verdict->evidence.text, team,
-                                        text_count((long long)cores, "core", "cores").text);
-        verdict->advice = "Ask for no more threads than cores: see OMP_NUM_THREADS and num_threads.";
+        diagnosis->evidence = text_format("%s: %.0f threads share %s.", diagnosis->evidence.text, team,
+                                          text_count((long long)cores, "core", "cores").text);
+        diagnosis->advice = "Ask for no more threads than cores: see OMP_NUM_THREADS and num_threads.";
     } else {
-        verdict->evidence = text_format("%s: others use them.", verdict->evidence.text);
-        verdict->advice = "Give each program or rank its own cores, or queue work with 'regul submit'.";
+        diagnosis->evidence = text_format("%s: others use them.", diagnosis->evidence.text);
+        diagnosis->advice = "Give each program or rank its own cores, or queue work with 'regul submit'.";
     }
 }
 
-static void too_short(struct verdict *verdict, const struct losses *losses)
+static void explain_too_short(struct diagnosis *diagnosis, const struct losses *losses)
 {
-    verdict->cause = "too short";
-    verdict->evidence =
+    diagnosis->cause = "too short";
+    diagnosis->evidence =
         text_format("A call has %s of work, and loses %s to starting and joining threads.",
                     text_time((losses->work_ns - losses->slowed_ns) / losses->calls / 1e9).text,
-                    text_time(verdict->stake_ns / losses->calls / 1e9).text);
-    verdict->advice = "Parallelise an outer loop, merge regions, or add if() for small sizes.";
+                    text_time(diagnosis->severity_ns / losses->calls / 1e9).text);
+    diagnosis->advice = "Parallelise an outer loop, merge regions, or add if() for small sizes.";
 }
 
-static void uneven(struct verdict *verdict, const struct cube *cube, const struct region_sums *sums,
-                   const struct losses *losses)
+static void explain_uneven(struct diagnosis *diagnosis, const struct cube *cube,
+                           const struct region_sums *sums, const struct losses *losses)
 {
-    verdict->cause = "uneven";
-    verdict->thread = sums->busiest;
-    verdict->evidence = text_format("Barriers take %s of its time; %s has %.1f times the mean work.",
-                                    text_percent(losses->uneven_ns, losses->whole_ns).text,
-                                    cube_thread_name(cube, sums->busiest).text,
-                                    sums->busiest_ns * sums->threads / fmax(sums->time_ns[METRIC_WORK], 1));
-    verdict->advice = "Try schedule(dynamic) or smaller pieces, and nowait where order allows.";
+    diagnosis->cause = "uneven";
+    diagnosis->thread = sums->busiest;
+    diagnosis->evidence = text_format("Barriers take %s of its time; %s has %.1f times the mean work.",
+                                      text_percent(losses->uneven_ns, losses->whole_ns).text,
+                                      cube_thread_name(cube, sums->busiest).text,
+                                      sums->busiest_ns * sums->threads / fmax(sums->time_ns[METRIC_WORK], 1));
+    diagnosis->advice = "Try schedule(dynamic) or smaller pieces, and nowait where order allows.";
 }
 
-static void locked(struct verdict *verdict, const struct losses *losses)
+static void explain_lock_waits(struct diagnosis *diagnosis, const struct losses *losses)
 {
-    verdict->cause = "contended";
-    verdict->evidence = text_format("Its threads wait at locks and critical blocks for %s of their time.",
-                                    text_percent(losses->lock_ns, losses->whole_ns).text);
-    verdict->advice = "Use a reduction or per-thread data, or do less while holding the lock.";
+    diagnosis->cause = "contended";
+    diagnosis->evidence = text_format("Its threads wait at locks and critical blocks for %s of their time.",
+                                      text_percent(losses->lock_ns, losses->whole_ns).text);
+    diagnosis->advice = "Use a reduction or per-thread data, or do less while holding the lock.";
 }
 
-static void slowed(struct verdict *verdict, const struct losses *losses)
+static void explain_slowdown(struct diagnosis *diagnosis, const struct losses *losses)
 {
     bool contended = losses->speedup < SLOWER && !losses->modelled;
-    verdict->cause = contended ? "contended" : "memory-bound";
-    verdict->evidence = text_format("%s: the same work takes %.1f times as long.", speedup_words(losses).text,
-                                    losses->work_ns / fmax(losses->work_ns - losses->slowed_ns, 1));
-    verdict->advice = contended ? "Threads write shared cache lines: replace atomics, pad per-thread data."
-                                : "Move less data (fuse or block loops, narrower types); see 'regul mem'.";
+    diagnosis->cause = contended ? "contended" : "memory-bound";
+    diagnosis->evidence =
+        text_format("%s: the same work takes %.1f times as long.", speedup_text(losses).text,
+                    losses->work_ns / fmax(losses->work_ns - losses->slowed_ns, 1));
+    diagnosis->advice = contended ? "Threads write shared cache lines: replace atomics, pad per-thread data."
+                                  : "Move less data (fuse or block loops, narrower types); see 'regul mem'.";
 }
 
-struct verdict causes_judge(const struct cube *cube, const struct region_sums *sums,
-                            const struct region_facts *facts)
+struct diagnosis causes_diagnose(const struct cube *cube, const struct region_sums *sums,
+                                 const struct region_facts *facts)
 {
     struct losses losses = find_losses(sums, facts);
     double queued = facts->sampled_ns > 0 ? fmin(facts->queued_ns / facts->sampled_ns, 1) : 0;
     double excess_ns = fmax(losses.slowed_ns, queued * losses.work_ns);
-    struct verdict verdict = {.stake_ns = losses.uneven_ns + losses.lock_ns + losses.fork_ns + excess_ns,
-                              .predicted = losses.predicted || (losses.modelled && losses.slowed_ns > 0),
-                              .thread = CUBE_NONE};
+    struct diagnosis diagnosis = {.severity_ns =
+                                      losses.uneven_ns + losses.lock_ns + losses.fork_ns + excess_ns,
+                                  .predicted = losses.predicted || (losses.modelled && losses.slowed_ns > 0),
+                                  .thread = CUBE_NONE};
     const struct region_run *wide = widest_run(facts);
     if (wide && losses.work_ns > 0)
-        verdict.slowed_ns = fmin(wide->work_ns, sums->time_ns[METRIC_WORK]) * excess_ns / losses.work_ns;
-    if (verdict.stake_ns <= LEAST_LOSS * losses.whole_ns || sums->threads <= sums->masters)
-        return verdict;
+        diagnosis.slowed_ns = fmin(wide->work_ns, sums->time_ns[METRIC_WORK]) * excess_ns / losses.work_ns;
+    if (diagnosis.severity_ns <= LEAST_LOSS * losses.whole_ns || sums->threads <= sums->masters)
+        return diagnosis;
 
     double worst_ns = fmax(fmax(losses.uneven_ns, losses.lock_ns), fmax(losses.fork_ns, losses.slowed_ns));
     bool is_short = (losses.work_ns - losses.slowed_ns) / losses.calls < SHORT_CALL_NS;
     if (queued >= CONTENDED && !is_short)
-        oversubscribed(&verdict, facts, queued);
+        explain_oversubscribed(&diagnosis, facts, queued);
     else if (worst_ns == losses.lock_ns)
-        locked(&verdict, &losses);
+        explain_lock_waits(&diagnosis, &losses);
     else if (is_short || worst_ns == losses.fork_ns)
-        too_short(&verdict, &losses);
+        explain_too_short(&diagnosis, &losses);
     else if (worst_ns == losses.uneven_ns)
-        uneven(&verdict, cube, sums, &losses);
+        explain_uneven(&diagnosis, cube, sums, &losses);
     else
-        slowed(&verdict, &losses);
-    return verdict;
+        explain_slowdown(&diagnosis, &losses);
+    return diagnosis;
 }

@@ -5,7 +5,7 @@
 #include "report/analysis/analysis.h"
 #include "report/run/text.h"
 
-/* A region's figures over all its call paths and threads, what lies within it included. */
+/* A region's figures, summed over its call paths, their children and all threads. */
 struct region_sums {
     double time_ns[METRIC_TIMES];
     double calls, wall_ns; /* of the masters */
@@ -15,17 +15,17 @@ struct region_sums {
     double busiest_ns;
 };
 
-struct verdict {
+struct diagnosis {
     const char *cause; /* NULL if little is lost */
     struct text evidence;
     const char *advice;
-    double stake_ns;
-    bool predicted;   /* the stake is not what this run lost, but what it would have lost unfolded */
-    double slowed_ns; /* the part of this run's work that one core would not have needed */
-    uint32_t thread;  /* the one to look at, or CUBE_NONE */
+    double severity_ns;
+    bool predicted;   /* the severity is what the region would have lost unfolded, or rests on a counter */
+    double slowed_ns; /* the work that it would not have needed on one core */
+    uint32_t thread;  /* the thread to look at, or CUBE_NONE */
 };
 
-struct verdict causes_judge(const struct cube *cube, const struct region_sums *sums,
-                            const struct region_facts *facts);
+struct diagnosis causes_diagnose(const struct cube *cube, const struct region_sums *sums,
+                                 const struct region_facts *facts);
 
 #endif

@@ -7,12 +7,12 @@
 #include "libregul/base/util.h"
 #include "report/analysis/causes.h"
 
-#define LEAST_STAKE 0.01  /* of all the threads' time */
-#define MOSTLY_WAITS 0.33 /* of an MPI call's time */
+#define LEAST_SEVERITY 0.01 /* a finding must lose this part of all the threads' time */
+#define MOSTLY_WAITS 0.33   /* above this part of an MPI call's time, the waiting is named as the cause */
 
 static const struct {
     const char *cause, *advice;
-} mpi_words[METRIC_TIMES] = {
+} mpi_causes[METRIC_TIMES] = {
     [METRIC_LATE_SENDER] = {"late sender",
                             "Send earlier, even out the work before it, or compute while waiting."},
     [METRIC_LATE_RECEIVER] = {"late receiver",
@@ -25,15 +25,15 @@ static const struct {
                                "Take work off the root before this call, or broadcast earlier."},
 };
 
-struct survey {
+struct search {
     const struct analysis *analysis;
     const struct cube *cube;
     json_t *regions, *findings;
     double total_ns, slowed_ns;
-    double *idle_weights; /* by thread: the share of an idle worker that is an idle core */
+    double *idle_weights; /* by thread: cores left idle while it idles; below 1 if threads outnumber cores */
 };
 
-static int by_stake(const void *left, const void *right)
+static int by_severity(const void *left, const void *right)
 {
     const json_t *a = *(json_t *const *)left, *b = *(json_t *const *)right;
     double difference = number_in(b, "core_seconds") - number_in(a, "core_seconds");
@@ -42,28 +42,28 @@ static int by_stake(const void *left, const void *right)
     return (difference > 0) - (difference < 0);
 }
 
-static json_t *describe(const struct survey *survey, uint32_t node, const struct verdict *verdict)
+static json_t *describe(const struct search *search, uint32_t node, const struct diagnosis *diagnosis)
 {
-    const struct site *site = cube_site_of(survey->cube, node);
+    const struct site *site = cube_site_of(search->cube, node);
     return json_pack("{sI ss ss ss si ss? so ss}", "path", (json_int_t)node, "kind",
                      path_kind_names[site->kind], "name", site->name, "file", site->file, "line", site->line,
-                     "cause", verdict->cause, "core_seconds", json_of_ns(verdict->stake_ns), "basis",
-                     verdict->predicted ? "predicted" : "measured");
+                     "cause", diagnosis->cause, "core_seconds", json_of_ns(diagnosis->severity_ns), "basis",
+                     diagnosis->predicted ? "predicted" : "measured");
 }
 
-static void add_finding(struct survey *survey, uint32_t node, const struct verdict *verdict)
+static void add_finding(struct search *search, uint32_t node, const struct diagnosis *diagnosis)
 {
-    if (!verdict->cause || verdict->stake_ns <= LEAST_STAKE * survey->total_ns)
+    if (!diagnosis->cause || diagnosis->severity_ns <= LEAST_SEVERITY * search->total_ns)
         return;
-    json_t *finding = describe(survey, node, verdict);
+    json_t *finding = describe(search, node, diagnosis);
     json_object_update_new(
         finding, json_pack("{so ss ss}", "thread",
-                           verdict->thread == CUBE_NONE ? json_null() : json_integer(verdict->thread),
-                           "evidence", verdict->evidence.text, "advice", verdict->advice));
-    json_array_append_new(survey->findings, finding);
+                           diagnosis->thread == CUBE_NONE ? json_null() : json_integer(diagnosis->thread),
+                           "evidence", diagnosis->evidence.text, "advice", diagnosis->advice));
+    json_array_append_new(search->findings, finding);
 }
 
-/* nodes are all that lie in the region, at any of its call paths. */
+/* nodes lists the region's call paths and all their descendants. */
 static struct region_sums sum_region(const struct cube *cube, const uint32_t *nodes, size_t count)
 {
     struct region_sums sums = {.node = nodes[0]};
@@ -110,32 +110,31 @@ static json_t *describe_runs(const struct region_facts *facts)
     return runs;
 }
 
-static void judge_region(struct survey *survey, uint32_t site, const uint32_t *nodes, size_t count)
+static void diagnose_region(struct search *search, uint32_t site, const uint32_t *nodes, size_t count)
 {
     static const char *const copied[] = {"object", "offset", "team", "full_cores", "cores", "way", "reason"};
     static const struct region_facts unknown;
     const struct region_facts *facts =
-        site < survey->analysis->regions.room ? &survey->analysis->regions.at[site] : &unknown;
-    struct region_sums sums = sum_region(survey->cube, nodes, count);
-    struct verdict verdict = causes_judge(survey->cube, &sums, facts);
-    survey->slowed_ns += verdict.slowed_ns;
-    add_finding(survey, sums.node, &verdict);
+        site < search->analysis->regions.capacity ? &search->analysis->regions.at[site] : &unknown;
+    struct region_sums sums = sum_region(search->cube, nodes, count);
+    struct diagnosis diagnosis = causes_diagnose(search->cube, &sums, facts);
+    search->slowed_ns += diagnosis.slowed_ns;
+    add_finding(search, sums.node, &diagnosis);
 
-    json_t *region = describe(survey, sums.node, &verdict),
-           *curve = json_object_get(facts->described, "curve");
+    json_t *region = describe(search, sums.node, &diagnosis), *curve = json_object_get(facts->entry, "curve");
     json_object_update_new(region, json_pack("{sI so so so}", "calls", (json_int_t)sums.calls, "seconds",
                                              json_of_ns(sums.wall_ns), "runs", describe_runs(facts), "curve",
                                              json_is_array(curve) ? json_incref(curve) : json_array()));
     for (size_t i = 0; i < REGUL_COUNT(copied); i++) {
-        json_t *value = json_object_get(facts->described, copied[i]);
+        json_t *value = json_object_get(facts->entry, copied[i]);
         json_object_set(region, copied[i], value ? value : json_null());
     }
-    json_array_append_new(survey->regions, region);
+    json_array_append_new(search->regions, region);
 }
 
-static void judge_regions(struct survey *survey)
+static void diagnose_regions(struct search *search)
 {
-    const struct cube *cube = survey->cube;
+    const struct cube *cube = search->cube;
     LIST(uint32_t) *members = heap_alloc(cube->sites.count, sizeof *members);
     for (uint32_t node = 0; node < cube->nodes.count; node++) {
         uint32_t region = cube->nodes.at[node].region;
@@ -144,59 +143,59 @@ static void judge_regions(struct survey *survey)
     }
     for (uint32_t site = 0; site < cube->sites.count; site++) {
         if (members[site].count)
-            judge_region(survey, site, members[site].at, members[site].count);
+            diagnose_region(search, site, members[site].at, members[site].count);
         free(members[site].at);
     }
     free(members);
 }
 
-static void weigh_idle_threads(struct survey *survey)
+static void weigh_idle_threads(struct search *search)
 {
-    const struct cube *cube = survey->cube;
-    survey->idle_weights = heap_alloc(cube->threads.count, sizeof(double));
+    const struct cube *cube = search->cube;
+    search->idle_weights = heap_alloc(cube->threads.count, sizeof(double));
     for (uint32_t thread = 0; thread < cube->threads.count; thread++) {
         const struct process *process = &cube->processes.at[cube->threads.at[thread].process];
         bool contended = process->usable_cores && (uint32_t)process->usable_cores < process->thread_count;
-        survey->idle_weights[thread] =
+        search->idle_weights[thread] =
             contended ? (process->usable_cores - 1.0) / (process->thread_count - 1) : 1;
     }
 }
 
-static double idle_cores_ns(const struct survey *survey, uint32_t node)
+static double idle_cores_ns(const struct search *search, uint32_t node)
 {
     double idle_ns = 0;
     for (uint32_t thread = 0;
-         cube_sum(survey->cube, node, METRIC_IDLE) && thread < survey->cube->threads.count; thread++)
-        idle_ns += survey->idle_weights[thread] * (double)cube_get(survey->cube, node, METRIC_IDLE, thread);
+         cube_sum(search->cube, node, METRIC_IDLE) && thread < search->cube->threads.count; thread++)
+        idle_ns += search->idle_weights[thread] * (double)cube_get(search->cube, node, METRIC_IDLE, thread);
     return idle_ns;
 }
 
 /* Serial code is one finding, since many small pieces of it cost as much as one large one. */
-static void judge_serial(struct survey *survey)
+static void diagnose_serial(struct search *search)
 {
-    const struct cube *cube = survey->cube;
-    struct verdict verdict = {.cause = "serial", .thread = CUBE_NONE};
+    const struct cube *cube = search->cube;
+    struct diagnosis diagnosis = {.cause = "serial", .thread = CUBE_NONE};
     double worst_ns = 0, serial_ns = 0, masters_ns = 0;
     uint32_t worst = 0;
     for (uint32_t node = 0; node < cube->nodes.count; node++) {
         enum path_kind kind = cube_site_of(cube, node)->kind;
         bool serial = cube->nodes.at[node].region == CUBE_NONE && kind != PATH_MPI && kind != PATH_FLUSH;
-        double idle_ns = serial ? idle_cores_ns(survey, node) : 0;
+        double idle_ns = serial ? idle_cores_ns(search, node) : 0;
         for (uint32_t thread = 0; thread < cube->threads.count; thread++) {
             double time_ns =
                 cube->threads.at[thread].master == thread ? (double)cube_time(cube, node, thread) : 0;
             masters_ns += time_ns;
             serial_ns += serial ? time_ns : 0;
         }
-        verdict.stake_ns += idle_ns;
+        diagnosis.severity_ns += idle_ns;
         worst = idle_ns > worst_ns ? node : worst;
         worst_ns = fmax(worst_ns, idle_ns);
     }
-    verdict.evidence =
-        text_format("%s of the run is outside every parallel region, %s of that here.",
-                    text_percent(serial_ns, masters_ns).text, text_percent(worst_ns, verdict.stake_ns).text);
-    verdict.advice = "Parallelise it, or lend the idle cores with --fill. Phases narrow it down.";
-    add_finding(survey, worst, &verdict);
+    diagnosis.evidence = text_format("%s of the run is outside every parallel region, %s of that here.",
+                                     text_percent(serial_ns, masters_ns).text,
+                                     text_percent(worst_ns, diagnosis.severity_ns).text);
+    diagnosis.advice = "Parallelise it, or lend the idle cores with --fill. Phases narrow it down.";
+    add_finding(search, worst, &diagnosis);
 }
 
 static const char *transfer_advice(const struct analysis *analysis, const char *name)
@@ -211,9 +210,9 @@ static const char *transfer_advice(const struct analysis *analysis, const char *
                             : "Record with --trace to tell waiting from transfer.";
 }
 
-static void judge_mpi_call(struct survey *survey, uint32_t node)
+static void diagnose_mpi_call(struct search *search, uint32_t node)
 {
-    const struct cube *cube = survey->cube;
+    const struct cube *cube = search->cube;
     double waits_ns = 0;
     int worst = METRIC_FIRST_MPI_WAIT;
     for (int wait = METRIC_FIRST_MPI_WAIT; wait < METRIC_MPI; wait++) {
@@ -221,64 +220,64 @@ static void judge_mpi_call(struct survey *survey, uint32_t node)
         worst = cube_sum(cube, node, wait) > cube_sum(cube, node, worst) ? wait : worst;
     }
     double time_ns = waits_ns + (double)cube_sum(cube, node, METRIC_MPI);
-    struct verdict verdict = {.stake_ns = time_ns + idle_cores_ns(survey, node)};
+    struct diagnosis diagnosis = {.severity_ns = time_ns + idle_cores_ns(search, node)};
     const char *name = cube_site_of(cube, node)->name;
     if (waits_ns > MOSTLY_WAITS * time_ns) {
-        uint32_t waiter = cube_greatest(cube, node, worst);
-        verdict.cause = mpi_words[worst].cause;
-        verdict.advice = mpi_words[worst].advice;
-        verdict.thread = cube_greatest(cube, node, METRIC_CAUSED_WAIT);
-        verdict.stake_ns *= waits_ns / time_ns;
-        verdict.evidence =
+        uint32_t waiter = cube_greatest_thread(cube, node, worst);
+        diagnosis.cause = mpi_causes[worst].cause;
+        diagnosis.advice = mpi_causes[worst].advice;
+        diagnosis.thread = cube_greatest_thread(cube, node, METRIC_CAUSED_WAIT);
+        diagnosis.severity_ns *= waits_ns / time_ns;
+        diagnosis.evidence =
             text_format("Waiting is %s of it, most on %s (%s) and most for %s.",
                         text_percent(waits_ns, time_ns).text, cube_thread_name(cube, waiter).text,
                         text_time((double)cube_get(cube, node, worst, waiter) / 1e9).text,
-                        cube_thread_name(cube, verdict.thread).text);
+                        cube_thread_name(cube, diagnosis.thread).text);
     } else {
         bool once = strncmp(name, "MPI_Init", strlen("MPI_Init")) == 0 || strcmp(name, "MPI_Finalize") == 0;
         int64_t calls = MAX(cube_sum(cube, node, METRIC_VISITS), 1);
-        verdict.cause = once ? "start and end" : "communication";
-        verdict.thread = cube_greatest(cube, node, METRIC_MPI);
-        verdict.evidence = text_format(
+        diagnosis.cause = once ? "start and end" : "communication";
+        diagnosis.thread = cube_greatest_thread(cube, node, METRIC_MPI);
+        diagnosis.evidence = text_format(
             "%s, %s each; the longest time is on %s.", text_count(calls, "call", "calls").text,
-            text_time(time_ns / (double)calls / 1e9).text, cube_thread_name(cube, verdict.thread).text);
-        verdict.advice =
-            once ? "This cost is paid once. Measure a longer run." : transfer_advice(survey->analysis, name);
+            text_time(time_ns / (double)calls / 1e9).text, cube_thread_name(cube, diagnosis.thread).text);
+        diagnosis.advice =
+            once ? "This cost is paid once. Measure a longer run." : transfer_advice(search->analysis, name);
     }
-    add_finding(survey, node, &verdict);
+    add_finding(search, node, &diagnosis);
 }
 
-static json_t *describe_uses(const struct survey *survey, double *uses_ns)
+static json_t *describe_uses(const struct search *search, double *uses_ns)
 {
-    uses_ns[USE_SLOWED] = fmin(survey->slowed_ns, uses_ns[USE_WORK]);
+    uses_ns[USE_SLOWED] = fmin(search->slowed_ns, uses_ns[USE_WORK]);
     uses_ns[USE_WORK] -= uses_ns[USE_SLOWED];
     json_t *uses = json_array();
     for (int use = 0; use < USE_COUNT; use++)
-        json_array_append_new(uses, json_pack("{ss ss so}", "key", use_words[use].key, "title",
-                                              use_words[use].title, "seconds", json_of_ns(uses_ns[use])));
+        json_array_append_new(uses, json_pack("{ss ss so}", "key", use_info[use].key, "title",
+                                              use_info[use].title, "seconds", json_of_ns(uses_ns[use])));
     return uses;
 }
 
 void findings_add(json_t *report, const struct analysis *analysis)
 {
     const struct cube *cube = &analysis->cube;
-    struct survey survey = {analysis, cube, json_array(), json_array(), 0, 0, NULL};
+    struct search search = {analysis, cube, json_array(), json_array(), 0, 0, NULL};
     double uses_ns[USE_COUNT] = {0};
     for (uint32_t node = 0; node < cube->nodes.count; node++) {
         for (int metric = 0; metric < METRIC_TIMES; metric++) {
-            uses_ns[metric_words[metric].use] += (double)cube_sum(cube, node, metric);
-            survey.total_ns += (double)cube_sum(cube, node, metric);
+            uses_ns[metric_info[metric].use] += (double)cube_sum(cube, node, metric);
+            search.total_ns += (double)cube_sum(cube, node, metric);
         }
     }
-    weigh_idle_threads(&survey);
-    judge_regions(&survey);
-    judge_serial(&survey);
+    weigh_idle_threads(&search);
+    diagnose_regions(&search);
+    diagnose_serial(&search);
     for (uint32_t node = 0; node < cube->nodes.count; node++)
         if (cube_site_of(cube, node)->kind == PATH_MPI)
-            judge_mpi_call(&survey, node);
-    json_object_update_new(report, json_pack("{so so so so}", "thread_seconds", json_of_ns(survey.total_ns),
-                                             "uses", describe_uses(&survey, uses_ns), "findings",
-                                             json_sorted(survey.findings, by_stake), "regions",
-                                             json_sorted(survey.regions, by_stake)));
-    free(survey.idle_weights);
+            diagnose_mpi_call(&search, node);
+    json_object_update_new(report, json_pack("{so so so so}", "thread_seconds", json_of_ns(search.total_ns),
+                                             "uses", describe_uses(&search, uses_ns), "findings",
+                                             json_sorted(search.findings, by_severity), "regions",
+                                             json_sorted(search.regions, by_severity)));
+    free(search.idle_weights);
 }

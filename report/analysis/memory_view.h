@@ -1,5 +1,4 @@
-/* Shows the profiles that 'regul mem' writes. Whatever a profile lacks or has wrong counts as 0 or as empty.
- */
+/* Formats the profiles that 'regul mem' writes. A missing or invalid field counts as 0 or as empty. */
 #ifndef REGUL_REPORT_ANALYSIS_MEMORY_VIEW_H
 #define REGUL_REPORT_ANALYSIS_MEMORY_VIEW_H
 

@@ -6,7 +6,7 @@
 #include "report/run/reasons.h"
 #include "report/run/text.h"
 
-/* As parts of the run's time. Smaller differences are within the trials' noise. */
+/* Fractions of the run's time. Smaller differences are within the trials' noise. */
 #define LEAST_DIFFERENCE 0.01
 #define LEAST_ADVISED_SAVING 0.05
 #define MINOR_REGIONS 0.1
@@ -18,7 +18,7 @@ static const char *const unknown_causes[REGUL_UNKNOWN_COUNT] = {
     [REGUL_UNKNOWN_UNTRIED] = "no trial compared those calls with unfolded ones",
 };
 
-static struct text in_words(double time_ns)
+static struct text duration_text(double time_ns)
 {
     return text_time(fabs(time_ns) / REGUL_SECOND);
 }
@@ -51,7 +51,7 @@ static struct text describe_saving(const struct regul_totals *totals, int64_t el
             : text_format(
                   " (%s)",
                   text_percent(fabs(saved_ns), (double)MAX(elapsed_ns, totals->time_ns) + saved_ns).text);
-    return text_format("an estimated %s%s against running without regul%s", in_words(saved_ns).text,
+    return text_format("an estimated %s%s against running without regul%s", duration_text(saved_ns).text,
                        part.text, totals->estimate.predicted ? ", as predicted from a counter" : "");
 }
 
@@ -62,11 +62,11 @@ static struct text describe_unknown(const struct regul_totals *totals, int64_t u
     for (int cause = 1; cause < REGUL_UNKNOWN_COUNT; cause++)
         most = times[cause] > times[most] ? cause : most;
     return text_format("%s of the regions' time has no comparison, %sbecause %s",
-                       in_words((double)unknown_ns).text, times[most] < unknown_ns / 10 * 9 ? "mainly " : "",
-                       unknown_causes[most]);
+                       duration_text((double)unknown_ns).text,
+                       times[most] < unknown_ns / 10 * 9 ? "mainly " : "", unknown_causes[most]);
 }
 
-static void conclude(struct bottom_line *line, const struct regul_totals *totals, int64_t elapsed_ns)
+static void describe_outcome(struct bottom_line *line, const struct regul_totals *totals, int64_t elapsed_ns)
 {
     double least_ns = LEAST_DIFFERENCE * (double)MAX(elapsed_ns, totals->time_ns);
     const struct regul_reason_text *reason = main_reason(totals);
@@ -94,7 +94,8 @@ static void conclude(struct bottom_line *line, const struct regul_totals *totals
         snprintf(text + length, size - length, " But %s.", unknown.text);
 }
 
-static void advise(struct bottom_line *line, const struct regul_totals *totals, int64_t elapsed_ns)
+static void advise_fixed_threads(struct bottom_line *line, const struct regul_totals *totals,
+                                 int64_t elapsed_ns)
 {
     double run_ns = (double)MAX(elapsed_ns, totals->time_ns);
     line->best_threads = regul_estimate_best_threads(&totals->estimate, LEAST_ADVISED_SAVING * run_ns);
@@ -105,7 +106,8 @@ static void advise(struct bottom_line *line, const struct regul_totals *totals, 
         line->advice, sizeof line->advice,
         "best fixed setting: OMP_NUM_THREADS=%d would save an estimated %.20s%s without regul. It may change "
         "results that depend on the number of threads.",
-        line->best_threads, in_words(line->best_saved_ns).text, totals->several_threads ? " in sum" : "");
+        line->best_threads, duration_text(line->best_saved_ns).text,
+        totals->several_threads ? " in sum" : "");
 }
 
 struct bottom_line bottom_line_draw(const struct regul_totals *totals, int64_t elapsed_ns)
@@ -113,8 +115,8 @@ struct bottom_line bottom_line_draw(const struct regul_totals *totals, int64_t e
     struct bottom_line line = {.saved_ns = totals->estimate.saved_ns};
     for (int cause = 0; cause < REGUL_UNKNOWN_COUNT; cause++)
         line.unknown_ns += totals->estimate.unknown_ns[cause];
-    conclude(&line, totals, elapsed_ns);
-    advise(&line, totals, elapsed_ns);
+    describe_outcome(&line, totals, elapsed_ns);
+    advise_fixed_threads(&line, totals, elapsed_ns);
     return line;
 }
 

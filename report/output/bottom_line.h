@@ -1,4 +1,4 @@
-/* What a run comes to for its user: the time that regul saved, and what to set next time. */
+/* The end of a run's summary: the time that regul saved, and the best fixed number of threads. */
 #ifndef REGUL_REPORT_OUTPUT_BOTTOM_LINE_H
 #define REGUL_REPORT_OUTPUT_BOTTOM_LINE_H
 
@@ -8,7 +8,7 @@
 #include "report/run/totals.h"
 
 struct bottom_line {
-    bool known; /* false if the time that has no comparison leaves nothing to say */
+    bool known; /* false if too much of the time was never compared with unfolded calls */
     double saved_ns;
     int64_t unknown_ns;
     char text[640];
@@ -21,7 +21,7 @@ struct bottom_line {
 /* The totals must have a region. */
 struct bottom_line bottom_line_draw(const struct regul_totals *totals, int64_t elapsed_ns);
 
-/* As docs/running.md describes it. It is null if the totals have no region. */
+/* Returns the "estimate" that docs/running.md describes, or JSON's null if the totals have no region. */
 json_t *bottom_line_json(const struct regul_totals *totals, int64_t elapsed_ns);
 
 #endif

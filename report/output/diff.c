@@ -26,7 +26,7 @@ static bool is_kind(const json_t *path, const char *kind)
     return strcmp(text_in(path, "kind"), kind) == 0;
 }
 
-/* Programs and folders are renamed between builds, and lines move. */
+/* Ignores the program's name, the source's folder and the line, since they change between builds. */
 static int by_name(const json_t *a, const json_t *b)
 {
     int order = strcmp(text_in(a, "kind"), text_in(b, "kind"));
@@ -46,7 +46,8 @@ static int by_place(const void *left, const void *right)
     return order ? order : (lines > 0) - (lines < 0);
 }
 
-/* Gives each path a place, and leaves without a path those that lie in a region. */
+/* Fills one place for each path. A path within a region adds to the region's place, and its own stays
+ * empty. */
 static void find_places(const json_t *report, int side, struct place *places)
 {
     const json_t *paths = json_object_get(report, "paths");
@@ -111,7 +112,7 @@ static int by_change(const void *left, const void *right)
     return difference != 0 ? (difference > 0) - (difference < 0) : by_name(a, b);
 }
 
-/* Places of one name are paired in the order of their lines. Where one run has more of them, by the lines. */
+/* Pairs the places of one name in the order of their lines. If their counts differ, equal lines go first. */
 static json_t *pair_places(const struct place *places, size_t count)
 {
     json_t *pairs = json_array();

@@ -1,4 +1,4 @@
-/* Compares two reports place by place. */
+/* Compares two reports region by region, and likewise their MPI calls and serial code. */
 #ifndef REGUL_REPORT_OUTPUT_DIFF_H
 #define REGUL_REPORT_OUTPUT_DIFF_H
 
@@ -8,7 +8,7 @@
 
 json_t *diff_make(const json_t *before, const json_t *after);
 
-/* Fits one screen, unless all is wanted. */
+/* The text fits one screen unless all is true. */
 void diff_write_text(FILE *out, const json_t *diff, bool all);
 
 #endif

@@ -19,13 +19,13 @@ static int metric_count(const struct cube *cube)
 
 static struct text metric_key(const struct cube *cube, int metric)
 {
-    return metric < METRIC_COUNT ? text_format("%s", metric_words[metric].key)
+    return metric < METRIC_COUNT ? text_format("%s", metric_info[metric].key)
                                  : text_format("counter:%s", cube->counters.at[metric - METRIC_COUNT]);
 }
 
 static json_t *value_of(int metric, int64_t value)
 {
-    bool is_time = metric < METRIC_COUNT && strcmp(metric_words[metric].unit, "seconds") == 0;
+    bool is_time = metric < METRIC_COUNT && strcmp(metric_info[metric].unit, "seconds") == 0;
     return is_time && value ? json_of_ns((double)value) : json_integer(value);
 }
 
@@ -39,19 +39,19 @@ static json_t *describe_metrics(const struct analysis *analysis)
     const struct cube *cube = &analysis->cube;
     json_t *metrics = json_array();
     for (int metric = 0; metric < metric_count(cube); metric++) {
-        struct metric_words words =
+        struct metric_info info =
             metric < METRIC_COUNT
-                ? metric_words[metric]
-                : (struct metric_words){
+                ? metric_info[metric]
+                : (struct metric_info){
                       .title = cube->counters.at[metric - METRIC_COUNT], "count", "A counter.", USE_COUNT};
         int64_t total = 0;
         for (uint32_t node = 0; node < cube->nodes.count; node++)
             total += cube_sum(cube, node, metric);
         json_array_append_new(
             metrics,
-            json_pack("{ss ss ss ss ss? so}", "key", metric_key(cube, metric).text, "title", words.title,
-                      "unit", words.unit, "meaning", words.meaning, "use",
-                      words.use < USE_COUNT ? use_words[words.use].key : NULL, "total",
+            json_pack("{ss ss ss ss ss? so}", "key", metric_key(cube, metric).text, "title", info.title,
+                      "unit", info.unit, "meaning", info.meaning, "use",
+                      info.use < USE_COUNT ? use_info[info.use].key : NULL, "total",
                       needs_trace(metric) && !analysis->traced ? json_null() : value_of(metric, total)));
     }
     return metrics;
@@ -121,17 +121,17 @@ static void add_system(json_t *report, const struct cube *cube, bool with_values
                                 : json_null()));
 }
 
-/* Each level is its sum over the processes, as a mean over each slice of the run. */
+/* Sums each level over the processes, and averages it over each slice of the run. */
 static json_t *describe_timeline(const struct analysis *analysis, int64_t began_ns, int64_t ended_ns)
 {
     double levels[SLICES][LEVEL_COUNT] = {0}, slice_ns = (double)MAX(ended_ns - began_ns, 1) / SLICES;
     for (size_t i = 0; i < analysis->timeline.count; i++) {
-        const struct stretch *stretch = &analysis->timeline.at[i];
-        double from = (double)(stretch->at_ns - began_ns) / slice_ns;
-        double to = fmin(from + (double)stretch->length_ns / slice_ns, SLICES);
+        const struct timeline_step *step = &analysis->timeline.at[i];
+        double from = (double)(step->at_ns - began_ns) / slice_ns;
+        double to = fmin(from + (double)step->length_ns / slice_ns, SLICES);
         for (int slice = (int)fmin(fmax(from, 0), SLICES); slice < to; slice++)
             for (int level = 0; level < LEVEL_COUNT; level++)
-                levels[slice][level] += stretch->levels[level] * (fmin(to, slice + 1) - fmax(from, slice));
+                levels[slice][level] += step->levels[level] * (fmin(to, slice + 1) - fmax(from, slice));
     }
     json_t *timeline =
         json_pack("{so so}", "began", json_of_ns((double)began_ns), "step", json_of_ns(slice_ns));
@@ -197,10 +197,10 @@ static json_t *describe_critical_path(const struct analysis *analysis)
 
 static json_t *describe_command(const json_t *command)
 {
-    json_t *words = json_array();
+    json_t *arguments = json_array();
     for (size_t i = 0; i < json_array_size(command); i++)
-        json_array_append_new(words, json_printable(json_string_value(json_array_get(command, i))));
-    return words;
+        json_array_append_new(arguments, json_printable(json_string_value(json_array_get(command, i))));
+    return arguments;
 }
 
 json_t *document_make(const struct analysis *analysis, bool with_values)
@@ -244,7 +244,7 @@ bool document_set_grid(json_t *report, const int sizes[CUBE_AXES])
     return true;
 }
 
-/* In JSON these can only be inside a string, where an escape means the same. */
+/* '<' and DEL can occur in JSON only inside a string, where their escapes mean the same. */
 static int write_escaped(const char *text, size_t size, void *out)
 {
     for (size_t i = 0; i < size; i++)

@@ -1,5 +1,4 @@
-/* A report as JSON, which docs/reports.md describes. The text, the page and the comparison are made from it.
- */
+/* The report as the JSON that docs/reports.md describes. The text, the page and the diff are made from it. */
 #ifndef REGUL_REPORT_OUTPUT_DOCUMENT_H
 #define REGUL_REPORT_OUTPUT_DOCUMENT_H
 
@@ -19,7 +18,7 @@ bool document_set_grid(json_t *report, const int sizes[CUBE_AXES]);
 /* Writes JSON as one line of ASCII, which is safe on a terminal and inside a script element. */
 void document_write(FILE *out, const json_t *document, int digits);
 
-/* Fits one screen, unless all is wanted. */
+/* The text fits one screen unless all is true. */
 void document_write_text(FILE *out, const json_t *report, bool all);
 
 void document_write_page(FILE *out, const json_t *report);

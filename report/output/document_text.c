@@ -98,7 +98,7 @@ static void write_notes(FILE *out, const json_t *report, bool all)
         fprintf(out, "      --all shows %zu more.\n", json_array_size(notes) - FIRST_NOTES);
 }
 
-/* Other tools' traces give a call no line, and then its caller tells it from the others. */
+/* Other tools' traces give an MPI call no line, so its caller is shown instead. */
 static struct text where(const json_t *report, const json_t *finding, int width)
 {
     const json_t *paths = json_object_get(report, "paths");

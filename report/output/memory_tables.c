@@ -14,7 +14,7 @@ struct layout {
     const json_t *profile;
     json_t *tables, *table;
     size_t most_rows;
-    char rank[32]; /* leads each title where there are several */
+    char rank[32]; /* the prefix of each title, if there are several ranks */
 };
 
 struct string {
@@ -32,7 +32,7 @@ __attribute__((format(printf, 1, 2))) static struct string string(const char *fo
     return made;
 }
 
-/* The entry of the profile's list to which an object's field refers. */
+/* Returns the item of the profile's list whose index is in the object's field. */
 static const json_t *entry(const struct layout *layout, const char *list, const json_t *object,
                            const char *key)
 {

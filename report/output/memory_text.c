@@ -29,7 +29,7 @@ static const char *skip(const char *text, int count)
     return text;
 }
 
-/* A name's ends tell the most. */
+/* Cuts out the middle, since the start and the end of a name identify it best. */
 static void print_cut(FILE *out, const char *text, int width)
 {
     int extra = characters(text) - width;

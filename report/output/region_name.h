@@ -8,14 +8,13 @@
 
 /* What is unknown is empty, or 0. All text is printable. */
 struct region_name {
-    struct text function; /* the one that holds the construct */
-    struct text caller;   /* only if that is unknown: the nearest function with a name at the first call */
+    struct text function; /* the function that contains the construct */
+    struct text caller;   /* if that is unknown, the nearest named function on the first call's stack */
     struct text file;
     int line;
 };
 
-/* Keeps objects open from one region to the next. It is empty when zeroed, and must not outlive the totals.
- */
+/* A cache of open objects. It is empty when zeroed, and must not outlive the totals. */
 struct region_namer {
     LIST(struct {
         const char *path;

@@ -14,8 +14,7 @@
 #include "report/run/text.h"
 
 #define SHOWN_REGIONS 10
-#define LEAST_NAME_WIDTH                                                                                     \
-    44 /* a name gives up its namespaces down to this, to share a line with its address */
+#define LEAST_NAME_WIDTH 44 /* a name is cut down to this width to share a line with its address */
 #define INDENT "            "
 #define ROW "%10s %9s  %-15s %-9s %s\n"
 

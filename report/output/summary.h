@@ -10,7 +10,7 @@
 /* Prints the worst regions, the rest by their reasons, and the processes' notes. */
 void regul_summary_regions(FILE *out, const struct regul_totals *totals, int64_t elapsed_ns);
 
-/* The same for scripts, with every region and the bottom line. */
+/* Returns the same as JSON, with every region and the estimated savings. */
 json_t *regul_summary_json(const struct regul_totals *totals, int64_t elapsed_ns);
 
 /* Prints "regul: " and a sentence, made printable and broken at spaces. */

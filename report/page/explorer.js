@@ -1,6 +1,6 @@
 // The three linked panes. Each shows its figures for what is chosen in the other two.
 
-const FIRST_PROCESSES = 4; // with more, their threads start hidden
+const FIRST_PROCESSES = 4; // with more processes than this, their rows start collapsed
 
 /**
  * @template {object} T
@@ -61,7 +61,7 @@ const metricItems = makeMetrics(), pathItems = makePaths(), system = makeSystem(
 const chosen = {metric: metricItems[0], path: pathItems[0], system: system.all};
 
 /**
- * Each is called when the choice changes.
+ * The functions to call when the chosen metric, path or thread changes.
  * @type {(() => void)[]}
  */
 const watchers = [];
@@ -75,7 +75,7 @@ function choose(change) {
 }
 
 /**
- * Chooses a path, and a metric if the path has any of it.
+ * Chooses a path. It also chooses the metric with that key, if the path has a value for it.
  * @param {number} index
  */
 function showPath(index, key = "") {
@@ -86,10 +86,10 @@ function showPath(index, key = "") {
 }
 
 /**
- * A path's figure includes all below it, but for visits.
+ * Whether a path's figure includes its children. Only visits do not.
  * @param {MetricItem} metric
  */
-function addsUp(metric) {
+function isInclusive(metric) {
   return metric.keys[0] !== "visits";
 }
 
@@ -97,11 +97,11 @@ function addsUp(metric) {
 function pathsFor(metric, top) {
   const within = new Set([top]);
   return report.paths.filter(({parent}, index) =>
-    index === top || (addsUp(metric) && parent !== null && within.has(parent) && within.add(index)));
+    index === top || (isInclusive(metric) && parent !== null && within.has(parent) && within.add(index)));
 }
 
 /**
- * A path's own figure on the chosen threads.
+ * A path's figure without its children, summed over the chosen threads.
  * @param {Path} path @param {MetricItem} metric
  */
 function ownValue(path, metric) {
@@ -111,7 +111,7 @@ function ownValue(path, metric) {
 
 function valuesByPath() {
   const values = report.paths.map(path => ownValue(path, chosen.metric));
-  for (let index = values.length - 1; index > 0 && addsUp(chosen.metric); index--) {
+  for (let index = values.length - 1; index > 0 && isInclusive(chosen.metric); index--) {
     const parent = report.paths[index].parent;
     if (parent !== null) values[parent] += values[index];
   }
@@ -132,7 +132,7 @@ function valuesByThread() {
  * @property {T[]} roots
  * @property {T} current
  * @property {(item: T) => number} value
- * @property {(item: T) => number} whole what its bar is a share of
+ * @property {(item: T) => number} whole the value that fills its bar
  * @property {(item: T) => string} unit
  * @property {(item: T) => void} pick
  * @property {(label: Element, item: T) => void} [decorate]

@@ -38,10 +38,10 @@ function onGrid(places, items, sizes) {
 }
 
 /**
- * Returns a message if the text is no fitting grid.
+ * Lays the items out on the grid that the user typed. Returns a message if that is invalid or too small.
  * @param {string} text
  */
-function onOwnGrid(text) {
+function onUserGrid(text) {
   const items = report.processes.length === 1 ? system.threads : system.processes;
   const given = text.trim().split(/\s*[x×*, ]\s*/i).map(Number), [x, y, z] = [...given, 1, 1];
   if (given.length > 3 || !given.every(size => Number.isInteger(size) && size > 0))
@@ -105,8 +105,8 @@ function drawPlanes(parent, planes) {
   add(parent, "p", {}, `${chosen.metric.label} in ${chosen.path.label}`);
   const holder = add(parent, "div", {class: "planes"});
   const banded = planes.some(plane => plane.first);
-  const abreast = banded ? 1 : Math.min(planes.length, Math.max(1, Math.floor(holder.clientWidth / 200)));
-  for (const plane of planes) drawPlane(holder, plane, (holder.clientWidth - 16) / abreast - 14, valueOf, most);
+  const perRow = banded ? 1 : Math.min(planes.length, Math.max(1, Math.floor(holder.clientWidth / 200)));
+  for (const plane of planes) drawPlane(holder, plane, (holder.clientWidth - 16) / perRow - 14, valueOf, most);
   const legend = add(parent, "p", {class: "faint"}, "0");
   add(legend, "span", {class: "ramp",
                        style: `background: linear-gradient(to right, ${HEAT.map(rgb => `rgb(${rgb})`)})`});
@@ -128,7 +128,7 @@ function addHeatMap(parent) {
   layout.value = grid ? grid.source : "threads";
   const redraw = () => {
     sizes.hidden = layout.value !== "user";
-    const planes = layout.value === "user" ? onOwnGrid(sizes.value)
+    const planes = layout.value === "user" ? onUserGrid(sizes.value)
       : layout.value === "threads" || !grid ? ranksByThreads()
         : onGrid(report.processes.map(process => process.coordinates), system.processes, grid.sizes);
     drawing.textContent = "";

@@ -1,7 +1,7 @@
 // The heading, the efficiencies, the uses of the threads' time, and the findings.
 
 /**
- * The metric that shows each cause, and the use whose colour it has.
+ * For each cause, the metric that its link selects, and the name of its colour.
  * @type {Record<string, string[]>}
  */
 const CAUSES = {

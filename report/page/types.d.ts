@@ -13,20 +13,20 @@ interface Path extends Place {
   values: Record<string, number[]>;
 }
 
-interface Judged extends Place {
+interface Diagnosed extends Place {
   path: number;
   cause: string | null;
   core_seconds: number;
   basis: string;
 }
 
-interface Finding extends Judged {
+interface Finding extends Diagnosed {
   cause: string;
   evidence: string;
   advice: string;
 }
 
-interface Region extends Judged {
+interface Region extends Diagnosed {
   calls: number;
   seconds: number;
   full_cores: number | null;
@@ -72,7 +72,7 @@ interface Report {
   timeline: {began: number, step: number, cores: number[], claimed: number[], jobs: number[], waiting: number[]};
   decisions: {at: number, region: number, rank: number, cores: number, way: string, reason: string}[];
   ranks: {rank: number, jobs: {command: string, started: boolean, killed: boolean, core_seconds: number}[] | null}[];
-  memory: Table[]; // on the page alone
+  memory: Table[]; // laid out as tables, unlike in the JSON report
 }
 
 // A row of one of the three panes.

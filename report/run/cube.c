@@ -85,8 +85,8 @@ struct process *cube_add_process(struct cube *cube, const char *name, const char
     return process;
 }
 
-void cube_place(struct cube *cube, struct process *process, const int *sizes, const int *coordinates,
-                int dimensions)
+void cube_set_coordinates(struct cube *cube, struct process *process, const int *sizes,
+                          const int *coordinates, int dimensions)
 {
     int64_t grid[CUBE_AXES] = {1, 1, 1}, place[CUBE_AXES] = {0};
     for (int i = 0; i < dimensions; i++) {
@@ -103,18 +103,18 @@ void cube_place(struct cube *cube, struct process *process, const int *sizes, co
     process->on_grid = true;
 }
 
-struct row *cube_widen_row(struct cube *cube, uint32_t node, int metric)
+struct row *cube_grow_row(struct cube *cube, uint32_t node, int metric)
 {
     struct row **place = &cube->nodes.at[node].rows[metric];
     struct row *row = *place ? *place : (*place = heap_alloc(1, sizeof *row));
-    row->values = heap_grow(row->values, &row->room, cube->threads.count, sizeof *row->values);
+    row->values = heap_grow(row->values, &row->capacity, cube->threads.count, sizeof *row->values);
     return row;
 }
 
 int64_t cube_get(const struct cube *cube, uint32_t node, int metric, uint32_t thread)
 {
     const struct row *row = cube->nodes.at[node].rows[metric];
-    return row && thread < row->room ? row->values[thread] : 0;
+    return row && thread < row->capacity ? row->values[thread] : 0;
 }
 
 int64_t cube_sum(const struct cube *cube, uint32_t node, int metric)
@@ -123,7 +123,7 @@ int64_t cube_sum(const struct cube *cube, uint32_t node, int metric)
     return row ? row->sum : 0;
 }
 
-uint32_t cube_greatest(const struct cube *cube, uint32_t node, int metric)
+uint32_t cube_greatest_thread(const struct cube *cube, uint32_t node, int metric)
 {
     uint32_t best = 0;
     for (uint32_t thread = 1; thread < cube->threads.count; thread++)
@@ -164,10 +164,10 @@ static void reorder_row(struct row *row, const uint32_t *sources, size_t threads
 {
     int64_t *values = heap_alloc(threads, sizeof *values);
     for (size_t thread = 0; thread < threads; thread++)
-        values[thread] = sources[thread] < row->room ? row->values[sources[thread]] : 0;
+        values[thread] = sources[thread] < row->capacity ? row->values[sources[thread]] : 0;
     free(row->values);
     row->values = values;
-    row->room = threads;
+    row->capacity = threads;
 }
 
 void cube_sort_processes(struct cube *cube)
@@ -176,7 +176,7 @@ void cube_sort_processes(struct cube *cube)
         return;
     qsort(cube->processes.at, cube->processes.count, sizeof *cube->processes.at, by_rank);
     uint32_t *sources = heap_alloc(cube->threads.count, sizeof *sources), next = 0;
-    struct thread *threads = heap_alloc(cube->threads.room, sizeof *threads);
+    struct thread *threads = heap_alloc(cube->threads.capacity, sizeof *threads);
     for (uint32_t i = 0; i < cube->processes.count; i++) {
         struct process *process = &cube->processes.at[i];
         uint32_t before = process->first_thread;
@@ -194,7 +194,7 @@ void cube_sort_processes(struct cube *cube)
     free(sources);
 }
 
-/* A thread's time on each path outside the regions, and within each outermost region. */
+/* Gets a thread's time on each path. The paths within a region count towards the outermost region. */
 static void gather_time(const struct cube *cube, uint32_t thread, int64_t *times_ns)
 {
     memset(times_ns, 0, cube->nodes.count * sizeof *times_ns);

@@ -1,5 +1,5 @@
-/* A run's figures by metric, call path and thread, whether a profile or a trace gave them. Values are whole
- * numbers, so the order in which they are added does not matter. None includes a path's children. */
+/* A run's figures by metric, call path and thread, as in Scalasca's Cube, from a profile or a trace. Values
+ * are integers, so sums do not depend on the order of addition. They exclude a path's children. */
 #ifndef REGUL_REPORT_RUN_CUBE_H
 #define REGUL_REPORT_RUN_CUBE_H
 
@@ -36,6 +36,7 @@ extern const char *const path_kind_names[PATH_KINDS];
 /* Returns PATH_KINDS for an unknown name. */
 enum path_kind path_kind_named(const char *name);
 
+/* A function, construct or MPI call in the source. Several call paths may end at one site. */
 struct site {
     enum path_kind kind;
     const char *name, *file;
@@ -43,7 +44,7 @@ struct site {
 };
 
 struct row {
-    size_t room;
+    size_t capacity;
     int64_t *values; /* by thread */
     int64_t sum;
 };
@@ -81,7 +82,7 @@ struct cube {
     struct regul_map site_numbers, children;
 };
 
-/* These find or add. A site's texts are copied and made printable. */
+/* These return the index of a site or a node, and add it if it is new. A site's texts are copied. */
 uint32_t cube_site(struct cube *cube, struct site site);
 uint32_t cube_child(struct cube *cube, uint32_t parent, uint32_t site);
 
@@ -92,39 +93,39 @@ int cube_counter(struct cube *cube, const char *name);
 struct process *cube_add_process(struct cube *cube, const char *name, const char *host, uint32_t threads);
 
 /* Puts a process on a Cartesian topology. Dimensions beyond the third are folded into the third. */
-void cube_place(struct cube *cube, struct process *process, const int *sizes, const int *coordinates,
-                int dimensions);
+void cube_set_coordinates(struct cube *cube, struct process *process, const int *sizes,
+                          const int *coordinates, int dimensions);
 
-/* Makes room for every thread. */
-struct row *cube_widen_row(struct cube *cube, uint32_t node, int metric);
+struct row *cube_grow_row(struct cube *cube, uint32_t node, int metric);
 
 static inline void cube_add(struct cube *cube, uint32_t node, int metric, uint32_t thread, int64_t value)
 {
     if (!value)
         return;
     struct row *row = cube->nodes.at[node].rows[metric];
-    if (!row || thread >= row->room)
-        row = cube_widen_row(cube, node, metric);
+    if (!row || thread >= row->capacity)
+        row = cube_grow_row(cube, node, metric);
     row->values[thread] += value;
     row->sum += value;
 }
 
 int64_t cube_get(const struct cube *cube, uint32_t node, int metric, uint32_t thread);
 
-/* Over all threads. */
+/* Returns the sum over all threads. */
 int64_t cube_sum(const struct cube *cube, uint32_t node, int metric);
 
-/* The thread with the greatest value; the first of equals. */
-uint32_t cube_greatest(const struct cube *cube, uint32_t node, int metric);
+/* Of threads with equal values, it returns the first. */
+uint32_t cube_greatest_thread(const struct cube *cube, uint32_t node, int metric);
 
-/* The sum of the metrics that divide a thread's time among them. */
+/* Returns a thread's whole time on a path: the sum of the metrics before METRIC_TIMES. */
 int64_t cube_time(const struct cube *cube, uint32_t node, uint32_t thread);
 
-/* Reclassifies time, at most as much as there is. */
+/* Moves time from one metric to another, but no more than the first metric has. */
 void cube_move(struct cube *cube, uint32_t node, enum metric from, enum metric to, uint32_t thread,
                int64_t time_ns);
 
-/* Puts the processes in the order of their ranks, each rank's MPI process first, and then by their starts. */
+/* Sorts the processes by rank. Within a rank the MPI process is first, and the others follow by start
+ * time. */
 void cube_sort_processes(struct cube *cube);
 
 /* Charges each worker's time outside its teams to the path where its master was meanwhile. Call it once. */

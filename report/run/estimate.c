@@ -2,8 +2,9 @@
 
 #include "libregul/base/util.h"
 
-/* What a team of that size would have saved. Trials that cover half of the region's time speak for all of it.
- * Where they do not, the region is taken to scale perfectly, so that no advice rests on a guess. */
+/* Adds what a team of that size would have saved. If trials cover half of the region's time, their ratio is
+ * applied to all of it. Otherwise the untried time is assumed to scale perfectly, so that fewer threads are
+ * never advised on a guess. */
 static void add_threads(struct regul_estimate *estimate, const struct regul_region_stats *entry, int threads)
 {
     const struct regul_savings_stats *savings = &entry->savings;
@@ -28,7 +29,7 @@ void regul_estimate_add(struct regul_estimate *estimate, const struct regul_regi
     for (int cause = 0; cause < REGUL_UNKNOWN_COUNT; cause++)
         estimate->unknown_ns[cause] += savings->unknown_ns[cause];
 
-    /* No observation holds the calls whose cores were forced, or those just before the process ended. */
+    /* The savings omit calls whose cores were forced, and the last calls before the process ended. */
     int64_t rest_ns = -savings->counted_ns;
     if (entry->way != REGUL_WAY_PARALLEL && !savings->intervals)
         rest_ns += entry->time_ns - entry->way_ns[REGUL_WAY_PARALLEL];

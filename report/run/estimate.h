@@ -1,5 +1,5 @@
-/* Adds up what the regions' trials say of a whole run: the time saved against running without regul, and the
- * best number of threads to set instead. */
+/* Estimates from the regions' trials how much time regul saved in a whole run, and which fixed number of
+ * threads would be best without regul. */
 #ifndef REGUL_REPORT_RUN_ESTIMATE_H
 #define REGUL_REPORT_RUN_ESTIMATE_H
 

@@ -1,5 +1,4 @@
-/* Memory for the analysis. It cannot go on without, so these end the command with a message if there is
- * none. */
+/* Allocation for the analysis. These never fail: without memory they print a message and exit. */
 #ifndef REGUL_REPORT_RUN_HEAP_H
 #define REGUL_REPORT_RUN_HEAP_H
 
@@ -13,33 +12,33 @@
 #define LIST(type)                                                                                           \
     struct {                                                                                                 \
         __typeof__(type) *at;                                                                                \
-        size_t count, room;                                                                                  \
+        size_t count, capacity;                                                                              \
     }
 
-/* Makes room for that many items. New room is zeroed. */
+/* Ensures the capacity for that many items. New items are zeroed. */
 #define LIST_RESERVE(list, wanted)                                                                           \
-    ((wanted) > (list).room                                                                                  \
-         ? (void)((list).at = heap_grow((list).at, &(list).room, wanted, sizeof *(list).at))                 \
+    ((wanted) > (list).capacity                                                                              \
+         ? (void)((list).at = heap_grow((list).at, &(list).capacity, wanted, sizeof *(list).at))             \
          : (void)0)
 
-/* The place for one more item. */
+/* Appends an item, and returns a pointer to it. */
 #define LIST_APPEND(list) (LIST_RESERVE(list, (list).count + 1), &(list).at[(list).count++])
 
 #define LIST_LAST(list) (&(list).at[(list).count - 1])
 
-/* Zeroed. */
+/* Returns zeroed memory. */
 void *heap_alloc(size_t count, size_t size) __attribute__((returns_nonnull));
 
-void *heap_grow(void *items, size_t *room, size_t wanted, size_t size) __attribute__((returns_nonnull));
+void *heap_grow(void *items, size_t *capacity, size_t wanted, size_t size) __attribute__((returns_nonnull));
 
 void heap_map_set(struct regul_map *map, struct regul_map_key key, uint64_t value);
 
 char *heap_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 
-/* A printable copy. NULL counts as empty. */
+/* Returns a copy with '?' for each unprintable byte. NULL counts as empty. */
 char *heap_printable(const char *text) __attribute__((returns_nonnull));
 
-/* Ends the command as a failure of regul's own. The message has been given. */
-void heap_give_up(void) __attribute__((noreturn));
+/* Exits with the status of a failure in regul itself. The caller must have printed a message. */
+void report_exit_failed(void) __attribute__((noreturn));
 
 #endif

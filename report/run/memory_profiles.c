@@ -23,7 +23,7 @@ static bool load_profile(struct regul_run *run, const char *name, json_t *profil
         problem = error.text;
     else if (json_unpack(profile, "{ss si}", "format", &format, "version", &version) != 0 ||
              strcmp(format, REGUL_MEMORY_FORMAT) != 0)
-        problem = "it is no memory profile";
+        problem = "it is not a memory profile";
     else if (version > REGUL_MEMORY_VERSION)
         problem = "a newer regul wrote it";
     else if (!json_is_array(json_object_get(profile, "structures")))

@@ -1,6 +1,6 @@
 #include "report/run/metrics.h"
 
-const struct metric_words metric_words[METRIC_COUNT] = {
+const struct metric_info metric_info[METRIC_COUNT] = {
     [METRIC_WORK] = {"work", "Work", "seconds", "Time in the program's own code.", USE_WORK},
     [METRIC_IMBALANCE] = {"imbalance", "Imbalance at barriers", "seconds",
                           "Waiting at an OpenMP barrier for a thread with more work.", USE_OPENMP},
@@ -39,7 +39,7 @@ const struct metric_words metric_words[METRIC_COUNT] = {
                          "By MPI calls. In a profile, a non-blocking receive counts its buffer.", USE_COUNT},
 };
 
-const struct use_words use_words[USE_COUNT] = {
+const struct use_info use_info[USE_COUNT] = {
     [USE_WORK] = {"work", "Useful work"},
     [USE_SLOWED] = {"slowed", "Slowed by sharing"},
     [USE_OPENMP] = {"openmp", "OpenMP waits and forks"},

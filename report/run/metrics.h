@@ -3,7 +3,7 @@
 #define REGUL_REPORT_RUN_METRICS_H
 
 enum metric {
-    /* These divide each thread's time among them. Where one call waits in several ways, the first counts. */
+    /* Each moment of a thread counts under exactly one of these. If several apply, the first one counts. */
     METRIC_WORK,
     METRIC_IMBALANCE,
     METRIC_TASK_WAIT,
@@ -33,7 +33,7 @@ enum metric {
     METRICS_AND_COUNTERS = METRIC_COUNT + 16,
 };
 
-/* The parts into which a report's overview divides the cores' time. */
+/* The categories in which a report's overview sums up the time metrics. */
 enum use {
     USE_WORK,
     USE_SLOWED,
@@ -46,17 +46,17 @@ enum use {
     USE_COUNT,
 };
 
-struct metric_words {
+struct metric_info {
     const char *key, *title, *unit, *meaning;
-    enum use use; /* of a part of the time */
+    enum use use; /* USE_COUNT for the metrics from METRIC_TIMES on */
 };
 
-struct use_words {
+struct use_info {
     const char *key, *title;
 };
 
-extern const struct metric_words metric_words[METRIC_COUNT];
-extern const struct use_words use_words[USE_COUNT];
+extern const struct metric_info metric_info[METRIC_COUNT];
+extern const struct use_info use_info[USE_COUNT];
 
 static inline int metric_is_mpi_wait(int metric)
 {

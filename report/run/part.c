@@ -31,12 +31,12 @@ const void *part_next(const struct part *part, const void *after, enum live_type
     return NULL;
 }
 
-static bool choice_is_sound(struct live_choice choice)
+static bool choice_is_valid(struct live_choice choice)
 {
     return choice.way < REGUL_WAY_COUNT && choice.reason < REGUL_WHY_COUNT;
 }
 
-static bool node_is_sound(const struct part *part, const struct live_node *node)
+static bool node_is_valid(const struct part *part, const struct live_node *node)
 {
     const struct live_node *parent = part_record(part, node->parent, LIVE_NODE);
     return node->kind < KIND_COUNT && node->role < ROLE_COUNT && node->thread < part->thread_count &&
@@ -54,8 +54,8 @@ static bool add_thread(struct part *part, const struct live_thread *thread)
     return true;
 }
 
-/* All that a record needs to be sound lies before it. */
-static bool take_record(struct part *part, const void *record)
+/* A record refers only to earlier records, so one pass can check them all. */
+static bool check_record(struct part *part, const void *record)
 {
     const struct live_head *head = record;
     const struct live_text *text = record;
@@ -74,13 +74,13 @@ static bool take_record(struct part *part, const void *record)
     case LIVE_THREAD:
         return add_thread(part, record);
     case LIVE_NODE:
-        return node_is_sound(part, record);
+        return node_is_valid(part, record);
     case LIVE_REGION:
-        return choice_is_sound(((const struct live_region *)record)->choice);
+        return choice_is_valid(((const struct live_region *)record)->choice);
     case LIVE_RUN:
         return run->way < REGUL_WAY_COUNT && part_record(part, run->region, LIVE_REGION);
     case LIVE_DECISION:
-        return choice_is_sound(decision->choice) && part_record(part, decision->region, LIVE_REGION);
+        return choice_is_valid(decision->choice) && part_record(part, decision->region, LIVE_REGION);
     case LIVE_COMMUNICATOR:
         return communicator->size <= (head->size - sizeof *communicator) / sizeof *communicator->members;
     case LIVE_TOPOLOGY:
@@ -91,8 +91,8 @@ static bool take_record(struct part *part, const void *record)
     }
 }
 
-/* A process that still runs may have been writing a record while it was read. */
-static bool take_records(struct part *part)
+/* An invalid record is an error only if the process has ended. Otherwise it may be half written. */
+static bool index_records(struct part *part)
 {
     for (size_t at = sizeof *part->process; at < part->size;) {
         const struct live_head *head = (const void *)(part->bytes + at);
@@ -100,7 +100,7 @@ static bool take_records(struct part *part)
             return true;
         if (head->size % LIVE_UNIT || head->size > part->size - at)
             break;
-        if (take_record(part, head))
+        if (check_record(part, head))
             part->units[at / LIVE_UNIT].type = head->type;
         else if (!part->running)
             break;
@@ -120,9 +120,9 @@ static bool read_bytes(struct part *part, const char *path)
     part->bytes = aligned_alloc(LIVE_UNIT, units * LIVE_UNIT);
     part->units = calloc(units, sizeof *part->units);
     part->threads = calloc(units, sizeof(struct live_thread *));
-    bool room = part->bytes && part->units && part->threads;
-    part->size = room ? fread(part->bytes, LIVE_UNIT, units - 1, file) * LIVE_UNIT : 0;
-    bool failed = !room || ferror(file);
+    bool allocated = part->bytes && part->units && part->threads;
+    part->size = allocated ? fread(part->bytes, LIVE_UNIT, units - 1, file) * LIVE_UNIT : 0;
+    bool failed = !allocated || ferror(file);
     fclose(file);
     return !failed;
 }
@@ -140,7 +140,7 @@ bool part_load(struct part *part)
                         process->version, LIVE_VERSION);
     part->process = process;
     process->host[sizeof process->host - 1] = '\0';
-    if (process->clock_count > REGUL_COUNT(process->clocks) || !take_records(part))
+    if (process->clock_count > REGUL_COUNT(process->clocks) || !index_records(part))
         return run_fail(part->run, "%s is damaged", path);
     part->ended_ns = MAX(process->began_ns, process->ended_ns);
     for (uint32_t i = 0; i < part->thread_count; i++)
@@ -161,7 +161,7 @@ void part_free(struct part *part)
     json_decref(part->roles);
 }
 
-/* A drift that the two measurements cannot tell from their own errors is left out. */
+/* Drift between the two clock measurements is corrected only if it exceeds their errors. */
 int64_t part_time(const struct part *part, int64_t own_ns)
 {
     const struct live_process *process = part->process;

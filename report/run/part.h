@@ -1,4 +1,5 @@
-/* One part of a run while it is turned from what the process wrote into a profile and a trace. */
+/* A part is the folder in which one process of a run is recorded. These functions convert the raw files that
+ * the process wrote, its live file and its events, into a profile and a trace. */
 #ifndef REGUL_REPORT_RUN_PART_H
 #define REGUL_REPORT_RUN_PART_H
 
@@ -8,7 +9,7 @@
 #include "report/run/words.h"
 
 struct part {
-    struct regul_run *run; /* takes the error */
+    struct regul_run *run; /* receives the message of any failure */
     char folder[PATH_MAX];
     bool running;
     int64_t ended_ns; /* on the process's own clock */
@@ -16,26 +17,27 @@ struct part {
     char *bytes;
     size_t size;
     const struct live_process *process;
-    const struct live_thread **threads; /* by index. One that was killed in the making is NULL */
+    const struct live_thread **threads; /* by index; NULL if the process died while adding it */
     uint32_t thread_count;
 
+    /* One for each LIVE_UNIT bytes. It describes the record that starts there, if any. */
     struct part_unit {
-        uint32_t number; /* a node's path, a region's index, or a communicator's in the trace plus one */
+        uint32_t number; /* a node's path, a region's index, or a communicator's index plus one */
         uint8_t type;
         bool excluded;
     } * units;
-    json_t *paths, *regions, *notes; /* as in the profile, but regions hold only their places */
-    json_t *roles;                   /* for each path */
+    json_t *paths, *regions, *notes; /* as in the profile; regions have only names and addresses */
+    json_t *roles;                   /* each path's role in MPI: one of live.h's ROLE_ values */
 };
 
-/* Reads and checks the live file. Free the part either way. */
+/* Reads and checks the live file. Call part_free even if it fails. */
 bool part_load(struct part *part);
 void part_free(struct part *part);
 
 /* The record at ref, or NULL if there is none of that type. */
 const void *part_record(const struct part *part, live_ref ref, enum live_type type);
 
-/* The record of a type that follows another, or the first after NULL. */
+/* Returns the next record of that type, or the first one if after is NULL. */
 const void *part_next(const struct part *part, const void *after, enum live_type type);
 
 static inline struct part_unit *part_unit(const struct part *part, const void *record)
@@ -43,7 +45,7 @@ static inline struct part_unit *part_unit(const struct part *part, const void *r
     return &part->units[((const char *)record - part->bytes) / LIVE_UNIT];
 }
 
-/* Nanoseconds since 1970 on rank 0's clock. */
+/* Converts a time on the process's own clock to nanoseconds since 1970 on rank 0's clock. */
 int64_t part_time(const struct part *part, int64_t own_ns);
 
 #define part_string json_printable
@@ -51,7 +53,7 @@ int64_t part_time(const struct part *part, int64_t own_ns);
 /* Looks up the names, applies the filter, and merges the threads' nodes into paths. See part_paths.c. */
 void part_name_paths(struct part *part, const struct regul_filter *filter);
 
-/* These follow part_name_paths. See part_profile.c and part_events.c. */
+/* Call part_name_paths before these. See part_profile.c and part_events.c. */
 json_t *part_profile(const struct part *part);
 json_t *part_topologies(const struct part *part);
 bool part_write_trace(struct part *part);

@@ -12,7 +12,7 @@ struct chunks {
     void *memory[CHUNKS];
 };
 
-/* With no chunk to be had, the library writes out those that it has. */
+/* When this returns NULL, the OTF2 library flushes the chunks that it has. */
 static void *allocate(void *user, OTF2_FileType type, OTF2_LocationRef location, void **own, uint64_t size)
 {
     (void)user, (void)type, (void)location;
@@ -36,7 +36,7 @@ static OTF2_FlushType always_flush(void *user, OTF2_FileType type, OTF2_Location
     return OTF2_FLUSH;
 }
 
-/* A reader holds a chunk of events for each location, so they are as small as the format allows. */
+/* A reader holds a chunk of events for each location, so chunks are as small as the format allows. */
 OTF2_Archive *part_archive_open(const char *folder, const char *name, size_t locations)
 {
     static const OTF2_FlushCallbacks flushing = {always_flush, NULL};

@@ -1,4 +1,4 @@
-/* Opens an OTF2 archive for writing, in a few buffers at a time. */
+/* Opens an OTF2 archive for writing, with a bound on the memory that its buffers take. */
 #ifndef REGUL_REPORT_RUN_PART_ARCHIVE_H
 #define REGUL_REPORT_RUN_PART_ARCHIVE_H
 

@@ -34,7 +34,7 @@ static const OTF2_RegionRole mpi_roles[ROLE_COUNT] = {
     OTF2_REGION_ROLE_COLL_OTHER,
 };
 
-/* Numbers the keys in the order in which they come. Returns whether this one is new. */
+/* Gets a key's number, and gives a new key the next one. Returns whether the key was new. */
 static bool is_new(json_t *numbers, const char *key, uint32_t *number)
 {
     const json_t *known = json_object_get(numbers, key);
@@ -50,7 +50,7 @@ static OTF2_StringRef string(struct join *join, const char *text)
     return number;
 }
 
-/* It takes over the list, and adds the base to each member. */
+/* Frees the list. The base is added to each member. */
 static OTF2_GroupRef define_group(struct join *join, OTF2_GroupType type, OTF2_Paradigm paradigm,
                                   json_t *list, uint64_t base)
 {
@@ -82,7 +82,7 @@ static void define_process(struct join *join, const char *host, const char *name
     join->processes++;
 }
 
-/* Where the ranks of a part's MPI job begin among all ranks. It makes room for a new job's. */
+/* Returns the index of rank 0 of a part's MPI job among all jobs' ranks. A new job is appended to ranks. */
 static size_t first_rank(struct join *join, const json_t *part, json_t *ranks)
 {
     char key[KEY_BYTES];

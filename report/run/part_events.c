@@ -15,7 +15,7 @@ struct writing {
     json_t *communicators, *teams;
     bool failed;
 
-    /* Of the thread at hand. */
+    /* The state of the thread that is being written. */
     const struct live_thread *thread;
     OTF2_EvtWriter *writer;
     OTF2_TimeStamp time;
@@ -60,15 +60,16 @@ static void pop_to(struct writing *writing, int depth)
     }
 }
 
-/* Its place on the stack, or -1. */
+/* Returns the node's index on the stack, or -1. */
 static int position(const struct writing *writing, const struct live_node *node)
 {
     int at = writing->depth ? (int)node->depth - (int)writing->stack[0]->depth : -1;
     return at >= 0 && at < writing->depth && writing->stack[at] == node ? at : -1;
 }
 
-/* Leaves the functions that do not lead to the node, with the last event, and enters those that do. */
-static void approach(struct writing *writing, const struct live_node *node, int64_t at_ns)
+/* Makes the node's parent the top of the stack. Other frames are left at the time of the previous event, and
+ * missing ancestors are entered at at_ns. */
+static void enter_ancestors(struct writing *writing, const struct live_node *node, int64_t at_ns)
 {
     const struct live_node *missing[LIVE_MAX_DEPTH];
     int count = 0;
@@ -126,7 +127,7 @@ static void begin_share(struct writing *writing, const struct live_node *node, i
                         const union live_details *details)
 {
     if (is_master(writing)) {
-        approach(writing, node, details->share.forked_ns);
+        enter_ancestors(writing, node, details->share.forked_ns);
         OTF2_AttributeList_AddUint32(writing->attributes, FORK_CORES, details->share.cores);
         OTF2_AttributeList_AddUint32(writing->attributes, FORK_FOLDED, details->share.folded);
         OTF2_AttributeList_AddUint32(writing->attributes, FORK_JOBS, details->share.jobs);
@@ -183,7 +184,7 @@ static void write_message(struct writing *writing, const struct live_event *even
     }
 }
 
-/* Returns false if the event makes no sense. */
+/* Returns false if the event is invalid. */
 static bool write_event(struct writing *writing, const struct live_event *event)
 {
     const union live_details *details = (const void *)(event + 1);
@@ -191,7 +192,7 @@ static bool write_event(struct writing *writing, const struct live_event *event)
     if (!node && event->type <= EVENT_SHARE_BEGIN)
         return false;
     if (event->type == EVENT_ENTER) {
-        approach(writing, node, event->at_ns);
+        enter_ancestors(writing, node, event->at_ns);
         push(writing, node);
     } else if (event->type == EVENT_SHARE_BEGIN) {
         begin_share(writing, node, event->at_ns, details);
@@ -226,7 +227,7 @@ static bool write_window(struct writing *writing, const char *window)
     return true;
 }
 
-/* A last window that is not whole was never mapped. */
+/* The file consists of fixed-size windows. A short last one was never mapped, so it holds no events. */
 static bool write_file(struct writing *writing)
 {
     static _Alignas(struct live_event) char window[LIVE_WINDOW_BYTES];
@@ -235,12 +236,12 @@ static bool write_file(struct writing *writing)
     FILE *file = fopen(path, "re");
     if (!file)
         return errno == ENOENT || run_fail(writing->part->run, "cannot read %s: %s", path, strerror(errno));
-    bool sound = true;
-    while (sound && fread(window, sizeof window, 1, file) == 1)
-        sound = write_window(writing, window);
-    sound &= !ferror(file);
+    bool valid = true;
+    while (valid && fread(window, sizeof window, 1, file) == 1)
+        valid = write_window(writing, window);
+    valid &= !ferror(file);
     fclose(file);
-    return sound || run_fail(writing->part->run, "%s is damaged", path);
+    return valid || run_fail(writing->part->run, "%s is damaged", path);
 }
 
 static bool write_thread(struct writing *writing)
@@ -287,8 +288,7 @@ bool part_write_trace(struct part *part)
     const struct live_process *process = part->process;
     run_remove(part->folder, "trace");
     run_remove(part->folder, "trace.otf2");
-    run_fail(part->run, "cannot write the events in %s/trace",
-             part->folder); /* unless there is more to say */
+    run_fail(part->run, "cannot write the events in %s/trace", part->folder); /* the default error */
     OTF2_Archive *archive = part_archive_open(part->folder, "trace", 0);
     if (!archive)
         return false;

@@ -1,5 +1,5 @@
-/* Joins the parts' events into one archive. Their files are linked in as they are, so the time that this
- * takes does not grow with the events. The archive is made aside, and its anchor appears last. */
+/* Joins the parts' events into one archive. Their files are hard-linked, so the time does not grow with the
+ * events. The archive is built in a draft folder, and its anchor file is moved into place last. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +11,7 @@
 #include "report/run/part.h"
 #include "report/run/part_definitions.h"
 
-#define ASIDE ".joining"
+#define DRAFT_FOLDER ".joining"
 
 static json_t *load_part(struct regul_run *run, const char *name)
 {
@@ -40,8 +40,8 @@ static int by_rank(const void *left, const void *right)
     return 0;
 }
 
-/* Keeps what is small of each part that has events. */
-static bool survey(struct regul_run *run, json_t **parts, size_t *count, size_t *locations)
+/* Loads the trace.json of each part that has one, without its large arrays, and sorts them by rank. */
+static bool load_part_headers(struct regul_run *run, json_t **parts, size_t *count, size_t *locations)
 {
     for (size_t i = 0; i < run->part_count; i++) {
         char path[PATH_MAX];
@@ -68,7 +68,7 @@ static bool link_events(struct regul_run *run, const json_t *part)
         char from[PATH_MAX], to[PATH_MAX];
         regul_run_path(from, "%s/parts/%s/trace/%zu.evt", run->folder, run->parts[join_number(part, "index")],
                        i);
-        regul_run_path(to, "%s/" ASIDE "/traces/%zu.evt", run->folder,
+        regul_run_path(to, "%s/" DRAFT_FOLDER "/traces/%zu.evt", run->folder,
                        (size_t)join_number(part, "location") + i);
         if (link(from, to) < 0 && rename(from, to) < 0) /* some file systems have no links */
             return run_fail(run, "cannot move %s: %s", from, strerror(errno));
@@ -80,9 +80,9 @@ static bool write_archive(struct regul_run *run, json_t **parts, size_t count, s
 {
     char folder[PATH_MAX];
     struct join join;
-    regul_run_path(folder, "%s/" ASIDE, run->folder);
-    run_remove(run->folder, ASIDE);
-    run_fail(run, "cannot write the trace in %s", folder); /* unless there is more to say */
+    regul_run_path(folder, "%s/" DRAFT_FOLDER, run->folder);
+    run_remove(run->folder, DRAFT_FOLDER);
+    run_fail(run, "cannot write the trace in %s", folder); /* the default error */
     bool written = join_begin(&join, folder, parts, count, locations);
     for (size_t i = 0; i < count && written; i++) {
         json_t *whole = load_part(run, run->parts[join_number(parts[i], "index")]);
@@ -98,13 +98,13 @@ static bool publish(struct regul_run *run)
     static const char *const names[] = {"traces", "traces.def", "traces.otf2"};
     for (size_t i = 0; i < REGUL_COUNT(names); i++) {
         char from[PATH_MAX], to[PATH_MAX];
-        regul_run_path(from, "%s/" ASIDE "/%s", run->folder, names[i]);
+        regul_run_path(from, "%s/" DRAFT_FOLDER "/%s", run->folder, names[i]);
         regul_run_path(to, "%s/%s", run->folder, names[i]);
         run_remove(run->folder, names[i]); /* what an interrupted join has left */
         if (rename(from, to) < 0)
             return run_fail(run, "cannot write %s: %s", to, strerror(errno));
     }
-    run_remove(run->folder, ASIDE);
+    run_remove(run->folder, DRAFT_FOLDER);
     return true;
 }
 
@@ -114,7 +114,7 @@ bool part_join_traces(struct regul_run *run)
     json_t **parts = calloc(run->part_count + 1, sizeof(json_t *));
     if (!parts)
         return run_fail(run, "cannot join the trace in %s: %s", run->folder, strerror(errno));
-    bool joined = survey(run, parts, &count, &locations) &&
+    bool joined = load_part_headers(run, parts, &count, &locations) &&
                   (!count || (write_archive(run, parts, count, locations) && publish(run)));
     for (size_t i = 0; i < count; i++) {
         char folder[PATH_MAX];

@@ -18,7 +18,7 @@ struct naming {
         const struct live_object *object;
         struct regul_symbols *symbols;
     } * opened;
-    json_t *places, *numbers; /* what has been looked up, and the paths and regions so far */
+    json_t *places, *numbers; /* caches: places by address, and indexes by path or region */
 };
 
 static bool is_unchanged(const struct live_object *object)
@@ -74,7 +74,7 @@ static json_t *place_of(struct naming *naming, struct live_address address, bool
     return json_object_get(naming->places, key);
 }
 
-/* Takes over the entry, and returns its index in the list, where it may be already. */
+/* Returns the entry's index in the list, and appends it if it is new. It takes the caller's reference. */
 static uint32_t index_in(struct naming *naming, json_t *list, json_t *entry)
 {
     char *key = json_dumps(entry, JSON_COMPACT);

@@ -9,7 +9,7 @@
 #include "report/run/part.h"
 #include "report/run/reasons.h"
 
-static json_int_t in_run(const struct part *part, int64_t own_ns)
+static json_int_t run_time_ns(const struct part *part, int64_t own_ns)
 {
     return part_time(part, own_ns) - json_integer_value(json_object_get(part->run->header, "began_unix_ns"));
 }
@@ -21,29 +21,29 @@ static void add(json_t *object, const char *field, int64_t value)
                             json_integer(json_integer_value(json_object_get(object, field)) + value));
 }
 
-static json_t *words_of(const struct part *part, live_ref ref)
+static json_t *split_strings(const struct part *part, live_ref ref)
 {
-    json_t *words = json_array();
+    json_t *strings = json_array();
     const struct live_text *text = part_record(part, ref, LIVE_TEXT);
     for (size_t at = 0; text && at < text->length; at += strlen(text->text + at) + 1)
-        json_array_append_new(words, json_printable(text->text + at));
-    return words;
+        json_array_append_new(strings, json_printable(text->text + at));
+    return strings;
 }
 
-/* The time since the thread last wrote anything, if this is where it was. */
-static int64_t open_ns(const struct part *part, const struct live_node *node)
+/* If the thread never left this node, returns the time from its last update to the end of the process. */
+static int64_t unfinished_ns(const struct part *part, const struct live_node *node)
 {
     const struct live_thread *thread = part->threads[node->thread];
     bool open = part_record(part, thread->open, LIVE_NODE) == node && !thread->released_ns;
     return open ? MAX(part->ended_ns - thread->since_ns, 0) : 0;
 }
 
-/* Returns the time. */
+/* Adds the node's figures to the row, and returns the node's whole time. */
 static int64_t add_node(const struct part *part, const struct live_node *node, json_t *row, size_t counters)
 {
     bool barrier = node->kind == KIND_BARRIER || node->kind == KIND_IMPLICIT_BARRIER;
-    int64_t own_ns = node->time_ns - node->taken_ns + (barrier ? 0 : open_ns(part, node));
-    int64_t imbalance_ns = node->imbalance_ns + (barrier ? open_ns(part, node) : 0);
+    int64_t own_ns = node->time_ns - node->taken_ns + (barrier ? 0 : unfinished_ns(part, node));
+    int64_t imbalance_ns = node->imbalance_ns + (barrier ? unfinished_ns(part, node) : 0);
     int64_t fork_ns = MAX(node->fork_ns, 0), folded_ns = MAX(node->taken_ns + node->folded_ns, 0);
     int64_t time_ns = own_ns + imbalance_ns + fork_ns + folded_ns;
     add(row, "visits", part_unit(part, node)->excluded ? 0 : node->visits);
@@ -79,7 +79,7 @@ static json_t *list_threads(const struct part *part)
     return threads;
 }
 
-/* It takes each row's time out of its thread's idle time. */
+/* It also subtracts each row's time from its thread's "idle_ns". */
 static json_t *list_rows(const struct part *part, const json_t *threads, size_t counters)
 {
     json_t *rows = json_array(), *known = json_object();
@@ -140,7 +140,7 @@ static void add_run(json_t *runs, const struct live_run *run)
     add(entry, "lock_ns", run->lock_ns);
 }
 
-/* Of several masters that started a region, the one that was observed most speaks for it. */
+/* If several masters started a region, the one with the most observations supplies its choice and curve. */
 static json_t *list_regions(const struct part *part)
 {
     json_t *regions = json_deep_copy(part->regions);
@@ -168,7 +168,7 @@ static json_t *list_decisions(const struct part *part)
 {
     json_t *decisions = json_array();
     for (const struct live_decision *at = NULL; (at = part_next(part, at, LIVE_DECISION));) {
-        json_t *entry = json_pack("{sI si}", "at_ns", in_run(part, at->at_ns), "region",
+        json_t *entry = json_pack("{sI si}", "at_ns", run_time_ns(part, at->at_ns), "region",
                                   part_unit(part, part->bytes + at->region)->number);
         json_object_update_new(entry, describe_choice(at->choice));
         json_array_append_new(decisions, entry);
@@ -182,8 +182,8 @@ static json_t *list_steps(const struct part *part)
     for (const struct live_step *step = NULL; (step = part_next(part, step, LIVE_STEP));)
         if (step->length_ns > 0 && step->thread < part->thread_count)
             json_array_append_new(
-                steps, json_pack("{sI sI si sf si si si}", "at_ns", in_run(part, step->at_ns), "length_ns",
-                                 (json_int_t)step->length_ns, "thread", step->thread, "cores",
+                steps, json_pack("{sI sI si sf si si si}", "at_ns", run_time_ns(part, step->at_ns),
+                                 "length_ns", (json_int_t)step->length_ns, "thread", step->thread, "cores",
                                  (double)step->core_ns / (double)step->length_ns, "claimed", step->claimed,
                                  "jobs", step->jobs, "waiting", step->waiting));
     return steps;
@@ -223,15 +223,15 @@ static json_t *describe_clock(const struct part *part)
 json_t *part_profile(const struct part *part)
 {
     const struct live_process *process = part->process;
-    json_t *threads = list_threads(part), *counters = words_of(part, process->counters);
+    json_t *threads = list_threads(part), *counters = split_strings(part, process->counters);
     json_t *rows = list_rows(part, threads, json_array_size(counters));
     // clang-format off
     return json_pack("{ss si sb sb so so si si si si sb sI sI si si so sO so so sO so so so so so}",
                      "format", "regul profile", "version", REGUL_RUN_VERSION, "partial", !process->complete,
-                     "traced", process->traced, "command", words_of(part, process->command), "host", json_printable(process->host),
+                     "traced", process->traced, "command", split_strings(part, process->command), "host", json_printable(process->host),
                      "pid", process->pid, "parent_pid", process->parent_pid,
                      "rank", process->rank, "ranks", process->ranks, "mpi", process->mpi,
-                     "began_ns", in_run(part, process->began_ns), "ended_ns", in_run(part, part->ended_ns),
+                     "began_ns", run_time_ns(part, process->began_ns), "ended_ns", run_time_ns(part, part->ended_ns),
                      "cpus", process->cpus, "usable_cores", process->usable_cores, "clock", describe_clock(part),
                      "notes", part->notes, "counters", counters, "threads", threads, "paths", part->paths,
                      "rows", rows, "regions", list_regions(part), "decisions", list_decisions(part),

@@ -1,6 +1,6 @@
 #include "report/run/reasons.h"
 
-/* A region whose calls keep their length has had a trial, or been denied one, long before this. */
+/* After this many observations, a region with calls of steady length has had a trial or been denied one. */
 #define MANY_OBSERVATIONS 16
 
 const char *const regul_way_names[REGUL_WAY_COUNT] = {"parallel", "turns", "carry", "shrink"};

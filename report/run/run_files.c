@@ -22,8 +22,8 @@ static bool exists(const char *folder, const char *name)
     return regul_run_path(path, "%s/%s", folder, name) && access(path, F_OK) == 0;
 }
 
-/* Whether the file's writer still runs. Where there are no locks, the caller has to guess. */
-static bool is_held(const char *path, bool guess)
+/* A writer holds a lock on its file. If the file system has no locks, this returns the guess. */
+static bool writer_is_running(const char *path, bool guess)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
@@ -51,7 +51,7 @@ static void unlock_folder(const char *folder, int fd, bool done)
     close(fd);
 }
 
-static void forget_parts(struct regul_run *run)
+static void free_part_names(struct regul_run *run)
 {
     while (run->part_count)
         free(run->parts[--run->part_count]);
@@ -68,7 +68,7 @@ static bool list_parts(struct regul_run *run)
 {
     char path[PATH_MAX];
     struct dirent **entries;
-    forget_parts(run);
+    free_part_names(run);
     regul_run_path(path, "%s/parts", run->folder);
     int count = scandir(path, &entries, is_visible, versionsort);
     if (count < 0)
@@ -100,7 +100,8 @@ static bool read_header(struct regul_run *run, const char *folder)
 }
 
 /* Reads the live file's header alone. Returns false if there is no such file. */
-static bool peek(struct regul_run *run, size_t index, struct part *part, struct live_process *process)
+static bool peek_live_header(struct regul_run *run, size_t index, struct part *part,
+                             struct live_process *process)
 {
     char path[PATH_MAX];
     *part = (struct part){.run = run};
@@ -111,11 +112,11 @@ static bool peek(struct regul_run *run, size_t index, struct part *part, struct 
         return false;
     bool read_whole = read(fd, process, sizeof *process) == sizeof *process;
     close(fd);
-    part->running = is_held(path, !read_whole || !process->complete);
+    part->running = writer_is_running(path, !read_whole || !process->complete);
     return true;
 }
 
-static bool prepare(struct part *part)
+static bool load_and_name_paths(struct part *part)
 {
     struct regul_filter filter;
     if (!part_load(part))
@@ -126,8 +127,8 @@ static bool prepare(struct part *part)
     return true;
 }
 
-/* Whether a later part has the same process, which has thus replaced itself. */
-static bool was_replaced(const struct part *part)
+/* After an exec the process records into a part with the next serial number. */
+static bool has_called_exec(const struct part *part)
 {
     char next[PATH_MAX];
     const char *dash = strrchr(part->folder, '-');
@@ -140,9 +141,9 @@ static bool was_replaced(const struct part *part)
 static bool write_part(struct part *part, const struct regul_ending *killed)
 {
     char path[PATH_MAX];
-    if (!prepare(part))
+    if (!load_and_name_paths(part))
         return false;
-    if (killed && !was_replaced(part))
+    if (killed && !has_called_exec(part))
         part->ended_ns = MAX(part->ended_ns, killed->ended_ns);
     bool late = part->process->traced && exists(part->run->folder, "traces.otf2");
     if (late)
@@ -174,8 +175,8 @@ static bool finish_part(struct part *part, const struct regul_ending *killed)
     return finished;
 }
 
-/* Finishes the ended parts, or only those of one rank. It goes on after a failure, and keeps the first error.
- */
+/* Converts the parts of ended processes, or only one rank's. It carries on after a failure, and keeps the
+ * first error. */
 static bool finish_parts(struct regul_run *run, const struct regul_ending *ending, bool *running)
 {
     char error[sizeof run->error] = "", host[sizeof((struct live_process *)NULL)->host] = "";
@@ -186,7 +187,7 @@ static bool finish_parts(struct regul_run *run, const struct regul_ending *endin
         struct part part;
         struct live_process process;
         bool here = strncmp(run->parts[i], host, length) == 0;
-        if ((own_only && !here) || !peek(run, i, &part, &process) ||
+        if ((own_only && !here) || !peek_live_header(run, i, &part, &process) ||
             (own_only && process.rank != ending->rank))
             continue;
         bool child = ending && here && process.pid == ending->pid;
@@ -223,14 +224,15 @@ static bool join(struct regul_run *run)
     return joined;
 }
 
-/* Whether every rank has saved its record or, if that is enough, has none and no longer runs. */
+/* Whether every rank has saved its record. With gone_is_enough, a rank that died without one counts too. */
 static bool ranks_are_done(const struct regul_run *run, bool gone_is_enough)
 {
     for (json_int_t rank = json_integer_value(json_object_get(run->header, "ranks")); rank-- > 0;) {
         char path[PATH_MAX];
         struct stat status;
         regul_run_path(path, "%s/ranks/%lld.json", run->folder, rank);
-        if ((stat(path, &status) < 0 || status.st_size == 0) && (!gone_is_enough || is_held(path, false)))
+        if ((stat(path, &status) < 0 || status.st_size == 0) &&
+            (!gone_is_enough || writer_is_running(path, false)))
             return false;
     }
     return true;
@@ -266,7 +268,7 @@ bool regul_run_end_rank(struct regul_run *run, const char *folder, const struct 
 
 void regul_run_close(struct regul_run *run)
 {
-    forget_parts(run);
+    free_part_names(run);
     json_decref(run->header);
     run->header = NULL;
 }
@@ -276,8 +278,8 @@ json_t *regul_run_profile(struct regul_run *run, size_t index)
     char path[PATH_MAX];
     struct part part;
     struct live_process process;
-    if (peek(run, index, &part, &process) && !exists(part.folder, "profile.json")) {
-        json_t *profile = prepare(&part) ? part_profile(&part) : NULL;
+    if (peek_live_header(run, index, &part, &process) && !exists(part.folder, "profile.json")) {
+        json_t *profile = load_and_name_paths(&part) ? part_profile(&part) : NULL;
         part_free(&part);
         if (profile || exists(part.folder, "live")) /* another process may just have finished it */
             return profile;

@@ -6,15 +6,15 @@
 
 #include "report/run/run_store.h"
 
-/* Lists a run. It first finishes the parts of processes that have ended, and joins the trace, where that is
- * still to do and the directory can be written. Several processes may do so at once. Close it either way. */
+/* Opens a run and lists its parts. If the directory is writable, it first converts the parts of processes
+ * that have ended, and joins the trace. Several processes may do so at once. Close it even on failure. */
 bool regul_run_open(struct regul_run *run, const char *folder);
 void regul_run_close(struct regul_run *run);
 
-/* A part's profile, finished or not, or NULL. */
+/* Returns a part's profile, which for a running process is made from its live file, or NULL on failure. */
 json_t *regul_run_profile(struct regul_run *run, size_t index);
 
-/* A rank's ranks/R.json. It is NULL, with no error, if that rank has not ended under 'regul run'. */
+/* Returns ranks/R.json. It returns NULL and sets no error if that rank has not ended under 'regul run'. */
 json_t *regul_run_rank(struct regul_run *run, int rank);
 
 /* What 'regul run' knows of its program's end. */
@@ -25,8 +25,8 @@ struct regul_ending {
     json_t *record;   /* for ranks/R.json */
 };
 
-/* Finishes a rank's parts and saves its record. The last rank finishes the rest, and joins the trace. Close
- * the run either way. */
+/* Converts a rank's parts and saves its record. The last rank to end converts any other parts, and joins the
+ * trace. Close the run even on failure. */
 bool regul_run_end_rank(struct regul_run *run, const char *folder, const struct regul_ending *ending);
 
 #endif

@@ -24,7 +24,7 @@ static bool check(struct regul_run *run, const char *path, const json_t *documen
     const char *found = json_string_value(json_object_get(document, "format"));
     json_int_t version = json_integer_value(json_object_get(document, "version"));
     if (!found || strcmp(found, format) != 0 || version < 1)
-        return run_fail(run, "%s is damaged: it is no '%s' file", path, format);
+        return run_fail(run, "%s is damaged: it is not a '%s' file", path, format);
     return version <= REGUL_RUN_VERSION ||
            run_fail(run, "%s has version %lld, and this regul reads version %d. Use a newer regul", path,
                     version, REGUL_RUN_VERSION);

@@ -17,12 +17,12 @@ struct regul_run {
     char error[REGUL_RUN_ERROR_SIZE]; /* after a failure */
 };
 
-/* These set the run's error, and return false or NULL. A saved file appears whole or not at all. */
+/* On failure these set the run's error, and return false or NULL. run_save replaces a file atomically. */
 bool run_fail(struct regul_run *run, const char *format, ...) __attribute__((format(printf, 2, 3)));
 json_t *run_load(struct regul_run *run, const char *path, const char *format);
 bool run_save(struct regul_run *run, const char *path, const json_t *document);
 
-/* Removes a file or a folder of regul's own making, if it is there. */
+/* Removes a file, or a folder and its contents, if it exists. Use it only on what regul created. */
 void run_remove(const char *folder, const char *name);
 
 #endif

@@ -29,7 +29,7 @@ static void append(struct text *name, const char *separator, struct span span)
 }
 
 /* Reads a name that follows its length, as in "4Mesh". The span is empty if there is none. */
-static struct span counted(const char *text)
+static struct span length_prefixed(const char *text)
 {
     char *start;
     size_t length = isdigit((unsigned char)*text) ? strtoul(text, &start, 10) : 0;
@@ -72,7 +72,7 @@ static struct span template_arguments(struct span component)
     return (struct span){start, find((struct span){start, component.end}, ">")};
 }
 
-static struct span bare(struct span component)
+static struct span without_brackets(struct span component)
 {
     for (const char *const *bracket = (const char *const[]){"<", "(", "[", NULL}; *bracket; bracket++)
         component.end = find(component, *bracket);
@@ -94,7 +94,7 @@ static struct span last_component(struct span name)
     return component;
 }
 
-/* A template that is given a lambda only runs it. The code that a person knows is the lambda's. */
+/* If a template argument is a lambda, makes that the name: the user wrote the lambda, not the template. */
 static bool enter_lambda(struct span *name)
 {
     for (struct span rest = *name; rest.start < rest.end;)
@@ -108,11 +108,12 @@ static bool enter_lambda(struct span *name)
     return false;
 }
 
-/* A library's template is often told from its other uses only by the program's class that it is given. */
+/* Appends the first template argument if it is a class from outside the library's namespace. Often only that
+ * tells the uses of a library's template apart. */
 static void append_foreign_class(struct text *result, struct span component, struct span library)
 {
     struct span list = template_arguments(component), argument = take(&list, ", "), rest = argument;
-    struct span outer = take(&rest, "::"), inner = bare(last_component(argument));
+    struct span outer = take(&rest, "::"), inner = without_brackets(last_component(argument));
     bool own = outer.end - outer.start == library.end - library.start &&
                memcmp(outer.start, library.start, outer.end - outer.start) == 0;
     if (inner.start < inner.end && isupper((unsigned char)*inner.start) && !own &&
@@ -128,7 +129,7 @@ static struct text shorten_demangled(const char *text)
     struct text result = {""};
     struct span library = {name.start, find(name, "::")};
     while (name.start < name.end) {
-        struct span component = take(&name, "::"), word = bare(component);
+        struct span component = take(&name, "::"), word = without_brackets(component);
         if (is_lambda(component))
             break;
         if (word.start == word.end || equals(word, "__cxx11") || equals(word, "__1"))
@@ -139,14 +140,13 @@ static struct text shorten_demangled(const char *text)
     return result;
 }
 
-/* The C++ library's demangler refuses symbols of over 1,024 bytes, which nested lambdas soon reach. This
- * reads the names at the front, and starts again wherever a template's first argument is local to a function.
- */
+/* The C++ demangler refuses symbols of over 1,024 bytes, which nested lambdas soon reach. This reads the
+ * leading names, and starts again wherever a template's first argument is local to a function. */
 static struct text shorten_mangled(const char *at)
 {
     struct text result = {""};
     for (at += strlen("_Z");;) {
-        struct span word = counted(at);
+        struct span word = length_prefixed(at);
         if (word.start < word.end) {
             if (!begins(word.start, "_GLOBAL__N"))
                 append(&result, "::", word);
@@ -172,8 +172,7 @@ static bool is_class(struct span scope)
 
 /* Cython writes "__pyx_KIND_", then each package, the module and each class as LENGTH NAME "_", and then the
  * function. A function that Python can call has a serial number in front unless it is its scope's first, so
- * "4find_split" may be a scope or a function. Only a class can follow the module, which is named as its file.
- */
+ * "4find_split" may be a scope or a function. Only a class can follow the module, named as its file. */
 static struct text shorten_cython(const char *symbol, const char *object)
 {
     const char *at = symbol;
@@ -185,7 +184,8 @@ static struct text shorten_cython(const char *symbol, const char *object)
     const char *file = basename(object);
     struct text module = text_format("%.*s", (int)strcspn(file, "."), file);
     struct span scope = {at, at};
-    for (struct span next; next = counted(at), next.start < next.end && next.end[0] == '_' && next.end[1];) {
+    for (struct span next;
+         next = length_prefixed(at), next.start < next.end && next.end[0] == '_' && next.end[1];) {
         if (numbered && past_module && !is_class(next) && !isdigit((unsigned char)next.end[1]) &&
             !equals(next, module.text))
             break;

@@ -6,8 +6,8 @@
 #include "report/run/text.h"
 
 /* The name has no parameters, template arguments or suffix of an outlined function. A lambda, and a template
- * that runs one, bear the name of the function that holds the lambda. The result is "" if the symbol tells
- * nothing, as Clang's ".omp_outlined." does. Object is the path of the file that defines the symbol. */
+ * that calls one, are named after the function that contains the lambda. The result is "" if the symbol names
+ * no function, like Clang's ".omp_outlined.". object is the path of the file that defines it. */
 struct text short_name(const char *symbol, const char *object);
 
 /* Makes a name fit by dropping its outer namespaces, and then its middle. */

@@ -27,8 +27,7 @@ struct regul_symbols {
     size_t function_count;
 };
 
-/* libdw would decode the whole table for each search, which takes 30 ms in a library as large as PyTorch's.
- */
+/* libdw would decode the whole symbol table for each search, which takes 30 ms in PyTorch's library. */
 static void read_functions(struct regul_symbols *symbols)
 {
     int count = dwfl_module_getsymtab(symbols->module);
@@ -65,7 +64,7 @@ static void set_function(struct regul_place *place, const char *symbol)
     regul_function_name(symbol, place->function, sizeof place->function);
 }
 
-/* Clang writes no index of addresses, so every unit is asked. */
+/* Clang writes no .debug_aranges, so this searches every compilation unit. */
 static Dwarf_Die *find_unit(struct regul_symbols *symbols, uint64_t offset)
 {
     Dwarf_Addr bias;
@@ -77,7 +76,7 @@ static Dwarf_Die *find_unit(struct regul_symbols *symbols, uint64_t offset)
     return NULL;
 }
 
-/* Several rows share a function's first address, and the first of them is the directive's. */
+/* Several rows of the line table share a function's first address. The first has the OpenMP directive. */
 static const char *find_line(Dwarf_Die *unit, uint64_t offset, int *number)
 {
     Dwarf_Lines *lines;
@@ -132,7 +131,7 @@ static int consider_function(Dwarf_Die *function, void *context)
     return DWARF_CB_OK;
 }
 
-/* Clang's outlined functions do not bear their parent's name: take the last function that begins above. */
+/* Clang's outlined functions are not named after their parent, so take the nearest one declared above. */
 static void find_enclosing(Dwarf_Die *unit, struct regul_place *place)
 {
     struct enclosing best = {.file = place->file, .region_line = place->line};

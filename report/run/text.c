@@ -39,7 +39,7 @@ struct text text_count(long long count, const char *one, const char *several)
     return text_format("%lld %s", count, count == 1 ? one : several);
 }
 
-/* Widths are counted in bytes, of which no text has fewer than it has columns. */
+/* Widths are counted in bytes. That is safe, since UTF-8 text never has more columns than bytes. */
 static bool inside_character(char byte)
 {
     return (byte & 0xc0) == 0x80;

@@ -1,4 +1,4 @@
-/* Figures and places as a report words them. Each result is a value that needs no freeing. */
+/* Formats figures and source locations for a terminal. Results are printable, and are returned by value. */
 #ifndef REGUL_REPORT_RUN_TEXT_H
 #define REGUL_REPORT_RUN_TEXT_H
 
@@ -14,7 +14,7 @@ struct text {
 
 struct text text_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Three digits and a unit, such as "12.5 ms". */
+/* Three significant digits and a unit, such as "12.5 ms". */
 struct text text_time(double seconds);
 
 struct text text_percent(double part, double whole);
@@ -28,7 +28,7 @@ struct text text_place(const json_t *place, int width);
 /* Cuts the middle out of text that is too wide. */
 struct text text_shorten(const char *text, int width);
 
-/* Writes text as lines that fit the width, the first after one margin and the rest after another. */
+/* Wraps text to TEXT_WIDTH. first_margin precedes the first line, and margin each later one. */
 void text_wrap(FILE *out, const char *first_margin, const char *margin, const char *text);
 
 #endif

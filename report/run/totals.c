@@ -16,9 +16,9 @@ struct gathering {
     bool out_of_memory;
 };
 
-/* The time that its cores fail to pay for. A region that scales still counts a little, so that the program's
- * main loop is not crowded out by trifles. */
-static double badness(const struct regul_region_total *total)
+/* The region's time, weighted by its parallel inefficiency. The weight is at least 0.1, so that a main loop
+ * that scales well is still listed ahead of tiny regions that do not. */
+static double wasted_ns(const struct regul_region_total *total)
 {
     const struct regul_region_stats *entry = &total->longest;
     double efficiency = entry->speedup > 0 ? entry->speedup / MAX(entry->full_cores, 1) : 0.5;
@@ -28,7 +28,7 @@ static double badness(const struct regul_region_total *total)
 static int worst_first(const void *left, const void *right)
 {
     const struct regul_region_total *a = *(void *const *)left, *b = *(void *const *)right;
-    double difference = badness(b) - badness(a);
+    double difference = wasted_ns(b) - wasted_ns(a);
     if (difference != 0)
         return difference > 0 ? 1 : -1;
     if (a->offset != b->offset)

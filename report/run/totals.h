@@ -1,4 +1,4 @@
-/* Adds up a run's ledgers: one total for each region, whichever threads and processes ran it. */
+/* Adds up a run's region statistics: one total for each region, whichever threads and processes ran it. */
 #ifndef REGUL_REPORT_RUN_TOTALS_H
 #define REGUL_REPORT_RUN_TOTALS_H
 
@@ -19,16 +19,16 @@ struct regul_region_total {
     uint64_t offset;
     uint64_t calls;
     int64_t time_ns;
-    struct regul_region_stats longest; /* the entry with the most time, whose choice stands for all */
+    struct regul_region_stats longest; /* the entry with the most time; its choice is the one shown */
     struct regul_caller callers[REGUL_STATS_CALLERS]; /* of its first call, the nearest first */
     int caller_count;
 };
 
 struct regul_totals {
-    struct regul_region_total **regions; /* the worst first: the longest, and the furthest from scaling */
+    struct regul_region_total **regions; /* sorted by wasted time, the most first */
     size_t region_count;
     int processes;
-    bool several_threads; /* started regions, so their times may overlap */
+    bool several_threads; /* several threads started regions, so the times may overlap */
     int usable_cores;     /* the most that any process had */
     int64_t time_ns, freed_ns;
     struct regul_estimate estimate;
@@ -36,7 +36,7 @@ struct regul_totals {
     int note_count, notes_left_out;
 };
 
-/* Reads a folder of ledgers. Returns 0 or -errno, and in both cases the totals must be freed. */
+/* Reads a folder of statistics files. Returns 0 or -errno. Free the totals in both cases. */
 int regul_totals_read(struct regul_totals *totals, const char *folder);
 
 void regul_totals_free(struct regul_totals *totals);

@@ -20,10 +20,10 @@
 
 static const int faults[] = {SIGSEGV, SIGBUS, SIGABRT, SIGFPE};
 
-/* The file that the library is reading. It trusts what it reads, so a damaged one can crash it. */
+/* The file being read. The OTF2 library can crash on a damaged one, so on_fault reports that as damage. */
 static struct {
     char path[PATH_MAX];
-    char last_words[PATH_MAX + 128];
+    char crash_message[PATH_MAX + 128];
     uint64_t most_records;
     OTF2_ErrorCode error;
     bool newer;
@@ -43,62 +43,61 @@ static OTF2_ErrorCode on_error(void *context, const char *file, uint64_t line, c
 static void on_fault(int number)
 {
     (void)number;
-    (void)!write(STDERR_FILENO, reading.last_words, strlen(reading.last_words));
+    (void)!write(STDERR_FILENO, reading.crash_message, strlen(reading.crash_message));
     _exit(REPORT_EXIT_FAILED);
 }
 
-static bool refuse(const char *cause)
+static bool fail(const char *cause)
 {
     regul_message("cannot read '%s': %s.", reading.path, cause);
     return false;
 }
 
-/* The library reads on past the end of a file that was cut short, so the closing records are checked first.
- */
-static bool check_file(bool has_end_mark)
+/* The library reads past the end of a truncated file, so this first checks the end mark. */
+static bool check_file_is_whole(bool has_end_mark)
 {
     static const char end_mark[] = {2, 1};
     char end[sizeof end_mark] = "";
     struct stat status;
     int file = open(reading.path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (file < 0)
-        return refuse(errno == ENOENT ? "it is missing" : strerror(errno));
+        return fail(errno == ENOENT ? "it is missing" : strerror(errno));
     bool readable = fstat(file, &status) == 0 && S_ISREG(status.st_mode) &&
                     pread(file, end, sizeof end, status.st_size - (off_t)sizeof end) == sizeof end;
     close(file);
     if (!readable || (has_end_mark && memcmp(end, end_mark, sizeof end) != 0))
-        return refuse("it is damaged or cut short");
+        return fail("it is damaged or cut short");
     reading.most_records = status.st_size;
     return true;
 }
 
-static bool begin(const struct archive *archive, const char *ending, bool has_end_mark)
+static bool begin_reading(const struct archive *archive, const char *ending, bool has_end_mark)
 {
     snprintf(reading.path, sizeof reading.path, "%s%s", archive->stem, ending);
     reading.error = OTF2_SUCCESS;
     reading.newer = false;
     reading.most_records = UINT64_MAX;
-    if (archive->plain && !check_file(has_end_mark))
+    if (archive->plain && !check_file_is_whole(has_end_mark))
         return false;
-    snprintf(reading.last_words, sizeof reading.last_words, "regul: cannot read '%s': it is damaged.\n",
+    snprintf(reading.crash_message, sizeof reading.crash_message, "regul: cannot read '%s': it is damaged.\n",
              regul_printable(reading.path));
     for (size_t i = 0; i < REGUL_COUNT(faults); i++)
         sigaction(faults[i], &(struct sigaction){.sa_handler = on_fault}, &reading.handlers[i]);
     return true;
 }
 
-static bool end(bool done)
+static bool end_reading(bool done)
 {
     for (size_t i = 0; i < REGUL_COUNT(faults); i++)
         sigaction(faults[i], &reading.handlers[i], NULL);
     if (done)
         return true;
     if (reading.newer)
-        return refuse("it is newer than this regul's OTF2 library, " OTF2_VERSION);
+        return fail("it is newer than this regul's OTF2 library, " OTF2_VERSION);
     if (reading.error == OTF2_ERROR_FILE_SUBSTRATE_NOT_SUPPORTED ||
         reading.error == OTF2_ERROR_FILE_COMPRESSION_NOT_SUPPORTED)
-        return refuse("this regul's OTF2 library does not know the way in which it is stored");
-    return refuse("it is damaged");
+        return fail("this regul's OTF2 library does not know the way in which it is stored");
+    return fail("it is damaged");
 }
 
 static bool has_local_definitions(const char *stem)
@@ -117,7 +116,7 @@ static bool has_local_definitions(const char *stem)
 
 static bool open_reader(struct archive *archive)
 {
-    if (!begin(archive, SUFFIX, false))
+    if (!begin_reading(archive, SUFFIX, false))
         return false;
     OTF2_FileSubstrate substrate = OTF2_SUBSTRATE_UNDEFINED;
     archive->reader = OTF2_Reader_Open(reading.path);
@@ -125,7 +124,7 @@ static bool open_reader(struct archive *archive)
                   OTF2_Reader_SetSerialCollectiveCallbacks(archive->reader) == OTF2_SUCCESS &&
                   OTF2_Reader_GetFileSubstrate(archive->reader, &substrate) == OTF2_SUCCESS;
     archive->plain = substrate == OTF2_SUBSTRATE_POSIX;
-    return end(opened);
+    return end_reading(opened);
 }
 
 bool archive_open(struct archive *archive, const char *anchor)
@@ -150,7 +149,7 @@ void archive_close(struct archive *archive)
 bool archive_read_definitions(struct archive *archive, const OTF2_GlobalDefReaderCallbacks *callbacks,
                               void *context)
 {
-    if (!begin(archive, ".def", true))
+    if (!begin_reading(archive, ".def", true))
         return false;
     uint64_t count = 0;
     OTF2_GlobalDefReader *reader = OTF2_Reader_GetGlobalDefReader(archive->reader);
@@ -159,7 +158,7 @@ bool archive_read_definitions(struct archive *archive, const OTF2_GlobalDefReade
                 count < reading.most_records;
     if (reader)
         OTF2_Reader_CloseGlobalDefReader(archive->reader, reader);
-    return end(done);
+    return end_reading(done);
 }
 
 /* The library searches its list of locations at every event, and keeps their tables until it is closed. So
@@ -168,33 +167,33 @@ static bool select_location(struct archive *archive, OTF2_LocationRef location)
 {
     OTF2_Reader_Close(archive->reader);
     archive->reader = NULL;
-    if (!open_reader(archive) || !begin(archive, SUFFIX, false))
+    if (!open_reader(archive) || !begin_reading(archive, SUFFIX, false))
         return false;
     bool done = OTF2_Reader_SelectLocation(archive->reader, location) == OTF2_SUCCESS;
     archive->local_defs &= OTF2_Reader_OpenDefFiles(archive->reader) == OTF2_SUCCESS;
-    return end(done && OTF2_Reader_OpenEvtFiles(archive->reader) == OTF2_SUCCESS);
+    return end_reading(done && OTF2_Reader_OpenEvtFiles(archive->reader) == OTF2_SUCCESS);
 }
 
-static bool begin_local(const struct archive *archive, OTF2_LocationRef location, const char *kind)
+static bool begin_reading_local(const struct archive *archive, OTF2_LocationRef location, const char *kind)
 {
     char ending[32];
     snprintf(ending, sizeof ending, "/%" PRIu64 ".%s", location, kind);
-    return begin(archive, ending, true);
+    return begin_reading(archive, ending, true);
 }
 
 /* The library keeps the mapping tables and clock offsets that it finds there, and applies them to events. */
 static bool read_local_definitions(struct archive *archive, OTF2_LocationRef location)
 {
-    if (!begin_local(archive, location, "def"))
+    if (!begin_reading_local(archive, location, "def"))
         return false;
     uint64_t count = 0;
     OTF2_DefReader *reader = OTF2_Reader_GetDefReader(archive->reader, location);
     if (!reader)
-        return end(!archive->plain);
+        return end_reading(!archive->plain);
     bool done = OTF2_DefReader_ReadDefinitions(reader, reading.most_records, &count) == OTF2_SUCCESS &&
                 count < reading.most_records;
     OTF2_Reader_CloseDefReader(archive->reader, reader);
-    return end(done);
+    return end_reading(done);
 }
 
 static bool has_events(const struct archive *archive, OTF2_LocationRef location)
@@ -212,7 +211,7 @@ bool archive_read_events(struct archive *archive, OTF2_LocationRef location, uin
         return true;
     if (!select_location(archive, location) ||
         (archive->local_defs && !read_local_definitions(archive, location)) ||
-        !begin_local(archive, location, "evt"))
+        !begin_reading_local(archive, location, "evt"))
         return false;
     uint64_t count = 0;
     OTF2_EvtReader *reader = OTF2_Reader_GetEvtReader(archive->reader, location);
@@ -222,5 +221,5 @@ bool archive_read_events(struct archive *archive, OTF2_LocationRef location, uin
     if (reader)
         OTF2_Reader_CloseEvtReader(archive->reader, reader);
     *total += (int64_t)count;
-    return end(done);
+    return end_reading(done);
 }

@@ -1,5 +1,5 @@
-/* Reads the files of an OTF2 archive through the OTF2 library, one location at a time, since the library
- * holds two chunks for each open one. Whatever fails gives a message that names the file. */
+/* Reads an OTF2 archive one location (thread) at a time, since the OTF2 library holds two chunks of memory
+ * for each open one. Each failure prints a message that names the file. Not thread-safe. */
 #ifndef REGUL_REPORT_TRACE_ARCHIVE_H
 #define REGUL_REPORT_TRACE_ARCHIVE_H
 
@@ -13,14 +13,14 @@ struct archive {
     bool local_defs; /* its locations have definitions of their own */
 };
 
-/* The anchor's name ends in ".otf2". Close it either way. */
+/* The anchor file's name must end in ".otf2". Call archive_close even if this fails. */
 bool archive_open(struct archive *archive, const char *anchor);
 void archive_close(struct archive *archive);
 
 bool archive_read_definitions(struct archive *archive, const OTF2_GlobalDefReaderCallbacks *callbacks,
                               void *context);
 
-/* Adds the number of events to total. A callback that finds nonsense interrupts it. */
+/* Adds the number of events to total. If a callback interrupts, the file is reported as damaged. */
 bool archive_read_events(struct archive *archive, OTF2_LocationRef location, uint64_t declared_events,
                          const OTF2_EvtReaderCallbacks *callbacks, void *context, int64_t *total);
 

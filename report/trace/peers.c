@@ -11,14 +11,14 @@
 #include "libregul/config/quantity.h"
 #include "report/run/heap.h"
 
-/* Open MPI's handles are addresses. MPICH's are these numbers, fixed by the ABI that its relatives share. */
+/* Open MPI's handles are addresses. MPICH's are these numbers, which the MPICH ABI fixes. */
 #define MPICH_COMM_WORLD 0x44000000
 #define MPICH_BYTE 0x4c00010d
 
 static const char *const open_mpi[] = {"libmpi.so.40", NULL};
 static const char *const mpich[] = {"libmpich.so.12", "libmpi.so.12", NULL};
 
-/* A batch script has SLURM_PROCID too, but only a step of srun has that size. */
+/* A batch script has SLURM_PROCID too, but only a step of srun has SLURM_STEP_NUM_TASKS. */
 static const struct launcher {
     const char *rank, *size;
     const char *const *libraries;
@@ -41,7 +41,7 @@ static bool read_number(const char *variable, int64_t *number)
     return text && regul_parse_whole(text, 0, INT_MAX, number);
 }
 
-static bool start_mpi(const char *const *libraries, struct peers *peers)
+static bool start_mpi(const char *const *libraries, struct peers *analysers)
 {
     void *library = NULL;
     while (libraries && *libraries && !library)
@@ -58,22 +58,22 @@ static bool start_mpi(const char *const *libraries, struct peers *peers)
     mpi.finalize = dlsym(library, "MPI_Finalize");
     if (!init || !rank || !size || !mpi.allgather || !mpi.finalize || init(NULL, NULL) != 0)
         return false;
-    rank(mpi.world, &peers->self);
-    size(mpi.world, &peers->count);
-    if (peers->count == 1) /* the library does not speak to this launcher */
+    rank(mpi.world, &analysers->self);
+    size(mpi.world, &analysers->count);
+    if (analysers->count == 1) /* the library does not support this launcher */
         mpi.finalize();
-    return peers->count > 1;
+    return analysers->count > 1;
 }
 
-bool peers_join(struct peers *peers)
+bool peers_join(struct peers *analysers)
 {
-    *peers = (struct peers){.count = 1};
+    *analysers = (struct peers){.count = 1};
     for (const struct launcher *launcher = launchers; launcher < launchers + REGUL_COUNT(launchers);
          launcher++) {
         int64_t rank, size;
         if (!read_number(launcher->rank, &rank) || !read_number(launcher->size, &size))
             continue;
-        if (size < 2 || start_mpi(launcher->libraries, peers))
+        if (size < 2 || start_mpi(launcher->libraries, analysers))
             return true;
         if (rank == 0)
             regul_message("found no MPI library for this launcher, so one process does all the analysis.");
@@ -82,27 +82,27 @@ bool peers_join(struct peers *peers)
     return true;
 }
 
-void peers_gather(const struct peers *peers, const void *item, size_t size, void *items)
+void analysers_gather(const struct peers *analysers, const void *item, size_t size, void *items)
 {
-    if (peers->count == 1)
+    if (analysers->count == 1)
         memcpy(items, item, size);
     else /* a failure ends the job inside MPI */
         mpi.allgather(item, (int)size, mpi.byte, items, (int)size, mpi.byte, mpi.world);
 }
 
-bool peers_agree(const struct peers *peers, bool yes)
+bool peers_agree(const struct peers *analysers, bool yes)
 {
-    bool *answers = heap_alloc(peers->count, sizeof *answers);
-    peers_gather(peers, &yes, sizeof yes, answers);
-    for (int i = 0; i < peers->count; i++)
+    bool *answers = heap_alloc(analysers->count, sizeof *answers);
+    analysers_gather(analysers, &yes, sizeof yes, answers);
+    for (int i = 0; i < analysers->count; i++)
         yes &= answers[i];
     free(answers);
     return yes;
 }
 
-void peers_leave(struct peers *peers)
+void peers_leave(struct peers *analysers)
 {
-    if (peers->count > 1)
+    if (analysers->count > 1)
         mpi.finalize();
-    *peers = (struct peers){.count = 1};
+    *analysers = (struct peers){.count = 1};
 }

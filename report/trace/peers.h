@@ -1,5 +1,5 @@
-/* The processes that analyse one trace together under mpirun or srun. The launcher's MPI library is opened at
- * run time, so regul needs none to build or to run alone. */
+/* The analysers: the processes that analyse one trace together under mpirun or srun. The launcher's MPI
+ * library is opened at run time, so regul needs none to build or to run alone. */
 #ifndef REGUL_REPORT_TRACE_PEERS_H
 #define REGUL_REPORT_TRACE_PEERS_H
 
@@ -7,20 +7,20 @@
 #include <stddef.h>
 
 struct peers {
-    int self, count; /* the first one writes the report */
+    int self, count; /* analyser 0 writes the report */
 };
 
-/* Finds the others, if a launcher started several. Where they cannot work together, the
- * first goes on alone, and for the others this returns false. */
-bool peers_join(struct peers *peers);
+/* Initialises MPI if a launcher started several processes. If MPI cannot be used, rank 0 becomes the only
+ * analyser, and this returns false in the other ranks, which should exit. */
+bool peers_join(struct peers *analysers);
 
-/* Waits for all, and gives each everybody's item, in order. */
-void peers_gather(const struct peers *peers, const void *item, size_t size, void *items);
+/* Collective, like MPI_Allgather: items receives every analyser's item, in order. */
+void analysers_gather(const struct peers *analysers, const void *item, size_t size, void *items);
 
-/* Waits for all, and tells whether all said yes. */
-bool peers_agree(const struct peers *peers, bool yes);
+/* Collective. Returns whether every analyser passed true. */
+bool peers_agree(const struct peers *analysers, bool yes);
 
-/* Afterwards this process is alone. */
-void peers_leave(struct peers *peers);
+/* Finalises MPI. Afterwards this process counts as the only analyser. */
+void peers_leave(struct peers *analysers);
 
 #endif

@@ -22,7 +22,7 @@ static void step(struct replay *replay, int64_t time_ns, uint32_t node, uint32_t
     replay->steps++;
 }
 
-/* Time never goes back. Returns false for a time that only damage explains. */
+/* Moves now_ns forward to the tick, but never back. Returns false for a time so late that it is damage. */
 static bool advance(struct replay *replay, OTF2_TimeStamp tick)
 {
     double time_ns = (double)(int64_t)(tick - replay->defs->first_tick) * replay->defs->tick_ns;
@@ -32,7 +32,7 @@ static bool advance(struct replay *replay, OTF2_TimeStamp tick)
         replay->now_ns = (int64_t)time_ns;
     if (!replay->begun) {
         replay->begun = true;
-        replay->lanes[replay->thread].began_ns = replay->charged_ns = replay->now_ns;
+        replay->replayed[replay->thread].began_ns = replay->charged_ns = replay->now_ns;
     }
     return true;
 }
@@ -62,10 +62,11 @@ static void charge(struct replay *replay, uint32_t node, enum metric metric)
     replay->charged_ns = replay->now_ns;
 }
 
-/* A worker's first frame only says where its regions hang. */
+/* A worker's bottom frame only supplies the parent path of its regions, and is charged no time. */
 static uint32_t current_node(const struct replay *replay)
 {
-    bool between_regions = replay->stack.count == 1 && replay->lanes[replay->thread].master != replay->thread;
+    bool between_regions =
+        replay->stack.count == 1 && replay->replayed[replay->thread].master != replay->thread;
     return between_regions ? TRACK_NOWHERE : LIST_LAST(replay->stack)->node;
 }
 
@@ -128,11 +129,11 @@ static OTF2_CallbackCode on_enter(EVENT, OTF2_RegionRef region)
 static void note_arrival(struct replay *replay, const struct frame *frame)
 {
     struct team_call *team = LIST_LAST(replay->teams);
-    struct arrival arrival = {team->next_barrier++, frame->enter_ns + frame->inner_ns,
-                              frame->ready_ns,      replay->now_ns,
-                              replay->thread,       frame->node,
-                              team->number,         team->folded};
-    sorter_add(replay->arrivals, &arrival, replay->peers->self);
+    struct barrier_arrival arrival = {team->next_barrier++, frame->enter_ns + frame->inner_ns,
+                                      frame->ready_ns,      replay->now_ns,
+                                      replay->thread,       frame->node,
+                                      team->number,         team->folded};
+    sorter_add(replay->arrivals, &arrival, replay->analysers->self);
 }
 
 static void leave_frame(struct replay *replay)
@@ -163,7 +164,7 @@ static OTF2_CallbackCode on_leave(EVENT, OTF2_RegionRef region)
     size_t depth = replay->stack.count - 1;
     while (depth > 0 && replay->stack.at[depth].region != region)
         depth--;
-    replay->totals.misplaced_leaves += depth == 0 || depth != replay->stack.count - 1;
+    replay->totals.unordered_leaves += depth == 0 || depth != replay->stack.count - 1;
     while (depth > 0 && replay->stack.count > depth)
         leave_frame(replay);
     return OTF2_CALLBACK_SUCCESS;
@@ -199,8 +200,8 @@ static OTF2_CallbackCode on_join(EVENT, OTF2_Paradigm model)
     return OTF2_CALLBACK_SUCCESS;
 }
 
-/* A fork's place among all of this peer's steps. Each of the master's barriers adds steps, so the numbers
- * that follow it are free for them. */
+/* Numbers a fork by its position among all of this analyser's steps. Its barriers take the numbers from there
+ * on. They stay unique, because each barrier adds steps to the master's track. */
 static int64_t fork_number(int64_t track_offset, int64_t position)
 {
     return track_offset / (int64_t)sizeof(struct step) + position;
@@ -211,7 +212,7 @@ static const struct step *find_fork(struct replay *replay, uint32_t master, uint
     struct track *track = &replay->masters_track;
     if (replay->tracked_master != master) {
         track_release(track);
-        *track = (struct track){.extent = replay->lanes[master].track};
+        *track = (struct track){.extent = replay->replayed[master].track};
         replay->tracked_master = master;
         replay->last_fork = -1;
     }
@@ -224,7 +225,7 @@ static const struct step *find_fork(struct replay *replay, uint32_t master, uint
     return found ? fork : NULL;
 }
 
-/* The worker's region hangs where the master forked, and begins at that moment. */
+/* Puts a worker's region below the path at which its master forked, and starts it at the time of the fork. */
 static void follow_master(struct replay *replay, struct team_call *team)
 {
     const struct thread *threads = replay->cube->threads.at;
@@ -235,13 +236,13 @@ static void follow_master(struct replay *replay, struct team_call *team)
         master = first;
     if (master == replay->thread || replay->stack.count > 1)
         return;
-    struct lane *lane = &replay->lanes[replay->thread];
+    struct replayed_thread *record = &replay->replayed[replay->thread];
     if (replay->steps == 0)
-        lane->master = replay->lanes[master].master;
+        record->master = replay->replayed[master].master;
     const struct step *fork = find_fork(replay, master, team->number);
     if (!fork || fork->node == TRACK_NOWHERE)
         return;
-    team->next_barrier = fork_number(replay->lanes[master].track.offset, replay->last_fork);
+    team->next_barrier = fork_number(replay->replayed[master].track.offset, replay->last_fork);
     team->folded = fork->team & 1;
     if (replay->steps == 0 || current_node(replay) == TRACK_NOWHERE)
         replay->charged_ns = replay->steps ? MAX(replay->charged_ns, fork->time_ns) : fork->time_ns;
@@ -249,8 +250,8 @@ static void follow_master(struct replay *replay, struct team_call *team)
         charge_current(replay);
     replay->stack.at->node = fork->node;
     replay->starting = true;
-    sorter_add(replay->delays,
-               &(struct delay){-replay->charged_ns, 0, replay->thread, 0, master, METRIC_COUNT}, 0);
+    sorter_add(replay->waits,
+               &(struct wait_state){-replay->charged_ns, 0, replay->thread, 0, master, METRIC_COUNT}, 0);
 }
 
 static OTF2_CallbackCode on_team_begin(EVENT, OTF2_CommRef comm)
@@ -328,13 +329,13 @@ void replay_open(struct replay *replay)
     OTF2_EvtReaderCallbacks_SetBufferFlushCallback(callbacks, on_flush);
     OTF2_EvtReaderCallbacks_SetProgramBeginCallback(callbacks, on_program_begin);
     OTF2_EvtReaderCallbacks_SetProgramEndCallback(callbacks, on_program_end);
-    replay_mpi_listen(callbacks);
+    replay_mpi_set_callbacks(callbacks);
 }
 
 bool replay_thread(struct replay *replay, struct archive *archive, uint32_t thread)
 {
-    struct lane *lane = &replay->lanes[thread];
-    *lane = (struct lane){.master = thread, .peer = replay->peers->self};
+    struct replayed_thread *record = &replay->replayed[thread];
+    *record = (struct replayed_thread){.master = thread, .analyser = replay->analysers->self};
     replay->thread = thread;
     replay->begun = replay->forking = replay->starting = false;
     replay->now_ns = replay->charged_ns = replay->steps = 0;
@@ -350,9 +351,9 @@ bool replay_thread(struct replay *replay, struct archive *archive, uint32_t thre
     charge_current(replay);
     step(replay, replay->now_ns, TRACK_NOWHERE, 0);
     replay_mpi_end_thread(replay);
-    lane->ended_ns = replay->now_ns;
-    lane->track = track_end(&replay->writer);
-    replay->track_offset = lane->track.offset + lane->track.size;
+    record->ended_ns = replay->now_ns;
+    record->track = track_end(&replay->writer);
+    replay->track_offset = record->track.offset + record->track.size;
     return true;
 }
 

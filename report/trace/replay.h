@@ -1,10 +1,10 @@
-/* Replays a trace one thread at a time. It charges each moment to a call path, keeps the thread's track, and
- * writes down where the thread meets others. replay.c has the stack and OpenMP, and replay_mpi.c has MPI. */
+/* Replays a trace one thread at a time. It charges the time to call paths, and writes the thread's track,
+ * barrier arrivals and MPI operations. replay.c has the call stack and OpenMP, and replay_mpi.c has MPI. */
 #ifndef REGUL_REPORT_TRACE_REPLAY_H
 #define REGUL_REPORT_TRACE_REPLAY_H
 
-#include "report/trace/meetings.h"
 #include "report/trace/track.h"
+#include "report/trace/wait_states.h"
 
 #define REPLAY_SLICES 200
 
@@ -13,9 +13,9 @@
     OTF2_LocationRef location, OTF2_TimeStamp tick, uint64_t position, void *context,                        \
         OTF2_AttributeList *attributes
 
-/* What a peer has seen. Each figure adds up over the peers. */
+/* One analyser's counts. They are summed over all analysers at the end. */
 struct replay_totals {
-    int64_t events, misplaced_leaves, unmatched, strange_requests;
+    int64_t events, unordered_leaves, unmatched, cross_thread_requests;
     int64_t work_ns[REPLAY_SLICES]; /* in each slice of the run */
 };
 
@@ -36,22 +36,22 @@ struct team_call {
 
 struct replay {
     const struct trace_defs *defs;
-    const struct peers *peers;
+    const struct peers *analysers;
     struct cube *cube;
-    struct lane *lanes; /* one for each of the cube's threads */
-    struct sorter *arrivals, *exchanges, *delays;
+    struct replayed_thread *replayed; /* one for each of the cube's threads */
+    struct sorter *arrivals, *mpi_ops, *waits;
     struct replay_totals totals;
 
-    /* The rest is the replay's own. */
+    /* The other fields are private to replay.c and replay_mpi.c. */
     OTF2_EvtReaderCallbacks *callbacks;
-    struct regul_map children; /* by node and OTF2's region, plus one */
+    struct regul_map children; /* the child node plus one, by node and OTF2 region */
     uint32_t root, flush_site;
     int64_t slice_ns;
 
     uint32_t thread;
     bool begun;
     int64_t now_ns;     /* of the latest event */
-    int64_t charged_ns; /* the time up to here has its path */
+    int64_t charged_ns; /* the time up to here has been charged to a path */
     size_t slice;
     LIST(struct frame) stack; /* the first frame is never left */
     LIST(struct team_call) teams;
@@ -64,23 +64,22 @@ struct replay {
     uint32_t tracked_master;
     int64_t last_fork; /* the position on that track of the fork that was last followed */
 
-    LIST(struct exchange) held;    /* until their call returns */
-    LIST(struct exchange) pending; /* requests, and spare places linked through their tags */
-    uint32_t spare;
-    struct frame
-        probe; /* an MPI_Probe with no exchange since, if its kind is PATH_MPI; it ended at ready_ns */
-    struct regul_map requests; /* places in pending, plus one */
-    struct regul_map sides;    /* by intercommunicator and process: 1 or 2 */
+    LIST(struct mpi_op) held;    /* completed operations, kept until their call returns */
+    LIST(struct mpi_op) pending; /* open requests; free entries are linked through their tags */
+    uint32_t free_list;
+    struct frame probe;        /* if its kind is PATH_MPI, the last operation was this MPI_Probe */
+    struct regul_map requests; /* the index in pending plus one, by request */
+    struct regul_map sides;    /* the group, 1 or 2, by intercommunicator and process */
 };
 
-/* The fields before the replay's own must be set, and the rest zero. */
+/* The caller must set the fields before totals, and zero the rest. */
 void replay_open(struct replay *replay);
 void replay_close(struct replay *replay);
 
-/* A master must come before its workers. Returns false after a message. */
+/* A master must be replayed before its workers. On failure it prints a message and returns false. */
 bool replay_thread(struct replay *replay, struct archive *archive, uint32_t thread);
 
-void replay_mpi_listen(OTF2_EvtReaderCallbacks *callbacks);
+void replay_mpi_set_callbacks(OTF2_EvtReaderCallbacks *callbacks);
 void replay_mpi_finalize(struct replay *replay);
 void replay_mpi_return(struct replay *replay);
 void replay_mpi_end_thread(struct replay *replay);

@@ -30,7 +30,8 @@ static bool in_first_group(struct replay *replay, uint32_t number)
     return side == 1;
 }
 
-/* On an intercommunicator a rank is one of the other group. MPI_COMM_SELF lists no members. */
+/* Returns a rank's process. On an intercommunicator it is in the remote group. MPI_COMM_SELF lists no
+ * members. */
 static uint32_t partner_of(struct replay *replay, uint32_t number, uint32_t rank)
 {
     const struct comm *comm = replay->defs->comms.at[number].ranks;
@@ -40,36 +41,36 @@ static uint32_t partner_of(struct replay *replay, uint32_t number, uint32_t rank
     return process_at(replay, comm, skipped + rank);
 }
 
-/* All that must meet go to one peer. */
-static void pass_on(struct replay *replay, const struct exchange *exchange)
+/* Operations that must be matched with each other are sent to the same analyser. */
+static void submit(struct replay *replay, const struct mpi_op *op)
 {
-    if (exchange->partner == NO_PARTNER)
+    if (op->partner == NO_PARTNER)
         return;
-    uint32_t place = exchange->part == PART_SEND      ? exchange->partner
-                     : exchange->part == PART_RECEIVE ? own_process(replay)
-                                                      : exchange->comm;
-    sorter_add(replay->exchanges, exchange, (int)(place % replay->peers->count));
+    uint32_t place = op->role == OP_SEND      ? op->partner
+                     : op->role == OP_RECEIVE ? own_process(replay)
+                                              : op->comm;
+    sorter_add(replay->mpi_ops, op, (int)(place % replay->analysers->count));
 }
 
-/* An exchange that begins in the current call, and waits nowhere yet. */
-static struct exchange begin(const struct replay *replay)
+/* Returns an operation that begins in the current call, and has no completing call yet. */
+static struct mpi_op begin_op(const struct replay *replay)
 {
     const struct frame *frame = LIST_LAST(replay->stack);
-    return (struct exchange){.began_ns = frame->kind == PATH_MPI ? frame->enter_ns : replay->now_ns,
-                             .thread = replay->thread,
-                             .partner = NO_PARTNER};
+    return (struct mpi_op){.began_ns = frame->kind == PATH_MPI ? frame->enter_ns : replay->now_ns,
+                           .thread = replay->thread,
+                           .partner = NO_PARTNER};
 }
 
-static void complete(struct replay *replay, struct exchange exchange)
+static void complete_op(struct replay *replay, struct mpi_op op)
 {
     const struct frame *frame = LIST_LAST(replay->stack);
     if (frame->kind != PATH_MPI) {
-        pass_on(replay, &exchange);
+        submit(replay, &op);
         return;
     }
-    exchange.enter_ns = frame->enter_ns;
-    exchange.node = frame->node;
-    *LIST_APPEND(replay->held) = exchange;
+    op.enter_ns = frame->enter_ns;
+    op.node = frame->node;
+    *LIST_APPEND(replay->held) = op;
 }
 
 void replay_mpi_return(struct replay *replay)
@@ -78,40 +79,40 @@ void replay_mpi_return(struct replay *replay)
         return;
     for (size_t i = 0; i < replay->held.count; i++) {
         replay->held.at[i].leave_ns = replay->now_ns;
-        pass_on(replay, &replay->held.at[i]);
+        submit(replay, &replay->held.at[i]);
     }
     replay->held.count = 0;
 }
 
 /* A request that this thread did not make counts as begun in the current call. */
-static struct exchange take_request(struct replay *replay, uint64_t request)
+static struct mpi_op take_request(struct replay *replay, uint64_t request)
 {
     uint32_t place = regul_map_get(&replay->requests, REGUL_KEY(request));
     if (!place)
-        return begin(replay);
+        return begin_op(replay);
     heap_map_set(&replay->requests, REGUL_KEY(request), 0);
-    struct exchange exchange = replay->pending.at[place - 1];
-    replay->pending.at[place - 1] = (struct exchange){.partner = NO_PARTNER, .tag = replay->spare};
-    replay->spare = place;
-    return exchange;
+    struct mpi_op op = replay->pending.at[place - 1];
+    replay->pending.at[place - 1] = (struct mpi_op){.partner = NO_PARTNER, .tag = replay->free_list};
+    replay->free_list = place;
+    return op;
 }
 
-static struct exchange end_request(struct replay *replay, uint64_t request)
+static struct mpi_op end_request(struct replay *replay, uint64_t request)
 {
-    replay->totals.strange_requests += !regul_map_get(&replay->requests, REGUL_KEY(request));
+    replay->totals.cross_thread_requests += !regul_map_get(&replay->requests, REGUL_KEY(request));
     return take_request(replay, request);
 }
 
-static void keep_request(struct replay *replay, uint64_t request, struct exchange exchange)
+static void store_request(struct replay *replay, uint64_t request, struct mpi_op op)
 {
-    struct exchange freed = take_request(replay, request);
-    pass_on(replay, &freed);
-    uint32_t place = replay->spare;
+    struct mpi_op freed = take_request(replay, request);
+    submit(replay, &freed);
+    uint32_t place = replay->free_list;
     if (place) {
-        replay->spare = replay->pending.at[place - 1].tag;
-        replay->pending.at[place - 1] = exchange;
+        replay->free_list = replay->pending.at[place - 1].tag;
+        replay->pending.at[place - 1] = op;
     } else {
-        *LIST_APPEND(replay->pending) = exchange;
+        *LIST_APPEND(replay->pending) = op;
         place = replay->pending.count;
     }
     heap_map_set(&replay->requests, REGUL_KEY(request), place);
@@ -120,8 +121,8 @@ static void keep_request(struct replay *replay, uint64_t request, struct exchang
 void replay_mpi_end_thread(struct replay *replay)
 {
     for (size_t i = 0; i < replay->pending.count; i++)
-        pass_on(replay, &replay->pending.at[i]);
-    replay->pending.count = replay->held.count = replay->spare = 0;
+        submit(replay, &replay->pending.at[i]);
+    replay->pending.count = replay->held.count = replay->free_list = 0;
     replay->probe.kind = PATH_PROGRAM;
     regul_map_free(&replay->requests);
 }
@@ -132,66 +133,67 @@ static void count_bytes(struct replay *replay, enum metric metric, uint64_t byte
         cube_add(replay->cube, LIST_LAST(replay->stack)->node, metric, replay->thread, (int64_t)bytes);
 }
 
-static struct exchange message(struct replay *replay, struct exchange exchange, enum part part, uint32_t rank,
-                               OTF2_CommRef comm, uint32_t tag, uint64_t bytes)
+static struct mpi_op message_op(struct replay *replay, struct mpi_op op, enum op_role role, uint32_t rank,
+                                OTF2_CommRef comm, uint32_t tag, uint64_t bytes)
 {
     replay->probe.kind = PATH_PROGRAM;
-    count_bytes(replay, part == PART_SEND ? METRIC_SENT : METRIC_RECEIVED, bytes);
+    count_bytes(replay, role == OP_SEND ? METRIC_SENT : METRIC_RECEIVED, bytes);
     uint32_t number = regul_map_get(&replay->defs->comm_numbers, REGUL_KEY(comm));
-    exchange.part = part;
-    exchange.comm = number - 1;
-    exchange.partner = number ? partner_of(replay, number - 1, rank) : NO_PARTNER;
-    exchange.tag = tag;
-    replay->totals.unmatched += exchange.partner == NO_PARTNER;
-    return exchange;
+    op.role = role;
+    op.comm = number - 1;
+    op.partner = number ? partner_of(replay, number - 1, rank) : NO_PARTNER;
+    op.tag = tag;
+    replay->totals.unmatched += op.partner == NO_PARTNER;
+    return op;
 }
 
 static OTF2_CallbackCode on_send(EVENT, uint32_t rank, OTF2_CommRef comm, uint32_t tag, uint64_t bytes)
 {
-    complete(context, message(context, begin(context), PART_SEND, rank, comm, tag, bytes));
+    complete_op(context, message_op(context, begin_op(context), OP_SEND, rank, comm, tag, bytes));
     return OTF2_CALLBACK_SUCCESS;
 }
 
 static OTF2_CallbackCode on_isend(EVENT, uint32_t rank, OTF2_CommRef comm, uint32_t tag, uint64_t bytes,
                                   uint64_t request)
 {
-    keep_request(context, request, message(context, begin(context), PART_SEND, rank, comm, tag, bytes));
+    store_request(context, request, message_op(context, begin_op(context), OP_SEND, rank, comm, tag, bytes));
     return OTF2_CALLBACK_SUCCESS;
 }
 
 static OTF2_CallbackCode on_isend_complete(EVENT, uint64_t request)
 {
-    complete(context, end_request(context, request));
+    complete_op(context, end_request(context, request));
     return OTF2_CALLBACK_SUCCESS;
 }
 
-/* After a blocking probe the message is there, so the wait for it was in the probe. */
+/* After a blocking probe the message has arrived, so the wait is in the probe, which ended at ready_ns. */
 static OTF2_CallbackCode on_receive(EVENT, uint32_t rank, OTF2_CommRef comm, uint32_t tag, uint64_t bytes)
 {
     struct replay *replay = context;
     struct frame probe = replay->probe;
-    struct exchange receive = message(replay, begin(replay), PART_RECEIVE, rank, comm, tag, bytes);
+    struct mpi_op receive = message_op(replay, begin_op(replay), OP_RECEIVE, rank, comm, tag, bytes);
     if (probe.kind == PATH_MPI) {
         receive.began_ns = receive.enter_ns = probe.enter_ns;
         receive.leave_ns = probe.ready_ns;
         receive.node = probe.node;
-        pass_on(replay, &receive);
+        submit(replay, &receive);
     } else {
-        complete(replay, receive);
+        complete_op(replay, receive);
     }
     return OTF2_CALLBACK_SUCCESS;
 }
 
 static OTF2_CallbackCode on_request(EVENT, uint64_t request)
 {
-    keep_request(context, request, begin(context));
+    store_request(context, request, begin_op(context));
     return OTF2_CALLBACK_SUCCESS;
 }
 
 static OTF2_CallbackCode on_irecv(EVENT, uint32_t rank, OTF2_CommRef comm, uint32_t tag, uint64_t bytes,
                                   uint64_t request)
 {
-    complete(context, message(context, end_request(context, request), PART_RECEIVE, rank, comm, tag, bytes));
+    complete_op(context,
+                message_op(context, end_request(context, request), OP_RECEIVE, rank, comm, tag, bytes));
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -201,16 +203,16 @@ static OTF2_CallbackCode on_cancelled(EVENT, uint64_t request)
     return OTF2_CALLBACK_SUCCESS;
 }
 
-static enum part rooted_part(struct replay *replay, uint32_t comm, uint32_t root, enum part as_root,
-                             enum part otherwise)
+static enum op_role rooted_role(struct replay *replay, uint32_t comm, uint32_t root, enum op_role as_root,
+                                enum op_role otherwise)
 {
     if (root == OTF2_COLLECTIVE_ROOT_THIS_GROUP)
-        return PART_BYSTANDER;
+        return OP_BYSTANDER;
     bool is_root = root == OTF2_COLLECTIVE_ROOT_SELF || partner_of(replay, comm, root) == own_process(replay);
     return is_root ? as_root : otherwise;
 }
 
-static void collective(struct replay *replay, struct exchange exchange, OTF2_CollectiveOp operation,
+static void collective(struct replay *replay, struct mpi_op op, OTF2_CollectiveOp operation,
                        OTF2_CommRef comm, uint32_t root, uint64_t sent, uint64_t received)
 {
     replay->probe.kind = PATH_PROGRAM;
@@ -219,38 +221,37 @@ static void collective(struct replay *replay, struct exchange exchange, OTF2_Col
     uint32_t number = regul_map_get(&replay->defs->comm_numbers, REGUL_KEY(comm));
     if (!number || replay->defs->comms.at[number - 1].present < 2)
         return;
-    exchange.comm = number - 1;
-    exchange.partner = 0;
+    op.comm = number - 1;
+    op.partner = 0;
     switch (operation) {
     case OTF2_COLLECTIVE_OP_BARRIER:
-        exchange.part = PART_BARRIER;
+        op.role = OP_BARRIER;
         break;
     case OTF2_COLLECTIVE_OP_ALLGATHER ... OTF2_COLLECTIVE_OP_ALLREDUCE:
     case OTF2_COLLECTIVE_OP_REDUCE_SCATTER:
     case OTF2_COLLECTIVE_OP_REDUCE_SCATTER_BLOCK:
-        exchange.part = PART_ALL_TO_ALL;
+        op.role = OP_ALL_TO_ALL;
         break;
     case OTF2_COLLECTIVE_OP_REDUCE:
     case OTF2_COLLECTIVE_OP_GATHER:
     case OTF2_COLLECTIVE_OP_GATHERV:
-        exchange.part = rooted_part(replay, exchange.comm, root, PART_REDUCE_ROOT, PART_REDUCE_SENDER);
+        op.role = rooted_role(replay, op.comm, root, OP_REDUCE_ROOT, OP_REDUCE_SENDER);
         break;
     case OTF2_COLLECTIVE_OP_BCAST:
     case OTF2_COLLECTIVE_OP_SCATTER:
     case OTF2_COLLECTIVE_OP_SCATTERV:
-        exchange.part =
-            rooted_part(replay, exchange.comm, root, PART_BROADCAST_ROOT, PART_BROADCAST_RECEIVER);
+        op.role = rooted_role(replay, op.comm, root, OP_BROADCAST_ROOT, OP_BROADCAST_RECEIVER);
         break;
     default:
         return;
     }
-    complete(replay, exchange);
+    complete_op(replay, op);
 }
 
 static OTF2_CallbackCode on_collective(EVENT, OTF2_CollectiveOp operation, OTF2_CommRef comm, uint32_t root,
                                        uint64_t sent, uint64_t received)
 {
-    collective(context, begin(context), operation, comm, root, sent, received);
+    collective(context, begin_op(context), operation, comm, root, sent, received);
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -262,17 +263,18 @@ static OTF2_CallbackCode on_collective_complete(EVENT, OTF2_CollectiveOp operati
     return OTF2_CALLBACK_SUCCESS;
 }
 
-/* It is a barrier in effect: without that, the critical path would start on any rank that waited there. */
+/* MPI_Finalize counts as a barrier. Otherwise the critical path could end on a rank that only waited
+ * there. */
 void replay_mpi_finalize(struct replay *replay)
 {
-    struct exchange exchange = begin(replay);
-    exchange.part = PART_BARRIER;
-    exchange.partner = 0;
+    struct mpi_op op = begin_op(replay);
+    op.role = OP_BARRIER;
+    op.partner = 0;
     if (replay->defs->comms.at->present > 1)
-        complete(replay, exchange);
+        complete_op(replay, op);
 }
 
-void replay_mpi_listen(OTF2_EvtReaderCallbacks *callbacks)
+void replay_mpi_set_callbacks(OTF2_EvtReaderCallbacks *callbacks)
 {
     OTF2_EvtReaderCallbacks_SetMpiSendCallback(callbacks, on_send);
     OTF2_EvtReaderCallbacks_SetMpiIsendCallback(callbacks, on_isend);

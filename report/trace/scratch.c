@@ -14,18 +14,18 @@
 #include "libregul/base/util.h"
 #include "report/run/heap.h"
 
-static const int endings[] = {SIGHUP, SIGINT, SIGTERM};
+static const int fatal_signals[] = {SIGHUP, SIGINT, SIGTERM};
 
 static struct {
-    const struct peers *peers;
+    const struct peers *analysers;
     char folder[PATH_MAX - 16];
     char own_paths[SCRATCH_STREAMS][PATH_MAX];
     int64_t sizes[SCRATCH_STREAMS];
-    int *descriptors; /* of every peer's files, or -1 until they are needed */
+    int *descriptors; /* of every analyser's files, or -1 until they are needed */
     bool named;       /* the files are still in the folder */
 } scratch;
 
-/* It is safe in a signal handler. The last peer to come removes the folder. */
+/* Async-signal-safe. The rmdir succeeds for the last analyser. */
 static void remove_files(void)
 {
     if (!scratch.named)
@@ -36,25 +36,25 @@ static void remove_files(void)
     scratch.named = false;
 }
 
-static void on_ending(int number)
+static void on_signal(int number)
 {
     remove_files();
     raise(number);
 }
 
-static void remove_at_any_end(void)
+static void remove_at_exit_or_signal(void)
 {
-    struct sigaction action = {.sa_handler = on_ending, .sa_flags = SA_RESETHAND}, before;
-    for (size_t i = 0; i < REGUL_COUNT(endings); i++)
-        if (sigaction(endings[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
-            sigaction(endings[i], &action, NULL);
+    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESETHAND}, before;
+    for (size_t i = 0; i < REGUL_COUNT(fatal_signals); i++)
+        if (sigaction(fatal_signals[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+            sigaction(fatal_signals[i], &action, NULL);
     atexit(remove_files);
 }
 
-static void complain(const char *verb, const char *folder, const char *cause)
+static void report_failure(const char *verb, const char *folder, const char *cause)
 {
     regul_message("cannot %s temporary files in '%s': %s. Name another folder with --scratch%s.", verb,
-                  folder, cause, scratch.peers->count > 1 ? ", one that every host shares" : "");
+                  folder, cause, scratch.analysers->count > 1 ? ", one that every host shares" : "");
 }
 
 static void make_folder(const char *const *folders, char *made)
@@ -64,7 +64,7 @@ static void make_folder(const char *const *folders, char *made)
         if (mkdtemp(made))
             return;
         if (!folders[1])
-            complain("make", *folders, strerror(errno));
+            report_failure("make", *folders, strerror(errno));
     }
     made[0] = '\0';
 }
@@ -72,10 +72,10 @@ static void make_folder(const char *const *folders, char *made)
 static bool agree_on_folder(const char *const *folders)
 {
     char made[sizeof scratch.folder] = "";
-    if (scratch.peers->self == 0)
+    if (scratch.analysers->self == 0)
         make_folder(folders, made);
-    char *all = heap_alloc(scratch.peers->count, sizeof made);
-    peers_gather(scratch.peers, made, sizeof made, all);
+    char *all = heap_alloc(scratch.analysers->count, sizeof made);
+    analysers_gather(scratch.analysers, made, sizeof made, all);
     memcpy(scratch.folder, all, sizeof made);
     free(all);
     return scratch.folder[0];
@@ -83,12 +83,12 @@ static bool agree_on_folder(const char *const *folders)
 
 static int file_count(void)
 {
-    return scratch.peers->count * SCRATCH_STREAMS;
+    return scratch.analysers->count * SCRATCH_STREAMS;
 }
 
 static int own_file(enum scratch_stream stream)
 {
-    return scratch.peers->self * SCRATCH_STREAMS + (int)stream;
+    return scratch.analysers->self * SCRATCH_STREAMS + (int)stream;
 }
 
 static bool create_files(void)
@@ -100,7 +100,7 @@ static bool create_files(void)
         scratch.descriptors[file] =
             open(scratch.own_paths[stream], O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
         if (scratch.descriptors[file] < 0) {
-            complain("make", scratch.folder, strerror(errno));
+            report_failure("make", scratch.folder, strerror(errno));
             return false;
         }
     }
@@ -114,22 +114,22 @@ static void allow_many_files(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
-bool scratch_open(const struct peers *peers, const char *const *folders)
+bool scratch_open(const struct peers *analysers, const char *const *folders)
 {
     memset(&scratch, 0, sizeof scratch);
-    scratch.peers = peers;
+    scratch.analysers = analysers;
     if (!agree_on_folder(folders))
         return false;
     scratch.descriptors = heap_alloc(file_count(), sizeof(int));
     memset(scratch.descriptors, -1, file_count() * sizeof(int));
     bool created = create_files();
-    if (peers->count == 1) {
-        remove_files(); /* nobody else needs their names */
+    if (analysers->count == 1) {
+        remove_files(); /* no other analyser has to open them */
     } else {
-        remove_at_any_end();
+        remove_at_exit_or_signal();
         allow_many_files();
     }
-    if (peers_agree(peers, created))
+    if (peers_agree(analysers, created))
         return true;
     scratch_close();
     return false;
@@ -139,8 +139,8 @@ static void check(bool done, const char *verb)
 {
     if (done)
         return;
-    complain(verb, scratch.folder, errno ? strerror(errno) : "a file is too short");
-    heap_give_up();
+    report_failure(verb, scratch.folder, errno ? strerror(errno) : "a file is too short");
+    report_exit_failed();
 }
 
 struct extent scratch_append(enum scratch_stream stream, const void *data, size_t size)
@@ -175,34 +175,35 @@ void scratch_read(const struct extent *extent, int64_t offset, void *data, size_
 static void close_files(bool own_too)
 {
     for (int file = 0; file < file_count(); file++) {
-        if (scratch.descriptors[file] >= 0 && (own_too || file / SCRATCH_STREAMS != scratch.peers->self)) {
+        if (scratch.descriptors[file] >= 0 &&
+            (own_too || file / SCRATCH_STREAMS != scratch.analysers->self)) {
             close(scratch.descriptors[file]);
             scratch.descriptors[file] = -1;
         }
     }
 }
 
-/* NFS shows a reader what was synced before it opened the file. */
+/* On NFS a reader sees only what was synced before it opened the file, so others' files are reopened. */
 static void publish(void)
 {
     close_files(false);
-    for (int stream = 0; scratch.peers->count > 1 && stream < SCRATCH_STREAMS; stream++)
+    for (int stream = 0; scratch.analysers->count > 1 && stream < SCRATCH_STREAMS; stream++)
         check(fdatasync(scratch.descriptors[own_file(stream)]) == 0, "write");
 }
 
 void *scratch_share(const void *items, size_t *count, size_t size)
 {
-    int peers = scratch.peers->count;
+    int analysers = scratch.analysers->count;
     struct extent own = scratch_append(SCRATCH_RECORDS, items, *count * size);
-    struct extent *extents = heap_alloc(peers, sizeof *extents);
+    struct extent *extents = heap_alloc(analysers, sizeof *extents);
     publish();
-    peers_gather(scratch.peers, &own, sizeof own, extents);
+    analysers_gather(scratch.analysers, &own, sizeof own, extents);
     size_t total = 0;
-    for (int peer = 0; peer < peers; peer++)
-        total += extents[peer].size;
+    for (int analyser = 0; analyser < analysers; analyser++)
+        total += extents[analyser].size;
     char *all = heap_alloc(total, 1), *at = all;
-    for (int peer = 0; peer < peers; at += extents[peer++].size)
-        scratch_read(&extents[peer], 0, at, extents[peer].size);
+    for (int analyser = 0; analyser < analysers; at += extents[analyser++].size)
+        scratch_read(&extents[analyser], 0, at, extents[analyser].size);
     free(extents);
     *count = total / size;
     return all;
@@ -210,7 +211,7 @@ void *scratch_share(const void *items, size_t *count, size_t size)
 
 void scratch_close(void)
 {
-    peers_agree(scratch.peers, true);
+    peers_agree(scratch.analysers, true);
     close_files(true);
     free(scratch.descriptors);
     scratch.descriptors = NULL;

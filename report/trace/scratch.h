@@ -1,5 +1,5 @@
-/* Temporary files, which hold whatever grows with a trace's length. Each peer appends to its own, and reads
- * anybody's. If the disk fails, the command ends with a message. A process has one scratch at a time. */
+/* Temporary files, which hold whatever grows with a trace's length. Each analyser appends to its own, and can
+ * read all. An I/O error prints a message and exits. The state is global, and not thread-safe. */
 #ifndef REGUL_REPORT_TRACE_SCRATCH_H
 #define REGUL_REPORT_TRACE_SCRATCH_H
 
@@ -7,7 +7,7 @@
 
 #include "report/trace/peers.h"
 
-/* What is appended to one stream lies end to end. */
+/* Each stream has its own file, so consecutive appends to one stream are contiguous. */
 enum scratch_stream {
     SCRATCH_RECORDS,
     SCRATCH_TRACKS,
@@ -18,19 +18,19 @@ struct extent {
     int64_t file, offset, size;
 };
 
-/* All peers call it. It uses the first of the folders that the first peer can write to; the list ends with
- * NULL. Returns false, for all, after a message. */
-bool scratch_open(const struct peers *peers, const char *const *folders);
+/* Collective. It uses the first folder in the NULL-terminated list that analyser 0 can write to. On failure
+ * it prints a message, and returns false in every analyser. */
+bool scratch_open(const struct peers *analysers, const char *const *folders);
 
 struct extent scratch_append(enum scratch_stream stream, const void *data, size_t size);
 
 void scratch_read(const struct extent *extent, int64_t offset, void *data, size_t size);
 
-/* All peers call it, and may then read all that any has written. Returns everybody's items in order, to be
- * freed, and changes count to their number. */
+/* Collective. Afterwards each analyser can read all that the others have written. Returns all analysers'
+ * items in order, which the caller frees, and changes count to their number. */
 void *scratch_share(const void *items, size_t *count, size_t size);
 
-/* All peers call it. */
+/* Collective. */
 void scratch_close(void);
 
 #endif

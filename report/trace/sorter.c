@@ -16,12 +16,12 @@
 
 struct tag {
     uint64_t key;
-    uint32_t record, peer;
+    uint32_t record, analyser;
 };
 
 struct run {
     struct extent extent;
-    int64_t peer;
+    int64_t analyser;
 };
 
 struct source {
@@ -37,7 +37,7 @@ struct head {
 
 struct sorter {
     size_t size, count;
-    int peers;
+    int analysers;
     char *records;
     struct tag *tags, *spare;
     LIST(struct run) runs;
@@ -54,34 +54,34 @@ static int64_t key_of(const void *record)
     return key;
 }
 
-struct sorter *sorter_new(size_t record_size, int peers)
+struct sorter *sorter_new(size_t record_size, int analysers)
 {
     struct sorter *sorter = heap_alloc(1, sizeof *sorter);
     sorter->size = record_size;
-    sorter->peers = peers;
+    sorter->analysers = analysers;
     sorter->records = heap_alloc(RUN_RECORDS + WRITTEN_AT_ONCE, record_size);
     sorter->tags = heap_alloc(RUN_RECORDS, sizeof(struct tag));
     sorter->spare = heap_alloc(RUN_RECORDS, sizeof(struct tag));
     return sorter;
 }
 
-static size_t digit_of(const struct tag *tag, bool by_peer, int shift)
+static size_t digit_of(const struct tag *tag, bool by_analyser, int shift)
 {
-    return (by_peer ? tag->peer : tag->key) >> shift & (DIGITS - 1);
+    return (by_analyser ? tag->analyser : tag->key) >> shift & (DIGITS - 1);
 }
 
-/* A radix sort by the key or the peer, whose bits all lie within range. */
-static void sort_by(struct sorter *sorter, bool by_peer, uint64_t range)
+/* A radix sort by the key or the analyser. No value has a bit set above the highest bit of range. */
+static void sort_by(struct sorter *sorter, bool by_analyser, uint64_t range)
 {
     for (int shift = 0; shift < 64 && range >> shift; shift += DIGIT_BITS) {
         uint32_t places[DIGITS + 1] = {0};
         struct tag *from = sorter->tags, *to = sorter->spare;
         for (size_t i = 0; i < sorter->count; i++)
-            places[digit_of(&from[i], by_peer, shift) + 1]++;
+            places[digit_of(&from[i], by_analyser, shift) + 1]++;
         for (int digit = 1; digit < DIGITS; digit++)
             places[digit] += places[digit - 1];
         for (size_t i = 0; i < sorter->count; i++)
-            to[places[digit_of(&from[i], by_peer, shift)]++] = from[i];
+            to[places[digit_of(&from[i], by_analyser, shift)]++] = from[i];
         sorter->tags = to;
         sorter->spare = from;
     }
@@ -96,10 +96,10 @@ static void sort_tags(struct sorter *sorter)
     for (size_t i = 0; i < sorter->count; i++)
         range |= sorter->tags[i].key -= (uint64_t)least;
     sort_by(sorter, false, range);
-    sort_by(sorter, true, sorter->peers - 1);
+    sort_by(sorter, true, sorter->analysers - 1);
 }
 
-/* Writes one run for each peer that has records. */
+/* Writes one sorted run for each analyser that has records. */
 static void spill(struct sorter *sorter)
 {
     sort_tags(sorter);
@@ -107,22 +107,23 @@ static void spill(struct sorter *sorter)
     for (size_t i = 0, count; i < sorter->count; i += count) {
         const struct tag *tags = &sorter->tags[i];
         for (count = 0;
-             count < WRITTEN_AT_ONCE && i + count < sorter->count && tags[count].peer == tags->peer; count++)
+             count < WRITTEN_AT_ONCE && i + count < sorter->count && tags[count].analyser == tags->analyser;
+             count++)
             memcpy(staged + count * sorter->size, sorter->records + tags[count].record * sorter->size,
                    sorter->size);
         struct extent extent = scratch_append(SCRATCH_RECORDS, staged, count * sorter->size);
-        if (i > 0 && tags[-1].peer == tags->peer)
+        if (i > 0 && tags[-1].analyser == tags->analyser)
             LIST_LAST(sorter->runs)->extent.size += extent.size;
         else
-            *LIST_APPEND(sorter->runs) = (struct run){extent, tags->peer};
+            *LIST_APPEND(sorter->runs) = (struct run){extent, tags->analyser};
     }
     sorter->count = 0;
 }
 
-void sorter_add(struct sorter *sorter, const void *record, int peer)
+void sorter_add(struct sorter *sorter, const void *record, int analyser)
 {
     memcpy(sorter->records + sorter->count * sorter->size, record, sorter->size);
-    sorter->tags[sorter->count] = (struct tag){key_of(record), sorter->count, peer};
+    sorter->tags[sorter->count] = (struct tag){key_of(record), sorter->count, analyser};
     if (++sorter->count == RUN_RECORDS)
         spill(sorter);
 }
@@ -142,7 +143,7 @@ static bool precedes(const struct head *a, const struct head *b)
     return (a->key < b->key) | ((a->key == b->key) & (a->source < b->source));
 }
 
-static void sink(struct sorter *sorter, size_t place)
+static void sift_down(struct sorter *sorter, size_t place)
 {
     struct head *heap = sorter->heap, head = heap[place];
     for (size_t child; (child = 2 * place + 1) < sorter->heads; place = child) {
@@ -165,14 +166,14 @@ static void free_input(struct sorter *sorter)
     sorter->runs.at = NULL;
 }
 
-void sorter_turn(struct sorter *sorter, int self)
+void sorter_start_reading(struct sorter *sorter, int self)
 {
     spill(sorter);
     size_t count = sorter->runs.count;
     struct run *runs = scratch_share(sorter->runs.at, &count, sizeof *runs);
     free_input(sorter);
     for (size_t i = 0; i < count; i++)
-        if (runs[i].peer == self)
+        if (runs[i].analyser == self)
             LIST_APPEND(sorter->sources)->extent = runs[i].extent;
     free(runs);
     sorter->heads = sorter->sources.count;
@@ -184,7 +185,7 @@ void sorter_turn(struct sorter *sorter, int self)
         source->buffer = sorter->records + i * sorter->buffer_size;
         refill(sorter, source);
         sorter->heap[i] = (struct head){key_of(source->at), i};
-        sink(sorter, i);
+        sift_down(sorter, i);
     }
 }
 
@@ -197,7 +198,7 @@ const void *sorter_next(struct sorter *sorter)
             sorter->heap->key = key_of(source->at);
         else
             *sorter->heap = sorter->heap[--sorter->heads];
-        sink(sorter, 0);
+        sift_down(sorter, 0);
     }
     sorter->reading = true;
     return sorter->heads ? sorter->sources.at[sorter->heap->source].at : NULL;

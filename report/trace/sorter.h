@@ -1,5 +1,5 @@
-/* Sorts any number of records in a fixed amount of memory, through scratch files. A record begins with its
- * key, an int64_t, and is meant for one peer. Equal keys keep their order, the first peer's first. */
+/* An external merge sort through scratch files, in a fixed amount of memory. A record begins with its key, an
+ * int64_t, and is addressed to one analyser. The sort is stable, with analyser 0's records first. */
 #ifndef REGUL_REPORT_TRACE_SORTER_H
 #define REGUL_REPORT_TRACE_SORTER_H
 
@@ -7,12 +7,12 @@
 
 struct sorter;
 
-struct sorter *sorter_new(size_t record_size, int peers);
+struct sorter *sorter_new(size_t record_size, int analysers);
 
-void sorter_add(struct sorter *sorter, const void *record, int peer);
+void sorter_add(struct sorter *sorter, const void *record, int analyser);
 
-/* All peers call it, when they have added their last. Each then reads what was meant for it. */
-void sorter_turn(struct sorter *sorter, int self);
+/* Collective, after the last sorter_add. Each analyser then reads the records addressed to it. */
+void sorter_start_reading(struct sorter *sorter, int self);
 
 /* Returns the next record, which lasts until the next call, or NULL. */
 const void *sorter_next(struct sorter *sorter);

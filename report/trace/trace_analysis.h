@@ -1,4 +1,4 @@
-/* Analyses an OTF2 trace, alone or with peers, in memory that does not grow with its length. */
+/* Analyses an OTF2 trace, in one process or several, in memory that does not grow with its length. */
 #ifndef REGUL_REPORT_TRACE_TRACE_ANALYSIS_H
 #define REGUL_REPORT_TRACE_TRACE_ANALYSIS_H
 
@@ -10,9 +10,9 @@ struct trace_result {
     int64_t slice_ns;
 };
 
-/* All peers call it, and the first gets the result. scratch is the folder for temporary files, or NULL.
- * Returns false, for all, after a message. Free the cube either way. */
-bool trace_analyse(struct trace_result *result, const char *anchor, const struct peers *peers,
+/* Collective; analyser 0 gets the result. scratch is the folder for temporary files, or NULL. On failure it
+ * prints a message, and returns false in every analyser. Free the cube in both cases. */
+bool trace_analyse(struct trace_result *result, const char *anchor, const struct peers *analysers,
                    const char *scratch);
 
 #endif

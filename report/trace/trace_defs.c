@@ -11,7 +11,7 @@ struct reading {
     struct trace_defs *defs;
     struct trace_records records;
     const struct record *members[UINT8_MAX + 1]; /* each paradigm's list of locations */
-    struct regul_map threads;                    /* by location, plus one */
+    struct regul_map threads;                    /* the thread plus one, by location */
 };
 
 static enum path_kind openmp_kind(OTF2_RegionRole role, const char *name)
@@ -46,9 +46,9 @@ static enum path_kind openmp_kind(OTF2_RegionRole role, const char *name)
 /* regul's own traces give the kind as the description. */
 static enum path_kind kind_of(const struct record *region, const char *name, const char *description)
 {
-    enum path_kind described = path_kind_named(description);
-    if (described != PATH_KINDS)
-        return described;
+    enum path_kind entry = path_kind_named(description);
+    if (entry != PATH_KINDS)
+        return entry;
     if (region->paradigm == OTF2_PARADIGM_MPI || strncmp(name, "MPI_", strlen("MPI_")) == 0)
         return PATH_MPI;
     if (region->paradigm == OTF2_PARADIGM_OPENMP)
@@ -203,7 +203,8 @@ static void read_topology(struct reading *reading)
             coordinates[i] = (int)record->members[i];
         }
         uint32_t process = cube->threads.at[comm->threads.at[record->number]].process;
-        cube_place(cube, &cube->processes.at[process], sizes, coordinates, (int)record->member_count);
+        cube_set_coordinates(cube, &cube->processes.at[process], sizes, coordinates,
+                             (int)record->member_count);
     }
 }
 

@@ -6,14 +6,14 @@
 #include "report/run/cube.h"
 #include "report/trace/archive.h"
 
-#define TRACE_LONGEST_NS 1e16 /* 115 days. A time beyond it is taken for damage */
+#define TRACE_LONGEST_NS 1e16 /* 115 days. A later time counts as damage */
 
 struct comm {
     LIST(uint32_t) threads; /* by rank; an intercommunicator's second group follows its first */
     uint32_t first_group;   /* the size of an intercommunicator's first group, or 0 */
     uint32_t present;       /* the members that the trace has */
     bool mpi;
-    const struct comm *ranks; /* the one by which its events count ranks, usually itself */
+    const struct comm *ranks; /* the communicator whose ranks its events use, usually itself */
 };
 
 struct trace_location {
@@ -24,15 +24,15 @@ struct trace_location {
 struct trace_defs {
     struct cube *cube;
     LIST(struct trace_location) locations; /* one for each of the cube's threads */
-    LIST(struct comm) comms;               /* the first is regul's own, of all ranks */
-    struct regul_map sites, comm_numbers;  /* by OTF2's references, each plus one */
+    LIST(struct comm) comms;               /* the first is added by regul, and has all ranks */
+    struct regul_map sites, comm_numbers;  /* indexes plus one, by OTF2 reference */
     uint64_t first_tick;
     double tick_ns;
     int64_t length_ns;
-    OTF2_AttributeRef folded; /* regul's mark on the fork of a folded call */
+    OTF2_AttributeRef folded; /* the attribute that marks the fork of a folded call */
 };
 
-/* Fills an empty cube. Free the definitions either way. */
+/* Fills an empty cube. Call trace_defs_free even if this fails. */
 bool trace_defs_read(struct trace_defs *defs, struct archive *archive, struct cube *cube);
 void trace_defs_free(struct trace_defs *defs);
 

@@ -4,20 +4,20 @@
 
 #pragma GCC diagnostic ignored "-Wunused-parameter" /* the callbacks' parameters are OTF2's */
 
-static OTF2_CallbackCode keep(struct trace_records *records, struct record record)
+static OTF2_CallbackCode add_record(struct trace_records *records, struct record record)
 {
     *LIST_APPEND(records->all) = record;
     heap_map_set(&records->numbers, REGUL_KEY(record.kind, record.id), records->all.count);
     return OTF2_CALLBACK_SUCCESS;
 }
 
-static OTF2_CallbackCode keep_with(struct trace_records *records, struct record record, const uint64_t *wide,
-                                   const uint32_t *narrow)
+static OTF2_CallbackCode add_with_members(struct trace_records *records, struct record record,
+                                          const uint64_t *wide, const uint32_t *narrow)
 {
     record.members = heap_alloc(record.member_count, sizeof *record.members);
     for (uint32_t i = 0; i < record.member_count && (wide || narrow); i++)
         record.members[i] = wide ? wide[i] : narrow[i];
-    return keep(records, record);
+    return add_record(records, record);
 }
 
 static OTF2_CallbackCode on_clock(void *context, uint64_t ticks_per_second, uint64_t first_tick,
@@ -32,33 +32,33 @@ static OTF2_CallbackCode on_clock(void *context, uint64_t ticks_per_second, uint
 
 static OTF2_CallbackCode on_string(void *records, OTF2_StringRef id, const char *text)
 {
-    return keep(records, (struct record){RECORD_STRING, id, .text = heap_printable(text)});
+    return add_record(records, (struct record){RECORD_STRING, id, .text = heap_printable(text)});
 }
 
 static OTF2_CallbackCode on_attribute(void *records, OTF2_AttributeRef id, OTF2_StringRef name,
                                       OTF2_StringRef description, OTF2_Type type)
 {
-    return keep(records, (struct record){RECORD_ATTRIBUTE, id, .name = name});
+    return add_record(records, (struct record){RECORD_ATTRIBUTE, id, .name = name});
 }
 
 static OTF2_CallbackCode on_host(void *records, OTF2_SystemTreeNodeRef id, OTF2_StringRef name,
                                  OTF2_StringRef class, OTF2_SystemTreeNodeRef parent)
 {
-    return keep(records, (struct record){RECORD_HOST, id, .name = name});
+    return add_record(records, (struct record){RECORD_HOST, id, .name = name});
 }
 
 static OTF2_CallbackCode on_process(void *records, OTF2_LocationGroupRef id, OTF2_StringRef name,
                                     OTF2_LocationGroupType type, OTF2_SystemTreeNodeRef host,
                                     OTF2_LocationGroupRef creator)
 {
-    return keep(records, (struct record){RECORD_PROCESS, id, .name = name, .owner = host});
+    return add_record(records, (struct record){RECORD_PROCESS, id, .name = name, .owner = host});
 }
 
 static OTF2_CallbackCode on_location(void *records, OTF2_LocationRef id, OTF2_StringRef name,
                                      OTF2_LocationType type, uint64_t events, OTF2_LocationGroupRef process)
 {
-    return keep(records,
-                (struct record){RECORD_LOCATION, id, .owner = process, .number = events, .type = type});
+    return add_record(records,
+                      (struct record){RECORD_LOCATION, id, .owner = process, .number = events, .type = type});
 }
 
 static OTF2_CallbackCode on_region(void *records, OTF2_RegionRef id, OTF2_StringRef name,
@@ -66,8 +66,9 @@ static OTF2_CallbackCode on_region(void *records, OTF2_RegionRef id, OTF2_String
                                    OTF2_Paradigm paradigm, OTF2_RegionFlag flags, OTF2_StringRef file,
                                    uint32_t line, uint32_t last_line)
 {
-    return keep(records, (struct record){RECORD_REGION, id, .name = name, .description = description,
-                                         .file = file, .number = line, .type = role, .paradigm = paradigm});
+    return add_record(records,
+                      (struct record){RECORD_REGION, id, .name = name, .description = description,
+                                      .file = file, .number = line, .type = role, .paradigm = paradigm});
 }
 
 static OTF2_CallbackCode on_group(void *records, OTF2_GroupRef id, OTF2_StringRef name, OTF2_GroupType type,
@@ -76,14 +77,14 @@ static OTF2_CallbackCode on_group(void *records, OTF2_GroupRef id, OTF2_StringRe
 {
     struct record group = {RECORD_GROUP,         id, .type = type, .paradigm = paradigm, .flags = flags,
                            .member_count = count};
-    return keep_with(records, group, members, NULL);
+    return add_with_members(records, group, members, NULL);
 }
 
 static OTF2_CallbackCode on_intercomm(void *records, OTF2_CommRef id, OTF2_StringRef name,
                                       OTF2_GroupRef group, OTF2_GroupRef second, OTF2_CommRef common,
                                       OTF2_CommFlag flags)
 {
-    return keep(records, (struct record){RECORD_COMM, id, .owner = group, .second = second});
+    return add_record(records, (struct record){RECORD_COMM, id, .owner = group, .second = second});
 }
 
 static OTF2_CallbackCode on_comm(void *records, OTF2_CommRef id, OTF2_StringRef name, OTF2_GroupRef group,
@@ -95,22 +96,23 @@ static OTF2_CallbackCode on_comm(void *records, OTF2_CommRef id, OTF2_StringRef 
 static OTF2_CallbackCode on_dimension(void *records, OTF2_CartDimensionRef id, OTF2_StringRef name,
                                       uint32_t size, OTF2_CartPeriodicity periodicity)
 {
-    return keep(records, (struct record){RECORD_DIMENSION, id, .number = size});
+    return add_record(records, (struct record){RECORD_DIMENSION, id, .number = size});
 }
 
 static OTF2_CallbackCode on_topology(void *records, OTF2_CartTopologyRef id, OTF2_StringRef name,
                                      OTF2_CommRef comm, uint8_t count,
                                      const OTF2_CartDimensionRef *dimensions)
 {
-    return keep_with(records, (struct record){RECORD_TOPOLOGY, id, .owner = comm, .member_count = count},
-                     NULL, dimensions);
+    return add_with_members(records,
+                            (struct record){RECORD_TOPOLOGY, id, .owner = comm, .member_count = count}, NULL,
+                            dimensions);
 }
 
 static OTF2_CallbackCode on_coordinate(void *records, OTF2_CartTopologyRef topology, uint32_t rank,
                                        uint8_t count, const uint32_t *coordinates)
 {
     struct record coordinate = {RECORD_COORDINATE, .owner = topology, .number = rank, .member_count = count};
-    return keep_with(records, coordinate, NULL, coordinates);
+    return add_with_members(records, coordinate, NULL, coordinates);
 }
 
 bool trace_records_read(struct trace_records *records, struct archive *archive)

@@ -19,7 +19,7 @@ enum record_kind {
     RECORD_COORDINATE,
 };
 
-/* Each kind uses the fields that it has. */
+/* Each kind uses only some of the fields. */
 struct record {
     enum record_kind kind;
     uint64_t id;
@@ -41,7 +41,7 @@ struct trace_records {
     uint64_t ticks_per_second, first_tick, ticks;
 };
 
-/* Free them either way. */
+/* Call trace_records_free even if reading fails. */
 bool trace_records_read(struct trace_records *records, struct archive *archive);
 void trace_records_free(struct trace_records *records);
 

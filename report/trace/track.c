@@ -43,7 +43,7 @@ static const struct step *step_at(struct track *track, int64_t position)
     return &track->block[position - track->first];
 }
 
-/* It gallops away from the last position until the moment is enclosed, and then halves. */
+/* An exponential search from the last position, followed by a binary search. */
 const struct step *track_seek(struct track *track, int64_t time_ns)
 {
     int64_t count = length(track), low = track->position, high = track->position;

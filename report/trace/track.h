@@ -6,7 +6,7 @@
 
 #define TRACK_NOWHERE UINT32_MAX /* a worker between two regions */
 
-/* It lasts until the next step. */
+/* The thread is on this path from time_ns until the next step. */
 struct step {
     int64_t time_ns;
     uint32_t node;
@@ -28,7 +28,7 @@ static inline void track_add(struct track_writer *writer, struct step step)
         track_flush(writer);
 }
 
-/* Returns where the track lies, and makes the writer ready for the next. */
+/* Returns the track's extent in the scratch file, and makes the writer ready for the next track. */
 struct extent track_end(struct track_writer *writer);
 
 /* Reads a track in either direction. Short moves are cheap. Zero it and set the extent. */
@@ -45,7 +45,7 @@ const struct step *track_seek(struct track *track, int64_t time_ns);
 /* Moves to the step before and returns it, or NULL. */
 const struct step *track_back(struct track *track);
 
-/* Frees its memory. It can still be used. */
+/* Frees the cached block. The track can still be read. */
 void track_release(struct track *track);
 
 #endif

@@ -7,7 +7,7 @@
 #include "libregul/base/util.h"
 #include "tests/helpers/unit.h"
 
-static void text_cannot_end_the_script_and_gaps_are_left_out(void **state)
+static void text_cannot_end_the_script_and_nan_is_left_out(void **state)
 {
     (void)state;
     json_t *page = plot_page("</script><b>@\xff");
@@ -30,6 +30,6 @@ static void text_cannot_end_the_script_and_gaps_are_left_out(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(text_cannot_end_the_script_and_gaps_are_left_out)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(text_cannot_end_the_script_and_nan_is_left_out)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -29,10 +29,10 @@ CAUSES = [
     ("serial", 3, "75%", region_profile(EVEN * 4, serial=3000, usable_cores=2))]
 
 
-@pytest.mark.parametrize("cause, stake, evidence, profile", CAUSES)
-def test_causes_and_stakes(tmp_path, cause, stake, evidence, profile):
+@pytest.mark.parametrize("cause, severity, evidence, profile", CAUSES)
+def test_causes_and_severities(tmp_path, cause, severity, evidence, profile):
     [finding] = report_of(write_run(tmp_path, profile))["findings"]
-    assert (finding["cause"], finding["core_seconds"]) == (cause, pytest.approx(stake))
+    assert (finding["cause"], finding["core_seconds"]) == (cause, pytest.approx(severity))
     assert finding["name"] == ("main" if cause == "serial" else "kernel") and evidence in finding["evidence"]
 
 
@@ -42,7 +42,7 @@ def test_a_region_that_scales_has_no_cause(tmp_path):
     assert {metric["key"]: metric["total"] for metric in report["metrics"]}["late_sender"] is None
 
 
-def test_a_folded_region_is_judged_by_its_calls_on_all_cores(tmp_path):
+def test_a_folded_region_is_diagnosed_by_its_calls_on_all_cores(tmp_path):
     runs = [{"cores": 2, "way": "parallel", "calls": 10, "time_ms": 80, "work_ms": 160},
             {"cores": 1, "way": "turns", "calls": 90, "time_ms": 900, "work_ms": 900}]
     report = report_of(write_run(tmp_path, region_profile([{"time_ms": 980, "folded_ms": 450}] * 2,
@@ -81,7 +81,7 @@ def test_the_text_fits_one_screen_and_names_stay_text(tmp_path):
     assert lines[1].startswith("Partial") and "--all explains all 20." in lines
     assert regul("report", "--all", folder).count("?[2Joperator<") == 20
     lines = regul("diff", folder, folder).splitlines()
-    assert len(lines) < 24 and all(len(line) <= 80 and line.isprintable() for line in lines)
+    assert 0 < len(lines) < 24 and all(len(line) <= 80 and line.isprintable() for line in lines)
 
 
 def test_diff_follows_a_region_whose_line_moved(tmp_path):
@@ -95,33 +95,33 @@ def test_diff_follows_a_region_whose_line_moved(tmp_path):
 
 
 def edited(change):
-    def harm(path):
+    def damage(path):
         content = json.loads(path.read_text())
         change(content)
         path.write_text(json.dumps(content))
-    return harm
+    return damage
 
 
-HARMS = {"missing": lambda path: path.unlink(), "cut": lambda path: path.write_text(path.read_text()[:50]),
+DAMAGES = {"missing": lambda path: path.unlink(), "cut": lambda path: path.write_text(path.read_text()[:50]),
          "newer": edited(lambda content: content.update(version=2)),
          "row": edited(lambda content: content["rows"][0].update(thread=9)),
          "loop": edited(lambda content: content["paths"][1].update(parent=2)),
          "master": edited(lambda content: content["threads"][1].update(master=-1))}
 
 
-@pytest.mark.parametrize("harm", HARMS)
-def test_a_bad_profile_is_named_and_the_rest_is_reported(tmp_path, harm):
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_a_bad_profile_is_named_and_the_rest_is_reported(tmp_path, damage):
     write_run(tmp_path, region_profile(UNEVEN), region_profile(UNEVEN))
-    HARMS[harm](path := tmp_path / "parts/node-101-0/profile.json")
+    DAMAGES[damage](path := tmp_path / "parts/node-101-0/profile.json")
     done = run([REGUL, "report", tmp_path])
     assert done.returncode == 125 and str(path) in done.stderr and done.stderr.count("\n") == 1
     assert "Partial" in done.stdout and "uneven" in done.stdout
 
 
-@pytest.mark.parametrize("harm", ["missing", "cut", "newer"])
+@pytest.mark.parametrize("damage", ["missing", "cut", "newer"])
 @pytest.mark.parametrize("command", ["report", "diff"])
-def test_a_bad_header_is_named(tmp_path, harm, command):
-    HARMS[harm](write_run(tmp_path, region_profile(EVEN)) / "run.json")
+def test_a_bad_header_is_named(tmp_path, damage, command):
+    DAMAGES[damage](write_run(tmp_path, region_profile(EVEN)) / "run.json")
     done = run([REGUL, command, *[tmp_path] * (1 + (command == "diff"))])
     assert (done.returncode, done.stdout) == (125, "") and str(tmp_path / "run.json") in done.stderr
 

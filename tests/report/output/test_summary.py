@@ -1,4 +1,4 @@
-"""The summary of regul run: from ledgers with known figures, and from real programs."""
+"""The summary of regul run: from region statistics with known figures, and from real programs."""
 
 import json
 import os
@@ -11,9 +11,9 @@ from folding import library, load, needs_two_cpus
 from support import ARCHIVE, REGUL, build, run
 
 PARALLEL, TURNS, CARRY = 0, 1, 2
-UNJUDGED, SCALES, FASTER, LOW_GAIN = 0, 1, 2, 3
-PINNED, OBSERVED, BOUND, CROWD, REASONS = 6, 7, 10, 12, 16
-UNKNOWN_CROWD = 1
+UNDECIDED, SCALES, FASTER, LOW_GAIN = 0, 1, 2, 3
+PINNED, OBSERVED, BOUND, CONTENTION, REASONS = 6, 7, 10, 12, 16
+UNKNOWN_CONTENTION = 1
 MODEL, PROBE = 1, 2
 
 
@@ -30,23 +30,23 @@ def summary_json(*command, **options):
     return json.loads(done.stderr)
 
 
-def flowing(text):
+def unwrapped(text):
     return " ".join(text.split())
 
 
-def bottom_line(text):
-    return flowing(text.split("regul: ")[-1])
+def last_message(text):
+    return unwrapped(text.split("regul: ")[-1])
 
 
-def entry(offset, ms, calls=1, speedup=0, cores=4, way=PARALLEL, why=UNJUDGED, by=PROBE,
+def entry(offset, ms, calls=1, speedup=0, cores=4, way=PARALLEL, why=UNDECIDED, by=PROBE,
           object="/gone/solver"):
     return f"{offset} {calls} {ms} {speedup} {cores} {way} {why} {by} {object}\n"
 
 
-def summary_of(*ledgers, read=summary):
-    """Each ledger is written by a process of its own."""
+def summary_of(*stats, read=summary):
+    """A separate process writes each set of statistics."""
     writer = build("ledger_writer.c", "gcc", ARCHIVE, openmp=False)
-    return read("sh", "-c", 'for text; do printf %s "$text" | "$0"; done', writer, *ledgers)
+    return read("sh", "-c", 'for text; do printf %s "$text" | "$0"; done', writer, *stats)
 
 
 def test_entries_merge_across_threads_and_processes_and_the_worst_is_first():
@@ -54,7 +54,7 @@ def test_entries_merge_across_threads_and_processes_and_the_worst_is_first():
         entry(0x10, 3000, 7, 3.9, why=SCALES, by=MODEL) + entry(0x20, 100, 5, 2, 2, TURNS, LOW_GAIN)
         + entry(0x20, 700, 10, 0.5, 1, CARRY, FASTER),
         entry(0x20, 200, 1, 2, 2, TURNS, LOW_GAIN) + entry(0x20, 4, object="/gone/other"))
-    lines = [flowing(line) for line in text.splitlines()]
+    lines = [unwrapped(line) for line in text.splitlines()]
     assert re.fullmatch(r"regul: 3 regions in 2 processes took 4.00 s in a run of .*", lines[0])
     assert lines[lines.index("solver+0x20"):][:7] == [
         "solver+0x20", "16 1.00 s 0.50 measured 1 of 4 carry: no slower when folded",
@@ -80,7 +80,7 @@ def test_every_region_has_its_own_reasons():
     rest = (entry(20, 3, why=SCALES) + entry(21, 4, why=SCALES) + entry(22, 5, why=SCALES) + "because it is odd\n"
             + entry(23, 2, cores=1, way=CARRY, why=FASTER) + "because it calls g\n"
             + entry(24, 1, why=OBSERVED) + "because it calls h\n")
-    text = flowing(summary_of(shown + rest))
+    text = unwrapped(summary_of(shown + rest))
     for i in range(10):
         assert re.search(rf"solver\+0x{i} [^+]* Not carried, because it calls f{i}\.", text)
     assert ("7.00 ms 2 regions every core pays 5.00 ms 1 region every core pays Not carried, because it is odd. "
@@ -91,44 +91,45 @@ def test_every_region_has_its_own_reasons():
 @pytest.mark.parametrize("observed, words", [
     ("2 0 0", "too few calls to try"), ("50 0 1", "a trial costs too much"),
     ("50 0 0", "calls too varied to try"), ("50 1 1", "no clear verdict yet")])
-def test_a_region_without_a_verdict_says_why(observed, words):
-    assert f"4 of 4 {words}" in flowing(summary_of(entry(1, 1000) + f"observed {observed}\n"))
+def test_a_region_without_a_trial_result_says_why(observed, words):
+    assert f"4 of 4 {words}" in unwrapped(summary_of(entry(1, 1000) + f"observed {observed}\n"))
 
 
 FOLDED = entry(1, 1e5, 9, 0.5, 1, CARRY, FASTER)
 SCALING = entry(2, 2e5, 9, 3.9, why=SCALES)
 
 
-@pytest.mark.parametrize("ledger, pattern", [
+@pytest.mark.parametrize("stats, pattern", [
     (FOLDED + "saved 1e5\n", r"saved an estimated 100 s \(50%\) against running without regul\."),
     (SCALING + "saved -100\n", r"nothing was gained: the regions are fastest on all their cores\."),
     (SCALING + "saved -9e3\n", r"nothing was gained: .* Trials and folding cost an estimated 9.00 s.*"),
     (entry(1, 1e5, why=BOUND), r"nothing was gained: OMP_WAIT_POLICY.* asks for active waiting\..*"),
     (entry(1, 1e-3), r"nothing was gained: the regions took only 0% of the run\."),
     (entry(1, 1e5, 9, 0, 1, CARRY, PINNED), r"the time saved is unknown: 100 s of .* because --cores .*"),
-    (entry(1, 1e5, 9, 0, 1, CARRY, CROWD) + f"unknown {UNKNOWN_CROWD} 1e5\n", r".* unknown: .* competed .*"),
-    (FOLDED + f"saved 5e4\nunknown {UNKNOWN_CROWD} 2e4\n", r"saved an estimated 50.0 s.* But 20.0 s of .*"),
-], ids=["saved", "scales", "lost", "active", "serial", "forced", "crowd", "partly"])
-def test_the_summary_ends_with_a_bottom_line(ledger, pattern):
-    assert re.fullmatch(pattern, bottom_line(summary_of(ledger)))
+    (entry(1, 1e5, 9, 0, 1, CARRY, CONTENTION) + f"unknown {UNKNOWN_CONTENTION} 1e5\n",
+     r".* unknown: .* competed .*"),
+    (FOLDED + f"saved 5e4\nunknown {UNKNOWN_CONTENTION} 2e4\n", r"saved an estimated 50.0 s.* But 20.0 s of .*"),
+], ids=["saved", "scales", "lost", "active", "serial", "forced", "contention", "partly"])
+def test_the_summary_ends_with_the_time_saved(stats, pattern):
+    assert re.fullmatch(pattern, last_message(summary_of(stats)))
 
 
 def test_the_savings_of_several_processes_are_called_a_sum():
-    assert "200 s, summed over processes, against" in bottom_line(summary_of(*[FOLDED + "saved 1e5\n"] * 2))
+    assert "200 s, summed over processes, against" in last_message(summary_of(*[FOLDED + "saved 1e5\n"] * 2))
 
 
 def test_a_fixed_setting_is_advised_only_if_it_suits_all_regions():
     short = FOLDED + "saved 1e5\nfixed 1 0.5\nfixed 2 0.6\n"
     assert ("OMP_NUM_THREADS=1 would save an estimated 100 s without regul. It may change results"
-            in flowing(summary_of(short)))
+            in unwrapped(summary_of(short)))
     assert "OMP_NUM_THREADS=2 " in summary_of(short + SCALING + "fixed 1 2\nfixed 2 1.1\n")
     assert "OMP_NUM_THREADS" not in summary_of(short + SCALING + "fixed 1 3.9\nfixed 2 2\n")
     assert "OMP_NUM_THREADS" not in summary_of(short + entry(3, 1e5)), "a region without trials may scale"
 
 
 def test_json_has_every_region_and_the_estimate():
-    ledger = FOLDED + "saved 1e5\nfixed 1 0.5\n" + "".join(entry(9 + i, 1) + "because x\n" for i in range(20))
-    result = summary_of(ledger, read=summary_json)
+    stats = FOLDED + "saved 1e5\nfixed 1 0.5\n" + "".join(entry(9 + i, 1) + "because x\n" for i in range(20))
+    result = summary_of(stats, read=summary_json)
     assert (result["format"], len(result["regions"]), result["jobs"]) == ("regul summary", 21, [])
     first, last = result["regions"][0], result["regions"][-1]
     assert (first["way"], first["reason"], first["speedup"], first["not_carried"]) == ("carry", "faster", 0.5, None)
@@ -147,10 +148,10 @@ def test_a_recorded_run_keeps_its_estimate(tmp_path):
 
 
 def test_names_and_notes_stay_text():
-    note = "note carry is barred: " + "a long reason \033[31m" * 8 + "\n"
+    note = "note carry is ruled out: " + "a long reason \033[31m" * 8 + "\n"
     text = summary_of(entry(1, 1, object="/x/\033[2J" + "é" * 100) + note, note, "note another\n")
     assert "\033" not in text and re.search(r"^\?\[2Jé+\.\.\.é+\+0x1$", text, re.M)
-    assert text.count("note: carry is barred") == 1 and "note: another" in text
+    assert text.count("note: carry is ruled out") == 1 and "note: another" in text
 
 
 @pytest.mark.parametrize("family", ["gcc", "clang"])
@@ -193,13 +194,13 @@ def test_a_program_that_is_killed_still_gets_its_summary():
 
 
 def test_a_program_without_regions_is_explained():
-    assert "nothing was regulated: true started no OpenMP parallel region" in flowing(summary("true"))
+    assert "nothing was regulated: true started no OpenMP parallel region" in unwrapped(summary("true"))
 
 
 def test_a_static_program_is_explained():
     program = build("named_region.cpp", "gcc", "-static")
     text = summary(program.name, env={"PATH": f"/bin:{program.parent}"})
-    assert "nothing was regulated: named_region is linked statically" in flowing(text)
+    assert "nothing was regulated: named_region is linked statically" in unwrapped(text)
 
 
 def test_a_setuid_program_is_explained(tmp_path):
@@ -210,7 +211,7 @@ def test_a_setuid_program_is_explained(tmp_path):
     program = shutil.copy(build("named_region.cpp"), tmp_path)
     os.chown(program, 65534, -1)
     os.chmod(program, 0o4755)
-    assert "nothing was regulated: named_region is setuid" in flowing(summary(program))
+    assert "nothing was regulated: named_region is setuid" in unwrapped(summary(program))
 
 
 @needs_two_cpus

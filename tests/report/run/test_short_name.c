@@ -11,7 +11,7 @@ static void check(const char *const (*cases)[2], size_t count, const char *objec
         assert_string_equal(short_name(cases[i][0], object).text, cases[i][1]);
 }
 
-static void outlined_functions_bear_their_parents_name(void **state)
+static void outlined_functions_are_named_after_their_parent(void **state)
 {
     (void)state;
     static const char *const cases[][2] = {
@@ -52,7 +52,7 @@ static void templates_lose_their_arguments(void **state)
     "_ZN2at8internal15invoke_parallelIZNS_12parallel_forIZNS_6native12_GLOBAL__N_127nll_loss_backward_out_"  \
     "frameIflEEvRKNS_6TensorES8_S8_S8_S8_llS8_EUlllE0_EEvlllRKT_EUlllE_EEvlllSC_"
 
-static void lambdas_bear_the_name_of_the_function_that_holds_them(void **state)
+static void lambdas_are_named_after_the_enclosing_function(void **state)
 {
     (void)state;
     static const char *const cases[][2] = {
@@ -87,7 +87,7 @@ static void cython_names_are_those_in_the_source(void **state)
     check(cases, REGUL_COUNT(cases), "/site/splitting.cpython-312-x86_64-linux-gnu.so");
 }
 
-static void a_symbol_may_end_anywhere(void **state)
+static void truncated_symbols_are_safe(void **state)
 {
     (void)state;
     static const char *const symbols[] = {NESTED_LAMBDAS, "__pyx_fuse_1_0__pyx_pf_7sklearn_6common_2f",
@@ -111,11 +111,11 @@ static void outer_namespaces_make_room_first(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(outlined_functions_bear_their_parents_name),
+        cmocka_unit_test(outlined_functions_are_named_after_their_parent),
         cmocka_unit_test(templates_lose_their_arguments),
-        cmocka_unit_test(lambdas_bear_the_name_of_the_function_that_holds_them),
+        cmocka_unit_test(lambdas_are_named_after_the_enclosing_function),
         cmocka_unit_test(cython_names_are_those_in_the_source),
-        cmocka_unit_test(a_symbol_may_end_anywhere),
+        cmocka_unit_test(truncated_symbols_are_safe),
         cmocka_unit_test(outer_namespaces_make_room_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

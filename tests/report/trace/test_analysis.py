@@ -149,7 +149,7 @@ def test_what_folding_causes_is_kept_apart(tmp_path):
     assert sum(figures(report, "folded").values()) == 21 + 1 + 4 + 1 + 21
 
 
-def test_a_flush_is_no_work(tmp_path):
+def test_a_flush_does_not_count_as_work(tmp_path):
     trace = Trace(1)
     trace.threads[0].event("BufferFlush", 10, 30 * 10 ** 6)
     assert figures(report_of(trace.write(tmp_path)), "work", "flush") == {("work", "main", 0): 80,
@@ -201,7 +201,7 @@ def test_parallel_and_serial_analysis_agree(ring, name, tmp_path):
     assert sorted(os.listdir(ring[0])) == ["traces", "traces.def", "traces.otf2"]
 
 
-def test_peers_join_their_different_call_paths(tmp_path):
+def test_analysers_merge_their_different_call_paths(tmp_path):
     trace = Trace(2)
     trace.threads[0].call("prepare", 0, 30).send(30, 31, 1)
     trace.threads[1].enter(1, "fetch").receive(2, 32, 0).leave(33, "fetch").call("prepare", 40, 50)
@@ -243,16 +243,16 @@ def raise_version(path):
     path.write_bytes(data[:8] + b"\x09" + data[9:])
 
 
-@pytest.mark.parametrize("name, harm, said", [
-    *((name, harm, said) for name in ("traces.otf2", "traces.def", "traces/1.evt")
-      for harm, said in ((Path.unlink, "missing"), (scramble, "damaged"), (Path.touch, "damaged"))),
+@pytest.mark.parametrize("name, damage, said", [
+    *((name, damage, said) for name in ("traces.otf2", "traces.def", "traces/1.evt")
+      for damage, said in ((Path.unlink, "missing"), (scramble, "damaged"), (Path.touch, "damaged"))),
     ("traces.def", cut_short, "cut short"), ("traces/1.evt", cut_short, "cut short"),
     ("traces.otf2", raise_version, "newer")])
-def test_a_bad_file_of_a_trace_is_named(tmp_path, name, harm, said):
+def test_a_bad_file_of_a_trace_is_named(tmp_path, name, damage, said):
     anchor = team_trace().write(tmp_path)
-    if harm is Path.touch:
+    if damage is Path.touch:
         (tmp_path / name).unlink()
-    harm(tmp_path / name)
+    damage(tmp_path / name)
     done = run([REGUL, "report", anchor])
     assert (done.returncode, done.stdout) == (125, "")
     assert re.fullmatch(rf"regul: cannot read '{tmp_path / name}': .*{said}.*\n", done.stderr)
