@@ -1,4 +1,4 @@
-/* A model of how ompt_tool/fold/carry.c, helper.c and fold/home.c hand shares between threads, for the Spin model
+/* A model of how carry.c, helper.c and home.c of ompt_tool/fold hand shares between threads, for the Spin model
  * checker. The names are theirs. Each access to a shared word is one step, in a sequentially consistent memory.
  *
  * SIZE shares make CALLS calls of two phases, on one carrier or two. In any phase a share may ask to go home,
@@ -181,7 +181,7 @@ active proctype helper_main()
         asleep = false;
         seen_orders = orders;
         own_serial = order;
-        do /* carry_serve */
+        do /* run_block */
         ::  seen_phase = phase;
             if
             :: d_step { seen_phase % 2 == 0 || serial != own_serial -> seen_phase = 0; own_serial = 0 } break
