@@ -103,10 +103,10 @@ def edited(change):
 
 
 DAMAGES = {"missing": lambda path: path.unlink(), "cut": lambda path: path.write_text(path.read_text()[:50]),
-         "newer": edited(lambda content: content.update(version=2)),
-         "row": edited(lambda content: content["rows"][0].update(thread=9)),
-         "loop": edited(lambda content: content["paths"][1].update(parent=2)),
-         "master": edited(lambda content: content["threads"][1].update(master=-1))}
+           "newer": edited(lambda content: content.update(version=2)),
+           "row": edited(lambda content: content["rows"][0].update(thread=9)),
+           "loop": edited(lambda content: content["paths"][1].update(parent=2)),
+           "master": edited(lambda content: content["threads"][1].update(master=-1))}
 
 
 @pytest.mark.parametrize("damage", DAMAGES)
