@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "libregul/ipc/link.h"
+#include "libregul/store/region_stats.h"
 
 #define TIMED_PROGRAM "regul/empty-calls"
 

@@ -8,7 +8,7 @@
 
 #include "libregul/base/replace.h"
 #include "report/page/html.h"
-#include "report/run/words.h"
+#include "report/run/json_values.h"
 
 #define PLOT_DIGITS 7
 

@@ -17,7 +17,7 @@ static const char help[] = "Usage: regul diff [OPTION]... DIR DIR\n"
 static json_t *read_report(const char *source, const char *scratch, bool *damaged)
 {
     struct analysis analysis;
-    bool read = analysis_read(&analysis, source, &(struct peers){.count = 1}, scratch);
+    bool read = analysis_read(&analysis, source, &(struct analysers){.count = 1}, scratch);
     json_t *report = read ? document_make(&analysis, false) : NULL;
     *damaged |= !read || analysis.damaged;
     analysis_free(&analysis);

@@ -92,7 +92,7 @@ static void explain_omissions(const struct listing *listing, const char *pattern
         regul_message("left out %d that cannot be counted here, which --all lists.", listing->uncountable);
         regul_message("%s", listing->first_problem);
     } else if (!listing->last) {
-        lab_catalog_nearest(pattern, nearest);
+        lab_event_nearest(pattern, nearest);
         regul_message("no event matches '%.80s'. The nearest are %s.", pattern, nearest);
     }
 }

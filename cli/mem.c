@@ -20,7 +20,7 @@
 #include "libregul/sys/launcher.h"
 #include "memory/collector.h"
 #include "memory/profile.h"
-#include "report/analysis/memory_view.h"
+#include "report/output/memory_tables.h"
 
 #define HEAP_LIBRARY "regul/libregul-mem.so"
 #define MIN_PERIOD 1
@@ -111,7 +111,7 @@ static void print_profile(json_t *profile, size_t rows)
 {
     char *text = NULL;
     size_t size;
-    FILE *out = memory_need(open_memstream(&text, &size));
+    FILE *out = check_alloc(open_memstream(&text, &size));
     json_t *profiles = json_pack("[O]", profile);
     regul_memory_print(out, profiles, rows);
     if (fclose(out) == 0)
@@ -177,7 +177,7 @@ static int run_observed(struct profiler *profiler, int max_words)
         unsetenv(setting->variable);
     char *start[] = {"run", "--observe", "--quiet", "--out", options->out};
     size_t count = REGUL_COUNT(start) - (options->out ? 0 : 2);
-    char **arguments = memory_need(calloc(count + max_words + 2, sizeof *arguments));
+    char **arguments = check_alloc(calloc(count + max_words + 2, sizeof *arguments));
     memcpy(arguments, start, count * sizeof *start);
     arguments[count++] = "--";
     for (char **word = options->words; *word; word++)

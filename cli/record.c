@@ -281,16 +281,16 @@ static void watch_until_interrupted(struct watch *watch)
 
 static void print_notes(const struct watch *watch)
 {
-    bool narrowed = false;
+    bool user_only = false;
     for (const struct lab_meter *meter = watch->meters; meter < watch->meters + watch->meter_count; meter++) {
         const struct lab_event *event = &meter->event;
-        narrowed |= meter->narrowed;
+        user_only |= meter->user_only;
         if (event->clock && event->mode_chosen && !strstr(event->name, ":uk"))
             regul_summary_say(stderr, "%s is a clock, and runs in both modes.", event->name);
         else if (event->unit == LAB_NANOSECONDS && watch->options.target.kind == LAB_MACHINE)
             regul_summary_say(stderr, "for the machine, %s includes idle time.", event->name);
     }
-    if (narrowed)
+    if (user_only)
         regul_summary_say(stderr, "events shown with :u leave out kernel mode. Counting it needs "
                                   "kernel.perf_event_paranoid at 1 or less, or CAP_PERFMON.");
 }

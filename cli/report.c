@@ -109,16 +109,16 @@ COMMAND(report, "explain where a recorded run lost its cores")
     struct request request = {0};
     if (!read_options(argc, argv, &request))
         return EXIT_REGUL_FAILED;
-    struct peers peers = {.count = 1};
-    if (!request.alone && !peers_join(&peers))
+    struct analysers analysers = {.count = 1};
+    if (!request.alone && !analysers_join(&analysers))
         return EXIT_SUCCESS;
     struct analysis analysis;
-    bool done = analysis_read(&analysis, request.source, &peers, request.scratch);
-    if (done && peers.self == 0)
+    bool done = analysis_read(&analysis, request.source, &analysers, request.scratch);
+    if (done && analysers.self == 0)
         done = write_report(&analysis, &request);
     analysis_free(&analysis);
     /* The other ranks wait for the report, because the launcher may end the job when one of them exits. */
-    peers_agree(&peers, true);
-    peers_leave(&peers);
+    analysers_agree(&analysers, true);
+    analysers_leave(&analysers);
     return done ? EXIT_SUCCESS : EXIT_REGUL_FAILED;
 }

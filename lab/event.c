@@ -192,7 +192,7 @@ static void consider_name(void *context, const char *name, const char *descripti
     found->best[rank].distance = distance;
 }
 
-void lab_catalog_nearest(const char *name, char text[static LAB_NEAREST_SIZE])
+void lab_event_nearest(const char *name, char text[static LAB_NEAREST_SIZE])
 {
     struct suggestions found = {.typed = name};
     for (int i = 0; i < NEAREST; i++)
@@ -210,7 +210,7 @@ bool lab_event_find(struct lab_event *event, const char *name, char problem[stat
         char base[REGUL_EVENT_NAME_SIZE], nearest[LAB_NEAREST_SIZE];
         snprintf(base, sizeof base, "%s", name);
         take_modifiers(base);
-        lab_catalog_nearest(base, nearest);
+        lab_event_nearest(base, nearest);
         lab_fail(problem, "there is no event '%.80s'. The nearest are %s. See 'regul events'.", name,
                  nearest);
     }

@@ -43,7 +43,7 @@ bool lab_event_find(struct lab_event *event, const char *name, char problem[stat
 void lab_event_list(enum lab_source source, calib_native_visitor *visit, void *context);
 
 /* Writes the three known names that are closest in spelling to the given one, as "a, b and c". */
-void lab_catalog_nearest(const char *name, char text[static LAB_NEAREST_SIZE]);
+void lab_event_nearest(const char *name, char text[static LAB_NEAREST_SIZE]);
 
 /* Formats an error message into problem, and returns false. */
 bool lab_fail(char problem[static LAB_PROBLEM_SIZE], const char *format, ...)

@@ -183,8 +183,8 @@ bool lab_meter_open(struct lab_meter *meter, const struct lab_event *event, stru
         for (int i = 0; i < event->count; i++)
             meter->event.terms[i].code.exclude_kernel = true;
         result = open_on(meter, target);
-        meter->narrowed = result == 0 && !event->clock;
-        if (meter->narrowed) /* lab_event_parse has left room for this */
+        meter->user_only = result == 0 && !event->clock;
+        if (meter->user_only) /* lab_event_parse has left room for this */
             memcpy(strchr(meter->event.name, '\0'), ":u", sizeof ":u");
     }
     return result == 0 || explain(&meter->event, target, result, problem);

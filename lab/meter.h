@@ -20,7 +20,7 @@ struct lab_target {
 
 struct lab_meter {
     struct lab_event event; /* the event as it is really counted */
-    bool narrowed;          /* kernel mode was refused, so ":u" was appended to the event's name */
+    bool user_only;         /* kernel mode was refused, so ":u" was appended to the event's name */
     struct lab_counter {
         int fd, term;
         int slot; /* the index in the group, or 0 if it is read on its own */

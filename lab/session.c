@@ -66,7 +66,7 @@ static void read_event(struct lab_session *session, int event_index, int64_t now
             continue;
         struct lab_count count = {0};
         if (event_index == 0)
-            count.events = (double)atomic_exchange(&subject->workload.board->link.moved_bytes, 0);
+            count.events = (double)atomic_exchange(&subject->workload.shared->link.moved_bytes, 0);
         else
             count = lab_meter_read(&track->meter);
         add_count(session, subject, event_index, &count, now_ns);
@@ -239,7 +239,7 @@ bool lab_session_resize(struct lab_session *session, int index, double factor,
         return false;
     read_all(session);
     subject->stream = stream;
-    subject->workload.board->link.working_set_bytes = stream.load.working_set_bytes;
+    subject->workload.shared->link.working_set_bytes = stream.load.working_set_bytes;
     lab_stream_name(&stream, subject->name, sizeof subject->name);
     return true;
 }

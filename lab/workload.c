@@ -169,7 +169,7 @@ bool lab_workload_prepare(struct lab_workload *workload, const char *command, co
         lab_fail(problem, "cannot start a workload: %s.", strerror(errno));
         munmap(shared, sizeof *shared);
     } else {
-        *workload = (struct lab_workload){.pid = pid, .board = shared};
+        *workload = (struct lab_workload){.pid = pid, .shared = shared};
     }
     sigprocmask(SIG_SETMASK, &before, NULL);
     return pid > 0;
@@ -201,7 +201,7 @@ void lab_workload_free(struct lab_workload *workload)
     lab_workload_stop(workload);
     while (workload->pid && waitpid(workload->pid, NULL, 0) < 0 && errno == EINTR)
         continue;
-    if (workload->board)
-        munmap(workload->board, sizeof *workload->board);
+    if (workload->shared)
+        munmap(workload->shared, sizeof *workload->shared);
     *workload = (struct lab_workload){0};
 }

@@ -17,7 +17,7 @@ struct lab_workload_shared {
 struct lab_workload {
     pid_t pid; /* the supervisor's, or 0 once it has ended */
     bool stopped;
-    struct lab_workload_shared *board;
+    struct lab_workload_shared *shared;
 };
 
 /* Forks the supervisor for the command, or for the stream if command is NULL. The work does not start until

@@ -73,7 +73,7 @@ static struct region *find_region(struct attribution *attribution, const struct 
     return table_get(&attribution->tally.regions, &code);
 }
 
-static bool find_operand(const struct regul_record *record, struct code code, struct access *access)
+static bool find_operand(const struct regul_perf_record *record, struct code code, struct access *access)
 {
     struct interrupt_state at = {.instruction = record->sample.instruction, .registers = record->registers};
     struct operand operand;
@@ -101,7 +101,7 @@ static void measure_touch(struct process *process, struct thread *thread, uint64
 }
 
 /* Drops samples in regul, and those in the OpenMP runtime, which mostly come from spin-waiting. */
-static void take_sample(struct attribution *attribution, const struct regul_record *record)
+static void take_sample(struct attribution *attribution, const struct regul_perf_record *record)
 {
     struct process *process = table_find(&attribution->spaces.processes, &record->pid);
     struct thread *thread = process ? table_find(&process->threads, &record->sample.thread) : NULL;
@@ -130,7 +130,7 @@ static void take_sample(struct attribution *attribution, const struct regul_reco
     attribution->batch[attribution->batched++] = access;
 }
 
-bool attribution_take(void *context, const struct regul_record *record)
+bool attribution_take(void *context, const struct regul_perf_record *record)
 {
     struct attribution *attribution = context;
     attribution->stalled = !apply_journal(attribution, record->sample.time_ns);

@@ -26,7 +26,7 @@ int attribution_open(struct attribution *attribution);
 void attribution_close(struct attribution *attribution);
 
 /* The visitor for regul_sampler_drain. It refuses a record while an earlier journal event is half written. */
-bool attribution_take(void *context, const struct regul_record *record);
+bool attribution_take(void *context, const struct regul_perf_record *record);
 
 /* Applies the journal up to the time, and tallies the batch. All earlier records must have been taken. */
 void attribution_catch_up(struct attribution *attribution, uint64_t time_ns);

@@ -114,7 +114,7 @@ static void raise_file_limit(void)
 
 struct collector *collector_start(const struct collector_options *options)
 {
-    struct collector *collector = memory_need(calloc(1, sizeof *collector));
+    struct collector *collector = check_alloc(calloc(1, sizeof *collector));
     collector->stop_fd = -1;
     int result = attribution_open(&collector->attribution);
     if (result < 0) {

@@ -14,7 +14,7 @@
 
 json_t *naming_text(const char *text)
 {
-    char *copy = memory_need(strdup(text));
+    char *copy = check_alloc(strdup(text));
     json_t *string = json_string(regul_printable(copy));
     free(copy);
     return string;

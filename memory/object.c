@@ -40,9 +40,9 @@ static bool next_segment(const struct object *object, int *index, GElf_Phdr *seg
 static void load(struct object *object, const char *path)
 {
     Dwarf_Addr bias;
-    object->path = memory_need(strdup(path));
+    object->path = check_alloc(strdup(path));
     object->role = find_role(basename(path));
-    object->session = memory_need(dwfl_begin(&local_files));
+    object->session = check_alloc(dwfl_begin(&local_files));
     object->module = dwfl_report_elf(object->session, path, path, -1, 0, true);
     dwfl_report_end(object->session, NULL, NULL);
     object->elf = object->module ? dwfl_module_getelf(object->module, &bias) : NULL;

@@ -4,7 +4,7 @@
 
 #include "memory/caveats.h"
 #include "memory/naming.h"
-#include "report/analysis/memory_view.h"
+#include "report/output/memory_tables.h"
 
 #define MAX_TOUCHED 200
 #define MAX_USES 50 /* in each region */
@@ -185,7 +185,7 @@ json_t *profile_make(struct collector *collector, int rank)
     json_t *lines = list_lines(&lists, tally->lines);
     add_touches(&lists, &tally->touches);
     naming_make_unique(lists.structures);
-    return memory_need(json_pack("{ss si si ss si sI sI sI so so so so}", "format", REGUL_MEMORY_FORMAT,
+    return check_alloc(json_pack("{ss si si ss si sI sI sI so so so so}", "format", REGUL_MEMORY_FORMAT,
                                  "version", REGUL_MEMORY_VERSION, "rank", rank, "source",
                                  sources[collector->source], "nodes", attribution->nodes.count, "faults",
                                  JSON_INT(tally->faults), "accesses", JSON_INT(tally->accesses), "lost",

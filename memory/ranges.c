@@ -27,11 +27,11 @@ static void insert(struct ranges *ranges, struct range range, uint64_t start, ui
 {
     if (start >= end || !range.value)
         return;
-    struct range *copy = memory_need(malloc(sizeof *copy));
+    struct range *copy = check_alloc(malloc(sizeof *copy));
     *copy = range;
     copy->start = start;
     copy->end = end;
-    memory_need(tsearch(copy, &ranges->root, compare_ranges));
+    check_alloc(tsearch(copy, &ranges->root, compare_ranges));
 }
 
 void ranges_put(struct ranges *ranges, struct range range)

@@ -155,7 +155,7 @@ static void apply_mapping(struct spaces *spaces, struct process *process,
     put(spaces, &process->mappings, mapping->start, mapping->length, describe_mapping(spaces, mapping->path));
 }
 
-void spaces_apply_record(struct spaces *spaces, const struct regul_record *record)
+void spaces_apply_record(struct spaces *spaces, const struct regul_perf_record *record)
 {
     const struct perf_event_header *header = record->header;
     const struct task_record *task = (const struct task_record *)header;

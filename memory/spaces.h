@@ -34,7 +34,7 @@ struct spaces {
 void spaces_init(struct spaces *spaces, struct journal *journal);
 void spaces_free(struct spaces *spaces);
 
-void spaces_apply_record(struct spaces *spaces, const struct regul_record *record);
+void spaces_apply_record(struct spaces *spaces, const struct regul_perf_record *record);
 void spaces_apply_event(struct spaces *spaces, const struct journal_event *event);
 
 /* The object is NULL if the address is in none. */

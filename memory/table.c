@@ -13,7 +13,7 @@
 /* tsearch passes no context. */
 static _Thread_local size_t compared_size;
 
-void *memory_need(void *allocated)
+void *check_alloc(void *allocated)
 {
     if (allocated)
         return allocated;
@@ -39,8 +39,8 @@ void *table_get(struct table *table, const void *key)
 {
     void *item = table_find(table, key);
     if (!item) {
-        item = memcpy(memory_need(calloc(1, table->item_size)), key, table->key_size);
-        memory_need(tsearch(item, &table->root, compare_keys));
+        item = memcpy(check_alloc(calloc(1, table->item_size)), key, table->key_size);
+        check_alloc(tsearch(item, &table->root, compare_keys));
         table->count++;
     }
     return item;
@@ -63,7 +63,7 @@ static void list_item(const void *node, VISIT visit, void *context)
 
 void *table_list(const struct table *table, int (*compare)(const void *, const void *))
 {
-    void **items = memory_need(calloc(table->count + 1, sizeof *items)), **next = items;
+    void **items = check_alloc(calloc(table->count + 1, sizeof *items)), **next = items;
     twalk_r(table->root, list_item, &next);
     if (compare)
         qsort(items, table->count, sizeof *items, compare);

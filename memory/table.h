@@ -15,7 +15,7 @@ struct table {
 
 /* Returns its argument, unless that is NULL. Then it reports that memory ran out, and ends the calling
  * thread. Only the main thread exits regul, so that the program survives a failure of the collector. */
-void *memory_need(void *allocated) __attribute__((returns_nonnull));
+void *check_alloc(void *allocated) __attribute__((returns_nonnull));
 
 void *table_find(const struct table *table, const void *key);
 

@@ -33,7 +33,7 @@ LAYERS = {
     "calib": [".", "helper"],
     "lab": ["."],
     "memory": [".", "preload"],
-    "cli": ["shared", "queue", "run", "switch", "doctor", "mem", "record", "top", "."],
+    "cli": ["shared", "queue", "run", "switch", "doctor", "top", "."],
 }
 MOST_SOURCES_IN_A_FOLDER = 22
 

@@ -7,11 +7,10 @@
 
 #include "cli/shared/inspect.h"
 #include "libregul/base/util.h"
-#include "report/output/bottom_line.h"
+#include "report/output/savings_summary.h"
 #include "report/output/summary.h"
 #include "report/run/heap.h"
-#include "report/run/part.h"
-#include "report/run/words.h"
+#include "report/run/json_values.h"
 
 static char *explain_no_regions(const struct run_outcome *outcome)
 {
@@ -63,7 +62,7 @@ static void print_job(const struct fill_job *job)
                       strlen(job->command) > 200 ? "..." : "");
 }
 
-static void print_bottom_line(const struct run_outcome *outcome)
+static void print_savings_summary(const struct run_outcome *outcome)
 {
     if (!outcome->totals.region_count) {
         char *explanation = explain_no_regions(outcome);
@@ -71,7 +70,7 @@ static void print_bottom_line(const struct run_outcome *outcome)
         free(explanation);
         return;
     }
-    struct bottom_line line = bottom_line_draw(&outcome->totals, outcome->elapsed_ns);
+    struct savings_summary line = savings_summary_make(&outcome->totals, outcome->elapsed_ns);
     if (line.best_threads)
         regul_summary_say(stderr, "%s", line.advice);
     regul_summary_say(stderr, "%s", line.text);
@@ -83,14 +82,14 @@ void run_summary_print(const struct run_outcome *outcome)
     print_freed_time(outcome);
     for (int i = 0; i < outcome->job_count; i++)
         print_job(&outcome->jobs[i]);
-    print_bottom_line(outcome);
+    print_savings_summary(outcome);
 }
 
 json_t *run_summary_jobs(const struct run_outcome *outcome)
 {
     json_t *jobs = json_array();
     for (const struct fill_job *job = outcome->jobs; job < outcome->jobs + outcome->job_count; job++)
-        json_array_append_new(jobs, json_pack("{so sb sb sf}", "command", part_string(job->command),
+        json_array_append_new(jobs, json_pack("{so sb sb sf}", "command", json_printable(job->command),
                                               "started", job->started, "killed", job->killed, "core_seconds",
                                               job->core_seconds));
     return jobs;

@@ -90,16 +90,16 @@ static struct lab_rate_text newest_rate(const struct lab_track *track, enum lab_
 
 static void describe_state(const struct lab_workload *workload, char *text, size_t size)
 {
-    if (!workload->board)
+    if (!workload->shared)
         *text = '\0';
     else if (workload->stopped)
         snprintf(text, size, workload->pid ? "stopping" : "stopped");
     else if (workload->pid)
         snprintf(text, size, "running");
-    else if (WIFSIGNALED(workload->board->status))
-        snprintf(text, size, "signal %d", WTERMSIG(workload->board->status));
+    else if (WIFSIGNALED(workload->shared->status))
+        snprintf(text, size, "signal %d", WTERMSIG(workload->shared->status));
     else
-        snprintf(text, size, "exit %d", WEXITSTATUS(workload->board->status));
+        snprintf(text, size, "exit %d", WEXITSTATUS(workload->shared->status));
 }
 
 static void draw_table(const struct counters_view *view, struct top_page *page)
@@ -166,8 +166,8 @@ static void draw_graphs(const struct counters_view *view, struct top_page *page)
     const struct lab_session *session = &view->session;
     const struct lab_subject *subject = &session->subjects[view->subject];
     top_print(page, "%s", "");
-    if (subject->workload.board && !subject->workload.pid && *subject->workload.board->last_line)
-        top_print(page, "It last said: %s", subject->workload.board->last_line);
+    if (subject->workload.shared && !subject->workload.pid && *subject->workload.shared->last_line)
+        top_print(page, "It last said: %s", subject->workload.shared->last_line);
     if (session->started == 0)
         top_print(page, "Press k to start a kernel, or c to start a command.");
     int events[REGUL_COUNT(session->events)], count = 0;

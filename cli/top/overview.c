@@ -10,8 +10,8 @@
 #include "libregul/base/util.h"
 #include "libregul/ipc/link.h"
 #include "report/output/region_name.h"
+#include "report/output/short_name.h"
 #include "report/run/reasons.h"
-#include "report/run/short_name.h"
 
 #define CPUS_PER_LINE 64
 
@@ -86,8 +86,8 @@ static void draw_region(struct top_page *page, const struct regul_link_region *r
         snprintf(speedup, sizeof speedup, "%.2f", region->speedup);
     top_print(page, "  %-22.22s %6.1fs %3d/%-3d %5s  %s%s", name_region(region, own),
               (double)region->time_ns / REGUL_SECOND, region->cores, region->team, speedup,
-              region->way < REGUL_WAY_COUNT ? regul_way_words[region->way] : "",
-              region->reason < REGUL_WHY_COUNT ? regul_reasons[region->reason].words : "");
+              region->way < REGUL_WAY_COUNT ? regul_way_prefixes[region->way] : "",
+              region->reason < REGUL_WHY_COUNT ? regul_reasons[region->reason].label : "");
 }
 
 static void draw_programs(struct top_page *page, const struct reply *status)

@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "libregul/base/guard.h"
+
 #define PREFERRED_FD 200
 
 bool regul_descriptor_keep(struct regul_descriptor *descriptor, int fd)
@@ -25,6 +27,7 @@ bool regul_descriptor_keep(struct regul_descriptor *descriptor, int fd)
 bool regul_descriptor_held(const struct regul_descriptor *descriptor)
 {
     struct stat status;
-    return descriptor->fd > 0 && fstat(descriptor->fd, &status) == 0 && status.st_ino == descriptor->inode &&
-           status.st_dev == descriptor->device;
+    return descriptor->fd > 0 && fstat(descriptor->fd, &status) == 0 &&
+           GUARD(host_reused_socket,
+                 status.st_ino == descriptor->inode && status.st_dev == descriptor->device);
 }

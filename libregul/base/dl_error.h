@@ -12,7 +12,7 @@ void regul_dl_error_put_back(void **taken);
 
 /* Saves the error now, and restores it at the end of the enclosing block. */
 // NOLINTBEGIN(bugprone-macro-parentheses): it is a declaration
-#define REGUL_SPARE_DL_ERROR                                                                                 \
+#define REGUL_PRESERVE_DL_ERROR                                                                              \
     __attribute__((cleanup(regul_dl_error_put_back), unused)) void *spared_dl_error = regul_dl_error_take()
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -14,7 +14,7 @@ static char *demangle(const char *name)
     if (strncmp(name, "_Z", 2) != 0)
         return NULL;
     if (!cxa_demangle) {
-        REGUL_SPARE_DL_ERROR;
+        REGUL_PRESERVE_DL_ERROR;
         void *library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_LOCAL);
         cxa_demangle = library ? dlsym(library, "__cxa_demangle") : NULL;
     }

@@ -9,7 +9,7 @@
 /* Each function preserves errno. A team is identified by any address that is unique to it in the process. */
 struct regul_observer {
     void (*call)(const void *team, const void *code, int64_t now_ns);
-    void (*seat)(const void *team, int number);
+    void (*team_member)(const void *team, int number);
     void (*name)(const void *start, size_t length, const char *name);
 };
 
@@ -27,7 +27,7 @@ static inline void regul_observe_call(const void *team, const void *code, int64_
 static inline void regul_observe_team_member(const void *team, int number)
 {
     if (&regul_observer_1)
-        regul_observer_1.seat(team, number);
+        regul_observer_1.team_member(team, number);
 }
 
 #endif

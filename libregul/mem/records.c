@@ -98,7 +98,7 @@ const char *regul_mem_level_name(int level)
     return names[level > 0 && level < (int)REGUL_COUNT(names) ? level : 0];
 }
 
-static bool describe_access(const struct regul_ring *ring, struct regul_record *record)
+static bool describe_access(const struct regul_ring *ring, struct regul_perf_record *record)
 {
     struct regul_mem_sample *sample = &record->sample;
     union perf_mem_data_src source = {.val = sample->source};
@@ -111,7 +111,8 @@ static bool describe_access(const struct regul_ring *ring, struct regul_record *
            (record->header->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
 }
 
-static bool decode_sample(const struct regul_ring *ring, struct fields *fields, struct regul_record *record)
+static bool decode_sample(const struct regul_ring *ring, struct fields *fields,
+                          struct regul_perf_record *record)
 {
     struct regul_mem_sample *sample = &record->sample;
     int32_t unused;
@@ -136,7 +137,7 @@ static bool decode_sample(const struct regul_ring *ring, struct fields *fields, 
 }
 
 /* Returns whether the record is of interest. Losses and throttling are only counted. */
-static bool decode(struct regul_ring *ring, struct regul_record *record)
+static bool decode(struct regul_ring *ring, struct regul_perf_record *record)
 {
     const uint64_t *words = (const uint64_t *)(record->header + 1);
     size_t count = record->header->size / sizeof *words - 1;
@@ -164,7 +165,7 @@ void regul_ring_refresh(struct regul_ring *ring)
     ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
 }
 
-bool regul_ring_peek(struct regul_ring *ring, struct regul_record *record,
+bool regul_ring_peek(struct regul_ring *ring, struct regul_perf_record *record,
                      uint64_t spare[static REGUL_MAX_RECORD / 8])
 {
     while (ring->tail != ring->head) {
@@ -181,7 +182,7 @@ bool regul_ring_peek(struct regul_ring *ring, struct regul_record *record,
                 memcpy(mempcpy(spare, header, before_end), ring->data, size - before_end);
                 header = (const struct perf_event_header *)spare;
             }
-            *record = (struct regul_record){.header = header, .kind = ring->kind};
+            *record = (struct regul_perf_record){.header = header, .kind = ring->kind};
             if (decode(ring, record))
                 return true;
         }

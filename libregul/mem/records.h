@@ -22,7 +22,7 @@ struct regul_ring {
 };
 
 /* Its pointers are valid until the ring is read again. */
-struct regul_record {
+struct regul_perf_record {
     const struct perf_event_header *header;
     enum regul_source_kind kind;
     pid_t pid;
@@ -36,10 +36,10 @@ void regul_ring_refresh(struct regul_ring *ring);
 
 /* Decodes the next record of interest, and leaves it in the ring. One that wraps around is copied to spare.
  * Returns false if there is none. */
-bool regul_ring_peek(struct regul_ring *ring, struct regul_record *record,
+bool regul_ring_peek(struct regul_ring *ring, struct regul_perf_record *record,
                      uint64_t spare[static REGUL_MAX_RECORD / 8]);
 
-static inline void regul_ring_skip(struct regul_ring *ring, const struct regul_record *record)
+static inline void regul_ring_skip(struct regul_ring *ring, const struct regul_perf_record *record)
 {
     ring->tail += record->header->size;
 }

@@ -194,7 +194,7 @@ static void sift_down(struct regul_stream **queue, size_t count, size_t at)
 }
 
 void regul_sampler_drain(struct regul_sampler *sampler, uint64_t until_ns,
-                         bool (*visit)(void *context, const struct regul_record *record), void *context)
+                         bool (*visit)(void *context, const struct regul_perf_record *record), void *context)
 {
     struct regul_stream **queue = sampler->queue;
     size_t count = 0;
@@ -204,7 +204,7 @@ void regul_sampler_drain(struct regul_sampler *sampler, uint64_t until_ns,
         regul_ring_refresh(&queue[count]->ring);
     }
     uint64_t spare[REGUL_MAX_RECORD / 8];
-    struct regul_record record;
+    struct regul_perf_record record;
     while (count > 0) {
         struct regul_stream *stream = queue[0];
         if (regul_ring_peek(&stream->ring, &record, spare) && record.sample.time_ns < until_ns)

@@ -42,7 +42,7 @@ bool regul_sampler_wait(struct regul_sampler *sampler, int stop_fd, int timeout_
 
 /* Visits the records from before a time. If visit returns false, that record and later ones stay. */
 void regul_sampler_drain(struct regul_sampler *sampler, uint64_t until_ns,
-                         bool (*visit)(void *context, const struct regul_record *record), void *context);
+                         bool (*visit)(void *context, const struct regul_perf_record *record), void *context);
 
 uint64_t regul_stream_lost(const struct regul_stream *stream);
 

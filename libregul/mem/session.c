@@ -58,7 +58,7 @@ static void finish_samples(struct regul_mem_session *session)
     session->finished = session->end;
 }
 
-static bool is_chosen(const struct regul_mem_session *session, const struct regul_record *record)
+static bool is_chosen(const struct regul_mem_session *session, const struct regul_perf_record *record)
 {
     if (record->pid != session->pid || record->sample.thread == session->drainer_id)
         return false;
@@ -68,7 +68,7 @@ static bool is_chosen(const struct regul_mem_session *session, const struct regu
     return session->thread_count == 0;
 }
 
-static bool keep_sample(void *context, const struct regul_record *record)
+static bool keep_sample(void *context, const struct regul_perf_record *record)
 {
     struct regul_mem_session *session = context;
     if (!is_chosen(session, record))

@@ -12,7 +12,7 @@ static float median(const float *samples, int count)
     return (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
 }
 
-void regul_history_add(struct regul_tally *history, double speedup)
+void regul_history_add(struct regul_speedup_history *history, double speedup)
 {
     if (history->trials++ % (1 << history->halvings) != 0)
         return;

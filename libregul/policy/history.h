@@ -4,7 +4,7 @@
 
 #define REGUL_HISTORY_SAMPLES 16
 
-struct regul_tally {
+struct regul_speedup_history {
     double busy_ns; /* the time of the calls that it covers */
     float samples[REGUL_HISTORY_SAMPLES];
     float median;
@@ -12,6 +12,6 @@ struct regul_tally {
     int halvings; /* every 2^halvings-th trial is kept, so the samples span the run evenly */
 };
 
-void regul_history_add(struct regul_tally *history, double speedup);
+void regul_history_add(struct regul_speedup_history *history, double speedup);
 
 #endif

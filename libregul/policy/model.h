@@ -52,10 +52,6 @@ struct regul_prediction {
     double error;   /* relative: 0.05 is 5% */
 };
 
-/* The user's model, or else the system's, or NULL. The first call loads it, and unless quiet warns once about
- * a file that is damaged, newer or from another machine. Any thread may call it. */
-const struct regul_model *regul_model_get(bool quiet);
-
 /* Updates the view. Returns false, with the view unchanged, if the sample is unusable, if there is no
  * counter model, or if the region has more cores than were calibrated. */
 bool regul_model_observe(const struct regul_model *model, struct regul_model_view *view,

@@ -13,7 +13,7 @@ static double typical_speed(const struct regul_workload_class *workload, int lev
     const struct regul_window *window = &workload->windows[level];
     if (level == workload->controller.level || *source == REGUL_ESTIMATOR_MODEL || window->count < 3)
         return speed;
-    struct regul_tally trials = {0};
+    struct regul_speedup_history trials = {0};
     for (int i = 0; i < window->count; i++)
         regul_history_add(&trials, window->current_ns[i] / window->trial_ns[i]);
     return trials.median;

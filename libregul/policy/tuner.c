@@ -42,7 +42,7 @@ static const struct regul_workload_class *main_workload(const struct regul_tuner
     return longest;
 }
 
-const struct regul_tally *regul_tuner_main_tally(const struct regul_tuner *tuner)
+const struct regul_speedup_history *regul_tuner_main_history(const struct regul_tuner *tuner)
 {
     const struct regul_workload_class *longest = main_workload(tuner);
     return longest ? &longest->history : NULL;
@@ -314,7 +314,7 @@ void regul_tuner_conclude(struct regul_tuner *tuner, const struct regul_policy_i
     double call_ns = MAX((double)batch->busy_ns / batch->calls, 1);
     if (tuner->step == REGUL_ON_TRIAL)
         conclude_trial(tuner, call_ns, inputs);
-    else if (overran && tuner->current && !tuner->current->yielded)
+    else if (overran && tuner->current && !tuner->current->folded_for_contention)
         begin_observation(tuner, REGUL_AFTER_OVERRUN, top_level(tuner), inputs->now_ns);
     else if (tuner->step == REGUL_AFTER_OVERRUN)
         conclude_after_overrun(tuner, call_ns, inputs);

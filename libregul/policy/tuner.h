@@ -100,6 +100,6 @@ double regul_tuner_usual_speedup(const struct regul_tuner *tuner, int level, enu
 bool regul_tuner_is_mixed(const struct regul_tuner *tuner);
 
 /* The main class's history, or NULL. */
-const struct regul_tally *regul_tuner_main_tally(const struct regul_tuner *tuner);
+const struct regul_speedup_history *regul_tuner_main_history(const struct regul_tuner *tuner);
 
 #endif

@@ -29,7 +29,8 @@ void regul_workload_reset(struct regul_workload_class *workload, const struct re
                                               .baseline_ns = (float)call_ns,
                                               .noise = FIRST_NOISE,
                                               .contended = inputs->contended,
-                                              .yielded = inputs->contended && level < candidates->levels - 1,
+                                              .folded_for_contention =
+                                                  inputs->contended && level < candidates->levels - 1,
                                               .windows = workload->windows,
                                               .predicted = workload->predicted};
     recheck_soon(workload, inputs->now_ns);
@@ -144,7 +145,7 @@ static int highest_allowed_level(const struct regul_workload_class *workload,
         return top;
     double between_barriers_ns = workload->typical_ns / (inputs->barriers + 1.0);
     double work_ns = between_barriers_ns * candidates->cores[workload->controller.level] / inputs->free_cores;
-    if (!inputs->bound && work_ns > (workload->yielded ? 2 : 1) * (double)TIME_SLICE_NS)
+    if (!inputs->bound && work_ns > (workload->folded_for_contention ? 2 : 1) * (double)TIME_SLICE_NS)
         return top;
     return regul_candidates_find(candidates, inputs->free_cores);
 }
@@ -178,8 +179,8 @@ int regul_workload_decide(struct regul_workload_class *workload, const struct re
     int from = workload->controller.level, highest = highest_allowed_level(workload, candidates, inputs);
     if (inputs->now_ns < workload->no_folding_until_ns)
         return from;
-    if (from > highest || (workload->yielded && from < highest)) {
-        workload->yielded = highest < candidates->levels - 1;
+    if (from > highest || (workload->folded_for_contention && from < highest)) {
+        workload->folded_for_contention = highest < candidates->levels - 1;
         return force_level(workload, candidates, highest);
     }
     struct regul_point points[REGUL_MAX_LEVELS];
@@ -189,7 +190,7 @@ int regul_workload_decide(struct regul_workload_class *workload, const struct re
         points[level].speed = 0;
     int to = regul_decide(&workload->controller, candidates, points, &inputs->policy);
     if (to != from) {
-        workload->yielded = false;
+        workload->folded_for_contention = false;
         rebase(workload, candidates, from, points[to].speed);
     }
     return to;
@@ -199,7 +200,7 @@ void regul_workload_suspend_folding(struct regul_workload_class *workload,
                                     const struct regul_candidates *candidates, int64_t now_ns)
 {
     force_level(workload, candidates, candidates->levels - 1);
-    workload->yielded = false;
+    workload->folded_for_contention = false;
     forget_trials(workload, candidates, now_ns);
     workload->no_folding_ns = MIN(MAX(2 * workload->no_folding_ns, MIN_RECHECK_NS), 8 * MAX_RECHECK_NS);
     workload->no_folding_until_ns = now_ns + workload->no_folding_ns;

@@ -34,12 +34,12 @@ struct regul_workload_class {
     float model_error;
     int observations; /* since the last trial or move */
     int noise_samples, predictions;
-    bool contended, waiting; /* the inputs at the last observation */
-    bool yielded;            /* it is folded because of contention, and not because trials favoured that */
+    bool contended, waiting;    /* the inputs at the last observation */
+    bool folded_for_contention; /* it is folded because of contention, and not because trials favoured that */
     int64_t used_at_ns;
     int64_t recheck_at_ns, recheck_gap_ns;      /* measured levels are tried again, at growing intervals */
     int64_t no_folding_until_ns, no_folding_ns; /* the back-off after repeated overruns */
-    struct regul_tally history;
+    struct regul_speedup_history history;
 
     /* The owner supplies these two arrays, with an element for each level. */
     struct regul_window *windows;

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "libregul/base/descriptor.h"
+#include "libregul/base/guard.h"
 #include "libregul/base/hash.h"
 #include "libregul/base/paths.h"
 
@@ -81,8 +82,8 @@ bool regul_decision_cache_load(uint64_t key, struct regul_trial_summary *summari
 void regul_decision_cache_store(uint64_t key, const struct regul_trial_summary *summaries)
 {
     struct rlimit limit; /* a write beyond it would kill the program with SIGXFSZ */
-    if (getrlimit(RLIMIT_FSIZE, &limit) < 0 || limit.rlim_cur < SLOTS * sizeof(struct record) ||
-        !open_file(true))
+    if (getrlimit(RLIMIT_FSIZE, &limit) < 0 ||
+        GUARD(cache_file_size, limit.rlim_cur < SLOTS * sizeof(struct record)) || !open_file(true))
         return;
     struct record record;
     memcpy(record.summaries, summaries, sizeof record.summaries);

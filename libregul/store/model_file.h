@@ -34,4 +34,8 @@ struct regul_model_search {
 /* Reads the user's model, or else the system's. Returns whether it has one. */
 bool regul_model_find(struct regul_model *model, struct regul_model_search *search);
 
+/* The user's model, or else the system's, or NULL. The first call loads it, and unless quiet warns once about
+ * a file that is damaged, newer or from another machine. Any thread may call it. */
+const struct regul_model *regul_model_get(bool quiet);
+
 #endif

@@ -15,6 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "libregul/base/guard.h"
 #include "libregul/base/util.h"
 
 #define MAGIC UINT64_C(0x0231676c75676572) /* "regulg1" and the layout's version */
@@ -40,7 +41,8 @@ static struct {
 static bool allocate_blocks(int fd, size_t size)
 {
     struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) < 0 || size > limit.rlim_cur || posix_fallocate(fd, 0, (off_t)size))
+    if (getrlimit(RLIMIT_FSIZE, &limit) < 0 || GUARD(host_file_size, size > limit.rlim_cur) ||
+        GUARD(host_full_disk, posix_fallocate(fd, 0, (off_t)size)))
         return false;
     stats.backed = size;
     return true;

@@ -53,7 +53,7 @@ void regul_topology_load(const cpu_set_t *allowed)
     static atomic_bool tried;
     if (CPU_COUNT(allowed) <= 2 || tried || atomic_exchange(&tried, true))
         return;
-    REGUL_SPARE_DL_ERROR;
+    REGUL_PRESERVE_DL_ERROR;
     void *library = dlopen("libhwloc.so.15", RTLD_LAZY | RTLD_LOCAL);
     if (library)
         read_places(library);

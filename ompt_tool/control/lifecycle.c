@@ -12,6 +12,7 @@
 #include "libregul/config/config.h"
 #include "libregul/counters/sensor.h"
 #include "libregul/mem/observer.h"
+#include "libregul/store/model_file.h"
 #include "libregul/sys/load.h"
 #include "ompt_tool/arch/cpu.h"
 #include "ompt_tool/control/compatibility.h"
@@ -100,7 +101,7 @@ static bool prepare_for_fork(void)
 static bool start(void)
 {
     static bool configured;
-    REGUL_SPARE_DL_ERROR;
+    REGUL_PRESERVE_DL_ERROR;
     if (GUARD(host_setuid, getauxval(AT_SECURE)) || (!configured && !prepare_for_fork()) ||
         !(process.stats = regul_stats_open()) || !(configured = configured || configure()))
         return false;

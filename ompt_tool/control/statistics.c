@@ -24,7 +24,7 @@ void statistics_add_interval(const struct region *region, int64_t time_ns, int f
 static void copy_speedup(const struct region *region)
 {
     const struct regul_tuner *tuner = &region->tuner;
-    const struct regul_tally *tally = regul_tuner_main_tally(tuner);
+    const struct regul_speedup_history *history = regul_tuner_main_history(tuner);
     enum regul_estimator source;
     double speedup = regul_tuner_usual_speedup(tuner, tuner->candidates.levels - 1, &source);
     if (speedup <= 0)
@@ -32,7 +32,7 @@ static void copy_speedup(const struct region *region)
     region->stats->speedup = (float)speedup;
     region->stats->estimator = source;
     region->stats->rough = source == REGUL_ESTIMATOR_PROBE && tuner->candidates.levels > 1 &&
-                           (!tally || tally->trials < SOUND_TRIALS);
+                           (!history || history->trials < SOUND_TRIALS);
 }
 
 /* The choice may be newer than the last call, whose way is in the statistics. */

@@ -99,7 +99,7 @@ static enum regul_reason current_workload_reason(const struct region *region,
         return held_back && (speedup - 1) / (cores - 1) < inputs->policy.min_gain ? REGUL_WHY_MAX_SLOWDOWN
                                                                                   : REGUL_WHY_SCALES;
     }
-    if (tuner->current && tuner->current->yielded)
+    if (tuner->current && tuner->current->folded_for_contention)
         return REGUL_WHY_CONTENTION;
     if (speed > 0 && speed <= SLOWER)
         return REGUL_WHY_FASTER;

@@ -258,7 +258,7 @@ void loader_poll_slowly(void)
     struct counters counters;
     if (unchanged(&counters))
         return;
-    REGUL_SPARE_DL_ERROR;
+    REGUL_PRESERVE_DL_ERROR;
     (void)!dlsym(RTLD_DEFAULT, "regul_private_rescan");
 }
 
@@ -267,7 +267,7 @@ struct runtime *loader_keep_loaded(struct runtime *runtime)
     if (!runtime || runtime->kept_loaded)
         return runtime;
     int saved_errno = errno;
-    REGUL_SPARE_DL_ERROR;
+    REGUL_PRESERVE_DL_ERROR;
     if (runtime->object.name[0])
         (void)!dlopen(runtime->object.name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
     pthread_mutex_lock(&tables_lock);

@@ -74,7 +74,7 @@ static const struct regul_wrapper *load(const struct elf_object *library)
                                              add_event, keep, record_process, record_note};
     char own[PATH_MAX], path[PATH_MAX];
     Dl_info info;
-    REGUL_SPARE_DL_ERROR;
+    REGUL_PRESERVE_DL_ERROR;
     if (!dladdr((const void *)load, &info) || !realpath(info.dli_fname, own))
         return NULL;
     *strrchr(own, '/') = '\0';

@@ -50,7 +50,7 @@ struct unwinding {
 
 void record_stack_prepare(void)
 {
-    REGUL_SPARE_DL_ERROR;
+    REGUL_PRESERVE_DL_ERROR;
     void *library = dlopen("libgcc_s.so.1", RTLD_NOW | RTLD_LOCAL);
     bool found = library;
     UNWINDER(REGUL_FUNCTION_FIND)

@@ -183,7 +183,7 @@ static void take_trace(struct analysis *analysis, struct trace_result *trace)
             {[LEVEL_CORES] = (float)trace->totals.work_ns[slice] / (float)trace->slice_ns}};
 }
 
-static bool read_trace(struct analysis *analysis, const char *anchor, const struct peers *analysers,
+static bool read_trace(struct analysis *analysis, const char *anchor, const struct analysers *analysers,
                        const char *scratch)
 {
     struct trace_result trace;
@@ -235,12 +235,12 @@ static bool read_source(struct analysis *analysis, char anchor[PATH_MAX])
     return opened;
 }
 
-bool analysis_read(struct analysis *analysis, const char *source, const struct peers *analysers,
+bool analysis_read(struct analysis *analysis, const char *source, const struct analysers *analysers,
                    const char *scratch)
 {
     *analysis = (struct analysis){.source = source, .notes = json_array(), .ranks = json_array()};
     char own[PATH_MAX] = "";
-    if (!peers_agree(analysers, analysers->self > 0 || read_source(analysis, own)))
+    if (!analysers_agree(analysers, analysers->self > 0 || read_source(analysis, own)))
         return false;
     char *anchor = heap_alloc(analysers->count, PATH_MAX);
     analysers_gather(analysers, own, PATH_MAX, anchor);
@@ -250,8 +250,8 @@ bool analysis_read(struct analysis *analysis, const char *source, const struct p
     }
     free(anchor);
     cube_derive_idle(&analysis->cube);
-    return peers_agree(analysers,
-                       analysers->self > 0 || analysis->profiled || analysis->traced || !analysis->damaged);
+    return analysers_agree(analysers, analysers->self > 0 || analysis->profiled || analysis->traced ||
+                                          !analysis->damaged);
 }
 
 void analysis_free(struct analysis *analysis)

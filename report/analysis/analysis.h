@@ -5,7 +5,7 @@
 #include <jansson.h>
 
 #include "report/run/cube.h"
-#include "report/trace/peers.h"
+#include "report/trace/analysers.h"
 
 /* The sums over all processes of a region's calls that ran in one way on one number of cores. */
 struct region_run {
@@ -61,7 +61,7 @@ struct analysis {
 /* Reads a run directory or an OTF2 anchor. Collective; analyser 0 gets the result. scratch is the folder for
  * temporary files, or NULL. If there is nothing to report, it prints a message and returns false. Call
  * analysis_free in both cases. */
-bool analysis_read(struct analysis *analysis, const char *source, const struct peers *analysers,
+bool analysis_read(struct analysis *analysis, const char *source, const struct analysers *analysers,
                    const char *scratch);
 void analysis_free(struct analysis *analysis);
 

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/analysis/memory_view.h"
 #include "report/output/document.h"
+#include "report/output/memory_tables.h"
 #include "report/run/text.h"
 
 #define SCREEN_LINES 23 /* and one for the prompt */

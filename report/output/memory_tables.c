@@ -1,11 +1,11 @@
-/* Lays memory profiles out as tables, for the terminal and the page alike. */
+#include "report/output/memory_tables.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
-#include "report/analysis/memory_view.h"
-#include "report/run/words.h"
+#include "report/run/json_values.h"
 
 #define TEXT_SIZE 1400
 #define LEAST_SHOWN_SHARE 0.005

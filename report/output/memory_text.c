@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "libregul/base/util.h"
-#include "report/analysis/memory_view.h"
+#include "report/output/memory_tables.h"
 
 #define WIDTH 80
 #define GAP 2

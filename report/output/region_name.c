@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/run/short_name.h"
+#include "report/output/short_name.h"
 #include "report/run/symbols.h"
 
 #define MOST_OPEN_OBJECTS 32 /* each holds a descriptor or two */

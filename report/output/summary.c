@@ -9,8 +9,8 @@
 #include "libregul/base/util.h"
 #include "libregul/config/settings.h"
 #include "report/output/region_name.h"
+#include "report/output/short_name.h"
 #include "report/run/reasons.h"
-#include "report/run/short_name.h"
 #include "report/run/text.h"
 
 #define SHOWN_REGIONS 10
@@ -78,7 +78,7 @@ static void print_name(FILE *out, struct region_namer *namer, const struct regul
 
 static struct text why(const struct regul_region_total *total)
 {
-    return text_format("%s%s", regul_way_words[total->longest.way], regul_reason_of(total)->words);
+    return text_format("%s%s", regul_way_prefixes[total->longest.way], regul_reason_of(total)->label);
 }
 
 static void print_not_carried(FILE *out, enum regul_way way, const char *cause)

@@ -1,5 +1,5 @@
-#include "report/output/bottom_line.h"
 #include "report/output/region_name.h"
+#include "report/output/savings_summary.h"
 #include "report/output/summary.h"
 #include "report/run/reasons.h"
 
@@ -23,7 +23,7 @@ static json_t *describe_region(struct region_namer *namer, const struct regul_re
                      "speedup", estimated ? json_real(entry->speedup) : NULL,
                      "basis", !estimated ? NULL : entry->estimator == REGUL_ESTIMATOR_MODEL ? "predicted" : "measured",
                      "team", entry->team, "full_cores", entry->full_cores, "cores", entry->cores,
-                     "way", regul_way_names[entry->way], "reason", reason->name, "why", reason->words,
+                     "way", regul_way_names[entry->way], "reason", reason->name, "why", reason->label,
                      "not_carried", text_or_null(regul_why_not_carried(total)));
     // clang-format on
 }
@@ -41,6 +41,6 @@ json_t *regul_summary_json(const struct regul_totals *totals, int64_t elapsed_ns
     return json_pack("{ss si so si si so so so so}", "format", "regul summary", "version", 1,
                      "seconds", json_of_ns((double)elapsed_ns), "processes", totals->processes,
                      "usable_cores", totals->usable_cores, "freed_core_seconds", json_of_ns((double)totals->freed_ns),
-                     "regions", regions, "notes", notes, "estimate", bottom_line_json(totals, elapsed_ns));
+                     "regions", regions, "notes", notes, "estimate", savings_summary_json(totals, elapsed_ns));
     // clang-format on
 }

@@ -1,6 +1,6 @@
 /* The page of 'regul report --html'. */
-#include "report/analysis/memory_view.h"
 #include "report/output/document.h"
+#include "report/output/memory_tables.h"
 #include "report/page/html.h"
 
 #define PAGE_DIGITS 6

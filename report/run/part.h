@@ -5,8 +5,8 @@
 
 #include "libregul/config/filter.h"
 #include "libregul/store/live.h"
+#include "report/run/json_values.h"
 #include "report/run/run_store.h"
-#include "report/run/words.h"
 
 struct part {
     struct regul_run *run; /* receives the message of any failure */
@@ -47,8 +47,6 @@ static inline struct part_unit *part_unit(const struct part *part, const void *r
 
 /* Converts a time on the process's own clock to nanoseconds since 1970 on rank 0's clock. */
 int64_t part_time(const struct part *part, int64_t own_ns);
-
-#define part_string json_printable
 
 /* Looks up the names, applies the filter, and merges the threads' nodes into paths. See part_paths.c. */
 void part_name_paths(struct part *part, const struct regul_filter *filter);

@@ -5,7 +5,7 @@
 
 #include "libregul/base/util.h"
 #include "libregul/store/live.h"
-#include "report/run/words.h"
+#include "report/run/json_values.h"
 
 #define DEFINE(what, ...) (join->failed |= OTF2_GlobalDefWriter_Write##what(join->writer, __VA_ARGS__) != 0)
 #define KEY_BYTES 64

@@ -4,7 +4,7 @@
 #define MANY_OBSERVATIONS 16
 
 const char *const regul_way_names[REGUL_WAY_COUNT] = {"parallel", "turns", "carry", "shrink"};
-const char *const regul_way_words[REGUL_WAY_COUNT] = {"", "turns: ", "carry: ", "shrunk: "};
+const char *const regul_way_prefixes[REGUL_WAY_COUNT] = {"", "turns: ", "carry: ", "shrunk: "};
 
 /* A new name also belongs in docs/formats.md and report/page/base.js. */
 const struct regul_reason_text regul_reasons[REGUL_WHY_COUNT] = {

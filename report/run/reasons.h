@@ -8,11 +8,11 @@
 extern const char *const regul_way_names[REGUL_WAY_COUNT];
 
 /* The prefix of the reason in a table, such as "carry: ". */
-extern const char *const regul_way_words[REGUL_WAY_COUNT];
+extern const char *const regul_way_prefixes[REGUL_WAY_COUNT];
 
 struct regul_reason_text {
     const char *name;   /* in JSON; it must not change */
-    const char *words;  /* for a table's column */
+    const char *label;  /* for a table's column */
     const char *clause; /* completes "nothing was gained: ..." where the reason holds for most of the time */
 };
 

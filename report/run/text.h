@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "report/run/words.h"
+#include "report/run/json_values.h"
 
 #define TEXT_WIDTH 80
 

@@ -36,7 +36,7 @@ struct team_call {
 
 struct replay {
     const struct trace_defs *defs;
-    const struct peers *analysers;
+    const struct analysers *analysers;
     struct cube *cube;
     struct replayed_thread *replayed; /* one for each of the cube's threads */
     struct sorter *arrivals, *mpi_ops, *waits;

@@ -17,7 +17,7 @@
 static const int fatal_signals[] = {SIGHUP, SIGINT, SIGTERM};
 
 static struct {
-    const struct peers *analysers;
+    const struct analysers *analysers;
     char folder[PATH_MAX - 16];
     char own_paths[SCRATCH_STREAMS][PATH_MAX];
     int64_t sizes[SCRATCH_STREAMS];
@@ -114,7 +114,7 @@ static void allow_many_files(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
-bool scratch_open(const struct peers *analysers, const char *const *folders)
+bool scratch_open(const struct analysers *analysers, const char *const *folders)
 {
     memset(&scratch, 0, sizeof scratch);
     scratch.analysers = analysers;
@@ -129,7 +129,7 @@ bool scratch_open(const struct peers *analysers, const char *const *folders)
         remove_at_exit_or_signal();
         allow_many_files();
     }
-    if (peers_agree(analysers, created))
+    if (analysers_agree(analysers, created))
         return true;
     scratch_close();
     return false;
@@ -211,7 +211,7 @@ void *scratch_share(const void *items, size_t *count, size_t size)
 
 void scratch_close(void)
 {
-    peers_agree(scratch.analysers, true);
+    analysers_agree(scratch.analysers, true);
     close_files(true);
     free(scratch.descriptors);
     scratch.descriptors = NULL;

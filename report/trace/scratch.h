@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-#include "report/trace/peers.h"
+#include "report/trace/analysers.h"
 
 /* Each stream has its own file, so consecutive appends to one stream are contiguous. */
 enum scratch_stream {
@@ -20,7 +20,7 @@ struct extent {
 
 /* Collective. It uses the first folder in the NULL-terminated list that analyser 0 can write to. On failure
  * it prints a message, and returns false in every analyser. */
-bool scratch_open(const struct peers *analysers, const char *const *folders);
+bool scratch_open(const struct analysers *analysers, const char *const *folders);
 
 struct extent scratch_append(enum scratch_stream stream, const void *data, size_t size);
 

@@ -16,7 +16,7 @@ struct shared_value {
 };
 
 /* Analysers on several hosts need a shared folder, such as the trace's. /tmp is last: it is often tmpfs. */
-static bool open_scratch(const char *anchor, const struct peers *analysers, const char *chosen)
+static bool open_scratch(const char *anchor, const struct analysers *analysers, const char *chosen)
 {
     char *copy = heap_format("%s", anchor);
     const char *temporary = getenv("TMPDIR");
@@ -29,7 +29,7 @@ static bool open_scratch(const char *anchor, const struct peers *analysers, cons
 }
 
 /* Gives each analyser a range of whole processes, with about an equal share of the events. */
-static void assign_threads(const struct trace_defs *defs, const struct peers *analysers, uint32_t *first,
+static void assign_threads(const struct trace_defs *defs, const struct analysers *analysers, uint32_t *first,
                            uint32_t *end)
 {
     double total = 0, before = 0;
@@ -50,7 +50,7 @@ static void assign_threads(const struct trace_defs *defs, const struct peers *an
 }
 
 /* Adds the other analysers' call paths, in the order in which a single analyser would have found them. */
-static uint32_t **merge_nodes(struct cube *cube, const struct peers *analysers)
+static uint32_t **merge_nodes(struct cube *cube, const struct analysers *analysers)
 {
     size_t count = cube->nodes.count;
     struct shared_node *own = heap_alloc(count, sizeof *own);
@@ -71,7 +71,7 @@ static uint32_t **merge_nodes(struct cube *cube, const struct peers *analysers)
     return nodes;
 }
 
-static void merge_values(struct cube *cube, const struct peers *analysers,
+static void merge_values(struct cube *cube, const struct analysers *analysers,
                          const struct replayed_thread *replayed, uint32_t *const *nodes)
 {
     LIST(struct shared_value) own = {0};
@@ -90,7 +90,7 @@ static void merge_values(struct cube *cube, const struct peers *analysers,
 }
 
 static void merge_totals(struct replay_totals *sum, const struct replay_totals *own,
-                         const struct peers *analysers)
+                         const struct analysers *analysers)
 {
     struct replay_totals *all = heap_alloc(analysers->count, sizeof *all);
     analysers_gather(analysers, own, sizeof *own, all);
@@ -120,7 +120,7 @@ static void describe_system(struct cube *cube, const struct replayed_thread *rep
 static void find_wait_states(struct trace_result *result, struct replay *replay, uint32_t first, uint32_t end)
 {
     struct cube *cube = replay->cube;
-    const struct peers *analysers = replay->analysers;
+    const struct analysers *analysers = replay->analysers;
     sorter_start_reading(replay->arrivals, analysers->self);
     find_barrier_waits(cube, replay->arrivals, replay->waits);
     sorter_start_reading(replay->mpi_ops, analysers->self);
@@ -143,7 +143,7 @@ static void find_wait_states(struct trace_result *result, struct replay *replay,
 }
 
 static bool analyse(struct trace_result *result, struct archive *archive, const struct trace_defs *defs,
-                    const struct peers *analysers)
+                    const struct analysers *analysers)
 {
     struct replay *replay = heap_alloc(1, sizeof *replay);
     replay->defs = defs;
@@ -159,7 +159,7 @@ static bool analyse(struct trace_result *result, struct archive *archive, const 
     bool done = true;
     for (uint32_t thread = first; done && thread < end; thread++)
         done = replay_thread(replay, archive, thread);
-    done = peers_agree(analysers, done);
+    done = analysers_agree(analysers, done);
     if (done)
         find_wait_states(result, replay, first, end);
     replay_close(replay);
@@ -181,16 +181,17 @@ static bool read_definitions(struct archive *archive, struct trace_defs *defs, s
     return cube->threads.count > 0;
 }
 
-bool trace_analyse(struct trace_result *result, const char *anchor, const struct peers *analysers,
+bool trace_analyse(struct trace_result *result, const char *anchor, const struct analysers *analysers,
                    const char *scratch)
 {
     *result = (struct trace_result){0};
     struct archive archive = {0};
     struct trace_defs defs = {0};
     bool first = analysers->self == 0; /* it reads first, so that an error is printed only once */
-    bool done = peers_agree(analysers, !first || read_definitions(&archive, &defs, &result->cube, anchor)) &&
-                peers_agree(analysers, first || read_definitions(&archive, &defs, &result->cube, anchor)) &&
-                open_scratch(anchor, analysers, scratch);
+    bool done =
+        analysers_agree(analysers, !first || read_definitions(&archive, &defs, &result->cube, anchor)) &&
+        analysers_agree(analysers, first || read_definitions(&archive, &defs, &result->cube, anchor)) &&
+        open_scratch(anchor, analysers, scratch);
     if (done) {
         done = analyse(result, &archive, &defs, analysers);
         scratch_close();

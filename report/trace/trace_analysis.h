@@ -12,7 +12,7 @@ struct trace_result {
 
 /* Collective; analyser 0 gets the result. scratch is the folder for temporary files, or NULL. On failure it
  * prints a message, and returns false in every analyser. Free the cube in both cases. */
-bool trace_analyse(struct trace_result *result, const char *anchor, const struct peers *analysers,
+bool trace_analyse(struct trace_result *result, const char *anchor, const struct analysers *analysers,
                    const char *scratch);
 
 #endif

@@ -37,8 +37,8 @@ static void recovers_a_line_despite_outliers(void **state)
         struct calib_samples samples;
         make_samples(&samples, 7.5, -0.25, 8);
         struct regul_model_line line = calib_fit_line(&samples, 8);
-        assert_float_equal(line.intercept, 7.5, 0.2);
-        assert_float_equal(line.slope, -0.25, 0.015);
+        assert_near(line.intercept, 7.5, 0.2);
+        assert_near(line.slope, -0.25, 0.015);
     }
 }
 
@@ -49,9 +49,9 @@ static void recovers_a_line_that_starts_flat(void **state)
         struct calib_samples samples;
         make_samples(&samples, 16, -0.6, 11);
         struct regul_model_line line = calib_fit_line(&samples, 16);
-        assert_float_equal(line.slope, -0.6, 0.05);
-        assert_float_equal(regul_model_line_at(&line, 1), 11, 0.35);
-        assert_float_equal(regul_model_line_at(&line, 15), 7, 0.2);
+        assert_near(line.slope, -0.6, 0.05);
+        assert_near(regul_model_line_at(&line, 1), 11, 0.35);
+        assert_near(regul_model_line_at(&line, 15), 7, 0.2);
     }
 }
 
@@ -63,8 +63,8 @@ static void a_constant_rate_gives_a_level_line(void **state)
         samples.at[i] = (struct calib_sample){0, 1 + (double)i / SAMPLES};
     struct regul_model_line line = calib_fit_line(&samples, 2);
     assert_true(line.slope == 0);
-    assert_float_equal(regul_model_line_at(&line, 5), 1.5, 0.02);
-    assert_float_equal(line.error, calib_blind_error(&samples), 0.01);
+    assert_near(regul_model_line_at(&line, 5), 1.5, 0.02);
+    assert_near(line.error, calib_blind_error(&samples), 0.01);
 }
 
 enum {
@@ -114,8 +114,8 @@ static void prefers_a_linear_event_to_a_saturating_one(void **state)
         assert_int_equal(choice.candidate[UNCOUNTED].verdict, CALIB_UNCOUNTED);
         assert_int_equal(choice.candidate[BLIND_WHEN_FOLDED].verdict, CALIB_EXPLAINS_LITTLE);
         /* Each count on which the rate is read has its own line. */
-        assert_float_equal(choice.chosen->model.line[0][3].slope, -5.6, 0.3);
-        assert_float_equal(choice.chosen->model.line[3][3].slope, -1.4, 0.08);
+        assert_near(choice.chosen->model.line[0][3].slope, -5.6, 0.3);
+        assert_near(choice.chosen->model.line[3][3].slope, -1.4, 0.08);
         assert_true(choice.chosen->model.error < 0.03);
     }
 }

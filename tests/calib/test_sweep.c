@@ -21,8 +21,8 @@ static void kernels_do_what_stream_does(void **state)
         size_t bytes = calib_kernel_step(&(struct calib_load){.kernel = kernel, .delay = 2}, &slice);
         int written = DOUBLES / (kernel < CALIB_ADD ? 2 : 3);
         assert_true(bytes > slice.bytes);
-        assert_float_equal(memory[written - 1], expected[kernel], 0.001);
-        assert_float_equal(memory[written], written, 0);
+        assert_near(memory[written - 1], expected[kernel], 0.001);
+        assert_near(memory[written], written, 0);
     }
 }
 

@@ -186,7 +186,7 @@ int main(int argc, char **argv)
                      {"overlap", overlap},
                      {"forks", forks},
                      {"closes", closes},
-                     {"crowded", few_descriptors_left},
+                     {"few_descriptors", few_descriptors_left},
                      {"papi", papi}};
     CHECK(argc >= 4);
     snprintf(model.event, sizeof model.event, "%s", argv[2]);

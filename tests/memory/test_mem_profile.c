@@ -5,7 +5,7 @@
 #include "libregul/base/util.h"
 #include "memory/operand.h"
 #include "memory/profile.h"
-#include "report/analysis/memory_view.h"
+#include "report/output/memory_tables.h"
 #include "tests/helpers/unit.h"
 
 static void add_reads(struct collector *collector, const char *name, int count,

@@ -13,7 +13,7 @@ def run_scenario(scenario, event, kernel_event="", *more, env=None):
     return done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("scenario", ["threads", "overlap", "forks", "crowded"])
+@pytest.mark.parametrize("scenario", ["threads", "overlap", "forks", "few_descriptors"])
 @pytest.mark.parametrize("event", [FED_EVENT, pytest.param(FAULTS, marks=needs_perf_events)])
 def test_counts(scenario, event):
     assert run_scenario(scenario, event) == "ok\n"

@@ -71,7 +71,7 @@ static void append_words(struct fake *fake, uint32_t type, uint16_t size, uint64
     append(fake, &record, MIN(MAX(size, 8), sizeof record));
 }
 
-static bool take(struct regul_ring *ring, struct regul_record *record)
+static bool take(struct regul_ring *ring, struct regul_perf_record *record)
 {
     regul_ring_refresh(ring);
     bool found = regul_ring_peek(ring, record, spare);
@@ -87,7 +87,7 @@ static void a_sample_survives_every_wrap_around(void **state)
     for (uint64_t position = (UINT64_C(1) << 32) - 80; position <= UINT64_C(1) << 32; position += 8) {
         struct fake fake;
         struct regul_ring ring = open_fake(&fake, REGUL_SOURCE_PEBS, position);
-        struct regul_record record;
+        struct regul_perf_record record;
         append_sample(&fake, 99, LOAD_HIT | S(LVLNUM, L2), PERF_RECORD_MISC_USER);
         assert_true(take(&ring, &record));
         const struct regul_mem_sample *got = &record.sample;
@@ -105,7 +105,7 @@ static void losses_are_counted_and_unknown_records_skipped(void **state)
     (void)state;
     struct fake fake;
     struct regul_ring ring = open_fake(&fake, REGUL_SOURCE_PEBS, RING_BYTES - 16);
-    struct regul_record record;
+    struct regul_perf_record record;
     append_words(&fake, PERF_RECORD_LOST, 24, 1234, 17);
     append_words(&fake, PERF_RECORD_LOST_SAMPLES, 16, 5, 0);
     append_words(&fake, PERF_RECORD_THROTTLE, 32, 0, 0);
@@ -148,7 +148,7 @@ static void levels_are_decoded_for_each_driver(void **state)
     };
     struct fake fake;
     struct regul_ring ring = open_fake(&fake, REGUL_SOURCE_PEBS, 0);
-    struct regul_record record;
+    struct regul_perf_record record;
     for (size_t i = 0; i < REGUL_COUNT(cases); i++) {
         append_sample(&fake, i, cases[i].source, PERF_RECORD_MISC_USER);
         assert_true(take(&ring, &record));
@@ -162,7 +162,7 @@ static void ibs_keeps_only_the_programs_loads_and_stores(void **state)
     (void)state;
     struct fake fake;
     struct regul_ring ring = open_fake(&fake, REGUL_SOURCE_IBS, 0);
-    struct regul_record record;
+    struct regul_perf_record record;
     append_sample(&fake, 1, S(OP, NA), PERF_RECORD_MISC_USER);
     append_sample(&fake, 2, S(OP, LOAD), PERF_RECORD_MISC_KERNEL);
     append_sample(&fake, 3, S(OP, STORE), PERF_RECORD_MISC_USER);
@@ -173,7 +173,7 @@ static void ibs_keeps_only_the_programs_loads_and_stores(void **state)
                 record.sample.access == REGUL_MEM_READS);
 }
 
-static bool expect_next(void *context, const struct regul_record *record)
+static bool expect_next(void *context, const struct regul_perf_record *record)
 {
     uint64_t *next = context;
     assert_int_equal(record->sample.time_ns, (*next)++);

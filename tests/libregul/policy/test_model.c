@@ -1,6 +1,6 @@
 #include "libregul/base/util.h"
 #include "libregul/policy/model.h"
-#include "tests/libregul/near.h"
+#include "tests/helpers/unit.h"
 
 static struct regul_model model = {.event = "event", .counts = 4, .cores = {1, 2, 4, 8}};
 

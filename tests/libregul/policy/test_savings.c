@@ -1,6 +1,6 @@
 #include "report/run/estimate.h"
 #include "tests/helpers/simulator.h"
-#include "tests/libregul/near.h"
+#include "tests/helpers/unit.h"
 
 #define CALLS 40000
 

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "tests/helpers/simulator.h"
-#include "tests/libregul/near.h"
+#include "tests/helpers/unit.h"
 
 #define SEEDS 4
 #define RUN_NS 5e9
@@ -219,7 +219,7 @@ static void starts_from_cached_trials_and_corrects_stale_ones(void **state)
 static void reports_the_speedup_of_the_whole_run(void **state)
 {
     (void)state;
-    struct regul_tally history = {0};
+    struct regul_speedup_history history = {0};
     for (int trial = 0; trial < 1000; trial++)
         regul_history_add(&history, trial < 100 ? 0.1 : trial < 850 ? 1.5 : 9);
     assert_near(history.median, 1.5, 0.001);

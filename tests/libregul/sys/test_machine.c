@@ -4,7 +4,7 @@
 #include "libregul/sys/load.h"
 #include "libregul/sys/topology.h"
 #include "tests/helpers/scratch.h"
-#include "tests/libregul/near.h"
+#include "tests/helpers/unit.h"
 
 static void the_tightest_quota_above_counts(void **state)
 {

@@ -1,7 +1,7 @@
 /* Cuts a symbol down to the part that a person knows, for tables with little room. Recorded runs and filters
  * use the full name from libregul/base/function_name.h. */
-#ifndef REGUL_REPORT_RUN_SHORT_NAME_H
-#define REGUL_REPORT_RUN_SHORT_NAME_H
+#ifndef REGUL_REPORT_OUTPUT_SHORT_NAME_H
+#define REGUL_REPORT_OUTPUT_SHORT_NAME_H
 
 #include "report/run/text.h"
 

@@ -1,4 +1,4 @@
-#include "report/run/words.h"
+#include "report/run/json_values.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,13 +1,12 @@
 /* The end of a run's summary: the time that regul saved, and the best fixed number of threads. */
-#ifndef REGUL_REPORT_OUTPUT_BOTTOM_LINE_H
-#define REGUL_REPORT_OUTPUT_BOTTOM_LINE_H
+#ifndef REGUL_REPORT_OUTPUT_SAVINGS_SUMMARY_H
+#define REGUL_REPORT_OUTPUT_SAVINGS_SUMMARY_H
 
 #include <jansson.h>
 
-#include "report/run/run_files.h"
 #include "report/run/totals.h"
 
-struct bottom_line {
+struct savings_summary {
     bool known; /* false if too much of the time was never compared with unfolded calls */
     double saved_ns;
     int64_t unknown_ns;
@@ -19,9 +18,9 @@ struct bottom_line {
 };
 
 /* The totals must have a region. */
-struct bottom_line bottom_line_draw(const struct regul_totals *totals, int64_t elapsed_ns);
+struct savings_summary savings_summary_make(const struct regul_totals *totals, int64_t elapsed_ns);
 
 /* Returns the "estimate" that docs/running.md describes, or JSON's null if the totals have no region. */
-json_t *bottom_line_json(const struct regul_totals *totals, int64_t elapsed_ns);
+json_t *savings_summary_json(const struct regul_totals *totals, int64_t elapsed_ns);
 
 #endif

@@ -1,4 +1,4 @@
-#include "report/trace/peers.h"
+#include "report/trace/analysers.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -41,7 +41,7 @@ static bool read_number(const char *variable, int64_t *number)
     return text && regul_parse_whole(text, 0, INT_MAX, number);
 }
 
-static bool start_mpi(const char *const *libraries, struct peers *analysers)
+static bool start_mpi(const char *const *libraries, struct analysers *analysers)
 {
     void *library = NULL;
     while (libraries && *libraries && !library)
@@ -65,9 +65,9 @@ static bool start_mpi(const char *const *libraries, struct peers *analysers)
     return analysers->count > 1;
 }
 
-bool peers_join(struct peers *analysers)
+bool analysers_join(struct analysers *analysers)
 {
-    *analysers = (struct peers){.count = 1};
+    *analysers = (struct analysers){.count = 1};
     for (const struct launcher *launcher = launchers; launcher < launchers + REGUL_COUNT(launchers);
          launcher++) {
         int64_t rank, size;
@@ -82,7 +82,7 @@ bool peers_join(struct peers *analysers)
     return true;
 }
 
-void analysers_gather(const struct peers *analysers, const void *item, size_t size, void *items)
+void analysers_gather(const struct analysers *analysers, const void *item, size_t size, void *items)
 {
     if (analysers->count == 1)
         memcpy(items, item, size);
@@ -90,7 +90,7 @@ void analysers_gather(const struct peers *analysers, const void *item, size_t si
         mpi.allgather(item, (int)size, mpi.byte, items, (int)size, mpi.byte, mpi.world);
 }
 
-bool peers_agree(const struct peers *analysers, bool yes)
+bool analysers_agree(const struct analysers *analysers, bool yes)
 {
     bool *answers = heap_alloc(analysers->count, sizeof *answers);
     analysers_gather(analysers, &yes, sizeof yes, answers);
@@ -100,9 +100,9 @@ bool peers_agree(const struct peers *analysers, bool yes)
     return yes;
 }
 
-void peers_leave(struct peers *analysers)
+void analysers_leave(struct analysers *analysers)
 {
     if (analysers->count > 1)
         mpi.finalize();
-    *analysers = (struct peers){.count = 1};
+    *analysers = (struct analysers){.count = 1};
 }

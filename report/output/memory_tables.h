@@ -1,6 +1,6 @@
 /* Formats the profiles that 'regul mem' writes. A missing or invalid field counts as 0 or as empty. */
-#ifndef REGUL_REPORT_ANALYSIS_MEMORY_VIEW_H
-#define REGUL_REPORT_ANALYSIS_MEMORY_VIEW_H
+#ifndef REGUL_REPORT_OUTPUT_MEMORY_TABLES_H
+#define REGUL_REPORT_OUTPUT_MEMORY_TABLES_H
 
 #include <jansson.h>
 #include <stdio.h>

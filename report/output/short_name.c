@@ -1,4 +1,4 @@
-#include "report/run/short_name.h"
+#include "report/output/short_name.h"
 
 #include <ctype.h>
 #include <stdbool.h>

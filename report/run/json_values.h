@@ -1,6 +1,6 @@
 /* Reads and makes JSON values. Reading never fails, so damaged files need no check at each field. */
-#ifndef REGUL_REPORT_RUN_WORDS_H
-#define REGUL_REPORT_RUN_WORDS_H
+#ifndef REGUL_REPORT_RUN_JSON_VALUES_H
+#define REGUL_REPORT_RUN_JSON_VALUES_H
 
 #include <jansson.h>
 

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "libregul/base/util.h"
-#include "report/run/short_name.h"
+#include "report/output/short_name.h"
 #include "tests/helpers/unit.h"
 
 static void check(const char *const (*cases)[2], size_t count, const char *object)

@@ -1,4 +1,4 @@
-#include "report/output/bottom_line.h"
+#include "report/output/savings_summary.h"
 
 #include <math.h>
 
@@ -66,7 +66,8 @@ static struct text describe_unknown(const struct regul_totals *totals, int64_t u
                        times[most] < unknown_ns / 10 * 9 ? "mainly " : "", unknown_causes[most]);
 }
 
-static void describe_outcome(struct bottom_line *line, const struct regul_totals *totals, int64_t elapsed_ns)
+static void describe_outcome(struct savings_summary *line, const struct regul_totals *totals,
+                             int64_t elapsed_ns)
 {
     double least_ns = LEAST_DIFFERENCE * (double)MAX(elapsed_ns, totals->time_ns);
     const struct regul_reason_text *reason = main_reason(totals);
@@ -94,7 +95,7 @@ static void describe_outcome(struct bottom_line *line, const struct regul_totals
         snprintf(text + length, size - length, " But %s.", unknown.text);
 }
 
-static void advise_fixed_threads(struct bottom_line *line, const struct regul_totals *totals,
+static void advise_fixed_threads(struct savings_summary *line, const struct regul_totals *totals,
                                  int64_t elapsed_ns)
 {
     double run_ns = (double)MAX(elapsed_ns, totals->time_ns);
@@ -110,9 +111,9 @@ static void advise_fixed_threads(struct bottom_line *line, const struct regul_to
         totals->several_threads ? " in sum" : "");
 }
 
-struct bottom_line bottom_line_draw(const struct regul_totals *totals, int64_t elapsed_ns)
+struct savings_summary savings_summary_make(const struct regul_totals *totals, int64_t elapsed_ns)
 {
-    struct bottom_line line = {.saved_ns = totals->estimate.saved_ns};
+    struct savings_summary line = {.saved_ns = totals->estimate.saved_ns};
     for (int cause = 0; cause < REGUL_UNKNOWN_COUNT; cause++)
         line.unknown_ns += totals->estimate.unknown_ns[cause];
     describe_outcome(&line, totals, elapsed_ns);
@@ -120,11 +121,11 @@ struct bottom_line bottom_line_draw(const struct regul_totals *totals, int64_t e
     return line;
 }
 
-json_t *bottom_line_json(const struct regul_totals *totals, int64_t elapsed_ns)
+json_t *savings_summary_json(const struct regul_totals *totals, int64_t elapsed_ns)
 {
     if (!totals->region_count)
         return json_null();
-    struct bottom_line line = bottom_line_draw(totals, elapsed_ns);
+    struct savings_summary line = savings_summary_make(totals, elapsed_ns);
     json_t *best = line.best_threads ? json_pack("{si so?}", "threads", line.best_threads, "saved_seconds",
                                                  json_of_ns(line.best_saved_ns))
                                      : NULL;
