@@ -1,6 +1,5 @@
 /* Fits a model to each event of a sweep, and chooses among them. Pure. */
-#ifndef REGUL_CALIB_CHOICE_H
-#define REGUL_CALIB_CHOICE_H
+#pragma once
 
 #include "calib/fit.h"
 #include "calib/sweep.h"
@@ -32,5 +31,3 @@ void calib_gather(struct calib_samples *samples, const struct calib_sweep *sweep
 
 /* Returns a short verdict for the user, such as "chosen" or "rejected: saturates". */
 const char *calib_outcome(const struct calib_choice *choice, const struct calib_candidate *candidate);
-
-#endif

@@ -1,6 +1,5 @@
 /* The candidate events for measuring how busy the memory system is. Calibration tries all and keeps one. */
-#ifndef REGUL_CALIB_EVENTS_H
-#define REGUL_CALIB_EVENTS_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -22,5 +21,3 @@ int calib_events_add(struct calib_events *events, const char *name);
 
 /* Adds this CPU's candidates that PAPI can count, or if there are none, the kernel's generic events. */
 void calib_events_add_candidates(struct calib_events *events);
-
-#endif

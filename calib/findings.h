@@ -1,6 +1,5 @@
 /* Reports the results of a calibration, on the terminal and as an HTML page of plots. */
-#ifndef REGUL_CALIB_FINDINGS_H
-#define REGUL_CALIB_FINDINGS_H
+#pragma once
 
 #include "calib/choice.h"
 
@@ -18,5 +17,3 @@ void calib_print_findings(const struct calib_findings *findings);
 
 /* Returns 0 or -errno. */
 int calib_plot_findings(const struct calib_findings *findings, const char *path);
-
-#endif

@@ -1,6 +1,5 @@
 /* Robust regression of speedup against an event's rate, as a falling line with a ceiling. Pure. */
-#ifndef REGUL_CALIB_FIT_H
-#define REGUL_CALIB_FIT_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -27,5 +26,3 @@ double calib_blind_error(const struct calib_samples *samples);
 
 /* Whether the rate rises at first, and then stops rising while the speedup goes on falling. */
 bool calib_saturates(const struct calib_samples *samples);
-
-#endif

@@ -1,6 +1,5 @@
 /* The four STREAM kernels, with a delay after each cache line that sets their demand for memory bandwidth. */
-#ifndef REGUL_CALIB_KERNELS_H
-#define REGUL_CALIB_KERNELS_H
+#pragma once
 
 #include <stddef.h>
 
@@ -29,5 +28,3 @@ struct calib_slice {
 
 /* Runs the kernel for some microseconds. Returns the bytes that it read and wrote, as STREAM counts them. */
 size_t calib_kernel_step(const struct calib_load *load, struct calib_slice *slice);
-
-#endif

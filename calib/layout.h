@@ -1,6 +1,5 @@
 /* The topology of the CPUs that this process may use, from hwloc. */
-#ifndef REGUL_CALIB_LAYOUT_H
-#define REGUL_CALIB_LAYOUT_H
+#pragma once
 
 #include <stddef.h>
 
@@ -20,5 +19,3 @@ struct calib_layout {
 
 /* Returns 0 or -errno. */
 int calib_layout_read(struct calib_layout *layout);
-
-#endif

@@ -1,7 +1,6 @@
 /* The CPU's native events, by their PAPI and libpfm names. libpfm has its own perf_event.h, which clashes
  * with the kernel's, so this interface uses neither. */
-#ifndef REGUL_CALIB_NATIVE_H
-#define REGUL_CALIB_NATIVE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -25,5 +24,3 @@ void calib_native_list(calib_native_visitor *visit, void *context);
 
 /* Writes the "kernel:" name that counts the same event in user mode, or "" if there is none. */
 void calib_event_encode(const char *name, char kernel_name[static REGUL_EVENT_NAME_SIZE]);
-
-#endif

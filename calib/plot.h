@@ -1,7 +1,6 @@
 /* Charts in one self-contained HTML file. A page holds sections, a section charts, and a chart series. Each
  * function returns what it added, which the page owns. Text is shown literally, and never parsed as HTML. */
-#ifndef REGUL_CALIB_PLOT_H
-#define REGUL_CALIB_PLOT_H
+#pragma once
 
 #include <jansson.h>
 
@@ -38,5 +37,3 @@ void plot_point(json_t *series, double x, double y);
 
 /* Writes the page and frees it. Returns 0 or -errno. */
 int plot_write(json_t *page, const char *path);
-
-#endif

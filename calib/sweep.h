@@ -1,6 +1,5 @@
 /* Measures the STREAM kernels over a range of delays, working sets and core counts, within a time budget. */
-#ifndef REGUL_CALIB_SWEEP_H
-#define REGUL_CALIB_SWEEP_H
+#pragma once
 
 #include "calib/events.h"
 #include "calib/kernels.h"
@@ -35,5 +34,3 @@ void calib_sweep_plan(struct calib_sweep *sweep, const struct calib_layout *layo
 /* Measures what was planned, and reports the part done, from 0 to 1, as it goes. Returns 0 or -errno. */
 int calib_sweep_run(struct calib_sweep *sweep, const struct calib_layout *layout, int64_t budget_ns,
                     void (*progress)(double part));
-
-#endif

@@ -1,6 +1,5 @@
 /* A pool of pinned threads that run a kernel together on their own memory. One thread may control it. */
-#ifndef REGUL_CALIB_WORKER_POOL_H
-#define REGUL_CALIB_WORKER_POOL_H
+#pragma once
 
 #include <stdint.h>
 
@@ -29,5 +28,3 @@ struct calib_pool *calib_pool_start(const int *cpus, const size_t *memory_bytes,
 struct calib_reading calib_pool_measure(struct calib_pool *pool, const struct calib_trial *trial);
 
 void calib_pool_end(struct calib_pool *pool);
-
-#endif

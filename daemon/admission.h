@@ -1,6 +1,5 @@
 /* Whether a user may start another job, as far as memory is concerned. Only the main thread calls it. */
-#ifndef REGUL_DAEMON_ADMISSION_H
-#define REGUL_DAEMON_ADMISSION_H
+#pragma once
 
 #include "daemon/sched/users.h"
 
@@ -17,5 +16,3 @@ bool admission_has_memory(const struct user *user, int64_t job_bytes, int64_t av
 
 /* Stopped jobs keep their memory, so a user may have only so many started jobs. Needs the state lock. */
 bool admission_has_slot(const struct user *user);
-
-#endif

@@ -1,7 +1,6 @@
 /* The connections on the queue's socket, served by the main thread. No client can hold up another: no socket
  * blocks, each user has limits on connections and memory, and requests and replies have a timeout. */
-#ifndef REGUL_DAEMON_CLIENTS_H
-#define REGUL_DAEMON_CLIENTS_H
+#pragma once
 
 #include <poll.h>
 #include <stdbool.h>
@@ -22,5 +21,3 @@ void clients_serve(const struct pollfd *polled);
 
 /* Makes the clients that wait for a job check it again. */
 void clients_wake_waiting(void);
-
-#endif

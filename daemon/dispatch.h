@@ -4,8 +4,7 @@
  * No job runs twice. The queue marks a job as started before its supervisor exists, and the supervisor marks
  * its record file before the job runs. So for each started job, either a supervisor answers on its socket, or
  * the record file tells whether the job ended, never ran, or is lost. */
-#ifndef REGUL_DAEMON_DISPATCH_H
-#define REGUL_DAEMON_DISPATCH_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -19,5 +18,3 @@ int64_t dispatch_step(bool *changed);
 
 /* Removes the files and cgroups that a killed daemon or supervisor left behind. */
 void dispatch_remove_leftovers(void);
-
-#endif

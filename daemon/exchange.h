@@ -1,6 +1,5 @@
 /* One request on the queue's socket, and the reply that is being built for it. Main thread only. */
-#ifndef REGUL_DAEMON_EXCHANGE_H
-#define REGUL_DAEMON_EXCHANGE_H
+#pragma once
 
 #include "daemon/queue/store.h"
 
@@ -44,5 +43,3 @@ int64_t exchange_visible_uid(const struct exchange *exchange);
 /* Reads a job, or ends the reply with an error. The error is the same for a missing job as for another
  * user's, so that it reveals nothing. */
 bool exchange_get_job(struct exchange *exchange, int64_t id, struct regul_job *job);
-
-#endif

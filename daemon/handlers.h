@@ -1,7 +1,6 @@
 /* Handles the requests on the queue's socket, in the main thread. A request acts with the credentials that
  * the kernel reports for the socket, whatever the request itself says. */
-#ifndef REGUL_DAEMON_HANDLERS_H
-#define REGUL_DAEMON_HANDLERS_H
+#pragma once
 
 #include "daemon/exchange.h"
 
@@ -11,5 +10,3 @@ enum progress handle_request(struct exchange *exchange, bool *changed);
 /* The handlers that have files of their own. */
 enum progress handle_submit(struct exchange *exchange, const struct regul_submit *submit);
 enum progress handle_status(struct exchange *exchange);
-
-#endif

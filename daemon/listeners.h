@@ -1,6 +1,5 @@
 /* Sets up the daemon's folders and listening sockets, under file locks that keep out a second daemon. */
-#ifndef REGUL_DAEMON_LISTENERS_H
-#define REGUL_DAEMON_LISTENERS_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -15,5 +14,3 @@ struct listeners {
 bool listeners_open(struct listeners *listeners, bool system);
 
 void listeners_close(bool system);
-
-#endif

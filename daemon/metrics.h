@@ -1,8 +1,5 @@
 /* The daemon's figures in Prometheus's text format, for node_exporter's textfile collector. */
-#ifndef REGUL_DAEMON_METRICS_H
-#define REGUL_DAEMON_METRICS_H
+#pragma once
 
 /* Replaces the file atomically. Main thread only. Returns 0 or -errno. */
 int metrics_write(const char *path);
-
-#endif

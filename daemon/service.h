@@ -1,6 +1,5 @@
 /* The daemon's main thread. It starts the scheduler thread, then serves clients, the queue and signals. */
-#ifndef REGUL_DAEMON_SERVICE_H
-#define REGUL_DAEMON_SERVICE_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -16,5 +15,3 @@ bool service_configure(const struct service_options *options);
 
 /* Runs until SIGTERM or SIGINT. Returns the exit status. */
 int service_run(const struct service_options *options);
-
-#endif

@@ -1,6 +1,5 @@
 /* Lists and searches the events that have a name on this machine. Not thread-safe. */
-#ifndef REGUL_LAB_CATALOG_H
-#define REGUL_LAB_CATALOG_H
+#pragma once
 
 #include <stddef.h>
 
@@ -20,5 +19,3 @@ bool lab_entry_matches(const struct lab_entry *entry, const char *text);
 
 /* Tries to open the event with the caller's permissions. */
 bool lab_entry_countable(const struct lab_entry *entry, char problem[static LAB_PROBLEM_SIZE]);
-
-#endif

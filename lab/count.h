@@ -1,6 +1,5 @@
 /* Event counts over a span of time, scaled for multiplexing, and their formatting. Pure. */
-#ifndef REGUL_LAB_COUNT_H
-#define REGUL_LAB_COUNT_H
+#pragma once
 
 #include "lab/event.h"
 #include "libregul/counters/kernel_event.h"
@@ -45,5 +44,3 @@ struct lab_rate_text {
 
 /* Such as "12.3 k/s", "0.98 CPUs" or "21.0 GB/s", and "-" for NAN. */
 struct lab_rate_text lab_rate_text(double per_second, enum lab_unit unit);
-
-#endif

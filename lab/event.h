@@ -1,7 +1,6 @@
 /* Parses and lists event names. A name is a kernel event, a PAPI preset, a native event or "tsc". It may end
  * in :u, :k or :uk for user and kernel mode, and in :duration or :occurrences. */
-#ifndef REGUL_LAB_EVENT_H
-#define REGUL_LAB_EVENT_H
+#pragma once
 
 #include "lab/preset.h"
 
@@ -48,5 +47,3 @@ void lab_event_nearest(const char *name, char text[static LAB_NEAREST_SIZE]);
 /* Formats an error message into problem, and returns false. */
 bool lab_fail(char problem[static LAB_PROBLEM_SIZE], const char *format, ...)
     __attribute__((format(printf, 2, 3)));
-
-#endif

@@ -1,6 +1,5 @@
 /* Bar graphs made of characters. Pure. */
-#ifndef REGUL_LAB_GRAPH_H
-#define REGUL_LAB_GRAPH_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -18,5 +17,3 @@ double lab_graph_peak(const double *values, int count);
 
 /* Writes one row; row 0 is the lowest. The text needs LAB_GRAPH_CELL_BYTES * width + 1 bytes. */
 void lab_graph_row(const struct lab_graph *graph, int row, char *text);
-
-#endif

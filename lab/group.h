@@ -1,7 +1,6 @@
 /* A perf event group, so that one read() gets all of a command's software events. Each read interrupts every
  * running thread, which is most of a recording's cost. Hardware events stay out, to be multiplexed. */
-#ifndef REGUL_LAB_GROUP_H
-#define REGUL_LAB_GROUP_H
+#pragma once
 
 #include "libregul/counters/kernel_event.h"
 
@@ -24,5 +23,3 @@ void lab_group_read(struct lab_group *group);
 
 /* Returns one member's values from the last lab_group_read. */
 struct regul_kernel_reading lab_group_reading(const struct lab_group *group, int slot);
-
-#endif

@@ -1,6 +1,5 @@
 /* Counts one event for a command, a running process or the whole machine, through perf_event_open. */
-#ifndef REGUL_LAB_METER_H
-#define REGUL_LAB_METER_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -46,5 +45,3 @@ void lab_meter_close(struct lab_meter *meter);
 
 /* Whether this is an uncore event, which counts for a socket or a memory controller and not a process. */
 bool lab_counts_sockets(const struct lab_event *event);
-
-#endif

@@ -1,11 +1,8 @@
 /* Writes a recording's HTML page: a chart for each event, with a line for each subject. */
-#ifndef REGUL_LAB_PLOTS_H
-#define REGUL_LAB_PLOTS_H
+#pragma once
 
 #include "lab/series.h"
 
 /* Set truncated if the CSV file has more series than these. Returns 0 or -errno. */
 int lab_write_plots(const char *path, struct lab_series *const *series, int count, bool truncated,
                     const char *csv_path);
-
-#endif

@@ -1,6 +1,5 @@
 /* PAPI's presets, each as a weighted sum of native events. */
-#ifndef REGUL_LAB_PRESET_H
-#define REGUL_LAB_PRESET_H
+#pragma once
 
 #include "calib/native.h"
 
@@ -20,5 +19,3 @@ void lab_preset_list(calib_native_visitor *visit, void *context);
 /* Sets the weights from PAPI's derivation type and postfix formula, such as "N0|N1|4|*|+|". Returns false if
  * the formula is not a weighted sum. */
 bool lab_preset_weigh(const char *derivation, const char *postfix, struct lab_term *terms, int count);
-
-#endif

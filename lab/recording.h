@@ -1,6 +1,5 @@
 /* Writes counts to NAME.csv as they arrive, and plots to NAME.html at the end. Memory use is bounded. */
-#ifndef REGUL_LAB_RECORDING_H
-#define REGUL_LAB_RECORDING_H
+#pragma once
 
 #include <limits.h>
 #include <stdio.h>
@@ -40,5 +39,3 @@ void lab_recording_print_totals(const struct lab_recording *recording, FILE *out
 
 /* Completes both files and frees the series. csv_path and html_path remain valid. */
 bool lab_recording_end(struct lab_recording *recording, char problem[static LAB_PROBLEM_SIZE]);
-
-#endif

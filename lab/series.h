@@ -1,7 +1,6 @@
 /* The time series of one event for one subject (a command, a process or the machine). Its size is fixed: when
  * it is full, neighbouring points are merged in pairs. Pure. */
-#ifndef REGUL_LAB_SERIES_H
-#define REGUL_LAB_SERIES_H
+#pragma once
 
 #include "lab/count.h"
 
@@ -32,5 +31,3 @@ static inline double lab_point_rate(const struct lab_point *point)
 {
     return lab_count_value(&point->count) / point->span_s;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The state behind the counters view of 'regul top': events, workloads and rates. Not thread-safe. */
-#ifndef REGUL_LAB_SESSION_H
-#define REGUL_LAB_SESSION_H
+#pragma once
 
 #include "lab/meter.h"
 #include "lab/recording.h"
@@ -73,5 +72,3 @@ bool lab_session_record(struct lab_session *session, char problem[static LAB_PRO
 
 /* Ends the workloads. The caller must end any recording first. */
 void lab_session_close(struct lab_session *session);
-
-#endif

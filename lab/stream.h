@@ -1,6 +1,5 @@
 /* Runs a STREAM kernel from calib/ until it is killed. Its working set can be resized while it runs. */
-#ifndef REGUL_LAB_STREAM_H
-#define REGUL_LAB_STREAM_H
+#pragma once
 
 #include <stdatomic.h>
 
@@ -37,5 +36,3 @@ struct lab_size_text {
 
 /* Such as "48K" or "64M". */
 struct lab_size_text lab_size_text(size_t bytes);
-
-#endif

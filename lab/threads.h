@@ -1,6 +1,5 @@
 /* The threads of a process and of its descendants, as /proc shows them at one moment. */
-#ifndef REGUL_LAB_THREADS_H
-#define REGUL_LAB_THREADS_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -11,5 +10,3 @@ struct lab_threads {
 
 /* Returns 0 or -ENOMEM, and in both cases the ids must be freed. The calling process is left out. */
 int lab_threads_list(struct lab_threads *threads, pid_t pid);
-
-#endif

@@ -1,7 +1,6 @@
 /* Runs a shell command or a STREAM kernel, detached from the terminal. Each has a supervisor process, which
  * ends the workload and all its descendants on request, or when regul dies. */
-#ifndef REGUL_LAB_WORKLOAD_H
-#define REGUL_LAB_WORKLOAD_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -35,5 +34,3 @@ bool lab_workload_poll(struct lab_workload *workload);
 
 /* Stops the workload, waits for it to end, and frees it. Also accepts a zeroed one. */
 void lab_workload_free(struct lab_workload *workload);
-
-#endif

@@ -1,7 +1,6 @@
 /* Attributes each sample to a data structure, a region, a thread and a NUMA node, and adds it to the tally.
  * Not thread-safe: only the collector's thread uses it while samples arrive. */
-#ifndef REGUL_MEMORY_ATTRIBUTION_H
-#define REGUL_MEMORY_ATTRIBUTION_H
+#pragma once
 
 #include "libregul/sys/nodes.h"
 #include "memory/reader.h"
@@ -30,5 +29,3 @@ bool attribution_take(void *context, const struct regul_perf_record *record);
 
 /* Applies the journal up to the time, and tallies the batch. All earlier records must have been taken. */
 void attribution_catch_up(struct attribution *attribution, uint64_t time_ns);
-
-#endif

@@ -1,6 +1,5 @@
 /* Explains what a memory profile could not measure, and why. */
-#ifndef REGUL_MEMORY_CAVEATS_H
-#define REGUL_MEMORY_CAVEATS_H
+#pragma once
 
 #include <jansson.h>
 
@@ -8,5 +7,3 @@
 
 /* Returns a JSON array of sentences. */
 json_t *caveats_list(const struct collector *collector);
-
-#endif

@@ -1,7 +1,6 @@
 /* Samples every program that regul starts after collector_start, with its children. A background thread
  * drains the samples, and owns the collector until collector_stop returns. */
-#ifndef REGUL_MEMORY_COLLECTOR_H
-#define REGUL_MEMORY_COLLECTOR_H
+#pragma once
 
 #include <pthread.h>
 
@@ -31,5 +30,3 @@ struct collector *collector_start(const struct collector_options *options);
 bool collector_stop(struct collector *collector);
 
 void collector_free(struct collector *collector);
-
-#endif

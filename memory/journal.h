@@ -1,8 +1,7 @@
 /* The shared memory through which profiled processes tell 'regul mem' what the kernel cannot: their heap
  * blocks, stacks, named ranges and regions. It holds one ring of events with many writers and one reader, and
  * a ring of region changes for each team. Writers never wait, and the reader validates what it reads. */
-#ifndef REGUL_MEMORY_JOURNAL_H
-#define REGUL_MEMORY_JOURNAL_H
+#pragma once
 
 #include <stdatomic.h>
 #include <stdint.h>
@@ -63,5 +62,3 @@ struct journal {
     struct journal_entry entries[JOURNAL_ENTRIES];
     struct journal_team teams[JOURNAL_TEAMS];
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* Names structures and regions for the profile. */
-#ifndef REGUL_MEMORY_NAMING_H
-#define REGUL_MEMORY_NAMING_H
+#pragma once
 
 #include <jansson.h>
 
@@ -16,5 +15,3 @@ json_t *naming_structure(const struct structure *structure);
 void naming_make_unique(json_t *structures);
 
 json_t *naming_region(const struct region *region);
-
-#endif

@@ -1,7 +1,6 @@
 /* Reads the ELF files of the profiled processes: their address range, code, variables and source lines.
  * Addresses are link-time addresses, without the load bias. */
-#ifndef REGUL_MEMORY_OBJECT_H
-#define REGUL_MEMORY_OBJECT_H
+#pragma once
 
 #include <elfutils/libdwfl.h>
 #include <stdbool.h>
@@ -47,5 +46,3 @@ const struct range *object_variable(struct object *object, uint64_t address);
  * returns their number. System headers and libraries are skipped unless system_too is set. */
 int object_call_places(struct object *object, uint64_t address, bool system_too, struct regul_place *places,
                        int capacity);
-
-#endif

@@ -1,7 +1,6 @@
 /* Finds the address that a thread was accessing at a timer interrupt, by decoding its instructions. This
  * replaces PMU samples on a machine without them. x86-64 only. */
-#ifndef REGUL_MEMORY_OPERAND_H
-#define REGUL_MEMORY_OPERAND_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -30,5 +29,3 @@ struct operand {
 /* A CPU takes an interrupt after the instruction that stalled it has retired. So this finds the memory
  * operand of the previous instruction, or else that of the next. Returns false if neither has one. */
 bool operand_find(const struct interrupt_state *at, struct operand *operand);
-
-#endif

@@ -1,6 +1,5 @@
 /* Builds the memory profile as JSON, in the format that docs/memory.md describes. */
-#ifndef REGUL_MEMORY_PROFILE_H
-#define REGUL_MEMORY_PROFILE_H
+#pragma once
 
 #include <jansson.h>
 
@@ -8,5 +7,3 @@
 
 /* Call it once, when the collector has stopped. */
 json_t *profile_make(struct collector *collector, int rank);
-
-#endif

@@ -1,6 +1,5 @@
 /* A set of address ranges that do not overlap. A zeroed set is empty. Not thread-safe. */
-#ifndef REGUL_MEMORY_RANGES_H
-#define REGUL_MEMORY_RANGES_H
+#pragma once
 
 #include <stdint.h>
 
@@ -23,5 +22,3 @@ void ranges_put(struct ranges *ranges, struct range range);
 
 void ranges_copy(struct ranges *to, const struct ranges *from);
 void ranges_clear(struct ranges *ranges);
-
-#endif

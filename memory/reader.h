@@ -1,6 +1,5 @@
 /* Creates and reads the journal, in the regul process. Not thread-safe. */
-#ifndef REGUL_MEMORY_READER_H
-#define REGUL_MEMORY_READER_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -31,5 +30,3 @@ enum reader_result reader_next(struct reader *reader, uint64_t until_ns, struct 
 
 /* Returns the code address of the region that a team ran at a time, 0 for none, or READER_OVERWRITTEN. */
 uint64_t reader_region(const struct reader *reader, int team, uint64_t time_ns);
-
-#endif

@@ -1,7 +1,6 @@
 /* Tracks the address space and the threads of each profiled process. Feed it the kernel's records and the
  * journal's events in time order. Lookups then answer for the time of the last one. Not thread-safe. */
-#ifndef REGUL_MEMORY_SPACES_H
-#define REGUL_MEMORY_SPACES_H
+#pragma once
 
 #include "libregul/mem/records.h"
 #include "memory/structure.h"
@@ -45,5 +44,3 @@ struct range spaces_find_data(struct spaces *spaces, const struct process *proce
 
 /* Records a fault on a page. Returns whether it is the first since the page was allocated. */
 bool spaces_touch(struct process *process, uint64_t address);
-
-#endif

@@ -1,6 +1,5 @@
 /* The data structures and regions to which samples are attributed. All processes share these records. */
-#ifndef REGUL_MEMORY_STRUCTURE_H
-#define REGUL_MEMORY_STRUCTURE_H
+#pragma once
 
 #include "memory/journal.h"
 #include "memory/object.h"
@@ -45,5 +44,3 @@ struct region {
     uint64_t samples, latency_cycles;
     size_t index;
 };
-
-#endif

@@ -1,7 +1,6 @@
 /* A search tree of items whose first member is their key. Keys are compared with memcmp, so they must have no
  * padding. An item keeps its address until it is removed. Not thread-safe. */
-#ifndef REGUL_MEMORY_TABLE_H
-#define REGUL_MEMORY_TABLE_H
+#pragma once
 
 #include <stddef.h>
 
@@ -29,5 +28,3 @@ void table_remove(struct table *table, void *item);
 void *table_list(const struct table *table, int (*compare)(const void *, const void *));
 
 void table_clear(struct table *table);
-
-#endif

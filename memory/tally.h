@@ -1,6 +1,5 @@
 /* Sums samples by structure, region and thread, so that memory use does not grow with the run's length. */
-#ifndef REGUL_MEMORY_TALLY_H
-#define REGUL_MEMORY_TALLY_H
+#pragma once
 
 #include "memory/structure.h"
 
@@ -64,5 +63,3 @@ void tally_add(struct tally *tally, const struct access *access);
 
 /* Returns the number of threads in a set. */
 int tally_thread_count(const uint64_t threads[static THREAD_SET_WORDS]);
-
-#endif

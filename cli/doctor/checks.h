@@ -1,6 +1,5 @@
 /* The checks of 'regul doctor'. Each looks at one thing and changes nothing. */
-#ifndef REGUL_CLI_DOCTOR_CHECKS_H
-#define REGUL_CLI_DOCTOR_CHECKS_H
+#pragma once
 
 #include <jansson.h>
 #include <limits.h>
@@ -27,5 +26,3 @@ struct doctor_check {
 
 /* Ends with an entry that has no name. */
 extern const struct doctor_check doctor_checks[];
-
-#endif

@@ -1,7 +1,6 @@
 /* The client of the daemon's queue socket. It finds the daemon, starts the user's own if necessary, and
  * repeats a request if the daemon restarts before it has answered. Not thread-safe. */
-#ifndef REGUL_CLI_QUEUE_CLIENT_H
-#define REGUL_CLI_QUEUE_CLIENT_H
+#pragma once
 
 #include "libregul/ipc/requests.h"
 
@@ -26,5 +25,3 @@ struct regul_bytes reply_next(const struct reply *reply, size_t *offset);
 bool reply_next_job(const struct reply *reply, size_t *offset, struct regul_job *job);
 
 void reply_free(struct reply *reply);
-
-#endif

@@ -1,7 +1,6 @@
 /* Connects to the system's daemon if there is one, and otherwise to the user's. Job numbers belong to one
  * daemon, so a process keeps using the one that it connected to first. Not thread-safe. */
-#ifndef REGUL_CLI_QUEUE_CONNECT_H
-#define REGUL_CLI_QUEUE_CONNECT_H
+#pragma once
 
 enum connect_mode {
     CONNECT_ONLY,      /* never start a daemon or wait for one */
@@ -11,5 +10,3 @@ enum connect_mode {
 
 /* Returns a descriptor, or a negative value with the reason in *problem, which is NULL if no daemon runs. */
 int client_connect(enum connect_mode mode, const char **problem);
-
-#endif

@@ -1,6 +1,5 @@
 /* Converts between jobs and text: parses job numbers, and formats a job's fields. Not thread-safe. */
-#ifndef REGUL_CLI_QUEUE_JOB_TEXT_H
-#define REGUL_CLI_QUEUE_JOB_TEXT_H
+#pragma once
 
 #include "libregul/ipc/requests.h"
 
@@ -24,5 +23,3 @@ void job_format_duration(int64_t ns, char text[static 24]);
 
 /* Returns the user's name, printable, or else the uid. It is valid until the next call. */
 const char *job_user_name(int64_t uid);
-
-#endif

@@ -1,8 +1,7 @@
 /* The jobs of 'regul run --fill', and the private daemon that runs them on the cores that the program lends.
  * No job stays stopped, whichever process dies. The daemon and the jobs' supervisors are the caller's
  * children, in their own sessions, so it must wait for its program by pid and must not ignore SIGCHLD. */
-#ifndef REGUL_CLI_RUN_FILL_H
-#define REGUL_CLI_RUN_FILL_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -35,5 +34,3 @@ const char *fill_socket(const struct fill *fill);
  * the jobs, describes each in jobs[count] and frees fill. SIGINT, SIGTERM, SIGHUP or SIGQUIT during the wait
  * kills the jobs, unless the caller ignores it. Returns that signal, or 0. */
 int fill_finish(struct fill *fill, enum fill_end end, struct fill_job *jobs);
-
-#endif

@@ -1,6 +1,5 @@
 /* The command line of 'regul run'. */
-#ifndef REGUL_CLI_RUN_OPTIONS_H
-#define REGUL_CLI_RUN_OPTIONS_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -19,5 +18,3 @@ struct run_options {
 /* Checks the options, the variables and the configuration, and sets each option's variable for the library.
  * Returns false after a message. It exits for --help and for an unknown option. */
 bool run_options_read(struct run_options *options, int argc, char **argv);
-
-#endif

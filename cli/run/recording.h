@@ -1,6 +1,5 @@
 /* What 'regul run' does for --out, before and after the program. */
-#ifndef REGUL_CLI_RUN_RECORDING_H
-#define REGUL_CLI_RUN_RECORDING_H
+#pragma once
 
 #include "cli/run/summary.h"
 #include "cli/shared/child.h"
@@ -21,5 +20,3 @@ void run_recording_cancel(const struct run_recording *recording);
 /* Completes this rank's files. A failure gets a message, but does not change the exit status. */
 void run_recording_end(const struct run_recording *recording, const struct child *child, char **words,
                        const struct run_outcome *outcome, bool verbose);
-
-#endif

@@ -1,6 +1,5 @@
 /* The body of 'regul run', for other commands that add their own work before and after the program. */
-#ifndef REGUL_CLI_RUN_RUN_H
-#define REGUL_CLI_RUN_RUN_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -15,5 +14,3 @@ struct run_hooks {
 
 /* Takes the arguments of 'regul run', and returns the exit status. hooks may be NULL. */
 int run_with(int argc, char **argv, const struct run_hooks *hooks);
-
-#endif

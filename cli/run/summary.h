@@ -1,6 +1,5 @@
 /* The summary that 'regul run' prints on standard error when the program and its fill jobs have ended. */
-#ifndef REGUL_CLI_RUN_SUMMARY_H
-#define REGUL_CLI_RUN_SUMMARY_H
+#pragma once
 
 #include <jansson.h>
 
@@ -22,5 +21,3 @@ void run_summary_print(const struct run_outcome *outcome);
 void run_summary_print_json(const struct run_outcome *outcome);
 
 json_t *run_summary_jobs(const struct run_outcome *outcome);
-
-#endif

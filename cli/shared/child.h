@@ -1,8 +1,7 @@
 /* Runs a program as regul's child, transparently: the program stays in regul's process group and inherits
  * regul's descriptors, signal mask and dispositions, and regul's caller sees it stop and exit. Call these
  * functions from the main thread, in the order in which they are declared. */
-#ifndef REGUL_CLI_SHARED_CHILD_H
-#define REGUL_CLI_SHARED_CHILD_H
+#pragma once
 
 #include <signal.h>
 #include <stdbool.h>
@@ -34,5 +33,3 @@ int child_exit_status(int status);
 
 /* Whether this is SIGINT, SIGTERM, SIGHUP or SIGQUIT, and is not ignored as under nohup. Call it any time. */
 bool child_is_interrupt(int number);
-
-#endif

@@ -1,6 +1,5 @@
 /* The subcommands of regul. Each gets its own name as argv[0] and returns the exit status. */
-#ifndef REGUL_CLI_SHARED_COMMANDS_H
-#define REGUL_CLI_SHARED_COMMANDS_H
+#pragma once
 
 /* As with timeout(1), these statuses are regul's own and all others are the program's. */
 enum {
@@ -23,5 +22,3 @@ struct command {
                    section("regul_commands"))) static const struct command *const listed_##name_ =           \
         &entry_##name_;                                                                                      \
     static int command_##name_(int argc, char **argv)
-
-#endif

@@ -1,6 +1,5 @@
 /* Examines a program's file, to explain why it did not start or why libregul.so was not preloaded into it. */
-#ifndef REGUL_CLI_SHARED_INSPECT_H
-#define REGUL_CLI_SHARED_INSPECT_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -10,5 +9,3 @@ bool inspect_find(const char *name, char path[PATH_MAX]);
 
 /* Returns why preloading fails, as a phrase to follow the name ("is linked statically"), or NULL. */
 const char *inspect_obstacle(const char *path);
-
-#endif

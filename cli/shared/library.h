@@ -1,6 +1,5 @@
 /* Finds the libregul.so that belongs to this regul, and preloads it into the programs that regul starts. */
-#ifndef REGUL_CLI_SHARED_LIBRARY_H
-#define REGUL_CLI_SHARED_LIBRARY_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -22,5 +21,3 @@ bool library_write_others(FILE *out, const char *prefix, const char *list);
 /* Adds the library to this process's LD_PRELOAD, replacing any other libregul.so, and through a link if its
  * path is not plain. It also adds LIBRARY_ASAN_OPTION to ASAN_OPTIONS. Returns false after a message. */
 bool library_preload(const char *path);
-
-#endif

@@ -1,7 +1,6 @@
 /* Parses every command's options with getopt_long, and words the errors alike. Long options must be spelled
  * out, because a later release may add one that makes an abbreviation ambiguous. */
-#ifndef REGUL_CLI_SHARED_OPTIONS_H
-#define REGUL_CLI_SHARED_OPTIONS_H
+#pragma once
 
 #include <getopt.h>
 #include <stdbool.h>
@@ -19,5 +18,3 @@ bool options_reject(const char *name, const char *value, const char *expected);
 
 /* Flushes standard output. Returns 0, or EXIT_REGUL_FAILED after a message. */
 int options_flush_output(void);
-
-#endif

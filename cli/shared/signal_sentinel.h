@@ -1,8 +1,7 @@
 /* A helper process in regul's process group that tells how a signal was addressed. regul must forward a
  * signal that was sent to it alone, but not one that was sent to the group, which the program already has. No
  * system call tells the two apart, but the sentinel receives only the second kind. */
-#ifndef REGUL_CLI_SHARED_SIGNAL_SENTINEL_H
-#define REGUL_CLI_SHARED_SIGNAL_SENTINEL_H
+#pragma once
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -24,5 +23,3 @@ bool sentinel_saw(struct sentinel *sentinel, int number);
 void sentinel_watch(struct sentinel *sentinel, bool watching);
 
 void sentinel_end(struct sentinel *sentinel);
-
-#endif

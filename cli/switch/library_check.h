@@ -1,6 +1,5 @@
 /* Checks the library before logins are made to preload it. Each returns false after a message. */
-#ifndef REGUL_CLI_SWITCH_LIBRARY_CHECK_H
-#define REGUL_CLI_SWITCH_LIBRARY_CHECK_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -10,5 +9,3 @@ bool library_check_works(const char *path);
 /* Checks that every user can read it, and that only root or the caller can replace it. Only the part of the
  * path below REGUL_ROOT is checked. */
 bool library_check_permissions(const char *path);
-
-#endif

@@ -1,8 +1,7 @@
 /* Writes and removes the files that make logins preload the library. regul is enabled while login.sh exists.
  * The profile hooks that source it do nothing if it is missing, and it does nothing if the library is
  * missing, so a partial installation cannot break a login. */
-#ifndef REGUL_CLI_SWITCH_LOGIN_H
-#define REGUL_CLI_SWITCH_LOGIN_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -16,5 +15,3 @@ bool login_enable(enum login_scope scope, const char *library);
 bool login_disable(enum login_scope scope);
 
 bool login_is_enabled(enum login_scope scope);
-
-#endif

@@ -1,6 +1,5 @@
 /* The state of the counters view of 'regul top'. counters.c handles the keys, and counters_draw.c draws. */
-#ifndef REGUL_CLI_TOP_COUNTERS_H
-#define REGUL_CLI_TOP_COUNTERS_H
+#pragma once
 
 #include "cli/top/view.h"
 #include "lab/catalog.h"
@@ -34,5 +33,3 @@ struct counters_view {
 };
 
 void counters_draw(const struct counters_view *view, struct top_page *page);
-
-#endif

@@ -1,6 +1,5 @@
 /* The lines of text that a view of 'regul top' produces, for ncurses or for --once to show. */
-#ifndef REGUL_CLI_TOP_PAGE_H
-#define REGUL_CLI_TOP_PAGE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -24,5 +23,3 @@ int top_cut(char *text, int columns);
 /* Adds a line, printable and cut to the page's columns. It is valid until the next one is added. */
 struct top_line *top_print(struct top_page *page, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
-
-#endif

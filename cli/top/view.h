@@ -1,6 +1,5 @@
 /* The interface between the views of 'regul top' and the screen. A view fills a page and paints nothing. */
-#ifndef REGUL_CLI_TOP_VIEW_H
-#define REGUL_CLI_TOP_VIEW_H
+#pragma once
 
 #include "cli/queue/client.h"
 #include "cli/top/page.h"
@@ -18,5 +17,3 @@ extern const struct top_view top_overview, top_counters;
 
 /* Runs on the terminal until the user quits. Tab cycles through the NULL-terminated views. */
 int top_screen(const struct top_view *const *views, int first_view, int64_t interval_ns);
-
-#endif

@@ -1,7 +1,6 @@
 /* The SQLite connection. Main thread only. After a statement fails, all others do nothing until db_commit or
  * db_take_error returns the error, so a caller can run a series of them and check once. */
-#ifndef REGUL_DAEMON_QUEUE_DB_H
-#define REGUL_DAEMON_QUEUE_DB_H
+#pragma once
 
 #include <sqlite3.h>
 
@@ -40,5 +39,3 @@ const char *db_commit(void);
 
 /* Resets every statement. Returns the error since the last call, or NULL. */
 const char *db_take_error(void);
-
-#endif

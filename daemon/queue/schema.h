@@ -1,6 +1,5 @@
 /* The queue's tables, which docs/protocol.md describes. */
-#ifndef REGUL_DAEMON_QUEUE_SCHEMA_H
-#define REGUL_DAEMON_QUEUE_SCHEMA_H
+#pragma once
 
 #define SCHEMA_VERSION 1
 
@@ -14,5 +13,3 @@
 #define ROW_BYTES 200
 
 extern const char schema_sql[];
-
-#endif

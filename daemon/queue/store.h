@@ -1,7 +1,6 @@
 /* Reads and writes the jobs in the queue. Main thread only. Make changes between db_begin and db_commit.
  * Returned strings and bytes point into SQLite's memory, and are valid until the next call. */
-#ifndef REGUL_DAEMON_QUEUE_STORE_H
-#define REGUL_DAEMON_QUEUE_STORE_H
+#pragma once
 
 #include <sqlite3.h>
 
@@ -73,5 +72,3 @@ struct job_path {
     char text[48];
 };
 struct job_path store_path(const char *folder, int64_t id);
-
-#endif

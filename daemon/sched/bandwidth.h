@@ -1,7 +1,6 @@
 /* Decides which jobs are heavy users of memory bandwidth. Only the scheduler thread calls it, with the state
  * lock held. */
-#ifndef REGUL_DAEMON_SCHED_BANDWIDTH_H
-#define REGUL_DAEMON_SCHED_BANDWIDTH_H
+#pragma once
 
 #include "daemon/sched/jobs.h"
 
@@ -11,5 +10,3 @@ void bandwidth_classify_by_misses(struct job *job);
 /* Classifies the other running jobs by the slowdown that memory-bound programs report. elapsed_ns is the time
  * since the last call, during which neither the claims nor the set of running jobs changed. */
 void bandwidth_classify_by_slowdown(int64_t elapsed_ns);
-
-#endif

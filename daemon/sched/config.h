@@ -2,8 +2,7 @@
  *
  * Only the main thread changes the configuration, so it may read it at any time. The scheduler thread needs
  * the state lock. */
-#ifndef REGUL_DAEMON_SCHED_CONFIG_H
-#define REGUL_DAEMON_SCHED_CONFIG_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -40,5 +39,3 @@ void config_set(const struct config *fresh);
 
 /* The number of cores to share out when there is no other load. */
 int config_cores(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* The daemon's CPUs, and the cores, last-level caches and NUMA nodes that they share, from hwloc. */
-#ifndef REGUL_DAEMON_SCHED_CPUMAP_H
-#define REGUL_DAEMON_SCHED_CPUMAP_H
+#pragma once
 
 #include <sched.h>
 
@@ -30,5 +29,3 @@ int cpumap_synthetic(struct cpumap *map, const char *description);
 
 /* Sets cpus to the kernel's numbers of the CPUs that share a cache and a node with the one at this index. */
 void cpumap_neighbours(const struct cpumap *map, int index, cpu_set_t *cpus);
-
-#endif

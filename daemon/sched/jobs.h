@@ -1,7 +1,6 @@
 /* The started jobs, each connected to its supervisor: sends orders and reads reports. Everything here needs
  * the state lock. The main thread adds jobs, and the scheduler thread drives and frees them. */
-#ifndef REGUL_DAEMON_SCHED_JOBS_H
-#define REGUL_DAEMON_SCHED_JOBS_H
+#pragma once
 
 #include "daemon/sched/state.h"
 #include "daemon/sched/users.h"
@@ -64,5 +63,3 @@ bool jobs_read(struct job *job);
 void jobs_send_order(struct job *job, bool run);
 
 void jobs_request_reports(void);
-
-#endif

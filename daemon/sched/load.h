@@ -1,7 +1,6 @@
 /* Estimates the load that regul does not manage: the busy time of the daemon's CPUs, less that of its
  * programs and jobs. Everything here needs the state lock, and only the scheduler thread changes it. */
-#ifndef REGUL_DAEMON_SCHED_LOAD_H
-#define REGUL_DAEMON_SCHED_LOAD_H
+#pragma once
 
 #include <stdint.h>
 
@@ -18,5 +17,3 @@ void load_add_sample(int64_t other_ns, int64_t idle_ns, int64_t elapsed_ns);
 
 /* Subtracts a program that has just connected from the samples so far, so that it is not counted twice. */
 void load_exclude_process(int64_t cpu_ns, int64_t age_ns);
-
-#endif

@@ -1,7 +1,6 @@
 /* Chooses CPUs, by their index in the map. It fills whole cores before SMT siblings, keeps a program's CPUs
  * together, and keeps jobs near their last CPU and away from memory-bound programs. Pure. */
-#ifndef REGUL_DAEMON_SCHED_PLACEMENT_H
-#define REGUL_DAEMON_SCHED_PLACEMENT_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -25,5 +24,3 @@ void placement_grow(struct placement *placement, cpu_set_t *cpus, int cores, boo
 /* Takes a CPU for a job whose last was 'previous', or -1. With avoid_memory_bound, the CPU's node must have
  * no memory-bound program. Returns -1 if there is no such CPU. */
 int placement_job(struct placement *placement, int previous, bool avoid_memory_bound);
-
-#endif

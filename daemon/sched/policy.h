@@ -3,8 +3,7 @@
  * Users get equal shares, and what one does not need goes to the others. So a program that claims too much
  * cannot take cores from another user's share. Within a share every program gets one core, further cores go
  * to the programs that gain most from them, and jobs get the rest. */
-#ifndef REGUL_DAEMON_SCHED_POLICY_H
-#define REGUL_DAEMON_SCHED_POLICY_H
+#pragma once
 
 #include "daemon/sched/cpumap.h"
 #include "libregul/ipc/link.h"
@@ -50,5 +49,3 @@ struct policy {
 };
 
 void policy_decide(struct policy *policy);
-
-#endif

@@ -1,7 +1,6 @@
 /* The regulated programs that are connected: reads their claims, checks those against their CPU time, and
  * sends them offers. Everything here needs the state lock, and only the scheduler thread changes it. */
-#ifndef REGUL_DAEMON_SCHED_PROGRAMS_H
-#define REGUL_DAEMON_SCHED_PROGRAMS_H
+#pragma once
 
 #include "daemon/sched/state.h"
 #include "daemon/sched/users.h"
@@ -58,5 +57,3 @@ int64_t programs_tick(void);
 
 /* Returns a program's claim, reduced if it has been using far less CPU time than it claimed. */
 struct regul_claim programs_checked_claim(const struct program *program);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * When a program lends a core, programs_read stores its lower claim. Then policy_decide gives the core to a
  * job, and jobs_send_order tells that job's supervisor to continue it. */
-#ifndef REGUL_DAEMON_SCHED_SCHEDULER_H
-#define REGUL_DAEMON_SCHED_SCHEDULER_H
+#pragma once
 
 #include <stdint.h>
 
@@ -20,5 +19,3 @@ void scheduler_run(int listener_fd, int owner_fd);
 
 /* It takes the state lock, and does not wait for scheduler_run to return. */
 void scheduler_stop(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* Splits cores among programs so that the sum of their speedups is greatest. The speedup curves may have any
  * shape. Pure: no clock, no I/O, no allocation. */
-#ifndef REGUL_DAEMON_SCHED_SPEEDUP_H
-#define REGUL_DAEMON_SCHED_SPEEDUP_H
+#pragma once
 
 #include "libregul/ipc/link.h"
 
@@ -19,5 +18,3 @@ double speedup_on(const struct regul_claim *claim, int cores);
 /* Hands out at most 'room' cores. If the exact answer would take too long, it hands them out in chunks of
  * several, and the caller must call again for the remainder. */
 void speedup_split(struct speedup_bid *bids, int count, int room);
-
-#endif

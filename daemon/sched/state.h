@@ -4,8 +4,7 @@
  * The state is in parts, each declared by the module that owns it: config, user_table, program_table,
  * job_table, other_load and core_totals. One mutex, the state lock, guards them all. The scheduler thread
  * holds it except while it waits for events, so the main thread must not block while holding it. */
-#ifndef REGUL_DAEMON_SCHED_STATE_H
-#define REGUL_DAEMON_SCHED_STATE_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -46,5 +45,3 @@ void state_wake(enum thread thread);
 /* Adds a descriptor to the scheduler's epoll set, or removes it if events is 0. */
 bool state_watch(int fd, enum source *source, unsigned events);
 void state_close_watched(int fd);
-
-#endif

@@ -1,7 +1,6 @@
 /* The users who have programs or jobs, or who had them lately. Either thread may use this module while it
  * holds the state lock. The scheduler thread frees idle users, so keep no pointer after unlocking. */
-#ifndef REGUL_DAEMON_SCHED_USERS_H
-#define REGUL_DAEMON_SCHED_USERS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -43,5 +42,3 @@ void users_expire_ready(void);
 
 /* Once in each config.turn_ns, updates ranked_usage and frees idle users. Scheduler thread only. */
 void users_rank(void);
-
-#endif

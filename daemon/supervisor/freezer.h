@@ -1,6 +1,5 @@
 /* Stops jobs with the version 2 cgroup freezer, which a job can neither notice nor escape by forking. */
-#ifndef REGUL_DAEMON_SUPERVISOR_FREEZER_H
-#define REGUL_DAEMON_SUPERVISOR_FREEZER_H
+#pragma once
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -18,5 +17,3 @@ void freezer_release(const char *folder);
  * starts a shell that waits for the caller to exit, and then thaws each cgroup whose path has the prefix. It
  * first waits up to a second, by locking the folder, for the previous daemon's shell. Returns 0 or -errno. */
 int freezer_start_watchdog(const char *cgroup_prefix, const char *folder);
-
-#endif

@@ -1,7 +1,6 @@
 /* Reads and signals a process through a descriptor of its /proc folder, which is safe against pid reuse. Also
  * adjusts the caller's own scheduling and limits. */
-#ifndef REGUL_DAEMON_SUPERVISOR_PROCESS_H
-#define REGUL_DAEMON_SUPERVISOR_PROCESS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -31,5 +30,3 @@ void process_keep_low_latency(void);
 
 /* Lifts the soft limit on open files to the hard one, and returns what it was. */
 int64_t process_raise_file_limit(void);
-
-#endif

@@ -1,9 +1,6 @@
 /* 'reguld --keep': the process that starts, stops and continues one job on the daemon's orders. It has one
  * thread, and libregul/ipc/supervision.h defines its messages. A job lasts until its last process has ended,
  * and has the exit status of its first. */
-#ifndef REGUL_DAEMON_SUPERVISOR_SUPERVISOR_H
-#define REGUL_DAEMON_SUPERVISOR_SUPERVISOR_H
+#pragma once
 
 int supervisor_main(void);
-
-#endif

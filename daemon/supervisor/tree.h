@@ -1,8 +1,7 @@
 /* Stops, continues and measures all descendants of the calling process, which must be a subreaper so that
  * orphans stay among them. No signal goes to a reused pid. If the caller dies, even by SIGKILL, the kernel
  * continues whatever it had stopped. Not thread-safe. */
-#ifndef REGUL_DAEMON_SUPERVISOR_TREE_H
-#define REGUL_DAEMON_SUPERVISOR_TREE_H
+#pragma once
 
 #include <sched.h>
 #include <stdbool.h>
@@ -25,5 +24,3 @@ void tree_move(const cpu_set_t *cpus);
 
 /* Includes the CPU time of those that have ended. */
 void tree_measure(int64_t *cpu_ns, int64_t *resident_bytes);
-
-#endif

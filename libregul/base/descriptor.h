@@ -1,6 +1,5 @@
 /* A descriptor that the library keeps open inside a program, which may close it or reuse its number. */
-#ifndef REGUL_BASE_DESCRIPTOR_H
-#define REGUL_BASE_DESCRIPTOR_H
+#pragma once
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -18,5 +17,3 @@ bool regul_descriptor_keep(struct regul_descriptor *descriptor, int fd);
 
 /* Whether the number still refers to the file that was kept. */
 bool regul_descriptor_held(const struct regul_descriptor *descriptor);
-
-#endif

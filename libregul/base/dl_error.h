@@ -1,8 +1,7 @@
 /* Every call to the dynamic loader replaces the error that dlerror would return, and frees the text that it
  * returned last. The program may still need either, so regul saves and restores them around its own calls.
  * That works only where glibc exports the variable that holds them. */
-#ifndef REGUL_BASE_DL_ERROR_H
-#define REGUL_BASE_DL_ERROR_H
+#pragma once
 
 /* Looks that variable up. The lookup itself discards the pending error. */
 void regul_dl_error_find(void);
@@ -15,5 +14,3 @@ void regul_dl_error_put_back(void **taken);
 #define REGUL_PRESERVE_DL_ERROR                                                                              \
     __attribute__((cleanup(regul_dl_error_put_back), unused)) void *spared_dl_error = regul_dl_error_take()
 // NOLINTEND(bugprone-macro-parentheses)
-
-#endif

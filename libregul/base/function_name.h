@@ -1,6 +1,5 @@
 /* Turns a symbol into the name that users know. */
-#ifndef REGUL_BASE_FUNCTION_NAME_H
-#define REGUL_BASE_FUNCTION_NAME_H
+#pragma once
 
 #include <stddef.h>
 
@@ -9,5 +8,3 @@ void regul_function_name(const char *symbol, char *name, size_t size);
 
 /* The same without a limit on the length. The caller frees the result, which is NULL without memory. */
 char *regul_whole_function_name(const char *symbol);
-
-#endif

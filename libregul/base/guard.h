@@ -1,8 +1,5 @@
 /* Marks code that protects the program, and that a test is known to depend on. 'make guards' replaces each
  * marked expression in turn, as tools/guards.toml says, and checks that its test then fails. */
-#ifndef REGUL_BASE_GUARD_H
-#define REGUL_BASE_GUARD_H
+#pragma once
 
 #define GUARD(name, ...) (__VA_ARGS__)
-
-#endif

@@ -1,6 +1,5 @@
 /* The 64-bit FNV-1a hash. Its values are stored in files and file names, so it must never change. */
-#ifndef REGUL_BASE_HASH_H
-#define REGUL_BASE_HASH_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -20,5 +19,3 @@ static inline uint64_t regul_hash_string(const char *text)
 {
     return regul_hash_bytes(REGUL_HASH_START, text, strlen(text));
 }
-
-#endif

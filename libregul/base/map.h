@@ -1,7 +1,6 @@
 /* A hash map from a key of up to three words to one nonzero word, with open addressing and linear probing.
  * A zeroed map is empty and ready for use. Not thread-safe: callers must serialize. */
-#ifndef REGUL_BASE_MAP_H
-#define REGUL_BASE_MAP_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -65,5 +64,3 @@ bool regul_map_set(struct regul_map *map, struct regul_map_key key, uint64_t val
 
 /* Leaves the map empty and ready for use. */
 void regul_map_free(struct regul_map *map);
-
-#endif

@@ -1,6 +1,5 @@
 /* Writes lines to standard error. Control characters are replaced, so a line may safely quote user input. */
-#ifndef REGUL_BASE_MESSAGE_H
-#define REGUL_BASE_MESSAGE_H
+#pragma once
 
 /* The name in front of each line: "regul" unless the program sets another. */
 extern const char *regul_message_prefix;
@@ -13,5 +12,3 @@ char *regul_printable(char *text);
 
 /* Drops later messages if descriptor 2 then refers to another file, which may be the program's data. */
 void regul_message_pin_output(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* Where regul's files live: the user's follow the XDG variables, and the system's lie below REGUL_ROOT. */
-#ifndef REGUL_BASE_PATHS_H
-#define REGUL_BASE_PATHS_H
+#pragma once
 
 #include <stddef.h>
 
@@ -24,5 +23,3 @@ int regul_path(char *path, size_t size, enum regul_folder folder, const char *na
 
 /* Creates the missing folders above path, with the given mode. Returns 0 or -errno. */
 int regul_make_parents(const char *path, unsigned mode);
-
-#endif

@@ -1,6 +1,5 @@
 /* Helps to use a library through dlopen, so that it adds no symbols to the program and changes no state. */
-#ifndef REGUL_BASE_PRIVATE_LIBRARY_H
-#define REGUL_BASE_PRIVATE_LIBRARY_H
+#pragma once
 
 #include <dlfcn.h>
 #include <link.h>
@@ -17,5 +16,3 @@ bool regul_object_needs(const struct dl_phdr_info *object, const char *library);
 /* Redirects strtok in the loaded library whose file name has this prefix, to a version with its own state.
  * libc's has one state for the whole process, and the program may be in the middle of a string. */
 void regul_give_own_strtok(const char *library);
-
-#endif

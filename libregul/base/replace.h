@@ -1,7 +1,6 @@
 /* Replaces a file atomically. A symbolic link is followed and kept, a pipe or a device is written to
  * directly, and an existing file keeps its mode and owner. All functions return 0 or -errno. */
-#ifndef REGUL_BASE_REPLACE_H
-#define REGUL_BASE_REPLACE_H
+#pragma once
 
 #include <stddef.h>
 
@@ -13,5 +12,3 @@ int regul_replace_file(const char *path, const char *bytes, size_t size);
 
 /* The same for text, to which it adds a newline. */
 int regul_replace_text(const char *path, const char *text);
-
-#endif

@@ -1,6 +1,5 @@
 /* The clock, and the small helpers that every folder needs. */
-#ifndef REGUL_BASE_UTIL_H
-#define REGUL_BASE_UTIL_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -31,5 +30,3 @@ static inline int64_t regul_now_ns(void)
 
 /* Reads the start of a file into text and ends it with a zero. Returns its length, or -errno. */
 ssize_t regul_read_file(const char *path, char *text, size_t size);
-
-#endif

@@ -1,7 +1,6 @@
 /* Combines the REGUL_* variables with the user's and the system's regul.conf, and reads the on/off switch
  * that 'regul enable' and 'regul disable' set. It prints nothing. */
-#ifndef REGUL_CONFIG_CONFIG_H
-#define REGUL_CONFIG_CONFIG_H
+#pragma once
 
 #include "libregul/config/exempt.h"
 #include "libregul/config/settings.h"
@@ -23,5 +22,3 @@ int regul_config_load(struct regul_settings *settings, char *error, size_t size)
 /* Whether 'regul disable' applies to this process now. It costs at most three access(2) calls, and none if
  * the switch was off and no login preloaded the library. Any thread may call it. It preserves errno. */
 bool regul_config_disabled(void);
-
-#endif

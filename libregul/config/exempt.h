@@ -1,6 +1,5 @@
 /* The [exempt] section of regul.conf: which programs, users and regions regul must leave alone. */
-#ifndef REGUL_CONFIG_EXEMPT_H
-#define REGUL_CONFIG_EXEMPT_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -14,5 +13,3 @@ const char *regul_config_exempt_process(void);
 
 /* Whether a region must be left alone. The object and the offset are those in its region statistics. */
 bool regul_config_exempt_region(const char *object, uint64_t offset);
-
-#endif

@@ -1,6 +1,5 @@
 /* The filter file, which leaves functions and phases out of the call paths. */
-#ifndef REGUL_CONFIG_FILTER_H
-#define REGUL_CONFIG_FILTER_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -26,5 +25,3 @@ void regul_filter_free(struct regul_filter *filter);
 /* The symbol is the name as the linker knows it. The file, with its folder, may be NULL. */
 bool regul_filter_excludes(const struct regul_filter *filter, const char *name, const char *symbol,
                            const char *file);
-
-#endif

@@ -1,7 +1,6 @@
 /* Reads an INI file. It accepts any line ending, a byte order mark, any letter case and spacing, quoted
  * values, and comments after ';' or '#'. It prints nothing, and is safe inside the preloaded library. */
-#ifndef REGUL_CONFIG_INI_H
-#define REGUL_CONFIG_INI_H
+#pragma once
 
 #include <stddef.h>
 
@@ -15,5 +14,3 @@ typedef const char *regul_ini_handler(void *context, const char *section, const 
 /* Calls the handler for every valid line, even after a mistake. Returns 0, -ENOENT if there is no such file,
  * -EINVAL for a mistake, or another -errno. On failure, error names the file and the first faulty line. */
 int regul_ini_read(const char *path, regul_ini_handler *handle, void *context, char *error, size_t size);
-
-#endif

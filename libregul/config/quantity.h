@@ -1,6 +1,5 @@
 /* Parses durations and sizes, in any letter case, with or without a space before the unit. */
-#ifndef REGUL_CONFIG_QUANTITY_H
-#define REGUL_CONFIG_QUANTITY_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -15,5 +14,3 @@ bool regul_parse_size(const char *text, int64_t *bytes);
 
 /* A whole decimal number from least to most. */
 bool regul_parse_whole(const char *text, int64_t least, int64_t most, int64_t *value);
-
-#endif

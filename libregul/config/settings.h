@@ -1,6 +1,5 @@
 /* The settings for one program. One table serves the options of 'regul run' and the REGUL_* variables. */
-#ifndef REGUL_CONFIG_SETTINGS_H
-#define REGUL_CONFIG_SETTINGS_H
+#pragma once
 
 #include <stddef.h>
 
@@ -56,5 +55,3 @@ bool regul_parse_decimal(const char *text, double *value);
 
 /* Reads 1, 0, yes, no, true, false, on or off, in any letter case. */
 bool regul_parse_switch(const char *text, bool *value);
-
-#endif

@@ -1,7 +1,6 @@
 /* One event, counted on the thread that opened it. A name that begins with "kernel:" goes to the kernel, and
  * any other to PAPI. */
-#ifndef REGUL_COUNTERS_COUNTER_H
-#define REGUL_COUNTERS_COUNTER_H
+#pragma once
 
 #include "libregul/counters/kernel_event.h"
 #include "libregul/counters/papi_event.h"
@@ -33,5 +32,3 @@ int regul_counter_try(const char *name);
 
 /* Says what a failure means, in words that can follow "cannot count EVENT: ". */
 const char *regul_counter_error(int failure);
-
-#endif

@@ -2,8 +2,7 @@
  * programs that use PAPI themselves. A name is "kernel:" and either one of perf's generic names, such as
  * "kernel:cache-misses", or the numbers TYPE:CONFIG:CONFIG1 of a perf_event_attr. It counts user mode,
  * unless it ends in ":k" for kernel mode or ":uk" for both. */
-#ifndef REGUL_COUNTERS_KERNEL_EVENT_H
-#define REGUL_COUNTERS_KERNEL_EVENT_H
+#pragma once
 
 #include <linux/perf_event.h>
 #include <stdbool.h>
@@ -45,5 +44,3 @@ void regul_kernel_event_close(struct regul_kernel_event *event);
  * counted for too small a part of the time. */
 int64_t regul_kernel_event_scale(const struct regul_kernel_reading *start,
                                  const struct regul_kernel_reading *end);
-
-#endif

@@ -1,7 +1,6 @@
 /* Counts the calling thread's events through PAPI, which is loaded at the first use. PAPI can run only one
  * event set on a thread, so every call fails with -EBUSY once the program itself uses PAPI. */
-#ifndef REGUL_COUNTERS_PAPI_EVENT_H
-#define REGUL_COUNTERS_PAPI_EVENT_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -30,5 +29,3 @@ bool regul_papi_preset(int index, struct event_info *info);
 
 /* Returns NULL if PAPI can count this CPU's events, or else why not. */
 const char *regul_papi_cpu_problem(void);
-
-#endif

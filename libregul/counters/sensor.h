@@ -1,8 +1,7 @@
 /* Counts the model's event on the calling thread, inside the regulated program. A thread's counter is opened
  * at its first use and closed when the thread ends, and a forked child opens its own. The sensor preserves
  * errno, prints nothing, and does not disturb a program that uses PAPI or closes descriptors. */
-#ifndef REGUL_COUNTERS_SENSOR_H
-#define REGUL_COUNTERS_SENSOR_H
+#pragma once
 
 #include <stdint.h>
 
@@ -19,5 +18,3 @@ void regul_sensor_start(void);
  * not known, and the whole call's sample should then be dropped: only -EAGAIN is temporary.
  * Pairs may overlap on one thread, as carried shares do: the last stop returns all and the others 0. */
 int64_t regul_sensor_stop(void);
-
-#endif

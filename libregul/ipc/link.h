@@ -1,8 +1,7 @@
 /* A regulated program's end of the daemon's socket. No call blocks, raises a signal, prints or allocates.
  * It copes with a daemon that is absent, frozen, dead or restarted, and with a program that closes or reuses
  * the descriptor. Not thread-safe: callers must serialize. */
-#ifndef REGUL_IPC_LINK_H
-#define REGUL_IPC_LINK_H
+#pragma once
 
 #include <sched.h>
 
@@ -71,5 +70,3 @@ void regul_link_report(const struct regul_link_region *region);
 
 /* Drops the parent's connection, in a forked child. */
 void regul_link_forget(void);
-
-#endif

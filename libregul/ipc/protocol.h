@@ -1,8 +1,7 @@
 /* The frames that regul's processes exchange, as docs/protocol.md describes them. A layout maps a struct to
  * tagged fields. A reader skips tags that it does not know and takes a missing field as zero, so fields
  * can be added within a version. Nothing here allocates. */
-#ifndef REGUL_IPC_PROTOCOL_H
-#define REGUL_IPC_PROTOCOL_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -106,5 +105,3 @@ int regul_send_packet(int fd, const struct regul_layout *layout, const void *val
 
 /* Steps through a field of strings: pass NULL for the first. Returns NULL after the last. */
 const char *regul_next_string(struct regul_bytes strings, const char *previous);
-
-#endif

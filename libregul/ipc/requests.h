@@ -1,7 +1,6 @@
 /* What the commands ask on the queue's socket, and what they get back. A connection carries one request. The
  * reply is any number of frames and then a regul_done. A request may safely be repeated. */
-#ifndef REGUL_IPC_REQUESTS_H
-#define REGUL_IPC_REQUESTS_H
+#pragma once
 
 #include "libregul/ipc/protocol.h"
 
@@ -107,5 +106,3 @@ size_t regul_id_count(struct regul_bytes ids);
 int64_t regul_id_at(struct regul_bytes ids, size_t index);
 
 const char *regul_job_state_name(int state);
-
-#endif

@@ -1,6 +1,5 @@
 /* Unix sockets by path, and where the daemons listen. Every descriptor is non-blocking and closes on exec. */
-#ifndef REGUL_IPC_SOCKETS_H
-#define REGUL_IPC_SOCKETS_H
+#pragma once
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -24,5 +23,3 @@ void regul_daemon_address(struct regul_address *address, bool system, const char
 
 /* Returns a descriptor, -EPERM if the wrong user listens there, or another -errno. */
 int regul_connect_daemon(const struct regul_address *address, int type);
-
-#endif

@@ -1,6 +1,5 @@
 /* Starts reguld or another program, detached from the caller's terminal, signals and descriptors. */
-#ifndef REGUL_IPC_SPAWN_H
-#define REGUL_IPC_SPAWN_H
+#pragma once
 
 #include <signal.h>
 #include <sys/types.h>
@@ -12,5 +11,3 @@ pid_t regul_spawn(const char *program, char *const *argv, char *const *environme
 
 /* Likewise for reguld, with the caller's environment. */
 pid_t regul_spawn_daemon(char *const *argv, const int *fds, int count, const sigset_t *blocked);
-
-#endif

@@ -1,8 +1,7 @@
 /* Starts a job's supervisor, and defines the frames for talking to it. The supervisor is a small process,
  * named regul-keeper, that starts the job, stops and continues it for the daemon, and records how it ended.
  * It outlives the daemon, and lets the job run while there is none. */
-#ifndef REGUL_IPC_SUPERVISION_H
-#define REGUL_IPC_SUPERVISION_H
+#pragma once
 
 #include <sched.h>
 #include <signal.h>
@@ -78,5 +77,3 @@ int regul_write_record(int fd, const struct regul_record *record);
 
 /* The record's strings point into room. Returns 0 or -errno. */
 int regul_read_record(int fd, struct regul_record *record, char room[static REGUL_PACKET_BYTES]);
-
-#endif

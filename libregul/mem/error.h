@@ -1,6 +1,5 @@
 /* Sets the calling thread's message for regul_mem_error(). */
-#ifndef REGUL_MEM_ERROR_H
-#define REGUL_MEM_ERROR_H
+#pragma once
 
 /* The sentence must be a constant. Returns -code. */
 int regul_mem_fail(int code, const char *sentence);
@@ -9,5 +8,3 @@ int regul_mem_fail(int code, const char *sentence);
 int regul_mem_refused(int code, const char *permission);
 
 int regul_mem_out_of_memory(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* The address ranges that the program has named. */
-#ifndef REGUL_MEM_NAMES_H
-#define REGUL_MEM_NAMES_H
+#pragma once
 
 #include "libregul/include/regul_mem.h"
 
@@ -8,5 +7,3 @@
 
 /* Gives each sample the name that its address had at its time. */
 void regul_names_apply(struct regul_mem_sample *samples, size_t count);
-
-#endif

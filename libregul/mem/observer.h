@@ -1,7 +1,6 @@
 /* How libregul.so reports events to the library that 'regul mem' preloads. In any other process nothing
  * defines the observer, and each call below is one test of a constant. */
-#ifndef REGUL_MEM_OBSERVER_H
-#define REGUL_MEM_OBSERVER_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -29,5 +28,3 @@ static inline void regul_observe_team_member(const void *team, int number)
     if (&regul_observer_1)
         regul_observer_1.team_member(team, number);
 }
-
-#endif

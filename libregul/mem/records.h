@@ -1,6 +1,5 @@
 /* Reads the records in the ring buffer of a perf event. */
-#ifndef REGUL_MEM_RECORDS_H
-#define REGUL_MEM_RECORDS_H
+#pragma once
 
 #include "libregul/mem/sources.h"
 
@@ -46,5 +45,3 @@ static inline void regul_ring_skip(struct regul_ring *ring, const struct regul_p
 
 /* Gives the space of the skipped records back to the kernel. */
 void regul_ring_release(struct regul_ring *ring);
-
-#endif

@@ -1,7 +1,6 @@
 /* A set of sampling events, whose records are read in time order. It starts zeroed. Failures return
  * -errno and set regul_mem_error(). */
-#ifndef REGUL_MEM_SAMPLER_H
-#define REGUL_MEM_SAMPLER_H
+#pragma once
 
 #include <poll.h>
 
@@ -47,5 +46,3 @@ void regul_sampler_drain(struct regul_sampler *sampler, uint64_t until_ns,
 uint64_t regul_stream_lost(const struct regul_stream *stream);
 
 void regul_sampler_close(struct regul_sampler *sampler);
-
-#endif

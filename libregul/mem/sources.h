@@ -1,6 +1,5 @@
 /* Finds what this machine can sample and count in its memory system, from sysfs and not by CPU model. */
-#ifndef REGUL_MEM_SOURCES_H
-#define REGUL_MEM_SOURCES_H
+#pragma once
 
 #include <stdint.h>
 
@@ -44,5 +43,3 @@ struct regul_traffic_counter {
 /* Visits each counter until the visitor returns other than 0, and returns that. */
 int regul_traffic_counters(int (*visit)(void *context, const struct regul_traffic_counter *counter),
                            void *context);
-
-#endif

@@ -1,7 +1,6 @@
 /* Limits the time that trials may lose to a small fraction of the elapsed time. All of a team's regions
  * share one budget. Pure. */
-#ifndef REGUL_POLICY_BUDGET_H
-#define REGUL_POLICY_BUDGET_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -14,5 +13,3 @@ struct regul_budget {
 
 /* Adds the credit for the time until now. A zeroed budget counts from began_ns. */
 void regul_budget_fund(struct regul_budget *budget, bool waited_for, int64_t began_ns, int64_t now_ns);
-
-#endif

@@ -1,8 +1,7 @@
 /* Detects whether other programs compete for this process's cores, from two sources. A run-queue sample
  * (the number of runnable threads) reacts within milliseconds, but also counts threads that take no time from
  * this process. The CPUs' busy time is reliable but slow, and overrules the samples. Pure. */
-#ifndef REGUL_POLICY_CONTENTION_H
-#define REGUL_POLICY_CONTENTION_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -32,5 +31,3 @@ void regul_contention_add_run_queue(struct regul_contention *contention, struct 
 /* Adds the mean number of cores that other programs have kept busy since the last reading. */
 void regul_contention_add_busy_time(struct regul_contention *contention, struct regul_demand demand,
                                     double other_cores, int64_t now_ns);
-
-#endif

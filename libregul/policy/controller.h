@@ -2,8 +2,7 @@
  * it picks the fastest. While somebody does, each core must also add min_gain of one core's speed. It moves
  * only if the gain exceeds the estimate's error, and asks for more after each reversal, so that noise does
  * not make it oscillate. Pure: no clock, no I/O, no allocation. */
-#ifndef REGUL_POLICY_CONTROLLER_H
-#define REGUL_POLICY_CONTROLLER_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -49,5 +48,3 @@ bool regul_would_move(const struct regul_controller *controller, const struct re
 /* Moves to the best level, given a point for each level. Returns the current level. */
 int regul_decide(struct regul_controller *controller, const struct regul_candidates *candidates,
                  const struct regul_point *estimate, const struct regul_policy *policy);
-
-#endif

@@ -1,6 +1,5 @@
 /* The median speedup of a whole run, for reports. Decisions use only the last few trials. Pure. */
-#ifndef REGUL_POLICY_HISTORY_H
-#define REGUL_POLICY_HISTORY_H
+#pragma once
 
 #define REGUL_HISTORY_SAMPLES 16
 
@@ -13,5 +12,3 @@ struct regul_speedup_history {
 };
 
 void regul_history_add(struct regul_speedup_history *history, double speedup);
-
-#endif

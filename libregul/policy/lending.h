@@ -1,7 +1,6 @@
 /* Smooths the cores that single calls need into the claim that is sent to the daemon. The claim rises at
  * once, but falls only after calls have needed less for a hold time. Pure, and free of floating point. */
-#ifndef REGUL_POLICY_LENDING_H
-#define REGUL_POLICY_LENDING_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -18,5 +17,3 @@ struct regul_lending {
  * any call, but does not affect the hold time. */
 bool regul_lending_call(struct regul_lending *lending, int cores, bool trial, int64_t expected_ns,
                         int64_t now_ns);
-
-#endif

@@ -1,7 +1,6 @@
 /* The model that 'regul calibrate' fitted on this machine: it predicts the speedup on any number of
  * cores from one call's event rate. Observing and predicting are pure: no clock, no I/O, no allocation. */
-#ifndef REGUL_POLICY_MODEL_H
-#define REGUL_POLICY_MODEL_H
+#pragma once
 
 #include "libregul/policy/types.h"
 
@@ -65,5 +64,3 @@ struct regul_prediction regul_model_predict(const struct regul_model *model,
 
 /* The speedup that one line gives at a rate. */
 double regul_model_line_at(const struct regul_model_line *line, double rate);
-
-#endif

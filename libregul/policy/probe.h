@@ -1,7 +1,6 @@
 /* The probe estimates a level's speed from trials. A trial is one observation on that level, compared with
  * the two on the current level just before and after it, so that slow drift cancels out. Pure. */
-#ifndef REGUL_POLICY_PROBE_H
-#define REGUL_POLICY_PROBE_H
+#pragma once
 
 #include <stdint.h>
 
@@ -25,5 +24,3 @@ struct regul_point regul_probe_estimate(const struct regul_window *window, doubl
 /* Makes all trials relative to a new current level, given its speed relative to the old one. */
 void regul_probe_rebase(struct regul_window *windows, int levels, int old_current, int new_current,
                         double speed);
-
-#endif

@@ -1,7 +1,6 @@
 /* Estimates, one observation at a time, how a region's time compares with running it unfolded, and with
  * running it on each smaller number of cores. Pure. */
-#ifndef REGUL_POLICY_SAVINGS_H
-#define REGUL_POLICY_SAVINGS_H
+#pragma once
 
 #include "libregul/policy/tuner.h"
 
@@ -15,5 +14,3 @@ struct regul_observation {
 };
 
 void regul_savings_count(struct regul_savings_stats *savings, const struct regul_observation *observation);
-
-#endif

@@ -1,6 +1,5 @@
 /* A summary of one workload class's trials, which the decision cache keeps for later runs. Pure. */
-#ifndef REGUL_POLICY_TRIAL_SUMMARY_H
-#define REGUL_POLICY_TRIAL_SUMMARY_H
+#pragma once
 
 #include "libregul/policy/workload_class.h"
 
@@ -25,5 +24,3 @@ void regul_trial_summary_apply(const struct regul_trial_summary *summary,
                                struct regul_workload_class *workload,
                                const struct regul_candidates *candidates,
                                const struct regul_policy_inputs *inputs);
-
-#endif

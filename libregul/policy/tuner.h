@@ -7,8 +7,7 @@
  * observation on another level, which it compares with those just before and after it (probe.h).
  *
  * It reads no clock and does no I/O, but it allocates. Not thread-safe: callers must serialize. */
-#ifndef REGUL_POLICY_TUNER_H
-#define REGUL_POLICY_TUNER_H
+#pragma once
 
 #include "libregul/policy/trial_summary.h"
 
@@ -101,5 +100,3 @@ bool regul_tuner_is_mixed(const struct regul_tuner *tuner);
 
 /* The main class's history, or NULL. */
 const struct regul_speedup_history *regul_tuner_main_history(const struct regul_tuner *tuner);
-
-#endif

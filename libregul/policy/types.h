@@ -1,6 +1,5 @@
 /* The types that the policy shares with the settings and the region statistics. */
-#ifndef REGUL_POLICY_TYPES_H
-#define REGUL_POLICY_TYPES_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -59,5 +58,3 @@ struct regul_savings_stats {
         double unfolded_ns, folded_ns;
     } fixed[REGUL_STATS_FIXED];
 };
-
-#endif

@@ -2,8 +2,7 @@
  * on small and on large data, and each needs its own number of cores. The class combines trials (probe.h)
  * with the model's predictions (model.h), passes them to its controller (controller.h), and decides which
  * level to try next. The tuner owns the classes. Pure: no clock, no I/O, no allocation. */
-#ifndef REGUL_POLICY_WORKLOAD_CLASS_H
-#define REGUL_POLICY_WORKLOAD_CLASS_H
+#pragma once
 
 #include "libregul/policy/budget.h"
 #include "libregul/policy/history.h"
@@ -83,5 +82,3 @@ bool regul_workload_is_measured(const struct regul_workload_class *workload, int
 /* A level's speed relative to the current one, or 0 if unknown. source, unless NULL, gets the estimator. */
 double regul_workload_speed(const struct regul_workload_class *workload, int level,
                             enum regul_estimator *source);
-
-#endif

@@ -1,8 +1,7 @@
 /* Keeps the results of trials across runs. The file is a table of fixed size, in which a new record replaces
  * whichever held its slot. A damaged record is ignored, and the tuner's rechecks correct a stale one.
  * Not thread-safe: callers must serialize. */
-#ifndef REGUL_STORE_DECISION_CACHE_H
-#define REGUL_STORE_DECISION_CACHE_H
+#pragma once
 
 #include "libregul/policy/tuner.h"
 
@@ -14,5 +13,3 @@ bool regul_decision_cache_load(uint64_t key, struct regul_trial_summary *summari
 
 /* Does nothing where the user has no cache folder that can be written. */
 void regul_decision_cache_store(uint64_t key, const struct regul_trial_summary *summaries);
-
-#endif

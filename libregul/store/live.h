@@ -1,8 +1,7 @@
 /* The files that a process writes while it is recorded. They are mapped, so they survive its sudden death.
  * "live" is a header and then records, which refer to each other by their offsets, with 0 for none. Each
  * thread has call paths of its own. "events-N" holds thread N's events. Times are on CLOCK_MONOTONIC. */
-#ifndef REGUL_STORE_LIVE_H
-#define REGUL_STORE_LIVE_H
+#pragma once
 
 #include <stdint.h>
 
@@ -250,5 +249,3 @@ static inline uint32_t live_event_size(uint32_t type)
 {
     return sizeof(struct live_event) + (type >= EVENT_SHARE_BEGIN ? sizeof(union live_details) : 0);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Reads the stored model, whose format is in docs/calibration.md. Jansson is loaded only if a file exists. */
-#ifndef REGUL_STORE_MODEL_FILE_H
-#define REGUL_STORE_MODEL_FILE_H
+#pragma once
 
 #include <limits.h>
 #include <stddef.h>
@@ -37,5 +36,3 @@ bool regul_model_find(struct regul_model *model, struct regul_model_search *sear
 /* The user's model, or else the system's, or NULL. The first call loads it, and unless quiet warns once about
  * a file that is damaged, newer or from another machine. Any thread may call it. */
 const struct regul_model *regul_model_get(bool quiet);
-
-#endif

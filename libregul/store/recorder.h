@@ -1,6 +1,5 @@
 /* The interface between libregul.so and a library of MPI wrappers. Both must come from the same build. */
-#ifndef REGUL_STORE_RECORDER_H
-#define REGUL_STORE_RECORDER_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -33,5 +32,3 @@ struct regul_wrapper {
 
 /* The library's one export. It returns the wrappers, and the last has no name. */
 const struct regul_wrapper *regul_mpi_attach(const struct regul_recorder *attached);
-
-#endif

@@ -1,7 +1,6 @@
 /* Each process's statistics of its regions. Under 'regul run' they are in a mapped file, so the summary
  * survives a crash, a signal or exec. The file lasts for one run, and is read by the same build only. */
-#ifndef REGUL_STORE_REGION_STATS_H
-#define REGUL_STORE_REGION_STATS_H
+#pragma once
 
 #include "libregul/policy/types.h"
 
@@ -99,5 +98,3 @@ typedef void regul_stats_visitor(void *context, const struct regul_process_stats
 
 /* Visits every process's file in a folder, and skips what is damaged. Returns their number, or -errno. */
 int regul_stats_read(const char *folder, regul_stats_visitor *visit, void *context);
-
-#endif

@@ -1,6 +1,5 @@
 /* Makes a run directory, or joins the one that another rank of the same launch has made. */
-#ifndef REGUL_STORE_RUN_DIRECTORY_H
-#define REGUL_STORE_RUN_DIRECTORY_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -25,5 +24,3 @@ bool regul_run_path(char path[static PATH_MAX], const char *format, ...)
 
 /* Counts a folder's entries whose names do not begin with the given prefix, or returns -errno. */
 int regul_count_entries(const char *folder, const char *ignored);
-
-#endif

@@ -1,6 +1,5 @@
 /* Finds the calling process's cgroup, in version 1 or 2, and its CPU quota. */
-#ifndef REGUL_SYS_CGROUP_H
-#define REGUL_SYS_CGROUP_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -13,5 +12,3 @@ bool regul_cgroup_find_own(char folder[static PATH_MAX], const char *controller)
 /* Returns the tightest quota of the process's cgroup and its ancestors, in CPUs, or 0 if there is none.
  * The root is put before every path: it is "" except in tests. */
 double regul_cgroup_quota(const char *root);
-
-#endif

@@ -1,6 +1,5 @@
 /* What mpirun or srun tells a process about its place in a job, read from the environment. */
-#ifndef REGUL_SYS_LAUNCHER_H
-#define REGUL_SYS_LAUNCHER_H
+#pragma once
 
 #define REGUL_MAX_RANKS (1 << 24)
 
@@ -16,5 +15,3 @@ char *regul_plain_name(char *name);
 
 /* The CPUs that Slurm has allotted to this task, or else to its job on this node, or 0 outside Slurm. */
 int regul_launcher_allotted_cpus(void);
-
-#endif

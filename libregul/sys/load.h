@@ -1,7 +1,6 @@
 /* How busy other processes keep the CPUs that this one may use, from two readings of /proc/stat.
  * Not thread-safe: callers must serialize. */
-#ifndef REGUL_SYS_LOAD_H
-#define REGUL_SYS_LOAD_H
+#pragma once
 
 #include <sched.h>
 #include <stdbool.h>
@@ -25,5 +24,3 @@ int regul_load_runnable(const char *root);
  * Returns whether the figures are new. The root is "" except in tests. */
 bool regul_load_read(struct regul_load *load, const char *root, const cpu_set_t *allowed, int64_t own_ns,
                      int64_t now_ns);
-
-#endif

@@ -1,6 +1,5 @@
 /* The cores that this process may use: its affinity mask, limited by a cgroup v1 or v2 quota. */
-#ifndef REGUL_SYS_MACHINE_H
-#define REGUL_SYS_MACHINE_H
+#pragma once
 
 #include <sched.h>
 
@@ -17,5 +16,3 @@ int regul_machine_read(struct regul_machine *machine);
 
 /* Fills in the rest from the mask. */
 void regul_machine_count(struct regul_machine *machine);
-
-#endif

@@ -1,6 +1,5 @@
 /* The NUMA node of a CPU and of a page. */
-#ifndef REGUL_SYS_NODES_H
-#define REGUL_SYS_NODES_H
+#pragma once
 
 #include <sched.h>
 #include <stddef.h>
@@ -16,5 +15,3 @@ void regul_nodes_read(struct regul_nodes *nodes);
 /* Finds where a process's pages are now, with one system call. A page that is not mapped gets -1. */
 void regul_nodes_locate(const struct regul_nodes *nodes, pid_t pid, size_t count, const uintptr_t *addresses,
                         int *found);
-
-#endif

@@ -1,7 +1,6 @@
 /* The perf_event_open system call, for which libc has no wrapper. This header does not include the kernel's
  * perf_event.h, so it can be used beside libpfm's, which clashes with that one. */
-#ifndef REGUL_SYS_PERF_H
-#define REGUL_SYS_PERF_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -10,5 +9,3 @@ struct perf_event_attr;
 /* The arguments are those of perf_event_open(2). Returns a close-on-exec descriptor, or -errno with errno
  * set too. */
 int regul_perf_open(struct perf_event_attr *attr, pid_t thread, int cpu, int leader_fd);
-
-#endif

@@ -1,6 +1,5 @@
 /* The kernel's event sources, as sysfs describes them. Tests supply a tree in $REGUL_ROOT/sys. */
-#ifndef REGUL_SYS_PMU_H
-#define REGUL_SYS_PMU_H
+#pragma once
 
 #include <linux/perf_event.h>
 #include <sched.h>
@@ -29,5 +28,3 @@ bool regul_pmu_event(const char *pmu, const char *event, struct perf_event_attr 
 
 /* The CPUs on which the source's events are opened: those that it names, or all that are online. */
 void regul_pmu_cpus(const char *pmu, cpu_set_t *cpus);
-
-#endif

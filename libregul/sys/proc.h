@@ -1,6 +1,5 @@
 /* Reads CPU times, memory sizes, threads and child processes from /proc. */
-#ifndef REGUL_SYS_PROC_H
-#define REGUL_SYS_PROC_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -32,5 +31,3 @@ bool regul_proc_each_id(int dir_fd, const char *path, regul_pid_visitor *visit, 
 
 /* Visits the children of all threads in a task folder. It finds none without CONFIG_PROC_CHILDREN. */
 bool regul_proc_each_child(int dir_fd, const char *tasks, regul_pid_visitor *visit, void *context);
-
-#endif

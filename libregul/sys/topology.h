@@ -1,7 +1,6 @@
 /* Chooses the CPUs for a folded team. hwloc is opened the first time that there is a real choice to make, and
  * without it the CPUs are taken by number. */
-#ifndef REGUL_SYS_TOPOLOGY_H
-#define REGUL_SYS_TOPOLOGY_H
+#pragma once
 
 #include <sched.h>
 
@@ -12,5 +11,3 @@ void regul_topology_load(const cpu_set_t *allowed);
  * topology's order from near_cpu on, so that they share caches. near_cpu may be -1. */
 void regul_choose_cpus(cpu_set_t *chosen, int count, const cpu_set_t *allowed, const cpu_set_t *preferred,
                        int near_cpu);
-
-#endif

@@ -1,7 +1,6 @@
 /* A bitmap of the start addresses of tracked heap blocks, so that freeing an untracked block costs only two
  * loads. The functions are thread-safe, and preserve errno. */
-#ifndef REGUL_MEMORY_BITMAP_H
-#define REGUL_MEMORY_BITMAP_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -10,5 +9,3 @@ bool bitmap_set(const void *block);
 
 /* Clears the bit, and returns whether it was set. */
 bool bitmap_test_and_clear(const void *block);
-
-#endif

@@ -1,6 +1,5 @@
 /* A profiled process's side of the journal. It is thread-safe, never waits, and preserves errno. */
-#ifndef REGUL_MEMORY_WRITER_H
-#define REGUL_MEMORY_WRITER_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -16,5 +15,3 @@ struct journal *writer_journal(void);
 
 /* Appends an event, and fills in its pid, and its time if that is 0. A full journal counts it as lost. */
 void writer_add(struct journal_event *event);
-
-#endif

@@ -1,6 +1,5 @@
 /* All that depends on the processor: the thread pointer, the floating-point mode, stacks and relocations. */
-#ifndef REGUL_TOOL_ARCH_CPU_H
-#define REGUL_TOOL_ARCH_CPU_H
+#pragma once
 
 #include <elf.h>
 #include <stdbool.h>
@@ -132,6 +131,4 @@ static inline void cpu_relax(void)
 
 #else
 #error "regul supports x86-64 and AArch64"
-#endif
-
 #endif

@@ -1,6 +1,5 @@
 /* System calls that bypass libc, and the registers of a thread that a signal has interrupted. */
-#ifndef REGUL_ARCH_SYSCALL_H
-#define REGUL_ARCH_SYSCALL_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -82,7 +81,5 @@ __attribute__((noreturn)) static inline void context_resume(ucontext_t *context)
     (void)context;
     __builtin_trap();
 }
-
-#endif
 
 #endif

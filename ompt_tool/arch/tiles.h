@@ -1,7 +1,6 @@
 /* The tile configuration of Intel's AMX. Like the floating-point mode it belongs to a thread, and libraries
  * set it once and remember that in thread-local data. The tiles' contents do not outlast a function call. */
-#ifndef REGUL_ARCH_TILES_H
-#define REGUL_ARCH_TILES_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -24,5 +23,3 @@ void cpu_load_tiles(const struct cpu_tiles *tiles);
 
 /* Prepares the calling thread to return from a signal frame that another thread has received. */
 void cpu_admit_tiles(const ucontext_t *context);
-
-#endif

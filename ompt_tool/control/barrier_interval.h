@@ -1,7 +1,6 @@
 /* Tunes a long call while it runs. Each interval of INTERVAL_BARRIERS barriers is planned, watched and timed
  * like a call of a region of its own. It is folded by turns, since those can begin and end anywhere. */
-#ifndef REGUL_TOOL_CONTROL_BARRIER_INTERVAL_H
-#define REGUL_TOOL_CONTROL_BARRIER_INTERVAL_H
+#pragma once
 
 #include "ompt_tool/control/regulator.h"
 #include "ompt_tool/process/process.h"
@@ -24,5 +23,3 @@ static inline void interval_at_barrier(void)
 
 /* The master calls this at the end of a call that had intervals, or whose waits were changed. */
 void interval_end_call(struct regulator *regulator, int64_t now_ns);
-
-#endif

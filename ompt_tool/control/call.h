@@ -1,6 +1,5 @@
 /* Regulates one call of a parallel region, for either runtime. Start reading control/ here. */
-#ifndef REGUL_TOOL_CONTROL_CALL_H
-#define REGUL_TOOL_CONTROL_CALL_H
+#pragma once
 
 #include "ompt_tool/fold/team.h"
 
@@ -11,5 +10,3 @@ struct team *call_begin(struct runtime *runtime, const void *code, unsigned thre
 
 /* Times the call, and lets the tuner choose the cores for the next. */
 void call_end(struct team *team);
-
-#endif

@@ -1,7 +1,6 @@
 /* Notes who called a region first, so that the summary can name a region in a stripped object. Only addresses
  * are noted: 'regul run' looks up the names after the program has ended. */
-#ifndef REGUL_CONTROL_CALLERS_H
-#define REGUL_CONTROL_CALLERS_H
+#pragma once
 
 #include "libregul/store/region_stats.h"
 
@@ -11,5 +10,3 @@ void callers_note(struct regul_region_stats *entry);
 /* The absolute path of the object that the loader knows by this name. Returns NULL if there is no memory, and
  * otherwise the caller frees it. */
 char *callers_object_path(const char *name);
-
-#endif

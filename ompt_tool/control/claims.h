@@ -1,7 +1,6 @@
 /* Tells the daemon how many cores the process needs. It claims those that its busy teams occupy, and the
  * daemon may lend the rest to jobs. Any thread may call these unless they say otherwise, and none blocks. */
-#ifndef REGUL_TOOL_CONTROL_CLAIMS_H
-#define REGUL_TOOL_CONTROL_CLAIMS_H
+#pragma once
 
 #include "libregul/ipc/link.h"
 #include "libregul/policy/lending.h"
@@ -62,5 +61,3 @@ int claims_lent(void);
 void claims_preferred_cpus(cpu_set_t *cpus);
 
 void claims_after_fork(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* Decides which ways of folding are ruled out for a region, and why. Few reasons hold for the whole process.
  * What a region's code does is found while it runs: see fold/home.h. */
-#ifndef REGUL_TOOL_CONTROL_COMPATIBILITY_H
-#define REGUL_TOOL_CONTROL_COMPATIBILITY_H
+#pragma once
 
 #include "ompt_tool/control/region.h"
 #include "ompt_tool/fold/team.h"
@@ -49,5 +48,3 @@ bool compatibility_backs_off(struct region *region);
 
 /* Tells the summary why the region was not carried. The reason must be static. */
 void compatibility_report(struct region *region, const char *reason);
-
-#endif

@@ -1,7 +1,6 @@
 /* Starts regulation for the process and for each master, ends it when a master ends, and restarts it in a
  * forked child. If anything fails, the program runs unregulated. */
-#ifndef REGUL_TOOL_CONTROL_LIFECYCLE_H
-#define REGUL_TOOL_CONTROL_LIFECYCLE_H
+#pragma once
 
 #include "ompt_tool/control/regulator.h"
 
@@ -10,5 +9,3 @@ bool lifecycle_is_regulating(void);
 
 /* Makes the calling thread a master in that runtime. Returns NULL if there is no memory. */
 struct team *lifecycle_add_master(struct runtime *runtime);
-
-#endif

@@ -1,8 +1,7 @@
 /* The monitor is a thread of regul's own. It notices what a call cannot notice for itself: overruns and
  * serial phases (see watch.h), competing programs, the daemon's offers, and 'regul disable'. It starts with
  * the first team of two threads, and ends with the last master. */
-#ifndef REGUL_TOOL_CONTROL_MONITOR_H
-#define REGUL_TOOL_CONTROL_MONITOR_H
+#pragma once
 
 #include "ompt_tool/control/watch.h"
 
@@ -17,5 +16,3 @@ void monitor_wake(void);
 void monitor_sample_first(void);
 
 void monitor_after_fork(void);
-
-#endif

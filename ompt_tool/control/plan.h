@@ -1,7 +1,6 @@
 /* Plans one call or barrier interval: turns the cores that the tuner or the user has chosen into a way to run
  * it, claims those cores, and prepares the threads. */
-#ifndef REGUL_TOOL_CONTROL_PLAN_H
-#define REGUL_TOOL_CONTROL_PLAN_H
+#pragma once
 
 #include "ompt_tool/control/regulator.h"
 
@@ -29,5 +28,3 @@ bool plan_exceeds_allotment(const struct region *region);
 
 /* How the threads of an unfolded call wait. */
 enum waits plan_unfolded_waits(const struct region *region);
-
-#endif

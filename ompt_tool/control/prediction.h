@@ -1,6 +1,5 @@
 /* Turns the counter readings of a sampled call into the model's prediction of the region's speedups. */
-#ifndef REGUL_TOOL_CONTROL_PREDICTION_H
-#define REGUL_TOOL_CONTROL_PREDICTION_H
+#pragma once
 
 #include "ompt_tool/control/region.h"
 #include "ompt_tool/fold/team.h"
@@ -10,5 +9,3 @@ clockid_t prediction_clock(const struct region *region);
 
 /* Collects the readings of the call that has just ended, and gives the prediction to the region's tuner. */
 void prediction_update(const struct team *team, struct region *region, int64_t call_ns);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a master knows about each parallel region that it has run. Only that master may use it. */
-#ifndef REGUL_TOOL_CONTROL_REGION_H
-#define REGUL_TOOL_CONTROL_REGION_H
+#pragma once
 
 #include "libregul/base/map.h"
 #include "libregul/policy/model.h"
@@ -81,5 +80,3 @@ struct region *region_intervals(struct region *region);
 void region_set_cpus(struct region *region, int cpus);
 
 void region_after_fork(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* All that regul keeps for one master: its team, and the parts that control adds. Each part belongs to one
  * module. Only the master uses a part, unless its type says otherwise. */
-#ifndef REGUL_TOOL_CONTROL_REGULATOR_H
-#define REGUL_TOOL_CONTROL_REGULATOR_H
+#pragma once
 
 #include "ompt_tool/control/watch.h"
 
@@ -45,5 +44,3 @@ static inline struct regulator *regulator_of(struct team *team)
 {
     return (struct regulator *)team;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Writes a region's statistics, from which the summary, 'regul top' and the recorder report. No decision
  * depends on them. Only the region's master calls these. */
-#ifndef REGUL_TOOL_CONTROL_STATISTICS_H
-#define REGUL_TOOL_CONTROL_STATISTICS_H
+#pragma once
 
 #include "libregul/ipc/link.h"
 #include "ompt_tool/control/region.h"
@@ -17,5 +16,3 @@ void statistics_add_interval(const struct region *region, int64_t time_ns, int f
 void statistics_update(const struct region *region, bool tuned);
 
 struct regul_link_region statistics_for_daemon(const struct region *region);
-
-#endif

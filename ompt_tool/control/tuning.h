@@ -1,8 +1,7 @@
 /* Feeds the times of a region's calls or barrier intervals to its tuner, which chooses its cores. The tuner
  * is pure, so this module gathers its inputs: who waits for cores, what trials may cost, and how much slower
  * the program may get. It also loads and stores decisions in the decision cache. */
-#ifndef REGUL_TOOL_CONTROL_TUNING_H
-#define REGUL_TOOL_CONTROL_TUNING_H
+#pragma once
 
 #include "ompt_tool/control/regulator.h"
 
@@ -32,5 +31,3 @@ bool tuning_may_fold(const struct regulator *regulator, const struct region *reg
 
 /* Starts a new region from the decisions of earlier runs. */
 void tuning_load_cached(struct regulator *regulator, struct region *region);
-
-#endif

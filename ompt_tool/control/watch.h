@@ -1,8 +1,7 @@
 /* Lets the monitor thread follow one team's calls. If a folded call takes far longer than expected, which is
  * called an overrun, the monitor unfolds it. If no call comes for a while, the monitor marks the team idle.
  * Within a long call, each barrier interval counts as a call. */
-#ifndef REGUL_TOOL_CONTROL_WATCH_H
-#define REGUL_TOOL_CONTROL_WATCH_H
+#pragma once
 
 #include "ompt_tool/control/claims.h"
 
@@ -55,5 +54,3 @@ static inline bool watch_end(struct watch *watch)
 
 /* The monitor calls this at each tick. Returns whether the team has run a call since the last. */
 bool watch_check(struct watch *watch, struct team *team, struct claim *claim, int64_t now_ns);
-
-#endif

@@ -1,8 +1,7 @@
 /* Imposes a CPU mask on a thread, and remembers the thread's own: the one that the user, the runtime or the
  * program gave it. A thread whose mask somebody else has since changed is left with that mask. Nothing here
  * changes errno. */
-#ifndef REGUL_FOLD_AFFINITY_H
-#define REGUL_FOLD_AFFINITY_H
+#pragma once
 
 #include "ompt_tool/fold/thread_table.h"
 
@@ -28,5 +27,3 @@ void affinity_restore_in_child(const struct thread_entry *entry);
 void affinity_begin_call(struct thread_entry *entry);
 void affinity_end_read(struct thread_entry *entry, bool succeeded, void *mask, size_t size);
 void affinity_end_set(struct thread_entry *entry, bool succeeded);
-
-#endif

@@ -1,8 +1,7 @@
 /* Prepares a thread to run other threads' shares. Where the kernel has syscall user dispatch, it turns every
  * system call of such a share into SIGSYS, which trap.h handles. Elsewhere regul sees only the calls that go
  * through the functions that it has redirected in libc. */
-#ifndef REGUL_FOLD_CARRIER_H
-#define REGUL_FOLD_CARRIER_H
+#pragma once
 
 #include <sys/prctl.h>
 
@@ -32,5 +31,3 @@ static inline void carrier_trap_calls(struct carrier *carrier, bool on)
 
 /* Call it before the thread ends, so that the kernel does not read the selector of the entry's next owner. */
 void carrier_finish(struct carrier *carrier);
-
-#endif

@@ -3,8 +3,7 @@
  * the thread pointer, the floating-point mode and the stack of the worker that it stands for. Where that is
  * not enough, the shares move to their workers: see home.h. The master calls these functions, but for
  * carry_barrier. */
-#ifndef REGUL_TOOL_FOLD_CARRY_H
-#define REGUL_TOOL_FOLD_CARRY_H
+#pragma once
 
 #include "ompt_tool/fold/team.h"
 
@@ -22,5 +21,3 @@ void carry_end(struct team *team);
 bool carry_barrier(struct team *team, int number);
 
 void carry_stop_helpers(struct team *team);
-
-#endif

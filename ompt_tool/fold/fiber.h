@@ -1,6 +1,5 @@
 /* Runs a carried share on the stack of its idle worker, as a coroutine of whichever thread resumes it. */
-#ifndef REGUL_TOOL_FOLD_FIBER_H
-#define REGUL_TOOL_FOLD_FIBER_H
+#pragma once
 
 #include <signal.h>
 
@@ -36,5 +35,3 @@ void fiber_preempt(const struct thread_slot *slot);
 
 /* Whether a SIGSYS comes from fiber_preempt. */
 bool fiber_is_preemption(const siginfo_t *info);
-
-#endif

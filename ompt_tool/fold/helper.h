@@ -1,6 +1,5 @@
 /* A thread of regul's own that carries shares beside the master. Only the master calls these functions. */
-#ifndef REGUL_TOOL_FOLD_HELPER_H
-#define REGUL_TOOL_FOLD_HELPER_H
+#pragma once
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -32,5 +31,3 @@ void helper_assign(struct helper *helper, unsigned serial, int first, int end);
 
 /* Ends the thread, if there is one, and waits for that. */
 void helper_stop(struct helper *helper);
-
-#endif

@@ -4,8 +4,7 @@
  * the master's thread pointer, and each worker takes over its share in it. The runtime then knows the team,
  * and can run whatever carry does not serve. regul goes on serving the call's other constructs, since some
  * shares are already within them. */
-#ifndef REGUL_FOLD_HOME_H
-#define REGUL_FOLD_HOME_H
+#pragma once
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -40,5 +39,3 @@ void home_move(const char *cause);
 /* Does the same, and makes the runtime's state for the thread agree with the share's. Returns false
  * if that is impossible: there is no runtime, or the caller is a signal handler. */
 bool home_join(struct share *share, const char *cause);
-
-#endif

@@ -1,6 +1,5 @@
 /* The real threads that the runtime keeps for a team, and a slot for each of their thread numbers. */
-#ifndef REGUL_TOOL_FOLD_POOL_H
-#define REGUL_TOOL_FOLD_POOL_H
+#pragma once
 
 #include "libregul/policy/types.h"
 #include "ompt_tool/arch/tiles.h"
@@ -80,5 +79,3 @@ static inline struct thread_entry *slot_thread(const struct thread_slot *slot)
     struct thread_entry *entry = slot->entry;
     return entry && entry->tid == slot->tid ? entry : NULL;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Counts the model's event, and the busy time, for each share of a sampled call. */
-#ifndef REGUL_TOOL_FOLD_SAMPLING_H
-#define REGUL_TOOL_FOLD_SAMPLING_H
+#pragma once
 
 #include "ompt_tool/fold/pool.h"
 
@@ -22,5 +21,3 @@ static inline void sampling_end_wait(const bool *paused)
 #define SAMPLED_WAIT()                                                                                       \
     __attribute__((cleanup(sampling_end_wait), unused)) bool sampling_paused =                               \
         !self.share && self.slot && self.slot->sample.running && sampling_pause()
-
-#endif

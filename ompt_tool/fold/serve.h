@@ -1,7 +1,6 @@
 /* The operations of a served share that involve the rest of its team or the runtime: barriers, broadcasts and
  * queries of the runtime's settings. */
-#ifndef REGUL_TOOL_FOLD_SERVE_H
-#define REGUL_TOOL_FOLD_SERVE_H
+#pragma once
 
 #include "ompt_tool/fold/share.h"
 
@@ -23,5 +22,3 @@ struct share *serve_sibling(struct share *share, int number);
 /* Waits for the one share that is the source, and returns its pointer. That is valid until the next barrier.
  */
 void *serve_broadcast(struct share *share, bool is_source, void *pointer);
-
-#endif

@@ -1,8 +1,7 @@
 /* A share is the part of a call that one thread number runs. regul "serves" a share when it answers the
  * share's OpenMP calls in place of the runtime. It does so for a carried share, for a nested team of one
  * within it, and where no runtime is loaded. This module has such a share's state, and divides its loops. */
-#ifndef REGUL_TOOL_FOLD_SHARE_H
-#define REGUL_TOOL_FOLD_SHARE_H
+#pragma once
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -80,5 +79,3 @@ bool share_next_chunk(struct share *share, uint64_t *first, uint64_t *last);
 
 /* Whether this share is the first to reach a single construct. */
 bool share_take_single(struct share *share);
-
-#endif

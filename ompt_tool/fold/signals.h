@@ -2,8 +2,7 @@
  * stack of the thread that the signal was sent to, and that thread's share is paused meanwhile. Garbage
  * collectors that stop the world rely on both. From the first carried call on, the kernel calls regul's
  * handler in place of each of the program's. */
-#ifndef REGUL_FOLD_SIGNALS_H
-#define REGUL_FOLD_SIGNALS_H
+#pragma once
 
 #include <signal.h>
 #include <stdbool.h>
@@ -21,5 +20,3 @@ sighandler_t signals_set_handler(sighandler_t (*set)(int, sighandler_t), int num
 long signals_set_kernel_action(const long *arguments);
 
 void signals_after_fork(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* The state of folding for one master, that is, one thread that starts regions in one runtime. Teams are
  * reused and never freed, so a late helper or the monitor may always read one. */
-#ifndef REGUL_TOOL_FOLD_TEAM_H
-#define REGUL_TOOL_FOLD_TEAM_H
+#pragma once
 
 #include "ompt_tool/fold/pool.h"
 #include "ompt_tool/fold/team_memory.h"
@@ -151,5 +150,3 @@ void team_repin_all(void);
 
 /* Forgets the parent's teams and threads in a forked child. */
 void team_after_fork(void);
-
-#endif

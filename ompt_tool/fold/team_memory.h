@@ -1,8 +1,7 @@
 /* libgomp allocates a team whenever its size differs from the last one's. When shares go home, the master may
  * be inside malloc, or a share may have stopped there. So for a carried team that is smaller than the pool,
  * the memory is set aside beforehand, and libgomp's allocations are redirected to take it. */
-#ifndef REGUL_FOLD_TEAM_MEMORY_H
-#define REGUL_FOLD_TEAM_MEMORY_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -22,5 +21,3 @@ bool team_memory_reserve(struct team_memory *memory, struct runtime *runtime, in
 /* Call these around the fork, with the master's thread pointer. */
 void team_memory_enable(struct team_memory *memory);
 void team_memory_disable(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* An entry for each kernel thread that runs shares. A signal handler finds it by the thread's id, since
  * the thread pointer may be another thread's. Entries are reused and never freed. */
-#ifndef REGUL_FOLD_THREAD_TABLE_H
-#define REGUL_FOLD_THREAD_TABLE_H
+#pragma once
 
 #include <pthread.h>
 #include <sched.h>
@@ -48,5 +47,3 @@ struct thread_entry *thread_table_find(pid_t tid);
 struct thread_entry *thread_table_find_pthread(pthread_t thread);
 
 void thread_table_after_fork(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* Handles the system calls that a carried share makes on another thread than its own. A few have the same
  * effect on any thread, and are made in place. For all others the share goes home first. */
-#ifndef REGUL_FOLD_TRAP_H
-#define REGUL_FOLD_TRAP_H
+#pragma once
 
 #include <signal.h>
 #include <stdbool.h>
@@ -24,5 +23,3 @@ const char *trap_describe_call(long number);
 
 /* Handles SIGSYS. Returns false if the signal is meant for the program. */
 bool trap_handle(siginfo_t *info, ucontext_t *context);
-
-#endif

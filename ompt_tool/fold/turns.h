@@ -3,8 +3,7 @@
  * the union of the threads' own masks, so a bound team stays where the user has put it.
  *
  * The master calls these functions, unless they say otherwise. None changes errno. */
-#ifndef REGUL_TOOL_FOLD_TURNS_H
-#define REGUL_TOOL_FOLD_TURNS_H
+#pragma once
 
 #include "ompt_tool/fold/pool.h"
 
@@ -77,5 +76,3 @@ void turns_stop(struct pins *pins);
 
 /* Moves a pinned team to idle CPUs, if there are enough. The monitor calls it. */
 void turns_move_to_idle(struct pins *pins, const cpu_set_t *idle);
-
-#endif

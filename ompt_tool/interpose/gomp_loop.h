@@ -1,6 +1,5 @@
 /* Turns libgomp's description of a loop or of sections into a share's. */
-#ifndef REGUL_TOOL_INTERPOSE_GOMP_LOOP_H
-#define REGUL_TOOL_INTERPOSE_GOMP_LOOP_H
+#pragma once
 
 #include "ompt_tool/fold/share.h"
 
@@ -31,5 +30,3 @@ static inline struct loop gomp_sections(unsigned count)
 {
     return (struct loop){.kind = LOOP_DYNAMIC, .count = count};
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Common code for the wrappers of libomp's own interface. */
-#ifndef REGUL_TOOL_INTERPOSE_KMP_H
-#define REGUL_TOOL_INTERPOSE_KMP_H
+#pragma once
 
 #include <stdarg.h>
 
@@ -29,5 +28,3 @@ void kmp_collect_words(void **words, void *code, int count, va_list arguments);
 
 /* Gives the runtime the clauses that regul has held back for the next fork. */
 void kmp_push_clauses(const struct runtime *runtime, struct kmp_location *location);
-
-#endif

@@ -1,8 +1,7 @@
 /* Redirects the functions of libc whose effect depends on the calling kernel thread, for every object in the
  * process. A carried share goes home before it calls one, and a pinned thread sees and passes on its own
  * mask. */
-#ifndef REGUL_INTERPOSE_LIBC_H
-#define REGUL_INTERPOSE_LIBC_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -33,5 +32,3 @@ extern const struct detour libc_thread_detours[], libc_affinity_detours[], libc_
 /* The system calls behind the affinity detours, with their arguments and results. */
 long libc_get_affinity(const long *arguments);
 long libc_set_affinity(const long *arguments);
-
-#endif

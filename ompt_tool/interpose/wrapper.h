@@ -1,7 +1,6 @@
 /* Common code for the wrappers of the runtimes' entry points. See fold/share.h for what it means to serve a
  * call. */
-#ifndef REGUL_TOOL_INTERPOSE_WRAPPER_H
-#define REGUL_TOOL_INTERPOSE_WRAPPER_H
+#pragma once
 
 #include "ompt_tool/fold/home.h"
 #include "ompt_tool/fold/serve.h"
@@ -91,5 +90,3 @@ static inline void wrapper_count_real_level(struct share *share, const struct ru
 /* A nested team of one that outlives the call that starts it. */
 void wrapper_push_share(void);
 void wrapper_pop_share(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reads a loaded object's dynamic section in place. It never waits for a dlopen, and allocates nothing. */
-#ifndef REGUL_TOOL_LOADER_ELF_OBJECT_H
-#define REGUL_TOOL_LOADER_ELF_OBJECT_H
+#pragma once
 
 #include <link.h>
 #include <stdbool.h>
@@ -102,5 +101,3 @@ const char *elf_version(const struct elf_object *object, const struct elf_refere
 
 /* Stores an address in a slot, even one that has been made read-only. Returns whether it could. */
 bool elf_rebind(const struct elf_object *object, void **slot, void *target);
-
-#endif

@@ -1,7 +1,6 @@
 /* Every runtime entry point that regul wraps. The wrappers, the export list and the hooks all come from
  * these lists. The linker's version script includes this file, so it holds only macros. */
-#ifndef REGUL_TOOL_LOADER_ENTRIES_H
-#define REGUL_TOOL_LOADER_ENTRIES_H
+#pragma once
 
 // clang-format off
 
@@ -87,5 +86,3 @@
     X(__kmpc_global_thread_num) X(__kmpc_critical) X(__kmpc_end_critical)
 
 // clang-format on
-
-#endif

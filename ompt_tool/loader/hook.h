@@ -1,7 +1,6 @@
 /* A hook stands in for a function of any signature. It runs a callback, and then jumps to the function that
  * the callback names, with the caller's arguments and return address unchanged. */
-#ifndef REGUL_LOADER_HOOK_H
-#define REGUL_LOADER_HOOK_H
+#pragma once
 
 struct runtime;
 
@@ -21,5 +20,3 @@ void hook_release(const struct runtime *runtime);
 
 /* The target of the hook at an address. Any other address is returned as it is. */
 void *hook_target(void *address);
-
-#endif

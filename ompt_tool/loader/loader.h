@@ -2,8 +2,7 @@
  * reached without regul. A wrapper passes its calls to the first runtime that defines the function. An object
  * that uses another copy of a runtime is bound to that copy's hooks instead. Only ROUTED_ENTRIES need no such
  * binding. Any thread may call these. */
-#ifndef REGUL_TOOL_LOADER_LOADER_H
-#define REGUL_TOOL_LOADER_LOADER_H
+#pragma once
 
 #include <stdatomic.h>
 
@@ -55,5 +54,3 @@ struct runtime *loader_runtime(const void *code, enum entry entry);
 struct runtime *loader_runtime_at(const void *address);
 
 void loader_after_fork(void);
-
-#endif

@@ -1,8 +1,7 @@
 /* Corrects an object's references that regul's exported symbols have bound wrongly. The scope is the name of
  * the object whose dlopen loaded it, or NULL for one loaded with the program. Callers hold the loader's lock.
  */
-#ifndef REGUL_TOOL_LOADER_REBIND_H
-#define REGUL_TOOL_LOADER_REBIND_H
+#pragma once
 
 #include "ompt_tool/loader/runtime.h"
 
@@ -18,5 +17,3 @@ struct runtime *rebind_find_runtime(const struct elf_object *object, const char 
 
 /* Binds the object to its own runtime's symbols wherever a wrapper would call another. */
 void rebind_to_runtime(const struct elf_object *object, const struct runtime *own, struct runtime *runtimes);
-
-#endif

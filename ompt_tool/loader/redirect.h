@@ -1,8 +1,7 @@
 /* Redirects functions that a loaded object defines, for every caller but regul and the object itself. It
  * rewrites the object's dynamic symbols in memory, so lazy binding, dlsym and objects that are loaded later,
  * with RTLD_DEEPBIND too, all find the replacement. Callers hold the loader's lock. */
-#ifndef REGUL_LOADER_REDIRECT_H
-#define REGUL_LOADER_REDIRECT_H
+#pragma once
 
 #include "ompt_tool/loader/elf_object.h"
 
@@ -17,5 +16,3 @@ typedef void *redirect_chooser(const struct definition *definition, void *contex
 
 /* Returns false if the symbols cannot be written, or if memory ran out. */
 bool redirect_functions(const struct elf_object *definer, redirect_chooser *choose, void *context);
-
-#endif

@@ -1,6 +1,5 @@
 /* One loaded copy of an OpenMP runtime: its entry points, and how long its idle threads spin. */
-#ifndef REGUL_TOOL_LOADER_RUNTIME_H
-#define REGUL_TOOL_LOADER_RUNTIME_H
+#pragma once
 
 #include <sched.h>
 
@@ -88,5 +87,3 @@ int runtime_usual_waits(const struct runtime *runtime);
 
 /* Sets how the calling thread waits, and the teams that it starts. On libgomp it holds for every thread. */
 void runtime_set_waits(const struct runtime *runtime, enum waits waits, int usual);
-
-#endif

@@ -1,7 +1,6 @@
 /* Gives each communicator an identity that all its ranks compute without a message: its members, and how
  * many communicators with those members were made before it. So a rank that is not recorded blocks nobody. */
-#ifndef REGUL_MPI_COMMUNICATORS_H
-#define REGUL_MPI_COMMUNICATORS_H
+#pragma once
 
 #include "ompt_tool/mpi/wrap.h"
 
@@ -12,5 +11,3 @@ struct place {
 };
 
 struct place communicator_place(MPI_Comm comm);
-
-#endif

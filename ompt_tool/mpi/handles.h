@@ -1,7 +1,6 @@
 /* Finds what the wrappers know about a handle, from any thread. One handle may stand for several things: MPI
  * gives all sends that are complete at once the same request, and reuses a request as soon as it is done. */
-#ifndef REGUL_MPI_HANDLES_H
-#define REGUL_MPI_HANDLES_H
+#pragma once
 
 #include <pthread.h>
 #include <stdbool.h>
@@ -29,5 +28,3 @@ bool handles_add(struct handles *handles, uintptr_t key, void *kept);
 /* Both return the oldest item with the key, or NULL. The second removes it, and the caller frees it. */
 void *handles_find(struct handles *handles, uintptr_t key);
 void *handles_take(struct handles *handles, uintptr_t key);
-
-#endif

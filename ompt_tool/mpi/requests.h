@@ -1,6 +1,5 @@
 /* Follows non-blocking operations from their start to the call that completes them. */
-#ifndef REGUL_MPI_REQUESTS_H
-#define REGUL_MPI_REQUESTS_H
+#pragma once
 
 #include "ompt_tool/mpi/communicators.h"
 
@@ -20,5 +19,3 @@ void request_prepare(MPI_Request request, struct operation operation);
 
 /* Adds a receive of that type to the trace, unless its source is MPI_PROC_NULL. */
 void trace_arrival(enum live_event_type type, struct place place, const MPI_Status *status, uint64_t request);
-
-#endif

@@ -1,8 +1,7 @@
 /* How an MPI function is wrapped. This folder is built once for each MPI. Nothing is exported under MPI's
  * names: the recorder redirects the program's calls here, so a run that is not recorded never passes through.
  */
-#ifndef REGUL_MPI_WRAP_H
-#define REGUL_MPI_WRAP_H
+#pragma once
 
 #include <mpi.h>
 
@@ -56,5 +55,3 @@ typedef int(*words_function) WORD_PARAMETERS;
 int64_t bytes_of(int64_t count, MPI_Datatype type);
 
 int64_t bytes_received(const MPI_Status *status);
-
-#endif

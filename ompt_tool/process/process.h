@@ -1,7 +1,6 @@
 /* State that the whole library shares. Nothing is set up before the first parallel region, so a program
  * without OpenMP pays nothing. */
-#ifndef REGUL_TOOL_PROCESS_PROCESS_H
-#define REGUL_TOOL_PROCESS_PROCESS_H
+#pragma once
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -50,5 +49,3 @@ struct caller_state {
 };
 struct caller_state caller_save(void);
 void caller_restore(struct caller_state state);
-
-#endif

@@ -1,7 +1,6 @@
 /* Starts regul's own threads within the program, and lets threads wait. Nothing here changes errno. The waits
  * use no thread-local data, so they work with another thread's thread pointer. */
-#ifndef REGUL_TOOL_PROCESS_THREADS_H
-#define REGUL_TOOL_PROCESS_THREADS_H
+#pragma once
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -23,5 +22,3 @@ bool spin_while_equal(atomic_uint *word, unsigned value, bool wanted);
 
 /* Whether the calling thread's stack is too small for regul's own work. */
 bool thread_has_small_stack(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* Records what the tuner knew and chose, and how the calls ran. Only a master calls these. */
-#ifndef REGUL_TOOL_RECORD_CHOICES_H
-#define REGUL_TOOL_RECORD_CHOICES_H
+#pragma once
 
 #include "ompt_tool/control/regulator.h"
 #include "ompt_tool/record/thread.h"
@@ -25,5 +24,3 @@ void record_choices_add_call(struct live_region *region, const struct regulator 
                              const struct record_totals *totals, int64_t began_ns, int64_t ended_ns);
 void record_timeline_extend(struct record_timeline *timeline, uint32_t thread,
                             const struct regulator *regulator, int cores, int64_t began_ns, int64_t ended_ns);
-
-#endif

@@ -1,6 +1,5 @@
 /* Measures the calling thread's CPU time and its time in the run queue, and reads the chosen counters. */
-#ifndef REGUL_TOOL_RECORD_METER_H
-#define REGUL_TOOL_RECORD_METER_H
+#pragma once
 
 #include "ompt_tool/record/part.h"
 
@@ -14,5 +13,3 @@ bool record_meter_begin(const struct live_node *region, int64_t now_ns);
 void record_meter_end(struct live_node *region);
 
 void record_meter_after_fork(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* The process's own folder in the run directory, called its part, and the mapped file "live" in it. Any
  * thread may call these. */
-#ifndef REGUL_TOOL_RECORD_PART_H
-#define REGUL_TOOL_RECORD_PART_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -58,5 +57,3 @@ void *record_scratch(size_t size);
 
 /* Allocates disk blocks for a mapped file, since a store to a page without one would raise SIGBUS. */
 bool record_reserve_disk(int fd, size_t from, size_t to);
-
-#endif

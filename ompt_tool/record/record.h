@@ -1,8 +1,7 @@
 /* Records a run, as docs/formats.md describes it. Only the wrappers that start a region call the recorder
  * directly. All other calls reach it through detours, so a process that is not recorded pays one test for
  * each region. */
-#ifndef REGUL_TOOL_RECORD_RECORD_H
-#define REGUL_TOOL_RECORD_RECORD_H
+#pragma once
 
 #include "ompt_tool/record/part.h"
 
@@ -25,5 +24,3 @@ void record_share_end(void);
 
 /* Takes the place of call_end, whether or not the call was recorded. */
 void record_call_end(struct team *team);
-
-#endif

@@ -1,7 +1,6 @@
 /* Finds the functions that lead to a call. Unwinding is slow, so each stack is unwound once, and cached. It
  * is recognised by finding the same return addresses in the same places. */
-#ifndef REGUL_TOOL_RECORD_STACK_H
-#define REGUL_TOOL_RECORD_STACK_H
+#pragma once
 
 #include "ompt_tool/record/thread.h"
 
@@ -13,5 +12,3 @@ void record_stack_prepare(void);
  * the stack, which a phase keeps in its frame. */
 struct live_node *record_locate(struct record_thread *thread, struct record_key key, const void *hint,
                                 const struct record_stack **kept);
-
-#endif

@@ -1,6 +1,5 @@
 /* Records a team's barriers, other waits and tasks. The detours in waits.c call these. */
-#ifndef REGUL_TOOL_RECORD_TEAM_H
-#define REGUL_TOOL_RECORD_TEAM_H
+#pragma once
 
 #include "ompt_tool/record/thread.h"
 
@@ -19,5 +18,3 @@ struct record_task {
 };
 bool record_task_begin(struct record_task *task, const void *code, const void *frame);
 void record_task_end(const struct record_task *task);
-
-#endif

@@ -1,8 +1,7 @@
 /* The recorder's state for one thread: its stack of open calls, and the time that it charges to their nodes.
  * A worker's state belongs to its master and thread number, whichever real thread or carrier runs its share.
  */
-#ifndef REGUL_TOOL_RECORD_THREAD_H
-#define REGUL_TOOL_RECORD_THREAD_H
+#pragma once
 
 #include "libregul/base/map.h"
 #include "ompt_tool/record/part.h"
@@ -96,5 +95,3 @@ void record_event(struct record_thread *thread, enum live_event_type type, live_
                   const union live_details *details);
 
 void record_thread_after_fork(void);
-
-#endif

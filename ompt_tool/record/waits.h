@@ -1,6 +1,5 @@
 /* The detours that record the runtimes' barriers, locks and tasks, and a few other calls. */
-#ifndef REGUL_TOOL_RECORD_WAITS_H
-#define REGUL_TOOL_RECORD_WAITS_H
+#pragma once
 
 struct record_detour {
     const char *name;
@@ -10,5 +9,3 @@ struct record_detour {
 
 /* The last has no name. */
 extern const struct record_detour record_detours[];
-
-#endif

@@ -1,6 +1,5 @@
 /* All that is known of one run, from its profiles, its trace, or both. */
-#ifndef REGUL_REPORT_ANALYSIS_ANALYSIS_H
-#define REGUL_REPORT_ANALYSIS_ANALYSIS_H
+#pragma once
 
 #include <jansson.h>
 
@@ -70,5 +69,3 @@ void analysis_note(struct analysis *analysis, const char *format, ...) __attribu
 
 /* Adds one process and returns NULL, or adds nothing and returns the name of an invalid field. */
 const char *analysis_add_profile(struct analysis *analysis, const json_t *profile);
-
-#endif

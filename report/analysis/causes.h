@@ -1,6 +1,5 @@
 /* Why a parallel region does not scale. */
-#ifndef REGUL_REPORT_ANALYSIS_CAUSES_H
-#define REGUL_REPORT_ANALYSIS_CAUSES_H
+#pragma once
 
 #include "report/analysis/analysis.h"
 #include "report/run/text.h"
@@ -27,5 +26,3 @@ struct diagnosis {
 
 struct diagnosis causes_diagnose(const struct cube *cube, const struct region_sums *sums,
                                  const struct region_facts *facts);
-
-#endif

@@ -1,6 +1,5 @@
 /* Where a run loses its cores, why, and what to change. */
-#ifndef REGUL_REPORT_ANALYSIS_FINDINGS_H
-#define REGUL_REPORT_ANALYSIS_FINDINGS_H
+#pragma once
 
 #include "report/analysis/analysis.h"
 
@@ -9,5 +8,3 @@ void findings_add(json_t *report, const struct analysis *analysis);
 
 /* Returns the efficiency metrics of the POP Centre of Excellence, or JSON's null if nothing ran. */
 json_t *findings_efficiency(const struct cube *cube);
-
-#endif

@@ -1,6 +1,5 @@
 /* Compares two reports region by region, and likewise their MPI calls and serial code. */
-#ifndef REGUL_REPORT_OUTPUT_DIFF_H
-#define REGUL_REPORT_OUTPUT_DIFF_H
+#pragma once
 
 #include <jansson.h>
 #include <stdbool.h>
@@ -10,5 +9,3 @@ json_t *diff_make(const json_t *before, const json_t *after);
 
 /* The text fits one screen unless all is true. */
 void diff_write_text(FILE *out, const json_t *diff, bool all);
-
-#endif

@@ -1,6 +1,5 @@
 /* The report as the JSON that docs/reports.md describes. The text, the page and the diff are made from it. */
-#ifndef REGUL_REPORT_OUTPUT_DOCUMENT_H
-#define REGUL_REPORT_OUTPUT_DOCUMENT_H
+#pragma once
 
 #include <stdio.h>
 
@@ -22,5 +21,3 @@ void document_write(FILE *out, const json_t *document, int digits);
 void document_write_text(FILE *out, const json_t *report, bool all);
 
 void document_write_page(FILE *out, const json_t *report);
-
-#endif

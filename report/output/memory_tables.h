@@ -1,6 +1,5 @@
 /* Formats the profiles that 'regul mem' writes. A missing or invalid field counts as 0 or as empty. */
-#ifndef REGUL_REPORT_OUTPUT_MEMORY_TABLES_H
-#define REGUL_REPORT_OUTPUT_MEMORY_TABLES_H
+#pragma once
 
 #include <jansson.h>
 #include <stdio.h>
@@ -15,5 +14,3 @@ json_t *regul_memory_tables(const json_t *profiles, size_t most_rows);
 
 /* Prints those tables in 80 columns. */
 void regul_memory_print(FILE *out, const json_t *profiles, size_t most_rows);
-
-#endif

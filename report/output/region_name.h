@@ -1,6 +1,5 @@
 /* Names a run's regions for the summary, from the symbols of their objects and of their callers. */
-#ifndef REGUL_REPORT_OUTPUT_REGION_NAME_H
-#define REGUL_REPORT_OUTPUT_REGION_NAME_H
+#pragma once
 
 #include "report/run/heap.h"
 #include "report/run/text.h"
@@ -26,5 +25,3 @@ struct region_namer {
 struct region_name region_name_find(struct region_namer *namer, const struct regul_region_total *total);
 
 void region_namer_close(struct region_namer *namer);
-
-#endif

@@ -1,6 +1,5 @@
 /* The end of a run's summary: the time that regul saved, and the best fixed number of threads. */
-#ifndef REGUL_REPORT_OUTPUT_SAVINGS_SUMMARY_H
-#define REGUL_REPORT_OUTPUT_SAVINGS_SUMMARY_H
+#pragma once
 
 #include <jansson.h>
 
@@ -22,5 +21,3 @@ struct savings_summary savings_summary_make(const struct regul_totals *totals, i
 
 /* Returns the "estimate" that docs/running.md describes, or JSON's null if the totals have no region. */
 json_t *savings_summary_json(const struct regul_totals *totals, int64_t elapsed_ns);
-
-#endif

@@ -1,7 +1,6 @@
 /* Cuts a symbol down to the part that a person knows, for tables with little room. Recorded runs and filters
  * use the full name from libregul/base/function_name.h. */
-#ifndef REGUL_REPORT_OUTPUT_SHORT_NAME_H
-#define REGUL_REPORT_OUTPUT_SHORT_NAME_H
+#pragma once
 
 #include "report/run/text.h"
 
@@ -12,5 +11,3 @@ struct text short_name(const char *symbol, const char *object);
 
 /* Makes a name fit by dropping its outer namespaces, and then its middle. */
 struct text short_name_fit(const char *name, int width);
-
-#endif

@@ -1,6 +1,5 @@
 /* The text that 'regul run' prints when the program has ended. Every line fits 80 columns. */
-#ifndef REGUL_REPORT_OUTPUT_SUMMARY_H
-#define REGUL_REPORT_OUTPUT_SUMMARY_H
+#pragma once
 
 #include <jansson.h>
 #include <stdio.h>
@@ -15,5 +14,3 @@ json_t *regul_summary_json(const struct regul_totals *totals, int64_t elapsed_ns
 
 /* Prints "regul: " and a sentence, made printable and broken at spaces. */
 void regul_summary_say(FILE *out, const char *format, ...) __attribute__((format(printf, 2, 3)));
-
-#endif

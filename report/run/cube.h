@@ -1,7 +1,6 @@
 /* A run's figures by metric, call path and thread, as in Scalasca's Cube, from a profile or a trace. Values
  * are integers, so sums do not depend on the order of addition. They exclude a path's children. */
-#ifndef REGUL_REPORT_RUN_CUBE_H
-#define REGUL_REPORT_RUN_CUBE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -140,5 +139,3 @@ static inline const struct site *cube_site_of(const struct cube *cube, uint32_t 
 struct text cube_thread_name(const struct cube *cube, uint32_t thread);
 
 void cube_free(struct cube *cube);
-
-#endif

@@ -1,7 +1,6 @@
 /* Estimates from the regions' trials how much time regul saved in a whole run, and which fixed number of
  * threads would be best without regul. */
-#ifndef REGUL_REPORT_RUN_ESTIMATE_H
-#define REGUL_REPORT_RUN_ESTIMATE_H
+#pragma once
 
 #include "libregul/config/settings.h"
 #include "libregul/store/region_stats.h"
@@ -21,5 +20,3 @@ void regul_estimate_add(struct regul_estimate *estimate, const struct regul_regi
 
 /* The number of threads that saves the most, or 0 if no number that was tried saves over least_ns. */
 int regul_estimate_best_threads(const struct regul_estimate *estimate, double least_ns);
-
-#endif

@@ -1,6 +1,5 @@
 /* Allocation for the analysis. These never fail: without memory they print a message and exit. */
-#ifndef REGUL_REPORT_RUN_HEAP_H
-#define REGUL_REPORT_RUN_HEAP_H
+#pragma once
 
 #include <stddef.h>
 
@@ -40,5 +39,3 @@ char *heap_printable(const char *text) __attribute__((returns_nonnull));
 
 /* Exits with the status of a failure in regul itself. The caller must have printed a message. */
 void report_exit_failed(void) __attribute__((noreturn));
-
-#endif

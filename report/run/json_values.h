@@ -1,6 +1,5 @@
 /* Reads and makes JSON values. Reading never fails, so damaged files need no check at each field. */
-#ifndef REGUL_REPORT_RUN_JSON_VALUES_H
-#define REGUL_REPORT_RUN_JSON_VALUES_H
+#pragma once
 
 #include <jansson.h>
 
@@ -19,5 +18,3 @@ static inline json_t *json_of_ns(double time_ns)
 
 /* Sorts an array in place and returns it. The arguments of compare point to json_t pointers. */
 json_t *json_sorted(json_t *array, int (*compare)(const void *, const void *));
-
-#endif

@@ -1,6 +1,5 @@
 /* Loads the profiles that 'regul mem' writes into a run directory. */
-#ifndef REGUL_REPORT_RUN_MEMORY_PROFILES_H
-#define REGUL_REPORT_RUN_MEMORY_PROFILES_H
+#pragma once
 
 #include "report/run/run_store.h"
 
@@ -10,5 +9,3 @@
 
 /* Returns an array in the order of the ranks, which may be empty. On failure it sets the run's error. */
 json_t *regul_memory_load(struct regul_run *run);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a report measures. */
-#ifndef REGUL_REPORT_RUN_METRICS_H
-#define REGUL_REPORT_RUN_METRICS_H
+#pragma once
 
 enum metric {
     /* Each moment of a thread counts under exactly one of these. If several apply, the first one counts. */
@@ -62,5 +61,3 @@ static inline int metric_is_mpi_wait(int metric)
 {
     return metric >= METRIC_FIRST_MPI_WAIT && metric < METRIC_MPI;
 }
-
-#endif

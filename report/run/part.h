@@ -1,7 +1,6 @@
 /* A part is the folder in which one process of a run is recorded. These functions convert the raw files that
  * the process wrote, its live file and its events, into a profile and a trace. */
-#ifndef REGUL_REPORT_RUN_PART_H
-#define REGUL_REPORT_RUN_PART_H
+#pragma once
 
 #include "libregul/config/filter.h"
 #include "libregul/store/live.h"
@@ -58,5 +57,3 @@ bool part_write_trace(struct part *part);
 
 /* Joins the traces of the finished parts. See part_join.c. */
 bool part_join_traces(struct regul_run *run);
-
-#endif

@@ -1,6 +1,5 @@
 /* Opens an OTF2 archive for writing, with a bound on the memory that its buffers take. */
-#ifndef REGUL_REPORT_RUN_PART_ARCHIVE_H
-#define REGUL_REPORT_RUN_PART_ARCHIVE_H
+#pragma once
 
 #include <otf2/otf2.h>
 
@@ -14,5 +13,3 @@ enum {
 
 /* Returns NULL on failure. No definition may list more than that many locations. */
 OTF2_Archive *part_archive_open(const char *folder, const char *name, size_t locations);
-
-#endif

@@ -1,6 +1,5 @@
 /* Writes the definitions of a run's trace from its parts' trace.json. */
-#ifndef REGUL_REPORT_RUN_PART_DEFINITIONS_H
-#define REGUL_REPORT_RUN_PART_DEFINITIONS_H
+#pragma once
 
 #include <jansson.h>
 #include <stdbool.h>
@@ -29,5 +28,3 @@ bool join_begin(struct join *join, const char *folder, json_t **parts, size_t co
 bool join_part(struct join *join, const json_t *part);
 
 bool join_end(struct join *join);
-
-#endif

@@ -1,6 +1,5 @@
 /* The text and the JSON names for how a region ran, and why. */
-#ifndef REGUL_REPORT_RUN_REASONS_H
-#define REGUL_REPORT_RUN_REASONS_H
+#pragma once
 
 #include "report/run/totals.h"
 
@@ -24,5 +23,3 @@ const struct regul_reason_text *regul_reason_of(const struct regul_region_total 
 /* Completes "Not carried, because ...". Returns NULL if nothing prevented carry, or if regul was not going to
  * carry the region anyway. */
 const char *regul_why_not_carried(const struct regul_region_total *total);
-
-#endif

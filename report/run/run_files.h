@@ -1,6 +1,5 @@
 /* Opens a run directory, and loads its files as docs/formats.md describes them. Each error names its file. */
-#ifndef REGUL_REPORT_RUN_RUN_FILES_H
-#define REGUL_REPORT_RUN_RUN_FILES_H
+#pragma once
 
 #include <stdint.h>
 
@@ -28,5 +27,3 @@ struct regul_ending {
 /* Converts a rank's parts and saves its record. The last rank to end converts any other parts, and joins the
  * trace. Close the run even on failure. */
 bool regul_run_end_rank(struct regul_run *run, const char *folder, const struct regul_ending *ending);
-
-#endif

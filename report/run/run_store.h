@@ -1,6 +1,5 @@
 /* Loads, saves and removes single files of a run directory. */
-#ifndef REGUL_REPORT_RUN_RUN_STORE_H
-#define REGUL_REPORT_RUN_RUN_STORE_H
+#pragma once
 
 #include <jansson.h>
 #include <limits.h>
@@ -24,5 +23,3 @@ bool run_save(struct regul_run *run, const char *path, const json_t *document);
 
 /* Removes a file, or a folder and its contents, if it exists. Use it only on what regul created. */
 void run_remove(const char *folder, const char *name);
-
-#endif

@@ -1,6 +1,5 @@
 /* Names code from its object's symbols and line tables. It reads local files only. */
-#ifndef REGUL_REPORT_RUN_SYMBOLS_H
-#define REGUL_REPORT_RUN_SYMBOLS_H
+#pragma once
 
 #include <stdint.h>
 
@@ -27,5 +26,3 @@ void regul_symbols_line(struct regul_symbols *symbols, uint64_t offset, struct r
 
 /* Returns the symbol of the function that contains an instruction, or NULL. It lasts until the close. */
 const char *regul_symbols_holder(struct regul_symbols *symbols, uint64_t offset);
-
-#endif

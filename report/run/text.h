@@ -1,6 +1,5 @@
 /* Formats figures and source locations for a terminal. Results are printable, and are returned by value. */
-#ifndef REGUL_REPORT_RUN_TEXT_H
-#define REGUL_REPORT_RUN_TEXT_H
+#pragma once
 
 #include <stdio.h>
 
@@ -30,5 +29,3 @@ struct text text_shorten(const char *text, int width);
 
 /* Wraps text to TEXT_WIDTH. first_margin precedes the first line, and margin each later one. */
 void text_wrap(FILE *out, const char *first_margin, const char *margin, const char *text);
-
-#endif

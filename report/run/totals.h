@@ -1,6 +1,5 @@
 /* Adds up a run's region statistics: one total for each region, whichever threads and processes ran it. */
-#ifndef REGUL_REPORT_RUN_TOTALS_H
-#define REGUL_REPORT_RUN_TOTALS_H
+#pragma once
 
 #include <stddef.h>
 
@@ -40,5 +39,3 @@ struct regul_totals {
 int regul_totals_read(struct regul_totals *totals, const char *folder);
 
 void regul_totals_free(struct regul_totals *totals);
-
-#endif

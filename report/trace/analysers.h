@@ -1,7 +1,6 @@
 /* The analysers: the processes that analyse one trace together under mpirun or srun. The launcher's MPI
  * library is opened at run time, so regul needs none to build or to run alone. */
-#ifndef REGUL_REPORT_TRACE_ANALYSERS_H
-#define REGUL_REPORT_TRACE_ANALYSERS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -22,5 +21,3 @@ bool analysers_agree(const struct analysers *analysers, bool yes);
 
 /* Finalises MPI. Afterwards this process counts as the only analyser. */
 void analysers_leave(struct analysers *analysers);
-
-#endif

@@ -1,7 +1,6 @@
 /* Reads an OTF2 archive one location (thread) at a time, since the OTF2 library holds two chunks of memory
  * for each open one. Each failure prints a message that names the file. Not thread-safe. */
-#ifndef REGUL_REPORT_TRACE_ARCHIVE_H
-#define REGUL_REPORT_TRACE_ARCHIVE_H
+#pragma once
 
 #include <otf2/otf2.h>
 #include <stdbool.h>
@@ -23,5 +22,3 @@ bool archive_read_definitions(struct archive *archive, const OTF2_GlobalDefReade
 /* Adds the number of events to total. If a callback interrupts, the file is reported as damaged. */
 bool archive_read_events(struct archive *archive, OTF2_LocationRef location, uint64_t declared_events,
                          const OTF2_EvtReaderCallbacks *callbacks, void *context, int64_t *total);
-
-#endif

@@ -1,7 +1,6 @@
 /* Replays a trace one thread at a time. It charges the time to call paths, and writes the thread's track,
  * barrier arrivals and MPI operations. replay.c has the call stack and OpenMP, and replay_mpi.c has MPI. */
-#ifndef REGUL_REPORT_TRACE_REPLAY_H
-#define REGUL_REPORT_TRACE_REPLAY_H
+#pragma once
 
 #include "report/trace/track.h"
 #include "report/trace/wait_states.h"
@@ -83,5 +82,3 @@ void replay_mpi_set_callbacks(OTF2_EvtReaderCallbacks *callbacks);
 void replay_mpi_finalize(struct replay *replay);
 void replay_mpi_return(struct replay *replay);
 void replay_mpi_end_thread(struct replay *replay);
-
-#endif

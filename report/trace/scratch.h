@@ -1,7 +1,6 @@
 /* Temporary files, which hold whatever grows with a trace's length. Each analyser appends to its own, and can
  * read all. An I/O error prints a message and exits. The state is global, and not thread-safe. */
-#ifndef REGUL_REPORT_TRACE_SCRATCH_H
-#define REGUL_REPORT_TRACE_SCRATCH_H
+#pragma once
 
 #include <stdint.h>
 
@@ -32,5 +31,3 @@ void *scratch_share(const void *items, size_t *count, size_t size);
 
 /* Collective. */
 void scratch_close(void);
-
-#endif

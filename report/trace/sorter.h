@@ -1,7 +1,6 @@
 /* An external merge sort through scratch files, in a fixed amount of memory. A record begins with its key, an
  * int64_t, and is addressed to one analyser. The sort is stable, with analyser 0's records first. */
-#ifndef REGUL_REPORT_TRACE_SORTER_H
-#define REGUL_REPORT_TRACE_SORTER_H
+#pragma once
 
 #include <stddef.h>
 
@@ -18,5 +17,3 @@ void sorter_start_reading(struct sorter *sorter, int self);
 const void *sorter_next(struct sorter *sorter);
 
 void sorter_free(struct sorter *sorter);
-
-#endif

@@ -1,6 +1,5 @@
 /* Analyses an OTF2 trace, in one process or several, in memory that does not grow with its length. */
-#ifndef REGUL_REPORT_TRACE_TRACE_ANALYSIS_H
-#define REGUL_REPORT_TRACE_TRACE_ANALYSIS_H
+#pragma once
 
 #include "report/trace/replay.h"
 
@@ -14,5 +13,3 @@ struct trace_result {
  * prints a message, and returns false in every analyser. Free the cube in both cases. */
 bool trace_analyse(struct trace_result *result, const char *anchor, const struct analysers *analysers,
                    const char *scratch);
-
-#endif

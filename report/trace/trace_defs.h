@@ -1,7 +1,6 @@
 /* A trace's global definitions, in the terms of a cube: its processes and threads, the ranks in order, and a
  * site for each of its regions. */
-#ifndef REGUL_REPORT_TRACE_TRACE_DEFS_H
-#define REGUL_REPORT_TRACE_TRACE_DEFS_H
+#pragma once
 
 #include "report/run/cube.h"
 #include "report/trace/archive.h"
@@ -35,5 +34,3 @@ struct trace_defs {
 /* Fills an empty cube. Call trace_defs_free even if this fails. */
 bool trace_defs_read(struct trace_defs *defs, struct archive *archive, struct cube *cube);
 void trace_defs_free(struct trace_defs *defs);
-
-#endif

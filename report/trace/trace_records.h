@@ -1,6 +1,5 @@
 /* A trace's global definitions as its file has them. They may refer to each other in any order. */
-#ifndef REGUL_REPORT_TRACE_TRACE_RECORDS_H
-#define REGUL_REPORT_TRACE_TRACE_RECORDS_H
+#pragma once
 
 #include "report/run/heap.h"
 #include "report/trace/archive.h"
@@ -54,5 +53,3 @@ const struct record *trace_record(const struct trace_records *records, enum reco
 
 /* Returns "" if there is none. */
 const char *trace_string(const struct trace_records *records, OTF2_StringRef id);
-
-#endif

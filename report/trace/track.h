@@ -1,6 +1,5 @@
 /* A thread's track: the call path that it was in at each moment, kept in a scratch file. */
-#ifndef REGUL_REPORT_TRACE_TRACK_H
-#define REGUL_REPORT_TRACE_TRACK_H
+#pragma once
 
 #include "report/trace/scratch.h"
 
@@ -47,5 +46,3 @@ const struct step *track_back(struct track *track);
 
 /* Frees the cached block. The track can still be read. */
 void track_release(struct track *track);
-
-#endif

@@ -2,8 +2,7 @@
  * thread writes barrier arrivals and MPI operations. Sorting them brings together those that belong to one
  * barrier, message or collective, which yields the wait states. Those are sorted again, latest first, and
  * walked to find the critical path. The first field of each record is its sort key. */
-#ifndef REGUL_REPORT_TRACE_WAIT_STATES_H
-#define REGUL_REPORT_TRACE_WAIT_STATES_H
+#pragma once
 
 #include "report/trace/scratch.h"
 #include "report/trace/sorter.h"
@@ -65,5 +64,3 @@ int64_t find_mpi_waits(const struct trace_defs *defs, struct sorter *mpi_ops, st
  * analyser's node numbers to the cube's. */
 void walk_waits_backwards(struct cube *cube, const struct replayed_thread *replayed, uint32_t *const *nodes,
                           struct sorter *waits);
-
-#endif
