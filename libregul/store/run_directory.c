@@ -69,7 +69,7 @@ static int open_header(const char *folder, const struct regul_launcher *launcher
     char header[PATH_MAX], start[256], found[512];
     regul_run_path(header, "%s/run.json", folder);
     snprintf(start, sizeof start,
-             "{\"format\": \"regul run\", \"version\": %d, \"launcher\": \"%s\", \"ranks\": %d, "
+             "{\"format\": \"regul run\", \"version\": %d, \"launch\": \"%s\", \"ranks\": %d, "
              "\"began_unix_ns\": ",
              REGUL_RUN_VERSION, launcher->key, launcher->size);
     int entries = regul_count_entries(folder, TEMPORARY_PREFIX);
