@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "libregul/base/util.h"
+#include "libregul/ipc/link.h"
 #include "libregul/ipc/requests.h"
 #include "libregul/ipc/supervision.h"
 

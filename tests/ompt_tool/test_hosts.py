@@ -12,8 +12,8 @@ from support import CASES, LIBRARY, build, run
 pytestmark = needs_two_cpus
 
 PROGRAMS = ["hosts/allocating.c", "hosts/exec.c", "hosts/exit_in_share.c", "hosts/fork.c", "hosts/fork_in_share.c",
-            "hosts/many_starters.c", "hosts/named_threads.c", "hosts/no_memory.c", "hosts/no_more_threads.c",
-            "hosts/thread_clock.c", "loader/looked_up.c", "signals/fault_handler.c", "signals/set_ids.c",
+            "hosts/many_starters.c", "hosts/named_threads.c", "hosts/thread_clock.c", "limits/no_memory.c",
+            "limits/no_more_threads.c", "loader/looked_up.c", "signals/fault_handler.c", "signals/set_ids.c",
             "signals/signal_storm.c", "signals/signal_to_self.c", "signals/signal_waiter.c"]
 # These must really be carried. In the others, shares may move to their own threads.
 CARRIED = {"allocating", "fork", "many_starters", "named_threads", "no_more_threads", "signal_storm"}
@@ -155,7 +155,7 @@ def test_preloaded_allocator(family, mode):
 @pytest.mark.parametrize("name", ["many_regions", "many_threads"])
 def test_memory_stays_bounded(name, mode):
     # The runtime's waiters sleep, so that thousands of unfolded calls stay quick on a busy machine.
-    calls = run_regulated([build(f"hosts/{name}.c")], mode, OMP_NUM_THREADS=2, OMP_WAIT_POLICY="passive",
+    calls = run_regulated([build(f"limits/{name}.c")], mode, OMP_NUM_THREADS=2, OMP_WAIT_POLICY="passive",
                           MALLOC_ARENA_MAX=1)
     assert calls.total > 0 and len(calls.regions) <= 4096 + 1
 

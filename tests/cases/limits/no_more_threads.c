@@ -2,7 +2,7 @@
  * Its shares then poll until all have arrived. */
 #include <sys/resource.h>
 
-#include "tests/cases/hosts/memory.h"
+#include "tests/cases/limits/memory.h"
 
 static void call(bool full)
 {

@@ -1,5 +1,5 @@
 /* 100,000 distinct regions, each a jump to one body. The second half must need no more memory. */
-#include "tests/cases/hosts/memory.h"
+#include "tests/cases/limits/memory.h"
 
 #define REGIONS 100000
 #ifdef __aarch64__

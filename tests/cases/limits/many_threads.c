@@ -1,8 +1,8 @@
 /* Hundreds of threads each start a few regions and end. regul must free what it kept for each of them. */
 #include <pthread.h>
 
-#include "tests/cases/hosts/memory.h"
 #include "tests/cases/hosts/region.h"
+#include "tests/cases/limits/memory.h"
 
 static void *work(void *unused)
 {
