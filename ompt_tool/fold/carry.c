@@ -260,12 +260,6 @@ bool carry_barrier(struct team *team, int number)
     return atomic_load_explicit(&fiber->turn, memory_order_relaxed) != TURN_HOME || !fiber->arrived;
 }
 
-/* libomp hands the master's floating-point mode to the team at each fork, and takes it back at the end. */
-static bool inherits_fp_mode(const struct team *team)
-{
-    return CPU_LIBOMP_HANDS_ON_FP_MODE && team->runtime->kind == REGUL_LIBOMP;
-}
-
 void carry_begin(struct team *team, void (*body)(struct team *, struct share *),
                  const struct loop *first_loop)
 {
@@ -284,7 +278,7 @@ void carry_begin(struct team *team, void (*body)(struct team *, struct share *),
     if (first_loop && first_loop->kind == LOOP_RUNTIME)
         share_read_schedule(team->runtime, &carry->first_loop);
 
-    bool inherit = inherits_fp_mode(team);
+    bool inherit = team_inherits_fp_mode(team);
     if (inherit)
         team->pool.slots[0]->fp_mode = cpu_fp_mode();
     for (int number = 1; number < size; number++) {
@@ -308,7 +302,7 @@ void carry_end(struct team *team)
     self.share = NULL;
     if (!master_barrier(team, true))
         home_end_team(team);
-    if (inherits_fp_mode(team)) {
+    if (team_inherits_fp_mode(team)) {
         uint64_t mode = cpu_fp_mode();
         cpu_change_fp_mode(mode, (team->pool.slots[0]->fp_mode & ~CPU_FP_FLAGS) | (mode & CPU_FP_FLAGS));
     }

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "libregul/mem/observer.h"
-#include "ompt_tool/arch/cpu.h"
 #include "ompt_tool/fold/affinity.h"
 #include "ompt_tool/fold/carrier.h"
 #include "ompt_tool/fold/sampling.h"
@@ -179,8 +178,11 @@ static void enter_epoch(struct team *team)
     regul_observe_team_member(team, number);
     if (number == 0)
         team->call.size = RUNTIME_ASK(team->runtime, omp_get_num_threads);
-    if (slot->fp_carried)
+    if (slot->fp_carried) {
+        if (team_inherits_fp_mode(team)) /* the runtime has just set the mode, so only the flags carry over */
+            slot->fp_mode = (cpu_fp_mode() & ~CPU_FP_FLAGS) | (slot->fp_mode & CPU_FP_FLAGS);
         team_load_fp_state(slot);
+    }
     if (slot->spread)
         turns_end_spread(slot);
     if (team->call.way == REGUL_WAY_TURNS)

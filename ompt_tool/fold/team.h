@@ -2,6 +2,7 @@
  * reused and never freed, so a late helper or the monitor may always read one. */
 #pragma once
 
+#include "ompt_tool/arch/cpu.h"
 #include "ompt_tool/fold/pool.h"
 #include "ompt_tool/fold/team_memory.h"
 #include "ompt_tool/fold/turns.h"
@@ -121,6 +122,12 @@ void team_set_waits(struct team *team, enum waits waits);
 /* The same within a call. Each thread applies the change when it calls team_apply_wait_change. */
 void team_change_waits_mid_call(struct team *team, enum waits waits);
 void team_apply_wait_change(struct team *team);
+
+/* libomp hands the master's floating-point mode to the team at each fork, and takes it back at the end. */
+static inline bool team_inherits_fp_mode(const struct team *team)
+{
+    return CPU_LIBOMP_HANDS_ON_FP_MODE && team->runtime->kind == REGUL_LIBOMP;
+}
 
 /* These copy the floating-point mode and the tile configuration between a slot and its real thread. */
 void team_load_fp_state(struct thread_slot *slot);

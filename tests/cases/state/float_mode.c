@@ -20,7 +20,9 @@ static void call(bool full)
 #pragma omp parallel
     {
         int me = omp_get_thread_num();
-#ifndef __clang__ /* libomp gives every thread the mode of the one that starts the region */
+#if defined(__clang__) && defined(__x86_64__) /* libomp gives every thread the mode of the one that forks */
+        CHECK(rounds(FE_TONEAREST));
+#elif !defined(__clang__)
         CHECK(rounds(turn ? modes[(me + turn - 1) % 3] : FE_TONEAREST));
 #endif
         if (full) {
