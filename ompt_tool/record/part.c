@@ -15,7 +15,6 @@
 #include <unistd.h>
 
 #include "libregul/base/message.h"
-#include "libregul/base/paths.h"
 #include "libregul/base/util.h"
 #include "libregul/store/run_directory.h"
 #include "libregul/sys/launcher.h"
