@@ -15,7 +15,6 @@ int attribution_open(struct attribution *attribution)
     spaces_init(&attribution->spaces, attribution->reader.journal);
     tally_init(&attribution->tally);
     regul_nodes_read(&attribution->nodes);
-    attribution->batched = attribution->clock_samples = 0;
     return 0;
 }
 

@@ -20,7 +20,7 @@ struct attribution {
     uint64_t clock_samples; /* in the program's own code, whether or not at a memory access */
 };
 
-/* Returns 0, or -errno if the journal cannot be created. */
+/* The struct must be zeroed. Returns 0, or -errno if the journal cannot be created. */
 int attribution_open(struct attribution *attribution);
 void attribution_close(struct attribution *attribution);
 

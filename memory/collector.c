@@ -114,7 +114,8 @@ static void raise_file_limit(void)
 
 struct collector *collector_start(const struct collector_options *options)
 {
-    struct collector *collector = check_alloc(calloc(1, sizeof *collector));
+    heap_failure_message = "out of memory, so there will be no memory profile.";
+    struct collector *collector = heap_alloc(1, sizeof *collector);
     collector->stop_fd = -1;
     int result = attribution_open(&collector->attribution);
     if (result < 0) {

@@ -2,23 +2,14 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "libregul/base/function_name.h"
-#include "libregul/base/message.h"
 #include "libregul/base/util.h"
+#include "report/run/json_values.h"
 
 #define MAX_PLACES 12
 #define NAME_SIZE 1024
-
-json_t *naming_text(const char *text)
-{
-    char *copy = check_alloc(strdup(text));
-    json_t *string = json_string(regul_printable(copy));
-    free(copy);
-    return string;
-}
 
 static json_t *describe_stack(const struct code *frames)
 {
@@ -40,12 +31,11 @@ static json_t *name_by_callers(const json_t *stack, size_t depth)
     char name[NAME_SIZE] = "";
     const char *last_file = "";
     for (size_t i = 0; i < depth && i < json_array_size(stack); i++) {
-        const char *function, *file, *arrow = i ? " < " : "";
-        int line;
+        const json_t *place = json_array_get(stack, i);
+        const char *function = text_in(place, "function"), *file = text_in(place, "file"),
+                   *arrow = i ? " < " : "";
+        int line = (int)integer_in(place, "line");
         size_t used = strlen(name);
-        if (json_unpack(json_array_get(stack, i), "{ss ss si}", "function", &function, "file", &file, "line",
-                        &line))
-            break;
         if (line)
             snprintf(name + used, sizeof name - used, "%s%s:%d", arrow,
                      strcmp(file, last_file) != 0 ? file : "", line);
@@ -55,7 +45,7 @@ static json_t *name_by_callers(const json_t *stack, size_t depth)
             snprintf(name + used, sizeof name - used, "%s%s", arrow, file);
         last_file = file;
     }
-    return naming_text(name);
+    return json_printable(name);
 }
 
 json_t *naming_structure(const struct structure *structure)
@@ -70,9 +60,9 @@ json_t *naming_structure(const struct structure *structure)
         regul_function_name(object_variable(key->frames[0].object, key->frames[0].address)->value, plain,
                             sizeof plain);
         plain[strcspn(plain, "@")] = '\0'; /* a symbol's version */
-        name = naming_text(plain);
+        name = json_printable(plain);
     } else {
-        name = naming_text(key->name);
+        name = json_printable(key->name);
     }
     return json_pack("{ss so so sI}", "kind", kinds[key->kind], "name", name, "stack", stack, "site",
                      (json_int_t)key->frames[0].address);
@@ -91,18 +81,17 @@ static void number_duplicates(json_t *structures, json_t *structure)
 {
     size_t i;
     const json_t *other, *stack = json_object_get(structure, "stack");
-    json_int_t site = json_integer_value(json_object_get(structure, "site"));
+    json_int_t site = integer_in(structure, "site");
     int before = 0, after = 0;
     json_array_foreach (structures, i, other) {
-        json_int_t others = json_integer_value(json_object_get(other, "site"));
+        json_int_t others = integer_in(other, "site");
         bool duplicate = json_array_size(stack) && json_equal(stack, json_object_get(other, "stack"));
         before += duplicate && others < site;
         after += duplicate && others > site;
     }
     if (before || after)
-        json_object_set_new(
-            structure, "name",
-            json_sprintf("%s #%d", json_string_value(json_object_get(structure, "name")), before + 1));
+        json_object_set_new(structure, "name",
+                            json_sprintf("%s #%d", text_in(structure, "name"), before + 1));
 }
 
 void naming_make_unique(json_t *structures)
@@ -132,6 +121,6 @@ json_t *naming_region(const struct region *region)
         snprintf(place.function, sizeof place.function, "%.200s+0x%" PRIx64, basename(object->path),
                  region->key.address);
     const char *name = object ? place.function : region->key.address ? "unknown region" : "outside regions";
-    return json_pack("{so ss si sb}", "name", naming_text(name), "file", place.file, "line", place.line,
+    return json_pack("{so ss si sb}", "name", json_printable(name), "file", place.file, "line", place.line,
                      "parallel", object || region->key.address);
 }

@@ -5,9 +5,6 @@
 
 #include "memory/structure.h"
 
-/* Returns a JSON string of the text, with unprintable characters replaced. */
-json_t *naming_text(const char *text);
-
 /* Returns the structure's kind, name and call stack. A heap block is named after its innermost caller. */
 json_t *naming_structure(const struct structure *structure);
 

@@ -10,20 +10,16 @@
 #include "libregul/base/function_name.h"
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
+#include "report/run/text.h"
 
 /* Use local files only. The standard callback would query the servers in DEBUGINFOD_URLS. */
 static const Dwfl_Callbacks local_files = {.find_debuginfo = dwfl_build_id_find_debuginfo};
 
-static bool begins_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 static enum object_role find_role(const char *name)
 {
-    if (begins_with(name, "libregul"))
+    if (text_begins(name, "libregul"))
         return OBJECT_REGUL;
-    return begins_with(name, "libgomp") || begins_with(name, "libomp") || begins_with(name, "libiomp")
+    return text_begins(name, "libgomp") || text_begins(name, "libomp") || text_begins(name, "libiomp")
                ? OBJECT_RUNTIME
                : OBJECT_PROGRAM;
 }
@@ -129,7 +125,7 @@ struct places {
 static void add_place(struct places *places, const char *symbol, const char *file, int line)
 {
     if (places->next == places->end ||
-        (!places->system_too && (strstr(file, "/include/c++/") || begins_with(file, "/usr/include/"))))
+        (!places->system_too && (strstr(file, "/include/c++/") || text_begins(file, "/usr/include/"))))
         return;
     struct regul_place *place = places->next++;
     *place = (struct regul_place){.line = line};
@@ -168,15 +164,10 @@ static void add_inlined(struct places *places, Dwarf_Die *unit, Dwarf_Die *scope
     }
 }
 
-static bool is_system_library(const char *path)
-{
-    return begins_with(path, "/usr/lib") || begins_with(path, "/lib");
-}
-
 int object_call_places(struct object *object, uint64_t address, bool system_too, struct regul_place *places,
                        int capacity)
 {
-    if (!system_too && is_system_library(object->path))
+    if (!system_too && (text_begins(object->path, "/usr/lib") || text_begins(object->path, "/lib")))
         return 0;
     struct places filled = {places, places + capacity, system_too};
     uint64_t call = address - 1;

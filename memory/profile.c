@@ -4,7 +4,7 @@
 
 #include "memory/caveats.h"
 #include "memory/naming.h"
-#include "report/output/memory_tables.h"
+#include "report/run/memory_profiles.h"
 
 #define MAX_TOUCHED 200
 #define MAX_USES 50 /* in each region */

@@ -3,7 +3,7 @@
 #include <search.h>
 #include <stdlib.h>
 
-#include "memory/table.h"
+#include "report/run/heap.h"
 
 /* Overlapping ranges compare equal. */
 static int compare_ranges(const void *left, const void *right)

@@ -75,7 +75,7 @@ uint64_t reader_region(const struct reader *reader, int team, uint64_t time_ns)
 {
     const struct journal_team *ring = &reader->journal->teams[team];
     uint64_t later = ring->count, oldest = later < JOURNAL_CHANGES ? 0 : later - JOURNAL_CHANGES + 1;
-    /* Search backwards from the newest change in doubling changes, since the oldest may be overwritten. */
+    /* Search backwards from the newest change in doubling strides, since the oldest may be overwritten. */
     uint64_t found = later;
     for (uint64_t stride = 1;; stride *= 2) {
         if (found == oldest)

@@ -1,27 +1,11 @@
 #include "memory/table.h"
 
-#include <pthread.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
-
-#include "libregul/base/message.h"
-
-#define EXIT_OUT_OF_MEMORY 125
 
 /* tsearch passes no context. */
 static _Thread_local size_t compared_size;
-
-void *check_alloc(void *allocated)
-{
-    if (allocated)
-        return allocated;
-    regul_message("out of memory, so there will be no memory profile.");
-    if (gettid() != getpid())
-        pthread_exit(NULL);
-    exit(EXIT_OUT_OF_MEMORY);
-}
 
 static int compare_keys(const void *a, const void *b)
 {
@@ -39,7 +23,7 @@ void *table_get(struct table *table, const void *key)
 {
     void *item = table_find(table, key);
     if (!item) {
-        item = memcpy(check_alloc(calloc(1, table->item_size)), key, table->key_size);
+        item = memcpy(heap_alloc(1, table->item_size), key, table->key_size);
         check_alloc(tsearch(item, &table->root, compare_keys));
         table->count++;
     }
@@ -63,7 +47,7 @@ static void list_item(const void *node, VISIT visit, void *context)
 
 void *table_list(const struct table *table, int (*compare)(const void *, const void *))
 {
-    void **items = check_alloc(calloc(table->count + 1, sizeof *items)), **next = items;
+    void **items = heap_alloc(table->count + 1, sizeof *items), **next = items;
     twalk_r(table->root, list_item, &next);
     if (compare)
         qsort(items, table->count, sizeof *items, compare);

@@ -2,7 +2,7 @@
  * padding. An item keeps its address until it is removed. Not thread-safe. */
 #pragma once
 
-#include <stddef.h>
+#include "report/run/heap.h"
 
 struct table {
     size_t key_size, item_size;
@@ -11,10 +11,6 @@ struct table {
 };
 
 #define TABLE_OF(type) ((struct table){.key_size = sizeof(((type *)0)->key), .item_size = sizeof(type)})
-
-/* Returns its argument, unless that is NULL. Then it reports that memory ran out, and ends the calling
- * thread. Only the main thread exits regul, so that the program survives a failure of the collector. */
-void *check_alloc(void *allocated) __attribute__((returns_nonnull));
 
 void *table_find(const struct table *table, const void *key);
 

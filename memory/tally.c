@@ -8,7 +8,7 @@ void tally_init(struct tally *tally)
     *tally = (struct tally){.regions = TABLE_OF(struct region),
                             .touches = TABLE_OF(struct touch),
                             .uses = TABLE_OF(struct use),
-                            .lines = check_alloc(calloc(TALLY_LINES, sizeof *tally->lines))};
+                            .lines = heap_alloc(TALLY_LINES, sizeof *tally->lines)};
 }
 
 void tally_free(struct tally *tally)

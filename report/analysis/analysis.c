@@ -45,7 +45,7 @@ static void read_profiles(struct analysis *analysis, struct regul_run *run)
         const char *invalid = profile ? analysis_add_profile(analysis, profile) : NULL;
         if (invalid) {
             char *message = heap_format("%s/parts/%s/profile.json is damaged: its %s make no sense",
-                                        run->folder, run->parts[part], invalid);
+                                        run->folder, run->parts[part]->d_name, invalid);
             leave_out(analysis, message);
             free(message);
         } else if (!profile) {
@@ -219,36 +219,34 @@ static bool read_source(struct analysis *analysis, char anchor[PATH_MAX])
         if (!ours && stat(anchor, &status) == 0) /* another tool's directory */
             return true;
     }
-    struct regul_run *run = heap_alloc(1, sizeof *run);
-    bool opened = regul_run_open(run, source);
+    struct regul_run run;
+    bool opened = regul_run_open(&run, source);
     if (opened) {
-        read_profiles(analysis, run);
-        read_ranks(analysis, run);
-        if (!(analysis->memory = regul_memory_load(run)))
-            leave_out(analysis, run->error);
-        memcpy(anchor, run->trace, PATH_MAX);
+        read_profiles(analysis, &run);
+        read_ranks(analysis, &run);
+        if (!(analysis->memory = regul_memory_load(&run)))
+            leave_out(analysis, run.error);
+        memcpy(anchor, run.trace, PATH_MAX);
     } else {
-        regul_message("%s.", run->error);
+        regul_message("%s.", run.error);
     }
-    regul_run_close(run);
-    free(run);
+    regul_run_close(&run);
     return opened;
 }
 
 bool analysis_read(struct analysis *analysis, const char *source, const struct analysers *analysers,
                    const char *scratch)
 {
-    *analysis = (struct analysis){.source = source, .notes = json_array(), .ranks = json_array()};
-    char own[PATH_MAX] = "";
-    if (!analysers_agree(analysers, analysers->self > 0 || read_source(analysis, own)))
+    *analysis = (struct analysis){
+        .source = source, .notes = json_array(), .ranks = json_array(), .decisions = json_array()};
+    char anchor[PATH_MAX] = "";
+    if (!analysers_agree(analysers, analysers->self > 0 || read_source(analysis, anchor)))
         return false;
-    char *anchor = heap_alloc(analysers->count, PATH_MAX);
-    analysers_gather(analysers, own, PATH_MAX, anchor);
+    analysers_broadcast(analysers, anchor, sizeof anchor);
     if (*anchor && !read_trace(analysis, anchor, analysers, scratch)) {
         analysis->damaged = true;
         analysis_note(analysis, "The trace could not be analysed, and is left out.");
     }
-    free(anchor);
     cube_derive_idle(&analysis->cube);
     return analysers_agree(analysers, analysers->self > 0 || analysis->profiled || analysis->traced ||
                                           !analysis->damaged);
@@ -260,13 +258,9 @@ void analysis_free(struct analysis *analysis)
         json_decref(analysis->regions.at[i].entry);
         free(analysis->regions.at[i].runs.at);
     }
-    for (size_t i = 0; i < analysis->decisions.count; i++) {
-        json_decref(analysis->decisions.at[i].way);
-        json_decref(analysis->decisions.at[i].reason);
-    }
     free(analysis->regions.at);
     free(analysis->timeline.at);
-    free(analysis->decisions.at);
+    json_decref(analysis->decisions);
     json_decref(analysis->command);
     json_decref(analysis->notes);
     json_decref(analysis->ranks);

@@ -37,13 +37,6 @@ struct timeline_step {
     float levels[LEVEL_COUNT];
 };
 
-struct decision {
-    int64_t at_ns;
-    uint32_t site;
-    int rank, pid, cores;
-    json_t *way, *reason;
-};
-
 struct analysis {
     const char *source;
     struct cube cube;
@@ -53,7 +46,7 @@ struct analysis {
     json_t *command, *notes, *ranks, *memory;
     LIST(struct region_facts) regions; /* indexed by site, up to its capacity; its count is unused */
     LIST(struct timeline_step) timeline;
-    LIST(struct decision) decisions;
+    json_t *decisions;  /* as in the report, except that "region" is a site */
     int64_t grid_cells; /* of the topology in the cube */
 };
 

@@ -190,13 +190,13 @@ static void add_history(struct analysis *analysis, const json_t *profile, const 
     json_t *item;
     json_array_foreach (json_object_get(profile, "decisions"), i, item) {
         const json_t *region = json_array_get(json_object_get(profile, "regions"), int_in(item, "region"));
-        *LIST_APPEND(analysis->decisions) = (struct decision){time_in(item, "at_ns"),
-                                                              site_of(&analysis->cube, region, PATH_REGION),
-                                                              process->rank,
-                                                              process->pid,
-                                                              int_in(item, "cores"),
-                                                              json_printable(text_in(item, "way")),
-                                                              json_printable(text_in(item, "reason"))};
+        json_int_t site = site_of(&analysis->cube, region, PATH_REGION);
+        json_array_append_new(analysis->decisions,
+                              json_pack("{so sI si si si so so}", "at",
+                                        json_of_ns((double)time_in(item, "at_ns")), "region", site, "rank",
+                                        process->rank, "pid", process->pid, "cores", int_in(item, "cores"),
+                                        "way", json_printable(text_in(item, "way")), "reason",
+                                        json_printable(text_in(item, "reason"))));
     }
     json_array_foreach (json_object_get(profile, "timeline"), i, item) {
         struct timeline_step *step = LIST_APPEND(analysis->timeline);

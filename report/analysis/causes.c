@@ -5,7 +5,7 @@
 
 #define LEAST_LOSS 0.1     /* the part of its core time that a region must lose to get a cause */
 #define MOSTLY_FOLDED 0.25 /* the part of its calls above which a region counts as folded */
-#define CONTENDED 0.2      /* the part of its work spent waiting for a CPU that means oversubscription */
+#define OVERSUBSCRIBED 0.2 /* the part of its work spent waiting for a CPU that gives this cause */
 #define SHORT_CALL_NS 20e3 /* a call with less work than this is too short */
 #define SLOWER 0.9         /* memory bandwidth alone cannot explain a speedup below this */
 #define LEAST_CALLS 3      /* for a mean to count */
@@ -103,12 +103,6 @@ static struct losses find_losses(const struct region_sums *sums, const struct re
     return losses;
 }
 
-static struct text speedup_text(const struct losses *losses)
-{
-    return text_format("%.0f cores give a %s speedup of %.2f", losses->cores,
-                       losses->modelled ? "predicted" : "measured", losses->speedup);
-}
-
 static void explain_oversubscribed(struct diagnosis *diagnosis, const struct region_facts *facts,
                                    double queued)
 {
@@ -118,7 +112,7 @@ static void explain_oversubscribed(struct diagnosis *diagnosis, const struct reg
         text_format("Its threads wait for a CPU during %s of their work", text_percent(queued, 1).text);
     if (team > cores && cores >= 1) {
         diagnosis->evidence = text_format("%s: %.0f threads share %s.", diagnosis->evidence.text, team,
-                                          text_count((long long)cores, "core", "cores").text);
+                                          text_count((size_t)cores, "core", "cores").text);
         diagnosis->advice = "Ask for no more threads than cores: see OMP_NUM_THREADS and num_threads.";
     } else {
         diagnosis->evidence = text_format("%s: others use them.", diagnosis->evidence.text);
@@ -161,7 +155,8 @@ static void explain_slowdown(struct diagnosis *diagnosis, const struct losses *l
     bool contended = losses->speedup < SLOWER && !losses->modelled;
     diagnosis->cause = contended ? "contended" : "memory-bound";
     diagnosis->evidence =
-        text_format("%s: the same work takes %.1f times as long.", speedup_text(losses).text,
+        text_format("%.0f cores give a %s speedup of %.2f: the same work takes %.1f times as long.",
+                    losses->cores, losses->modelled ? "predicted" : "measured", losses->speedup,
                     losses->work_ns / fmax(losses->work_ns - losses->slowed_ns, 1));
     diagnosis->advice = contended ? "Threads write shared cache lines: replace atomics, pad per-thread data."
                                   : "Move less data (fuse or block loops, narrower types); see 'regul mem'.";
@@ -185,7 +180,7 @@ struct diagnosis causes_diagnose(const struct cube *cube, const struct region_su
 
     double worst_ns = fmax(fmax(losses.uneven_ns, losses.lock_ns), fmax(losses.fork_ns, losses.slowed_ns));
     bool is_short = (losses.work_ns - losses.slowed_ns) / losses.calls < SHORT_CALL_NS;
-    if (queued >= CONTENDED && !is_short)
+    if (queued >= OVERSUBSCRIBED && !is_short)
         explain_oversubscribed(&diagnosis, facts, queued);
     else if (worst_ns == losses.lock_ns)
         explain_lock_waits(&diagnosis, &losses);

@@ -30,7 +30,6 @@ struct search {
     const struct cube *cube;
     json_t *regions, *findings;
     double total_ns, slowed_ns;
-    double *idle_weights; /* by thread: cores left idle while it idles; below 1 if threads outnumber cores */
 };
 
 static int by_severity(const void *left, const void *right)
@@ -149,24 +148,19 @@ static void diagnose_regions(struct search *search)
     free(members);
 }
 
-static void weigh_idle_threads(struct search *search)
+/* Returns the cores that stay unused while a thread idles. That is below 1 if threads outnumber cores. */
+static double idle_weight(const struct cube *cube, uint32_t thread)
 {
-    const struct cube *cube = search->cube;
-    search->idle_weights = heap_alloc(cube->threads.count, sizeof(double));
-    for (uint32_t thread = 0; thread < cube->threads.count; thread++) {
-        const struct process *process = &cube->processes.at[cube->threads.at[thread].process];
-        bool contended = process->usable_cores && (uint32_t)process->usable_cores < process->thread_count;
-        search->idle_weights[thread] =
-            contended ? (process->usable_cores - 1.0) / (process->thread_count - 1) : 1;
-    }
+    const struct process *process = &cube->processes.at[cube->threads.at[thread].process];
+    bool oversubscribed = process->usable_cores && (uint32_t)process->usable_cores < process->thread_count;
+    return oversubscribed ? (process->usable_cores - 1.0) / (process->thread_count - 1) : 1;
 }
 
-static double idle_cores_ns(const struct search *search, uint32_t node)
+static double idle_cores_ns(const struct cube *cube, uint32_t node)
 {
     double idle_ns = 0;
-    for (uint32_t thread = 0;
-         cube_sum(search->cube, node, METRIC_IDLE) && thread < search->cube->threads.count; thread++)
-        idle_ns += search->idle_weights[thread] * (double)cube_get(search->cube, node, METRIC_IDLE, thread);
+    for (uint32_t thread = 0; cube_sum(cube, node, METRIC_IDLE) && thread < cube->threads.count; thread++)
+        idle_ns += idle_weight(cube, thread) * (double)cube_get(cube, node, METRIC_IDLE, thread);
     return idle_ns;
 }
 
@@ -180,7 +174,7 @@ static void diagnose_serial(struct search *search)
     for (uint32_t node = 0; node < cube->nodes.count; node++) {
         enum path_kind kind = cube_site_of(cube, node)->kind;
         bool serial = cube->nodes.at[node].region == CUBE_NONE && kind != PATH_MPI && kind != PATH_FLUSH;
-        double idle_ns = serial ? idle_cores_ns(search, node) : 0;
+        double idle_ns = serial ? idle_cores_ns(cube, node) : 0;
         for (uint32_t thread = 0; thread < cube->threads.count; thread++) {
             double time_ns =
                 cube->threads.at[thread].master == thread ? (double)cube_time(cube, node, thread) : 0;
@@ -204,7 +198,7 @@ static const char *transfer_advice(const struct analysis *analysis, const char *
                                             "Comm_",     "Cart_",  "Win_",    "File_", "Graph",
                                             "Intercomm", "Dist_",  "Neighbor"};
     for (size_t i = 0; i < REGUL_COUNT(unmatched); i++)
-        if (strncmp(name, "MPI_", 4) == 0 && strncmp(name + 4, unmatched[i], strlen(unmatched[i])) == 0)
+        if (text_begins(name, "MPI_") && text_begins(name + strlen("MPI_"), unmatched[i]))
             return "This call's waiting is not told apart: look for a rank that comes late.";
     return analysis->traced ? "Send fewer and larger messages, or overlap them with work."
                             : "Record with --trace to tell waiting from transfer.";
@@ -220,7 +214,7 @@ static void diagnose_mpi_call(struct search *search, uint32_t node)
         worst = cube_sum(cube, node, wait) > cube_sum(cube, node, worst) ? wait : worst;
     }
     double time_ns = waits_ns + (double)cube_sum(cube, node, METRIC_MPI);
-    struct diagnosis diagnosis = {.severity_ns = time_ns + idle_cores_ns(search, node)};
+    struct diagnosis diagnosis = {.severity_ns = time_ns + idle_cores_ns(cube, node)};
     const char *name = cube_site_of(cube, node)->name;
     if (waits_ns > MOSTLY_WAITS * time_ns) {
         uint32_t waiter = cube_greatest_thread(cube, node, worst);
@@ -234,7 +228,7 @@ static void diagnose_mpi_call(struct search *search, uint32_t node)
                         text_time((double)cube_get(cube, node, worst, waiter) / 1e9).text,
                         cube_thread_name(cube, diagnosis.thread).text);
     } else {
-        bool once = strncmp(name, "MPI_Init", strlen("MPI_Init")) == 0 || strcmp(name, "MPI_Finalize") == 0;
+        bool once = text_begins(name, "MPI_Init") || strcmp(name, "MPI_Finalize") == 0;
         int64_t calls = MAX(cube_sum(cube, node, METRIC_VISITS), 1);
         diagnosis.cause = once ? "start and end" : "communication";
         diagnosis.thread = cube_greatest_thread(cube, node, METRIC_MPI);
@@ -261,7 +255,7 @@ static json_t *describe_uses(const struct search *search, double *uses_ns)
 void findings_add(json_t *report, const struct analysis *analysis)
 {
     const struct cube *cube = &analysis->cube;
-    struct search search = {analysis, cube, json_array(), json_array(), 0, 0, NULL};
+    struct search search = {analysis, cube, json_array(), json_array(), 0, 0};
     double uses_ns[USE_COUNT] = {0};
     for (uint32_t node = 0; node < cube->nodes.count; node++) {
         for (int metric = 0; metric < METRIC_TIMES; metric++) {
@@ -269,7 +263,6 @@ void findings_add(json_t *report, const struct analysis *analysis)
             search.total_ns += (double)cube_sum(cube, node, metric);
         }
     }
-    weigh_idle_threads(&search);
     diagnose_regions(&search);
     diagnose_serial(&search);
     for (uint32_t node = 0; node < cube->nodes.count; node++)
@@ -279,5 +272,4 @@ void findings_add(json_t *report, const struct analysis *analysis)
                                              "uses", describe_uses(&search, uses_ns), "findings",
                                              json_sorted(search.findings, by_severity), "regions",
                                              json_sorted(search.regions, by_severity)));
-    free(search.idle_weights);
 }

@@ -158,9 +158,7 @@ json_t *diff_make(const json_t *before, const json_t *after)
 
 static void write_row(FILE *out, const char *label, const char *before, const char *after, const char *change)
 {
-    int padding = TEXT_WIDTH - 33;
-    for (const char *byte = label; *byte; byte++)
-        padding -= (*byte & 0xc0) != 0x80;
+    int padding = TEXT_WIDTH - 33 - text_characters(label);
     fprintf(out, "%s%*s%11s%11s%*s\n", label, padding, "", before, after, *change ? 11 : 0, change);
 }
 

@@ -31,7 +31,8 @@ static json_t *value_of(int metric, int64_t value)
 
 static bool needs_trace(int metric)
 {
-    return metric_is_mpi_wait(metric) || metric == METRIC_CRITICAL_PATH || metric == METRIC_CAUSED_WAIT;
+    return (metric >= METRIC_FIRST_MPI_WAIT && metric < METRIC_MPI) || metric == METRIC_CRITICAL_PATH ||
+           metric == METRIC_CAUSED_WAIT;
 }
 
 static json_t *describe_metrics(const struct analysis *analysis)
@@ -144,26 +145,23 @@ static json_t *describe_timeline(const struct analysis *analysis, int64_t began_
     return timeline;
 }
 
+/* Replaces each decision's site with its index in regions. Decisions about other sites are left out. */
 static json_t *describe_decisions(const struct analysis *analysis, const json_t *regions)
 {
     const struct cube *cube = &analysis->cube;
-    struct regul_map numbers = {0};
-    for (size_t i = 0; i < json_array_size(regions); i++)
-        heap_map_set(&numbers,
-                     REGUL_KEY(cube->nodes.at[(size_t)number_in(json_array_get(regions, i), "path")].site),
-                     i + 1);
-    json_t *decisions = json_array();
-    for (size_t i = 0; i < analysis->decisions.count; i++) {
-        const struct decision *decision = &analysis->decisions.at[i];
-        json_int_t number = (json_int_t)regul_map_get(&numbers, REGUL_KEY(decision->site));
-        if (number)
-            json_array_append_new(decisions,
-                                  json_pack("{so sI si si si sO sO}", "at",
-                                            json_of_ns((double)decision->at_ns), "region", number - 1, "rank",
-                                            decision->rank, "pid", decision->pid, "cores", decision->cores,
-                                            "way", decision->way, "reason", decision->reason));
+    size_t i, *numbers = heap_alloc(cube->sites.count, sizeof *numbers);
+    json_t *decisions = json_array(), *item;
+    json_array_foreach (regions, i, item)
+        numbers[cube->nodes.at[integer_in(item, "path")].site] = i + 1;
+    json_array_foreach (analysis->decisions, i, item) {
+        size_t number = numbers[integer_in(item, "region")];
+        if (!number)
+            continue;
+        json_t *decision = json_copy(item);
+        json_object_set_new(decision, "region", json_integer((json_int_t)number - 1));
+        json_array_append_new(decisions, decision);
     }
-    regul_map_free(&numbers);
+    free(numbers);
     return decisions;
 }
 

@@ -33,9 +33,8 @@ static void write_heading(FILE *out, const json_t *report)
         ranks += json_is_true(json_object_get(process, "mpi"));
         json_object_set_new(hosts, text_in(process, "host"), json_null());
     }
-    struct text facts =
-        text_format("%s on %s", text_time(number_in(report, "seconds")).text,
-                    text_count((long long)size_of(report, "threads"), "thread", "threads").text);
+    struct text facts = text_format("%s on %s", text_time(number_in(report, "seconds")).text,
+                                    text_count(size_of(report, "threads"), "thread", "threads").text);
     if (processes > 1)
         facts =
             text_format("%s in %zu %s", facts.text, processes, ranks == processes ? "ranks" : "processes");
@@ -55,7 +54,7 @@ static void write_uses(FILE *out, const json_t *report)
     json_t *use;
     json_array_foreach (json_object_get(report, "uses"), i, use) {
         struct text name = text_format("%s", text_in(use, "title"));
-        if (strncmp(name.text, "MPI", 3) != 0 && strncmp(name.text, "OpenMP", 6) != 0)
+        if (!text_begins(name.text, "MPI") && !text_begins(name.text, "OpenMP"))
             name.text[0] = (char)tolower(name.text[0]);
         if (number_in(use, "seconds") > total * 0.005)
             line = text_format("%s%s%s %s", line.text, line.text[0] ? ", " : "",

@@ -1,13 +1,11 @@
 #include "report/output/memory_tables.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
 #include "report/run/json_values.h"
 
-#define TEXT_SIZE 1400
 #define LEAST_SHOWN_SHARE 0.005
 
 struct layout {
@@ -18,7 +16,7 @@ struct layout {
 };
 
 struct string {
-    char text[TEXT_SIZE];
+    char text[1400]; /* a name made of many callers does not fit a struct text */
 };
 
 __attribute__((format(printf, 1, 2))) static struct string string(const char *format, ...)
@@ -36,8 +34,7 @@ __attribute__((format(printf, 1, 2))) static struct string string(const char *fo
 static const json_t *entry(const struct layout *layout, const char *list, const json_t *object,
                            const char *key)
 {
-    return json_array_get(json_object_get(layout->profile, list),
-                          json_integer_value(json_object_get(object, key)));
+    return json_array_get(json_object_get(layout->profile, list), integer_in(object, key));
 }
 
 static struct string size_text(double bytes)

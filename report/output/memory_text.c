@@ -3,39 +3,19 @@
 
 #include "libregul/base/util.h"
 #include "report/output/memory_tables.h"
+#include "report/run/text.h"
 
-#define WIDTH 80
 #define GAP 2
 #define MAX_COLUMNS 8
 #define LEAST_CUT_WIDTH 12
 
-static bool begins_character(char byte)
-{
-    return (byte & 0xc0) != 0x80;
-}
-
-static int characters(const char *text)
-{
-    int count = 0;
-    for (; *text; text++)
-        count += begins_character(*text);
-    return count;
-}
-
-static const char *skip(const char *text, int count)
-{
-    while (*text && (!begins_character(*text) || count-- > 0))
-        text++;
-    return text;
-}
-
 /* Cuts out the middle, since the start and the end of a name identify it best. */
 static void print_cut(FILE *out, const char *text, int width)
 {
-    int extra = characters(text) - width;
-    const char *gap = skip(text, width / 3);
+    int extra = text_characters(text) - width;
+    const char *gap = text_skip(text, width / 3);
     if (extra > 0)
-        fprintf(out, "%.*s..%s", (int)(gap - text), text, skip(gap, extra + 2));
+        fprintf(out, "%.*s..%s", (int)(gap - text), text, text_skip(gap, extra + 2));
     else
         fputs(text, out);
 }
@@ -43,7 +23,7 @@ static void print_cut(FILE *out, const char *text, int width)
 static void print_wrapped(FILE *out, const char *text, int indent)
 {
     for (; *text; indent += indent == 0 ? GAP : 0) {
-        const char *end = skip(text, WIDTH - indent),
+        const char *end = text_skip(text, TEXT_WIDTH - indent),
                    *space = *end ? memrchr(text, ' ', end - text + 1) : NULL;
         end = space && space > text ? space : end;
         fprintf(out, "%*s%.*s\n", indent, "", (int)(end - text), text);
@@ -54,7 +34,7 @@ static void print_wrapped(FILE *out, const char *text, int indent)
 static void widen(int *widths, const json_t *row)
 {
     for (size_t i = 0; i < json_array_size(row); i++)
-        widths[i] = MAX(widths[i], characters(json_string_value(json_array_get(row, i))));
+        widths[i] = MAX(widths[i], text_characters(json_string_value(json_array_get(row, i))));
 }
 
 static void narrow(int *widths, size_t count)
@@ -65,7 +45,7 @@ static void narrow(int *widths, size_t count)
             total += GAP + widths[i];
             widest = widths[i] > *widest ? &widths[i] : widest;
         }
-        if (total <= WIDTH || *widest <= LEAST_CUT_WIDTH)
+        if (total <= TEXT_WIDTH || *widest <= LEAST_CUT_WIDTH)
             return;
         --*widest;
     }
@@ -76,7 +56,7 @@ static void print_row(FILE *out, const json_t *row, const int *widths, size_t te
     size_t count = json_array_size(row);
     for (size_t i = 0; i < count; i++) {
         const char *cell = json_string_value(json_array_get(row, i));
-        int room = MAX(widths[i] - characters(cell), 0);
+        int room = MAX(widths[i] - text_characters(cell), 0);
         bool left = i + texts >= count;
         fprintf(out, "%*s", GAP + (left ? 0 : room), "");
         print_cut(out, cell, widths[i]);
@@ -88,14 +68,14 @@ static void print_row(FILE *out, const json_t *row, const int *widths, size_t te
 static void print_table(FILE *out, const json_t *table)
 {
     const json_t *columns = json_object_get(table, "columns"), *rows = json_object_get(table, "rows"), *item;
-    size_t i, texts = json_integer_value(json_object_get(table, "texts"));
+    size_t i, texts = integer_in(table, "texts");
     int widths[MAX_COLUMNS] = {0};
     widen(widths, columns);
     json_array_foreach (rows, i, item)
         widen(widths, item);
     narrow(widths, json_array_size(columns));
     putc('\n', out);
-    print_wrapped(out, json_string_value(json_object_get(table, "title")), 0);
+    print_wrapped(out, text_in(table, "title"), 0);
     if (json_array_size(rows))
         print_row(out, columns, widths, texts);
     json_array_foreach (rows, i, item)

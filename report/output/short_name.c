@@ -1,7 +1,6 @@
 #include "report/output/short_name.h"
 
 #include <ctype.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,14 +11,9 @@ struct span {
     const char *start, *end;
 };
 
-static bool begins(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static bool equals(struct span span, const char *text)
 {
-    return (size_t)(span.end - span.start) == strlen(text) && begins(span.start, text);
+    return (size_t)(span.end - span.start) == strlen(text) && text_begins(span.start, text);
 }
 
 static void append(struct text *name, const char *separator, struct span span)
@@ -40,9 +34,10 @@ static struct span length_prefixed(const char *text)
 /* Steps over one character, or over "operator" and its sign, whose brackets do not pair. */
 static const char *step(struct span text, const char *at, int *depth)
 {
-    if (begins(at, "operator") && (at == text.start || strchr(" :<", at[-1]))) {
+    if (text_begins(at, "operator") && (at == text.start || strchr(" :<", at[-1]))) {
         at += strlen("operator");
-        return MIN(at + (begins(at, "()") || begins(at, "[]") ? 2 : strspn(at, "<>=-+*/%^&|~!,")), text.end);
+        return MIN(at + (text_begins(at, "()") || text_begins(at, "[]") ? 2 : strspn(at, "<>=-+*/%^&|~!,")),
+                   text.end);
     }
     *depth += !!strchr("<([{", *at) - !!strchr(">)]}", *at);
     return at + 1;
@@ -53,7 +48,7 @@ static const char *find(struct span text, const char *wanted)
 {
     int depth = 0;
     const char *at = text.start;
-    while (at < text.end && (depth > 0 || !begins(at, wanted)))
+    while (at < text.end && (depth > 0 || !text_begins(at, wanted)))
         at = step(text, at, &depth);
     return at;
 }
@@ -83,7 +78,7 @@ static struct span without_brackets(struct span component)
 
 static bool is_lambda(struct span component)
 {
-    return begins(component.start, "{lambda") || begins(component.start, "$_");
+    return text_begins(component.start, "{lambda") || text_begins(component.start, "$_");
 }
 
 static struct span last_component(struct span name)
@@ -148,10 +143,10 @@ static struct text shorten_mangled(const char *at)
     for (at += strlen("_Z");;) {
         struct span word = length_prefixed(at);
         if (word.start < word.end) {
-            if (!begins(word.start, "_GLOBAL__N"))
+            if (!text_begins(word.start, "_GLOBAL__N"))
                 append(&result, "::", word);
             at = word.end;
-        } else if (begins(at, "IZ")) {
+        } else if (text_begins(at, "IZ")) {
             result.text[0] = '\0';
             at++;
         } else if (*at == 'S') { /* "std", or a reference to an earlier name */
@@ -176,10 +171,11 @@ static bool is_class(struct span scope)
 static struct text shorten_cython(const char *symbol, const char *object)
 {
     const char *at = symbol;
-    while (begins(at, "__pyx_fuse_"))
+    while (text_begins(at, "__pyx_fuse_"))
         at += strlen("__pyx_fuse_") + strspn(at + strlen("__pyx_fuse_"), "0123456789_") - 2;
-    at += begins(at, "__pyx_") ? strlen("__pyx_") : 0;
-    bool numbered = begins(at, "pf_") || begins(at, "pw_") || begins(at, "gb_"), past_module = false;
+    at += text_begins(at, "__pyx_") ? strlen("__pyx_") : 0;
+    bool numbered = text_begins(at, "pf_") || text_begins(at, "pw_") || text_begins(at, "gb_"),
+         past_module = false;
     at += strcspn(at, "0123456789");
     const char *file = basename(object);
     struct text module = text_format("%.*s", (int)strcspn(file, "."), file);
@@ -214,7 +210,7 @@ static struct text shorten_flang(const char *symbol)
 /* Intel's classic compilers write "L_" FUNCTION "_" LINE "__par_" and more. */
 static void drop_intel_wrapping(char *symbol)
 {
-    char *end = begins(symbol, "L_") ? strstr(symbol, "__par_") : NULL;
+    char *end = text_begins(symbol, "L_") ? strstr(symbol, "__par_") : NULL;
     end = end ? memrchr(symbol + 2, '_', MAX(end - symbol - 2, 0)) : NULL;
     if (end) {
         *end = '\0';
@@ -230,12 +226,12 @@ struct text short_name(const char *symbol, const char *object)
         name = regul_whole_function_name(stem);
     }
     struct text result = {""};
-    if (name && !begins(name, "__omp_outlined"))
-        result = begins(name, "__pyx_") ? shorten_cython(name, object)
-                 : begins(name, "_Q")   ? shorten_flang(name)
-                 : begins(name, "_Z")   ? shorten_mangled(name)
-                 : begins(stem, "_Z")   ? shorten_demangled(name)
-                                        : text_format("%s", name);
+    if (name && !text_begins(name, "__omp_outlined"))
+        result = text_begins(name, "__pyx_") ? shorten_cython(name, object)
+                 : text_begins(name, "_Q")   ? shorten_flang(name)
+                 : text_begins(name, "_Z")   ? shorten_mangled(name)
+                 : text_begins(stem, "_Z")   ? shorten_demangled(name)
+                                             : text_format("%s", name);
     free(name);
     free(stem);
     return result;

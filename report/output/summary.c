@@ -7,7 +7,6 @@
 
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
-#include "libregul/config/settings.h"
 #include "report/output/region_name.h"
 #include "report/output/short_name.h"
 #include "report/run/reasons.h"
@@ -28,26 +27,14 @@ void regul_summary_say(FILE *out, const char *format, ...)
     text_wrap(out, "regul: ", "       ", regul_printable(sentence));
 }
 
-struct cell {
-    char text[24];
-};
-
-static struct cell duration(int64_t time_ns)
+static struct text duration(int64_t time_ns)
 {
-    struct cell cell;
     double seconds = (double)time_ns / REGUL_SECOND;
     if (seconds < 0.1)
-        snprintf(cell.text, sizeof cell.text, "%.2f ms", seconds * 1000);
-    else if (seconds < 1e5)
-        snprintf(cell.text, sizeof cell.text, "%.*f s", seconds < 1000 ? 2 : 0, seconds);
-    else
-        snprintf(cell.text, sizeof cell.text, "%.0f h", seconds / 3600);
-    return cell;
-}
-
-static const char *plural(size_t count)
-{
-    return count == 1 ? "" : "s";
+        return text_format("%.2f ms", seconds * 1000);
+    if (seconds < 1e5)
+        return text_format("%.*f s", seconds < 1000 ? 2 : 0, seconds);
+    return text_format("%.0f h", seconds / 3600);
 }
 
 static void print_name(FILE *out, struct region_namer *namer, const struct regul_region_total *total)
@@ -92,19 +79,16 @@ static void print_not_carried(FILE *out, enum regul_way way, const char *cause)
 static void print_figures(FILE *out, const struct regul_region_total *total)
 {
     const struct regul_region_stats *entry = &total->longest;
-    char calls[24], speedup[64] = "unknown", cores[24];
-    if (total->calls < UINT64_C(10000000000))
-        snprintf(calls, sizeof calls, "%" PRIu64, total->calls);
-    else
-        snprintf(calls, sizeof calls, "%.2e", (double)total->calls);
-    if (entry->speedup > 0)
-        snprintf(speedup, sizeof speedup, "%.*f %s", entry->speedup < 99 ? 2 : 0, entry->speedup,
-                 entry->estimator == REGUL_ESTIMATOR_MODEL ? "predicted"
-                 : entry->rough                            ? "roughly"
-                                                           : "measured");
-    snprintf(cores, sizeof cores, entry->full_cores < 100 ? "%d of %d" : "%d/%d", entry->cores,
-             entry->full_cores);
-    fprintf(out, ROW, calls, duration(total->time_ns).text, speedup, cores, why(total).text);
+    struct text calls = total->calls < UINT64_C(10000000000) ? text_format("%" PRIu64, total->calls)
+                                                             : text_format("%.2e", (double)total->calls);
+    const char *basis = entry->estimator == REGUL_ESTIMATOR_MODEL ? "predicted"
+                        : entry->rough                            ? "roughly"
+                                                                  : "measured";
+    struct text speedup = text_format("%.*f %s", entry->speedup < 99 ? 2 : 0, entry->speedup, basis);
+    struct text cores =
+        text_format(entry->full_cores < 100 ? "%d of %d" : "%d/%d", entry->cores, entry->full_cores);
+    fprintf(out, ROW, calls.text, duration(total->time_ns).text,
+            entry->speedup > 0 ? speedup.text : "unknown", cores.text, why(total).text);
 }
 
 /* Regions that ran the same way for the same reasons. */
@@ -146,7 +130,7 @@ static void print_groups(FILE *out, struct regul_region_total *const *regions, s
     qsort(groups, end - groups, sizeof *groups, longest_first);
     for (const struct group *group = groups; group < end; group++) {
         fprintf(out, "%10s %9s  %-25s %s\n", "", duration(group->time_ns).text,
-                text_count((long long)group->count, "region", "regions").text, group->why.text);
+                text_count(group->count, "region", "regions").text, group->why.text);
         print_not_carried(out, group->way, group->not_carried);
     }
     free(groups);
@@ -154,13 +138,12 @@ static void print_groups(FILE *out, struct regul_region_total *const *regions, s
 
 static void print_table(FILE *out, const struct regul_totals *totals, int64_t elapsed_ns)
 {
-    char processes[32] = "";
-    if (totals->processes > 1)
-        snprintf(processes, sizeof processes, " in %d processes", totals->processes);
-    regul_summary_say(out, "%zu region%s%s took %s in a run of %s, on %d usable core%s.",
-                      totals->region_count, plural(totals->region_count), processes,
-                      duration(totals->time_ns).text, duration(elapsed_ns).text, totals->usable_cores,
-                      plural(totals->usable_cores));
+    struct text processes = text_format(" in %d processes", totals->processes);
+    regul_summary_say(out, "%s%s took %s in a run of %s, on %s.",
+                      text_count(totals->region_count, "region", "regions").text,
+                      totals->processes > 1 ? processes.text : "", duration(totals->time_ns).text,
+                      duration(elapsed_ns).text,
+                      text_count(totals->usable_cores, "usable core", "usable cores").text);
     fprintf(out, ROW, "Calls", "Time", "Speedup", "Cores", "Why");
     size_t shown = MIN(totals->region_count, SHOWN_REGIONS), rest = totals->region_count - shown;
     int64_t rest_ns = totals->time_ns;
@@ -173,7 +156,8 @@ static void print_table(FILE *out, const struct regul_totals *totals, int64_t el
     }
     region_namer_close(&namer);
     if (rest) {
-        fprintf(out, "and %zu more region%s, which took %s\n", rest, plural(rest), duration(rest_ns).text);
+        fprintf(out, "and %s, which took %s\n", text_count(rest, "more region", "more regions").text,
+                duration(rest_ns).text);
         print_groups(out, totals->regions + shown, rest);
     }
 }
@@ -185,5 +169,5 @@ void regul_summary_regions(FILE *out, const struct regul_totals *totals, int64_t
     for (int i = 0; i < totals->note_count; i++)
         regul_summary_say(out, "note: %s", totals->notes[i]);
     if (totals->notes_left_out)
-        regul_summary_say(out, "and %d more note%s.", totals->notes_left_out, plural(totals->notes_left_out));
+        regul_summary_say(out, "and %s.", text_count(totals->notes_left_out, "more note", "more notes").text);
 }

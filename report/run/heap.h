@@ -1,4 +1,6 @@
-/* Allocation for the analysis. These never fail: without memory they print a message and exit. */
+/* Allocation that never returns a failure. Without memory it prints heap_failure_message, and ends the
+ * calling thread. Only the main thread exits regul, so that a program survives a failure of its memory
+ * profile. */
 #pragma once
 
 #include <stddef.h>
@@ -25,6 +27,11 @@
 
 #define LIST_LAST(list) (&(list).at[(list).count - 1])
 
+extern const char *heap_failure_message;
+
+/* Returns its argument. NULL counts as a lack of memory. */
+void *check_alloc(void *allocated) __attribute__((returns_nonnull));
+
 /* Returns zeroed memory. */
 void *heap_alloc(size_t count, size_t size) __attribute__((returns_nonnull));
 
@@ -36,6 +43,3 @@ char *heap_format(const char *format, ...) __attribute__((format(printf, 1, 2), 
 
 /* Returns a copy with '?' for each unprintable byte. NULL counts as empty. */
 char *heap_printable(const char *text) __attribute__((returns_nonnull));
-
-/* Exits with the status of a failure in regul itself. The caller must have printed a message. */
-void report_exit_failed(void) __attribute__((noreturn));

@@ -17,6 +17,11 @@ double number_in(const json_t *object, const char *key)
     return json_number_value(json_object_get(object, key));
 }
 
+json_int_t integer_in(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
 json_t *json_printable(const char *text)
 {
     char *copy = strdup(text ? text : "");

@@ -6,6 +6,7 @@
 /* These return a member of an object, or "" or 0 if it has none of that type. */
 const char *text_in(const json_t *object, const char *key);
 double number_in(const json_t *object, const char *key);
+json_int_t integer_in(const json_t *object, const char *key);
 
 /* Returns the text as a string, with '?' for each unprintable byte. NULL counts as empty. */
 json_t *json_printable(const char *text);

@@ -28,7 +28,6 @@ enum metric {
     METRIC_COUNT,
 
     METRIC_FIRST_MPI_WAIT = METRIC_LATE_SENDER,
-    METRIC_MPI_WAITS = METRIC_MPI - METRIC_FIRST_MPI_WAIT,
     METRICS_AND_COUNTERS = METRIC_COUNT + 16,
 };
 
@@ -56,8 +55,3 @@ struct use_info {
 
 extern const struct metric_info metric_info[METRIC_COUNT];
 extern const struct use_info use_info[USE_COUNT];
-
-static inline int metric_is_mpi_wait(int metric)
-{
-    return metric >= METRIC_FIRST_MPI_WAIT && metric < METRIC_MPI;
-}

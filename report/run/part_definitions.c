@@ -5,10 +5,9 @@
 
 #include "libregul/base/util.h"
 #include "libregul/store/live.h"
-#include "report/run/json_values.h"
+#include "report/run/text.h"
 
 #define DEFINE(what, ...) (join->failed |= OTF2_GlobalDefWriter_Write##what(join->writer, __VA_ARGS__) != 0)
-#define KEY_BYTES 64
 
 static const struct {
     const char *name;
@@ -73,26 +72,22 @@ static void define_process(struct join *join, const char *host, const char *name
         DEFINE(SystemTreeNode, node + 1, string(join, host), string(join, "node"), 0);
     DEFINE(LocationGroup, join->processes, string(join, name), OTF2_LOCATION_GROUP_TYPE_PROCESS, node + 1,
            OTF2_UNDEFINED_LOCATION_GROUP);
-    for (size_t i = 0; i < json_array_size(events); i++) {
-        char thread[KEY_BYTES];
-        snprintf(thread, sizeof thread, "thread %zu", i);
-        DEFINE(Location, join->locations++, string(join, thread), OTF2_LOCATION_TYPE_CPU_THREAD,
-               json_integer_value(json_array_get(events, i)), join->processes);
-    }
+    for (size_t i = 0; i < json_array_size(events); i++)
+        DEFINE(Location, join->locations++, string(join, text_format("thread %zu", i).text),
+               OTF2_LOCATION_TYPE_CPU_THREAD, json_integer_value(json_array_get(events, i)), join->processes);
     join->processes++;
 }
 
 /* Returns the index of rank 0 of a part's MPI job among all jobs' ranks. A new job is appended to ranks. */
 static size_t first_rank(struct join *join, const json_t *part, json_t *ranks)
 {
-    char key[KEY_BYTES];
-    snprintf(key, sizeof key, "%llx %llx", join_number(part, "world"), join_number(part, "ranks"));
-    if (ranks && !json_object_get(join->worlds, key)) {
-        json_object_set_new(join->worlds, key, json_integer((json_int_t)json_array_size(ranks)));
-        for (json_int_t rank = 0; rank < join_number(part, "ranks"); rank++)
+    struct text key = text_format("%llx %llx", integer_in(part, "world"), integer_in(part, "ranks"));
+    if (ranks && !json_object_get(join->worlds, key.text)) {
+        json_object_set_new(join->worlds, key.text, json_integer((json_int_t)json_array_size(ranks)));
+        for (json_int_t rank = 0; rank < integer_in(part, "ranks"); rank++)
             json_array_append_new(ranks, json_null());
     }
-    return join_number(join->worlds, key);
+    return integer_in(join->worlds, key.text);
 }
 
 static void write_mapping(struct join *join, OTF2_DefWriter *writer, OTF2_MappingType type,
@@ -133,16 +128,16 @@ static void define_system(struct join *join, json_t **parts, size_t count)
     json_t *ranks = json_array(), *all = json_array();
     DEFINE(SystemTreeNode, 0, string(join, "run"), string(join, "machine"), OTF2_UNDEFINED_SYSTEM_TREE_NODE);
     for (size_t i = 0; i < count; i++) {
-        char name[KEY_BYTES];
         const json_t *events = json_object_get(parts[i], "events");
         bool mpi = json_is_true(json_object_get(parts[i], "mpi")) && json_array_size(events);
-        int length = mpi ? snprintf(name, sizeof name, "rank %lld, ", join_number(parts[i], "rank")) : 0;
-        snprintf(name + length, sizeof name - length, "process %lld", join_number(parts[i], "pid"));
+        struct text name = text_format("process %lld", integer_in(parts[i], "pid"));
+        if (mpi)
+            name = text_format("rank %lld, %s", integer_in(parts[i], "rank"), name.text);
         json_object_set_new(parts[i], "location", json_integer((json_int_t)join->locations));
         if (mpi)
-            json_array_set_new(ranks, first_rank(join, parts[i], ranks) + join_number(parts[i], "rank"),
+            json_array_set_new(ranks, first_rank(join, parts[i], ranks) + integer_in(parts[i], "rank"),
                                json_integer((json_int_t)join->locations));
-        define_process(join, text_in(parts[i], "host"), name, events);
+        define_process(join, text_in(parts[i], "host"), name.text, events);
     }
     for (size_t rank = 0; rank < json_array_size(ranks); rank++)
         if (json_is_null(json_array_get(ranks, rank)))
@@ -173,8 +168,8 @@ bool join_begin(struct join *join, const char *folder, json_t **parts, size_t co
         return false;
     json_int_t first = INT64_MAX, last = 0;
     for (size_t i = 0; i < count; i++) {
-        first = MIN(first, join_number(parts[i], "first"));
-        last = MAX(last, join_number(parts[i], "last"));
+        first = MIN(first, integer_in(parts[i], "first"));
+        last = MAX(last, integer_in(parts[i], "last"));
     }
     DEFINE(ClockProperties, REGUL_SECOND, first, last - first, first);
     DEFINE(Paradigm, OTF2_PARADIGM_OPENMP, string(join, "OpenMP"), OTF2_PARADIGM_CLASS_THREAD_FORK_JOIN);
@@ -191,11 +186,9 @@ static uint32_t region_of(struct join *join, const json_t *path, size_t role)
     size_t kind = 0;
     while (kind + 1 < REGUL_COUNT(kinds) && strcmp(kinds[kind].name, text_in(path, "kind")) != 0)
         kind++;
-    char key[KEY_BYTES];
     uint32_t name = string(join, text_in(path, "name")), file = string(join, text_in(path, "file"));
-    uint32_t line = join_number(path, "line"), number;
-    snprintf(key, sizeof key, "%zx %x %x %x", kind, name, file, line);
-    if (is_new(join->regions, key, &number))
+    uint32_t line = integer_in(path, "line"), number;
+    if (is_new(join->regions, text_format("%zx %x %x %x", kind, name, file, line).text, &number))
         DEFINE(Region, number, name, name, string(join, text_in(path, "kind")),
                role && role < ROLE_COUNT ? mpi_roles[role] : kinds[kind].role, kinds[kind].paradigm,
                OTF2_REGION_FLAG_NONE, file, line, line);
@@ -204,37 +197,33 @@ static uint32_t region_of(struct join *join, const json_t *path, size_t role)
 
 static bool is_new_communicator(struct join *join, const json_t *part, const json_t *entry, uint32_t *number)
 {
-    char key[KEY_BYTES];
-    snprintf(key, sizeof key, "%zx %llx", first_rank(join, part, NULL), join_number(entry, "id"));
-    return is_new(join->communicators, key, number);
+    struct text key = text_format("%zx %llx", first_rank(join, part, NULL), integer_in(entry, "id"));
+    return is_new(join->communicators, key.text, number);
 }
 
 static uint32_t communicator_of(struct join *join, const json_t *part, const json_t *entry)
 {
-    char key[KEY_BYTES];
     uint32_t number;
     json_t *threads = json_object_get(entry, "threads"),
            *members = threads ? threads : json_object_get(entry, "ranks");
-    snprintf(key, sizeof key, "team %zx", json_object_size(join->communicators));
-    if (threads ? !is_new(join->communicators, key, &number)
+    struct text key = text_format("team %zx", json_object_size(join->communicators));
+    if (threads ? !is_new(join->communicators, key.text, &number)
                 : !is_new_communicator(join, part, entry, &number))
         return number;
     uint32_t group = define_group(
         join, OTF2_GROUP_TYPE_COMM_GROUP, threads ? OTF2_PARADIGM_OPENMP : OTF2_PARADIGM_MPI,
-        json_incref(members), threads ? (size_t)join_number(part, "location") : first_rank(join, part, NULL));
-    const char *name = threads ? "Thread team" : join_number(entry, "id") ? "" : "MPI_COMM_WORLD";
+        json_incref(members), threads ? (size_t)integer_in(part, "location") : first_rank(join, part, NULL));
+    const char *name = threads ? "Thread team" : integer_in(entry, "id") ? "" : "MPI_COMM_WORLD";
     DEFINE(Comm, number, string(join, name), group, OTF2_UNDEFINED_COMM, OTF2_COMM_FLAG_NONE);
     return number;
 }
 
 static void define_topology(struct join *join, const json_t *part, const json_t *topology)
 {
-    char key[KEY_BYTES];
     uint32_t communicator, number, values[LIVE_DIMENSIONS];
     size_t count = MIN(json_array_size(json_object_get(topology, "dimensions")), LIVE_DIMENSIONS);
     join->failed |= is_new_communicator(join, part, topology, &communicator);
-    snprintf(key, sizeof key, "%x", communicator);
-    if (is_new(join->topologies, key, &number)) {
+    if (is_new(join->topologies, text_format("%x", communicator).text, &number)) {
         for (size_t i = 0; i < count; i++)
             DEFINE(CartDimension, values[i] = join->dimensions++, string(join, ""),
                    json_integer_value(json_array_get(json_object_get(topology, "dimensions"), i)),
@@ -243,7 +232,7 @@ static void define_topology(struct join *join, const json_t *part, const json_t 
     }
     for (size_t i = 0; i < count; i++)
         values[i] = json_integer_value(json_array_get(json_object_get(topology, "coordinates"), i));
-    DEFINE(CartCoordinate, number, join_number(topology, "rank"), count, values);
+    DEFINE(CartCoordinate, number, integer_in(topology, "rank"), count, values);
 }
 
 bool join_part(struct join *join, const json_t *part)
@@ -262,7 +251,7 @@ bool join_part(struct join *join, const json_t *part)
     for (size_t i = 0; i < json_array_size(json_object_get(part, "topologies")); i++)
         define_topology(join, part, json_array_get(json_object_get(part, "topologies"), i));
     for (size_t i = 0; i < json_array_size(json_object_get(part, "events")); i++)
-        write_local(join, join_number(part, "location") + i, numbers, regions, count);
+        write_local(join, integer_in(part, "location") + i, numbers, regions, count);
     free(numbers);
     return !join->failed;
 }

@@ -15,11 +15,6 @@ struct join {
     uint64_t locations;
 };
 
-static inline json_int_t join_number(const json_t *object, const char *field)
-{
-    return json_integer_value(json_object_get(object, field));
-}
-
 /* Defines the hosts, processes and threads, and sets each part's first "location". Call join_end even if it
  * fails. */
 bool join_begin(struct join *join, const char *folder, json_t **parts, size_t count, size_t locations);

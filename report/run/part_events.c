@@ -1,13 +1,13 @@
 /* Writes a part's events with OTF2. Regions are numbered as the part's paths, and communicators in the order
  * of their use. The join maps both to the run's definitions. */
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "libregul/base/util.h"
 #include "libregul/store/run_directory.h"
 #include "report/run/part.h"
 #include "report/run/part_archive.h"
+#include "report/run/text.h"
 
 struct writing {
     struct part *part;
@@ -89,10 +89,9 @@ static uint32_t add_communicator(struct writing *writing, json_t *definition)
 
 static uint32_t team_of(struct writing *writing, uint32_t size)
 {
-    char key[24];
     const struct part *part = writing->part;
-    snprintf(key, sizeof key, "%x %x", writing->thread->master, size);
-    const json_t *known = json_object_get(writing->teams, key);
+    struct text key = text_format("%x %x", writing->thread->master, size);
+    const json_t *known = json_object_get(writing->teams, key.text);
     if (known)
         return json_integer_value(known);
     json_t *threads = json_array();
@@ -102,7 +101,7 @@ static uint32_t team_of(struct writing *writing, uint32_t size)
                 part->threads[i]->number == number)
                 json_array_append_new(threads, json_integer(i));
     uint32_t team = add_communicator(writing, json_pack("{so}", "threads", threads));
-    json_object_set_new(writing->teams, key, json_integer(team));
+    json_object_set_new(writing->teams, key.text, json_integer(team));
     return team;
 }
 

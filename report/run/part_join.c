@@ -13,14 +13,14 @@
 
 #define DRAFT_FOLDER ".joining"
 
-static json_t *load_part(struct regul_run *run, const char *name)
+static json_t *load_part(struct regul_run *run, size_t index)
 {
     char path[PATH_MAX];
-    regul_run_path(path, "%s/parts/%s/trace.json", run->folder, name);
+    regul_run_path(path, "%s/parts/%s/trace.json", run->folder, run->parts[index]->d_name);
     json_t *part = run_load(run, path, "regul events");
-    if (part && (!json_is_array(json_object_get(part, "events")) || join_number(part, "rank") < 0 ||
-                 join_number(part, "rank") >= join_number(part, "ranks") ||
-                 join_number(part, "ranks") > REGUL_MAX_RANKS)) {
+    if (part && (!json_is_array(json_object_get(part, "events")) || integer_in(part, "rank") < 0 ||
+                 integer_in(part, "rank") >= integer_in(part, "ranks") ||
+                 integer_in(part, "ranks") > REGUL_MAX_RANKS)) {
         run_fail(run, "%s is damaged", path);
         json_decref(part);
         return NULL;
@@ -32,8 +32,8 @@ static int by_rank(const void *left, const void *right)
 {
     static const char *const fields[] = {"rank", "first", "pid"};
     for (size_t i = 0; i < REGUL_COUNT(fields); i++) {
-        json_int_t a = join_number(*(json_t *const *)left, fields[i]),
-                   b = join_number(*(json_t *const *)right, fields[i]);
+        json_int_t a = integer_in(*(json_t *const *)left, fields[i]),
+                   b = integer_in(*(json_t *const *)right, fields[i]);
         if (a != b)
             return a < b ? -1 : 1;
     }
@@ -45,10 +45,10 @@ static bool load_part_headers(struct regul_run *run, json_t **parts, size_t *cou
 {
     for (size_t i = 0; i < run->part_count; i++) {
         char path[PATH_MAX];
-        if (!regul_run_path(path, "%s/parts/%s/trace.json", run->folder, run->parts[i]) ||
+        if (!regul_run_path(path, "%s/parts/%s/trace.json", run->folder, run->parts[i]->d_name) ||
             access(path, F_OK) < 0)
             continue;
-        json_t *part = load_part(run, run->parts[i]);
+        json_t *part = load_part(run, i);
         if (!part)
             return false;
         json_object_del(part, "paths");
@@ -66,10 +66,10 @@ static bool link_events(struct regul_run *run, const json_t *part)
 {
     for (size_t i = 0; i < json_array_size(json_object_get(part, "events")); i++) {
         char from[PATH_MAX], to[PATH_MAX];
-        regul_run_path(from, "%s/parts/%s/trace/%zu.evt", run->folder, run->parts[join_number(part, "index")],
-                       i);
+        regul_run_path(from, "%s/parts/%s/trace/%zu.evt", run->folder,
+                       run->parts[integer_in(part, "index")]->d_name, i);
         regul_run_path(to, "%s/" DRAFT_FOLDER "/traces/%zu.evt", run->folder,
-                       (size_t)join_number(part, "location") + i);
+                       (size_t)integer_in(part, "location") + i);
         if (link(from, to) < 0 && rename(from, to) < 0) /* some file systems have no links */
             return run_fail(run, "cannot move %s: %s", from, strerror(errno));
     }
@@ -85,7 +85,7 @@ static bool write_archive(struct regul_run *run, json_t **parts, size_t count, s
     run_fail(run, "cannot write the trace in %s", folder); /* the default error */
     bool written = join_begin(&join, folder, parts, count, locations);
     for (size_t i = 0; i < count && written; i++) {
-        json_t *whole = load_part(run, run->parts[join_number(parts[i], "index")]);
+        json_t *whole = load_part(run, integer_in(parts[i], "index"));
         written = whole && json_object_update(whole, parts[i]) == 0 && join_part(&join, whole) &&
                   link_events(run, whole);
         json_decref(whole);
@@ -118,8 +118,8 @@ bool part_join_traces(struct regul_run *run)
                   (!count || (write_archive(run, parts, count, locations) && publish(run)));
     for (size_t i = 0; i < count; i++) {
         char folder[PATH_MAX];
-        if (joined &&
-            regul_run_path(folder, "%s/parts/%s", run->folder, run->parts[join_number(parts[i], "index")])) {
+        if (joined && regul_run_path(folder, "%s/parts/%s", run->folder,
+                                     run->parts[integer_in(parts[i], "index")]->d_name)) {
             run_remove(folder, "trace.json");
             run_remove(folder, "trace");
         }

@@ -6,6 +6,7 @@
 #include "libregul/base/util.h"
 #include "report/run/part.h"
 #include "report/run/symbols.h"
+#include "report/run/text.h"
 
 #define KIND_NAME(name, text) text,
 static const char *const kind_names[] = {LIVE_KINDS(KIND_NAME)};
@@ -67,11 +68,10 @@ static json_t *look_up(struct naming *naming, struct live_address address, bool 
 
 static json_t *place_of(struct naming *naming, struct live_address address, bool function)
 {
-    char key[32];
-    snprintf(key, sizeof key, "%d %x %x", function, address.object, address.offset);
-    if (!json_object_get(naming->places, key))
-        json_object_set_new(naming->places, key, look_up(naming, address, function));
-    return json_object_get(naming->places, key);
+    struct text key = text_format("%d %x %x", function, address.object, address.offset);
+    if (!json_object_get(naming->places, key.text))
+        json_object_set_new(naming->places, key.text, look_up(naming, address, function));
+    return json_object_get(naming->places, key.text);
 }
 
 /* Returns the entry's index in the list, and appends it if it is new. It takes the caller's reference. */

@@ -1,24 +1,22 @@
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "libregul/base/util.h"
-#include "libregul/store/region_stats.h"
 #include "libregul/store/run_directory.h"
 #include "report/run/part.h"
 #include "report/run/reasons.h"
+#include "report/run/text.h"
 
 static json_int_t run_time_ns(const struct part *part, int64_t own_ns)
 {
-    return part_time(part, own_ns) - json_integer_value(json_object_get(part->run->header, "began_unix_ns"));
+    return part_time(part, own_ns) - integer_in(part->run->header, "began_unix_ns");
 }
 
 static void add(json_t *object, const char *field, int64_t value)
 {
     if (value)
-        json_object_set_new(object, field,
-                            json_integer(json_integer_value(json_object_get(object, field)) + value));
+        json_object_set_new(object, field, json_integer(integer_in(object, field) + value));
 }
 
 static json_t *split_strings(const struct part *part, live_ref ref)
@@ -84,13 +82,12 @@ static json_t *list_rows(const struct part *part, const json_t *threads, size_t 
 {
     json_t *rows = json_array(), *known = json_object();
     for (const struct live_node *node = NULL; (node = part_next(part, node, LIVE_NODE));) {
-        char key[24];
         uint32_t path = part_unit(part, node)->number;
-        snprintf(key, sizeof key, "%x %x", path, node->thread);
-        json_t *row = json_object_get(known, key);
+        struct text key = text_format("%x %x", path, node->thread);
+        json_t *row = json_object_get(known, key.text);
         if (!row) {
             row = json_pack("{si si}", "path", path, "thread", node->thread);
-            json_object_set_new(known, key, row);
+            json_object_set_new(known, key.text, row);
             json_array_append(rows, row);
         }
         json_t *idle = json_object_get(json_array_get(threads, node->thread), "idle_ns");
@@ -124,8 +121,8 @@ static void add_run(json_t *runs, const struct live_run *run)
     size_t at;
     json_t *entry;
     json_array_foreach (runs, at, entry) {
-        if (json_integer_value(json_object_get(entry, "cores")) == run->cores &&
-            strcmp(json_string_value(json_object_get(entry, "way")), regul_way_names[run->way]) == 0)
+        if (integer_in(entry, "cores") == run->cores &&
+            strcmp(text_in(entry, "way"), regul_way_names[run->way]) == 0)
             break;
     }
     if (at == json_array_size(runs))

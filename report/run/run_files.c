@@ -1,6 +1,5 @@
 #include "report/run/run_files.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -13,6 +12,7 @@
 #include "libregul/store/run_directory.h"
 #include "libregul/sys/launcher.h"
 #include "report/run/part.h"
+#include "report/run/text.h"
 
 #define LOCK_NAME ".lock"
 
@@ -67,20 +67,11 @@ static int is_visible(const struct dirent *entry)
 static bool list_parts(struct regul_run *run)
 {
     char path[PATH_MAX];
-    struct dirent **entries;
     free_part_names(run);
     regul_run_path(path, "%s/parts", run->folder);
-    int count = scandir(path, &entries, is_visible, versionsort);
-    if (count < 0)
-        return errno == ENOENT || run_fail(run, "cannot read %s: %s", path, strerror(errno));
-    run->parts = calloc(count + 1, sizeof *run->parts);
-    for (int i = 0; i < count; i++) {
-        if (run->parts && (run->parts[run->part_count] = strdup(entries[i]->d_name)))
-            run->part_count++;
-        free(entries[i]);
-    }
-    free(entries);
-    return run->part_count == (size_t)count || run_fail(run, "cannot read %s: %s", path, strerror(ENOMEM));
+    int count = scandir(path, &run->parts, is_visible, versionsort);
+    run->part_count = MAX(count, 0);
+    return count >= 0 || errno == ENOENT || run_fail(run, "cannot read %s: %s", path, strerror(errno));
 }
 
 static bool read_header(struct regul_run *run, const char *folder)
@@ -94,7 +85,7 @@ static bool read_header(struct regul_run *run, const char *folder)
     regul_run_path(path, "%s/run.json", run->folder);
     if (!(run->header = run_load(run, path, "regul run")))
         return false;
-    json_int_t ranks = json_integer_value(json_object_get(run->header, "ranks"));
+    json_int_t ranks = integer_in(run->header, "ranks");
     return (ranks >= 1 && ranks <= REGUL_MAX_RANKS) ||
            run_fail(run, "%s is damaged: it has no number of ranks", path);
 }
@@ -106,7 +97,7 @@ static bool peek_live_header(struct regul_run *run, size_t index, struct part *p
     char path[PATH_MAX];
     *part = (struct part){.run = run};
     *process = (struct live_process){0};
-    regul_run_path(part->folder, "%s/parts/%s", run->folder, run->parts[index]);
+    regul_run_path(part->folder, "%s/parts/%s", run->folder, run->parts[index]->d_name);
     int fd = regul_run_path(path, "%s/live", part->folder) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     if (fd < 0)
         return false;
@@ -157,10 +148,8 @@ static bool write_part(struct part *part, const struct regul_ending *killed)
     if (!written)
         return false;
     run_remove(part->folder, "live");
-    for (uint32_t i = 0; i < part->thread_count; i++) {
-        snprintf(path, sizeof path, "events-%u", i);
-        run_remove(part->folder, path);
-    }
+    for (uint32_t i = 0; i < part->thread_count; i++)
+        run_remove(part->folder, text_format("events-%u", i).text);
     return true;
 }
 
@@ -186,7 +175,7 @@ static bool finish_parts(struct regul_run *run, const struct regul_ending *endin
     for (size_t i = 0; i < run->part_count; i++) {
         struct part part;
         struct live_process process;
-        bool here = strncmp(run->parts[i], host, length) == 0;
+        bool here = strncmp(run->parts[i]->d_name, host, length) == 0;
         if ((own_only && !here) || !peek_live_header(run, i, &part, &process) ||
             (own_only && process.rank != ending->rank))
             continue;
@@ -204,7 +193,8 @@ static bool has_events(const struct regul_run *run)
 {
     for (size_t i = 0; i < run->part_count; i++) {
         char folder[PATH_MAX];
-        if (regul_run_path(folder, "%s/parts/%s", run->folder, run->parts[i]) && exists(folder, "trace.json"))
+        if (regul_run_path(folder, "%s/parts/%s", run->folder, run->parts[i]->d_name) &&
+            exists(folder, "trace.json"))
             return true;
     }
     return false;
@@ -227,7 +217,7 @@ static bool join(struct regul_run *run)
 /* Whether every rank has saved its record. With gone_is_enough, a rank that died without one counts too. */
 static bool ranks_are_done(const struct regul_run *run, bool gone_is_enough)
 {
-    for (json_int_t rank = json_integer_value(json_object_get(run->header, "ranks")); rank-- > 0;) {
+    for (json_int_t rank = integer_in(run->header, "ranks"); rank-- > 0;) {
         char path[PATH_MAX];
         struct stat status;
         regul_run_path(path, "%s/ranks/%lld.json", run->folder, rank);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "libregul/store/run_directory.h"
+#include "report/run/json_values.h"
 
 #define REAL_DIGITS 6
 
@@ -21,9 +22,8 @@ bool run_fail(struct regul_run *run, const char *format, ...)
 
 static bool check(struct regul_run *run, const char *path, const json_t *document, const char *format)
 {
-    const char *found = json_string_value(json_object_get(document, "format"));
-    json_int_t version = json_integer_value(json_object_get(document, "version"));
-    if (!found || strcmp(found, format) != 0 || version < 1)
+    json_int_t version = integer_in(document, "version");
+    if (strcmp(text_in(document, "format"), format) != 0 || version < 1)
         return run_fail(run, "%s is damaged: it is not a '%s' file", path, format);
     return version <= REGUL_RUN_VERSION ||
            run_fail(run, "%s has version %lld, and this regul reads version %d. Use a newer regul", path,

@@ -1,6 +1,7 @@
 /* Loads, saves and removes single files of a run directory. */
 #pragma once
 
+#include <dirent.h>
 #include <jansson.h>
 #include <limits.h>
 #include <stdbool.h>
@@ -9,8 +10,8 @@
 
 struct regul_run {
     char folder[PATH_MAX];
-    json_t *header; /* run.json */
-    char **parts;   /* the names in parts/, sorted */
+    json_t *header;        /* run.json */
+    struct dirent **parts; /* the entries of parts/, sorted */
     size_t part_count;
     char trace[PATH_MAX];             /* the OTF2 anchor, or "" */
     char error[REGUL_RUN_ERROR_SIZE]; /* after a failure */

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdarg.h>
-#include <stdbool.h>
 #include <string.h>
 
 #include "libregul/base/message.h"
@@ -17,6 +16,11 @@ struct text text_format(const char *format, ...)
     va_end(arguments);
     regul_printable(result.text);
     return result;
+}
+
+bool text_begins(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
 struct text text_time(double seconds)
@@ -34,17 +38,32 @@ struct text text_percent(double part, double whole)
     return text_format("%.0f%%", whole > 0 ? 100 * part / whole : 0);
 }
 
-struct text text_count(long long count, const char *one, const char *several)
+struct text text_count(size_t count, const char *one, const char *several)
 {
-    return text_format("%lld %s", count, count == 1 ? one : several);
+    return text_format("%zu %s", count, count == 1 ? one : several);
 }
 
-/* Widths are counted in bytes. That is safe, since UTF-8 text never has more columns than bytes. */
 static bool inside_character(char byte)
 {
     return (byte & 0xc0) == 0x80;
 }
 
+int text_characters(const char *text)
+{
+    int count = 0;
+    for (; *text; text++)
+        count += !inside_character(*text);
+    return count;
+}
+
+const char *text_skip(const char *text, int count)
+{
+    while (*text && (inside_character(*text) || count-- > 0))
+        text++;
+    return text;
+}
+
+/* Widths are counted in bytes. That is safe, since UTF-8 text never has more columns than bytes. */
 static int fitting(const char *text, int width)
 {
     int length = (int)strnlen(text, width);

@@ -82,18 +82,26 @@ bool analysers_join(struct analysers *analysers)
     return true;
 }
 
-void analysers_gather(const struct analysers *analysers, const void *item, size_t size, void *items)
+void *analysers_gather(const struct analysers *analysers, const void *item, size_t size)
 {
+    void *items = heap_alloc(analysers->count, size);
     if (analysers->count == 1)
         memcpy(items, item, size);
     else /* a failure ends the job inside MPI */
         mpi.allgather(item, (int)size, mpi.byte, items, (int)size, mpi.byte, mpi.world);
+    return items;
+}
+
+void analysers_broadcast(const struct analysers *analysers, void *item, size_t size)
+{
+    void *items = analysers_gather(analysers, item, size);
+    memcpy(item, items, size);
+    free(items);
 }
 
 bool analysers_agree(const struct analysers *analysers, bool yes)
 {
-    bool *answers = heap_alloc(analysers->count, sizeof *answers);
-    analysers_gather(analysers, &yes, sizeof yes, answers);
+    bool *answers = analysers_gather(analysers, &yes, sizeof yes);
     for (int i = 0; i < analysers->count; i++)
         yes &= answers[i];
     free(answers);

@@ -13,8 +13,11 @@ struct analysers {
  * analyser, and this returns false in the other ranks, which should exit. */
 bool analysers_join(struct analysers *analysers);
 
-/* Collective, like MPI_Allgather: items receives every analyser's item, in order. */
-void analysers_gather(const struct analysers *analysers, const void *item, size_t size, void *items);
+/* Collective, like MPI_Allgather. Returns every analyser's item in order, for the caller to free. */
+void *analysers_gather(const struct analysers *analysers, const void *item, size_t size);
+
+/* Collective. Overwrites the item with that of analyser 0. */
+void analysers_broadcast(const struct analysers *analysers, void *item, size_t size);
 
 /* Collective. Returns whether every analyser passed true. */
 bool analysers_agree(const struct analysers *analysers, bool yes);

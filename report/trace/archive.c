@@ -15,6 +15,7 @@
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
 #include "report/run/heap.h"
+#include "report/run/text.h"
 
 #define SUFFIX ".otf2"
 
@@ -174,17 +175,10 @@ static bool select_location(struct archive *archive, OTF2_LocationRef location)
     return end_reading(done && OTF2_Reader_OpenEvtFiles(archive->reader) == OTF2_SUCCESS);
 }
 
-static bool begin_reading_local(const struct archive *archive, OTF2_LocationRef location, const char *kind)
-{
-    char ending[32];
-    snprintf(ending, sizeof ending, "/%" PRIu64 ".%s", location, kind);
-    return begin_reading(archive, ending, true);
-}
-
 /* The library keeps the mapping tables and clock offsets that it finds there, and applies them to events. */
 static bool read_local_definitions(struct archive *archive, OTF2_LocationRef location)
 {
-    if (!begin_reading_local(archive, location, "def"))
+    if (!begin_reading(archive, text_format("/%" PRIu64 ".def", location).text, true))
         return false;
     uint64_t count = 0;
     OTF2_DefReader *reader = OTF2_Reader_GetDefReader(archive->reader, location);
@@ -211,7 +205,7 @@ bool archive_read_events(struct archive *archive, OTF2_LocationRef location, uin
         return true;
     if (!select_location(archive, location) ||
         (archive->local_defs && !read_local_definitions(archive, location)) ||
-        !begin_reading_local(archive, location, "evt"))
+        !begin_reading(archive, text_format("/%" PRIu64 ".evt", location).text, true))
         return false;
     uint64_t count = 0;
     OTF2_EvtReader *reader = OTF2_Reader_GetEvtReader(archive->reader, location);

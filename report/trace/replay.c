@@ -96,11 +96,6 @@ static uint32_t child_node(struct replay *replay, uint32_t parent, OTF2_RegionRe
     return node;
 }
 
-static bool is_finalize(const char *name)
-{
-    return strcmp(name, "MPI_Finalize") == 0;
-}
-
 static OTF2_CallbackCode on_enter(EVENT, OTF2_RegionRef region)
 {
     struct replay *replay = context;
@@ -121,7 +116,7 @@ static OTF2_CallbackCode on_enter(EVENT, OTF2_RegionRef region)
         region,         node, kind,          barrier ? team_overhead(replay) : metric_of_kind[kind],
         replay->now_ns, 0,    replay->now_ns};
     cube_add(replay->cube, node, METRIC_VISITS, replay->thread, 1);
-    if (kind == PATH_MPI && is_finalize(cube_site_of(replay->cube, node)->name))
+    if (kind == PATH_MPI && strcmp(cube_site_of(replay->cube, node)->name, "MPI_Finalize") == 0)
         replay_mpi_finalize(replay);
     return OTF2_CALLBACK_SUCCESS;
 }

@@ -1,4 +1,3 @@
-#include "libregul/base/util.h"
 #include "report/trace/replay.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter" /* the callbacks' parameters are OTF2's */

@@ -57,28 +57,17 @@ static void report_failure(const char *verb, const char *folder, const char *cau
                   folder, cause, scratch.analysers->count > 1 ? ", one that every host shares" : "");
 }
 
-static void make_folder(const char *const *folders, char *made)
+/* Sets scratch.folder, to "" on failure. */
+static void make_folder(const char *const *folders)
 {
     for (; *folders; folders++) {
-        snprintf(made, sizeof scratch.folder, "%s/regul-scratch-XXXXXX", *folders);
-        if (mkdtemp(made))
+        snprintf(scratch.folder, sizeof scratch.folder, "%s/regul-scratch-XXXXXX", *folders);
+        if (mkdtemp(scratch.folder))
             return;
         if (!folders[1])
             report_failure("make", *folders, strerror(errno));
     }
-    made[0] = '\0';
-}
-
-static bool agree_on_folder(const char *const *folders)
-{
-    char made[sizeof scratch.folder] = "";
-    if (scratch.analysers->self == 0)
-        make_folder(folders, made);
-    char *all = heap_alloc(scratch.analysers->count, sizeof made);
-    analysers_gather(scratch.analysers, made, sizeof made, all);
-    memcpy(scratch.folder, all, sizeof made);
-    free(all);
-    return scratch.folder[0];
+    scratch.folder[0] = '\0';
 }
 
 static int file_count(void)
@@ -118,7 +107,10 @@ bool scratch_open(const struct analysers *analysers, const char *const *folders)
 {
     memset(&scratch, 0, sizeof scratch);
     scratch.analysers = analysers;
-    if (!agree_on_folder(folders))
+    if (analysers->self == 0)
+        make_folder(folders);
+    analysers_broadcast(analysers, scratch.folder, sizeof scratch.folder);
+    if (!scratch.folder[0])
         return false;
     scratch.descriptors = heap_alloc(file_count(), sizeof(int));
     memset(scratch.descriptors, -1, file_count() * sizeof(int));
@@ -140,7 +132,7 @@ static void check(bool done, const char *verb)
     if (done)
         return;
     report_failure(verb, scratch.folder, errno ? strerror(errno) : "a file is too short");
-    report_exit_failed();
+    exit(REPORT_EXIT_FAILED);
 }
 
 struct extent scratch_append(enum scratch_stream stream, const void *data, size_t size)
@@ -195,9 +187,8 @@ void *scratch_share(const void *items, size_t *count, size_t size)
 {
     int analysers = scratch.analysers->count;
     struct extent own = scratch_append(SCRATCH_RECORDS, items, *count * size);
-    struct extent *extents = heap_alloc(analysers, sizeof *extents);
     publish();
-    analysers_gather(scratch.analysers, &own, sizeof own, extents);
+    struct extent *extents = analysers_gather(scratch.analysers, &own, sizeof own);
     size_t total = 0;
     for (int analyser = 0; analyser < analysers; analyser++)
         total += extents[analyser].size;

@@ -206,8 +206,6 @@ const void *sorter_next(struct sorter *sorter)
 
 void sorter_free(struct sorter *sorter)
 {
-    if (!sorter)
-        return;
     free_input(sorter);
     free(sorter->sources.at);
     free(sorter->heap);

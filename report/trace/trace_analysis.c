@@ -92,8 +92,7 @@ static void merge_values(struct cube *cube, const struct analysers *analysers,
 static void merge_totals(struct replay_totals *sum, const struct replay_totals *own,
                          const struct analysers *analysers)
 {
-    struct replay_totals *all = heap_alloc(analysers->count, sizeof *all);
-    analysers_gather(analysers, own, sizeof *own, all);
+    struct replay_totals *all = analysers_gather(analysers, own, sizeof *own);
     for (const struct replay_totals *one = all; one < all + analysers->count; one++) {
         sum->events += one->events;
         sum->unordered_leaves += one->unordered_leaves;

@@ -14,42 +14,36 @@ struct reading {
     struct regul_map threads;                    /* the thread plus one, by location */
 };
 
+static const enum path_kind kind_of_role[UINT8_MAX + 1] = {
+    [OTF2_REGION_ROLE_PARALLEL] = PATH_REGION,
+    [OTF2_REGION_ROLE_BARRIER] = PATH_BARRIER,
+    [OTF2_REGION_ROLE_IMPLICIT_BARRIER] = PATH_IMPLICIT_BARRIER,
+    [OTF2_REGION_ROLE_CRITICAL] = PATH_CRITICAL,
+    [OTF2_REGION_ROLE_ATOMIC] = PATH_CRITICAL,
+    [OTF2_REGION_ROLE_ORDERED] = PATH_ORDERED,
+    [OTF2_REGION_ROLE_TASK] = PATH_TASK,
+    [OTF2_REGION_ROLE_TASK_UNTIED] = PATH_TASK,
+    [OTF2_REGION_ROLE_TASK_WAIT] = PATH_TASK_WAIT,
+    [OTF2_REGION_ROLE_TASK_CREATE] = PATH_OPENMP,
+    [OTF2_REGION_ROLE_FLUSH] = PATH_OPENMP,
+};
+
 static enum path_kind openmp_kind(OTF2_RegionRole role, const char *name)
 {
-    switch (role) {
-    case OTF2_REGION_ROLE_PARALLEL:
-        return PATH_REGION;
-    case OTF2_REGION_ROLE_BARRIER:
-        return PATH_BARRIER;
-    case OTF2_REGION_ROLE_IMPLICIT_BARRIER:
-        return PATH_IMPLICIT_BARRIER;
-    case OTF2_REGION_ROLE_CRITICAL:
-    case OTF2_REGION_ROLE_ATOMIC:
-        return PATH_CRITICAL;
-    case OTF2_REGION_ROLE_ORDERED:
-        return PATH_ORDERED;
-    case OTF2_REGION_ROLE_TASK:
-    case OTF2_REGION_ROLE_TASK_UNTIED:
-        return PATH_TASK;
-    case OTF2_REGION_ROLE_TASK_WAIT:
-        return PATH_TASK_WAIT;
-    case OTF2_REGION_ROLE_TASK_CREATE:
-    case OTF2_REGION_ROLE_FLUSH:
-        return PATH_OPENMP;
-    default:
-        if (strcmp(name, "omp_set_lock") == 0 || strcmp(name, "omp_set_nest_lock") == 0)
-            return PATH_LOCK;
-        return strcmp(name, "!$omp taskwait") == 0 ? PATH_TASK_WAIT : PATH_FUNCTION;
-    }
+    if (kind_of_role[role])
+        return kind_of_role[role];
+    if (strcmp(name, "omp_set_lock") == 0 || strcmp(name, "omp_set_nest_lock") == 0)
+        return PATH_LOCK;
+    return strcmp(name, "!$omp taskwait") == 0 ? PATH_TASK_WAIT : PATH_FUNCTION;
 }
 
 /* regul's own traces give the kind as the description. */
 static enum path_kind kind_of(const struct record *region, const char *name, const char *description)
 {
-    enum path_kind entry = path_kind_named(description);
-    if (entry != PATH_KINDS)
-        return entry;
-    if (region->paradigm == OTF2_PARADIGM_MPI || strncmp(name, "MPI_", strlen("MPI_")) == 0)
+    enum path_kind described = path_kind_named(description);
+    if (described != PATH_KINDS)
+        return described;
+    if (region->paradigm == OTF2_PARADIGM_MPI || text_begins(name, "MPI_"))
         return PATH_MPI;
     if (region->paradigm == OTF2_PARADIGM_OPENMP)
         return openmp_kind(region->type, name);
