@@ -117,6 +117,12 @@ bool child_is_interrupt(int number)
            sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN;
 }
 
+static bool is_pending(int number)
+{
+    sigset_t pending;
+    return sigpending(&pending) == 0 && sigismember(&pending, number);
+}
+
 static void forward_signal(struct child *child, struct sentinel *sentinel, const siginfo_t *received)
 {
     int number = received->si_signo;
@@ -129,6 +135,9 @@ static void forward_signal(struct child *child, struct sentinel *sentinel, const
             kill(getppid(), number);
         return;
     }
+    /* A later SIGCONT cancels a stop signal. It also clears the sentinel's copy, so to_group may be wrong. */
+    if ((number == SIGTSTP || number == SIGTTIN || number == SIGTTOU) && is_pending(SIGCONT))
+        return;
     child->interrupted = child->interrupted || child_is_interrupt(number);
     pid_t group = getpgid(child->pid);
     if (to_group && group == getpgrp())
@@ -157,8 +166,7 @@ static void raise_with_default_action(int number)
 /* A shell waits for regul and not for the program, so regul must stop when the program does. */
 static void stop_with_program(struct sentinel *sentinel, int number)
 {
-    sigset_t pending;
-    if (sigpending(&pending) == 0 && sigismember(&pending, SIGCONT))
+    if (is_pending(SIGCONT))
         return; /* stopping would discard it */
     sentinel_watch(sentinel, true);
     raise_with_default_action(number);

@@ -15,7 +15,8 @@ struct sentinel {
  * sentinel overwrites its copy of that memory to change its command line. */
 void sentinel_start(struct sentinel *sentinel, pid_t program, char **words);
 
-/* Whether the sentinel has received this signal too, since the last call for it. */
+/* Whether the sentinel has received this signal too, since the last call for it. If so, and it is a standard
+ * signal, this also consumes any repeat of it that is pending in regul. */
 bool sentinel_saw(struct sentinel *sentinel, int number);
 
 /* While watching, the sentinel sends regul SIGCONT if the program is not stopped. This wakes a stopped regul

@@ -97,14 +97,29 @@ def frozen(pid):
         ptrace(detach, pid, None, None)
 
 
+def has_no_pending_signal(pid):
+    return "ShdPnd:\t0000000000000000" in Path(f"/proc/{pid}/status").read_text()
+
+
 def test_a_signal_that_the_group_gets_again_while_regul_handles_it_is_not_passed_on():
     with logging() as (regul, pid):
         (sentinel,) = set(children(regul.pid)) - {pid}
         with frozen(sentinel):
             for _ in range(2):
-                wait_until(lambda: "ShdPnd:\t0000000000000000" in Path(f"/proc/{regul.pid}/status").read_text())
+                wait_until(lambda: has_no_pending_signal(regul.pid))
                 os.killpg(regul.pid, signal.SIGINT)
                 assert regul.stdout.readline() == "INT\n"
+        assert rest_of_log(regul) == []
+
+
+def test_a_group_that_is_continued_while_regul_handles_its_stop_signal_is_not_stopped_again():
+    with logging() as (regul, pid):
+        (sentinel,) = set(children(regul.pid)) - {pid}
+        with frozen(sentinel):
+            for name in ("TTIN", "CONT"):
+                wait_until(lambda: has_no_pending_signal(regul.pid))
+                os.killpg(regul.pid, signal.Signals[f"SIG{name}"])
+                assert regul.stdout.readline() == f"{name}\n"
         assert rest_of_log(regul) == []
 
 
