@@ -15,6 +15,8 @@
 #include "libregul/sys/perf.h"
 #include "libregul/sys/pmu.h"
 
+#define SPARE_DESCRIPTORS 8 /* for walking /proc, and for the recording's files */
+
 static uint64_t read_tsc(void)
 {
 #if defined(__x86_64__) || defined(__i386__)
@@ -55,10 +57,11 @@ bool lab_counts_sockets(const struct lab_event *event)
     return event->count > 0 && find_socket_cpus(event->terms[0].code.type, &cpus);
 }
 
-static bool raise_file_limit(void)
+/* Raises the soft limit on descriptors to the hard one, if it is below the needed number. */
+static bool raise_file_limit(rlim_t needed)
 {
     struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || limit.rlim_cur >= limit.rlim_max)
+    if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || limit.rlim_cur >= MIN(needed, limit.rlim_max))
         return false;
     limit.rlim_cur = limit.rlim_max;
     return setrlimit(RLIMIT_NOFILE, &limit) == 0;
@@ -94,9 +97,10 @@ static int open_counters(struct lab_meter *meter, pid_t thread, int cpu)
         do {
             fd = grouped ? lab_group_join(meter->group, &attr, &slot)
                          : regul_perf_open(&attr, thread, cpu, -1);
-        } while (fd == -EMFILE && raise_file_limit());
+        } while (fd == -EMFILE && raise_file_limit(RLIM_INFINITY));
         if (fd < 0)
             return fd;
+        raise_file_limit(fd + 1 + SPARE_DESCRIPTORS);
         counters[meter->counter_count++] = (struct lab_counter){.fd = fd, .term = term, .slot = slot};
     }
     return 0;

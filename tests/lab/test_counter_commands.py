@@ -185,6 +185,16 @@ def test_recordings_are_replaced_only_when_named_and_when_the_command_starts(tmp
     assert (tmp_path / "out.csv").read_text() == "earlier"
 
 
+@pytest.mark.parametrize("limit", range(6, 10))
+def test_counters_that_just_fill_the_soft_limit_on_descriptors_leave_room_for_the_rest(limit):
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    with started([toucher(), 1, "wait"], stdin=subprocess.PIPE) as process:
+        process.stdout.readline()
+        done = record("-e", "page-faults:u,minor-faults:u", "--pid", process.pid, "--duration", "1ms",
+                      preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard)))
+    assert done.returncode == 0, done.stderr
+
+
 def test_a_write_that_fails_is_reported_with_the_totals():
     done = record("--interval", "1ms", "--", "sleep", 0.2,
                   preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200)))
