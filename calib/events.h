@@ -1,8 +1,6 @@
 /* The candidate events for measuring how busy the memory system is. Calibration tries all and keeps one. */
 #pragma once
 
-#include <stdbool.h>
-
 #include "libregul/policy/model.h"
 
 #define CALIB_MAX_USER_EVENTS 16

@@ -150,14 +150,14 @@ double calib_blind_error(const struct calib_samples *samples)
 }
 
 static double rate_quantile(const struct calib_samples *samples, double lowest_speedup,
-                            double highest_speedup, double share)
+                            double highest_speedup, double part)
 {
     double rates[CALIB_MAX_SAMPLES];
     int count = 0;
     for (int i = 0; i < samples->count; i++)
         if (samples->at[i].speedup >= lowest_speedup && samples->at[i].speedup < highest_speedup)
             rates[count++] = samples->at[i].rate;
-    return calib_quantile(rates, count, share);
+    return calib_quantile(rates, count, part);
 }
 
 bool calib_saturates(const struct calib_samples *samples)

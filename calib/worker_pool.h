@@ -1,4 +1,4 @@
-/* A pool of pinned threads that run a kernel together on their own memory. One thread may control it. */
+/* A pool of pinned threads that run a kernel together on their own memory. Not thread-safe. */
 #pragma once
 
 #include <stdint.h>

@@ -1,5 +1,4 @@
 /* regul calibrate: measures the machine, fits the counter model, and stores it with its plots. */
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,37 +42,35 @@ struct options {
     char model_path[PATH_MAX], plots_path[PATH_MAX];
 };
 
-static bool add_event(struct calib_events *events, const char *name)
+static void add_event(struct calib_events *events, const char *name)
 {
-    if (events->count == CALIB_MAX_USER_EVENTS) {
-        regul_message("--event may name at most %d events.", CALIB_MAX_USER_EVENTS);
-        return false;
-    }
+    if (events->count == CALIB_MAX_USER_EVENTS)
+        DIE("--event may name at most %d events.", CALIB_MAX_USER_EVENTS);
     char kernel_name[REGUL_EVENT_NAME_SIZE];
     snprintf(kernel_name, sizeof kernel_name, REGUL_KERNEL_PREFIX "%s", name);
     int result = calib_events_add(events, name);
     if (result < 0 && regul_kernel_event_parse(kernel_name, &(struct perf_event_attr){0}))
         result = calib_events_add(events, kernel_name);
     if (result < 0)
-        regul_message("cannot count '%.80s': %s. See 'regul doctor'.", name, regul_counter_error(result));
-    return result == 0;
+        DIE("cannot count '%.80s': %s. See 'regul doctor'.", name, regul_counter_error(result));
 }
 
-static bool add_events(struct calib_events *events, char *list)
+static void add_events(struct calib_events *events, char *list)
 {
     for (const char *name; (name = strsep(&list, ", "));)
-        if (*name && !add_event(events, name))
-            return false;
-    return true;
+        if (*name)
+            add_event(events, name);
 }
 
 /* In "--html --quick", the user left the value out. */
-static bool has_value(const char *name, const char *expected)
+static char *required_value(const char *name, const char *expected)
 {
-    return (optarg && *optarg && strncmp(optarg, "--", 2) != 0) || options_reject(name, NULL, expected);
+    if (!optarg || !*optarg || strncmp(optarg, "--", 2) == 0)
+        options_reject(name, NULL, expected);
+    return optarg;
 }
 
-static bool read_options(struct options *options, struct calib_events *events, int argc, char **argv)
+static void read_options(struct options *options, struct calib_events *events, int argc, char **argv)
 {
     static const struct option known[] = {{"quick", 0, 0, 'q'},
                                           {"force", 0, 0, 'f'},
@@ -83,17 +80,15 @@ static bool read_options(struct options *options, struct calib_events *events, i
                                           {"help", 0, 0, 'h'},
                                           {0}};
     for (int letter; (letter = options_next(argc, argv, "+:h", known, help));) {
-        if (letter == 'e' && !(has_value("event", "the name of an event") && add_events(events, optarg)))
-            return false;
-        if (letter == 'p' && !has_value("html", "a file"))
-            return false;
-        options->html = letter == 'p' ? optarg : options->html;
+        if (letter == 'e')
+            add_events(events, required_value("event", "the name of an event"));
+        if (letter == 'p')
+            options->html = required_value("html", "a file");
         options->quick |= letter == 'q';
         options->force |= letter == 'f';
         options->system |= letter == 's';
     }
     options_refuse_operands(argc, argv, "");
-    return true;
 }
 
 static bool check_write(int result, const char *path, const char *advice)
@@ -104,31 +99,29 @@ static bool check_write(int result, const char *path, const char *advice)
 }
 
 /* Checks before the sweep that its results can be written, so that the user does not wait in vain. */
-static bool prepare_paths(struct options *options)
+static void prepare_paths(struct options *options)
 {
     enum regul_folder folder = options->system ? REGUL_SYSTEM_STATE : REGUL_USER_DATA;
     if (regul_path(options->model_path, PATH_MAX, folder, REGUL_MODEL_FILE) < 0 ||
-        regul_path(options->plots_path, PATH_MAX, folder, PLOTS_FILE) < 0) {
-        regul_message("there is no folder for the model. Set HOME or XDG_DATA_HOME to an absolute path.");
-        return false;
-    }
+        regul_path(options->plots_path, PATH_MAX, folder, PLOTS_FILE) < 0)
+        DIE("there is no folder for the model. Set HOME or XDG_DATA_HOME to an absolute path.");
     char html[PATH_MAX], model[PATH_MAX];
-    if (options->html && (strcmp(options->html, options->model_path) == 0 ||
-                          (realpath(options->html, html) && realpath(options->model_path, model) &&
-                           strcmp(html, model) == 0))) {
-        regul_message("%s is the model itself. Name another file with --html.", options->html);
-        return false;
-    }
+    if (options->html &&
+        (strcmp(options->html, options->model_path) == 0 ||
+         (realpath(options->html, html) && realpath(options->model_path, model) && strcmp(html, model) == 0)))
+        DIE("%s is the model itself. Name another file with --html.", options->html);
     if (options->html)
         snprintf(options->plots_path, PATH_MAX, "%s", options->html);
     if (options->system)
         umask(022);
     int result = regul_make_parents(options->model_path, options->system ? 0755 : 0700);
-    return check_write(result < 0 ? result : regul_can_replace(options->model_path), options->model_path,
-                       options->system ? "Run as root, or leave out --system."
-                                       : "Set XDG_DATA_HOME to another folder.") &&
-           check_write(regul_can_replace(options->plots_path), options->plots_path,
-                       "Name another file with --html.");
+    const char *advice =
+        options->system ? "Run as root, or leave out --system." : "Set XDG_DATA_HOME to another folder.";
+    if (!check_write(result < 0 ? result : regul_can_replace(options->model_path), options->model_path,
+                     advice) ||
+        !check_write(regul_can_replace(options->plots_path), options->plots_path,
+                     "Name another file with --html."))
+        exit(EXIT_REGUL_FAILED);
 }
 
 /* On a terminal this updates one line. Elsewhere it prints a line every 20%. */
@@ -151,23 +144,19 @@ static void measure_costs(struct regul_model *model, int team)
         regul_message("cannot time an empty region under %s. Run 'make' or 'make install' again.", library);
 }
 
-static bool measure(struct calib_findings *findings, const struct options *options)
+static void measure(struct calib_findings *findings, const struct options *options)
 {
     struct calib_sweep *sweep = &findings->sweep;
     int result = calib_layout_read(&findings->layout);
-    if (result < 0) {
-        regul_message("cannot read the machine's topology: %s. See what 'lstopo' says.", strerror(-result));
-        return false;
-    }
+    if (result < 0)
+        DIE("cannot read the machine's topology: %s. See what 'lstopo' says.", strerror(-result));
     calib_events_add_candidates(&sweep->events);
     calib_sweep_plan(sweep, &findings->layout, options->quick);
     result =
         calib_sweep_run(sweep, &findings->layout, options->quick ? quick_sweep_ns : sweep_ns, show_progress);
-    if (result < 0) {
-        regul_message("cannot start %d threads on %zu MiB: %s. Raise the limits that 'ulimit -a' shows.",
-                      findings->layout.machine.usable, sweep->largest_bytes >> 20, strerror(-result));
-        return false;
-    }
+    if (result < 0)
+        DIE("cannot start %d threads on %zu MiB: %s. Raise the limits that 'ulimit -a' shows.",
+            findings->layout.machine.usable, sweep->largest_bytes >> 20, strerror(-result));
     calib_choose(&findings->choice, sweep, options->force);
     if (findings->choice.chosen) {
         findings->model = findings->choice.chosen->model;
@@ -176,7 +165,6 @@ static bool measure(struct calib_findings *findings, const struct options *optio
     measure_costs(&findings->model, findings->layout.machine.usable);
     if (calib_was_busy(sweep)) /* on a busy machine a fork waits for a time slice: discard its cost */
         findings->model.cost_ns[REGUL_WAY_PARALLEL] = 0;
-    return true;
 }
 
 /* The files are written first, so that a SIGPIPE on standard output does not lose them. */
@@ -198,7 +186,8 @@ COMMAND(calibrate, "measure this machine and fit the counter model")
 {
     static struct calib_findings findings;
     struct options options = {0};
-    bool done = read_options(&options, &findings.sweep.events, argc, argv) && prepare_paths(&options) &&
-                measure(&findings, &options) && save_and_print(&findings, &options);
-    return done ? EXIT_SUCCESS : EXIT_REGUL_FAILED;
+    read_options(&options, &findings.sweep.events, argc, argv);
+    prepare_paths(&options);
+    measure(&findings, &options);
+    return save_and_print(&findings, &options) ? EXIT_SUCCESS : EXIT_REGUL_FAILED;
 }

@@ -5,7 +5,6 @@
 
 #include "cli/shared/commands.h"
 #include "cli/shared/options.h"
-#include "libregul/base/message.h"
 #include "report/output/document.h"
 
 static const char help[] = "Usage: regul diff [OPTION]... DIR DIR\n"
@@ -35,10 +34,8 @@ COMMAND(diff, "compare two recorded runs")
         json |= letter == 'j';
         scratch = letter == 's' ? optarg : scratch;
     }
-    if (argc - optind != 2) {
-        regul_message("name two run directories or traces. See 'regul diff --help'.");
-        return EXIT_REGUL_FAILED;
-    }
+    if (argc - optind != 2)
+        DIE("name two run directories or traces. See 'regul diff --help'.");
     json_t *before = read_report(argv[optind], scratch, &damaged);
     json_t *after = before ? read_report(argv[optind + 1], scratch, &damaged) : NULL;
     json_t *diff = after ? diff_make(before, after) : NULL;

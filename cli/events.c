@@ -8,7 +8,6 @@
 #include "cli/shared/options.h"
 #include "lab/catalog.h"
 #include "libregul/base/message.h"
-#include "libregul/base/util.h"
 
 #define NAME_COLUMNS 27
 #define TEXT_COLUMNS (80 - NAME_COLUMNS)
@@ -107,10 +106,8 @@ COMMAND(events, "list the events that can be counted")
         if (letter == 'j' && !listing.json)
             listing.json = json_array();
     }
-    if (argc - optind > 1) {
-        regul_message("events takes one pattern. Put it in quotes if it has a * or a space.");
-        return EXIT_REGUL_FAILED;
-    }
+    if (argc - optind > 1)
+        DIE("events takes one pattern. Put it in quotes if it has a * or a space.");
     const char *pattern = optind < argc ? argv[optind] : "";
     size_t count;
     const struct lab_entry *entries = lab_catalog(&count);

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "cli/shared/commands.h"
-#include "libregul/base/message.h"
 
 /* The linker puts the entries that COMMAND defines between these two symbols. */
 extern const struct command *const __start_regul_commands[] __attribute__((weak));
@@ -32,10 +31,8 @@ static void print_help(void)
 
 int main(int argc, char **argv)
 {
-    if (argc < 2) {
-        regul_message("no command given. Try 'regul run -- PROGRAM', or see 'regul --help'.");
-        return EXIT_REGUL_FAILED;
-    }
+    if (argc < 2)
+        DIE("no command given. Try 'regul run -- PROGRAM', or see 'regul --help'.");
     if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0) {
         print_help();
         return EXIT_SUCCESS;
@@ -44,10 +41,8 @@ int main(int argc, char **argv)
         puts("regul " REGUL_VERSION);
         return EXIT_SUCCESS;
     }
-    for (const struct command *const *command = __start_regul_commands; command < __stop_regul_commands;
-         command++)
-        if (strcmp(argv[1], (*command)->name) == 0)
-            return (*command)->run(argc - 1, argv + 1);
-    regul_message("unknown command '%s'. See 'regul --help'.", argv[1]);
-    return EXIT_REGUL_FAILED;
+    for (const struct command *command = command_after(""); command; command = command_after(command->name))
+        if (strcmp(argv[1], command->name) == 0)
+            return command->run(argc - 1, argv + 1);
+    DIE("unknown command '%s'. See 'regul --help'.", argv[1]);
 }

@@ -14,13 +14,13 @@
 #include "libregul/base/paths.h"
 #include "libregul/base/replace.h"
 #include "libregul/base/util.h"
-#include "libregul/config/quantity.h"
 #include "libregul/config/settings.h"
 #include "libregul/store/run_directory.h"
 #include "libregul/sys/launcher.h"
 #include "memory/collector.h"
 #include "memory/profile.h"
 #include "report/output/memory_tables.h"
+#include "report/run/heap.h"
 
 #define HEAP_LIBRARY "regul/libregul-mem.so"
 #define MIN_PERIOD 1
@@ -39,53 +39,38 @@ static const char help[] =
     "PROGRAM runs unregulated. The exit status is PROGRAM's, or 125 if regul fails,\n"
     "126 if PROGRAM cannot be run, and 127 if it is not found.";
 
-struct mem_options {
-    char **words; /* the program and its arguments */
+struct profiler {
     char *out;
     struct collector_options sampling;
     size_t rows;
+    struct collector *collector;
+    bool failed;
 };
 
-static bool read_number(const char *option, int64_t min, int64_t max, int64_t *value)
-{
-    if (regul_parse_whole(optarg, min, max, value))
-        return true;
-    regul_message("--%s is '%.40s': expected a whole number from %lld to %lld.", option, optarg,
-                  (long long)min, (long long)max);
-    return false;
-}
-
-static bool read_options(struct mem_options *options, int argc, char **argv)
+static void read_options(struct profiler *profiler, int argc, char **argv)
 {
     static const struct option known[] = {
         {"out", required_argument, NULL, 'o'}, {"period", required_argument, NULL, 'p'},
         {"faults", no_argument, NULL, 'f'},    {"top", required_argument, NULL, 't'},
         {"help", no_argument, NULL, 'h'},      {0}};
-    *options = (struct mem_options){.out = (char *)regul_variable(REGUL_OUT_VARIABLE)};
-    int64_t period = 0, rows = REGUL_MEMORY_TEXT_ROWS;
-
     for (int letter; (letter = options_next(argc, argv, "+h", known, help));) {
         if (letter == 'o')
-            options->out = optarg;
-        options->sampling.no_hardware |= letter == 'f';
-        if ((letter == 'p' && !read_number("period", MIN_PERIOD, MAX_PERIOD, &period)) ||
-            (letter == 't' && !read_number("top", 0, MAX_ROWS, &rows)))
-            return false;
+            profiler->out = optarg;
+        if (letter == 'p')
+            profiler->sampling.period = options_whole("period", MIN_PERIOD, MAX_PERIOD);
+        if (letter == 't')
+            profiler->rows = options_whole("top", 0, MAX_ROWS);
+        profiler->sampling.no_hardware |= letter == 'f';
     }
-    options->sampling.period = period;
-    options->rows = rows;
-    options->words = argv + optind;
-    if (argv[optind])
-        return true;
-    regul_message("no program given. Write 'regul mem -- PROGRAM'.");
-    return false;
+    if (optind == argc)
+        DIE("no program given. Write 'regul mem -- PROGRAM'.");
 }
 
 /* The library goes first in LD_PRELOAD, so that it also intercepts a preloaded allocator. A path that the
  * loader would split is replaced by a link in /proc. */
 static bool preload_heap_library(const char *library)
 {
-    char path[PATH_MAX + sizeof HEAP_LIBRARY], *list;
+    char path[PATH_MAX + sizeof HEAP_LIBRARY];
     snprintf(path, sizeof path, "%.*s" HEAP_LIBRARY, (int)(basename(library) - library), library);
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) {
@@ -96,11 +81,9 @@ static bool preload_heap_library(const char *library)
         close(fd);
     else
         snprintf(path, sizeof path, "/proc/%d/fd/%d", getpid(), fd);
-    bool set = asprintf(&list, "%s:%s", path, getenv("LD_PRELOAD")) >= 0;
-    if (set) {
-        set = setenv("LD_PRELOAD", list, 1) == 0;
-        free(list);
-    }
+    char *list = heap_format("%s:%s", path, getenv("LD_PRELOAD"));
+    bool set = setenv("LD_PRELOAD", list, 1) == 0;
+    free(list);
     if (!set)
         regul_message("cannot set LD_PRELOAD: %s.", strerror(errno));
     return set;
@@ -135,18 +118,12 @@ static bool save_profile(const json_t *profile, const char *folder, int rank)
     return result >= 0;
 }
 
-struct profiler {
-    struct mem_options options;
-    struct collector *collector;
-    bool failed;
-};
-
 static bool start_sampling(void *context)
 {
     struct profiler *profiler = context;
     char library[PATH_MAX];
     return library_find(library) && preload_heap_library(library) &&
-           (profiler->collector = collector_start(&profiler->options.sampling));
+           (profiler->collector = collector_start(&profiler->sampling));
 }
 
 /* With --out, only rank 0 prints its profile, and any rank that could not save its own. */
@@ -160,27 +137,26 @@ static void finish_sampling(void *context, bool ran)
         struct regul_launcher launch;
         regul_launcher_read(&launch);
         json_t *profile = profile_make(profiler->collector, launch.rank);
-        const char *folder = profiler->options.out ? getenv(REGUL_RUN_VARIABLE) : NULL;
+        const char *folder = profiler->out ? getenv(REGUL_RUN_VARIABLE) : NULL;
         profiler->failed = folder && !save_profile(profile, folder, launch.rank);
-        if (profiler->options.rows && (!folder || launch.rank == 0 || profiler->failed))
-            print_profile(profile, profiler->options.rows);
+        if (profiler->rows && (!folder || launch.rank == 0 || profiler->failed))
+            print_profile(profile, profiler->rows);
         json_decref(profile);
     }
     collector_free(profiler->collector);
 }
 
 /* Runs the program as 'regul run --observe --quiet' does, without the user's other settings. */
-static int run_observed(struct profiler *profiler, int max_words)
+static int run_observed(struct profiler *profiler, char **words, int word_count)
 {
-    const struct mem_options *options = &profiler->options;
     for (const struct regul_setting *setting = regul_setting_table; setting->option; setting++)
         unsetenv(setting->variable);
-    char *start[] = {"run", "--observe", "--quiet", "--out", options->out};
-    size_t count = REGUL_COUNT(start) - (options->out ? 0 : 2);
-    char **arguments = check_alloc(calloc(count + max_words + 2, sizeof *arguments));
+    char *start[] = {"run", "--observe", "--quiet", "--out", profiler->out};
+    size_t count = REGUL_COUNT(start) - (profiler->out ? 0 : 2);
+    char **arguments = check_alloc(calloc(count + word_count + 2, sizeof *arguments));
     memcpy(arguments, start, count * sizeof *start);
     arguments[count++] = "--";
-    for (char **word = options->words; *word; word++)
+    for (char **word = words; *word; word++)
         arguments[count++] = *word;
     int status =
         run_with((int)count, arguments, &(struct run_hooks){start_sampling, finish_sampling, profiler});
@@ -190,9 +166,9 @@ static int run_observed(struct profiler *profiler, int max_words)
 
 COMMAND(mem, "rank a program's data structures by their memory accesses")
 {
-    struct profiler profiler = {0};
-    if (!read_options(&profiler.options, argc, argv))
-        return EXIT_REGUL_FAILED;
-    int status = run_observed(&profiler, argc);
+    struct profiler profiler = {.out = (char *)regul_variable(REGUL_OUT_VARIABLE),
+                                .rows = REGUL_MEMORY_TEXT_ROWS};
+    read_options(&profiler, argc, argv);
+    int status = run_observed(&profiler, argv + optind, argc - optind);
     return profiler.failed && status == EXIT_SUCCESS ? EXIT_REGUL_FAILED : status;
 }

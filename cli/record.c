@@ -3,7 +3,6 @@
 #include <limits.h>
 #include <poll.h>
 #include <pthread.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/signalfd.h>
@@ -22,6 +21,7 @@
 #include "report/output/summary.h"
 
 #define RECORD_MAX_EVENTS LAB_MAX_MEMBERS
+#define HOUR_NS (3600 * REGUL_SECOND)
 
 static const char help[] =
     "Usage: regul record [OPTION]... -- COMMAND [ARGUMENT]...\n"
@@ -48,69 +48,52 @@ struct record_options {
     struct lab_event events[RECORD_MAX_EVENTS];
 };
 
-static bool add_event(struct record_options *options, const char *name)
+static void add_event(struct record_options *options, const char *name)
 {
     char problem[LAB_PROBLEM_SIZE];
     for (int i = 0; i < options->event_count; i++)
         if (strcasecmp(options->events[i].name, name) == 0)
-            return true;
-    bool added = options->event_count < RECORD_MAX_EVENTS
-                     ? lab_event_find(&options->events[options->event_count++], name, problem)
-                     : lab_fail(problem, "a recording takes at most %d events.", RECORD_MAX_EVENTS);
-    if (!added)
-        regul_message("%s", problem);
-    return added;
+            return;
+    if (options->event_count == RECORD_MAX_EVENTS)
+        DIE("a recording takes at most %d events.", RECORD_MAX_EVENTS);
+    if (!lab_event_find(&options->events[options->event_count++], name, problem))
+        DIE("%s", problem);
 }
 
-static bool add_events(struct record_options *options, const char *list)
+static void add_events(struct record_options *options, const char *list)
 {
     const char *separators = ", \t\r\n", *at = list + strspn(list, separators);
-    if (!*at) {
-        regul_message("--event needs a name. 'regul events' lists them.");
-        return false;
-    }
+    if (!*at)
+        DIE("--event needs a name. 'regul events' lists them.");
     while (*at) {
         char name[REGUL_EVENT_NAME_SIZE] = "";
         size_t length = strcspn(at, separators);
-        if (!add_event(options, memcpy(name, at, MIN(length, sizeof name - 1))))
-            return false;
+        add_event(options, memcpy(name, at, MIN(length, sizeof name - 1)));
         at += length + strspn(at + length, separators);
     }
-    return true;
 }
 
-static bool read_time(const char *name, int64_t max_ns, const char *expected, int64_t *ns)
+static void read_option(struct record_options *options, int letter)
 {
-    return (regul_parse_duration(optarg, ns) && *ns >= REGUL_MS && *ns <= max_ns) ||
-           options_reject(name, optarg, expected);
-}
-
-static bool read_option(struct record_options *options, int letter)
-{
-    int64_t pid = 0;
-    switch (letter) {
-    case 'e':
-        return add_events(options, optarg);
-    case 'i':
-        return read_time("interval", 3600 * REGUL_SECOND, "a time from 1ms to 1h", &options->interval_ns);
-    case 'd':
-        return read_time("duration", REGUL_SECOND * 3600 * 24 * 1000, "a time from 1ms to 1000 days",
-                         &options->duration_ns);
-    case 'p':
-        if (!regul_parse_whole(optarg, 1, INT_MAX, &pid))
-            return options_reject("pid", optarg, "the number of one process");
-        options->target = (struct lab_target){.kind = LAB_PROCESS, .pid = (pid_t)pid};
-        return true;
-    case 'a':
-        options->target.kind = LAB_MACHINE;
-        return true;
-    default:
+    int64_t pid;
+    if (letter == 'e')
+        add_events(options, optarg);
+    else if (letter == 'i')
+        options->interval_ns = options_duration_ns("interval", REGUL_MS, HOUR_NS, "a time from 1ms to 1h");
+    else if (letter == 'd')
+        options->duration_ns =
+            options_duration_ns("duration", REGUL_MS, HOUR_NS * 24 * 1000, "a time from 1ms to 1000 days");
+    else if (letter == 'o')
         options->out = optarg;
-        return true;
-    }
+    else if (letter == 'a')
+        options->target.kind = LAB_MACHINE;
+    else if (regul_parse_whole(optarg, 1, INT_MAX, &pid))
+        options->target = (struct lab_target){.kind = LAB_PROCESS, .pid = (pid_t)pid};
+    else
+        options_reject("pid", optarg, "the number of one process");
 }
 
-static bool read_options(struct record_options *options, int argc, char **argv)
+static void read_options(struct record_options *options, int argc, char **argv)
 {
     static const struct option known[] = {
         {"event", 1, 0, 'e'},    {"pid", 1, 0, 'p'}, {"machine", 0, 0, 'a'}, {"interval", 1, 0, 'i'},
@@ -118,17 +101,14 @@ static bool read_options(struct record_options *options, int argc, char **argv)
     *options = (struct record_options){.interval_ns = 100 * REGUL_MS};
     int targets = 0;
     for (int letter; (letter = options_next(argc, argv, "+e:p:ao:h", known, help));) {
-        if (!read_option(options, letter))
-            return false;
+        read_option(options, letter);
         targets += letter == 'p' || letter == 'a';
     }
     options->words = optind < argc ? argv + optind : NULL;
     /* With --machine, a command is not a second target: it only sets how long to record. */
     targets += options->words && options->target.kind != LAB_MACHINE;
     if (targets != 1)
-        regul_message(
-            "name one thing to watch: -- COMMAND, --pid PID or --machine. See 'regul record --help'.");
-    return targets == 1;
+        DIE("name one thing to watch: -- COMMAND, --pid PID or --machine. See 'regul record --help'.");
 }
 
 /* Used when the user names no event. Those that cannot be counted here are left out. */
@@ -147,20 +127,20 @@ struct watch {
     bool timed_out;
 };
 
-static bool open_meters(struct watch *watch, char problem[static LAB_PROBLEM_SIZE])
+static void open_meters(struct watch *watch)
 {
+    char problem[LAB_PROBLEM_SIZE];
     struct record_options *options = &watch->options;
     options->target.group = &watch->group;
     for (; watch->meter_count < options->event_count; watch->meter_count++) {
         struct lab_meter *meter = &watch->meters[watch->meter_count];
         if (!lab_meter_open(meter, &options->events[watch->meter_count], options->target, problem))
-            return false;
+            DIE("%s", problem);
         for (const struct lab_meter *earlier = watch->meters; earlier < meter; earlier++)
             if (strcmp(earlier->event.name, meter->event.name) == 0)
-                return lab_fail(problem,
-                                "two events both mean %s, since kernel.perf_event_paranoid leaves you only "
-                                "user mode. Drop one.",
-                                meter->event.name);
+                DIE("two events both mean %s, since kernel.perf_event_paranoid leaves you only "
+                    "user mode. Drop one.",
+                    meter->event.name);
     }
     for (size_t i = 0; i < REGUL_COUNT(default_events) && options->event_count == 0; i++) {
         struct lab_event event;
@@ -168,28 +148,26 @@ static bool open_meters(struct watch *watch, char problem[static LAB_PROBLEM_SIZ
             lab_meter_open(&watch->meters[watch->meter_count], &event, options->target, problem))
             watch->meter_count++;
         else if (i == 0) /* without task-clock, nothing can be counted */
-            return false;
+            DIE("%s", problem);
     }
-    return true;
 }
 
-static bool find_subject(struct watch *watch, char problem[static LAB_PROBLEM_SIZE])
+static void find_subject(struct watch *watch)
 {
     struct lab_target target = watch->options.target;
     if (target.kind != LAB_PROCESS) {
         snprintf(watch->subject, sizeof watch->subject, "%s",
                  target.kind == LAB_MACHINE ? "machine" : basename(watch->options.words[0]));
-        return true;
+        return;
     }
     watch->process_fd = (int)syscall(SYS_pidfd_open, target.pid, 0);
     if (watch->process_fd < 0)
-        return lab_fail(problem, "cannot watch process %d: %s.", target.pid,
-                        errno == EINVAL || errno == ENOENT ? "that is a thread's number" : strerror(errno));
+        DIE("cannot watch process %d: %s.", target.pid,
+            errno == EINVAL || errno == ENOENT ? "that is a thread's number" : strerror(errno));
     char path[32], name[32] = "";
     snprintf(path, sizeof path, "/proc/%d/comm", target.pid);
     ssize_t length = regul_read_file(path, name, sizeof name);
     snprintf(watch->subject, sizeof watch->subject, "%.*s (%d)", (int)MAX(length - 1, 0), name, target.pid);
-    return true;
 }
 
 /* Drops what was counted while the other meters were being opened. */
@@ -260,15 +238,12 @@ static int watch_command(struct watch *watch, struct child *child)
 
 static void watch_until_interrupted(struct watch *watch)
 {
-    static const int interrupts[] = {SIGINT, SIGTERM, SIGHUP};
     sigset_t signals;
     sigemptyset(&signals);
-    for (size_t i = 0; i < REGUL_COUNT(interrupts); i++) {
-        struct sigaction action; /* under nohup, a hang-up must stay ignored */
-        if (interrupts[i] != SIGHUP ||
-            (sigaction(SIGHUP, NULL, &action) == 0 && action.sa_handler != SIG_IGN))
-            sigaddset(&signals, interrupts[i]);
-    }
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    if (child_is_interrupt(SIGHUP)) /* under nohup, a hang-up must stay ignored */
+        sigaddset(&signals, SIGHUP);
     if ((watch->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC)) >= 0)
         sigprocmask(SIG_BLOCK, &signals, NULL);
     signal(SIGPIPE, SIG_IGN);
@@ -318,13 +293,11 @@ COMMAND(record, "count events over time, with totals and plots")
     struct child child;
     char problem[LAB_PROBLEM_SIZE];
     child_prepare(&child);
-    if (!read_options(&watch.options, argc, argv))
-        return EXIT_REGUL_FAILED;
-    if (!find_subject(&watch, problem) || !open_meters(&watch, problem) ||
-        !lab_recording_open(&watch.recording, watch.options.out, problem)) {
-        regul_message("%s", problem);
-        return EXIT_REGUL_FAILED;
-    }
+    read_options(&watch.options, argc, argv);
+    find_subject(&watch);
+    open_meters(&watch);
+    if (!lab_recording_open(&watch.recording, watch.options.out, problem))
+        DIE("%s", problem);
     int failure = 0;
     if (watch.options.words)
         failure = watch_command(&watch, &child);

@@ -50,7 +50,7 @@ static bool parse_grid(const char *text, int sizes[CUBE_AXES])
     return false;
 }
 
-static bool read_options(int argc, char **argv, struct request *request)
+static void read_options(int argc, char **argv, struct request *request)
 {
     static const struct option options[] = {
         {"all", 0, 0, 'a'},   {"json", 0, 0, 'j'}, {"html", 1, 0, 'p'},    {"grid", 1, 0, 'g'},
@@ -62,12 +62,11 @@ static bool read_options(int argc, char **argv, struct request *request)
         request->html = letter == 'p' ? optarg : request->html;
         request->scratch = letter == 's' ? optarg : request->scratch;
         if (letter == 'g' && !parse_grid(optarg, request->grid))
-            return options_reject("grid", optarg, "up to three sizes, such as 8x8x4");
+            options_reject("grid", optarg, "up to three sizes, such as 8x8x4");
     }
     request->source = argv[optind];
     if (argc - optind != 1)
-        regul_message("name one run directory or trace. See 'regul report --help'.");
-    return argc - optind == 1;
+        DIE("name one run directory or trace. See 'regul report --help'.");
 }
 
 static bool save_page(const json_t *report, const char *path)
@@ -107,8 +106,7 @@ static bool write_report(const struct analysis *analysis, const struct request *
 COMMAND(report, "explain where a recorded run lost its cores")
 {
     struct request request = {0};
-    if (!read_options(argc, argv, &request))
-        return EXIT_REGUL_FAILED;
+    read_options(argc, argv, &request);
     struct analysers analysers = {.count = 1};
     if (!request.alone && !analysers_join(&analysers))
         return EXIT_SUCCESS;

@@ -1,6 +1,7 @@
 #include "lab/meter.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <glob.h>
 #include <math.h>
 #include <stdio.h>
@@ -9,13 +10,18 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "lab/threads.h"
 #include "libregul/base/util.h"
 #include "libregul/counters/counter.h"
 #include "libregul/sys/perf.h"
 #include "libregul/sys/pmu.h"
+#include "libregul/sys/proc.h"
 
 #define SPARE_DESCRIPTORS 8 /* for walking /proc, and for the recording's files */
+
+struct pid_list {
+    pid_t *ids;
+    size_t count, capacity;
+};
 
 static uint64_t read_tsc(void)
 {
@@ -67,6 +73,39 @@ static bool raise_file_limit(rlim_t needed)
     return setrlimit(RLIMIT_NOFILE, &limit) == 0;
 }
 
+static bool append(pid_t id, void *context)
+{
+    struct pid_list *list = context;
+    if (list->count == list->capacity) {
+        pid_t *ids = reallocarray(list->ids, 2 * list->capacity + 64, sizeof *ids);
+        if (!ids)
+            return false;
+        list->ids = ids;
+        list->capacity = 2 * list->capacity + 64;
+    }
+    list->ids[list->count++] = id;
+    return true;
+}
+
+static bool add_process(struct pid_list *threads, struct pid_list *processes, pid_t pid)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    return regul_proc_each_id(AT_FDCWD, path, append, threads) &&
+           regul_proc_each_child(AT_FDCWD, path, append, processes);
+}
+
+/* Appends the threads of a process and its descendants, except regul's own. Returns 0 or -ENOMEM. */
+static int list_threads(struct pid_list *threads, pid_t pid)
+{
+    struct pid_list processes = {0};
+    bool added = append(pid, &processes);
+    for (size_t i = 0; added && i < processes.count; i++)
+        added = processes.ids[i] == getpid() || add_process(threads, &processes, processes.ids[i]);
+    free(processes.ids);
+    return added ? 0 : -ENOMEM;
+}
+
 /* Opens a descriptor for each term of the event. This and the next three functions return 0 or -errno. */
 static int open_counters(struct lab_meter *meter, pid_t thread, int cpu)
 {
@@ -109,8 +148,8 @@ static int open_counters(struct lab_meter *meter, pid_t thread, int cpu)
 static int open_on_process(struct lab_meter *meter, pid_t pid)
 {
     /* List all threads first. One that starts after its parent's event is open inherits the event. */
-    struct lab_threads threads;
-    int result = lab_threads_list(&threads, pid);
+    struct pid_list threads = {0};
+    int result = list_threads(&threads, pid);
     for (size_t i = 0; i < threads.count && (result == 0 || result == -ESRCH); i++)
         result = open_counters(meter, threads.ids[i], -1);
     free(threads.ids);

@@ -47,7 +47,7 @@ struct lab_session {
 
 void lab_session_open(struct lab_session *session);
 
-/* Reads all meters, and appends a rate to every track. */
+/* Reads all meters, and appends a rate to every track. Also accepts a zeroed session. */
 void lab_session_tick(struct lab_session *session);
 
 /* Returns the index of a picked event, or -1. */

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "calib/events.h"
+#include "calib/layout.h"
 #include "cli/shared/library.h"
 #include "cli/switch/login.h"
 #include "libregul/base/message.h"
@@ -20,6 +21,8 @@
 #include "libregul/ipc/protocol.h"
 #include "libregul/ipc/sockets.h"
 #include "libregul/store/model_file.h"
+
+static struct calib_layout layout; /* check_topology reads it for the later checks too */
 
 __attribute__((format(printf, 2, 3))) static void append(struct doctor_finding *finding, const char *format,
                                                          ...)
@@ -50,9 +53,8 @@ static json_t *text_or_null(char *text)
     return *text ? json_string(regul_printable(text)) : json_null();
 }
 
-static void check_library(struct doctor_finding *finding, const struct calib_layout *layout)
+static void check_library(struct doctor_finding *finding)
 {
-    (void)layout;
     char path[PATH_MAX];
     bool found = library_find(path);
     append(finding, "%s", found ? path : "libregul.so is missing.");
@@ -71,9 +73,8 @@ static bool find_runtime(struct doctor_finding *finding, const char *name, const
     return found;
 }
 
-static void check_runtimes(struct doctor_finding *finding, const struct calib_layout *layout)
+static void check_runtimes(struct doctor_finding *finding)
 {
-    (void)layout;
     bool gnu = find_runtime(finding, "libgomp", "libgomp.so.1", "libgomp.so");
     bool llvm = find_runtime(finding, "libomp", "libomp.so.5", "libomp.so");
     if (!gnu && !llvm)
@@ -89,9 +90,8 @@ static void check_wait_policy(struct doctor_finding *finding)
     }
 }
 
-static void check_settings(struct doctor_finding *finding, const struct calib_layout *layout)
+static void check_settings(struct doctor_finding *finding)
 {
-    (void)layout;
     struct regul_settings settings;
     char error[PATH_MAX];
     if (regul_config_load(&settings, error, sizeof error) < 0) {
@@ -112,32 +112,33 @@ static const char *plural(int count)
     return count == 1 ? "" : "s";
 }
 
-static void check_topology(struct doctor_finding *finding, const struct calib_layout *layout)
+static void check_topology(struct doctor_finding *finding)
 {
-    int cpus = layout->machine.cpus;
+    calib_layout_read(&layout); /* a failure leaves no cores */
+    int cpus = layout.machine.cpus;
     append(finding, "%d CPU%s on %d core%s, %d socket%s and %d NUMA node%s.", cpus, plural(cpus),
-           layout->cores, plural(layout->cores), layout->packages, plural(layout->packages), layout->nodes,
-           plural(layout->nodes));
+           layout.cores, plural(layout.cores), layout.packages, plural(layout.packages), layout.nodes,
+           plural(layout.nodes));
     json_t *caches = json_array();
-    for (int level = 0; level < layout->cache_levels; level++) {
-        size_t bytes = layout->cache_bytes[level];
+    for (int level = 0; level < layout.cache_levels; level++) {
+        size_t bytes = layout.cache_bytes[level];
         bool whole_mib = bytes % (1 << 20) == 0;
         append(finding, " L%d %zu %s%c", level + 1, bytes >> (whole_mib ? 20 : 10), whole_mib ? "MiB" : "KiB",
-               level + 1 < layout->cache_levels ? ',' : '.');
+               level + 1 < layout.cache_levels ? ',' : '.');
         json_array_append_new(caches, json_integer(bytes));
     }
     json_object_update_new(finding->facts,
-                           json_pack("{si si si si so}", "cpus", cpus, "cores", layout->cores, "packages",
-                                     layout->packages, "numa_nodes", layout->nodes, "cache_bytes", caches));
-    if (layout->cores == 0)
+                           json_pack("{si si si si so}", "cpus", cpus, "cores", layout.cores, "packages",
+                                     layout.packages, "numa_nodes", layout.nodes, "cache_bytes", caches));
+    if (layout.cores == 0)
         advise(finding, DOCTOR_PROBLEM, "hwloc cannot read this machine. See what 'lstopo' says.");
     else if (cpus == 1)
         advise(finding, DOCTOR_NOTE, "One CPU leaves none to lend. Widen the affinity mask if you can.");
 }
 
-static void check_quota(struct doctor_finding *finding, const struct calib_layout *layout)
+static void check_quota(struct doctor_finding *finding)
 {
-    const struct regul_machine *machine = &layout->machine;
+    const struct regul_machine *machine = &layout.machine;
     if (machine->quota > 0)
         append(finding, "The cgroup allows %.3g CPUs' time, so regions get at most %d.", machine->quota,
                machine->usable);
@@ -166,9 +167,8 @@ static void explain_no_counters(struct doctor_finding *finding, int failure)
     }
 }
 
-static void check_counters(struct doctor_finding *finding, const struct calib_layout *layout)
+static void check_counters(struct doctor_finding *finding)
 {
-    (void)layout;
     static struct calib_events events;
     calib_events_add_candidates(&events);
     int failure = regul_counter_try("kernel:cycles");
@@ -195,7 +195,7 @@ static void check_counters(struct doctor_finding *finding, const struct calib_la
     set_fact(finding, "events", names);
 }
 
-static void check_counter_model(struct doctor_finding *finding, const struct regul_model *model, int usable)
+static void check_counter_model(struct doctor_finding *finding, const struct regul_model *model)
 {
     int cores = model->cores[model->counts - 1], failure = regul_counter_try(model->event);
     append(finding, " It reads %s on up to %d cores, with an error of %.1f%%.", model->event, cores,
@@ -204,13 +204,13 @@ static void check_counter_model(struct doctor_finding *finding, const struct reg
         append(finding, " That event cannot be counted: %s.", regul_counter_error(failure));
         advise(finding, DOCTOR_NOTE,
                "Regions are timed instead. See the counters above, or run 'regul calibrate'.");
-    } else if (cores < usable) {
+    } else if (cores < layout.machine.usable) {
         advise(finding, DOCTOR_NOTE,
                "Regions on more cores are timed instead. Run 'regul calibrate' on them all.");
     }
 }
 
-static void check_calibration(struct doctor_finding *finding, const struct calib_layout *layout)
+static void check_calibration(struct doctor_finding *finding)
 {
     static struct regul_model model;
     static struct regul_model_search search;
@@ -226,7 +226,7 @@ static void check_calibration(struct doctor_finding *finding, const struct calib
     if (found)
         append(finding, "%s is in use.", search.path);
     if (fitted) {
-        check_counter_model(finding, &model, layout->machine.usable);
+        check_counter_model(finding, &model);
     } else if (found) {
         append(finding, " It has no counter model.");
         advise(finding, DOCTOR_NOTE, "Regions are timed instead. Calibrate again if the counters change.");
@@ -253,9 +253,8 @@ static bool find_daemon(struct doctor_finding *finding, bool system)
     return fd >= 0;
 }
 
-static void check_daemon(struct doctor_finding *finding, const struct calib_layout *layout)
+static void check_daemon(struct doctor_finding *finding)
 {
-    (void)layout;
     set_fact(finding, "socket", json_null());
     if (find_daemon(finding, true) || find_daemon(finding, false))
         return;

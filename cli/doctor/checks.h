@@ -4,8 +4,6 @@
 #include <jansson.h>
 #include <limits.h>
 
-#include "calib/layout.h"
-
 enum doctor_status {
     DOCTOR_OK,
     DOCTOR_NOTE,    /* regul works, but some feature is limited */
@@ -21,8 +19,8 @@ struct doctor_finding {
 
 struct doctor_check {
     const char *name;
-    void (*run)(struct doctor_finding *finding, const struct calib_layout *layout);
+    void (*run)(struct doctor_finding *finding);
 };
 
-/* Ends with an entry that has no name. */
+/* Run them in this order. The last entry has no name. */
 extern const struct doctor_check doctor_checks[];

@@ -46,13 +46,11 @@ static void print_finding(const char *name, const struct doctor_finding *finding
 
 static int run_checks(bool json)
 {
-    static struct calib_layout layout;
-    calib_layout_read(&layout); /* the topology's check reports a failure */
     json_t *checks = json_object();
     bool healthy = true;
     for (const struct doctor_check *check = doctor_checks; check->name; check++) {
         struct doctor_finding finding = {.facts = json_object()};
-        check->run(&finding, &layout);
+        check->run(&finding);
         regul_printable(finding.summary);
         healthy &= finding.status != DOCTOR_PROBLEM;
         if (!json)

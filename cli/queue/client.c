@@ -16,13 +16,6 @@
 #define TIMEOUT_MS 60000
 #define QUIET_TIMEOUT_MS 3000
 
-struct call {
-    const struct regul_layout *layout;
-    const void *value;
-    enum connect_mode mode;
-    int timeout_ms; /* the longest wait for more of the reply, or -1 for no limit */
-};
-
 static bool fail(struct reply *reply, const char *text)
 {
     reply->done = (struct regul_done){.failed = true, .text = text};
@@ -111,14 +104,15 @@ static bool decode_done(struct reply *reply)
     return false;
 }
 
-static bool exchange(const struct call *call, struct regul_bytes request, struct reply *reply)
+/* timeout_ms is the longest wait for more of the reply, or -1 for no limit. */
+static bool exchange(struct regul_bytes request, enum connect_mode mode, int timeout_ms, struct reply *reply)
 {
     /* A request with no timeout, such as 'regul wait', survives any number of daemon restarts. */
-    for (int attempt = 0; attempt < MAX_ATTEMPTS || call->timeout_ms < 0; attempt++) {
+    for (int attempt = 0; attempt < MAX_ATTEMPTS || timeout_ms < 0; attempt++) {
         if (attempt)
             usleep(100000);
         const char *problem = NULL;
-        int fd = client_connect(call->mode, &problem);
+        int fd = client_connect(mode, &problem);
         reply->absent = fd < 0 && !problem;
         if (fd < 0)
             return fail(reply,
@@ -128,7 +122,7 @@ static bool exchange(const struct call *call, struct regul_bytes request, struct
         if (!stream)
             return fail(reply, "out of memory.");
         send_all(fd, request);
-        bool hung_up = receive_all(fd, call->timeout_ms, stream, &reply->fd);
+        bool hung_up = receive_all(fd, timeout_ms, stream, &reply->fd);
         close(fd);
         fclose(stream);
         reply->frames.data = frames;
@@ -144,15 +138,16 @@ static bool exchange(const struct call *call, struct regul_bytes request, struct
                 "the daemon keeps hanging up. See its log, and check 'regul jobs' before you repeat this.");
 }
 
-static bool make_call(const struct call *call, struct reply *reply)
+static bool make_call(const struct regul_layout *layout, const void *value, enum connect_mode mode,
+                      int timeout_ms, struct reply *reply)
 {
     *reply = (struct reply){.fd = -1, .done.text = ""};
-    size_t size = regul_encode(NULL, 0, call->layout, call->value);
+    size_t size = regul_encode(NULL, 0, layout, value);
     char *frame = malloc(size);
     if (!frame)
         return fail(reply, "out of memory.");
-    regul_encode(frame, size, call->layout, call->value);
-    bool answered = exchange(call, (struct regul_bytes){frame, size}, reply);
+    regul_encode(frame, size, layout, value);
+    bool answered = exchange((struct regul_bytes){frame, size}, mode, timeout_ms, reply);
     free(frame);
     return answered;
 }
@@ -166,17 +161,15 @@ static bool print_message(const struct reply *reply)
 
 bool client_submit(const struct regul_submit *submit, struct reply *reply)
 {
-    make_call(&(struct call){&regul_submit_layout, submit, CONNECT_OR_START, TIMEOUT_MS}, reply);
+    make_call(&regul_submit_layout, submit, CONNECT_OR_START, TIMEOUT_MS, reply);
     return print_message(reply);
 }
 
 bool client_ask(enum regul_verb verb, const struct regul_bytes *ids, struct reply *reply)
 {
     struct regul_request request = {.verb = verb, .ids = ids ? *ids : (struct regul_bytes){0}};
-    make_call(&(struct call){&regul_request_layout, &request,
-                             verb == REGUL_DRAIN ? CONNECT_OR_START : CONNECT_OR_RESUME,
-                             verb == REGUL_WAIT || verb == REGUL_DRAIN ? -1 : TIMEOUT_MS},
-              reply);
+    make_call(&regul_request_layout, &request, verb == REGUL_DRAIN ? CONNECT_OR_START : CONNECT_OR_RESUME,
+              verb == REGUL_WAIT || verb == REGUL_DRAIN ? -1 : TIMEOUT_MS, reply);
     if (reply->absent && request.ids.size)
         fail(reply, "you have no jobs. 'regul submit -- COMMAND' adds one.");
     else if (reply->absent)
@@ -187,5 +180,5 @@ bool client_ask(enum regul_verb verb, const struct regul_bytes *ids, struct repl
 bool client_ask_quietly(enum regul_verb verb, const struct regul_bytes *ids, struct reply *reply)
 {
     struct regul_request request = {.verb = verb, .ids = ids ? *ids : (struct regul_bytes){0}};
-    return make_call(&(struct call){&regul_request_layout, &request, CONNECT_ONLY, QUIET_TIMEOUT_MS}, reply);
+    return make_call(&regul_request_layout, &request, CONNECT_ONLY, QUIET_TIMEOUT_MS, reply);
 }

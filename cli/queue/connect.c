@@ -158,11 +158,11 @@ static int await_or_start_user_daemon(enum connect_mode mode, const char **probl
 
 int client_connect(enum connect_mode mode, const char **problem)
 {
-    const char *only = getenv(REGUL_DAEMON_VARIABLE);
+    const char *only = regul_variable(REGUL_DAEMON_VARIABLE);
     *problem = REGUL_DAEMON_VARIABLE " must be 'user' or 'system'.";
-    if (only && *only && strcmp(only, "user") != 0 && strcmp(only, "system") != 0)
+    if (only && strcmp(only, "user") != 0 && strcmp(only, "system") != 0)
         return -1;
-    if (only && *only)
+    if (only)
         chosen_daemon = strcmp(only, "system") == 0 ? SYSTEM : USER;
 
     int fd = chosen_daemon == USER ? -1 : connect_system(mode);

@@ -3,7 +3,6 @@
 #include "cli/queue/job_text.h"
 #include "cli/shared/commands.h"
 #include "cli/shared/options.h"
-#include "libregul/base/message.h"
 
 #define ALL_HELP "\n\n  --all   all your jobs that have not ended"
 
@@ -22,10 +21,9 @@ static int change_jobs(int argc, char **argv, enum regul_verb verb, const char *
         options_next(argc, argv, "h", (struct option[]){{"all", 0, 0, 'a'}, {"help", 0, 0, 'h'}, {0}}, help))
         all = true;
     const struct regul_bytes *ids = job_ids_from_arguments(argc, argv);
-    if (all == !ids->size)
-        return ask(verb, ids);
-    regul_message("give either the jobs' numbers or --all, as in 'regul %s 7'.", argv[0]);
-    return EXIT_REGUL_FAILED;
+    if (all == (ids->size > 0))
+        DIE("give either the jobs' numbers or --all, as in 'regul %s 7'.", argv[0]);
+    return ask(verb, ids);
 }
 
 COMMAND(cancel, "end jobs, or take them off the queue")
@@ -60,8 +58,7 @@ COMMAND(drain, "start no more jobs, and wait for the started ones")
     while (options_next(argc, argv, "h", (struct option[]){{"resume", 0, 0, 'r'}, {"help", 0, 0, 'h'}, {0}},
                         help))
         resume = true;
-    if (optind == argc)
-        return ask(resume ? REGUL_RESUME : REGUL_DRAIN, NULL);
-    regul_message("unexpected argument '%s'. To stop one job, use 'regul hold'.", argv[optind]);
-    return EXIT_REGUL_FAILED;
+    if (optind < argc)
+        DIE("unexpected argument '%s'. To stop one job, use 'regul hold'.", argv[optind]);
+    return ask(resume ? REGUL_RESUME : REGUL_DRAIN, NULL);
 }

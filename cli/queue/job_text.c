@@ -21,10 +21,8 @@ void job_parse_ids(struct regul_bytes *ids, const char *text)
         int64_t id;
         size_t length = strcspn(at, separators);
         if (snprintf(word, sizeof word, "%.*s", (int)length, at) >= (int)sizeof word ||
-            !regul_parse_whole(word, 1, INT64_MAX, &id)) {
-            regul_message("'%s' is not a job's number. 'regul jobs' lists them.", text);
-            exit(EXIT_REGUL_FAILED);
-        }
+            !regul_parse_whole(word, 1, INT64_MAX, &id))
+            DIE("'%s' is not a job's number. 'regul jobs' lists them.", text);
         char *larger = realloc((void *)ids->data, ids->size + sizeof id);
         if (!larger)
             abort();
@@ -90,14 +88,12 @@ void job_command_line(const struct regul_job *job, char *line, size_t size)
     regul_printable(line);
 }
 
-void job_format_duration(int64_t ns, char text[static 24])
+struct text job_duration(int64_t ns)
 {
     int64_t seconds = ns / REGUL_SECOND;
     if (seconds < 3600)
-        snprintf(text, 24, "%d:%02d", (int)(seconds / 60), (int)(seconds % 60));
-    else
-        snprintf(text, 24, "%d:%02d:%02d", (int)(seconds / 3600), (int)(seconds / 60 % 60),
-                 (int)(seconds % 60));
+        return text_format("%d:%02d", (int)(seconds / 60), (int)(seconds % 60));
+    return text_format("%d:%02d:%02d", (int)(seconds / 3600), (int)(seconds / 60 % 60), (int)(seconds % 60));
 }
 
 const char *job_user_name(int64_t uid)

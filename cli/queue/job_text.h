@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libregul/ipc/requests.h"
+#include "report/run/text.h"
 
 /* Appends the job numbers in text, separated by commas or spaces. Exits after a message if one is invalid. */
 void job_parse_ids(struct regul_bytes *ids, const char *text);
@@ -18,8 +19,8 @@ int job_exit_status(const struct regul_job *job);
 /* Writes the command as one would type it, printable and cut to fit. */
 void job_command_line(const struct regul_job *job, char *line, size_t size);
 
-/* Writes a duration such as "0:07" or "12:03:59". */
-void job_format_duration(int64_t ns, char text[static 24]);
+/* Returns a duration such as "0:07" or "12:03:59". */
+struct text job_duration(int64_t ns);
 
 /* Returns the user's name, printable, or else the uid. It is valid until the next call. */
 const char *job_user_name(int64_t uid);

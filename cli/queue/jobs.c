@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,6 +12,7 @@
 #include "cli/shared/options.h"
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
+#include "report/run/json_values.h"
 
 static const char help[] =
     "Usage: regul jobs [OPTION]... [ID]...\n"
@@ -22,15 +22,14 @@ static const char help[] =
 
 static void print_row(const struct regul_job *job, bool with_user, size_t width)
 {
-    char line[4096], run[24], cpu[24], status[16] = "-";
-    job_format_duration(job->run_ns, run);
-    job_format_duration(job->cpu_ns, cpu);
+    char line[4096], status[16] = "-";
     if (job->status >= 0)
         snprintf(status, sizeof status, "%d", job_exit_status(job));
     int used = printf("%6" PRId64 " ", job->id);
     if (with_user)
         used += printf("%-10s ", job_user_name(job->uid));
-    used += printf("%-9s %4s %4d %7s %7s  ", job_state_word(job), status, job->priority, run, cpu);
+    used += printf("%-9s %4s %4d %7s %7s  ", job_state_word(job), status, job->priority,
+                   job_duration(job->run_ns).text, job_duration(job->cpu_ns).text);
     if (*job->note) {
         snprintf(line, sizeof line, "%s", job->note);
         used += printf("(%s) ", regul_printable(line));
@@ -52,15 +51,11 @@ static void print_table(const struct reply *reply)
         print_row(&job, with_user, width);
 }
 
-/* JSON cannot hold bytes that are not UTF-8. */
+/* Keeps the text exactly, unless it is not UTF-8, which JSON cannot hold. */
 static json_t *json_text(const char *text)
 {
     json_t *value = json_string(text);
-    char *copy = value ? NULL : strdup(text);
-    if (copy)
-        value = json_string(regul_printable(copy));
-    free(copy);
-    return value;
+    return value ? value : json_printable(text);
 }
 
 static json_t *json_seconds(int64_t ns, bool known)
@@ -119,10 +114,8 @@ COMMAND(jobs, "list the queue's jobs")
     for (int letter; (letter = options_next(argc, argv, "h", options, help));)
         *(letter == 'j' ? &json : &clear) = true;
     const struct regul_bytes *ids = job_ids_from_arguments(argc, argv);
-    if (clear && (ids->size || json)) {
-        regul_message("--clear forgets all your jobs that have ended. Give it alone.");
-        return EXIT_REGUL_FAILED;
-    }
+    if (clear && (ids->size || json))
+        DIE("--clear forgets all your jobs that have ended. Give it alone.");
     struct reply reply;
     bool done = client_ask(clear ? REGUL_CLEAR : REGUL_LIST, ids, &reply);
     if (done && !clear)

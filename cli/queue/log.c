@@ -26,10 +26,9 @@ static int copy_from(int fd, off_t *offset)
         *offset = 0;
     while ((got = pread(fd, buffer, sizeof buffer, *offset)) > 0 && fwrite(buffer, got, 1, stdout))
         *offset += got;
-    if (got >= 0)
-        return options_flush_output();
-    regul_message("cannot read the log: %s.", strerror(errno));
-    return EXIT_REGUL_FAILED;
+    if (got < 0)
+        DIE("cannot read the log: %s.", strerror(errno));
+    return options_flush_output();
 }
 
 COMMAND(log, "print a job's output")
@@ -39,10 +38,8 @@ COMMAND(log, "print a job's output")
                         help))
         follow = true;
     const struct regul_bytes *ids = job_ids_from_arguments(argc, argv);
-    if (regul_id_count(*ids) != 1) {
-        regul_message("give one job's number, as in 'regul log 7'. 'regul jobs' lists them.");
-        return EXIT_REGUL_FAILED;
-    }
+    if (regul_id_count(*ids) != 1)
+        DIE("give one job's number, as in 'regul log 7'. 'regul jobs' lists them.");
     for (off_t offset = 0;; usleep(FOLLOW_INTERVAL_US)) {
         struct reply reply;
         struct regul_job job = {0};

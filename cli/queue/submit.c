@@ -32,48 +32,44 @@ static const char help[] =
     "  --hold           do not start it until 'regul release'\n"
     "  -0, --null       the commands in FILE end with zero bytes instead of newlines";
 
-static bool read_options(int argc, char **argv, struct regul_submit *submit, bool *null)
+static void read_options(int argc, char **argv, struct regul_submit *submit, bool *null)
 {
     static const struct option options[] = {
         {"priority", 1, 0, 'p'}, {"after", 1, 0, 'a'}, {"timeout", 1, 0, 't'}, {"memory", 1, 0, 'm'},
         {"hold", 0, 0, 'H'},     {"null", 0, 0, '0'},  {"help", 0, 0, 'h'},    {0}};
-    int64_t priority = 0;
     for (int letter; (letter = options_next(argc, argv, "+h0", options, help));) {
-        if (letter == 'p' && !regul_parse_whole(optarg, -REGUL_MAX_PRIORITY, REGUL_MAX_PRIORITY, &priority))
-            return options_reject("priority", optarg, "a whole number from -1000 to 1000");
+        if (letter == 'p')
+            submit->priority = (int)options_whole("priority", -REGUL_MAX_PRIORITY, REGUL_MAX_PRIORITY);
         if (letter == 't' && !regul_parse_duration(optarg, &submit->timeout_ns))
-            return options_reject("timeout", optarg, "a time such as 90s, 10m or 2h");
+            options_reject("timeout", optarg, "a time such as 90s, 10m or 2h");
         if (letter == 'm' && !regul_parse_size(optarg, &submit->memory_bytes))
-            return options_reject("memory", optarg, "a size such as 500M or 2G");
+            options_reject("memory", optarg, "a size such as 500M or 2G");
         if (letter == 'a')
             job_parse_ids(&submit->after, optarg);
         submit->held |= letter == 'H';
         *null |= letter == '0';
     }
-    submit->priority = (int)priority;
-    if (regul_id_count(submit->after) <= REGUL_MAX_AFTER)
-        return true;
-    regul_message("--after names more than %d jobs. Let a job wait for each group.", REGUL_MAX_AFTER);
-    return false;
+    if (regul_id_count(submit->after) > REGUL_MAX_AFTER)
+        DIE("--after names more than %d jobs. Let a job wait for each group.", REGUL_MAX_AFTER);
 }
 
-static bool pack(char **words, struct regul_bytes *packed, size_t max_bytes, const char *what)
+/* Joins the words, each with its terminating zero. */
+static struct regul_bytes pack(char **words, size_t max_bytes, const char *what)
 {
     size_t size = 0;
     for (char **word = words; *word; word++)
         size += strlen(*word) + 1;
-    char *end = size <= max_bytes ? malloc(size + 1) : NULL;
-    *packed = (struct regul_bytes){end, size};
-    for (char **word = words; end && *word; word++)
-        end = stpcpy(end, *word) + 1;
-    if (!end)
-        regul_message("cannot submit: %s is larger than the limit of %zu MiB. Shorten it.", what,
-                      max_bytes >> 20);
-    return end != NULL;
+    char *packed = size <= max_bytes ? malloc(size + 1) : NULL;
+    if (!packed)
+        DIE("cannot submit: %s is larger than the limit of %zu MiB. Shorten it.", what, max_bytes >> 20);
+    for (char *end = packed; *words; words++)
+        end = stpcpy(end, *words) + 1;
+    return (struct regul_bytes){packed, size};
 }
 
-/* Splits the text into zero-terminated commands, in place, without blank lines and comments. */
-static bool split_commands(char *text, size_t size, bool null, struct regul_bytes *commands)
+/* Splits the text into zero-terminated commands, in place, without blank lines and comments. Returns their
+ * total size. */
+static size_t split_commands(char *text, size_t size, bool null)
 {
     char *kept = text, *at = text;
     if (strncmp(text, "\xef\xbb\xbf", 3) == 0)
@@ -85,57 +81,45 @@ static bool split_commands(char *text, size_t size, bool null, struct regul_byte
         length -= !null && length && at[length - 1] == '\r';
         at[length] = '\0';
         const char *first = at + strspn(at, " \t\r\n");
-        if (length > REGUL_MAX_LINE_BYTES) {
-            regul_message("cannot submit: line %ld is longer than the limit of 128 KiB. Put it in a script.",
-                          line);
-            return false;
-        }
+        if (length > REGUL_MAX_LINE_BYTES)
+            DIE("cannot submit: line %ld is longer than the limit of 128 KiB. Put it in a script.", line);
         if (*first && (null || *first != '#')) {
             memmove(kept, at, length + 1);
             kept += length + 1;
         }
         at = next;
     }
-    commands->size = kept - text;
-    return true;
+    return kept - text;
 }
 
-static bool read_commands(bool null, struct regul_bytes *commands)
+static void read_commands(bool null, struct regul_bytes *commands)
 {
     char *text = malloc(MAX_INPUT_BYTES + 2); /* only the part that is used takes memory */
     commands->data = text;
     size_t size = text ? fread(text, 1, MAX_INPUT_BYTES + 1, stdin) : 0;
-    if (!text || ferror(stdin)) {
-        regul_message("cannot read the commands: %s.", strerror(errno));
-        return false;
-    }
+    if (!text || ferror(stdin))
+        DIE("cannot read the commands: %s.", strerror(errno));
     text[size] = '\0';
     if (size > MAX_INPUT_BYTES)
-        regul_message("cannot submit more than %d MiB of commands at once. Submit them in parts.",
-                      MAX_INPUT_BYTES >> 20);
-    else if (!null && strlen(text) < size)
-        regul_message(
-            "cannot submit: the input holds zero bytes. Save it as UTF-8, not UTF-16, or give --null.");
-    else
-        return split_commands(text, size, null, commands);
-    return false;
+        DIE("cannot submit more than %d MiB of commands at once. Submit them in parts.",
+            MAX_INPUT_BYTES >> 20);
+    if (!null && strlen(text) < size)
+        DIE("cannot submit: the input holds zero bytes. Save it as UTF-8, not UTF-16, or give --null.");
+    commands->size = split_commands(text, size, null);
 }
 
-static bool read_jobs(char **words, bool null, struct regul_submit *submit)
+static void read_jobs(char **words, bool null, struct regul_submit *submit)
 {
     submit->lines = !*words;
-    if (*words ? **words != '\0' : !isatty(STDIN_FILENO)) {
-        bool read = *words ? pack(words, &submit->commands, REGUL_MAX_COMMAND_BYTES, "the command")
-                           : read_commands(null, &submit->commands);
-        if (!read || submit->commands.size)
-            return read;
-    }
-    regul_message(
-        "no command given. Try 'regul submit -- COMMAND', or a list of commands as standard input.");
-    return false;
+    if (*words && **words)
+        submit->commands = pack(words, REGUL_MAX_COMMAND_BYTES, "the command");
+    else if (!*words && !isatty(STDIN_FILENO))
+        read_commands(null, &submit->commands);
+    if (submit->commands.size == 0)
+        DIE("no command given. Try 'regul submit -- COMMAND', or a list of commands as standard input.");
 }
 
-static bool capture_context(struct regul_submit *submit, char folder[static PATH_MAX])
+static void capture_context(struct regul_submit *submit, char folder[static PATH_MAX])
 {
     submit->umask = (int)umask(077);
     umask(submit->umask);
@@ -143,27 +127,25 @@ static bool capture_context(struct regul_submit *submit, char folder[static PATH
         submit->token = 0;
     submit->folder = getcwd(folder, PATH_MAX);
     if (!submit->folder)
-        regul_message("cannot find the current folder: %s. Change to one that exists.", strerror(errno));
-    return submit->folder &&
-           pack(environ, &submit->environment, REGUL_MAX_ENVIRONMENT_BYTES, "the environment");
+        DIE("cannot find the current folder: %s. Change to one that exists.", strerror(errno));
+    submit->environment = pack(environ, REGUL_MAX_ENVIRONMENT_BYTES, "the environment");
 }
 
 COMMAND(submit, "queue a job, to run when a core is free")
 {
-    struct regul_submit submit = {0};
-    struct reply reply = {.fd = -1};
-    char folder[PATH_MAX];
+    static struct regul_submit submit; /* its memory is kept until the process ends */
+    static char folder[PATH_MAX];
+    struct reply reply;
     bool null = false;
-    bool done = read_options(argc, argv, &submit, &null) && read_jobs(argv + optind, null, &submit) &&
-                capture_context(&submit, folder) && client_submit(&submit, &reply);
+    read_options(argc, argv, &submit, &null);
+    read_jobs(argv + optind, null, &submit);
+    capture_context(&submit, folder);
+    bool done = client_submit(&submit, &reply);
     for (int64_t i = 0; done && i < reply.done.count; i++)
         printf("%" PRId64 "\n", reply.done.first_id + i);
     int status = done ? options_flush_output() : EXIT_REGUL_FAILED;
     if (done && status)
         regul_message("the jobs were queued anyway, from number %" PRId64 " on.", reply.done.first_id);
     reply_free(&reply);
-    free((void *)submit.commands.data);
-    free((void *)submit.environment.data);
-    free((void *)submit.after.data);
     return status;
 }

@@ -7,8 +7,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "cli/shared/commands.h"
 #include "cli/shared/options.h"
-#include "libregul/base/message.h"
 #include "libregul/base/util.h"
 #include "libregul/config/config.h"
 
@@ -25,7 +25,8 @@ static const struct option own_options[] = {
     {"help", no_argument, NULL, 'h'},
 };
 
-static void print_help(void)
+/* Returns the exit status. */
+static int print_help(void)
 {
     puts("Usage: regul run [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
          "Run each OpenMP region of PROGRAM on only as many cores as speed it up.\n");
@@ -46,83 +47,75 @@ static void print_help(void)
          "--min-gain is REGUL_MIN_GAIN, and --no-remember is REGUL_REMEMBER=0.\n"
          "The exit status is PROGRAM's, or 125 if regul fails, 126 if PROGRAM cannot be\n"
          "run, and 127 if it is not found.");
+    return options_flush_output();
 }
 
-static bool take_fill(struct run_options *options, char *command)
+static void take_fill(struct run_options *options, char *command)
 {
     if (!command || !command[strspn(command, " \t\n")] || strncmp(command, "--", 2) == 0)
-        return options_reject("fill", command, "a shell command");
-    if (options->fill_count == FILL_MAX_JOBS) {
-        regul_message("--fill may be given at most %d times. Let one job run several commands.",
-                      FILL_MAX_JOBS);
-        return false;
-    }
+        options_reject("fill", command, "a shell command");
+    if (options->fill_count == FILL_MAX_JOBS)
+        DIE("--fill may be given at most %d times. Let one job run several commands.", FILL_MAX_JOBS);
     options->fill[options->fill_count++] = command;
-    return true;
 }
 
-static bool take_fill_end(struct run_options *options, const char *value)
+static void take_fill_end(struct run_options *options, const char *value)
 {
     if (!value || (strcasecmp(value, "wait") != 0 && strcasecmp(value, "kill") != 0))
-        return options_reject("fill-end", value, "wait or kill");
+        options_reject("fill-end", value, "wait or kill");
     options->fill_end = strcasecmp(value, "kill") == 0 ? FILL_END_KILL : FILL_END_WAIT;
-    return true;
 }
 
-static bool set_variable(const char *name, const char *value)
+static void set_variable(const char *name, const char *value)
 {
-    if (setenv(name, value, 1) == 0)
-        return true;
-    regul_message("cannot set %s: %s.", name, strerror(errno));
-    return false;
+    if (setenv(name, value, 1) < 0)
+        DIE("cannot set %s: %s.", name, strerror(errno));
 }
 
-static bool take_setting(const struct regul_setting *setting, const char *value)
+static void take_setting(const struct regul_setting *setting, const char *value)
 {
     struct regul_settings scratch = regul_default_settings;
+    if (!setting->value && !optarg)
+        value = "1";
     if (!value || !setting->parse(&scratch, value))
-        return options_reject(setting->option, value, setting->expected);
-    return set_variable(setting->variable, value);
+        options_reject(setting->option, value, setting->expected);
+    set_variable(setting->variable, value);
 }
 
-static bool take_text(const char *name, const char *variable, const char *value, const char *expected)
+static void take_text(const char *name, const char *variable, const char *value, const char *expected)
 {
     if (!value || !*value || strncmp(value, "--", 2) == 0)
-        return options_reject(name, value, expected);
-    return set_variable(variable, value);
+        options_reject(name, value, expected);
+    set_variable(variable, value);
 }
 
-static bool take_option(struct run_options *options, int code)
+static void take_option(struct run_options *options, int code)
 {
     /* In "--cores -- PROGRAM", the user left the value out. */
     char *value = optarg && strcmp(optarg, "--") != 0 ? optarg : NULL;
-    switch (code) {
-    case 'f':
-        return take_fill(options, value);
-    case 'e':
-        return take_fill_end(options, value);
-    case 'o':
-        return take_text("out", REGUL_OUT_VARIABLE, value, "a directory");
-    case 't':
-        return take_text("trace", REGUL_TRACE_VARIABLE, optarg ? optarg : "1", "1 or 0");
-    case 'i':
-        return take_text("filter", REGUL_FILTER_VARIABLE, value, "a file");
-    case 'c':
-        return take_text("counters", REGUL_COUNTERS_VARIABLE, value, "the names of events");
-    case 'j':
+    if (code == 'f')
+        take_fill(options, value);
+    else if (code == 'e')
+        take_fill_end(options, value);
+    else if (code == 'o')
+        take_text("out", REGUL_OUT_VARIABLE, value, "a directory");
+    else if (code == 't')
+        take_text("trace", REGUL_TRACE_VARIABLE, optarg ? optarg : "1", "1 or 0");
+    else if (code == 'i')
+        take_text("filter", REGUL_FILTER_VARIABLE, value, "a file");
+    else if (code == 'c')
+        take_text("counters", REGUL_COUNTERS_VARIABLE, value, "the names of events");
+    else if (code == 'j')
         options->json = true;
-        return true;
-    case 'n':
-        return set_variable("REGUL_REMEMBER", "0");
-    case 'h':
-        print_help();
-        exit(options_flush_output());
-    }
-    const struct regul_setting *setting = &regul_setting_table[code - FIRST_SETTING];
-    return take_setting(setting, setting->value || optarg ? value : "1");
+    else if (code == 'n')
+        set_variable("REGUL_REMEMBER", "0");
+    else if (code == 'h')
+        exit(print_help());
+    else
+        take_setting(&regul_setting_table[code - FIRST_SETTING], value);
 }
 
-static bool take_options(struct run_options *options, int argc, char **argv)
+static void take_options(struct run_options *options, int argc, char **argv)
 {
     int setting_count = 0;
     while (regul_setting_table[setting_count].option)
@@ -137,27 +130,19 @@ static bool take_options(struct run_options *options, int argc, char **argv)
 
     optind = 0; /* Restart getopt: 'regul mem' has already parsed its own options. */
     for (int code; (code = options_next(argc, argv, "+:h", known, NULL));)
-        if (!take_option(options, code))
-            return false;
-    return true;
+        take_option(options, code);
 }
 
-bool run_options_read(struct run_options *options, int argc, char **argv)
+void run_options_read(struct run_options *options, int argc, char **argv)
 {
     *options = (struct run_options){.fill_end = FILL_END_WAIT};
-    if (!take_options(options, argc, argv))
-        return false;
+    take_options(options, argc, argv);
     options->words = argv + optind;
     /* getopt takes a lone "-" for an operand, but it names a program only after "--". */
-    if (optind == argc || (strcmp(argv[optind], "-") == 0 && strcmp(argv[optind - 1], "--") != 0)) {
-        regul_message("no program given. Write 'regul run -- PROGRAM'.");
-        return false;
-    }
+    if (optind == argc || (strcmp(argv[optind], "-") == 0 && strcmp(argv[optind - 1], "--") != 0))
+        DIE("no program given. Write 'regul run -- PROGRAM'.");
+    set_variable(REGUL_STARTED_BY_VARIABLE, "run");
     char error[PATH_MAX + 256];
-    if (!set_variable(REGUL_STARTED_BY_VARIABLE, "run"))
-        return false;
-    if (regul_config_load(&options->settings, error, sizeof error) == 0)
-        return true;
-    regul_message("%s.", error);
-    return false;
+    if (regul_config_load(&options->settings, error, sizeof error) < 0)
+        DIE("%s.", error);
 }

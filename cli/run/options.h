@@ -16,5 +16,5 @@ struct run_options {
 };
 
 /* Checks the options, the variables and the configuration, and sets each option's variable for the library.
- * Returns false after a message. It exits for --help and for an unknown option. */
-bool run_options_read(struct run_options *options, int argc, char **argv);
+ * It exits after a message if anything is wrong, and after the help for --help. */
+void run_options_read(struct run_options *options, int argc, char **argv);

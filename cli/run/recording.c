@@ -5,8 +5,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/shared/commands.h"
 #include "libregul/base/message.h"
-#include "libregul/base/util.h"
 #include "libregul/counters/counter.h"
 #include "libregul/store/live.h"
 #include "libregul/store/run_directory.h"
@@ -14,74 +14,60 @@
 #include "report/run/json_values.h"
 #include "report/run/run_files.h"
 
-static bool check_counter(const char *name, int *count, int *papi_count)
+static void check_counter(const char *name, int *count, int *papi_count)
 {
     *papi_count += strncmp(name, REGUL_KERNEL_PREFIX, strlen(REGUL_KERNEL_PREFIX)) != 0;
-    if (++*count > LIVE_COUNTERS || *papi_count > 1) {
-        regul_message("--counters takes at most %d events, and only one of PAPI's.", LIVE_COUNTERS);
-        return false;
-    }
+    if (++*count > LIVE_COUNTERS || *papi_count > 1)
+        DIE("--counters takes at most %d events, and only one of PAPI's.", LIVE_COUNTERS);
     struct perf_event_attr attr;
     if (regul_kernel_event_parse(name, &attr) && attr.exclude_kernel && attr.type == PERF_TYPE_SOFTWARE &&
-        (attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES || attr.config == PERF_COUNT_SW_CPU_MIGRATIONS)) {
-        regul_message("'%.80s' happens only in kernel mode, which is not counted unless the name ends in :k.",
-                      name);
-        return false;
-    }
+        (attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES || attr.config == PERF_COUNT_SW_CPU_MIGRATIONS))
+        DIE("'%.80s' happens only in kernel mode, which is not counted unless the name ends in :k.", name);
     int failure = regul_counter_try(name);
     if (failure)
-        regul_message("cannot count '%.80s': %s. See 'regul events'.", name, regul_counter_error(failure));
-    return !failure;
+        DIE("cannot count '%.80s': %s. See 'regul events'.", name, regul_counter_error(failure));
 }
 
 /* PAPI counts only one event set on a thread, so recording a PAPI event switches the counter model off. */
-static bool check_counters(const char *list)
+static void check_counters(const char *list)
 {
     int count = 0, papi_count = 0;
-    char *copy = strdup(list), *rest = copy;
-    bool valid = true;
-    for (char *name; valid && (name = strsep(&rest, ","));)
-        valid = !*name || check_counter(name, &count, &papi_count);
-    free(copy);
+    char *rest = strdupa(list);
+    for (char *name; (name = strsep(&rest, ","));)
+        if (*name)
+            check_counter(name, &count, &papi_count);
     if (papi_count)
         setenv("REGUL_ESTIMATOR", "probe", 1);
-    return valid;
 }
 
-static bool check_variables(bool records)
+static void check_variables(bool records)
 {
     const char *trace = regul_variable(REGUL_TRACE_VARIABLE),
                *counters = regul_variable(REGUL_COUNTERS_VARIABLE);
     bool traced = false;
-    if (trace && !regul_parse_switch(trace, &traced)) {
-        regul_message("--trace is '%.40s': expected 1 or 0.", trace);
-        return false;
-    }
+    if (trace && !regul_parse_switch(trace, &traced))
+        DIE("--trace is '%.40s': expected 1 or 0.", trace);
     const char *option = traced                                  ? "trace"
                          : counters                              ? "counters"
                          : regul_variable(REGUL_FILTER_VARIABLE) ? "filter"
                                                                  : NULL;
-    if (option && !records) {
-        regul_message("--%s needs a directory to record in. Add --out DIR.", option);
-        return false;
-    }
-    return !counters || check_counters(counters);
+    if (option && !records)
+        DIE("--%s needs a directory to record in. Add --out DIR.", option);
+    if (counters)
+        check_counters(counters);
 }
 
-bool run_recording_begin(struct run_recording *recording)
+void run_recording_begin(struct run_recording *recording)
 {
     *recording = (struct run_recording){.folder = regul_variable(REGUL_OUT_VARIABLE)};
     regul_launcher_read(&recording->launch);
-    if (!check_variables(recording->folder || regul_variable(REGUL_RUN_VARIABLE)))
-        return false;
+    check_variables(recording->folder || regul_variable(REGUL_RUN_VARIABLE));
     if (!recording->folder)
-        return true;
+        return;
     char error[PATH_MAX + 256];
     recording->made_folder = access(recording->folder, F_OK) < 0;
-    if (regul_run_claim(error, sizeof error) >= 0) /* the descriptor stays open until regul ends */
-        return true;
-    regul_message("%s.", error);
-    return false;
+    if (regul_run_claim(error, sizeof error) < 0) /* the descriptor stays open until regul ends */
+        DIE("%s.", error);
 }
 
 /* An MPI rank leaves the directory in place, because other ranks may have started to record in it. */

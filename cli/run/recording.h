@@ -11,8 +11,8 @@ struct run_recording {
     bool made_folder;
 };
 
-/* Checks the recording's variables, and claims the directory. Returns false after a message. */
-bool run_recording_begin(struct run_recording *recording);
+/* Checks the recording's variables, and claims the directory. Exits after a message on failure. */
+void run_recording_begin(struct run_recording *recording);
 
 /* Undoes run_recording_begin, when the program could not be started. */
 void run_recording_cancel(const struct run_recording *recording);

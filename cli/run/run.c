@@ -19,6 +19,7 @@
 #include "libregul/base/util.h"
 #include "libregul/ipc/link.h"
 #include "libregul/store/region_stats.h"
+#include "report/run/heap.h"
 
 /* The path is absolute, because the program may change its working directory. Returns 0 or an errno. */
 static int make_stats_folder(char folder[PATH_MAX])
@@ -54,15 +55,18 @@ static char **copy_environment(void)
     size_t count = 0;
     while (environ[count])
         count++;
-    char **copy = calloc(count + 1, sizeof *copy);
-    return copy ? memcpy(copy, environ, count * sizeof *copy) : NULL;
+    return memcpy(heap_alloc(count + 1, sizeof *environ), environ, count * sizeof *environ);
 }
 
 /* The jobs get the environment that regul started with, before the options and the preload were added. */
 static struct fill *start_jobs(const struct run_options *options, char **environment)
 {
     char **program_environment = environ;
-    environ = environment ? environment : environ;
+    environ = environment;
+    unsetenv(REGUL_OUT_VARIABLE); /* the jobs must not be recorded with the program */
+    unsetenv(REGUL_TRACE_VARIABLE);
+    unsetenv(REGUL_FILTER_VARIABLE);
+    unsetenv(REGUL_COUNTERS_VARIABLE);
     struct fill *fill = fill_start(options->fill, options->fill_count, options->fill_end);
     environ = program_environment;
     if (fill)
@@ -96,8 +100,9 @@ static int run(struct child *child, const struct run_options *options, char **en
     char library[PATH_MAX];
     struct fill *fill = NULL;
     struct run_recording recording;
-    if (!library_find(library) || !library_preload(library) || !run_recording_begin(&recording))
+    if (!library_find(library) || !library_preload(library))
         return EXIT_REGUL_FAILED;
+    run_recording_begin(&recording);
 
     struct run_outcome outcome = {.program = options->words[0], .job_count = options->fill_count};
     bool ready = (!options->fill_count || (fill = start_jobs(options, environment))) &&
@@ -121,33 +126,14 @@ static int run(struct child *child, const struct run_options *options, char **en
     return failure ? failure : child_exit_status(interruption ? W_EXITCODE(0, interruption) : child->status);
 }
 
-/* Fill jobs must not be recorded with the program. */
-static void drop_recording_variables(char **environment)
-{
-    static const char *const names[] = {REGUL_OUT_VARIABLE "=", REGUL_TRACE_VARIABLE "=",
-                                        REGUL_FILTER_VARIABLE "=", REGUL_COUNTERS_VARIABLE "="};
-    char **kept = environment;
-    for (char **at = environment; *at; at++) {
-        size_t i = 0;
-        while (i < REGUL_COUNT(names) && strncmp(*at, names[i], strlen(names[i])) != 0)
-            i++;
-        if (i == REGUL_COUNT(names))
-            *kept++ = *at;
-    }
-    *kept = NULL;
-}
-
 int run_with(int argc, char **argv, const struct run_hooks *hooks)
 {
     struct child child;
     child_prepare(&child);
     char **environment = copy_environment();
-    if (environment)
-        drop_recording_variables(environment);
     struct run_options options;
-    int status = EXIT_REGUL_FAILED;
-    if (run_options_read(&options, argc, argv))
-        status = run(&child, &options, environment, hooks);
+    run_options_read(&options, argc, argv);
+    int status = run(&child, &options, environment, hooks);
     free(environment);
     return status;
 }

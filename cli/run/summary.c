@@ -104,7 +104,7 @@ void run_summary_print_json(const struct run_outcome *outcome)
         json_array_append_new(json_object_get(summary, "notes"), json_printable(explanation));
         free(explanation);
     }
-    /* Standard error is unbuffered, so json_dumpf would write each token apart. */
+    /* Standard error is unbuffered, so json_dumpf would write each token separately. */
     char *text = json_dumps(summary, JSON_REAL_PRECISION(9));
     if (text)
         fprintf(stderr, "%s\n", text);

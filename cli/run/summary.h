@@ -17,7 +17,7 @@ struct run_outcome {
 
 void run_summary_print(const struct run_outcome *outcome);
 
-/* Prints one line. */
+/* Prints the same summary as one line of JSON. */
 void run_summary_print_json(const struct run_outcome *outcome);
 
 json_t *run_summary_jobs(const struct run_outcome *outcome);

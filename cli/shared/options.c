@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 #include "cli/shared/commands.h"
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
+#include "libregul/config/quantity.h"
 
 /* Returns the word that getopt_long will parse next. Afterwards, optind does not tell which word that was. */
 static const char *next_option_word(int argc, char **argv)
@@ -37,15 +39,11 @@ int options_next(int argc, char **argv, const char *letters, const struct option
         return 0;
     bool known = word[1] == '-' ? is_spelled_out(word + 2, options)
                                 : code != '?' || (isalnum((unsigned char)optopt) && strchr(letters, optopt));
-    if (!known) {
-        regul_message("unknown option '%.60s'. See 'regul %s --help'.", word, argv[0]);
-        exit(EXIT_REGUL_FAILED);
-    }
-    if (code == '?') {
-        regul_message("option '%.*s' %s. See 'regul %s --help'.", (int)strcspn(word, "="), word,
-                      strchr(word, '=') ? "takes no value" : "lacks its value", argv[0]);
-        exit(EXIT_REGUL_FAILED);
-    }
+    if (!known)
+        DIE("unknown option '%.60s'. See 'regul %s --help'.", word, argv[0]);
+    if (code == '?')
+        DIE("option '%.*s' %s. See 'regul %s --help'.", (int)strcspn(word, "="), word,
+            strchr(word, '=') ? "takes no value" : "lacks its value", argv[0]);
     if (code == 'h' && help) {
         puts(help);
         exit(options_flush_output());
@@ -56,19 +54,31 @@ int options_next(int argc, char **argv, const char *letters, const struct option
 void options_refuse_operands(int argc, char **argv, const char *hint)
 {
     const char *word = argv[MIN(optind, argc - 1)];
-    if (optind == argc && strcmp(word, "--") != 0)
-        return;
-    regul_message("unexpected argument '%.60s'. %sSee 'regul %s --help'.", word, hint, argv[0]);
-    exit(EXIT_REGUL_FAILED);
+    if (optind < argc || strcmp(word, "--") == 0)
+        DIE("unexpected argument '%.60s'. %sSee 'regul %s --help'.", word, hint, argv[0]);
 }
 
-bool options_reject(const char *name, const char *value, const char *expected)
+void options_reject(const char *name, const char *value, const char *expected)
 {
-    if (value)
-        regul_message("--%s is '%.40s': expected %s.", name, value, expected);
-    else
-        regul_message("--%s needs a value: %s.", name, expected);
-    return false;
+    if (!value)
+        DIE("--%s needs a value: %s.", name, expected);
+    DIE("--%s is '%.40s': expected %s.", name, value, expected);
+}
+
+int64_t options_whole(const char *name, int min, int max)
+{
+    int64_t value;
+    if (!regul_parse_whole(optarg, min, max, &value))
+        DIE("--%s is '%.40s': expected a whole number from %d to %d.", name, optarg, min, max);
+    return value;
+}
+
+int64_t options_duration_ns(const char *name, int64_t min_ns, int64_t max_ns, const char *expected)
+{
+    int64_t ns;
+    if (!regul_parse_duration(optarg, &ns) || ns < min_ns || ns > max_ns)
+        options_reject(name, optarg, expected);
+    return ns;
 }
 
 int options_flush_output(void)

@@ -96,8 +96,11 @@ static bool send_request(struct sentinel *sentinel, int request)
            send(sentinel->socket, &request, sizeof request, MSG_NOSIGNAL | MSG_DONTWAIT) == sizeof request;
 }
 
-static bool read_answer(struct sentinel *sentinel, int number)
+/* Makes the sentinel consume its pending copy of the signal. Returns whether it had one. */
+static bool take_from_sentinel(struct sentinel *sentinel, int number)
 {
+    if (!send_request(sentinel, number))
+        return false;
     struct pollfd answers = {.fd = sentinel->socket, .events = POLLIN};
     int answer;
     while (poll(&answers, 1, ANSWER_TIMEOUT_MS) > 0 &&
@@ -110,15 +113,13 @@ static bool read_answer(struct sentinel *sentinel, int number)
 bool sentinel_saw(struct sentinel *sentinel, int number)
 {
     /* If the group was stopped and only regul continued, wake the sentinel and discard that SIGCONT. */
-    if (sentinel->pid && is_stopped(sentinel->pid) && kill(sentinel->pid, SIGCONT) == 0 &&
-        send_request(sentinel, SIGCONT))
-        read_answer(sentinel, SIGCONT);
-    bool seen = send_request(sentinel, number) && read_answer(sentinel, number);
+    if (sentinel->pid && is_stopped(sentinel->pid) && kill(sentinel->pid, SIGCONT) == 0)
+        take_from_sentinel(sentinel, SIGCONT);
+    bool seen = take_from_sentinel(sentinel, number);
     /* Standard signals do not queue. If this one was sent again after regul took it, the two may have merged
      * in the sentinel, and the second would look like one for regul alone. So regul merges them too. */
     while (seen && number < SIGRTMIN && take_signal(number))
-        if (send_request(sentinel, number))
-            read_answer(sentinel, number);
+        take_from_sentinel(sentinel, number);
     return seen;
 }
 
@@ -134,5 +135,4 @@ void sentinel_end(struct sentinel *sentinel)
     kill(sentinel->pid, SIGKILL);
     waitpid(sentinel->pid, NULL, 0);
     close(sentinel->socket);
-    sentinel->pid = 0;
 }

@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,8 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/shared/commands.h"
 #include "cli/shared/library.h"
-#include "libregul/base/message.h"
 #include "libregul/base/paths.h"
 
 #define TIMEOUT_SECONDS 20
@@ -33,31 +32,26 @@ static _Noreturn void try_library(const char *path, int output)
     _exit(EXIT_FAILURE);
 }
 
-bool library_check_works(const char *path)
+void library_check_works(const char *path)
 {
-    if (!library_path_is_plain(path)) {
-        regul_message("cannot preload %s: its path has a space, ':' or '$'. Install regul elsewhere.", path);
-        return false;
-    }
+    if (!library_path_is_plain(path))
+        DIE("cannot preload %s: its path has a space, ':' or '$'. Install regul elsewhere.", path);
     signal(SIGCHLD, SIG_DFL);
     int output = memfd_create("trial", MFD_CLOEXEC), status = 0;
     pid_t pid = output < 0 ? -1 : fork();
     if (pid == 0)
         try_library(path, output);
-    if (pid < 0 || waitpid(pid, &status, 0) < 0) {
-        regul_message("cannot try %s: %s.", path, strerror(errno));
-        return false;
-    }
+    if (pid < 0 || waitpid(pid, &status, 0) < 0)
+        DIE("cannot try %s: %s.", path, strerror(errno));
     char text[512] = "";
     bool silent = pread(output, text, sizeof text - 1, 0) == 0;
     close(output);
     if (silent && status == 0)
-        return true;
+        return;
     text[strcspn(text, "\n")] = '\0';
     const char *cause = WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "a shell cannot start with it";
-    regul_message("%s failed its check (%s), so nothing was changed. Build and install it again.", path,
-                  silent ? cause : text);
-    return false;
+    DIE("%s failed its check (%s), so nothing was changed. Build and install it again.", path,
+        silent ? cause : text);
 }
 
 static const char *permission_problem(const char *path)
@@ -74,27 +68,25 @@ static const char *permission_problem(const char *path)
     return NULL;
 }
 
-static bool check_path_and_parents(char *path, const char *root)
+static void check_path_and_parents(char *path, const char *root)
 {
     size_t length = strcmp(root, "/") == 0 ? 0 : strlen(root);
     for (; strncmp(path, root, length) == 0 && path[length] == '/'; *strrchr(path, '/') = '\0') {
         const char *problem = permission_problem(path);
-        if (problem) {
-            regul_message("%s cannot serve every login: %s. Run 'make install' as root and enable that copy, "
-                          "or add --user.",
-                          path, problem);
-            return false;
-        }
+        if (problem)
+            DIE("%s cannot serve every login: %s. Run 'make install' as root and enable that copy, "
+                "or add --user.",
+                path, problem);
     }
-    return true;
 }
 
-bool library_check_permissions(const char *path)
+void library_check_permissions(const char *path)
 {
     char root[PATH_MAX], named[PATH_MAX], actual[PATH_MAX];
     if (!realpath(regul_root()[0] ? regul_root() : "/", root))
-        return true; /* REGUL_ROOT does not exist yet, so there is nothing below it to check */
+        return; /* REGUL_ROOT does not exist yet, so there is nothing below it to check */
     snprintf(named, sizeof named, "%s", path);
-    return check_path_and_parents(named, root) &&
-           (!realpath(path, actual) || check_path_and_parents(actual, root));
+    check_path_and_parents(named, root);
+    if (realpath(path, actual))
+        check_path_and_parents(actual, root);
 }

@@ -1,11 +1,9 @@
-/* Checks the library before logins are made to preload it. Each returns false after a message. */
+/* Checks the library before logins are made to preload it. Each exits after a message on failure. */
 #pragma once
 
-#include <stdbool.h>
-
 /* Checks that it loads, that it is regul's, and that a shell preloaded with it starts and prints nothing. */
-bool library_check_works(const char *path);
+void library_check_works(const char *path);
 
 /* Checks that every user can read it, and that only root or the caller can replace it. Only the part of the
  * path below REGUL_ROOT is checked. */
-bool library_check_permissions(const char *path);
+void library_check_permissions(const char *path);

@@ -7,7 +7,6 @@
 #include "cli/shared/options.h"
 #include "cli/switch/library_check.h"
 #include "cli/switch/login.h"
-#include "libregul/base/message.h"
 #include "libregul/config/config.h"
 
 #define USER_HELP "\n\n  --user  only for your own logins; this needs no root"
@@ -23,14 +22,12 @@ static enum login_scope read_scope(int argc, char **argv, const char *help)
 }
 
 /* Once regul is enabled, every OpenMP program would report a mistake in the configuration. */
-static bool configuration_is_valid(void)
+static void check_configuration(void)
 {
     struct regul_settings settings;
     char error[PATH_MAX + 256];
-    if (regul_config_load(&settings, error, sizeof error) == 0)
-        return true;
-    regul_message("%s.", error);
-    return false;
+    if (regul_config_load(&settings, error, sizeof error) < 0)
+        DIE("%s.", error);
 }
 
 COMMAND(enable, "regulate the OpenMP programs of every new login")
@@ -39,8 +36,13 @@ COMMAND(enable, "regulate the OpenMP programs of every new login")
                                "Check the library, and make every new login preload it." USER_HELP;
     enum login_scope scope = read_scope(argc, argv, help);
     char library[PATH_MAX];
-    if (!library_find(library) || (scope == LOGIN_SYSTEM && !library_check_permissions(library)) ||
-        !library_check_works(library) || !configuration_is_valid() || !login_enable(scope, library))
+    if (!library_find(library))
+        return EXIT_REGUL_FAILED;
+    if (scope == LOGIN_SYSTEM)
+        library_check_permissions(library);
+    library_check_works(library);
+    check_configuration();
+    if (!login_enable(scope, library))
         return EXIT_REGUL_FAILED;
     puts(scope == LOGIN_USER
              ? "regul is enabled from your next login on. Undo it with 'regul disable --user'."

@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "calib/layout.h"
+#include "lab/catalog.h"
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
 
@@ -29,13 +30,10 @@ static void describe_machine(void)
                            lab_size_text(layout.cache_bytes[level]).text);
 }
 
-static bool is_open(void)
+const struct counters_view *counters_get_view(void)
 {
-    return view.session.subject_count > 0;
-}
-
-static void open_view(void)
-{
+    if (view.session.subject_count > 0)
+        return &view;
     char problem[LAB_PROBLEM_SIZE];
     signal(SIGXFSZ, SIG_IGN); /* the recording reports EFBIG itself */
     describe_machine();
@@ -43,6 +41,7 @@ static void open_view(void)
     for (size_t i = 0; i < REGUL_COUNT(default_events); i++)
         lab_session_toggle(&view.session, default_events[i], i == 0 ? view.notice : problem);
     view.subject = LAB_ALL_WORKLOADS;
+    return &view;
 }
 
 /* Trying every event takes a moment, so it is done once. */
@@ -214,7 +213,7 @@ static bool press_while_watching(int key)
     return true;
 }
 
-static bool press(int key)
+bool counters_press(int key)
 {
     view.notice[0] = '\0';
     if (view.mode == COUNTERS_WATCHING)
@@ -228,21 +227,12 @@ static bool press(int key)
     return true;
 }
 
-static void draw(struct top_page *page, const struct reply *status)
+void counters_tick(void)
 {
-    (void)status;
-    if (!is_open())
-        open_view();
-    counters_draw(&view, page);
+    lab_session_tick(&view.session);
 }
 
-static void tick(void)
-{
-    if (is_open())
-        lab_session_tick(&view.session);
-}
-
-static void end(void)
+void counters_end(void)
 {
     if (view.session.recording.csv) {
         toggle_recording();
@@ -250,5 +240,3 @@ static void end(void)
     }
     lab_session_close(&view.session);
 }
-
-const struct top_view top_counters = {draw, press, tick, end};

@@ -1,8 +1,7 @@
-/* The state of the counters view of 'regul top'. counters.c handles the keys, and counters_draw.c draws. */
+/* The counters view of 'regul top'. counters.c handles the keys, and counters_draw.c draws. */
 #pragma once
 
-#include "cli/top/view.h"
-#include "lab/catalog.h"
+#include "cli/top/page.h"
 #include "lab/session.h"
 
 #define COUNTERS_INPUT_SIZE 4096
@@ -32,4 +31,16 @@ struct counters_view {
     int choice_count, choice;
 };
 
+/* The first call opens the view. */
+const struct counters_view *counters_get_view(void);
+
 void counters_draw(const struct counters_view *view, struct top_page *page);
+
+/* Returns false if the screen should handle the key. */
+bool counters_press(int key);
+
+/* Call it at each interval, even while the overview is shown. */
+void counters_tick(void);
+
+/* Call it after the terminal has been restored. */
+void counters_end(void);

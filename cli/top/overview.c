@@ -1,4 +1,4 @@
-/* The first view of 'regul top': cores, programs with their regions, and jobs. */
+/* The overview of 'regul top': cores, programs with their regions, and jobs. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -120,13 +120,12 @@ static void draw_jobs(struct top_page *page, const struct reply *status, int64_t
     int before = page->count;
     struct regul_job job;
     for (size_t offset = 0; reply_next_job(status, &offset, &job);) {
-        char command[400], run[24], cpu[24];
+        char command[400];
         job_command_line(&job, command, sizeof command);
-        job_format_duration(job.run_ns, run);
-        job_format_duration(job.cpu_ns, cpu);
         top_print(page, "%7" PRId64 " %-10.10s %-7s %4d %7s %7s  %s%s%s%s", job.id, job_user_name(job.uid),
-                  job_state_word(&job), job.priority, run, cpu, *job.note ? "(" : "", job.note,
-                  *job.note ? ") " : "", command)
+                  job_state_word(&job), job.priority, job_duration(job.run_ns).text,
+                  job_duration(job.cpu_ns).text, *job.note ? "(" : "", job.note, *job.note ? ") " : "",
+                  command)
             ->job = job.id;
         unstarted -= job.state != REGUL_JOB_STARTED;
     }
@@ -136,7 +135,7 @@ static void draw_jobs(struct top_page *page, const struct reply *status, int64_t
         top_print(page, "        no job is queued or running");
 }
 
-static void draw(struct top_page *page, const struct reply *status)
+void overview_draw(struct top_page *page, const struct reply *status)
 {
     struct regul_machine_status machine;
     struct regul_bytes first = reply_next(status, &(size_t){0});
@@ -147,5 +146,3 @@ static void draw(struct top_page *page, const struct reply *status)
     top_print(page, "%s", "");
     draw_jobs(page, status, machine.unstarted_jobs);
 }
-
-const struct top_view top_overview = {.draw = draw};

@@ -5,14 +5,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "cli/shared/child.h"
 #include "cli/shared/commands.h"
+#include "cli/top/counters.h"
 #include "cli/top/view.h"
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
 
 struct screen_state {
-    const struct top_view *const *views;
-    int view;
+    bool counters; /* the counters view is shown, and not the overview */
     struct top_page page;
     int first_line;
     int64_t chosen_job; /* a job number and not a line, because lines move between frames */
@@ -27,18 +28,17 @@ static volatile sig_atomic_t caught_signal;
 static void draw_page(struct screen_state *state)
 {
     struct reply status;
-    const struct top_view *view = state->views[state->view];
     state->page.count = 0;
     state->page.columns = COLS;
     state->page.rows = LINES - 1;
     state->page.keys[0] = '\0';
-    if (view->press) {
-        view->draw(&state->page, NULL);
+    if (state->counters) {
+        counters_draw(counters_get_view(), &state->page);
         top_cut(state->page.keys, COLS);
         return;
     }
     if (client_ask_quietly(REGUL_STATUS, NULL, &status))
-        view->draw(&state->page, &status);
+        overview_draw(&state->page, &status);
     else
         top_print(&state->page, "regul: %s", status.done.text);
     reply_free(&status);
@@ -102,8 +102,7 @@ static void press(struct screen_state *state, int key)
     bool confirming = state->confirming;
     state->confirming = false;
     state->notice[0] = '\0';
-    const struct top_view *view = state->views[state->view];
-    if (view->press && view->press(key))
+    if (state->counters && counters_press(key))
         return;
     if (key == 'q')
         state->quitting = true;
@@ -114,7 +113,7 @@ static void press(struct screen_state *state, int key)
     else if (key == KEY_NPAGE || key == KEY_PPAGE)
         state->first_line += key == KEY_NPAGE ? LINES - 1 : 1 - LINES;
     else if (key == '\t')
-        state->view = state->views[state->view + 1] ? state->view + 1 : 0;
+        state->counters = !state->counters;
     else if ((key == 'h' || key == 'r' || key == 'c') && chosen_line(state) < 0)
         snprintf(state->notice, sizeof state->notice, "Choose a job with the arrow keys first.");
     else if (key == 'h' || key == 'r')
@@ -128,15 +127,13 @@ static void note_signal(int number)
     caught_signal = number;
 }
 
-/* Catching these lets the views' end functions run, which completes a recording. */
+/* Catching these lets counters_end run, which completes a recording. */
 static void catch_interrupts(void)
 {
     static const int interrupts[] = {SIGINT, SIGTERM, SIGHUP};
-    for (size_t i = 0; i < REGUL_COUNT(interrupts); i++) {
-        struct sigaction action;
-        if (sigaction(interrupts[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+    for (size_t i = 0; i < REGUL_COUNT(interrupts); i++)
+        if (child_is_interrupt(interrupts[i]))
             sigaction(interrupts[i], &(struct sigaction){.sa_handler = note_signal}, NULL);
-    }
 }
 
 /* A key redraws the screen at once, but does not change when the next tick is due. */
@@ -154,36 +151,29 @@ static void event_loop(struct screen_state *state, int64_t interval_ns)
         if (now_ns < due_ns)
             continue;
         due_ns = now_ns + interval_ns;
-        for (int view = 0; state->views[view]; view++)
-            if (state->views[view]->tick)
-                state->views[view]->tick();
+        counters_tick();
     }
 }
 
-int top_screen(const struct top_view *const *views, int first_view, int64_t interval_ns)
+void top_screen(bool counters, int64_t interval_ns)
 {
     catch_interrupts();
     SCREEN *screen = newterm(NULL, stdout, stdin);
-    if (!screen) {
-        regul_message("cannot drive this terminal. Set TERM, or use 'regul top --once'.");
-        return EXIT_REGUL_FAILED;
-    }
+    if (!screen)
+        DIE("cannot drive this terminal. Set TERM, or use 'regul top --once'.");
     cbreak();
     noecho();
     curs_set(0);
     keypad(stdscr, TRUE);
     set_escdelay(ESCAPE_DELAY_MS);
-    struct screen_state state = {.views = views, .view = first_view};
+    struct screen_state state = {.counters = counters};
     event_loop(&state, interval_ns);
     endwin();
     delscreen(screen);
     free(state.page.lines);
-    for (; *views; views++)
-        if ((*views)->end)
-            (*views)->end();
+    counters_end();
     if (caught_signal) {
         signal(caught_signal, SIG_DFL);
         raise(caught_signal);
     }
-    return 0;
 }

@@ -8,11 +8,7 @@
 #include "cli/shared/commands.h"
 #include "cli/shared/options.h"
 #include "cli/top/view.h"
-#include "libregul/base/message.h"
 #include "libregul/base/util.h"
-#include "libregul/config/quantity.h"
-
-static const struct top_view *const views[] = {&top_overview, &top_counters, NULL};
 
 static const char help[] =
     "Usage: regul top [OPTION]...\n"
@@ -23,12 +19,16 @@ static const char help[] =
     "  --once            print one frame and exit, as it does without a terminal\n"
     "  --interval TIME   time between frames (1s)";
 
-static int print_frame(const struct reply *status)
+static int print_frame(void)
 {
+    struct reply status;
+    if (!client_ask_quietly(REGUL_STATUS, NULL, &status))
+        DIE("%s", status.done.text);
     struct winsize window;
     struct top_page page = {
         .columns = ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col ? window.ws_col : 80};
-    views[0]->draw(&page, status);
+    overview_draw(&page, &status);
+    reply_free(&status);
     for (int i = 0; i < page.count; i++)
         puts(page.lines[i].text);
     free(page.lines);
@@ -44,29 +44,17 @@ COMMAND(top, "watch cores, programs, jobs and counters")
     for (int letter; (letter = options_next(argc, argv, "h", options, help));) {
         once |= letter == 'o';
         counters |= letter == 'c';
-        if (letter == 'i' && (!regul_parse_duration(optarg, &interval_ns) || interval_ns < 100 * REGUL_MS ||
-                              interval_ns > 3600 * REGUL_SECOND)) {
-            options_reject("interval", optarg, "a time from 0.1s to 1h");
-            return EXIT_REGUL_FAILED;
-        }
+        if (letter == 'i')
+            interval_ns = options_duration_ns("interval", 100 * REGUL_MS, 3600 * REGUL_SECOND,
+                                              "a time from 0.1s to 1h");
     }
-    if (optind < argc) {
-        regul_message("unexpected argument '%s'. See 'regul top --help'.", argv[optind]);
-        return EXIT_REGUL_FAILED;
-    }
-    if (once && counters) {
-        regul_message("the counters view is live, and needs a terminal. In a script, use 'regul record'.");
-        return EXIT_REGUL_FAILED;
-    }
+    if (optind < argc)
+        DIE("unexpected argument '%s'. See 'regul top --help'.", argv[optind]);
+    if (once && counters)
+        DIE("the counters view is live, and needs a terminal. In a script, use 'regul record'.");
     setlocale(LC_CTYPE, "");
-    if (!once)
-        return top_screen(views, counters ? 1 : 0, interval_ns);
-    struct reply status;
-    int result = EXIT_REGUL_FAILED;
-    if (client_ask_quietly(REGUL_STATUS, NULL, &status))
-        result = print_frame(&status);
-    else
-        regul_message("%s", status.done.text);
-    reply_free(&status);
-    return result;
+    if (once)
+        return print_frame();
+    top_screen(counters, interval_ns);
+    return EXIT_SUCCESS;
 }
