@@ -69,6 +69,16 @@ struct mount {
     const char *point;
 };
 
+/* mountinfo writes a space, tab, newline or backslash in a path as a backslash and three octal digits. */
+static const char *unescape(char *path)
+{
+    for (char *at = path; (at = strchr(at, '\\')) && strspn(at + 1, "01234567") >= 3; at++) {
+        *at = (char)((at[1] - '0') << 6 | (at[2] - '0') << 3 | (at[3] - '0'));
+        memmove(at + 1, at + 4, strlen(at + 4) + 1);
+    }
+    return path;
+}
+
 /* Returns whether a line of mountinfo is a mount of the controller's hierarchy. */
 static bool parse_mount(char *line, const char *controller, struct mount *mount)
 {
@@ -84,7 +94,7 @@ static bool parse_mount(char *line, const char *controller, struct mount *mount)
     for (size_t i = 0; i < REGUL_COUNT(field); i++)
         if (!(field[i] = strsep(&line, " ")))
             return false;
-    *mount = (struct mount){strcmp(field[3], "/") == 0 ? "" : field[3], field[4]};
+    *mount = (struct mount){strcmp(field[3], "/") == 0 ? "" : unescape(field[3]), unescape(field[4])};
     return true;
 }
 

@@ -33,6 +33,15 @@ static void a_container_on_version_one_sees_its_own_quota(void **state)
     assert_true(regul_cgroup_quota("nothing") == 0);
 }
 
+static void mountinfo_escapes_spaces_and_backslashes(void **state)
+{
+    (void)state;
+    put("odd/proc/self/cgroup", "0::/a\\x2db.scope/own\n");
+    put("odd/proc/self/mountinfo", "9 1 0:5 /a\\134x2db.scope /my\\040cgroups rw - cgroup2 cgroup2 rw\n");
+    put("odd/my cgroups/own/cpu.max", "200000 100000\n");
+    assert_true(regul_cgroup_quota("odd") == 2);
+}
+
 static cpu_set_t cpus(unsigned bits)
 {
     cpu_set_t set;
@@ -81,6 +90,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_tightest_quota_above_counts),
         cmocka_unit_test(a_container_on_version_one_sees_its_own_quota),
+        cmocka_unit_test(mountinfo_escapes_spaces_and_backslashes),
         cmocka_unit_test(load_is_what_others_use_of_the_allowed_cpus),
         cmocka_unit_test(whole_cores_come_before_siblings_and_near_ones_before_far_ones),
     };
