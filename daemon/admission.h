@@ -1,4 +1,4 @@
-/* Whether a user may start another job, as far as memory is concerned. Only the main thread calls it. */
+/* Whether a user may start another job, given the free memory and the started jobs. Main thread only. */
 #pragma once
 
 #include "daemon/sched/users.h"

@@ -36,7 +36,7 @@ static void add_live_state(struct regul_job *job)
     if (live) {
         job->running = live->running;
         job->held = live->held;
-        job->heavy = live->bandwidth == BANDWIDTH_HEAVY;
+        job->heavy = live->heavy;
         job->run_ns = live->record.run_ns;
         job->cpu_ns = live->record.cpu_ns;
         job->note = live->cancelled ? "being cancelled" : live->too_heavy ? "too heavy on memory" : "";
@@ -87,4 +87,13 @@ bool exchange_get_job(struct exchange *exchange, int64_t id, struct regul_job *j
         return true;
     exchange_fail(exchange, "you have no job %" PRId64 ". 'regul jobs' lists yours.", id);
     return false;
+}
+
+bool exchange_check_jobs(struct exchange *exchange, struct regul_bytes ids)
+{
+    struct regul_job job;
+    for (size_t i = 0; i < regul_id_count(ids); i++)
+        if (!exchange_get_job(exchange, regul_id_at(ids, i), &job))
+            return false;
+    return true;
 }

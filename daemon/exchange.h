@@ -43,3 +43,6 @@ int64_t exchange_visible_uid(const struct exchange *exchange);
 /* Reads a job, or ends the reply with an error. The error is the same for a missing job as for another
  * user's, so that it reveals nothing. */
 bool exchange_get_job(struct exchange *exchange, int64_t id, struct regul_job *job);
+
+/* Makes that check for every job in a list, so that a request can fail before it has changed any. */
+bool exchange_check_jobs(struct exchange *exchange, struct regul_bytes ids);

@@ -73,12 +73,8 @@ enum progress handle_submit(struct exchange *exchange, const struct regul_submit
     struct regul_done done = {.text = warning_for(exchange), .count = count_jobs(submit)};
     if (store_find_submission(exchange->caller.uid, submit->token, &done))
         return exchange_done(exchange, &done);
-    if (!check_submission(exchange, submit, done.count))
+    if (!check_submission(exchange, submit, done.count) || !exchange_check_jobs(exchange, submit->after))
         return PROGRESS_DONE;
-    struct regul_job earlier;
-    for (size_t i = 0; i < regul_id_count(submit->after); i++)
-        if (!exchange_get_job(exchange, regul_id_at(submit->after, i), &earlier))
-            return PROGRESS_DONE;
     db_begin(true);
     done.first_id = store_add(&exchange->caller, submit, done.count);
     const char *error = db_commit();

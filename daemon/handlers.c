@@ -136,20 +136,10 @@ static enum progress clear(struct exchange *exchange)
     return error ? fail_to_write(exchange, error) : count ? PROGRESS_MORE : succeed(exchange);
 }
 
-/* Checks every job that a request names before any is changed. */
-static bool names_own_jobs(struct exchange *exchange, struct regul_bytes ids)
-{
-    struct regul_job job;
-    for (size_t i = 0; i < regul_id_count(ids); i++)
-        if (!exchange_get_job(exchange, regul_id_at(ids, i), &job))
-            return false;
-    return true;
-}
-
 static enum progress handle_verb(struct exchange *exchange, const struct regul_request *request,
                                  bool *changed)
 {
-    if (!exchange->begun && !names_own_jobs(exchange, request->ids))
+    if (!exchange->begun && !exchange_check_jobs(exchange, request->ids))
         return PROGRESS_DONE;
     switch (request->verb) {
     case REGUL_LIST:

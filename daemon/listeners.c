@@ -16,6 +16,9 @@
 #include "libregul/ipc/requests.h"
 #include "libregul/ipc/sockets.h"
 
+static char socket_paths[3][PATH_MAX + 16];
+static int socket_count;
+
 static bool fail(const char *what, const char *path, int error)
 {
     regul_message("cannot %s %s: %s.", what, path, strerror(error));
@@ -84,17 +87,15 @@ static bool enter_state_folder(const char *path)
 
 static bool listen_in(const char *folder, const char *name, int type, mode_t mode, int *fd)
 {
-    char path[PATH_MAX + 16];
-    snprintf(path, sizeof path, "%s/%s", folder, name);
+    char *path = socket_paths[socket_count++];
+    snprintf(path, sizeof *socket_paths, "%s/%s", folder, name);
     *fd = regul_listen(path, type, mode);
     return *fd >= 0 || fail("listen on", path, -*fd);
 }
 
-static char runtime[PATH_MAX];
-
 bool listeners_open(struct listeners *listeners, bool system)
 {
-    char state[PATH_MAX];
+    char runtime[PATH_MAX], state[PATH_MAX];
     mode_t mode = system ? 0666 : 0600;
     listeners->queue_fds[1] = -1;
     umask(077);
@@ -108,15 +109,9 @@ bool listeners_open(struct listeners *listeners, bool system)
            listen_in(runtime, REGUL_QUEUE_SOCKET, SOCK_STREAM, mode, &listeners->queue_fds[0]);
 }
 
-void listeners_close(bool system)
+void listeners_close(void)
 {
-    static const char *const names[] = {REGUL_PROGRAM_SOCKET, REGUL_QUEUE_SOCKET};
-    for (size_t i = 0; i < REGUL_COUNT(names); i++) {
-        char path[PATH_MAX + 16];
-        snprintf(path, sizeof path, "%s/%s", runtime, names[i]);
-        unlink(path);
-    }
-    if (!system)
-        unlink(REGUL_QUEUE_SOCKET);
+    for (int i = 0; i < socket_count; i++)
+        unlink(socket_paths[i]);
     db_close();
 }

@@ -13,4 +13,5 @@ struct listeners {
  * why it cannot. */
 bool listeners_open(struct listeners *listeners, bool system);
 
-void listeners_close(bool system);
+/* Removes the sockets, and closes the queue. */
+void listeners_close(void);

@@ -31,6 +31,7 @@ enum {
 };
 
 static struct listeners listeners;
+static int stop_fd; /* an eventfd that ends the scheduler thread */
 static int64_t metrics_due_ns, cleanup_due_ns, accept_again_ns;
 
 bool service_configure(const struct service_options *options)
@@ -141,7 +142,7 @@ static bool serve_once(int signal_fd, const struct service_options *options)
 
 static void *run_scheduler(void *unused)
 {
-    scheduler_run(listeners.program_fd, -1);
+    scheduler_run(listeners.program_fd, stop_fd);
     return unused;
 }
 
@@ -150,7 +151,8 @@ int service_run(const struct service_options *options)
     mallopt(M_MMAP_THRESHOLD, 256 << 10); /* so that a large request's memory goes back to the system */
     int signal_fd = watch_signals();
     int64_t open_files = process_raise_file_limit();
-    int error = signal_fd < 0 ? errno : -state_open();
+    stop_fd = eventfd(0, EFD_CLOEXEC);
+    int error = signal_fd < 0 || stop_fd < 0 ? errno : -state_open();
     if (!error && (!service_configure(options) || !listeners_open(&listeners, options->system)))
         return 125;
     pthread_t scheduler;
@@ -163,11 +165,11 @@ int service_run(const struct service_options *options)
     while (serve_once(signal_fd, options))
         continue;
 
-    scheduler_stop();
+    eventfd_write(stop_fd, 1);
     pthread_join(scheduler, NULL);
     if (*config.metrics_file)
         unlink(config.metrics_file);
-    listeners_close(options->system);
+    listeners_close();
     regul_message("ending. Started jobs run on, and the next daemon adopts them");
     return 0;
 }

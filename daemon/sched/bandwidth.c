@@ -11,8 +11,8 @@
 
 static void mark_heavy(struct job *job)
 {
-    job_table.heavy_verdicts += job->bandwidth != BANDWIDTH_HEAVY;
-    job->bandwidth = BANDWIDTH_HEAVY;
+    job_table.heavy_verdicts += !job->heavy;
+    job->heavy = true;
     job->heavy_until_ns = scheduler_now_ns + VERDICT_LASTS_NS;
 }
 
@@ -22,9 +22,8 @@ void bandwidth_classify_by_misses(struct job *job)
     double bytes_per_second = job->misses_per_second * CACHE_LINE_BYTES;
     if (bytes_per_second > (double)config.heavy_bytes_per_second)
         mark_heavy(job);
-    else if (job->bandwidth != BANDWIDTH_HEAVY ||
-             2 * bytes_per_second < (double)config.heavy_bytes_per_second)
-        job->bandwidth = BANDWIDTH_LIGHT;
+    else if (2 * bytes_per_second < (double)config.heavy_bytes_per_second)
+        job->heavy = false;
 }
 
 static double worst_slowdown(void)
@@ -46,13 +45,11 @@ void bandwidth_classify_by_slowdown(int64_t elapsed_ns)
     struct job *culprit = NULL;
     for (int i = 0; i < job_table.count; i++) {
         struct job *job = job_table.items[i];
-        if (job->bandwidth == BANDWIDTH_HEAVY && scheduler_now_ns > job->heavy_until_ns)
-            job->bandwidth = BANDWIDTH_UNKNOWN;
-        if (!job->running || job->record.counted || job->bandwidth == BANDWIDTH_HEAVY || slowdown == 0)
+        if (scheduler_now_ns > job->heavy_until_ns)
+            job->heavy = false;
+        if (!job->running || job->record.counted || job->heavy || slowdown == 0)
             continue;
         job->suspected_ns = slowed ? job->suspected_ns + elapsed_ns : 0;
-        if (!slowed)
-            job->bandwidth = BANDWIDTH_LIGHT;
         if (job->suspected_ns >= SUSPECTED_LONG_ENOUGH_NS &&
             (!culprit || job->record.resident_bytes > culprit->record.resident_bytes))
             culprit = job;

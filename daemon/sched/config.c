@@ -103,7 +103,21 @@ static const struct {
     {"metrics-interval", read_duration, offsetof(struct config, metrics_interval_ns)},
 };
 
-static void set_defaults(struct config *fresh, bool system)
+static const char *read_setting(void *context, const char *section, const char *key, const char *value)
+{
+    if (strcmp(section, "run") == 0 || strcmp(section, "exempt") == 0)
+        return NULL;
+    if (!section[0] && strcmp(key, "version") == 0)
+        return strcmp(value, "1") == 0 ? NULL : "this release reads version 1";
+    if (strcmp(section, "daemon") != 0)
+        return "expected it under [daemon], [run] or [exempt]";
+    for (size_t i = 0; i < REGUL_COUNT(keys); i++)
+        if (strcmp(key, keys[i].key) == 0)
+            return keys[i].read(value, (char *)context + keys[i].offset);
+    return "no such key in [daemon]; docs/daemon.md lists them";
+}
+
+bool config_read(struct config *fresh, const char *path, bool required, bool system, char *error, size_t size)
 {
     *fresh = (struct config){
         .system = system,
@@ -126,25 +140,7 @@ static void set_defaults(struct config *fresh, bool system)
     if (regul_path(fresh->metrics_file, sizeof fresh->metrics_file,
                    system ? REGUL_SYSTEM_RUNTIME : REGUL_USER_RUNTIME, "metrics.prom") < 0)
         fresh->metrics_file[0] = '\0';
-}
 
-static const char *read_setting(void *context, const char *section, const char *key, const char *value)
-{
-    if (strcmp(section, "run") == 0 || strcmp(section, "exempt") == 0)
-        return NULL;
-    if (!section[0] && strcmp(key, "version") == 0)
-        return strcmp(value, "1") == 0 ? NULL : "this release reads version 1";
-    if (strcmp(section, "daemon") != 0)
-        return "expected it under [daemon], [run] or [exempt]";
-    for (size_t i = 0; i < REGUL_COUNT(keys); i++)
-        if (strcmp(key, keys[i].key) == 0)
-            return keys[i].read(value, (char *)context + keys[i].offset);
-    return "no such key in [daemon]; docs/daemon.md lists them";
-}
-
-bool config_read(struct config *fresh, const char *path, bool required, bool system, char *error, size_t size)
-{
-    set_defaults(fresh, system);
     int result = regul_ini_read(path, read_setting, fresh, error, size);
     return result >= 0 || (result == -ENOENT && !required);
 }

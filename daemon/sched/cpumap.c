@@ -18,7 +18,7 @@ static hwloc_obj_t last_cache(hwloc_obj_t pu)
 }
 
 /* hwloc lists CPUs that share a core, cache or node next to each other, so each is compared with the last. */
-static int fill(struct cpumap *map, const char *description, const cpu_set_t *allowed)
+int cpumap_read(struct cpumap *map, const char *description, const cpu_set_t *allowed)
 {
     hwloc_topology_t topology;
     map->count = 0;
@@ -53,7 +53,7 @@ int cpumap_read_host(void)
     if (error)
         return error;
     host_cpus.usable_cores = machine.usable;
-    if (fill(&host_cpus, NULL, &machine.allowed) == 0)
+    if (cpumap_read(&host_cpus, NULL, &machine.allowed) == 0)
         return 0;
     for (int number = 0; number < CPUMAP_MAX; number++)
         if (CPU_ISSET(number, &machine.allowed)) {
@@ -61,11 +61,6 @@ int cpumap_read_host(void)
             host_cpus.cpus[index] = (struct cpumap_cpu){.number = number, .core = index};
         }
     return 0;
-}
-
-int cpumap_synthetic(struct cpumap *map, const char *description)
-{
-    return fill(map, description, NULL);
 }
 
 void cpumap_neighbours(const struct cpumap *map, int index, cpu_set_t *cpus)

@@ -24,8 +24,9 @@ extern struct cpumap host_cpus;
  * Returns 0 or -errno. */
 int cpumap_read_host(void);
 
-/* Maps one of hwloc's synthetic topologies, such as "pack:2 core:8 pu:2". Returns 0 or -EINVAL. */
-int cpumap_synthetic(struct cpumap *map, const char *description);
+/* Maps the allowed CPUs, or all if that is NULL. The description is NULL for this machine, or one of hwloc's
+ * synthetic topologies, such as "pack:2 core:8 pu:2". Returns 0 or -EINVAL. */
+int cpumap_read(struct cpumap *map, const char *description, const cpu_set_t *allowed);
 
 /* Sets cpus to the kernel's numbers of the CPUs that share a cache and a node with the one at this index. */
 void cpumap_neighbours(const struct cpumap *map, int index, cpu_set_t *cpus);

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/epoll.h>
 #include <sys/socket.h>
 
 #include "daemon/sched/config.h"
@@ -16,7 +15,7 @@ struct job *jobs_attach(int fd, int64_t id, uid_t uid)
 {
     struct user *user = users_get(uid);
     struct job *job = user && job_table.count < MAX_STARTED_JOBS ? malloc(sizeof *job) : NULL;
-    if (!job || !state_watch(fd, &job->source, EPOLLIN)) {
+    if (!job || !state_watch(fd, &job->source)) {
         free(job);
         return NULL;
     }

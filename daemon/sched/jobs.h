@@ -8,13 +8,6 @@
 
 #define MAX_STARTED_JOBS 4096
 
-/* How much memory bandwidth a job uses. */
-enum bandwidth {
-    BANDWIDTH_UNKNOWN,
-    BANDWIDTH_LIGHT,
-    BANDWIDTH_HEAVY,
-};
-
 struct job {
     enum source source;
     int fd; /* to its supervisor */
@@ -39,7 +32,7 @@ struct job {
     struct regul_record sampled;          /* the report from which the next rates are measured */
     double busy_cores, misses_per_second; /* while it runs */
 
-    enum bandwidth bandwidth; /* these three belong to bandwidth.c */
+    bool heavy; /* on memory bandwidth; only bandwidth.c sets these three */
     int64_t suspected_ns, heavy_until_ns;
 };
 

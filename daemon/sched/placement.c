@@ -1,11 +1,8 @@
 #include "daemon/sched/placement.h"
 
-#include <string.h>
-
 void placement_begin(struct placement *placement, const struct cpumap *map)
 {
-    memset(placement, 0, sizeof *placement);
-    placement->map = map;
+    *placement = (struct placement){.map = map};
     for (int i = 0; i < map->count; i++)
         placement->free_of_cache[map->cpus[i].cache]++;
 }

@@ -21,6 +21,6 @@ void placement_keep(struct placement *placement, cpu_set_t *cpus, int cores, boo
 /* Adds to cpus until it has this many, or none is free. */
 void placement_grow(struct placement *placement, cpu_set_t *cpus, int cores, bool memory_bound);
 
-/* Takes a CPU for a job whose last was 'previous', or -1. With avoid_memory_bound, the CPU's node must have
- * no memory-bound program. Returns -1 if there is no such CPU. */
+/* Takes a CPU for a job, given its previous one or -1. With avoid_memory_bound, the CPU's node must have no
+ * memory-bound program. Returns -1 if there is no such CPU. */
 int placement_job(struct placement *placement, int previous, bool avoid_memory_bound);

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/epoll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -52,7 +51,7 @@ static void close_earlier_connections(pid_t pid)
             shutdown(program_table.items[i]->fd, SHUT_RDWR);
             program_table.items[i]->claim = (struct regul_claim){0};
             program_table.items[i]->packets = 0;
-            state_watch(program_table.items[i]->fd, &program_table.items[i]->source, EPOLLIN);
+            state_watch(program_table.items[i]->fd, &program_table.items[i]->source);
         }
 }
 
@@ -66,7 +65,7 @@ static bool add_program(int fd)
     if (!user || user->programs >= MAX_PROGRAMS_PER_USER || program_table.count >= MAX_PROGRAMS)
         return false;
     struct program *program = calloc(1, sizeof *program);
-    if (!program || !state_watch(fd, &program->source, EPOLLIN)) {
+    if (!program || !state_watch(fd, &program->source)) {
         free(program);
         return false;
     }
@@ -146,16 +145,13 @@ static bool handle_packet(struct program *program, const char *packet, size_t si
     struct regul_claim claim;
     struct regul_link_region region;
     int type = regul_frame_type(packet, size);
-    if (type == REGUL_FRAME_CLAIM) {
-        if (regul_decode(packet, size, &regul_claim_layout, &claim) < 0)
-            return false;
+    if (regul_decode(packet, size, &regul_claim_layout, &claim) == 0)
         store_claim(program, claim);
-    } else if (type == REGUL_FRAME_REGION) {
-        if (regul_decode(packet, size, &regul_region_layout, &region) < 0)
-            return false;
+    else if (regul_decode(packet, size, &regul_region_layout, &region) == 0)
         store_region(program, &region);
-    }
-    return type >= 0;
+    else
+        return type >= 0 && type != REGUL_FRAME_CLAIM && type != REGUL_FRAME_REGION;
+    return true;
 }
 
 void programs_read(struct program *program)
@@ -173,7 +169,7 @@ void programs_read(struct program *program)
         program->packets++;
     }
     if (program->packets >= MAX_PACKETS_PER_TICK)
-        state_watch(program->fd, NULL, 0); /* until the next tick */
+        state_watch(program->fd, NULL); /* until the next tick */
 }
 
 void programs_send_offer(struct program *program, const struct regul_offer *offer)
@@ -206,7 +202,7 @@ int64_t programs_tick(void)
     for (int i = program_table.count - 1; i >= 0; i--) {
         struct program *program = program_table.items[i];
         if (program->packets >= MAX_PACKETS_PER_TICK)
-            state_watch(program->fd, &program->source, EPOLLIN);
+            state_watch(program->fd, &program->source);
         program->packets = 0;
         struct process_status status;
         if (program->process_fd < 0 && program->pid == 0)

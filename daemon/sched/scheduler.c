@@ -21,7 +21,7 @@
 
 struct core_totals core_totals;
 
-static enum source listener = SOURCE_LISTENER, wake = SOURCE_WAKE, owner = SOURCE_OWNER;
+static enum source listener = SOURCE_LISTENER, wake = SOURCE_WAKE, stop = SOURCE_STOP;
 static bool quitting;
 static int accepts;        /* since the last tick */
 static int64_t job_cpu_ns; /* an estimate, since the last tick */
@@ -72,7 +72,7 @@ static void fill_policy_jobs(void)
             (struct policy_job){.user = job->user->index,
                                 .width = dormant ? 0 : MAX((int)(job->busy_cores + 0.5), 1),
                                 .cpu = job->cpu,
-                                .heavy = job->bandwidth == BANDWIDTH_HEAVY,
+                                .heavy = job->heavy,
                                 .overdue = scheduler_now_ns < job->turn_ends_ns};
     }
 }
@@ -224,7 +224,7 @@ static void account_time(void)
 static void tick(int listener_fd)
 {
     if (accepts >= MAX_ACCEPTS_PER_TICK)
-        state_watch(listener_fd, &listener, EPOLLIN);
+        state_watch(listener_fd, &listener);
     accepts = 0;
     int64_t programs_ns = programs_tick();
     if (config.private)
@@ -242,12 +242,12 @@ static void handle_event(enum source *source, int listener_fd)
     case SOURCE_LISTENER:
         accepts = programs_accept(listener_fd) ? accepts + 1 : MAX_ACCEPTS_PER_TICK;
         if (accepts >= MAX_ACCEPTS_PER_TICK)
-            state_watch(listener_fd, NULL, 0); /* until the next tick */
+            state_watch(listener_fd, NULL); /* until the next tick */
         break;
     case SOURCE_WAKE:
         eventfd_read(state_wake_fds[SCHEDULER_THREAD], &count);
         break;
-    case SOURCE_OWNER:
+    case SOURCE_STOP:
         quitting = true;
         break;
     case SOURCE_PROGRAM:
@@ -268,20 +268,11 @@ static int64_t tick_length_ns(void)
     return busy ? TICK_NS : IDLE_TICK_NS;
 }
 
-void scheduler_stop(void)
+void scheduler_run(int listener_fd, int stop_fd)
 {
-    state_lock();
-    quitting = true;
-    state_unlock();
-    state_wake(SCHEDULER_THREAD);
-}
-
-void scheduler_run(int listener_fd, int owner_fd)
-{
-    state_watch(listener_fd, &listener, EPOLLIN);
-    state_watch(state_wake_fds[SCHEDULER_THREAD], &wake, EPOLLIN);
-    if (owner_fd >= 0)
-        state_watch(owner_fd, &owner, EPOLLIN);
+    state_watch(listener_fd, &listener);
+    state_watch(state_wake_fds[SCHEDULER_THREAD], &wake);
+    state_watch(stop_fd, &stop);
     int64_t ticked_at_ns = 0;
     state_lock();
     while (!quitting) {

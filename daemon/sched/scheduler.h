@@ -14,8 +14,5 @@ extern struct core_totals {
     int64_t recovered_ns; /* the part of that which jobs used */
 } core_totals;
 
-/* Runs until scheduler_stop is called, or until end of file on owner_fd if that is not negative. */
-void scheduler_run(int listener_fd, int owner_fd);
-
-/* It takes the state lock, and does not wait for scheduler_run to return. */
-void scheduler_stop(void);
+/* Runs until stop_fd can be read or has reached its end. */
+void scheduler_run(int listener_fd, int stop_fd);

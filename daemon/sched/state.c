@@ -30,16 +30,16 @@ int state_open(void)
     return state_epoll_fd < 0 || state_wake_fds[0] < 0 || state_wake_fds[1] < 0 ? -errno : 0;
 }
 
-bool state_watch(int fd, enum source *source, unsigned events)
+bool state_watch(int fd, enum source *source)
 {
-    struct epoll_event event = {.events = events, .data.ptr = source};
-    return epoll_ctl(state_epoll_fd, events ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, fd, &event) == 0;
+    struct epoll_event event = {.events = EPOLLIN, .data.ptr = source};
+    return epoll_ctl(state_epoll_fd, source ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, fd, &event) == 0;
 }
 
 /* Closing alone is not enough: a supervisor that is being spawned holds a copy until its exec. */
 void state_close_watched(int fd)
 {
-    state_watch(fd, NULL, 0);
+    state_watch(fd, NULL);
     close(fd);
 }
 

@@ -6,8 +6,6 @@
  * holds it except while it waits for events, so the main thread must not block while holding it. */
 #pragma once
 
-#include <stdbool.h>
-
 #include "libregul/base/util.h"
 
 /* The period of the scheduler's measurements while there is work. */
@@ -22,7 +20,7 @@ enum thread {
 enum source {
     SOURCE_LISTENER,
     SOURCE_WAKE,
-    SOURCE_OWNER,
+    SOURCE_STOP,
     SOURCE_PROGRAM,
     SOURCE_JOB,
 };
@@ -42,6 +40,6 @@ void state_unlock(void);
 /* Makes a thread go round its loop again. It needs no lock. */
 void state_wake(enum thread thread);
 
-/* Adds a descriptor to the scheduler's epoll set, or removes it if events is 0. */
-bool state_watch(int fd, enum source *source, unsigned events);
+/* Adds a descriptor to the scheduler's epoll set, or removes it if source is NULL. */
+bool state_watch(int fd, enum source *source);
 void state_close_watched(int fd);

@@ -16,7 +16,8 @@
 
 #define WATCHDOG_WAIT_MS 1000
 
-/* Moving a process in afterwards would hold up every other job's freezer for tens of milliseconds. */
+/* The child is created in the cgroup. Moving it there later would delay the freezing and thawing of all other
+ * jobs by tens of milliseconds. */
 pid_t freezer_fork(const char *folder, int *freezer_fd)
 {
     if (mkdir(folder, 0755) < 0)

@@ -1,5 +1,6 @@
 #include "daemon/supervisor/launch.h"
 
+#include <argz.h>
 #include <errno.h>
 #include <grp.h>
 #include <inttypes.h>
@@ -22,15 +23,10 @@ _Noreturn static void fail(int status, const char *what, const char *name)
 
 static char **vector_of(struct regul_bytes strings)
 {
-    size_t count = 0;
-    for (const char *at = NULL; (at = regul_next_string(strings, at));)
-        count++;
-    char **vector = calloc(count + 1, sizeof *vector);
+    char **vector = calloc(argz_count(strings.data, strings.size) + 1, sizeof *vector);
     if (!vector)
         fail(125, "start", "the job");
-    count = 0;
-    for (const char *at = NULL; (at = regul_next_string(strings, at));)
-        vector[count++] = (char *)at;
+    argz_extract(strings.data, strings.size, vector);
     return vector;
 }
 

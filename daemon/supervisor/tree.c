@@ -86,14 +86,6 @@ static bool is_in_tree(pid_t parent)
     return parent == getpid() || (member && process_read(member->fd, &status));
 }
 
-static bool make_room(void)
-{
-    struct member *larger = reallocarray(members, count + 1, sizeof *members);
-    if (larger)
-        members = larger;
-    return larger != NULL;
-}
-
 /* A regul_pid_visitor. The context points to a bool that says whether to stop a new member. */
 static bool add_if_descendant(pid_t pid, void *stop)
 {
@@ -102,31 +94,28 @@ static bool add_if_descendant(pid_t pid, void *stop)
     struct member member = {.pid = pid, .fd = process_open(pid), .sigcont_pipe = {-1, -1}};
     if (member.fd < 0)
         return true;
-    if (!process_read(member.fd, &member.status) || !is_in_tree(member.status.parent) || !make_room()) {
+    bool descendant = process_read(member.fd, &member.status) && is_in_tree(member.status.parent);
+    struct member *larger = descendant ? reallocarray(members, count + 1, sizeof *members) : NULL;
+    if (!larger) {
         close(member.fd);
         return true;
     }
+    members = larger;
     if (*(bool *)stop)
         stop_member(&member);
     members[count++] = member;
     return true;
 }
 
-/* The slow way, for a kernel without /proc/PID/task/TID/children. */
-static void scan_all_processes(bool stop)
-{
-    size_t before;
-    do {
-        before = count;
-        regul_proc_each_id(AT_FDCWD, "/proc", add_if_descendant, &stop);
-    } while (count > before);
-}
-
 static void scan(bool stop)
 {
     refresh_members();
-    if (access("/proc/thread-self/children", R_OK) < 0) {
-        scan_all_processes(stop);
+    if (access("/proc/thread-self/children", R_OK) < 0) { /* the kernel does not list children */
+        size_t before;
+        do {
+            before = count;
+            regul_proc_each_id(AT_FDCWD, "/proc", add_if_descendant, &stop);
+        } while (count > before);
         return;
     }
     regul_proc_each_child(AT_FDCWD, "/proc/self/task", add_if_descendant, &stop);

@@ -12,5 +12,5 @@ void regul_dl_error_put_back(void **taken);
 /* Saves the error now, and restores it at the end of the enclosing block. */
 // NOLINTBEGIN(bugprone-macro-parentheses): it is a declaration
 #define REGUL_PRESERVE_DL_ERROR                                                                              \
-    __attribute__((cleanup(regul_dl_error_put_back), unused)) void *spared_dl_error = regul_dl_error_take()
+    __attribute__((cleanup(regul_dl_error_put_back), unused)) void *saved_dl_error = regul_dl_error_take()
 // NOLINTEND(bugprone-macro-parentheses)

@@ -1,6 +1,7 @@
 /* The clock, and the small helpers that every folder needs. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/param.h> /* MIN and MAX */
@@ -15,6 +16,12 @@
 #define REGUL_US INT64_C(1000)
 #define REGUL_MS INT64_C(1000000)
 #define REGUL_SECOND INT64_C(1000000000)
+
+/* NaN is within no range. */
+static inline bool regul_within(double value, double least, double most)
+{
+    return value >= least && value <= most;
+}
 
 static inline int64_t regul_clock_ns(clockid_t clock)
 {

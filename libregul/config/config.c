@@ -103,7 +103,7 @@ static bool read_switch(void)
     return switches.in_effect && !(starter && strcmp(starter, "run") == 0);
 }
 
-static int load(struct regul_settings *settings, char *error, size_t size)
+int regul_config_load(struct regul_settings *settings, char *error, size_t size)
 {
     bool by_switch = read_switch();
     struct layer layers[2] = {{.parsed = regul_default_settings}, {.parsed = regul_default_settings}};
@@ -134,14 +134,6 @@ static int load(struct regul_settings *settings, char *error, size_t size)
     if (by_switch && fold)
         apply(settings, fold, "turns");
     return 0;
-}
-
-int regul_config_load(struct regul_settings *settings, char *error, size_t size)
-{
-    int saved_errno = errno;
-    int result = load(settings, error, size);
-    errno = saved_errno;
-    return result;
 }
 
 bool regul_config_disabled(void)

@@ -9,6 +9,7 @@
 
 #include "libregul/base/util.h"
 
+#define MAX_FILE_BYTES (4 << 20)
 #define BLANKS " \t\r\n\v\f"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
@@ -141,16 +142,8 @@ void regul_filter_free(struct regul_filter *filter)
     *filter = (struct regul_filter){0};
 }
 
-static bool check(const char *path, const char *text, ssize_t length, char *error, size_t size)
+static bool has_valid_rules(const char *path, const char *text, char *error, size_t size)
 {
-    const char *fault = length < 0                        ? strerror((int)-length)
-                        : length > REGUL_FILTER_MAX_BYTES ? "it is larger than 4 MiB"
-                        : strlen(text) < (size_t)length   ? "it is not UTF-8 text"
-                                                          : NULL;
-    if (fault) {
-        snprintf(error, size, "cannot read the filter %s: %s", path, fault);
-        return false;
-    }
     char problem[192];
     struct regul_filter filter;
     bool valid = regul_filter_parse(&filter, text, problem, sizeof problem);
@@ -162,13 +155,15 @@ static bool check(const char *path, const char *text, ssize_t length, char *erro
 
 char *regul_filter_read(const char *path, char *error, size_t size)
 {
-    char *text = malloc(REGUL_FILTER_MAX_BYTES + 2);
-    if (!text) {
-        snprintf(error, size, "cannot read the filter %s: %s", path, strerror(ENOMEM));
-        return NULL;
-    }
-    ssize_t length = regul_read_file(path, text, REGUL_FILTER_MAX_BYTES + 2);
-    char *kept = check(path, text, length, error, size) ? strdup(text) : NULL;
+    char *text = malloc(MAX_FILE_BYTES + 2);
+    ssize_t length = text ? regul_read_file(path, text, MAX_FILE_BYTES + 2) : -ENOMEM;
+    const char *fault = length < 0                      ? strerror((int)-length)
+                        : length > MAX_FILE_BYTES       ? "it is larger than 4 MiB"
+                        : strlen(text) < (size_t)length ? "it is not UTF-8 text"
+                                                        : NULL;
+    if (fault)
+        snprintf(error, size, "cannot read the filter %s: %s", path, fault);
+    char *kept = text && !fault && has_valid_rules(path, text, error, size) ? strdup(text) : NULL;
     free(text);
     return kept;
 }

@@ -4,8 +4,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define REGUL_FILTER_MAX_BYTES (4 << 20)
-
 struct regul_filter {
     char *words;
     struct regul_rule {

@@ -1,4 +1,4 @@
-/* Parses durations and sizes, in any letter case, with or without a space before the unit. */
+/* Parses durations, sizes and whole numbers. A unit may be in any letter case, and may follow a space. */
 #pragma once
 
 #include <stdbool.h>

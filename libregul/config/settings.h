@@ -50,7 +50,7 @@ int regul_settings_from_environment(struct regul_settings *settings, char *error
 /* Returns what is contradictory in the settings, or NULL. */
 const char *regul_settings_conflict(const struct regul_settings *settings);
 
-/* Reads a whole decimal number such as "0.4", whatever the locale. It takes no sign and no exponent. */
+/* Reads a text that is just a number such as "0.4", whatever the locale. It takes no sign or exponent. */
 bool regul_parse_decimal(const char *text, double *value);
 
 /* Reads 1, 0, yes, no, true, false, on or off, in any letter case. */

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <papi.h>
 #include <pthread.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>

@@ -1,11 +1,8 @@
 #include "libregul/ipc/spawn.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <spawn.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 

@@ -4,20 +4,12 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "libregul/base/csv.h"
 #include "libregul/base/message.h"
 #include "libregul/mem/error.h"
 #include "libregul/mem/names.h"
-
-static void write_name(FILE *out, const char *name)
-{
-    char text[REGUL_MAX_RANGE_NAME];
-    snprintf(text, sizeof text, "%s", name);
-    regul_csv_put_text(out, regul_printable(text));
-}
 
 static void write_sample(FILE *out, const struct regul_mem_sample *sample)
 {
@@ -28,8 +20,11 @@ static void write_sample(FILE *out, const struct regul_mem_sample *sample)
             sample->time_ns, sample->thread, sample->cpu, sample->cpu_node, access, sample->instruction,
             sample->address, sample->latency_cycles, regul_mem_level_name(sample->level), sample->node,
             sample->remote, sample->source);
-    if (sample->name)
-        write_name(out, sample->name);
+    if (sample->name) {
+        char name[REGUL_MAX_RANGE_NAME];
+        snprintf(name, sizeof name, "%s", sample->name);
+        regul_csv_put_text(out, regul_printable(name));
+    }
     putc('\n', out);
 }
 

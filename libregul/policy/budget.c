@@ -1,7 +1,5 @@
 #include "libregul/policy/budget.h"
 
-#include "libregul/base/util.h"
-
 #define FIRST_CREDIT_NS 2e6
 #define RATE 0.005
 /* Trials may cost more while others wait for cores, because a late decision costs them more still. */

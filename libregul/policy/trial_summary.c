@@ -2,10 +2,9 @@
 
 #include "libregul/base/util.h"
 
-struct regul_trial_summary regul_trial_summary_make(const struct regul_workload_class *workload,
-                                                    const struct regul_candidates *candidates)
+struct regul_trial_summary regul_trial_summary_make(const struct regul_workload_class *workload)
 {
-    int top = candidates->levels - 1, best = 0;
+    int top = workload->candidates.levels - 1, best = 0;
     if (top == 0 || workload->contended || !regul_workload_is_measured(workload, 0) ||
         !regul_workload_is_measured(workload, top))
         return (struct regul_trial_summary){0};
@@ -24,26 +23,20 @@ struct regul_trial_summary regul_trial_summary_make(const struct regul_workload_
     };
 }
 
-static bool within(float value, float least, float most)
-{
-    return value >= least && value <= most;
-}
-
 bool regul_trial_summary_is_valid(const struct regul_trial_summary *summary,
                                   const struct regul_candidates *candidates)
 {
-    return within(summary->unfolded_ns, 1, 1e15F) && within(summary->noise, 0, 2) &&
-           within(summary->speeds[0], 1e-6F, 1e6F) && within(summary->speeds[1], 1e-6F, 1e6F) &&
+    return regul_within(summary->unfolded_ns, 1, 1e15F) && regul_within(summary->noise, 0, 2) &&
+           regul_within(summary->speeds[0], 1e-6F, 1e6F) && regul_within(summary->speeds[1], 1e-6F, 1e6F) &&
            summary->best_level >= 0 && summary->best_level < candidates->levels - 1 && summary->trials > 0 &&
            summary->trials <= REGUL_WINDOW;
 }
 
 void regul_trial_summary_apply(const struct regul_trial_summary *summary,
                                struct regul_workload_class *workload,
-                               const struct regul_candidates *candidates,
                                const struct regul_policy_inputs *inputs)
 {
-    regul_workload_reset(workload, candidates, candidates->levels - 1, summary->unfolded_ns, inputs);
+    regul_workload_reset(workload, workload->candidates.levels - 1, summary->unfolded_ns, inputs);
     workload->noise = summary->noise;
     workload->noise_samples = REGUL_WINDOW;
     for (int trial = 0; trial < summary->trials; trial++)

@@ -13,8 +13,7 @@ struct regul_trial_summary {
 };
 
 /* The summary is empty under contention, and until trials have compared one core with all. */
-struct regul_trial_summary regul_trial_summary_make(const struct regul_workload_class *workload,
-                                                    const struct regul_candidates *candidates);
+struct regul_trial_summary regul_trial_summary_make(const struct regul_workload_class *workload);
 
 bool regul_trial_summary_is_valid(const struct regul_trial_summary *summary,
                                   const struct regul_candidates *candidates);
@@ -22,5 +21,4 @@ bool regul_trial_summary_is_valid(const struct regul_trial_summary *summary,
 /* Resets a class as if it had made those trials. It stays unfolded until regul_workload_decide. */
 void regul_trial_summary_apply(const struct regul_trial_summary *summary,
                                struct regul_workload_class *workload,
-                               const struct regul_candidates *candidates,
                                const struct regul_policy_inputs *inputs);

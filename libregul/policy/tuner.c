@@ -136,11 +136,13 @@ void regul_tuner_predicted(struct regul_tuner *tuner, const float *speedups, dou
     tuner->predicted = true;
 }
 
-static struct regul_workload_class *allocate_workload(int levels)
+static struct regul_workload_class *allocate_workload(const struct regul_candidates *candidates)
 {
+    int levels = candidates->levels;
     struct regul_workload_class *workload =
         calloc(1, sizeof *workload + levels * (sizeof *workload->windows + sizeof *workload->predicted));
     if (workload) {
+        workload->candidates = *candidates;
         workload->windows = (struct regul_window *)(workload + 1);
         workload->predicted = (void *)(workload->windows + levels);
     }
@@ -152,10 +154,10 @@ bool regul_tuner_summarize(const struct regul_tuner *tuner, struct regul_trial_s
     memset(summaries, 0, REGUL_WORKLOAD_CLASSES * sizeof *summaries);
     if (!tuner->current)
         return false;
-    summaries[0] = regul_trial_summary_make(tuner->current, &tuner->candidates);
+    summaries[0] = regul_trial_summary_make(tuner->current);
     for (int i = 0, count = 1; i < REGUL_WORKLOAD_CLASSES; i++)
         if (tuner->workloads[i] && tuner->workloads[i] != tuner->current)
-            summaries[count++] = regul_trial_summary_make(tuner->workloads[i], &tuner->candidates);
+            summaries[count++] = regul_trial_summary_make(tuner->workloads[i]);
     return summaries[0].unfolded_ns > 0;
 }
 
@@ -164,10 +166,10 @@ void regul_tuner_restore(struct regul_tuner *tuner, const struct regul_trial_sum
 {
     for (int i = 0; i < REGUL_WORKLOAD_CLASSES; i++) {
         if (!regul_trial_summary_is_valid(&summaries[i], &tuner->candidates) ||
-            !(tuner->workloads[i] = allocate_workload(tuner->candidates.levels)))
+            !(tuner->workloads[i] = allocate_workload(&tuner->candidates)))
             continue;
-        regul_trial_summary_apply(&summaries[i], tuner->workloads[i], &tuner->candidates, inputs);
-        regul_workload_decide(tuner->workloads[i], &tuner->candidates, inputs);
+        regul_trial_summary_apply(&summaries[i], tuner->workloads[i], inputs);
+        regul_workload_decide(tuner->workloads[i], inputs);
         if (!tuner->current)
             tuner->current = tuner->workloads[i];
     }
@@ -211,13 +213,13 @@ static void select_workload(struct regul_tuner *tuner, double call_ns,
         if (*spare && (!workload || workload->used_at_ns < (*spare)->used_at_ns))
             spare = &tuner->workloads[i];
     }
-    if (!nearest && (*spare || (*spare = allocate_workload(tuner->candidates.levels)))) {
+    if (!nearest && (*spare || (*spare = allocate_workload(&tuner->candidates)))) {
         /* Longer calls start unfolded, as the program would have run them. */
         bool longer = tuner->current && call_ns > tuner->current->typical_ns;
         bool unfold = longer && inputs->policy.limit <= 0 && !inputs->contended;
         int level = unfold ? top_level(tuner) : tuner->level;
         nearest = *spare;
-        regul_workload_reset(nearest, &tuner->candidates, level,
+        regul_workload_reset(nearest, level,
                              call_ns * tuner->candidates.cores[tuner->level] / tuner->candidates.cores[level],
                              inputs);
         tuner->current = NULL;
@@ -251,7 +253,7 @@ static void conclude_after_overrun(struct regul_tuner *tuner, double call_ns,
     select_workload(tuner, call_ns, inputs);
     if (tuner->current == before || call_ns < (double)MIN_OVERRUN_NS / CLASS_RATIO) {
         if (tuner->since_overrun < 8)
-            regul_workload_suspend_folding(before, &tuner->candidates, inputs->now_ns);
+            regul_workload_suspend_folding(before, inputs->now_ns);
         tuner->since_overrun = 0;
     }
     begin_observation(tuner, REGUL_AT_CURRENT_LEVEL, regul_tuner_current_level(tuner), inputs->now_ns);
@@ -271,28 +273,26 @@ static bool classify(struct regul_tuner *tuner, double call_ns, const struct reg
 static void conclude_at_current(struct regul_tuner *tuner, double call_ns,
                                 const struct regul_policy_inputs *inputs)
 {
-    const struct regul_candidates *candidates = &tuner->candidates;
     if (tuner->step == REGUL_AFTER_TRIAL) {
         inputs->budget->credit_ns -= MAX((double)tuner->batch.warm_up_ns - call_ns, 0);
         if (ratio(call_ns, tuner->before_ns) < CLASS_RATIO)
-            regul_workload_add_trial(tuner->current, candidates, tuner->trial_level,
-                                     (tuner->before_ns + call_ns) / 2, tuner->trial_ns, inputs);
+            regul_workload_add_trial(tuner->current, tuner->trial_level, (tuner->before_ns + call_ns) / 2,
+                                     tuner->trial_ns, inputs);
     }
     int trial = -1;
     if (classify(tuner, call_ns, inputs)) {
         struct regul_workload_class *workload = tuner->current;
         workload->longest_ns = MAX((float)tuner->batch.longest_ns, workload->longest_ns * 0.75F);
         workload->history.busy_ns += (double)tuner->batch.busy_ns;
-        regul_workload_observe(workload, candidates, call_ns, inputs);
+        regul_workload_observe(workload, call_ns, inputs);
         if (tuner->predicted)
-            regul_workload_add_prediction(workload, candidates, tuner->prediction,
-                                          tuner->prediction[candidates->levels]);
+            regul_workload_add_prediction(workload, tuner->prediction,
+                                          tuner->prediction[tuner->candidates.levels]);
         if (inputs->may_try)
-            regul_workload_decide(workload, candidates, inputs);
+            regul_workload_decide(workload, inputs);
         /* Delay one trial in four, so that trials do not fall in step with a pattern in the program. */
         if (workload->observations > 2 || (inputs->now_ns >> 10) % 4 != 0)
-            trial = regul_workload_next_trial(workload, candidates, MAX(call_ns * tuner->min_calls, TRIAL_NS),
-                                              inputs);
+            trial = regul_workload_next_trial(workload, MAX(call_ns * tuner->min_calls, TRIAL_NS), inputs);
     }
     if (++tuner->observations_in_class % STABLE_OBSERVATIONS == 0)
         tuner->min_calls = MAX(tuner->min_calls / 2, 1);

@@ -40,40 +40,36 @@ struct regul_workload_class {
     int64_t no_folding_until_ns, no_folding_ns; /* the back-off after repeated overruns */
     struct regul_speedup_history history;
 
-    /* The owner supplies these two arrays, with an element for each level. */
+    /* The owner supplies the candidates, and two arrays with an element for each of their levels. */
+    struct regul_candidates candidates;
     struct regul_window *windows;
     float (*predicted)[REGUL_WINDOW]; /* the model's latest speedups, newest first */
 };
 
-/* Forgets everything but the two arrays, and starts on the given level. */
-void regul_workload_reset(struct regul_workload_class *workload, const struct regul_candidates *candidates,
-                          int level, double call_ns, const struct regul_policy_inputs *inputs);
+/* Forgets everything but what the owner supplied, and starts on the given level. */
+void regul_workload_reset(struct regul_workload_class *workload, int level, double call_ns,
+                          const struct regul_policy_inputs *inputs);
 
 /* Adds an observation on the current level. If the calls' time or contention has changed, trials restart. */
-void regul_workload_observe(struct regul_workload_class *workload, const struct regul_candidates *candidates,
-                            double call_ns, const struct regul_policy_inputs *inputs);
+void regul_workload_observe(struct regul_workload_class *workload, double call_ns,
+                            const struct regul_policy_inputs *inputs);
 
 /* Adds a trial in which a call took trial_ns on the given level, and current_ns on the current one. */
-void regul_workload_add_trial(struct regul_workload_class *workload,
-                              const struct regul_candidates *candidates, int level, double current_ns,
+void regul_workload_add_trial(struct regul_workload_class *workload, int level, double current_ns,
                               double trial_ns, const struct regul_policy_inputs *inputs);
 
 /* Adds the model's speedup on each level. */
-void regul_workload_add_prediction(struct regul_workload_class *workload,
-                                   const struct regul_candidates *candidates, const float *speedups,
+void regul_workload_add_prediction(struct regul_workload_class *workload, const float *speedups,
                                    double error);
 
-/* Moves to another level if the estimates or contention call for it. Returns the current level. */
-int regul_workload_decide(struct regul_workload_class *workload, const struct regul_candidates *candidates,
-                          const struct regul_policy_inputs *inputs);
+/* Moves to another level if the estimates or contention call for it. */
+void regul_workload_decide(struct regul_workload_class *workload, const struct regul_policy_inputs *inputs);
 
 /* Unfolds, and allows no folding for a time that doubles with each call of this function. */
-void regul_workload_suspend_folding(struct regul_workload_class *workload,
-                                    const struct regul_candidates *candidates, int64_t now_ns);
+void regul_workload_suspend_folding(struct regul_workload_class *workload, int64_t now_ns);
 
 /* Returns the level to try now, or -1. An observation on the current level takes about observation_ns. */
-int regul_workload_next_trial(struct regul_workload_class *workload,
-                              const struct regul_candidates *candidates, double observation_ns,
+int regul_workload_next_trial(struct regul_workload_class *workload, double observation_ns,
                               const struct regul_policy_inputs *inputs);
 
 /* Whether a level is the current one, or has had enough trials for a decision. */

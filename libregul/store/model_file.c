@@ -68,29 +68,24 @@ static bool load_jansson(void)
     return found;
 }
 
-static bool within(double value, double low, double high)
-{
-    return value >= low && value <= high;
-}
-
 static bool read_costs(json_t *costs, struct regul_model *model)
 {
     for (int way = 0; costs && way < REGUL_WAY_COUNT; way++)
         if (functions.json_unpack(costs, "{s?F}", regul_model_cost_names[way], &model->cost_ns[way]) < 0 ||
-            !within(model->cost_ns[way], 0, 60 * REGUL_SECOND))
+            !regul_within(model->cost_ns[way], 0, 60 * REGUL_SECOND))
             return false;
     return true;
 }
 
 static bool read_counts(json_t *counts, struct regul_model *model)
 {
-    if (!within(functions.json_array_size(counts), 2, REGUL_MODEL_COUNTS))
+    if (!regul_within(functions.json_array_size(counts), 2, REGUL_MODEL_COUNTS))
         return false;
     model->counts = functions.json_array_size(counts);
     for (int i = 0; i < model->counts; i++) {
         double cores;
         if (functions.json_unpack(functions.json_array_get(counts, i), "F", &cores) < 0 ||
-            !within(cores, i ? model->cores[i - 1] + 1 : 1, i ? REGUL_MAX_CORES : 1))
+            !regul_within(cores, i ? model->cores[i - 1] + 1 : 1, i ? REGUL_MAX_CORES : 1))
             return false;
         model->cores[i] = cores;
     }
@@ -107,8 +102,8 @@ static bool read_line(json_t *lines, int read_on, int cores, struct regul_model_
                                   &line->error) < 0)
             return false;
         if (its_read_on == read_on && its_cores == cores)
-            return line->floor > 0 && within(line->ceiling, line->floor, cores) &&
-                   within(line->error, 0, 100);
+            return line->floor > 0 && regul_within(line->ceiling, line->floor, cores) &&
+                   regul_within(line->error, 0, 100);
     }
     return false;
 }
@@ -179,7 +174,8 @@ static bool parse(const char *text, size_t length, struct regul_model *model, ch
     return valid;
 }
 
-int regul_model_read(const char *path, struct regul_model *model, char *problem, size_t size)
+/* Returns 0, -ENOENT if there is no file, or -EINVAL with a phrase in problem to print after the path. */
+static int read_model(const char *path, struct regul_model *model, char *problem, size_t size)
 {
     if (access(path, F_OK) < 0)
         return -ENOENT;
@@ -207,7 +203,7 @@ bool regul_model_find(struct regul_model *model, struct regul_model_search *sear
         char problem[256];
         if (regul_path(search->path, sizeof search->path, folders[i], REGUL_MODEL_FILE) < 0)
             continue;
-        int result = regul_model_read(search->path, model, problem, sizeof problem);
+        int result = read_model(search->path, model, problem, sizeof problem);
         if (result == 0)
             return true;
         if (result != -ENOENT && !search->problem[0])

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <limits.h>
-#include <stddef.h>
 
 #include "libregul/policy/model.h"
 
@@ -21,9 +20,6 @@ struct regul_fingerprint {
 extern const char *const regul_model_cost_names[REGUL_WAY_COUNT];
 
 void regul_fingerprint_read(struct regul_fingerprint *fingerprint);
-
-/* Returns 0, -ENOENT if there is no file, or -EINVAL with a phrase in problem to print after the path. */
-int regul_model_read(const char *path, struct regul_model *model, char *problem, size_t size);
 
 struct regul_model_search {
     char path[PATH_MAX];          /* of the model that was read, or "" */

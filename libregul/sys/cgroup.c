@@ -1,5 +1,6 @@
 #include "libregul/sys/cgroup.h"
 
+#include <mntent.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,13 +8,10 @@
 
 #include "libregul/base/util.h"
 
-static bool has_word(const char *list, const char *word)
+/* Whether a comma-separated list holds the word. */
+static bool has_word(char *list, const char *word)
 {
-    size_t length = strlen(word);
-    for (const char *at = list; at; at = strchr(at, ',') ? strchr(at, ',') + 1 : NULL)
-        if (strncmp(at, word, length) == 0 && (at[length] == ',' || !at[length]))
-            return true;
-    return false;
+    return hasmntopt(&(struct mntent){.mnt_opts = list}, word);
 }
 
 static bool read_in(const char *folder, const char *name, char *text, size_t size)
@@ -35,17 +33,16 @@ static double quota_of(const char *folder, bool unified)
     return quota_us > 0 && period_us > 0 ? (double)quota_us / period_us : 0;
 }
 
-static FILE *open_proc(const char *root, const char *name)
+static FILE *open_in(const char *folder, const char *name)
 {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/proc/self/%s", root, name);
-    return fopen(path, "re");
+    return snprintf(path, sizeof path, "%s/%s", folder, name) < PATH_MAX ? fopen(path, "re") : NULL;
 }
 
 /* Finds the cgroup's path within its hierarchy. The lines are "number:controllers:path". */
 static bool find_group(const char *root, const char *controller, char group[static PATH_MAX])
 {
-    FILE *file = open_proc(root, "cgroup");
+    FILE *file = open_in(root, "proc/self/cgroup");
     if (!file)
         return false;
     char *line = NULL;
@@ -54,7 +51,7 @@ static bool find_group(const char *root, const char *controller, char group[stat
     while (!found && getline(&line, &capacity, file) > 0) {
         char *rest = line;
         strsep(&rest, ":");
-        const char *controllers = strsep(&rest, ":");
+        char *controllers = strsep(&rest, ":");
         found = rest && (controller ? has_word(controllers, controller) : !*controllers);
         if (found)
             snprintf(group, PATH_MAX, "%s", strsep(&rest, "\n"));
@@ -100,9 +97,8 @@ static bool parse_mount(char *line, const char *controller, struct mount *mount)
 
 static bool lists_caller(const char *folder)
 {
-    char path[PATH_MAX + 16], line[32];
-    snprintf(path, sizeof path, "%s/cgroup.procs", folder);
-    FILE *file = fopen(path, "re");
+    char line[32];
+    FILE *file = open_in(folder, "cgroup.procs");
     bool found = false;
     while (file && !found && fgets(line, sizeof line, file))
         found = strtol(line, NULL, 10) == getpid();
@@ -115,7 +111,7 @@ static bool lists_caller(const char *folder)
 static size_t find_folder(const char *root, const char *controller, bool verify, char folder[static PATH_MAX])
 {
     char group[PATH_MAX], *line = NULL;
-    FILE *mounts = find_group(root, controller, group) ? open_proc(root, "mountinfo") : NULL;
+    FILE *mounts = find_group(root, controller, group) ? open_in(root, "proc/self/mountinfo") : NULL;
     if (!mounts)
         return 0;
     size_t capacity = 0, point_length = 0;

@@ -1,4 +1,4 @@
-/* The cores that this process may use: its affinity mask, limited by a cgroup v1 or v2 quota. */
+/* The cores that this process may use: its affinity mask, limited by a cgroup's quota or by Slurm. */
 #pragma once
 
 #include <sched.h>
@@ -6,7 +6,7 @@
 struct regul_machine {
     cpu_set_t allowed;
     int cpus;     /* in the mask */
-    double quota; /* in CPUs, or 0 for none */
+    double quota; /* the cgroup's or Slurm's, whichever is tighter, in CPUs, or 0 for none */
     int usable;   /* the smaller of the two, with the quota rounded up */
     int allotted; /* the CPUs that Slurm allotted, if that is fewer than the mask has; otherwise 0 */
 };

@@ -11,13 +11,12 @@ static void classifies_by_cache_misses_with_hysteresis(void **state)
     struct job job = {0};
     static const struct {
         double misses;
-        enum bandwidth verdict;
-    } steps[] = {
-        {900, BANDWIDTH_LIGHT}, {1100, BANDWIDTH_HEAVY}, {900, BANDWIDTH_HEAVY}, {400, BANDWIDTH_LIGHT}};
+        bool heavy;
+    } steps[] = {{900, false}, {1100, true}, {900, true}, {400, false}};
     for (size_t i = 0; i < REGUL_COUNT(steps); i++) {
         job.misses_per_second = steps[i].misses;
         bandwidth_classify_by_misses(&job);
-        assert_int_equal(job.bandwidth, steps[i].verdict);
+        assert_int_equal(job.heavy, steps[i].heavy);
     }
 }
 
@@ -31,15 +30,16 @@ static void blames_only_the_largest_job_and_only_for_a_while(void **state)
     job_table.items[job_table.count++] = &small;
     job_table.items[job_table.count++] = &large;
     bandwidth_classify_by_slowdown(300 * REGUL_MS);
-    assert_int_equal(large.bandwidth, BANDWIDTH_UNKNOWN);
+    assert_false(large.heavy);
     bandwidth_classify_by_slowdown(300 * REGUL_MS);
     program.claim.slowdown = 1.05F;
     bandwidth_classify_by_slowdown(REGUL_SECOND);
-    assert_int_equal(large.bandwidth, BANDWIDTH_HEAVY);
-    assert_int_equal(small.bandwidth, BANDWIDTH_LIGHT);
+    assert_true(large.heavy);
+    assert_false(small.heavy);
+    assert_int_equal(small.suspected_ns, 0);
     scheduler_now_ns += 31 * REGUL_SECOND;
     bandwidth_classify_by_slowdown(0);
-    assert_int_not_equal(large.bandwidth, BANDWIDTH_HEAVY);
+    assert_false(large.heavy);
 }
 
 int main(void)

@@ -29,7 +29,7 @@ static unsigned short seed[3];
 static void begin(const char *machine, int user_count)
 {
     if (machine)
-        assert_int_equal(cpumap_synthetic(&map, machine), 0);
+        assert_int_equal(cpumap_read(&map, machine, NULL), 0);
     memset(users, 0, sizeof users);
     policy = (struct policy){&map, map.count, users, programs, jobs, user_count, 0, 0};
 }
