@@ -5,6 +5,7 @@
 #include "ompt_tool/control/regulator.h"
 #include "ompt_tool/process/process.h"
 
+/* Ends an interval and begins the next, or else adapts the threads' waits to a change in contention. */
 void interval_master_at_barrier(struct regulator *regulator);
 
 /* Every thread calls this before it waits at the runtime's own barrier. */

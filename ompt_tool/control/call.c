@@ -136,7 +136,8 @@ __attribute__((noinline)) static struct team *begin_with_new_plan(struct runtime
         call->sample_clock = prediction_clock(region);
     plan_apply(regulator, region, &plan);
     if (plan.timed) {
-        if (plan.claimed || epoch != team->launch.epoch) /* leave regul's own system calls out of the time */
+        if (plan.claim_updated ||
+            epoch != team->launch.epoch) /* leave regul's own system calls out of the time */
             plan.now_ns = regul_now_ns();
         start_timing(regulator, &plan);
     }
@@ -268,7 +269,7 @@ void call_end(struct team *team)
     bool seen = watch->state / CALL_NEXT == watch->seen_state / CALL_NEXT;
     int64_t seen_at_ns = watch->seen_since_ns;
     bool overran = watch_end(watch);
-    /* After an overrun, this also waits for the monitor to release the lock. */
+    /* After an overrun, the monitor may still be changing the pins. Taking their lock waits for it. */
     if (team->call.way == REGUL_WAY_TURNS || current->intervals || overran)
         turns_unpin_master(&team->pins);
     if (!current->timed && (seen || overran)) { /* the monitor has seen the call, so it may have been long */

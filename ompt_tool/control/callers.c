@@ -10,6 +10,7 @@
 #include "libregul/base/util.h"
 #include "ompt_tool/loader/elf_object.h"
 #include "ompt_tool/process/process.h"
+#include "ompt_tool/process/threads.h"
 
 #define MAX_FRAMES 32
 #define MAIN_STACK_GAP (128 << 20) /* the kernel maps nothing else this near the main stack's top */
@@ -57,13 +58,8 @@ static bool on_own_stack(void)
     uintptr_t here = (uintptr_t)__builtin_frame_address(0);
     if (getauxval(AT_RANDOM) - here < MAIN_STACK_GAP)
         return true;
-    pthread_attr_t attributes;
-    if (pthread_getattr_np(pthread_self(), &attributes) != 0)
-        return false;
-    void *bottom = NULL;
-    size_t size = 0;
-    pthread_attr_getstack(&attributes, &bottom, &size);
-    pthread_attr_destroy(&attributes);
+    void *bottom;
+    size_t size = thread_stack(pthread_self(), &bottom);
     return here - (uintptr_t)bottom < size;
 }
 

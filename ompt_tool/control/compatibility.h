@@ -28,9 +28,11 @@ const char *compatibility_check_call(const struct team *team, const struct regio
 /* Call it when libomp is loaded, since the program may unset the variables once libomp has read them. */
 void compatibility_read_variables(void);
 
-/* These rule carry out from the next call on, for all regions or for libomp's. Any thread may call them. The
- * reason must be static. */
+/* Rules carry out for all regions, from the next call on. Any thread may call it. The reason must be static.
+ */
 void compatibility_rule_out_carry(const char *reason);
+
+/* Rules it out for libomp's regions. Call it while libomp starts. */
 void compatibility_note_other_tool(void);
 
 enum carried {

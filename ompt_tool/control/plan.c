@@ -16,7 +16,7 @@
 #define UNBIND_AFTER_NS (2 * REGUL_MS)
 /* Spreading takes a system call or two for each worker, which is too slow for a large team. */
 #define MAX_SPREAD_TEAM 8
-#define ASLEEP_AFTER_NS (3 * REGUL_MS) /* about when libgomp's workers stop spinning */
+#define WORKER_SPIN_NS (3 * REGUL_MS) /* about when libgomp's workers stop spinning */
 #define FIRST_OVERRUN_NS (2 * REGUL_MS)
 #define CONTENDED_OVERRUN_NS (16 * REGUL_MS) /* a shared core is of use only after some time slices */
 
@@ -71,7 +71,7 @@ static const char *prepare_carry(struct regulator *regulator, const struct regio
     const char *obstacle = compatibility_check_call(team, region);
     if (obstacle)
         return obstacle;
-    /* While other regions still use the workers, they stay awake. */
+    /* Put spinning workers to sleep, unless other regions of this phase still need them. */
     if (team->pool.request == 0 || (request != team->pool.request && request > team->pool.size))
         team_prime_pool(team, request, WAITS_ASLEEP);
     else if (team->waiting.spinning && !team->runtime->spins &&
@@ -152,9 +152,11 @@ static int64_t overrun_limit(const struct region *region, const struct plan *pla
     int64_t limit_ns = region->tuner.overrun_ns;
     if (plan->way == REGUL_WAY_CARRY)
         return limit_ns ? limit_ns : FIRST_OVERRUN_NS;
-    if (plan->way != REGUL_WAY_TURNS || plan->forced || !limit_ns)
+    if (plan->way != REGUL_WAY_TURNS || !limit_ns)
         return 0;
-    return system_state.contended && !region->is_interval ? MAX(limit_ns, CONTENDED_OVERRUN_NS) : limit_ns;
+    if (region->is_interval)
+        return limit_ns;
+    return plan->forced ? 0 : system_state.contended ? MAX(limit_ns, CONTENDED_OVERRUN_NS) : limit_ns;
 }
 
 struct plan plan_make(struct regulator *regulator, struct region *region)
@@ -167,7 +169,7 @@ struct plan plan_make(struct regulator *regulator, struct region *region)
     plan.timed = region->untimed_left == 0 || plan.sampled || needed > claim->lending.claimed || claim->idle;
     if (plan.timed) {
         plan.now_ns = regul_now_ns();
-        plan.claimed = claims_request(claim, region, needed, plan.trial, plan.now_ns);
+        plan.claim_updated = claims_request(claim, region, needed, plan.trial, plan.now_ns);
     }
     plan.way = choose_way(regulator, region, &plan);
     if (plan.way == REGUL_WAY_PARALLEL)
@@ -188,11 +190,11 @@ static void place_master(struct regulator *regulator, const struct region *regio
         if (region->request == 1)
             return;
         regulator->planner.unfolded_ns = ended_ns;
-        turns_unbind_master(&team->pins, false);
+        turns_set_master_unbound(&team->pins, false);
     } else if (team->pins.bound && team->pool.master &&
                (plan->forced || system_state.contended || region->tuner.expected_ns > UNBIND_AFTER_NS ||
                 ended_ns - regulator->planner.unfolded_ns > UNBIND_AFTER_NS)) {
-        turns_unbind_master(&team->pins, true);
+        turns_set_master_unbound(&team->pins, true);
     }
 }
 
@@ -217,7 +219,7 @@ static void prepare_real_threads(struct regulator *regulator, struct region *reg
 {
     struct team *team = &regulator->team;
     enum regul_way way = plan->way;
-    bool rested = plan->now_ns - regulator->current.ended_ns > ASLEEP_AFTER_NS;
+    bool rested = plan->now_ns - regulator->current.ended_ns > WORKER_SPIN_NS;
     int request = region->request;
     if (way == REGUL_WAY_SHRINK) { /* the workers that are left out would go on spinning */
         if (team->waiting.spinning && team->pool.request > plan->cores &&
@@ -265,7 +267,9 @@ static void apply_mid_call(struct team *team, const struct region *region, const
     if (plan->way == REGUL_WAY_TURNS) {
         if (plan->cores > 1)
             regul_topology_load(&process_machine.allowed);
+        pthread_mutex_lock(&team->pins.lock);
         team->pool.size = team->call.size; /* this may be the team's first call */
+        pthread_mutex_unlock(&team->pins.lock);
         turns_pin_mid_call(&team->pins, plan->cores);
     } else {
         turns_unpin_mid_call(&team->pins);

@@ -11,7 +11,7 @@ struct plan {
     bool folded;          /* fewer cores were chosen, though the way may have turned out to be parallel */
     bool forced;          /* the choice is not the tuner's */
     bool trial, sampled, timed;
-    bool claimed;       /* the claim was updated, so now_ns is out of date */
+    bool claim_updated; /* which takes time, so now_ns is out of date */
     int64_t now_ns;     /* 0 unless it is timed */
     int64_t overrun_ns; /* the time after which the monitor unfolds it, or 0 for never */
 };

@@ -25,7 +25,7 @@ struct region {
     const char *object; /* the path */
 
     /* call.c */
-    int untimed, untimed_left, dense_timings;
+    int untimed, untimed_left, dense_timings; /* tuning.c clears untimed_left to have the next call timed */
     int64_t ended_ns;
     int barriers; /* in its last call */
 
@@ -37,9 +37,9 @@ struct region {
     /* tuning.c */
     struct regul_tuner tuner;
     unsigned observations;
-    bool sample_due;
-    bool low_gain; /* it is folded, and slower for it, so that a job or another program gets the cores */
-    bool limited;  /* it is folded because a quota or the daemon allows no more */
+    bool sample_due; /* prediction.c clears it */
+    bool low_gain;   /* it is folded, and slower for it, so that a job or another program gets the cores */
+    bool limited;    /* it is folded because a quota or the daemon allows no more */
     bool cache_read;
     int cached_folding; /* how it could be folded when the decision cache was read. This is part of its key */
     float alone_ns;     /* a call's time while no job ran, for this workload class and level: */

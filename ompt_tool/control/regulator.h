@@ -4,7 +4,8 @@
 
 #include "ompt_tool/control/watch.h"
 
-/* The running call, or else the last. call.c owns it. */
+/* The running call, or else the last. call.c owns it, and barrier_interval.c acts for it within a call.
+ * Whoever changes an input of the plan clears "repeatable". */
 struct current_call {
     struct region *region;
     struct region *intervals; /* while the call is tuned at its barriers */
@@ -17,7 +18,7 @@ struct current_call {
 /* plan.c owns it. */
 struct planner {
     bool carried_last;   /* so the workers may have to load a new floating-point mode */
-    int64_t unfolded_ns; /* the end of the last timed call before the last unfolded one */
+    int64_t unfolded_ns; /* about when the last unfolded call began */
     uint64_t random;     /* for REGUL_SHUFFLE */
 };
 

@@ -1,5 +1,5 @@
-/* Writes a region's statistics, from which the summary, 'regul top' and the recorder report. No decision
- * depends on them. Only the region's master calls these. */
+/* Does the arithmetic for a region's statistics, from which the summary, 'regul top' and the recorder report.
+ * No decision depends on them. Only the region's master calls these. */
 #pragma once
 
 #include "libregul/ipc/link.h"

@@ -112,10 +112,11 @@ static enum regul_reason tuned_reason(const struct region *region, const struct 
                                       bool held_back)
 {
     enum regul_reason reason = current_workload_reason(region, inputs, held_back);
-    return reason <= REGUL_WHY_FASTER && regul_tuner_is_mixed(&region->tuner) ? REGUL_WHY_MIXED : reason;
+    bool by_speed = reason == REGUL_WHY_UNDECIDED || reason == REGUL_WHY_SCALES || reason == REGUL_WHY_FASTER;
+    return by_speed && regul_tuner_is_mixed(&region->tuner) ? REGUL_WHY_MIXED : reason;
 }
 
-/* The region is the whole one, or the record of its intervals. */
+/* The second region is either the first or its intervals. A limit on the cores holds for both. */
 static void set_reason(struct region *whole, struct region *region, enum regul_reason reason)
 {
     region->low_gain = reason == REGUL_WHY_LOW_GAIN;

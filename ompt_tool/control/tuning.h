@@ -12,17 +12,19 @@ struct timing {
     bool overran, sampled;
 };
 
+/* The slow part of tuning_add. It ends the observation if that is ready, and updates the statistics. */
 void tuning_conclude(struct regulator *regulator, struct region *region, const struct timing *timing,
                      bool ready);
 
-/* Gives the tuner a timing. If that completes an observation, the tuner chooses the next cores. */
+/* Gives the tuner a timing. If that completes an observation, the tuner chooses the next cores. A region's
+ * first call is reported at once. */
 static inline void tuning_add(struct regulator *regulator, struct region *region, const struct timing *timing)
 {
-    bool ignored = timing->overran && regulator->team.call.forced;
+    bool ignored = timing->overran && regulator->team.call.forced && !region->is_interval;
     bool ready =
         !ignored && (regul_tuner_add(&region->tuner, timing->length_ns, timing->calls, timing->ended_ns) ||
                      timing->overran);
-    if (ready || timing->sampled || region->observations == 0)
+    if (ready || timing->sampled || (region->observations == 0 && !region->is_interval))
         tuning_conclude(regulator, region, timing, ready);
 }
 

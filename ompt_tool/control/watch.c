@@ -34,7 +34,7 @@ static void mark_overrun(struct watch *watch, struct team *team, unsigned state)
         if (!call->forced)
             turns_unpin_all_locked(&team->pins);
         else if (call->cores < process_machine.cpus && !team->waiting.spinning && !team->runtime->spins)
-            turns_pin_carried(&team->pins, call->cores, team->carry.size);
+            turns_pin_carried_locked(&team->pins, call->cores, team->carry.size);
     }
     pthread_mutex_unlock(&team->pins.lock);
 }
@@ -44,8 +44,8 @@ bool watch_check(struct watch *watch, struct team *team, struct claim *claim, in
     unsigned state = atomic_load_explicit(&watch->state, memory_order_acquire);
     /* A call claims its cores before it changes the state, and the daemon may preempt the master in between.
      */
-    bool idle = claim->idle, claimed = watch->seen_idle && !idle;
-    bool moved = claimed || (state | CALL_OVERRAN) != (watch->seen_state | CALL_OVERRAN);
+    bool idle = claim->idle, resumed = watch->seen_idle && !idle;
+    bool moved = resumed || (state | CALL_OVERRAN) != (watch->seen_state | CALL_OVERRAN);
     if (moved) {
         watch->seen_since_ns = now_ns;
         watch->seen_state = state;
@@ -66,7 +66,7 @@ bool watch_check(struct watch *watch, struct team *team, struct claim *claim, in
         claims_set_idle(claim, idle);
     }
     if (idle && !system_state.contended)
-        turns_unbind_master(&team->pins, false);
+        turns_set_master_unbound(&team->pins, false);
     watch->seen_idle = idle;
     return active;
 }

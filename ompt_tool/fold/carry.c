@@ -20,7 +20,8 @@ static void prepare_process(void)
     signals_wrap_handlers(carrier_probe_dispatch());
 }
 
-__attribute__((cold)) static bool prepare_carrier_slowly(struct carrier *carrier)
+/* Do not mark it cold: GCC then takes the loop over the shares for cold too, and stops inlining in it. */
+__attribute__((noinline)) static bool prepare_carrier_slowly(struct carrier *carrier)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (!carrier->prepared)

@@ -1,7 +1,7 @@
 /* Folding by carry. The real workers stay idle. The carriers, which are the master and one helper thread for
  * each further core, run the shares one after another and switch between them at barriers. A share runs with
  * the thread pointer, the floating-point mode and the stack of the worker that it stands for. Where that is
- * not enough, the shares move to their workers: see home.h. The master calls these functions, but for
+ * not enough, the shares move to their workers: see home.h. The master calls these functions, except
  * carry_barrier. */
 #pragma once
 

@@ -1,10 +1,9 @@
 #include "ompt_tool/fold/fiber.h"
 
-#include <errno.h>
-
 #include "libregul/base/guard.h"
 #include "ompt_tool/arch/cpu.h"
 #include "ompt_tool/arch/syscall.h"
+#include "ompt_tool/process/threads.h"
 
 /* On a smaller stack, a share might need the part that it leaves to its worker. */
 #define MIN_STACK_BYTES (16 * IDLE_WORKER_STACK_BYTES)
@@ -37,21 +36,14 @@ void fiber_enter(struct thread_slot *slot)
 void fiber_find_stack(struct thread_slot *slot)
 {
     struct fiber *fiber = &slot->fiber;
-    int saved_errno = errno;
-    pthread_attr_t attributes;
-    void *bottom = NULL;
-    size_t size = 0;
-    if (pthread_getattr_np(slot->entry->thread, &attributes) == 0) {
-        pthread_attr_getstack(&attributes, &bottom, &size);
-        pthread_attr_destroy(&attributes);
-    }
+    void *bottom;
+    size_t size = thread_stack(slot->entry->thread, &bottom);
     char *top = cpu_stack_below(slot->frame, IDLE_WORKER_STACK_BYTES);
     bool usable =
         GUARD(carry_small_stacks, size >= MIN_STACK_BYTES) && (uintptr_t)top - (uintptr_t)bottom < size;
     fiber->stack_bottom = usable ? bottom : NULL;
     fiber->stack_top = usable ? top : NULL;
     fiber->stack_for = slot->tid;
-    errno = saved_errno;
 }
 
 void fiber_preempt(const struct thread_slot *slot)

@@ -62,7 +62,7 @@ struct thread_slot {
     struct fiber fiber;
 };
 
-/* Only the master writes this, but for "changed". Other threads read the slots. */
+/* Only the master writes this, except that workers set "changed". Other threads read it. */
 struct pool {
     struct thread_entry *master; /* NULL if the thread table is full */
     int request;                 /* the team size that was last asked of the runtime, or 0 if unknown */
@@ -70,7 +70,7 @@ struct pool {
     int binding;                 /* the proc_bind clause that placed those threads, or 0 */
     _Atomic bool changed; /* the last real call had another size, clause or thread than the one before */
     int slot_count;
-    struct thread_slot *slots[MAX_TEAM];
+    _Alignas(64) struct thread_slot *slots[MAX_TEAM]; /* workers read these at every barrier */
 };
 
 /* The entry of the slot's thread, or NULL if that has ended. */

@@ -52,7 +52,7 @@ struct share {
     int reducing;    /* how it takes part in a reduction */
 };
 
-/* What the calling thread is running. A carried share sees its worker's copy, as of all thread-local data. */
+/* What the calling thread is running. Like all thread-local data, a carried share sees its worker's copy. */
 extern _Thread_local struct thread_self {
     struct share *share; /* the innermost that regul serves, or NULL */
     struct team *teams;  /* those that this thread is the master of, one for each runtime */

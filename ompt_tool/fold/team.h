@@ -36,7 +36,7 @@ struct call {
     unsigned form;
     int binding;       /* its proc_bind clause if that differs from the runtime's policy, or else 0 */
     int size;          /* of the real team, once it has started */
-    unsigned barriers; /* that the master has reached */
+    unsigned barriers; /* that the master has reached, or in a carried call its first phase */
     bool running;
     bool alone;      /* a real team of one, which uses no slots */
     bool open_ended; /* GOMP_parallel_end will end it */

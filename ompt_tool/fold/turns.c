@@ -141,7 +141,7 @@ void turns_unpin_all(struct pins *pins)
     pthread_mutex_unlock(&pins->lock);
 }
 
-void turns_unbind_master(struct pins *pins, bool unbound)
+void turns_set_master_unbound(struct pins *pins, bool unbound)
 {
     if (unbound == pins->master_unbound && (!unbound || pins->pool->master->affinity.imposed))
         return;
@@ -155,7 +155,7 @@ void turns_unbind_master(struct pins *pins, bool unbound)
 void turns_stop(struct pins *pins)
 {
     turns_unpin_all(pins);
-    turns_unbind_master(pins, false);
+    turns_set_master_unbound(pins, false);
 }
 
 unsigned turns_place_helper(struct pins *pins)
@@ -182,20 +182,20 @@ static void choose(struct pins *pins, int cores, int near_cpu)
         choose_again(pins, cores, near_cpu);
 }
 
-void turns_prepare(struct pins *pins, int cores, bool master_unpinned)
+void turns_prepare(struct pins *pins, int cores, bool workers_only)
 {
     int cpu = sched_getcpu();
     pthread_mutex_lock(&pins->lock);
-    if (!master_unpinned || pins->cores != cores || !CPU_ISSET(cpu, &pins->cpus))
+    if (!workers_only || pins->cores != cores || !CPU_ISSET(cpu, &pins->cpus))
         choose(pins, cores, cpu);
-    pins->master_unpinned = master_unpinned;
+    pins->workers_only = workers_only;
     pthread_mutex_unlock(&pins->lock);
 }
 
 /* A thread that the runtime has only just started or placed adds its CPUs to the team's. */
 void turns_pin_self(struct pins *pins, struct thread_slot *slot)
 {
-    if (slot == master_slot(pins) && pins->master_unpinned)
+    if (slot == master_slot(pins) && pins->workers_only)
         return;
     pthread_mutex_lock(&pins->lock);
     if (pins->cores && !slot->pinned && slot != master_slot(pins)) {
@@ -223,7 +223,7 @@ void turns_unpin_master(struct pins *pins)
 static void pin_team(struct pins *pins, int cores, int size, int near_cpu)
 {
     choose(pins, cores, near_cpu);
-    pins->master_unpinned = false;
+    pins->workers_only = false;
     for (int number = 0; number < size && pins->cores; number++)
         pin(pins, pins->pool->slots[number]);
 }
@@ -236,7 +236,7 @@ void turns_pin_mid_call(struct pins *pins, int cores)
     pthread_mutex_unlock(&pins->lock);
 }
 
-void turns_pin_carried(struct pins *pins, int cores, int size)
+void turns_pin_carried_locked(struct pins *pins, int cores, int size)
 {
     pin_team(pins, cores, size, -1);
 }
@@ -288,7 +288,7 @@ void turns_move_to_idle(struct pins *pins, const cpu_set_t *idle)
     pthread_mutex_lock(&pins->lock);
     cpu_set_t free_cpus;
     CPU_AND(&free_cpus, idle, &pins->allowed);
-    if (pins->cores && !pins->master_unpinned && CPU_COUNT(&free_cpus) >= (pins->cores + 1) / 2) {
+    if (pins->cores && !pins->workers_only && CPU_COUNT(&free_cpus) >= (pins->cores + 1) / 2) {
         regul_choose_cpus(&pins->cpus, pins->cores, &pins->allowed, &free_cpus, -1);
         pin_again(pins);
     }

@@ -12,11 +12,11 @@ struct pins {
     pthread_mutex_t lock;
     const struct pool *pool;
     void (*preferred_cpus)(cpu_set_t *);
-    _Atomic int cores;            /* 0 while no thread is to be pinned */
-    cpu_set_t cpus;               /* the chosen ones */
-    _Atomic bool refused;         /* the kernel will not pin the threads */
-    _Atomic bool master_unpinned; /* only the workers are pinned, to the CPU that the master is on */
-    _Atomic bool master_unbound;  /* see turns_unbind_master */
+    _Atomic int cores;           /* 0 while no thread is to be pinned */
+    cpu_set_t cpus;              /* the chosen ones */
+    _Atomic bool refused;        /* the kernel will not pin the threads */
+    _Atomic bool workers_only;   /* only the workers are pinned, to the CPU that the master is on */
+    _Atomic bool master_unbound; /* see turns_set_master_unbound */
 
     /* What turns_read_masks last found. */
     cpu_set_t allowed;  /* the union of the threads' own masks */
@@ -36,7 +36,7 @@ void turns_repin(struct pins *pins);
 
 /* Chooses the CPUs for the next call. Pinning the master costs more than a short call, so it can be left
  * unpinned where there is no idle CPU that the kernel would move it to. */
-void turns_prepare(struct pins *pins, int cores, bool master_unpinned);
+void turns_prepare(struct pins *pins, int cores, bool workers_only);
 
 /* Each thread calls this with its slot, and is pinned if the team is. */
 void turns_pin_self(struct pins *pins, struct thread_slot *slot);
@@ -47,12 +47,13 @@ void turns_unpin_slot(struct pins *pins, struct thread_slot *slot);
 /* Gives the master its own mask back. The workers stay pinned for the next call. */
 void turns_unpin_master(struct pins *pins);
 
+/* These pin or unpin all threads at once, while they run. */
 void turns_pin_mid_call(struct pins *pins, int cores);
 void turns_unpin_mid_call(struct pins *pins);
 
 /* Pins the threads of a carried call, so that it gains no cores when its shares go home. The monitor calls
  * it, and holds the lock. */
-void turns_pin_carried(struct pins *pins, int cores, int size);
+void turns_pin_carried_locked(struct pins *pins, int cores, int size);
 
 /* The kernel tends to wake a thread on its waker's CPU, where two that spin stall each other for
  * milliseconds. The first keeps the sleeping workers off the master's CPU. Each calls the second when its
@@ -62,7 +63,7 @@ void turns_end_spread(struct thread_slot *slot);
 
 /* Programs with the same binding all have their master on the same CPU. So while a bound team is folded, its
  * master may run on any of the team's CPUs, between calls too. The monitor may turn that off. */
-void turns_unbind_master(struct pins *pins, bool unbound);
+void turns_set_master_unbound(struct pins *pins, bool unbound);
 
 /* A helper calls this to run on all the team's CPUs. Returns the value of mask_reads that this holds for. */
 unsigned turns_place_helper(struct pins *pins);

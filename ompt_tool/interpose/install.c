@@ -3,7 +3,7 @@
 #include "ompt_tool/interpose/libc.h"
 #include "ompt_tool/interpose/runtime_hooks.h"
 #include "ompt_tool/loader/loader.h"
-#include "ompt_tool/record/watch.h"
+#include "ompt_tool/record/redirect.h"
 
 static void on_runtime(struct runtime *runtime, bool may_hook)
 {
@@ -15,4 +15,4 @@ static void on_runtime(struct runtime *runtime, bool may_hook)
         runtime_hooks_install(runtime);
 }
 
-const struct loader_callbacks loader_callbacks = {on_runtime, record_watch};
+const struct loader_callbacks loader_callbacks = {on_runtime, record_redirect};

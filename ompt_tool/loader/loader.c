@@ -182,7 +182,7 @@ static void install_hooks(void)
 static void rescan(void)
 {
     static unsigned long long scanned_subs;
-    static const struct link_map *first_end;
+    static const struct link_map *last_initial;
     struct counters counters;
     if (scanning || unchanged(&counters))
         return;
@@ -216,8 +216,8 @@ static void rescan(void)
     scanned_subs = counters.subs;
     loader_generation++;
     if (first_scan && runtimes)
-        first_end = initial_objects_last();
-    loader_last_initial_object = first_end && !first_end->l_next ? first_end : NULL;
+        last_initial = initial_objects_last();
+    loader_last_initial_object = last_initial && !last_initial->l_next ? last_initial : NULL;
     scanned_changes = counters.adds + counters.subs;
     scanning = false;
     errno = saved_errno;

@@ -126,7 +126,7 @@ static bool find_spin_counts(struct runtime *runtime)
     return true;
 }
 
-static enum spinning study_libgomp_waits(struct runtime *runtime)
+static enum spinning read_libgomp_waits(struct runtime *runtime)
 {
     double asked = asked_spin_count();
     if (asked >= 0)
@@ -142,7 +142,7 @@ static enum spinning study_libgomp_waits(struct runtime *runtime)
                : GUARD(turns_unknown_spinning, SPINS_UNCONTROLLED);
 }
 
-static enum spinning study_libomp_waits(const struct runtime *runtime)
+static enum spinning read_libomp_waits(const struct runtime *runtime)
 {
     bool in_microseconds = strcasestr(setting("KMP_BLOCKTIME"), "us");
     int blocktime_ms = RUNTIME_ASK(runtime, kmp_get_blocktime) / (in_microseconds ? 1000 : 1);
@@ -157,8 +157,7 @@ void runtime_read_settings(struct runtime *runtime)
     runtime->binding = RUNTIME_ASK(runtime, omp_get_proc_bind);
     runtime->has_level_lists =
         strchr(setting("OMP_NUM_THREADS"), ',') || strchr(setting("OMP_PROC_BIND"), ',');
-    runtime->spins =
-        runtime->kind == REGUL_LIBOMP ? study_libomp_waits(runtime) : study_libgomp_waits(runtime);
+    runtime->spins = runtime->kind == REGUL_LIBOMP ? read_libomp_waits(runtime) : read_libgomp_waits(runtime);
     runtime->settings_read = true;
 }
 

@@ -22,7 +22,7 @@ static struct {
     struct live_process *process;
 } state;
 
-static struct clock_group own_timepiece(void)
+static struct clock_group own_clock_group(void)
 {
     struct clock_group own = {0};
     struct stat status;
@@ -101,7 +101,7 @@ static void form_groups(const struct clock_group *own)
 
 void clocks_begin(struct live_process *process)
 {
-    struct clock_group own = own_timepiece();
+    struct clock_group own = own_clock_group();
     struct {
         struct clock_group clock_group;
         int64_t epoch_ns, world;

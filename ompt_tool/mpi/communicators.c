@@ -17,7 +17,7 @@ struct communicator {
     struct live_communicator record;
 };
 
-struct twins {
+struct membership_count {
     struct handle handle;
     atomic_uint made;
 };
@@ -87,12 +87,13 @@ static uint64_t mix(uint64_t hash, uint64_t value)
     return hash ^ hash >> 29;
 }
 
-static unsigned count_twin(uint64_t membership)
+static unsigned count_membership(uint64_t membership)
 {
-    struct twins *twins = handles_find(&memberships, membership);
-    if (!twins && (twins = calloc(1, sizeof *twins)) && !handles_add(&memberships, membership, twins))
+    struct membership_count *membership_count = handles_find(&memberships, membership);
+    if (!membership_count && (membership_count = calloc(1, sizeof *membership_count)) &&
+        !handles_add(&memberships, membership, membership_count))
         return 0;
-    return twins ? ++twins->made : 0;
+    return membership_count ? ++membership_count->made : 0;
 }
 
 /* A communicator whose creation was not seen is identified by its members alone. The caller holds the lock.
@@ -105,7 +106,7 @@ static struct communicator *add(MPI_Comm comm, MPI_Comm alike, bool seen_made)
     uint64_t membership = made->record.size;
     for (uint32_t i = 0; i < made->record.size; i++)
         membership = mix(membership, made->record.members[i]);
-    uint64_t identity = mix(membership, seen_made ? count_twin(membership) : 0) & IDENTITY_MASK;
+    uint64_t identity = mix(membership, seen_made ? count_membership(membership) : 0) & IDENTITY_MASK;
     made->record.identity = comm == MPI_COMM_WORLD ? 0 : MAX(identity, 1);
     free(handles_take(&communicators, (uintptr_t)comm));
     return handles_add(&communicators, (uintptr_t)comm, made) ? made : NULL;

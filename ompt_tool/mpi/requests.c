@@ -97,8 +97,8 @@ struct waiting {
     MPI_Request *requests; /* NULL if the wait is not followed */
     MPI_Status *statuses;
     void *allocated;
-    MPI_Request few_requests[INLINE_REQUESTS];
-    MPI_Status few_statuses[INLINE_REQUESTS];
+    MPI_Request inline_requests[INLINE_REQUESTS];
+    MPI_Status inline_statuses[INLINE_REQUESTS];
 };
 
 static void end_waiting(struct waiting *waiting)
@@ -113,11 +113,11 @@ static MPI_Status *begin_waiting(struct waiting *waiting, const struct call *cal
     waiting->requests = waiting->allocated = NULL;
     if (!call->entered || !recorder->traced || count < 1 || !requests)
         return statuses;
-    MPI_Status *own = waiting->few_statuses;
+    MPI_Status *own = waiting->inline_statuses;
     if (count > INLINE_REQUESTS &&
         !(own = waiting->allocated = malloc(count * (sizeof *own + sizeof(MPI_Request)))))
         return statuses;
-    waiting->requests = count > INLINE_REQUESTS ? (MPI_Request *)(own + count) : waiting->few_requests;
+    waiting->requests = count > INLINE_REQUESTS ? (MPI_Request *)(own + count) : waiting->inline_requests;
     memcpy(waiting->requests, requests, count * sizeof(MPI_Request));
     _Static_assert(sizeof(MPI_Request) <= sizeof(int) || _Alignof(MPI_Status) >= _Alignof(MPI_Request),
                    "the requests follow the statuses");

@@ -18,7 +18,7 @@
 struct roster {
     struct regul_launcher launch;
     char folder[PATH_MAX], own[PATH_MAX], verdict[PATH_MAX];
-    bool is_signed;
+    bool registered;
 };
 
 /* A rank that finds itself registered already shares the roster with another launch, so that a count would
@@ -26,7 +26,7 @@ struct roster {
 static void register_rank(struct roster *roster)
 {
     regul_launcher_read(&roster->launch);
-    roster->is_signed = false;
+    roster->registered = false;
     if (roster->launch.size == 1 ||
         !regul_run_path(roster->folder, "%s/mpi/%s-%d", recorder->folder, roster->launch.key,
                         roster->launch.size) ||
@@ -35,7 +35,7 @@ static void register_rank(struct roster *roster)
         regul_make_parents(roster->own, 0777) < 0)
         return;
     int fd = open(roster->own, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    roster->is_signed = fd >= 0;
+    roster->registered = fd >= 0;
     if (fd >= 0)
         close(fd);
     else if (symlink("some", roster->verdict) < 0)
@@ -47,7 +47,7 @@ static void register_rank(struct roster *roster)
 static bool all_registered(const struct roster *roster, int ranks)
 {
     char verdict[8] = "";
-    if (!roster->is_signed || ranks != roster->launch.size)
+    if (!roster->registered || ranks != roster->launch.size)
         return false;
     if (readlink(roster->verdict, verdict, sizeof verdict - 1) > 0)
         return strcmp(verdict, "all") == 0;

@@ -25,7 +25,7 @@ extern struct process {
  * CPUs. Any thread may read it without the lock. */
 extern struct regul_machine process_machine;
 
-/* control/monitor.c writes this. Any thread may read it. */
+/* control/monitor.c writes this, once lifecycle.c has set it up. Any thread may read it. */
 extern struct system_state {
     atomic_bool contended; /* other programs compete for the cores */
     atomic_int free_cores; /* the cores that they leave, while they compete */

@@ -35,19 +35,26 @@ bool thread_start(pthread_t *thread, const char *name, void *(*main)(void *), vo
     return !error;
 }
 
+size_t thread_stack(pthread_t thread, void **bottom)
+{
+    int saved_errno = errno;
+    pthread_attr_t attributes;
+    size_t size = 0;
+    *bottom = NULL;
+    if (pthread_getattr_np(thread, &attributes) == 0) {
+        pthread_attr_getstack(&attributes, bottom, &size);
+        pthread_attr_destroy(&attributes);
+    }
+    errno = saved_errno;
+    return size;
+}
+
 bool thread_has_small_stack(void)
 {
     static _Thread_local size_t stack_bytes;
-    if (!stack_bytes) {
-        int saved_errno = errno;
-        pthread_attr_t attributes;
+    void *bottom;
+    if (!stack_bytes && (gettid() == getpid() || !(stack_bytes = thread_stack(pthread_self(), &bottom))))
         stack_bytes = SIZE_MAX;
-        if (gettid() != getpid() && pthread_getattr_np(pthread_self(), &attributes) == 0) {
-            pthread_attr_getstacksize(&attributes, &stack_bytes);
-            pthread_attr_destroy(&attributes);
-        }
-        errno = saved_errno;
-    }
     return stack_bytes < MIN_STACK_BYTES;
 }
 

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* Starts a thread that blocks all signals. It is detached if thread is NULL. */
@@ -19,6 +20,9 @@ void thread_sleep(int64_t duration_ns);
 /* Returns whether the word has changed. If spinning is wanted and no other program competes for the cores, it
  * waits a short time for that. */
 bool spin_while_equal(atomic_uint *word, unsigned value, bool wanted);
+
+/* Returns the size of a thread's stack and its lowest address, or 0 if they are unknown. */
+size_t thread_stack(pthread_t thread, void **bottom);
 
 /* Whether the calling thread's stack is too small for regul's own work. */
 bool thread_has_small_stack(void);

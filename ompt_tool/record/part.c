@@ -47,7 +47,6 @@ static struct state {
 } state = {.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
 
 static struct regul_launcher launch;
-static void (*forget_threads)(void);
 
 /* The child may be in the middle of a recorded call, so the addresses stay valid. */
 static void after_fork_in_child(void)
@@ -57,7 +56,6 @@ static void after_fork_in_child(void)
                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
     record_part.base = NULL;
     state = (struct state){.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP, .began_ns = regul_now_ns()};
-    forget_threads();
 }
 
 static void read_counters(const char *list)
@@ -94,12 +92,11 @@ static bool configure(void)
     return pthread_atfork(NULL, NULL, after_fork_in_child) == 0;
 }
 
-bool record_configure(void (*after_fork)(void))
+bool record_configure(void)
 {
     static bool configured;
     if (!configured) {
         configured = true;
-        forget_threads = after_fork;
         record_on = !getauxval(AT_SECURE) && configure();
     }
     return record_on;

@@ -21,9 +21,9 @@ struct record_part {
 extern struct record_part record_part;
 extern bool record_on; /* the run is recorded */
 
-/* Reads the environment at the first call, and returns record_on. The function is called in a forked child.
+/* Reads the environment at the first call, and returns record_on.
  */
-bool record_configure(void (*after_fork)(void));
+bool record_configure(void);
 
 /* Makes the part at the first call. Returns NULL if that fails, which it says once. */
 struct live_process *record_process(void);

@@ -13,6 +13,7 @@ int main(void)
     sigaddset(&wanted, SIGUSR1);
     sigprocmask(SIG_BLOCK, &wanted, NULL);
     make_calls(checked_region);
+    usleep(50000); /* a new thread blocks every signal until it has first run */
     CHECK(kill(getpid(), SIGUSR1) == 0 && sigwait(&wanted, &number) == 0 && number == SIGUSR1);
     for (number = 1; number <= SIGRTMAX; number++) {
         struct sigaction action = {0};

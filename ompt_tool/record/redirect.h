@@ -4,4 +4,4 @@
 #include "ompt_tool/loader/elf_object.h"
 
 /* Does nothing unless the run is recorded. The caller holds the dynamic loader's lock. */
-void record_watch(const struct elf_object *object);
+void record_redirect(const struct elf_object *object);

@@ -1,6 +1,7 @@
-#include "ompt_tool/record/watch.h"
+#include "ompt_tool/record/redirect.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <string.h>
 
 #include "ompt_tool/loader/hook.h"
@@ -83,13 +84,15 @@ static void *find_wrapper(const struct elf_object *object, const struct elf_refe
     return plain ? record_mpi_wrapper(&library, name + 4) : NULL;
 }
 
-void record_watch(const struct elf_object *object)
+void record_redirect(const struct elf_object *object)
 {
     static bool prepared;
-    if (!record_configure(record_thread_after_fork))
+    if (!record_configure())
         return;
-    if (!prepared)
+    if (!prepared) {
+        record_on = pthread_atfork(NULL, NULL, record_thread_after_fork) == 0;
         record_stack_prepare();
+    }
     prepared = true;
     bool runtime = elf_defines(object, "GOMP_parallel") && object->name[0];
     bool mpi = elf_defines(object, "PMPI_Init") || elf_defines(object, "regul_mpi_attach");
