@@ -18,7 +18,7 @@ install-calib: $(EMPTY_CALLS)
 # A regul whose kernels feed a simulated counter, for the tests and the benchmark.
 FED_REGUL := $(BUILD)/bin/regul-fed
 
-$(FED_REGUL): $(BUILD)/obj/tests/cases/fed_kernels.o $(BUILD)/obj/cli/main.o $(BUILD)/obj/cli/calibrate.o $(ARCHIVES)
+$(FED_REGUL): $(BUILD)/obj/tests/cases/counters/fed_kernels.o $(BUILD)/obj/cli/main.o $(BUILD)/obj/cli/calibrate.o $(ARCHIVES)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(REGUL_LDFLAGS) $(LDFLAGS) \
 		-Wl,--wrap=calib_kernel_step,--wrap=calib_pool_measure,--wrap=clock_gettime $^ $(PROGRAM_LIBS) -lsde -o $@
@@ -29,7 +29,7 @@ test: $(FED_REGUL)
 ACCURACY_FLAGS = $(REGUL_CPPFLAGS) $(WARNINGS) -O2 -g
 ACCURACY_TOOLS := $(addprefix $(BUILD)/bench/,unseen_kernels region_timer.so print_estimates)
 
-$(BUILD)/bench/unseen_kernels: bench/programs/unseen_kernels.c bench/programs/compute.h tests/cases/fed_counter.h | $(AFTER_DEPS)
+$(BUILD)/bench/unseen_kernels: bench/programs/unseen_kernels.c bench/programs/compute.h tests/cases/counters/fed_counter.h | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	gcc $(ACCURACY_FLAGS) -fopenmp $< -lsde -o $@
 

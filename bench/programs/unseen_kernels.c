@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "bench/programs/compute.h"
-#include "tests/cases/fed_counter.h"
+#include "tests/cases/counters/fed_counter.h"
 
 enum {
     CALLS = 60,

@@ -153,5 +153,5 @@ def test_a_missing_daemon_gets_one_line(tmp_path):
 
 @pytest.mark.parametrize("family", ["gcc", "clang"])
 def test_a_real_program_lends_the_core_that_it_gives_up(family):
-    regul("run", "--cores", 1, "--fill", "touch ran", "--", build("until_file.c", family), "ran", cwd=home(),
+    regul("run", "--cores", 1, "--fill", "touch ran", "--", build("daemon/until_file.c", family), "ran", cwd=home(),
           env={"OMP_NUM_THREADS": 2})

@@ -89,7 +89,9 @@ def frozen(pid):
     """Holds a process in a ptrace stop, which no signal ends."""
     seize, interrupt, detach, any_child = 0x4206, 0x4207, 17, 0x40000000
     ptrace = ctypes.CDLL(None).ptrace
-    assert ptrace(seize, pid, None, None) == 0 and ptrace(interrupt, pid, None, None) == 0
+    if ptrace(seize, pid, None, None) != 0:
+        pytest.skip("this machine does not allow ptrace")
+    assert ptrace(interrupt, pid, None, None) == 0
     os.waitpid(pid, any_child)
     try:
         yield

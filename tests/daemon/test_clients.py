@@ -85,7 +85,7 @@ def test_fuzz_the_decoder(tmp_path):
     names = ("ipc/protocol", "ipc/link", "ipc/requests", "ipc/sockets", "ipc/supervision", "ipc/spawn",
              "base/descriptor", "base/message", "base/paths")
     sources = [str(ROOT / f"libregul/{name}.c") for name in names]
-    fuzzer = build("fuzz_frames.c", "clang", "-fsanitize=fuzzer,address,undefined",
+    fuzzer = build("daemon/fuzz_frames.c", "clang", "-fsanitize=fuzzer,address,undefined",
                    "-fno-sanitize-recover=all", *sources, openmp=False)
     done = run([fuzzer, "-runs=300000", "-seed=1", "-max_len=256"], cwd=tmp_path)
     assert done.returncode == 0 and "Done 300000 runs" in done.stderr, done.stderr[-3000:]

@@ -210,11 +210,11 @@ def refusal(frames):
 
 
 def claimer_program():
-    return build("claimer.c", "gcc", ARCHIVE, openmp=False)
+    return build("daemon/claimer.c", "gcc", ARCHIVE, openmp=False)
 
 
 class Program:
-    """Drives tests/cases/claimer.c."""
+    """Drives tests/cases/daemon/claimer.c."""
 
     def __init__(self, process):
         self.process = process

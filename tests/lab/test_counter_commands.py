@@ -29,7 +29,7 @@ def own_folder(tmp_path, monkeypatch):
 
 
 def toucher():
-    return build("touch_pages.c", "gcc", "-pthread", openmp=False)
+    return build("counters/touch_pages.c", "gcc", "-pthread", openmp=False)
 
 
 def record(*words, **options):

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "libregul/base/util.h"
-#include "tests/cases/fed_counter.h"
+#include "tests/cases/counters/fed_counter.h"
 
 static void work(int64_t time_ns, int tenths)
 {

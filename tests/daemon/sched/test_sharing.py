@@ -180,7 +180,7 @@ def test_jobs_are_kept_to_separate_caches_until_the_daemon_goes():
 def test_a_preloaded_program_finds_the_daemon_and_obeys_its_grant():
     env = {"LD_PRELOAD": LIBRARY, "OMP_NUM_THREADS": 2}
     shown = r"until_file +1/2 +1 (.*\n)+  main:\d+ .* 1/2 "
-    with started([build("until_file.c"), home() / "end"], env) as real:
+    with started([build("daemon/until_file.c"), home() / "end"], env) as real:
         Daemon(cores=1).start()
         wait_until(lambda: re.search(shown, regul("top", "--once").stdout), 30)
         (home() / "end").touch()
@@ -194,7 +194,7 @@ def test_a_job_follows_a_real_programs_phases_a_restart_and_its_death(family):
     submit(sleeper(home() / "pid"))
     job = pid_in(home() / "pid")
     env = {"LD_PRELOAD": LIBRARY, "OMP_NUM_THREADS": 2, "REGUL_CORES": 2}
-    with started([build("until_file.c", family), "serial", "parallel", "end"], env, cwd=home()) as real:
+    with started([build("daemon/until_file.c", family), "serial", "parallel", "end"], env, cwd=home()) as real:
         wait_until(lambda: is_stopped(job))
         (home() / "serial").touch()
         wait_until(lambda: not is_stopped(job))

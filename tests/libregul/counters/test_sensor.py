@@ -8,7 +8,7 @@ FAULTS = "kernel:page-faults"
 
 
 def run_scenario(scenario, event, kernel_event="", *more, env=None):
-    program = build("sensor_user.c", "gcc", str(BUILD / "obj/libregul.a"), "-lsde", openmp=False)
+    program = build("counters/sensor_user.c", "gcc", str(BUILD / "obj/libregul.a"), "-lsde", openmp=False)
     done = run([program, scenario, event, kernel_event, *more], env)
     return done.stdout + done.stderr
 
@@ -28,7 +28,7 @@ def test_a_program_that_closes_descriptors_keeps_its_new_ones(event):
 @needs_perf_events
 @pytest.mark.parametrize("when", ["at start", "later"])
 def test_a_program_that_uses_papi_keeps_its_counts(when):
-    plug_in = build("papi_plug_in.c", "gcc", "-shared", "-fPIC", "-lpapi", openmp=False)
+    plug_in = build("counters/papi_plug_in.c", "gcc", "-shared", "-fPIC", "-lpapi", openmp=False)
     env = {"LD_PRELOAD": plug_in} if when == "at start" else {}
     assert run_scenario("papi", FED_EVENT, FAULTS, plug_in, env=env) == "ok\n"
 
@@ -45,7 +45,6 @@ def test_an_unknown_event_is_refused(event):
 
 @needs_perf_events
 def test_papis_perf_event_component_counts_each_thread():
-    outcome = run_scenario("threads", "perf::PAGE-FAULTS")
-    if "no event has that name" in outcome:
+    if run([build("counters/papi_knows.c", "gcc", "-lpapi", openmp=False), "perf::PAGE-FAULTS"]).returncode:
         pytest.skip("PAPI has disabled its perf_event component")
-    assert outcome == "ok\n"
+    assert run_scenario("threads", "perf::PAGE-FAULTS") == "ok\n"

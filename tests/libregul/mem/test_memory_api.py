@@ -6,6 +6,7 @@ import os
 from collections import Counter
 
 import pytest
+from counters import needs_the_machine
 from memory_support import LINKED, needs_perf, pretend
 from support import ROOT, build, run
 
@@ -65,11 +66,10 @@ def test_simulated_hardware_gives_reads_and_writes():
 
 
 @pytest.mark.skipif(os.geteuid() != 0 or 0 not in os.sched_getaffinity(0), reason="it needs root and CPU 0")
+@needs_the_machine
 def test_simulated_traffic_is_counted_in_bytes():
     pretend("simulated")
     said = call("traffic").stdout
-    if "CAP_PERFMON" in said:
-        pytest.skip(said)
     nodes, node, read, written = map(int, said.split())
     assert (nodes, node, written, read % 64) == (1, 0, 0, 0) and read >= 64 * PAGES
 

@@ -45,7 +45,7 @@ def entry(offset, ms, calls=1, speedup=0, cores=4, way=PARALLEL, why=UNDECIDED, 
 
 def summary_of(*stats, read=summary):
     """A separate process writes each set of statistics."""
-    writer = build("ledger_writer.c", "gcc", ARCHIVE, openmp=False)
+    writer = build("report/stats_writer.c", "gcc", ARCHIVE, openmp=False)
     return read("sh", "-c", 'for text; do printf %s "$text" | "$0"; done', writer, *stats)
 
 

@@ -6,10 +6,9 @@ import re
 import shutil
 from pathlib import Path
 
-import _otf2 as otf2
 import pytest
 from support import BUILD, REGUL, ROOT, run
-from traces import MPI_WAITS, NO_ROOT, WORLD, Trace, figures, regul, report_of
+from traces import MPI_WAITS, NO_ROOT, WORLD, Trace, figures, otf2, regul, report_of
 
 SCORE_P_TRACE = Path(os.environ.get("TEST_SCORE_P_TRACE", ROOT.parent / "shared/data/ping-pong-otf2/traces.otf2"))
 MPI_LEAKS = ["env", f"ASAN_OPTIONS={os.environ.get('ASAN_OPTIONS', '')}:detect_leaks=0"]
@@ -201,6 +200,7 @@ def test_parallel_and_serial_analysis_agree(ring, name, tmp_path):
     assert sorted(os.listdir(ring[0])) == ["traces", "traces.def", "traces.otf2"]
 
 
+@pytest.mark.skipif(not shutil.which("mpirun.openmpi"), reason="Open MPI is not installed")
 def test_analysers_merge_their_different_call_paths(tmp_path):
     trace = Trace(2)
     trace.threads[0].call("prepare", 0, 30).send(30, 31, 1)

@@ -15,7 +15,7 @@
 
 #include "libregul/base/util.h"
 #include "libregul/counters/sensor.h"
-#include "tests/cases/fed_counter.h"
+#include "tests/cases/counters/fed_counter.h"
 
 #define CHECK(condition) check(condition, #condition)
 

@@ -10,7 +10,7 @@
 
 #include "calib/worker_pool.h"
 #include "libregul/base/util.h"
-#include "tests/cases/fed_counter.h"
+#include "tests/cases/counters/fed_counter.h"
 
 size_t __real_calib_kernel_step(const struct calib_load *load, struct calib_slice *slice);
 struct calib_reading __real_calib_pool_measure(struct calib_pool *pool, const struct calib_trial *trial);

@@ -1,7 +1,7 @@
 /* A simulated memory counter. It is a software-defined PAPI event that reads the calling thread's
  * fed_bytes, to which the test program adds. */
-#ifndef REGUL_TESTS_FED_COUNTER_H
-#define REGUL_TESTS_FED_COUNTER_H
+#ifndef REGUL_TESTS_CASES_COUNTERS_FED_COUNTER_H
+#define REGUL_TESTS_CASES_COUNTERS_FED_COUNTER_H
 
 #include <sde_lib.h>
 
