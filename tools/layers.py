@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # The other top-level folders that each may include.
-USES = {
+USES: dict[str, list[str]] = {
     "libregul": [],
     "ompt_tool": ["libregul"],
     "daemon": ["libregul"],
@@ -25,7 +25,7 @@ USES = {
     "cli": ["libregul", "report", "calib", "lab", "memory"],
 }
 # The subfolders, lowest first. Each may include those before it. "." is the folder itself.
-LAYERS = {
+LAYERS: dict[str, list[str]] = {
     "libregul": ["include", "base", "policy", "sys", "config", "counters", "store", "ipc", "mem"],
     "ompt_tool": ["arch", "loader", "process", "fold", "control", "record", "interpose", "mpi"],
     "daemon": ["queue", "supervisor", "sched", "."],

@@ -130,14 +130,14 @@ static void forward_signal(struct child *child, struct sentinel *sentinel, const
     if (sender == getpid() || (sentinel->pid && sender == sentinel->pid))
         return;
     bool to_group = sentinel_saw(sentinel, number);
+    /* A later SIGCONT cancels a stop signal. It also clears the sentinel's copy, so to_group may be wrong. */
+    if ((number == SIGTSTP || number == SIGTTIN || number == SIGTTOU) && is_pending(SIGCONT))
+        return;
     if (sender == child->pid && !to_group) { /* the program signalled its parent, and meant regul's */
         if (getppid() > 1)
             kill(getppid(), number);
         return;
     }
-    /* A later SIGCONT cancels a stop signal. It also clears the sentinel's copy, so to_group may be wrong. */
-    if ((number == SIGTSTP || number == SIGTTIN || number == SIGTTOU) && is_pending(SIGCONT))
-        return;
     child->interrupted = child->interrupted || child_is_interrupt(number);
     pid_t group = getpgid(child->pid);
     if (to_group && group == getpgrp())

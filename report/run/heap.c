@@ -10,7 +10,7 @@
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
 
-const char *heap_failure_message = "cannot finish the analysis: out of memory.";
+const char *heap_failure_message = "cannot go on: out of memory.";
 
 void *check_alloc(void *allocated)
 {

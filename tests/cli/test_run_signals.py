@@ -5,6 +5,8 @@ import ctypes
 import fcntl
 import os
 import signal
+import subprocess
+import sys
 import termios
 from pathlib import Path
 
@@ -123,6 +125,24 @@ def test_a_group_that_is_continued_while_regul_handles_its_stop_signal_is_not_st
                 os.killpg(regul.pid, signal.Signals[f"SIG{name}"])
                 assert regul.stdout.readline() == f"{name}\n"
         assert rest_of_log(regul) == []
+
+
+def test_a_stop_signal_that_the_program_sends_its_group_never_reaches_reguls_parent():
+    parent = """import signal, subprocess, sys
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTTIN])
+subprocess.run(sys.argv[1:], process_group=0, timeout=30)
+print(signal.sigpending())"""
+    program = "echo $PPID $$; read line; kill -TTIN 0; echo sent; read line"
+    with started([sys.executable, "-c", parent, *RUN, "bash", "-c", f"trap '' TTIN; {program}"],
+                 stdin=subprocess.PIPE) as caller:
+        regul, pid = map(int, caller.stdout.readline().split())
+        (sentinel,) = wait_until(lambda: set(children(regul)) - {pid})
+        with frozen(sentinel):
+            print(file=caller.stdin, flush=True)
+            assert caller.stdout.readline() == "sent\n"
+            wait_until(lambda: has_no_pending_signal(regul))
+            os.killpg(regul, signal.SIGCONT)
+        assert caller.communicate("\n", 30)[0] == "set()\n"
 
 
 def test_a_queued_signal_keeps_its_value():
