@@ -2,9 +2,9 @@
 
 #include "libregul/base/util.h"
 
-/* Adds what a team of that size would have saved. If trials cover half of the region's time, their ratio is
- * applied to all of it. Otherwise the untried time is assumed to scale perfectly, so that fewer threads are
- * never advised on a guess. */
+/* Adds what a team of that size would have saved. If trials cover half of the region's time, and its calls
+ * are alike, their ratio is applied to all of it. Otherwise the untried time is assumed to scale perfectly,
+ * so that fewer threads are never advised on a guess. */
 static void add_threads(struct regul_estimate *estimate, const struct regul_region_stats *entry, int threads)
 {
     const struct regul_savings_stats *savings = &entry->savings;
@@ -15,7 +15,8 @@ static void add_threads(struct regul_estimate *estimate, const struct regul_regi
             ratio = savings->fixed[i].folded_ns / tried_ns;
             estimate->threads[threads].tried = true;
         }
-    tried_ns = tried_ns >= default_ns / 2 ? default_ns : tried_ns;
+    if (tried_ns >= default_ns / 2 && entry->reason != REGUL_WHY_MIXED)
+        tried_ns = default_ns;
     double worst_ratio = MAX((double)entry->full_cores / threads, 1);
     estimate->threads[threads].saved_ns +=
         tried_ns * (1 - ratio) + (default_ns - tried_ns) * (1 - worst_ratio);

@@ -90,6 +90,23 @@ static void the_best_fixed_setting_is_the_curves_peak(void **state)
     }
 }
 
+static void trials_of_short_calls_say_nothing_of_untried_long_ones(void **state)
+{
+    (void)state;
+    /* Unfolded, the short calls would take 3 s and the long ones 2 s. On one core they take 0.3 s and up to 4
+     * s. */
+    struct regul_region_stats entry = {.time_ns = 2300000000,
+                                       .team = 2,
+                                       .full_cores = 2,
+                                       .reason = REGUL_WHY_MIXED,
+                                       .savings = {.saved_ns = 2.7e9,
+                                                   .fixed_cores = {1},
+                                                   .fixed = {{.unfolded_ns = 3e9, .folded_ns = 0.3e9}}}};
+    struct regul_estimate estimate = {0};
+    regul_estimate_add(&estimate, &entry);
+    assert_near(estimate.threads[1].saved_ns, 0.7e9, 1e6);
+}
+
 static void time_under_contention_is_unknown(void **state)
 {
     (void)state;
@@ -112,6 +129,7 @@ int main(void)
         cmocka_unit_test(trials_and_lent_cores_count_as_losses),
         cmocka_unit_test(a_stall_in_a_trial_is_no_saving),
         cmocka_unit_test(the_best_fixed_setting_is_the_curves_peak),
+        cmocka_unit_test(trials_of_short_calls_say_nothing_of_untried_long_ones),
         cmocka_unit_test(time_under_contention_is_unknown),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
