@@ -59,8 +59,9 @@ void attribution_catch_up(struct attribution *attribution, uint64_t time_ns)
     tally_batch(attribution);
 }
 
-static struct region *find_region(struct attribution *attribution, const struct process *process,
-                                  const struct thread *thread, uint64_t time_ns)
+static struct sampled_region *find_region(struct attribution *attribution,
+                                          const struct sampled_process *process,
+                                          const struct sampled_thread *thread, uint64_t time_ns)
 {
     uint64_t address = thread->team == THREAD_NO_TEAM ? 0
                        : thread->team == THREAD_TEAM_UNKNOWN
@@ -87,7 +88,7 @@ static bool find_operand(const struct regul_perf_record *record, struct code cod
 
 /* Sets touched_bytes if the fault is a first touch. munmap is not reported, so in a stack or another mapping
  * every fault counts as one, unless it repeats the thread's last fault (a write after a read). */
-static void measure_touch(struct process *process, struct thread *thread, uint64_t page_bytes,
+static void measure_touch(struct sampled_process *process, struct sampled_thread *thread, uint64_t page_bytes,
                           struct access *access)
 {
     const struct structure *structure = access->range.value;
@@ -102,8 +103,8 @@ static void measure_touch(struct process *process, struct thread *thread, uint64
 /* Drops samples in regul, and those in the OpenMP runtime, which mostly come from spin-waiting. */
 static void take_sample(struct attribution *attribution, const struct regul_perf_record *record)
 {
-    struct process *process = table_find(&attribution->spaces.processes, &record->pid);
-    struct thread *thread = process ? table_find(&process->threads, &record->sample.thread) : NULL;
+    struct sampled_process *process = table_find(&attribution->spaces.processes, &record->pid);
+    struct sampled_thread *thread = process ? table_find(&process->threads, &record->sample.thread) : NULL;
     if (!thread)
         return;
     struct code code = spaces_find_code(process, record->sample.instruction);

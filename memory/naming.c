@@ -111,7 +111,7 @@ void naming_make_unique(json_t *structures)
         json_object_del(structure, "site");
 }
 
-json_t *naming_region(const struct region *region)
+json_t *naming_region(const struct sampled_region *region)
 {
     struct regul_place place = {0};
     const struct object *object = region->key.object;

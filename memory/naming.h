@@ -11,4 +11,4 @@ json_t *naming_structure(const struct structure *structure);
 /* Extends each heap block's name with as many callers as it takes to make the name unique in the list. */
 void naming_make_unique(json_t *structures);
 
-json_t *naming_region(const struct region *region);
+json_t *naming_region(const struct sampled_region *region);

@@ -37,7 +37,7 @@ static json_int_t list_structure(struct lists *lists, struct structure *structur
     return JSON_INT(structure->index - 1);
 }
 
-static json_int_t list_region(struct lists *lists, struct region *region)
+static json_int_t list_region(struct lists *lists, struct sampled_region *region)
 {
     if (!region->index) {
         json_t *entry = naming_region(region);
@@ -105,7 +105,8 @@ static void add_touches(struct lists *lists, const struct table *touches)
 
 static int compare_regions(const void *left, const void *right)
 {
-    const struct region *a = *(struct region *const *)left, *b = *(struct region *const *)right;
+    const struct sampled_region *a = *(struct sampled_region *const *)left,
+                                *b = *(struct sampled_region *const *)right;
     int order = DESCENDING(a->latency_cycles, b->latency_cycles);
     return order ? order : DESCENDING(a->samples, b->samples);
 }
@@ -119,7 +120,7 @@ static int compare_uses(const void *left, const void *right)
 
 static json_t *describe_use(struct lists *lists, const struct use *use, bool hardware)
 {
-    const struct region *region = use->key.region;
+    const struct sampled_region *region = use->key.region;
     double share = region->latency_cycles ? (double)use->latency_cycles / (double)region->latency_cycles
                                           : (double)(use->reads + use->writes) / (double)region->samples;
     json_t *levels = json_object();
@@ -136,8 +137,8 @@ static json_t *describe_use(struct lists *lists, const struct use *use, bool har
 
 static void add_uses(struct lists *lists, const struct tally *tally, bool hardware)
 {
-    struct region **regions = table_list(&tally->regions, compare_regions);
-    for (struct region **region = regions; *region && (*region)->samples; region++)
+    struct sampled_region **regions = table_list(&tally->regions, compare_regions);
+    for (struct sampled_region **region = regions; *region && (*region)->samples; region++)
         list_region(lists, *region);
     free(regions);
     struct use **uses = table_list(&tally->uses, compare_uses);

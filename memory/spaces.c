@@ -30,12 +30,12 @@ struct mapping_record {
 void spaces_init(struct spaces *spaces, struct journal *journal)
 {
     *spaces = (struct spaces){.journal = journal,
-                              .processes = TABLE_OF(struct process),
+                              .processes = TABLE_OF(struct sampled_process),
                               .objects = TABLE_OF(struct object),
                               .structures = TABLE_OF(struct structure)};
 }
 
-static void end_process(struct spaces *spaces, struct process *process)
+static void end_process(struct spaces *spaces, struct sampled_process *process)
 {
     for (int team = 0; team < JOURNAL_TEAMS; team++)
         if (process->teams[team])
@@ -51,8 +51,8 @@ static void end_process(struct spaces *spaces, struct process *process)
 
 void spaces_free(struct spaces *spaces)
 {
-    struct process **list = table_list(&spaces->processes, NULL);
-    for (struct process **process = list; *process; process++)
+    struct sampled_process **list = table_list(&spaces->processes, NULL);
+    for (struct sampled_process **process = list; *process; process++)
         end_process(spaces, *process);
     free(list);
     table_clear(&spaces->structures);
@@ -82,20 +82,20 @@ static void put(struct spaces *spaces, struct ranges *ranges, uint64_t start, ui
     ranges_put(ranges, (struct range){start, start + length, value, start, ++spaces->serial});
 }
 
-static void start_thread(struct process *process, pid_t id)
+static void start_thread(struct sampled_process *process, pid_t id)
 {
-    struct thread *thread = table_get(&process->threads, &id);
+    struct sampled_thread *thread = table_get(&process->threads, &id);
     thread->label = -(process->started_threads++ % MAX_THREAD_LABEL);
     thread->team = THREAD_NO_TEAM;
 }
 
-static struct process *start_process(struct spaces *spaces, pid_t pid)
+static struct sampled_process *start_process(struct spaces *spaces, pid_t pid)
 {
-    struct process *process = table_find(&spaces->processes, &pid);
+    struct sampled_process *process = table_find(&spaces->processes, &pid);
     if (process)
         end_process(spaces, process);
     process = table_get(&spaces->processes, &pid);
-    process->threads = TABLE_OF(struct thread);
+    process->threads = TABLE_OF(struct sampled_thread);
     process->touched = TABLE_OF(struct touched);
     start_thread(process, pid);
     return process;
@@ -103,23 +103,23 @@ static struct process *start_process(struct spaces *spaces, pid_t pid)
 
 static void apply_fork(struct spaces *spaces, const struct task_record *task)
 {
-    struct process *parent = table_find(&spaces->processes, &task->parent);
+    struct sampled_process *parent = table_find(&spaces->processes, &task->parent);
     if (!parent)
         return;
     if (task->pid == task->parent) {
         start_thread(parent, task->thread);
         return;
     }
-    struct process *child = start_process(spaces, task->pid);
+    struct sampled_process *child = start_process(spaces, task->pid);
     ranges_copy(&child->names, &parent->names);
     ranges_copy(&child->blocks, &parent->blocks);
     ranges_copy(&child->objects, &parent->objects);
     ranges_copy(&child->mappings, &parent->mappings);
 }
 
-static void apply_exit(struct spaces *spaces, struct process *process, pid_t id)
+static void apply_exit(struct spaces *spaces, struct sampled_process *process, pid_t id)
 {
-    struct thread *thread = table_find(&process->threads, &id);
+    struct sampled_thread *thread = table_find(&process->threads, &id);
     if (thread)
         table_remove(&process->threads, thread);
     if (process->threads.count == 0)
@@ -138,7 +138,7 @@ static struct structure *describe_mapping(struct spaces *spaces, const char *pat
 }
 
 /* An executable mapping locates its whole ELF object. The origin of the object's range is its load bias. */
-static void apply_mapping(struct spaces *spaces, struct process *process,
+static void apply_mapping(struct spaces *spaces, struct sampled_process *process,
                           const struct mapping_record *mapping)
 {
     size_t size = mapping->header.size;
@@ -159,7 +159,8 @@ void spaces_apply_record(struct spaces *spaces, const struct regul_perf_record *
 {
     const struct perf_event_header *header = record->header;
     const struct task_record *task = (const struct task_record *)header;
-    struct process *process = table_find(&spaces->processes, &task->pid); /* all types start with pid */
+    struct sampled_process *process =
+        table_find(&spaces->processes, &task->pid); /* all types start with pid */
     if (header->type == PERF_RECORD_COMM && header->misc & PERF_RECORD_MISC_COMM_EXEC)
         start_process(spaces, task->pid);
     else if (header->type == PERF_RECORD_FORK)
@@ -170,13 +171,13 @@ void spaces_apply_record(struct spaces *spaces, const struct regul_perf_record *
         apply_mapping(spaces, process, (const struct mapping_record *)header);
 }
 
-struct code spaces_find_code(const struct process *process, uint64_t address)
+struct code spaces_find_code(const struct sampled_process *process, uint64_t address)
 {
     const struct range *range = ranges_find(&process->objects, address);
     return range ? (struct code){range->value, address - range->origin} : (struct code){0};
 }
 
-bool spaces_touch(struct process *process, uint64_t address)
+bool spaces_touch(struct sampled_process *process, uint64_t address)
 {
     uint64_t page = address >> PAGE_BITS, bit = UINT64_C(1) << page % 64;
     struct touched *chunk = table_get(&process->touched, &(uint64_t){page / CHUNK_PAGES});
@@ -186,7 +187,7 @@ bool spaces_touch(struct process *process, uint64_t address)
     return first;
 }
 
-static void forget_touches(struct process *process, uint64_t start, uint64_t length)
+static void forget_touches(struct sampled_process *process, uint64_t start, uint64_t length)
 {
     uint64_t page = start >> PAGE_BITS, end = ((start + length - 1) >> PAGE_BITS) + 1;
     while (page < end) {
@@ -199,7 +200,7 @@ static void forget_touches(struct process *process, uint64_t start, uint64_t len
 }
 
 /* Cuts the stack where the runtime calls a region, so that the master and its workers get the same site. */
-static struct structure *find_site(struct spaces *spaces, const struct process *process,
+static struct structure *find_site(struct spaces *spaces, const struct sampled_process *process,
                                    const uint64_t *frames)
 {
     struct structure_key key = {.kind = STRUCTURE_HEAP};
@@ -224,9 +225,9 @@ static void add_block(struct spaces *spaces, struct ranges *ranges, const struct
     }
 }
 
-static void apply_team_member(struct process *process, const struct journal_event *event)
+static void apply_team_member(struct sampled_process *process, const struct journal_event *event)
 {
-    struct thread *thread = table_find(&process->threads, &event->member.thread);
+    struct sampled_thread *thread = table_find(&process->threads, &event->member.thread);
     int team = (unsigned)event->member.team < JOURNAL_TEAMS ? event->member.team : THREAD_TEAM_UNKNOWN;
     if (team >= 0)
         process->teams[team] = true;
@@ -238,7 +239,7 @@ static void apply_team_member(struct process *process, const struct journal_even
 
 void spaces_apply_event(struct spaces *spaces, const struct journal_event *event)
 {
-    struct process *process = table_find(&spaces->processes, &event->pid);
+    struct sampled_process *process = table_find(&spaces->processes, &event->pid);
     const struct range *block;
     if (!process)
         return;
@@ -281,7 +282,7 @@ static struct range find_global(struct spaces *spaces, struct range loaded, uint
     return (struct range){start, start + structure->bytes, structure, start, loaded.serial};
 }
 
-struct range spaces_find_data(struct spaces *spaces, const struct process *process, uint64_t address)
+struct range spaces_find_data(struct spaces *spaces, const struct sampled_process *process, uint64_t address)
 {
     const struct range *range;
     if ((range = ranges_find(&process->names, address)) || (range = ranges_find(&process->blocks, address)))

@@ -8,14 +8,14 @@
 #define THREAD_NO_TEAM (-2)
 #define THREAD_TEAM_UNKNOWN (-1) /* it is in a team, but the journal had no slot left for that team */
 
-struct thread {
+struct sampled_thread {
     pid_t key;
     int label;
     int team;              /* the team's index in the journal, or one of the two values above */
     uint64_t faulted_page; /* the page of its last fault */
 };
 
-struct process {
+struct sampled_process {
     pid_t key;
     struct table threads, touched;
     int started_threads;
@@ -37,10 +37,10 @@ void spaces_apply_record(struct spaces *spaces, const struct regul_perf_record *
 void spaces_apply_event(struct spaces *spaces, const struct journal_event *event);
 
 /* The object is NULL if the address is in none. */
-struct code spaces_find_code(const struct process *process, uint64_t address);
+struct code spaces_find_code(const struct sampled_process *process, uint64_t address);
 
 /* Returns the range that contains an address. Its value is a struct structure. */
-struct range spaces_find_data(struct spaces *spaces, const struct process *process, uint64_t address);
+struct range spaces_find_data(struct spaces *spaces, const struct sampled_process *process, uint64_t address);
 
 /* Records a fault on a page. Returns whether it is the first since the page was allocated. */
-bool spaces_touch(struct process *process, uint64_t address);
+bool spaces_touch(struct sampled_process *process, uint64_t address);

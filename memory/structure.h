@@ -39,7 +39,7 @@ struct structure {
 };
 
 /* Without an object, the address is 0 outside all regions, and 1 where the region is unknown. */
-struct region {
+struct sampled_region {
     struct code key;
     uint64_t samples, latency_cycles;
     size_t index;

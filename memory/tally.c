@@ -5,7 +5,7 @@
 
 void tally_init(struct tally *tally)
 {
-    *tally = (struct tally){.regions = TABLE_OF(struct region),
+    *tally = (struct tally){.regions = TABLE_OF(struct sampled_region),
                             .touches = TABLE_OF(struct touch),
                             .uses = TABLE_OF(struct use),
                             .lines = heap_alloc(TALLY_LINES, sizeof *tally->lines)};

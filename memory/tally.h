@@ -11,7 +11,7 @@
 struct access {
     struct regul_mem_sample sample;
     struct range range; /* its value is the structure */
-    struct region *region;
+    struct sampled_region *region;
     pid_t pid;
     int thread;             /* its label */
     uint64_t touched_bytes; /* 0 unless this is a first touch */
@@ -21,7 +21,7 @@ struct access {
 struct touch {
     struct {
         struct structure *structure;
-        struct region *region;
+        struct sampled_region *region;
         int32_t thread, node;
     } key;
     uint64_t bytes;
@@ -30,7 +30,7 @@ struct touch {
 struct use {
     struct {
         struct structure *structure;
-        struct region *region;
+        struct sampled_region *region;
     } key;
     uint64_t reads, writes, latency_cycles, local, remote;
     uint64_t levels[REGUL_MEM_OTHER + 1]; /* of the reads */
@@ -41,7 +41,7 @@ struct use {
 struct line {
     struct {
         struct structure *structure;
-        struct region *region;
+        struct sampled_region *region;
         uint64_t number, serial, pid;
     } key;
     int64_t offset; /* from the structure's start; negative if that is inside the line */

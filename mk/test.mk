@@ -1,4 +1,4 @@
-# The tests. Choose some with: make test TESTS='tests/cli/test_run.py -k signal' WORKERS=0
+# The tests. Choose some with: make test TESTS='tests/cli/test_run.py -k bad_option' WORKERS=0
 # 'make check' runs those of tests/quick.txt, in under a minute.
 
 WORKERS ?= $(shell nproc)

@@ -44,7 +44,8 @@ def read_includes(root: Path) -> Includes:
     """Maps each file to the project's headers that it includes. All paths are relative to the root."""
     includes = {}
     for path in sorted(path for folder in USES for path in (root / folder).rglob("*.[chS]")):
-        names = re.findall(r'^#include "(.*)"', path.read_text(), re.M)
+        found = re.findall(r'^\s*#\s*include\s*(["<])(.*?)[">]', path.read_text(), re.M)
+        names = [name for quote, name in found if quote == '"' or name.split("/")[0] in USES]
         file = path.relative_to(root)
         includes[file] = [Path(name) if "/" in name else file.with_name(name) for name in names]
     return includes

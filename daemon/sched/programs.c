@@ -103,12 +103,12 @@ bool programs_accept(int listener_fd)
 /* When the table is full, a new region replaces the one with the least time, if it has more. */
 static void store_region(struct program *program, const struct regul_link_region *figures)
 {
-    struct region fresh = {.figures = *figures};
+    struct reported_region fresh = {.figures = *figures};
     snprintf(fresh.object, sizeof fresh.object, "%s", figures->object);
     fresh.figures.object = NULL;
-    struct region *least = NULL;
+    struct reported_region *least = NULL;
     for (int i = 0; i < program->region_count; i++) {
-        struct region *region = &program->regions[i];
+        struct reported_region *region = &program->regions[i];
         if (region->figures.offset == figures->offset && region->figures.team == figures->team &&
             strcmp(region->object, fresh.object) == 0) {
             *region = fresh;
@@ -118,7 +118,8 @@ static void store_region(struct program *program, const struct regul_link_region
             least = region;
     }
     if (program->region_count < MAX_REGIONS) {
-        struct region *larger = reallocarray(program->regions, program->region_count + 1, sizeof fresh);
+        struct reported_region *larger =
+            reallocarray(program->regions, program->region_count + 1, sizeof fresh);
         if (larger) {
             program->regions = larger;
             larger[program->region_count++] = fresh;

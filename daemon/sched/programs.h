@@ -8,7 +8,7 @@
 
 #define MAX_PROGRAMS 4096
 
-struct region {
+struct reported_region {
     struct regul_link_region figures; /* figures.object is NULL */
     char object[256];
 };
@@ -32,7 +32,7 @@ struct program {
     double trust; /* the fraction of its claim that is accepted */
     bool asleep;
 
-    struct region *regions; /* only for 'regul top' */
+    struct reported_region *regions; /* only for 'regul top' */
     int region_count;
 };
 

@@ -14,14 +14,14 @@
 
 #define ANY_OFFSET UINT64_MAX
 
-struct region {
-    struct region *next;
+struct exempt_region {
+    struct exempt_region *next;
     uint64_t offset;
     char object[];
 };
 
 /* Programs and users are matched as they are read, so only regions need keeping. */
-static struct region *regions;
+static struct exempt_region *regions;
 static const char *process_note;
 
 /* A pattern with a slash matches the whole path or a folder above it. One without matches the file's name. */
@@ -89,10 +89,10 @@ static const char *add_region(char *text)
     if (problem)
         return problem;
     size_t size = strlen(text) + 1;
-    struct region *region = malloc(sizeof *region + size);
+    struct exempt_region *region = malloc(sizeof *region + size);
     if (!region)
         return "there is no memory for it";
-    *region = (struct region){.next = regions, .offset = offset};
+    *region = (struct exempt_region){.next = regions, .offset = offset};
     memcpy(region->object, text, size);
     regions = region;
     return NULL;
@@ -133,7 +133,7 @@ const char *regul_exempt_add(const char *key, const char *value)
 void regul_exempt_forget(void)
 {
     while (regions) {
-        struct region *next = regions->next;
+        struct exempt_region *next = regions->next;
         free(regions);
         regions = next;
     }
@@ -147,7 +147,7 @@ const char *regul_config_exempt_process(void)
 
 bool regul_config_exempt_region(const char *object, uint64_t offset)
 {
-    for (const struct region *region = regions; region; region = region->next)
+    for (const struct exempt_region *region = regions; region; region = region->next)
         if ((region->offset == ANY_OFFSET || region->offset == offset) && matches(region->object, object))
             return true;
     return false;

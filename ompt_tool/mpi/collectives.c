@@ -39,7 +39,7 @@ static struct operation operation_of(enum live_operation kind, enum live_role ro
         EVENT_COLLECTIVE_REQUEST, place, {peer, kind, sent_bytes, received_bytes, 0}, false};
 }
 
-static void finish(struct call *call, struct operation operation)
+static void finish(struct mpi_call *call, struct operation operation)
 {
     call->sent_bytes = operation.message.sent_bytes;
     call->received_bytes = operation.message.received_bytes;

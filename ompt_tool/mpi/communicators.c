@@ -146,7 +146,7 @@ static void was_made(MPI_Comm comm, MPI_Comm alike)
 #define CREATOR(name, last)                                                                                  \
     static int wrap_##name WORD_PARAMETERS                                                                   \
     {                                                                                                        \
-        struct call call = ENTER(name, ROLE_COLLECTIVE);                                                     \
+        struct mpi_call call = ENTER(name, ROLE_COLLECTIVE);                                                 \
         int result = WITH_WORDS(PMPI_##name);                                                                \
         if (result == MPI_SUCCESS && recorder->traced)                                                       \
             was_made(*(MPI_Comm *)(last), *(MPI_Comm *)(last));                                              \
@@ -164,7 +164,7 @@ CREATOR(Intercomm_merge, c)
     /* The copy must not be queried before the request completes. */
     static int wrap_Comm_idup(MPI_Comm comm, MPI_Comm *copy, MPI_Request *request)
 {
-    struct call call = ENTER(Comm_idup, ROLE_COLLECTIVE);
+    struct mpi_call call = ENTER(Comm_idup, ROLE_COLLECTIVE);
     int result = PMPI_Comm_idup(comm, copy, request);
     if (result == MPI_SUCCESS && recorder->traced)
         was_made(*copy, comm);
@@ -187,7 +187,7 @@ static void keep_topology(MPI_Comm comm, int count)
 static int wrap_Cart_create(MPI_Comm comm, int count, const int *sizes, const int *periodic, int reorder,
                             MPI_Comm *grid)
 {
-    struct call call = ENTER(Cart_create, ROLE_COLLECTIVE);
+    struct mpi_call call = ENTER(Cart_create, ROLE_COLLECTIVE);
     int result = PMPI_Cart_create(comm, count, sizes, periodic, reorder, grid);
     if (result == MPI_SUCCESS && *grid != MPI_COMM_NULL) {
         was_made(*grid, *grid);

@@ -12,7 +12,7 @@ static struct operation operation_of(enum live_event_type begins, int64_t bytes,
         begins, place, {place.first_peer + peer, tag, sends ? bytes : 0, sends ? 0 : bytes, 0}, false};
 }
 
-static void sent(struct call *call, int64_t bytes, int peer, int tag, MPI_Comm comm)
+static void sent(struct mpi_call *call, int64_t bytes, int peer, int tag, MPI_Comm comm)
 {
     struct operation send = operation_of(EVENT_SEND, bytes, peer, tag, comm);
     call->sent_bytes = send.message.sent_bytes;
@@ -20,7 +20,7 @@ static void sent(struct call *call, int64_t bytes, int peer, int tag, MPI_Comm c
         recorder->event(EVENT_SEND, send.place.communicator, &send.message, true);
 }
 
-static void received(struct call *call, MPI_Comm comm, const MPI_Status *status)
+static void received(struct mpi_call *call, MPI_Comm comm, const MPI_Status *status)
 {
     call->received_bytes = bytes_received(status);
     trace_arrival(EVENT_RECV, communicator_place(comm), status, 0);

@@ -23,7 +23,7 @@ static bool keep(struct handles *handles, MPI_Request request, const struct oper
     return kept && handles_add(handles, (uintptr_t)request, kept);
 }
 
-void request_start(struct call *call, MPI_Request request, struct operation operation)
+void request_start(struct mpi_call *call, MPI_Request request, struct operation operation)
 {
     static _Atomic uint64_t count;
     call->sent_bytes += operation.message.sent_bytes;
@@ -40,7 +40,7 @@ void request_prepare(MPI_Request request, struct operation operation)
     keep(&prepared, request, &operation);
 }
 
-static void start_all(struct call *call, int count, const MPI_Request *requests)
+static void start_all(struct mpi_call *call, int count, const MPI_Request *requests)
 {
     for (int i = 0; i < count; i++) {
         const struct request *known = handles_find(&prepared, (uintptr_t)requests[i]);
@@ -107,7 +107,7 @@ static void end_waiting(struct waiting *waiting)
 }
 
 /* Returns the statuses to pass on. */
-static MPI_Status *begin_waiting(struct waiting *waiting, const struct call *call, int count,
+static MPI_Status *begin_waiting(struct waiting *waiting, const struct mpi_call *call, int count,
                                  const MPI_Request *requests, MPI_Status *statuses)
 {
     waiting->requests = waiting->allocated = NULL;

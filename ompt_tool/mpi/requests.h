@@ -12,7 +12,7 @@ struct operation {
 };
 
 /* For a request that the call has started. */
-void request_start(struct call *call, MPI_Request request, struct operation operation);
+void request_start(struct mpi_call *call, MPI_Request request, struct operation operation);
 
 /* For a persistent one, which MPI_Start will start. */
 void request_prepare(MPI_Request request, struct operation operation);

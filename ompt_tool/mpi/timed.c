@@ -4,7 +4,7 @@
 #define TIMED(name, role)                                                                                    \
     static int wrap_##name WORD_PARAMETERS                                                                   \
     {                                                                                                        \
-        struct call call = ENTER(name, role);                                                                \
+        struct mpi_call call = ENTER(name, role);                                                            \
         return leave(&call, WITH_WORDS(PMPI_##name));                                                        \
     }                                                                                                        \
     REGISTER(name)

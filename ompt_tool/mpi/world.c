@@ -89,7 +89,7 @@ static void join(const struct roster *roster)
     static int wrap_##name WORD_PARAMETERS                                                                   \
     {                                                                                                        \
         struct roster roster;                                                                                \
-        struct call call = ENTER(name, ROLE_OTHER);                                                          \
+        struct mpi_call call = ENTER(name, ROLE_OTHER);                                                      \
         register_rank(&roster);                                                                              \
         int result = WITH_WORDS(PMPI_##name);                                                                \
         if (result == MPI_SUCCESS)                                                                           \

@@ -7,7 +7,7 @@ extern const struct regul_wrapper __start_wrappers[], __stop_wrappers[];
 
 const struct regul_recorder *recorder;
 
-int leave(const struct call *call, int result)
+int leave(const struct mpi_call *call, int result)
 {
     if (call->entered)
         recorder->leave(call->entered, call->sent_bytes, call->received_bytes);

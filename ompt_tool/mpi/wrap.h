@@ -9,16 +9,16 @@
 
 extern const struct regul_recorder *recorder;
 
-struct call {
+struct mpi_call {
     int entered; /* 0 if the call is not recorded */
     int64_t sent_bytes, received_bytes;
 };
 
 #define ENTER(name, role)                                                                                    \
-    ((struct call){recorder->enter("MPI_" #name, role, __builtin_return_address(0)), 0, 0})
+    ((struct mpi_call){recorder->enter("MPI_" #name, role, __builtin_return_address(0)), 0, 0})
 
 /* Returns the result. */
-int leave(const struct call *call, int result);
+int leave(const struct mpi_call *call, int result);
 
 /* The linker gathers these into the list that regul_mpi_attach returns. */
 #define REGISTER(name)                                                                                       \
@@ -29,7 +29,7 @@ int leave(const struct call *call, int result);
 #define WRAP_WITH(name, role, parameters, before, arguments, after)                                          \
     static int wrap_##name parameters                                                                        \
     {                                                                                                        \
-        struct call call = ENTER(name, role);                                                                \
+        struct mpi_call call = ENTER(name, role);                                                            \
         before;                                                                                              \
         int result = PMPI_##name arguments;                                                                  \
         if (call.entered && result == MPI_SUCCESS)                                                           \

@@ -100,10 +100,11 @@ static void read_ranks(struct analysis *analysis, struct regul_run *run)
 
 /* Finds a traced process among the profiles by name and host. Both are sorted by rank, so the search starts
  * at the same index. */
-static const struct process *same_process(const struct cube *cube, const struct process *traced, size_t guess)
+static const struct cube_process *same_process(const struct cube *cube, const struct cube_process *traced,
+                                               size_t guess)
 {
     for (size_t i = 0; i < cube->processes.count; i++) {
-        const struct process *process = &cube->processes.at[(guess + i) % cube->processes.count];
+        const struct cube_process *process = &cube->processes.at[(guess + i) % cube->processes.count];
         struct text name = process->mpi ? text_format("rank %d, process %d", process->rank, process->pid)
                                         : text_format("process %d", process->pid);
         if (strcmp(traced->name, name.text) == 0 && strcmp(traced->host, process->host) == 0)
@@ -113,7 +114,7 @@ static const struct process *same_process(const struct cube *cube, const struct 
 }
 
 /* Finds the profile's node for each of the trace's that this process has visited. */
-static void match_nodes(struct cube *cube, const struct cube *trace, const struct process *traced,
+static void match_nodes(struct cube *cube, const struct cube *trace, const struct cube_process *traced,
                         uint32_t root, uint32_t *nodes)
 {
     for (uint32_t node = 0; node < trace->nodes.count; node++) {
@@ -135,7 +136,7 @@ static void add_waits(struct cube *cube, const struct cube *trace)
 {
     uint32_t *nodes = heap_alloc(trace->nodes.count, sizeof *nodes);
     for (size_t i = 0; i < trace->processes.count; i++) {
-        const struct process *traced = &trace->processes.at[i], *process = same_process(cube, traced, i);
+        const struct cube_process *traced = &trace->processes.at[i], *process = same_process(cube, traced, i);
         if (!process)
             continue;
         match_nodes(cube, trace, traced, process->root, nodes);

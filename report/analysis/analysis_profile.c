@@ -76,7 +76,7 @@ static struct region_facts *facts_of(struct analysis *analysis, uint32_t site)
     return &analysis->regions.at[site];
 }
 
-static struct process *add_process(struct cube *cube, const json_t *profile)
+static struct cube_process *add_process(struct cube *cube, const json_t *profile)
 {
     const json_t *threads = json_object_get(profile, "threads");
     int rank = int_in(profile, "rank"), pid = int_in(profile, "pid");
@@ -84,7 +84,7 @@ static struct process *add_process(struct cube *cube, const json_t *profile)
     struct text name = mpi                            ? text_format("rank %d", rank)
                        : int_in(profile, "ranks") > 1 ? text_format("process %d of rank %d", pid, rank)
                                                       : text_format("process %d", pid);
-    struct process *process =
+    struct cube_process *process =
         cube_add_process(cube, name.text, text_in(profile, "host"), MAX(json_array_size(threads), 1));
     process->rank = rank;
     process->pid = pid;
@@ -184,7 +184,7 @@ static void add_region(struct analysis *analysis, json_t *region)
     }
 }
 
-static void add_history(struct analysis *analysis, const json_t *profile, const struct process *process)
+static void add_history(struct analysis *analysis, const json_t *profile, const struct cube_process *process)
 {
     size_t i;
     json_t *item;
@@ -207,7 +207,7 @@ static void add_history(struct analysis *analysis, const json_t *profile, const 
 }
 
 /* Of several topologies, the first of those with the most ranks is shown. */
-static void add_topology(struct analysis *analysis, const json_t *topology, struct process *process)
+static void add_topology(struct analysis *analysis, const json_t *topology, struct cube_process *process)
 {
     struct cube *cube = &analysis->cube;
     const json_t *dimensions = json_object_get(topology, "dimensions");
@@ -234,7 +234,7 @@ const char *analysis_add_profile(struct analysis *analysis, const json_t *profil
     const char *invalid = invalid_field(profile);
     if (invalid)
         return invalid;
-    struct process *process = add_process(&analysis->cube, profile);
+    struct cube_process *process = add_process(&analysis->cube, profile);
     uint32_t *nodes = add_paths(&analysis->cube, json_object_get(profile, "paths"));
     process->root = nodes[0];
     size_t i;

@@ -151,7 +151,7 @@ static void diagnose_regions(struct search *search)
 /* Returns the cores that stay unused while a thread idles. That is below 1 if threads outnumber cores. */
 static double idle_weight(const struct cube *cube, uint32_t thread)
 {
-    const struct process *process = &cube->processes.at[cube->threads.at[thread].process];
+    const struct cube_process *process = &cube->processes.at[cube->threads.at[thread].process];
     bool oversubscribed = process->usable_cores && (uint32_t)process->usable_cores < process->thread_count;
     return oversubscribed ? (process->usable_cores - 1.0) / (process->thread_count - 1) : 1;
 }

@@ -32,12 +32,12 @@ static json_t *describe(const struct spread *spread, double run_ns)
 }
 
 /* Without MPI, processes need not run at the same time, so the one with the most work stands for the run. */
-static const struct process *main_process(const struct cube *cube)
+static const struct cube_process *main_process(const struct cube *cube)
 {
-    const struct process *best = NULL;
+    const struct cube_process *best = NULL;
     double most_ns = -1;
     for (size_t i = 0; i < cube->processes.count; i++) {
-        const struct process *process = &cube->processes.at[i];
+        const struct cube_process *process = &cube->processes.at[i];
         if (process->mpi)
             return NULL;
         double work_ns = 0;
@@ -51,11 +51,11 @@ static const struct process *main_process(const struct cube *cube)
 
 json_t *findings_efficiency(const struct cube *cube)
 {
-    const struct process *alone = main_process(cube);
+    const struct cube_process *alone = main_process(cube);
     struct spread threads = {0}, ranks = {0};
     int64_t began_ns = INT64_MAX, ended_ns = 0;
     for (size_t i = 0; i < cube->processes.count; i++) {
-        const struct process *process = &cube->processes.at[i];
+        const struct cube_process *process = &cube->processes.at[i];
         if (alone ? process != alone : !process->mpi)
             continue;
         began_ns = MIN(began_ns, process->began_ns);

@@ -98,7 +98,7 @@ static void add_system(json_t *report, const struct cube *cube, bool with_values
     json_t *processes = json_array(), *threads = json_array(), *paths = json_array();
     int ranks = 0;
     for (size_t i = 0; i < cube->processes.count; i++) {
-        const struct process *process = &cube->processes.at[i];
+        const struct cube_process *process = &cube->processes.at[i];
         ranks += process->mpi;
         json_array_append_new(
             processes, json_pack("{ss ss si sb so sb so so so}", "name", process->name, "host", process->host,

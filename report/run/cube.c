@@ -72,20 +72,21 @@ int cube_counter(struct cube *cube, const char *name)
     return METRIC_COUNT + (int)cube->counters.count - 1;
 }
 
-struct process *cube_add_process(struct cube *cube, const char *name, const char *host, uint32_t threads)
+struct cube_process *cube_add_process(struct cube *cube, const char *name, const char *host, uint32_t threads)
 {
     uint32_t first = cube->threads.count;
     for (uint32_t thread = first; thread < first + threads; thread++)
-        *LIST_APPEND(cube->threads) = (struct thread){.process = cube->processes.count, .master = thread};
-    struct process *process = LIST_APPEND(cube->processes);
-    *process = (struct process){.name = heap_printable(name),
-                                .host = heap_printable(host),
-                                .first_thread = first,
-                                .thread_count = threads};
+        *LIST_APPEND(cube->threads) =
+            (struct cube_thread){.process = cube->processes.count, .master = thread};
+    struct cube_process *process = LIST_APPEND(cube->processes);
+    *process = (struct cube_process){.name = heap_printable(name),
+                                     .host = heap_printable(host),
+                                     .first_thread = first,
+                                     .thread_count = threads};
     return process;
 }
 
-void cube_set_coordinates(struct cube *cube, struct process *process, const int *sizes,
+void cube_set_coordinates(struct cube *cube, struct cube_process *process, const int *sizes,
                           const int *coordinates, int dimensions)
 {
     int64_t grid[CUBE_AXES] = {1, 1, 1}, place[CUBE_AXES] = {0};
@@ -150,7 +151,7 @@ void cube_move(struct cube *cube, uint32_t node, enum metric from, enum metric t
 
 static int by_rank(const void *left, const void *right)
 {
-    const struct process *a = left, *b = right;
+    const struct cube_process *a = left, *b = right;
     if (a->rank != b->rank)
         return a->rank < b->rank ? -1 : 1;
     if (a->mpi != b->mpi)
@@ -176,14 +177,14 @@ void cube_sort_processes(struct cube *cube)
         return;
     qsort(cube->processes.at, cube->processes.count, sizeof *cube->processes.at, by_rank);
     uint32_t *sources = heap_alloc(cube->threads.count, sizeof *sources), next = 0;
-    struct thread *threads = heap_alloc(cube->threads.capacity, sizeof *threads);
+    struct cube_thread *threads = heap_alloc(cube->threads.capacity, sizeof *threads);
     for (uint32_t i = 0; i < cube->processes.count; i++) {
-        struct process *process = &cube->processes.at[i];
+        struct cube_process *process = &cube->processes.at[i];
         uint32_t before = process->first_thread;
         process->first_thread = next;
         for (uint32_t thread = before; thread < before + process->thread_count; sources[next++] = thread++)
             threads[next] =
-                (struct thread){i, cube->threads.at[thread].master - before + process->first_thread};
+                (struct cube_thread){i, cube->threads.at[thread].master - before + process->first_thread};
     }
     free(cube->threads.at);
     cube->threads.at = threads;
@@ -224,7 +225,7 @@ void cube_derive_idle(struct cube *cube)
 
 struct text cube_thread_name(const struct cube *cube, uint32_t thread)
 {
-    const struct process *process = &cube->processes.at[cube->threads.at[thread].process];
+    const struct cube_process *process = &cube->processes.at[cube->threads.at[thread].process];
     struct text name = process->mpi ? text_format("rank %d", process->rank) : text_shorten(process->name, 30);
     if (cube->processes.count == 1)
         return text_format("thread %u", thread);

@@ -55,7 +55,7 @@ struct node {
     struct row *rows[METRICS_AND_COUNTERS];
 };
 
-struct process {
+struct cube_process {
     char *name, *host;
     int rank, pid;    /* the pid is 0 if unknown */
     int usable_cores; /* 0 if unknown */
@@ -66,7 +66,7 @@ struct process {
     uint32_t first_thread, thread_count;
 };
 
-struct thread {
+struct cube_thread {
     uint32_t process;
     uint32_t master; /* the thread that starts its team, or itself */
 };
@@ -74,8 +74,8 @@ struct thread {
 struct cube {
     LIST(struct site) sites;
     LIST(struct node) nodes;
-    LIST(struct process) processes;
-    LIST(struct thread) threads;
+    LIST(struct cube_process) processes;
+    LIST(struct cube_thread) threads;
     LIST(char *) counters; /* the names of the metrics from METRIC_COUNT on */
     int grid[CUBE_AXES];   /* the Cartesian topology's sizes, or zeroes */
     struct regul_map site_numbers, children;
@@ -89,10 +89,11 @@ uint32_t cube_child(struct cube *cube, uint32_t parent, uint32_t site);
 int cube_counter(struct cube *cube, const char *name);
 
 /* Adds a process and its threads, each its own master. */
-struct process *cube_add_process(struct cube *cube, const char *name, const char *host, uint32_t threads);
+struct cube_process *cube_add_process(struct cube *cube, const char *name, const char *host,
+                                      uint32_t threads);
 
 /* Puts a process on a Cartesian topology. Dimensions beyond the third are folded into the third. */
-void cube_set_coordinates(struct cube *cube, struct process *process, const int *sizes,
+void cube_set_coordinates(struct cube *cube, struct cube_process *process, const int *sizes,
                           const int *coordinates, int dimensions);
 
 struct row *cube_grow_row(struct cube *cube, uint32_t node, int metric);

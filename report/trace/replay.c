@@ -223,7 +223,7 @@ static const struct step *find_fork(struct replay *replay, uint32_t master, uint
 /* Puts a worker's region below the path at which its master forked, and starts it at the time of the fork. */
 static void follow_master(struct replay *replay, struct team_call *team)
 {
-    const struct thread *threads = replay->cube->threads.at;
+    const struct cube_thread *threads = replay->cube->threads.at;
     const struct comm *comm = &replay->defs->comms.at[team->number - 1];
     uint32_t first = replay->cube->processes.at[threads[replay->thread].process].first_thread;
     uint32_t master = comm->threads.count ? comm->threads.at[0] : first;

@@ -37,7 +37,7 @@ static void assign_threads(const struct trace_defs *defs, const struct analysers
         total += (double)defs->locations.at[i].events + 1;
     *first = *end = 0;
     for (size_t i = 0; i < defs->cube->processes.count; i++) {
-        const struct process *process = &defs->cube->processes.at[i];
+        const struct cube_process *process = &defs->cube->processes.at[i];
         uint32_t next = process->first_thread + process->thread_count;
         double events = 0;
         for (uint32_t thread = process->first_thread; thread < next; thread++)
@@ -107,7 +107,7 @@ static void merge_totals(struct replay_totals *sum, const struct replay_totals *
 static void describe_system(struct cube *cube, const struct replayed_thread *replayed)
 {
     for (uint32_t thread = 0; thread < cube->threads.count; thread++) {
-        struct process *process = &cube->processes.at[cube->threads.at[thread].process];
+        struct cube_process *process = &cube->processes.at[cube->threads.at[thread].process];
         const struct replayed_thread *record = &replayed[thread];
         cube->threads.at[thread].master = record->master;
         if (record->ended_ns && (!process->ended_ns || record->began_ns < process->began_ns))

@@ -86,7 +86,7 @@ static void add_process(struct reading *reading, const struct placed *first, siz
     const struct trace_records *records = &reading->records;
     const struct record *group = trace_record(records, RECORD_PROCESS, first->location->owner);
     const struct record *host = group ? trace_record(records, RECORD_HOST, group->owner) : NULL;
-    struct process *process =
+    struct cube_process *process =
         cube_add_process(reading->defs->cube, group ? trace_string(records, group->name) : "",
                          host ? trace_string(records, host->name) : "", threads);
     process->mpi = first->rank != INT_MAX;

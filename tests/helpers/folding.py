@@ -1,6 +1,7 @@
 """Runs a program with the library preloaded, and reads from its region statistics how each region ran."""
 
 import os
+import re
 import tempfile
 import zlib
 from dataclasses import dataclass
@@ -114,6 +115,8 @@ def check_case(command, mode, carried=False, **env):
     """Runs a self-checking program with each team size, and with none, a few and thousands of quick calls."""
     for team, count in teams_and_quick_calls(Path(command[0]).name, mode):
         calls = run_regulated(command, mode, **{"OMP_NUM_THREADS": team, "QUICK_CALLS": count, **env})
+        if mode == "carry" and carried:  # the quick calls would hide a construct that sends its shares home
+            assert not any(re.match("it calls (GOMP_|omp_|__kmpc_)", why) for why in calls.not_carried), calls
         if count == quick_calls(mode):
             check_folded(calls, mode, carried)
 

@@ -27,6 +27,7 @@ def test_a_sound_tree_passes(tmp_path):
 
 @pytest.mark.parametrize("files, message", [
     ({"libregul/base/new.c": '#include "libregul/sys/high.h"'}, "which is in a higher layer"),
+    ({"libregul/base/new.c": "#  include <libregul/sys/high.h>"}, "which is in a higher layer"),
     ({"libregul/base/new.c": '#include "daemon/service.h"'}, "libregul/ may not use daemon/"),
     ({"libregul/base/low.c": '#include "libregul/base/other.h"'}, "in a circle"),
     ({"libregul/base/part.c": '#include "libregul/base/other.h"\nvoid low(void)\n{\n}'}, "in a circle"),
