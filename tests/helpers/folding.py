@@ -111,14 +111,17 @@ def teams_and_quick_calls(name, mode):
     return [(team, counts[(index + shift) % len(counts)]) for index, team in enumerate(TEAMS)]
 
 
-def check_case(command, mode, carried=False, **env):
-    """Runs a self-checking program with each team size, and with none, a few and thousands of quick calls."""
+def check_case(command, mode, carried=False, goes_home=False, **env):
+    """Runs a self-checking program with each team size, and with none, a few and thousands of quick calls.
+    'goes_home' says that its full calls use a construct that carry leaves to the runtime."""
     for team, count in teams_and_quick_calls(Path(command[0]).name, mode):
         calls = run_regulated(command, mode, **{"OMP_NUM_THREADS": team, "QUICK_CALLS": count, **env})
+        went_home = any(re.match("it calls (GOMP_|omp_|__kmpc_)", why) for why in calls.not_carried)
         if mode == "carry" and carried:  # the quick calls would hide a construct that sends its shares home
-            assert not any(re.match("it calls (GOMP_|omp_|__kmpc_)", why) for why in calls.not_carried), calls
+            assert goes_home or not went_home, calls
         if count == quick_calls(mode):
             check_folded(calls, mode, carried)
+            assert went_home or not (goes_home and mode == "carry"), calls
 
 
 def load(runnable):

@@ -96,7 +96,7 @@ def test_plugin_opened_in_a_share(family, mode):
 def test_plugin_that_carry_cannot_serve_is_opened_late(flags, family, mode):
     program = build("loader/late_plugin.c", family, library("loader/finder.c", openmp=False))
     plugin = library("loader/ordered_plugin.c", family, *flags)
-    check_case([program], mode, carried=True, CASE_LIBRARY=plugin)
+    check_case([program], mode, carried=True, goes_home=True, CASE_LIBRARY=plugin)
     run_regulated([program], mode, CASE_LIBRARY=plugin, QUICK_CALLS=10, OMP_NUM_THREADS=3)  # each call is planned anew
 
 
