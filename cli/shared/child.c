@@ -36,15 +36,21 @@ void child_prepare(struct child *child)
         close(fd);
 }
 
+/* Returns the errno of a failure. */
+static int exec_with_inherited_signals(const struct child *child, char **words)
+{
+    sigaction(SIGCHLD, &child->inherited_sigchld, NULL);
+    sigprocmask(SIG_SETMASK, &child->inherited_mask, NULL);
+    execvp(words[0], words);
+    return errno;
+}
+
 static _Noreturn void exec_program(const struct child *child, char **words, pid_t regul, int error_fd)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL); /* regul cannot catch a SIGKILL to forward it */
     if (getppid() != regul)
         _exit(EXIT_REGUL_FAILED);
-    sigaction(SIGCHLD, &child->inherited_sigchld, NULL);
-    sigprocmask(SIG_SETMASK, &child->inherited_mask, NULL);
-    execvp(words[0], words);
-    int code = errno;
+    int code = exec_with_inherited_signals(child, words);
     _exit(write(error_fd, &code, sizeof code) == sizeof code ? EXIT_CANNOT_RUN : EXIT_REGUL_FAILED);
 }
 
@@ -65,6 +71,11 @@ static int explain_failure(const char *name, int code)
     else
         regul_message("cannot run '%s': %s.", name, strerror(code));
     return missing ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}
+
+int child_replace(struct child *child, char **words)
+{
+    return explain_failure(words[0], exec_with_inherited_signals(child, words));
 }
 
 int child_start(struct child *child, char **words)

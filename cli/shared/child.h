@@ -18,6 +18,10 @@ struct child {
 /* Saves the signal state that regul inherited. Call it before opening a file or starting a process. */
 void child_prepare(struct child *child);
 
+/* Executes the program in regul's own process, with the inherited signal state, in place of all that follows.
+ * It returns only if that fails: EXIT_CANNOT_RUN or EXIT_NOT_FOUND, after a message. */
+int child_replace(struct child *child, char **words);
+
 /* Starts the program, and leaves every signal blocked. Returns 0, or regul's exit status after a message. */
 int child_start(struct child *child, char **words);
 
