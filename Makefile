@@ -7,7 +7,7 @@ PYTHON ?= /usr/bin/python3
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 $(if $(WERROR),-Werror)
-REGUL_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -I. -DREGUL_VERSION='"$(VERSION)"'
+REGUL_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -I. -include libregul/base/compat.h -DREGUL_VERSION='"$(VERSION)"'
 REGUL_CFLAGS := $(WARNINGS) -pthread -fPIC -fvisibility=hidden -ftls-model=initial-exec -ffunction-sections \
 	-fno-math-errno
 REGUL_LDFLAGS := -pthread -Wl,--gc-sections,--as-needed,-z,relro,-z,now,-z,noexecstack

@@ -44,15 +44,20 @@ void ranges_put(struct ranges *ranges, struct range range)
     insert(ranges, range, range.start, range.end);
 }
 
-static void copy_range(const void *node, VISIT visit, void *to)
+/* twalk passes no context. */
+static _Thread_local struct ranges *copied_to;
+
+static void copy_range(const void *node, VISIT visit, int depth)
 {
+    (void)depth;
     if (visit == postorder || visit == leaf)
-        ranges_put(to, **(struct range *const *)node);
+        ranges_put(copied_to, **(struct range *const *)node);
 }
 
 void ranges_copy(struct ranges *to, const struct ranges *from)
 {
-    twalk_r(from->root, copy_range, to);
+    copied_to = to;
+    twalk(from->root, copy_range);
 }
 
 void ranges_clear(struct ranges *ranges)

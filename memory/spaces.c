@@ -32,7 +32,8 @@ void spaces_init(struct spaces *spaces, struct journal *journal)
     *spaces = (struct spaces){.journal = journal,
                               .processes = TABLE_OF(struct sampled_process),
                               .objects = TABLE_OF(struct object),
-                              .structures = TABLE_OF(struct structure)};
+                              .structures = TABLE_OF(struct structure),
+                              .serial = 0};
 }
 
 static void end_process(struct spaces *spaces, struct sampled_process *process)

@@ -4,8 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* tsearch passes no context. */
+/* tsearch and twalk pass no context. */
 static _Thread_local size_t compared_size;
+static _Thread_local void **next_listed;
 
 static int compare_keys(const void *a, const void *b)
 {
@@ -38,17 +39,18 @@ void table_remove(struct table *table, void *item)
     free(item);
 }
 
-static void list_item(const void *node, VISIT visit, void *context)
+static void list_item(const void *node, VISIT visit, int depth)
 {
-    void ***next = context;
+    (void)depth;
     if (visit == postorder || visit == leaf)
-        *(*next)++ = *(void *const *)node;
+        *next_listed++ = *(void *const *)node;
 }
 
 void *table_list(const struct table *table, int (*compare)(const void *, const void *))
 {
-    void **items = heap_alloc(table->count + 1, sizeof *items), **next = items;
-    twalk_r(table->root, list_item, &next);
+    void **items = heap_alloc(table->count + 1, sizeof *items);
+    next_listed = items;
+    twalk(table->root, list_item);
     if (compare)
         qsort(items, table->count, sizeof *items, compare);
     return items;

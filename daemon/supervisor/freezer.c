@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
@@ -16,6 +15,13 @@
 
 #define WATCHDOG_WAIT_MS 1000
 
+/* struct clone_args and CLONE_INTO_CGROUP of Linux 5.7, which older headers lack. */
+struct clone_request {
+    uint64_t flags, pidfd, child_tid, parent_tid, exit_signal, stack, stack_size, tls, set_tid, set_tid_size;
+    uint64_t cgroup;
+};
+#define INTO_CGROUP (UINT64_C(1) << 33)
+
 /* The child is created in the cgroup. Moving it there later would delay the freezing and thawing of all other
  * jobs by tens of milliseconds. */
 pid_t freezer_fork(const char *folder, int *freezer_fd)
@@ -24,7 +30,7 @@ pid_t freezer_fork(const char *folder, int *freezer_fd)
         return -1;
     int folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     int fd = folder_fd < 0 ? -1 : openat(folder_fd, "cgroup.freeze", O_WRONLY | O_CLOEXEC);
-    struct clone_args arguments = {.flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = folder_fd};
+    struct clone_request arguments = {.flags = INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = folder_fd};
     pid_t pid = fd < 0 ? -1 : (pid_t)syscall(SYS_clone3, &arguments, sizeof arguments);
     if (folder_fd >= 0)
         close(folder_fd);

@@ -1,11 +1,13 @@
 #include "libregul/ipc/spawn.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <spawn.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "libregul/base/compat.h"
 #include "libregul/base/message.h"
 
 /* reguld lies beside regul. It starts itself through /proc, which still works after an upgrade. */
@@ -21,6 +23,20 @@ static const char *daemon_path(char path[static PATH_MAX])
     return access(path, X_OK) == 0 ? path : "reguld";
 }
 
+struct closing {
+    posix_spawn_file_actions_t *actions;
+    int error;
+};
+
+/* EBADF means that the number is above the limit on open files, where posix_spawn can close nothing. */
+static void close_in_child(int fd, void *context)
+{
+    struct closing *closing = context;
+    int error = fcntl(fd, F_GETFD) & FD_CLOEXEC ? 0 : posix_spawn_file_actions_addclose(closing->actions, fd);
+    if (error && error != EBADF)
+        closing->error = error;
+}
+
 /* Each descriptor is first copied above all the others, so that none is overwritten before it is copied. */
 static int arrange_descriptors(posix_spawn_file_actions_t *actions, const int *fds, int count)
 {
@@ -34,7 +50,12 @@ static int arrange_descriptors(posix_spawn_file_actions_t *actions, const int *f
     for (int i = 0; i < count && !error; i++)
         error = fds[i] >= 0 ? posix_spawn_file_actions_adddup2(actions, above + i, i)
                             : posix_spawn_file_actions_addopen(actions, i, "/dev/null", O_RDWR, 0);
-    return error ? error : posix_spawn_file_actions_addclosefrom_np(actions, count);
+    for (int i = 0; i < count && !error; i++)
+        if (fds[i] >= 0)
+            error = posix_spawn_file_actions_addclose(actions, above + i);
+    struct closing closing = {actions, error};
+    regul_each_descriptor(count, close_in_child, &closing);
+    return closing.error;
 }
 
 pid_t regul_spawn(const char *program, char *const *argv, char *const *environment, const int *fds, int count,

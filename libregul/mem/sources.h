@@ -6,6 +6,10 @@
 #include "libregul/include/regul_mem.h"
 #include "libregul/sys/pmu.h"
 
+/* Older headers lack these enumerators, and older kernels answer them with EINVAL. */
+#define PERF_SAMPLE_DATA_PAGE_SIZE (1U << 22) /* Linux 5.11 */
+#define PERF_FORMAT_LOST (1U << 4)            /* Linux 6.0 */
+
 /* Reads and writes, on each kind of core of a hybrid CPU. */
 #define REGUL_MAX_SOURCES 6
 
