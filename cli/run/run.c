@@ -16,10 +16,14 @@
 #include "cli/shared/child.h"
 #include "cli/shared/commands.h"
 #include "cli/shared/library.h"
+#include "libregul/base/message.h"
 #include "libregul/base/util.h"
 #include "libregul/ipc/link.h"
 #include "libregul/store/region_stats.h"
+#include "libregul/sys/limits.h"
 #include "report/run/heap.h"
+
+#define OWN_PROCESSES 2 /* regul itself while it waits, and the signal sentinel */
 
 /* The path is absolute, because the program may change its working directory. Returns 0 or an errno. */
 static int make_stats_folder(char folder[PATH_MAX])
@@ -126,6 +130,16 @@ static int run(struct child *child, const struct run_options *options, char **en
     return failure ? failure : child_exit_status(interruption ? W_EXITCODE(0, interruption) : child->status);
 }
 
+static int run_in_place(struct child *child, const struct run_options *options, char **environment)
+{
+    if (!options->settings.quiet)
+        regul_message(
+            "the limit on processes (ulimit -u or pids.max) leaves no room for regul's own. The program "
+            "runs unregulated.");
+    environ = environment;
+    return child_replace(child, options->words);
+}
+
 int run_with(int argc, char **argv, const struct run_hooks *hooks)
 {
     struct child child;
@@ -133,7 +147,9 @@ int run_with(int argc, char **argv, const struct run_hooks *hooks)
     char **environment = copy_environment();
     struct run_options options;
     run_options_read(&options, argc, argv);
-    int status = run(&child, &options, environment, hooks);
+    bool fits = hooks || options.fill_count || regul_limits_allow_tasks(OWN_PROCESSES);
+    int status =
+        fits ? run(&child, &options, environment, hooks) : run_in_place(&child, &options, environment);
     free(environment);
     return status;
 }

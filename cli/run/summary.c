@@ -24,10 +24,11 @@ static char *explain_no_regions(const struct run_outcome *outcome)
                            strerror(outcome->stats_error));
     if (outcome->totals.note_count)
         return heap_format("nothing was regulated.");
-    return heap_format("nothing was regulated: %s started no OpenMP parallel region in a shared libgomp "
-                       "or libomp. regul also misses a process that clears its environment, or that "
-                       "cannot write regul's temporary files.",
-                       name);
+    return heap_format(
+        "nothing was regulated: %s started no OpenMP parallel region in a shared libgomp "
+        "or libomp. regul also misses a process that clears its environment, that cannot write "
+        "regul's temporary files, or that installs a seccomp filter without libc.",
+        name);
 }
 
 static void print_freed_time(const struct run_outcome *outcome)

@@ -1,27 +1,32 @@
 #include "libregul/base/descriptor.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "libregul/base/guard.h"
 
-#define PREFERRED_FD 200
+#define LEAST_FD 200
+#define LEAST_FILE_LIMIT 512
+
+bool regul_descriptor_may_keep(void)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur >= LEAST_FILE_LIMIT;
+}
 
 bool regul_descriptor_keep(struct regul_descriptor *descriptor, int fd)
 {
     *descriptor = (struct regul_descriptor){0};
     if (fd < 0)
         return false;
-    int moved = fcntl(fd, F_DUPFD_CLOEXEC, PREFERRED_FD);
-    if (moved < 0)
-        moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    close(fd);
     struct stat status;
-    if (moved < 0 || fstat(moved, &status) < 0)
-        return false;
-    *descriptor = (struct regul_descriptor){moved, status.st_dev, status.st_ino};
-    return true;
+    int moved = fstat(fd, &status) == 0 ? fcntl(fd, F_DUPFD_CLOEXEC, LEAST_FD) : -1;
+    close(fd);
+    if (moved >= 0)
+        *descriptor = (struct regul_descriptor){moved, status.st_dev, status.st_ino};
+    return moved >= 0;
 }
 
 bool regul_descriptor_held(const struct regul_descriptor *descriptor)
@@ -30,4 +35,11 @@ bool regul_descriptor_held(const struct regul_descriptor *descriptor)
     return descriptor->fd > 0 && fstat(descriptor->fd, &status) == 0 &&
            GUARD(host_reused_socket,
                  status.st_ino == descriptor->inode && status.st_dev == descriptor->device);
+}
+
+void regul_descriptor_close(struct regul_descriptor *descriptor)
+{
+    if (regul_descriptor_held(descriptor))
+        close(descriptor->fd);
+    *descriptor = (struct regul_descriptor){0};
 }

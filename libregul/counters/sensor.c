@@ -13,22 +13,29 @@ struct sensor {
     bool no_papi; /* PAPI has failed this thread once, and may still think that it is counting */
 };
 
-static const struct regul_model *used_model;
+static const struct regul_model *_Atomic used_model;
 static pthread_key_t exit_key;
 static __thread struct sensor local;
 
 static void close_at_exit(void *sensor)
 {
-    regul_counter_close(&((struct sensor *)sensor)->counter);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+    if (used_model)
+        regul_counter_close(&((struct sensor *)sensor)->counter);
 }
 
 /* The inherited counter still counts the parent's thread. */
 static void forget_parent(void)
 {
+    if (!used_model)
+        return;
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     regul_papi_event_forget(local.counter.source == REGUL_COUNTER_PAPI ? &local.counter.papi : NULL);
     if (local.counter.source == REGUL_COUNTER_KERNEL)
         regul_counter_close(&local.counter);
     local = (struct sensor){.depth = local.depth, .failure = local.depth ? -EAGAIN : 0};
+    pthread_setcancelstate(cancel_state, NULL);
 }
 
 /* Hundreds of threads must not use up the descriptors that the program needs. */
@@ -83,6 +90,11 @@ const char *regul_sensor_use(const struct regul_model *model)
     }
     errno = saved_errno;
     return result < 0 ? regul_counter_error(result) : NULL;
+}
+
+void regul_sensor_abandon(void)
+{
+    used_model = NULL;
 }
 
 void regul_sensor_start(void)

@@ -18,3 +18,6 @@ void regul_sensor_start(void);
  * not known, and the whole call's sample should then be dropped: only -EAGAIN is temporary.
  * Pairs may overlap on one thread, as carried shares do: the last stop returns all and the others 0. */
 int64_t regul_sensor_stop(void);
+
+/* From now on, a thread that ends or forks leaves its counter alone. No thread may start one again. */
+void regul_sensor_abandon(void);

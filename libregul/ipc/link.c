@@ -146,7 +146,8 @@ void regul_link_poll(int64_t now_ns, struct regul_offer *offer)
         locate_daemons();
     if (!is_connected() && now_ns >= state.next_try_ns) {
         state.next_try_ns = now_ns + RETRY_NS;
-        try_connecting();
+        if (regul_descriptor_may_keep())
+            try_connecting();
     }
     if (state.socket.fd) {
         send_claim();

@@ -58,7 +58,8 @@ static bool open_file(bool create)
     if (regul_descriptor_held(&file))
         return true;
     char path[PATH_MAX];
-    if (tried[create] || regul_path(path, sizeof path, REGUL_USER_CACHE, FILE_NAME) < 0)
+    if (tried[create] || !regul_descriptor_may_keep() ||
+        regul_path(path, sizeof path, REGUL_USER_CACHE, FILE_NAME) < 0)
         return false;
     tried[create] = true;
     if (!lies_in_own_folder(path) || (create && regul_make_parents(path, 0700) < 0))
@@ -89,4 +90,9 @@ void regul_decision_cache_store(uint64_t key, const struct regul_trial_summary *
     memcpy(record.summaries, summaries, sizeof record.summaries);
     record.check = regul_hash_bytes(key, record.summaries, sizeof record.summaries);
     (void)!pwrite(file.fd, &record, sizeof record, offset_of(key));
+}
+
+void regul_decision_cache_close(void)
+{
+    regul_descriptor_close(&file);
 }

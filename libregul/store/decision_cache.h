@@ -13,3 +13,5 @@ bool regul_decision_cache_load(uint64_t key, struct regul_trial_summary *summari
 
 /* Does nothing where the user has no cache folder that can be written. */
 void regul_decision_cache_store(uint64_t key, const struct regul_trial_summary *summaries);
+
+void regul_decision_cache_close(void);

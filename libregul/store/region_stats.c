@@ -20,7 +20,7 @@
 
 #define MAGIC UINT64_C(0x0231676c75676572) /* "regulg1" and the layout's version */
 #define MAX_BYTES (8 << 20)
-#define GROWTH_BYTES 8192
+#define FIRST_BYTES 8192
 #define ALIGNMENT 64 /* threads that start regions write to separate cache lines */
 
 struct object {
@@ -29,57 +29,42 @@ struct object {
 };
 
 static struct {
-    char *base;
-    size_t used, backed;
+    char *base; /* the latest mapping of the file, or NULL if there is no file */
+    size_t used, size;
     uint32_t *last_link;
     uint32_t last_object;
-    bool is_file;
+    bool full;
     char path[PATH_MAX]; /* the file is opened anew to grow, since the program may close any descriptor */
 } stats;
 
-/* A store to a page with no disk block behind it would raise SIGBUS, and growth past the limit SIGXFSZ. */
-static bool allocate_blocks(int fd, size_t size)
+/* Maps the whole file at a new size, and closes it. Earlier mappings stay, since entries point into them. A
+ * store to a page with no disk block behind it would raise SIGBUS, and growth past the limit SIGXFSZ. */
+static bool map_file(int fd, size_t size)
 {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) < 0 || GUARD(host_file_size, size > limit.rlim_cur) ||
-        GUARD(host_full_disk, posix_fallocate(fd, 0, (off_t)size)))
-        return false;
-    stats.backed = size;
-    return true;
-}
-
-static char *map_file(const char *folder)
-{
-    if (snprintf(stats.path, sizeof stats.path, "%s/%d-XXXXXX", folder, getpid()) >= PATH_MAX)
-        return MAP_FAILED;
-    int fd = mkostemp(stats.path, O_CLOEXEC);
     if (fd < 0)
-        return MAP_FAILED;
+        return false;
+    struct rlimit limit;
     char *base = MAP_FAILED;
-    if (fchmod(fd, 0600) == 0 && allocate_blocks(fd, GROWTH_BYTES))
-        base = mmap(NULL, MAX_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && !GUARD(host_file_size, size > limit.rlim_cur) &&
+        fchmod(fd, 0600) == 0 && !GUARD(host_full_disk, posix_fallocate(fd, 0, (off_t)size)))
+        base = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     close(fd);
-    return base;
-}
-
-static char *map_private(void *where, size_t size)
-{
-    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (where ? MAP_FIXED : 0);
-    return mmap(where, size, PROT_READ | PROT_WRITE, flags, -1, 0);
+    if (base == MAP_FAILED)
+        return false;
+    stats.base = base;
+    stats.size = size;
+    return true;
 }
 
 struct regul_process_stats *regul_stats_open(void)
 {
+    static struct regul_process_stats unshared;
     const char *folder = getenv(REGUL_STATS_VARIABLE);
-    stats.base = folder && *folder ? map_file(folder) : MAP_FAILED;
-    stats.is_file = stats.base != MAP_FAILED;
-    if (!stats.is_file) {
-        stats.base = map_private(NULL, MAX_BYTES);
-        stats.backed = MAX_BYTES;
-    }
-    if (stats.base == MAP_FAILED)
-        return NULL;
-    struct regul_process_stats *process = (void *)stats.base;
+    stats.base = NULL;
+    stats.full = !folder || !*folder ||
+                 snprintf(stats.path, sizeof stats.path, "%s/%d-XXXXXX", folder, getpid()) >= PATH_MAX ||
+                 !map_file(mkostemp(stats.path, O_CLOEXEC), FIRST_BYTES);
+    struct regul_process_stats *process = stats.base ? (void *)stats.base : &unshared;
     *process = (struct regul_process_stats){.magic = MAGIC, .pid = getpid()};
     stats.used = sizeof *process;
     stats.last_link = &process->first;
@@ -87,39 +72,27 @@ struct regul_process_stats *regul_stats_open(void)
     return process;
 }
 
-static bool grow(void)
-{
-    size_t size = MIN(2 * stats.backed, MAX_BYTES);
-    if (size == stats.backed)
-        return false;
-    int fd = open(stats.path, O_RDWR | O_CLOEXEC);
-    bool grown = fd >= 0 && allocate_blocks(fd, size);
-    if (fd >= 0)
-        close(fd);
-    if (grown)
-        return true;
-    if (map_private(stats.base + stats.backed, MAX_BYTES - stats.backed) == MAP_FAILED)
-        return false;
-    struct regul_process_stats *process = (void *)stats.base;
-    snprintf(process->note, sizeof process->note,
-             "some regions are missing here: no room for temporary files");
-    stats.backed = MAX_BYTES;
-    return true;
-}
-
+/* Returns an offset in the file, or 0 if the file cannot hold that much more. */
 static uint32_t reserve(size_t size)
 {
     size_t start = roundup(stats.used, ALIGNMENT);
-    while (start + size > stats.backed)
-        if (!grow())
-            return 0;
+    while (!stats.full && start + size > stats.size) {
+        stats.full =
+            stats.size == MAX_BYTES || !map_file(open(stats.path, O_RDWR | O_CLOEXEC), 2 * stats.size);
+        struct regul_process_stats *process = (void *)stats.base;
+        if (stats.full)
+            snprintf(process->note, sizeof process->note,
+                     "some regions are missing here: no room for temporary files");
+    }
+    if (stats.full)
+        return 0;
     stats.used = start + size;
     return start;
 }
 
 bool regul_stats_is_file(void)
 {
-    return stats.is_file;
+    return stats.base;
 }
 
 uint32_t regul_stats_add_object(const char *object)
@@ -145,10 +118,12 @@ struct regul_region_stats *regul_stats_add(const char *object, uint64_t offset)
 {
     uint32_t link = regul_stats_add_object(object);
     uint32_t at = link ? reserve(sizeof(struct regul_region_stats)) : 0;
+    struct regul_region_stats *region =
+        at ? (void *)(stats.base + at) : aligned_alloc(ALIGNMENT, roundup(sizeof *region, ALIGNMENT));
+    if (region)
+        *region = (struct regul_region_stats){.object = link, .offset = offset, .thread = gettid()};
     if (!at)
-        return NULL;
-    struct regul_region_stats *region = (void *)(stats.base + at);
-    *region = (struct regul_region_stats){.object = link, .offset = offset, .thread = gettid()};
+        return region;
     atomic_thread_fence(memory_order_release); /* a reader that sees the link sees the entry */
     *stats.last_link = at;
     stats.last_link = &region->next;

@@ -73,14 +73,14 @@ struct regul_process_stats {
 };
 
 /* Starts this process's statistics, in private memory if no file is asked for or can be made. Call it again
- * in a forked child. Returns NULL only if there is no memory. */
+ * in a forked child. */
 struct regul_process_stats *regul_stats_open(void);
 
 /* Adds an entry. An object of "" stands for all regions beyond the limit. If the disk is full the entry is
  * private. Returns NULL only if there is no memory. Not thread-safe: callers must serialize. */
 struct regul_region_stats *regul_stats_add(const char *object, uint64_t offset);
 
-/* Returns the offset of an object's path, or 0 without memory. Serialize it with regul_stats_add. */
+/* Returns the offset of an object's path, or 0 if no file holds it. Serialize it with regul_stats_add. */
 uint32_t regul_stats_add_object(const char *object);
 
 /* Whether this process's statistics are in a file, which somebody will read. */

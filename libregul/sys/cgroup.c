@@ -1,5 +1,6 @@
 #include "libregul/sys/cgroup.h"
 
+#include <math.h>
 #include <mntent.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,12 +26,22 @@ static double quota_of(const char *folder, bool unified)
 {
     char text[64], *rest;
     if (!read_in(folder, unified ? "cpu.max" : "cpu.cfs_quota_us", text, sizeof text))
-        return 0;
+        return INFINITY;
     long long quota_us = strtoll(text, &rest, 10); /* "max" reads as 0 */
     if (!unified && (quota_us <= 0 || !read_in(folder, "cpu.cfs_period_us", rest = text, sizeof text)))
-        return 0;
+        return INFINITY;
     long long period_us = strtoll(rest, NULL, 10);
-    return quota_us > 0 && period_us > 0 ? (double)quota_us / period_us : 0;
+    return quota_us > 0 && period_us > 0 ? (double)quota_us / period_us : INFINITY;
+}
+
+static double spare_tasks_of(const char *folder, bool unified)
+{
+    (void)unified;
+    char most[32], current[32];
+    if (!read_in(folder, "pids.max", most, sizeof most) || strncmp(most, "max", 3) == 0 ||
+        !read_in(folder, "pids.current", current, sizeof current))
+        return INFINITY;
+    return (double)(strtoll(most, NULL, 10) - strtoll(current, NULL, 10));
 }
 
 static FILE *open_in(const char *folder, const char *name)
@@ -141,21 +152,33 @@ bool regul_cgroup_find_own(char folder[static PATH_MAX], const char *controller)
     return false;
 }
 
-double regul_cgroup_quota(const char *root)
+/* Returns the least of a limit over the process's cgroup and its ancestors. */
+static double tightest(const char *root, const char *controller,
+                       double (*limit_of)(const char *folder, bool unified))
 {
     char folder[PATH_MAX];
-    size_t top = find_folder(root, "cpu", false, folder);
+    size_t top = find_folder(root, controller, false, folder);
     bool unified = !top;
     if (unified)
         top = find_folder(root, NULL, false, folder);
 
-    double tightest = 0;
+    double least = INFINITY;
     for (char *end = top ? strchr(folder, '\0') : NULL; end && end >= folder + top;
          end = strrchr(folder, '/')) {
         *end = '\0';
-        double quota = quota_of(folder, unified);
-        if (quota > 0 && (tightest == 0 || quota < tightest))
-            tightest = quota;
+        double limit = limit_of(folder, unified);
+        least = MIN(least, limit);
     }
-    return tightest;
+    return least;
+}
+
+double regul_cgroup_quota(const char *root)
+{
+    double quota = tightest(root, "cpu", quota_of);
+    return isinf(quota) ? 0 : quota;
+}
+
+double regul_cgroup_spare_tasks(const char *root)
+{
+    return tightest(root, "pids", spare_tasks_of);
 }

@@ -1,4 +1,4 @@
-/* Finds the calling process's cgroup, in version 1 or 2, and its CPU quota. */
+/* Finds the calling process's cgroup, in version 1 or 2, and its limits. */
 #pragma once
 
 #include <limits.h>
@@ -12,3 +12,6 @@ bool regul_cgroup_find_own(char folder[static PATH_MAX], const char *controller)
 /* Returns the tightest quota of the process's cgroup and its ancestors, in CPUs, or 0 if there is none.
  * The root is put before every path: it is "" except in tests. */
 double regul_cgroup_quota(const char *root);
+
+/* Returns how many more threads and processes pids.max allows there, or INFINITY. */
+double regul_cgroup_spare_tasks(const char *root);

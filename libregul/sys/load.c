@@ -20,12 +20,19 @@ static bool keep_open(struct regul_descriptor *file, const char *root, const cha
         return true;
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/proc/%s", root, name);
-    return access(path, R_OK) == 0 && regul_descriptor_keep(file, open(path, O_RDONLY | O_CLOEXEC));
+    return regul_descriptor_may_keep() && access(path, R_OK) == 0 &&
+           regul_descriptor_keep(file, open(path, O_RDONLY | O_CLOEXEC));
 }
 
 bool regul_load_open(const char *root)
 {
     return keep_open(&stat_file, root, "stat");
+}
+
+void regul_load_close(void)
+{
+    regul_descriptor_close(&stat_file);
+    regul_descriptor_close(&loadavg_file);
 }
 
 int regul_load_runnable(const char *root)

@@ -16,6 +16,7 @@ struct regul_load {
 /* Opens /proc/stat and keeps it open. Each opening briefly takes the program's lowest free descriptor, so do
  * it from a thread of the program's. A reading opens it again only if the program has closed it. */
 bool regul_load_open(const char *root);
+void regul_load_close(void);
 
 /* The runnable threads on the whole machine, the caller included, or 0. It too keeps its file open. */
 int regul_load_runnable(const char *root);

@@ -43,6 +43,22 @@ int64_t regul_meminfo_bytes(const char *field)
     return at ? 1024 * strtoll(at + strlen(field), NULL, 10) : -1;
 }
 
+int64_t regul_proc_status(const char *field)
+{
+    char text[4096], label[32];
+    int length = snprintf(label, sizeof label, "\n%s:", field);
+    const char *at =
+        regul_read_file("/proc/thread-self/status", text, sizeof text) > 0 ? strstr(text, label) : NULL;
+    return at ? strtoll(at + length, NULL, 10) : -1;
+}
+
+int64_t regul_proc_task_count(void)
+{
+    char text[128];
+    const char *slash = regul_read_file("/proc/loadavg", text, sizeof text) > 0 ? strchr(text, '/') : NULL;
+    return slash ? strtoll(slash + 1, NULL, 10) : -1;
+}
+
 bool regul_proc_each_id(int dir_fd, const char *path, regul_pid_visitor *visit, void *context)
 {
     int fd = openat(dir_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -21,6 +21,12 @@ bool regul_proc_stat_next(const char **cursor, struct regul_cpu_ticks *ticks);
 /* Returns one of the first fields of /proc/meminfo, such as "MemAvailable:", or -1 if it cannot be read. */
 int64_t regul_meminfo_bytes(const char *field);
 
+/* Returns a number from the calling thread's status file, such as that of "VmSize", or -1. */
+int64_t regul_proc_status(const char *field);
+
+/* Returns how many threads the whole machine has, or -1. */
+int64_t regul_proc_task_count(void);
+
 /* The walks below stop and return false as soon as the visitor returns false. A process that has gone has
  * no threads and no children. Paths are relative to dir_fd, as for openat: with a descriptor of /proc/PID
  * and the path "task", a walk can never reach another process that has reused the pid. */

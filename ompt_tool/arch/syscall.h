@@ -3,8 +3,17 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
+
+#ifndef PR_SET_SYSCALL_USER_DISPATCH /* the headers of Linux before 5.11 */
+#define PR_SET_SYSCALL_USER_DISPATCH 59
+#define PR_SYS_DISPATCH_OFF 0
+#define PR_SYS_DISPATCH_ON 1
+#define SYSCALL_DISPATCH_FILTER_ALLOW 0
+#define SYSCALL_DISPATCH_FILTER_BLOCK 1
+#endif
 
 #define CPU_SYSCALL_ARGUMENTS 6
 #define CPU_KERNEL_MASK_BYTES 8

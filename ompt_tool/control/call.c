@@ -14,6 +14,7 @@
 #include "ompt_tool/control/tuning.h"
 #include "ompt_tool/fold/carry.h"
 #include "ompt_tool/loader/loader.h"
+#include "ompt_tool/process/resources.h"
 #include "ompt_tool/process/threads.h"
 
 /* Reading the clock twice would add a tenth to the shortest calls. In a dense stream of them, each timed call
@@ -42,6 +43,10 @@ static bool is_outermost(const struct runtime *runtime)
 
 static struct team *team_to_regulate(struct runtime *runtime, int *request, unsigned threads)
 {
+    if (process_stood_down) {
+        team_forget_pool(runtime);
+        return NULL;
+    }
     if (!runtime->complete || (!self.teams && GUARD(host_small_stack, thread_has_small_stack())) ||
         !lifecycle_is_regulating())
         return NULL;
@@ -64,7 +69,7 @@ static struct region *find_region(struct regulator *regulator, const void *code,
     if (generation != compatibility_generation || !team->runtime->settings_read)
         compatibility_survey(team->runtime);
     if (turns_read_masks(&team->pins))
-        process_add_cpus(&team->pins.allowed);
+        resources_add_cpus(&team->pins.allowed);
     struct region *region = region_find(&regulator->regions, code, request, team->runtime->kind, generation);
     if (!region)
         return NULL;
@@ -157,12 +162,12 @@ static bool may_repeat(struct team *team, const void *code, unsigned threads, un
         call->form != form || call->running || regulator->claim.idle || !team->pool.size || self.inside ||
         self.share)
         return false;
-    if (call->way == REGUL_WAY_CARRY && (RUNTIME_ASK(runtime, omp_get_max_active_levels) < 1 ||
-                                         carry_prepare(team, team->carry.size, team->carry.carriers)))
+    if (region->generation != loader_generation ||
+        (threads ? (int)threads : RUNTIME_ASK(runtime, omp_get_max_threads)) != region->request ||
+        RUNTIME_ASK(runtime, omp_get_level) != 0 || RUNTIME_ASK(runtime, omp_get_dynamic))
         return false;
-    return region->generation == loader_generation &&
-           (threads ? (int)threads : RUNTIME_ASK(runtime, omp_get_max_threads)) == region->request &&
-           RUNTIME_ASK(runtime, omp_get_level) == 0 && !RUNTIME_ASK(runtime, omp_get_dynamic);
+    return call->way != REGUL_WAY_CARRY || (RUNTIME_ASK(runtime, omp_get_max_active_levels) >= 1 &&
+                                            !carry_prepare(team, team->carry.size, team->carry.carriers));
 }
 
 struct team *call_begin(struct runtime *runtime, const void *code, unsigned threads, unsigned form)

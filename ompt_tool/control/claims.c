@@ -2,7 +2,7 @@
 
 #include "libregul/base/util.h"
 #include "ompt_tool/control/statistics.h"
-#include "ompt_tool/process/process.h"
+#include "ompt_tool/process/system_calls.h"
 
 #define REPORT_EVERY_NS (REGUL_SECOND / 2)
 #define DESCRIBE_EVERY_NS (20 * REGUL_MS)
@@ -64,11 +64,10 @@ static void send_locked(void)
 void claims_set_idle(struct claim *claim, bool idle)
 {
     claim->idle = idle;
-    struct caller_state caller = caller_save();
+    SYSTEM_CALLS_OR_RETURN();
     pthread_mutex_lock(&lock);
     send_locked();
     pthread_mutex_unlock(&lock);
-    caller_restore(caller);
 }
 
 void claims_set_other_threads(int cores)
@@ -119,13 +118,12 @@ bool claims_request(struct claim *claim, const struct region *region, int cores,
     if (!regul_lending_call(&claim->lending, cores, trial, expected_ns, now_ns) && !claim->idle &&
         !claim->taken_back)
         return false;
-    struct caller_state caller = caller_save();
+    SYSTEM_CALLS_OR_RETURN(false);
     pthread_mutex_lock(&lock);
     claim->idle = claim->taken_back = false;
     claim->widest = MAX(claim->widest, region->full_cores);
     describe_locked(claim, region);
     pthread_mutex_unlock(&lock);
-    caller_restore(caller);
     return true;
 }
 
@@ -171,10 +169,18 @@ void claims_preferred_cpus(cpu_set_t *cpus)
     pthread_mutex_unlock(&lock);
 }
 
+void claims_disconnect(void)
+{
+    SYSTEM_CALLS_OR_RETURN();
+    pthread_mutex_lock(&lock);
+    regul_link_forget();
+    pthread_mutex_unlock(&lock);
+}
+
 void claims_after_fork(void)
 {
     pthread_mutex_init(&lock, NULL);
-    regul_link_forget();
+    claims_disconnect();
     all_claims = NULL;
     sent = (struct regul_claim){0};
     other_threads_cores = 0;

@@ -60,4 +60,7 @@ int claims_lent(void);
 /* The CPUs on which the daemon would like the process to run. */
 void claims_preferred_cpus(cpu_set_t *cpus);
 
+/* The daemon then treats the process like any that is not regulated, until the next claims_poll. */
+void claims_disconnect(void);
+
 void claims_after_fork(void);

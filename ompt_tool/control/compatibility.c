@@ -9,6 +9,7 @@
 #include "libregul/base/util.h"
 #include "ompt_tool/loader/loader.h"
 #include "ompt_tool/process/process.h"
+#include "ompt_tool/process/resources.h"
 
 /* Going home costs about as much as carry saves in this many calls. A stall adds the time until it is
  * noticed. */
@@ -138,7 +139,7 @@ void compatibility_survey(struct runtime *runtime)
         cpu_set_t places;
         CPU_ZERO(&places);
         runtime_add_places(runtime, &places);
-        process_add_cpus(&places);
+        resources_add_cpus(&places);
     }
     check_objects();
     pthread_mutex_lock(&process_lock);

@@ -1,10 +1,10 @@
 #include "ompt_tool/control/lifecycle.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "libregul/base/descriptor.h"
 #include "libregul/base/dl_error.h"
 #include "libregul/base/guard.h"
 #include "libregul/base/message.h"
@@ -20,9 +20,14 @@
 #include "ompt_tool/fold/carry.h"
 #include "ompt_tool/fold/signals.h"
 #include "ompt_tool/loader/loader.h"
-#include "ompt_tool/process/process.h"
+#include "ompt_tool/process/resources.h"
+#include "ompt_tool/process/system_calls.h"
 
 #define USUAL_FORK_NS 1000
+#define ARENA_BYTES                                                                                          \
+    (INT64_C(64) << 20) /* PAPI calls malloc on each thread, which then reserves this much                   \
+                         */
+#define NEAR_TASK_LIMIT "the program was near its limit on threads (ulimit -u or pids.max)"
 
 static _Atomic enum process_state {
     PROCESS_FRESH,
@@ -34,6 +39,7 @@ static _Atomic enum process_state {
 static void after_fork_in_child(void)
 {
     pthread_mutex_init(&process_lock, NULL);
+    system_calls_after_fork();
     loader_after_fork();
     team_after_fork();
     signals_after_fork();
@@ -46,6 +52,20 @@ static void after_fork_in_child(void)
         state = PROCESS_FRESH;
 }
 
+/* Returns NULL, or why the model cannot be used. */
+static const char *start_counting(const struct regul_model *model)
+{
+    if (!model)
+        return "this machine has no usable calibration";
+    if (!model->event[0])
+        return "the calibration found no counter";
+    if (!resources_allow_memory(process_machine.cpus * ARENA_BYTES))
+        return "counters would take too much of the program's memory limit";
+    if (!system_calls_are_safe(filter_probe_counting))
+        return "a seccomp filter forbids counters";
+    return regul_sensor_use(model);
+}
+
 static void choose_estimator(void)
 {
     struct regul_settings *settings = &process.settings;
@@ -54,9 +74,7 @@ static void choose_estimator(void)
     process.fork_ns = costed ? model->cost_ns[REGUL_WAY_PARALLEL] : USUAL_FORK_NS;
     if (settings->estimator == REGUL_ESTIMATOR_PROBE)
         return;
-    const char *problem = !model             ? "this machine has no usable calibration"
-                          : !model->event[0] ? "the calibration found no counter"
-                                             : regul_sensor_use(model);
+    const char *problem = start_counting(model);
     if (!problem) {
         process.model = model;
     } else if (settings->estimator == REGUL_ESTIMATOR_MODEL) {
@@ -84,6 +102,7 @@ static bool configure(void)
     const char *seed = getenv("REGUL_SHUFFLE");
     if (seed && *seed)
         process.shuffle_seed = (uint64_t)elf_hash(seed) * UINT64_C(0x9e3779b97f4a7c15) | 1;
+    thread_prepare();
     cpu_find_tiles();
     const char *obstacle = cpu_prepare();
     if (obstacle)
@@ -98,17 +117,33 @@ static bool prepare_for_fork(void)
            pthread_atfork(NULL, NULL, after_fork_in_child) == 0;
 }
 
+static bool fits_limits(void)
+{
+    if (!resources_allow_memory((int64_t)thread_stack_bytes))
+        process_stand_down("the program was near its limit on memory (ulimit -v, -d or -l)");
+    else if (!resources_allow_tasks(1))
+        process_stand_down(NEAR_TASK_LIMIT);
+    else if (!regul_descriptor_may_keep())
+        process_note(
+            "the limit on open files (ulimit -n) is low, so regul keeps none open. It did not look for "
+            "other programs, lend cores or remember decisions");
+    return !process_stood_down;
+}
+
 static bool start(void)
 {
     static bool configured;
+    SYSTEM_CALLS_OR_RETURN(false);
     REGUL_PRESERVE_DL_ERROR;
-    if (GUARD(host_setuid, getauxval(AT_SECURE)) || (!configured && !prepare_for_fork()) ||
-        !(process.stats = regul_stats_open()) || !(configured = configured || configure()))
+    if (GUARD(host_setuid, getauxval(AT_SECURE)) || (!configured && !prepare_for_fork()))
         return false;
+    process.stats = regul_stats_open();
     if (regul_machine_read(&process_machine) < 0) {
-        process_note("the machine has more than %d CPUs", CPU_SETSIZE);
+        process_note("the kernel does not name the program's CPUs, or has more than %d", CPU_SETSIZE);
         return false;
     }
+    if (!(configured = configured || configure()) || !GUARD(limit_at_start, fits_limits()))
+        return false;
     regul_load_open("");
     process.stats->usable_cores = process_machine.usable;
     system_state.disabled = regul_config_disabled();
@@ -125,20 +160,19 @@ bool lifecycle_is_regulating(void)
     enum process_state found = atomic_load_explicit(&state, memory_order_acquire);
     if (found != PROCESS_FRESH || !atomic_compare_exchange_strong(&state, &found, PROCESS_STARTING))
         return found == PROCESS_ON;
-    struct caller_state caller = caller_save();
     bool on = start();
-    caller_restore(caller);
     state = on ? PROCESS_ON : PROCESS_OFF;
     return on;
 }
 
 static void release_team(struct team *team)
 {
+    SYSTEM_CALLS_OR_RETURN();
     turns_stop(&team->pins);
     carry_stop_helpers(team);
     claims_set_idle(&regulator_of(team)->claim, true);
     team->in_use = false;
-    monitor_wake();
+    GUARD(host_last_thread, monitor_stop_if_unused()); /* or it would keep the process alive */
 }
 
 /* A new master takes over the team of one that has ended, with what was learnt about its regions. */
@@ -159,13 +193,56 @@ static struct team *reuse_or_allocate(struct runtime *runtime)
 
 struct team *lifecycle_add_master(struct runtime *runtime)
 {
-    int saved_errno = errno;
+    SYSTEM_CALLS_OR_RETURN(NULL);
+    team_check_policy(0);
+    if (process_stood_down) {
+        monitor_stop_if_unused();
+        return NULL;
+    }
     struct team *team = team_watch_thread_exit(release_team) ? reuse_or_allocate(runtime) : NULL;
     if (team) {
         team_attach(team);
         pthread_getcpuclockid(pthread_self(), &regulator_of(team)->watch.master_clock);
         regulator_of(team)->current.repeatable = false;
     }
-    errno = saved_errno;
     return team;
+}
+
+/* Before the first region there is no file yet to hold the note for the summary. */
+static void stand_down(const char *reason)
+{
+    SYSTEM_CALLS_OR_RETURN();
+    enum process_state found = PROCESS_FRESH;
+    if (atomic_compare_exchange_strong(&state, &found, PROCESS_OFF) && !getauxval(AT_SECURE))
+        process.stats = regul_stats_open();
+    process_stand_down(reason);
+    monitor_stop_if_unused();
+}
+
+void lifecycle_before_filter(void)
+{
+    stand_down(INSTALLED_A_FILTER);
+    system_calls_forbid();
+    regul_sensor_abandon();
+}
+
+bool lifecycle_give_back_threads(const char *reason)
+{
+    bool holds_threads = monitor_is_running();
+    if (holds_threads)
+        stand_down(reason);
+    return holds_threads;
+}
+
+void lifecycle_before_new_process(void)
+{
+    if (monitor_is_running() && !GUARD(limit_new_process, resources_allow_tasks(0)))
+        stand_down(NEAR_TASK_LIMIT);
+}
+
+void lifecycle_check_policies(void)
+{
+    team_check_all_policies();
+    if (process_stood_down && monitor_is_running())
+        stand_down("");
 }

@@ -10,11 +10,11 @@
 #include "libregul/sys/load.h"
 #include "ompt_tool/arch/cpu.h"
 #include "ompt_tool/control/regulator.h"
-#include "ompt_tool/process/process.h"
+#include "ompt_tool/control/withdraw.h"
+#include "ompt_tool/process/system_calls.h"
 #include "ompt_tool/process/threads.h"
 
 enum pace {
-    STOPPED,
     DORMANT,
     SLOW,
     FAST
@@ -27,11 +27,14 @@ enum pace {
 #define LOAD_SPAN_NS (48 * REGUL_MS)
 #define SWITCH_SPAN_NS (250 * REGUL_MS)
 #define EARLY_NS (10 * REGUL_MS) /* programs that were started together show up by then */
-#define RETRY_NS (100 * REGUL_MS)
+
+/* Serializes starting and stopping the thread. The monitor itself never takes it. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct own_thread thread;
+static atomic_bool running, stopping; /* the first is set only once the thread exists */
 
 static _Atomic enum pace pace;
 static atomic_uint wakeups;
-static _Atomic int64_t failed_at_ns;
 static struct regul_contention contention;
 static int online_cpus;
 
@@ -122,6 +125,14 @@ static bool any_team(void)
     return false;
 }
 
+static bool any_team_pinned(void)
+{
+    for (const struct team *team = all_teams; team; team = team->next)
+        if (team->pins.cores)
+            return true;
+    return false;
+}
+
 /* The thread has inherited the mask of a master, which may be bound or pinned. */
 static void place_monitor(struct monitor *monitor)
 {
@@ -134,6 +145,13 @@ static void place_monitor(struct monitor *monitor)
 /* Returns the pace until the next tick. waited_for says that the daemon may soon want a core. */
 static enum pace tick(struct monitor *monitor, int64_t now_ns, bool *waited_for)
 {
+    SYSTEM_CALLS_OR_RETURN(SLOW);
+    place_monitor(monitor);
+    /* This comes before any lock, whose holder may be pinned behind a real-time thread. */
+    if (any_team_pinned() || now_ns - monitor->switch_read_at_ns >= SWITCH_SPAN_NS)
+        GUARD(host_realtime_later, team_check_all_policies());
+    if (process_stood_down)
+        return SLOW;
     for (struct team *team = all_teams; team; team = team->next) {
         struct regulator *regulator = regulator_of(team);
         if (team->in_use && watch_check(&regulator->watch, team, &regulator->claim, now_ns))
@@ -162,7 +180,7 @@ static enum pace tick(struct monitor *monitor, int64_t now_ns, bool *waited_for)
     return connected || now_ns - monitor->active_at_ns < DORMANT_TICK_NS ? SLOW : DORMANT;
 }
 
-static void *monitor_main(void *unused)
+static void monitor_main(void *unused)
 {
     (void)unused;
     cpu_change_fp_mode(cpu_fp_mode(), CPU_PLAIN_FP_MODE);
@@ -172,60 +190,87 @@ static void *monitor_main(void *unused)
                               .switch_read_at_ns = now_ns,
                               .ticked_at_ns = now_ns,
                               .random = (unsigned)now_ns};
-    for (;; now_ns = regul_now_ns()) {
-        unsigned seen = wakeups;
-        if (GUARD(host_last_thread, !any_team())) { /* otherwise this thread would keep the process alive */
-            enum pace stopped = STOPPED;
-            pace = stopped;
-            if (!any_team() || !atomic_compare_exchange_strong(&pace, &stopped, SLOW))
-                return NULL;
-        }
-        place_monitor(&monitor);
-        bool waited_for;
+    for (unsigned seen = wakeups; !stopping && !process_stood_down; seen = wakeups) {
+        bool waited_for = false;
+        now_ns = regul_now_ns();
         enum pace next = tick(&monitor, now_ns, &waited_for);
         pace = next;
         bool serial = now_ns - monitor.active_at_ns > SLOW_TICK_NS;
-        futex_wait(&wakeups, seen,
-                   next == FAST            ? FAST_TICK_NS
-                   : next == DORMANT       ? DORMANT_TICK_NS
-                   : waited_for && !serial ? DAEMON_TICK_NS
-                                           : SLOW_TICK_NS);
+        if (!process_stood_down)
+            futex_wait(&wakeups, seen,
+                       next == FAST            ? FAST_TICK_NS
+                       : next == DORMANT       ? DORMANT_TICK_NS
+                       : waited_for && !serial ? DAEMON_TICK_NS
+                                               : SLOW_TICK_NS);
     }
+    if (process_stood_down)
+        withdraw();
 }
 
-void monitor_wake(void)
+static void wake(void)
 {
     wakeups++;
     futex_wake(&wakeups);
 }
 
-/* If this races with the monitor slowing down, the call is only watched a tick later. */
-static bool speed_up(enum pace needed)
+static bool start(void)
 {
-    if (atomic_exchange(&pace, needed) != STOPPED) {
-        monitor_wake();
-        return true;
+    pthread_mutex_lock(&lock);
+    if (!running && !process_stood_down) {
+        stopping = false;
+        running = !thread.stack && thread_start(&thread, "regul-monitor", monitor_main, NULL);
+        if (!running) {
+            process_stand_down("it could not start a thread of its own");
+            withdraw();
+        }
     }
-    int64_t now_ns = regul_now_ns();
-    bool may_try = !failed_at_ns || now_ns - failed_at_ns > RETRY_NS;
-    if (may_try && thread_start(NULL, "regul-monitor", monitor_main, NULL))
-        return true;
-    if (may_try)
-        failed_at_ns = now_ns;
-    pace = STOPPED;
-    return false;
+    bool started = running;
+    pthread_mutex_unlock(&lock);
+    return started;
 }
 
+/* If this races with the monitor slowing down, the call is only watched a tick later. */
 bool monitor_request(struct watch *watch, int64_t overrun_ns)
 {
     bool urgent = overrun_ns > 0 && overrun_ns < 2 * SLOW_TICK_NS;
     if (urgent && !atomic_load_explicit(&watch->urgent, memory_order_relaxed))
         watch->urgent = true;
+    if (!running && !start())
+        return false;
     enum pace needed = urgent ? FAST : SLOW;
-    return pace >= needed || speed_up(needed);
+    if (pace < needed) {
+        pace = needed;
+        wake();
+    }
+    return true;
+}
+
+/* The flag is cleared before the teams are read, since a new master takes its team and then reads the flag.
+ */
+void monitor_stop_if_unused(void)
+{
+    pthread_mutex_lock(&lock);
+    bool was_running = atomic_exchange(&running, false);
+    if (any_team() && !process_stood_down) {
+        running = was_running;
+    } else if (was_running) {
+        stopping = true;
+        wake();
+        thread_join(&thread);
+    }
+    if (process_stood_down && !thread.stack)
+        withdraw();
+    pthread_mutex_unlock(&lock);
+}
+
+bool monitor_is_running(void)
+{
+    return running;
 }
 
 void monitor_after_fork(void)
 {
-    pace = STOPPED;
+    pthread_mutex_init(&lock, NULL);
+    running = false;
+    thread.stack = NULL;
 }

@@ -1,12 +1,13 @@
 #include "ompt_tool/control/plan.h"
 
+#include "libregul/base/guard.h"
 #include "libregul/base/util.h"
-#include "libregul/sys/topology.h"
 #include "ompt_tool/control/compatibility.h"
 #include "ompt_tool/control/monitor.h"
 #include "ompt_tool/fold/carry.h"
 #include "ompt_tool/loader/loader.h"
 #include "ompt_tool/process/process.h"
+#include "ompt_tool/process/resources.h"
 
 /* With more time than this between barriers, turns cost next to nothing and are the safer way. */
 #define MAX_CARRIED_NS (5 * REGUL_MS)
@@ -171,13 +172,14 @@ struct plan plan_make(struct regulator *regulator, struct region *region)
         plan.now_ns = regul_now_ns();
         plan.claim_updated = claims_request(claim, region, needed, plan.trial, plan.now_ns);
     }
-    plan.way = choose_way(regulator, region, &plan);
+    /* Without the monitor, a folded call that stalls would hang. */
+    bool watched = region->request > 1 && monitor_request(&regulator->watch, 0);
+    plan.way = GUARD(host_no_monitor, watched) ? choose_way(regulator, region, &plan) : REGUL_WAY_PARALLEL;
     if (plan.way == REGUL_WAY_PARALLEL)
         plan.cores = region->full_cores;
     plan.overrun_ns = overrun_limit(region, &plan);
-    if (region->request > 1 && !monitor_request(&regulator->watch, plan.overrun_ns) &&
-        plan.way == REGUL_WAY_CARRY)
-        plan.way = REGUL_WAY_TURNS; /* without the monitor, a carried call that stalls would hang */
+    if (plan.overrun_ns)
+        monitor_request(&regulator->watch, plan.overrun_ns);
     return plan;
 }
 
@@ -244,7 +246,7 @@ static void prepare_real_threads(struct regulator *regulator, struct region *reg
         team->pool.size = 0;
     if (way == REGUL_WAY_TURNS) {
         if (plan->cores > 1)
-            regul_topology_load(&process_machine.allowed);
+            resources_load_topology();
         turns_prepare(&team->pins, plan->cores,
                       !plan->forced && plan->cores == 1 &&
                           region->tuner.expected_ns < MAX_UNPINNED_MASTER_NS &&
@@ -266,7 +268,7 @@ static void apply_mid_call(struct team *team, const struct region *region, const
 {
     if (plan->way == REGUL_WAY_TURNS) {
         if (plan->cores > 1)
-            regul_topology_load(&process_machine.allowed);
+            resources_load_topology();
         pthread_mutex_lock(&team->pins.lock);
         team->pool.size = team->call.size; /* this may be the team's first call */
         pthread_mutex_unlock(&team->pins.lock);

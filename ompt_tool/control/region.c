@@ -7,7 +7,7 @@
 #include "libregul/config/config.h"
 #include "ompt_tool/control/callers.h"
 #include "ompt_tool/loader/loader.h"
-#include "ompt_tool/process/process.h"
+#include "ompt_tool/process/system_calls.h"
 
 static atomic_int region_count;
 
@@ -127,10 +127,8 @@ struct region *region_search(struct region_table *table, const void *code, int r
     struct region *region = regul_map_get_pointer(&table->map, REGUL_KEY((uintptr_t)code, request));
     if (region && (region->generation == loader_generation || still_there(region)))
         return region;
-    struct caller_state caller = caller_save();
-    region = add(table, code, request, runtime);
-    caller_restore(caller);
-    return region;
+    SYSTEM_CALLS_OR_RETURN(NULL);
+    return add(table, code, request, runtime);
 }
 
 void region_after_fork(void)

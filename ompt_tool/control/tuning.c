@@ -7,7 +7,7 @@
 #include "ompt_tool/control/plan.h"
 #include "ompt_tool/control/prediction.h"
 #include "ompt_tool/control/statistics.h"
-#include "ompt_tool/process/process.h"
+#include "ompt_tool/process/system_calls.h"
 
 /* Among competing programs with no daemon, one more thread gets only this part of a core. */
 #define PART_OF_A_SHARED_CORE (1.0 / 3)
@@ -194,7 +194,7 @@ void tuning_load_cached(struct regulator *regulator, struct region *region)
     set_reason(region, region, fixed_reason(regulator, region));
     if (!tuning_may_fold(regulator, region))
         return;
-    struct caller_state caller = caller_save();
+    SYSTEM_CALLS_OR_RETURN();
     struct regul_trial_summary summaries[REGUL_WORKLOAD_CLASSES];
     pthread_mutex_lock(&process_lock);
     uint64_t key = cache_key(region);
@@ -205,7 +205,6 @@ void tuning_load_cached(struct regulator *regulator, struct region *region)
         struct regul_policy_inputs inputs = gather_inputs(regulator, region, regul_now_ns(), &held_back);
         regul_tuner_restore(&region->tuner, summaries, &inputs);
     }
-    caller_restore(caller);
 }
 
 /* Whether the call was tuned in barrier intervals, which have then counted and reported it. */
@@ -252,8 +251,8 @@ static void conclude_observation(struct regulator *regulator, struct region *reg
 void tuning_conclude(struct regulator *regulator, struct region *region, const struct timing *timing,
                      bool ready)
 {
-    struct caller_state caller = caller_save();
     regulator->current.repeatable = false;
+    SYSTEM_CALLS_OR_RETURN();
     if (timing->sampled)
         prediction_update(&regulator->team, region, timing->length_ns);
     bool held_back;
@@ -271,5 +270,4 @@ void tuning_conclude(struct regulator *regulator, struct region *region, const s
     }
     if (region->tuner.batch.cold)
         region->untimed_left = 0;
-    caller_restore(caller);
 }

@@ -5,13 +5,16 @@
 #include "libregul/base/guard.h"
 #include "libregul/base/util.h"
 #include "ompt_tool/arch/syscall.h"
+#include "ompt_tool/process/system_calls.h"
+#include "ompt_tool/process/threads.h"
 
 atomic_uint affinity_epoch = 1;
 
+/* A call of this comes before each of set_mask, and checks for both. */
 static bool get_mask(pid_t tid, cpu_set_t *mask)
 {
     CPU_ZERO(mask);
-    return RAW_SYSCALL(SYS_sched_getaffinity, tid, sizeof *mask, (long)mask) > 0;
+    return system_calls_allowed() && RAW_SYSCALL(SYS_sched_getaffinity, tid, sizeof *mask, (long)mask) > 0;
 }
 
 static bool set_mask(pid_t tid, const cpu_set_t *mask)
@@ -49,24 +52,55 @@ bool affinity_impose(struct thread_entry *entry, const cpu_set_t *mask)
     struct affinity *affinity = &entry->affinity;
     pthread_mutex_lock(&affinity->lock);
     bool done = affinity->imposed && CPU_EQUAL(mask, &affinity->mask);
-    if (!done && refresh(entry) && (done = affinity->suspended || set_mask(entry->tid, mask))) {
-        affinity->mask = *mask;
+    if (!done && !process_stood_down && refresh(entry)) {
+        struct affinity before = {.imposed = affinity->imposed, .mask = affinity->mask};
+        affinity->mask = *mask; /* before the call, in which the thread may lose its CPU for good */
         affinity->imposed = true;
+        if (!(done = affinity->suspended || set_mask(entry->tid, mask))) {
+            affinity->mask = before.mask;
+            affinity->imposed = before.imposed;
+        }
     }
     pthread_mutex_unlock(&affinity->lock);
     return done;
 }
 
-void affinity_restore(struct thread_entry *entry)
+/* If the kernel refuses, the mask stays imposed, so that the next call tries again. */
+static void restore(struct thread_entry *entry)
 {
     struct affinity *affinity = &entry->affinity;
-    if (!affinity->imposed)
-        return;
     pthread_mutex_lock(&affinity->lock);
-    if (refresh(entry) && affinity->imposed)
-        set_mask(entry->tid, &affinity->own);
-    affinity->imposed = false;
+    if (affinity->imposed && refresh(entry) && affinity->imposed)
+        affinity->imposed = !set_mask(entry->tid, &affinity->own);
     pthread_mutex_unlock(&affinity->lock);
+}
+
+void affinity_restore(struct thread_entry *entry)
+{
+    if (entry->affinity.imposed)
+        restore(entry);
+}
+
+static void restore_without_locks(void)
+{
+    for (struct thread_entry *entry = NULL; (entry = thread_table_next(entry));) {
+        cpu_set_t now;
+        if (entry->affinity.imposed && get_mask(entry->tid, &now) && CPU_EQUAL(&now, &entry->affinity.mask))
+            set_mask(entry->tid, &entry->affinity.own);
+    }
+}
+
+/* A lock's holder may be pinned behind a real-time thread that spins, and runs only once it is unpinned. */
+void affinity_restore_all(void)
+{
+    for (struct thread_entry *entry = NULL; (entry = thread_table_next(entry));) {
+        while (pthread_mutex_trylock(&entry->affinity.lock) != 0) {
+            restore_without_locks();
+            thread_sleep(REGUL_MS);
+        }
+        restore(entry);
+        pthread_mutex_unlock(&entry->affinity.lock);
+    }
 }
 
 void affinity_suspend(struct thread_entry *entry)
@@ -83,7 +117,7 @@ void affinity_resume(struct thread_entry *entry)
 {
     struct affinity *affinity = &entry->affinity;
     pthread_mutex_lock(&affinity->lock);
-    if (--affinity->suspended == 0 && affinity->imposed)
+    if (--affinity->suspended == 0 && affinity->imposed && system_calls_allowed())
         affinity->imposed = set_mask(entry->tid, &affinity->mask);
     pthread_mutex_unlock(&affinity->lock);
 }
@@ -91,7 +125,7 @@ void affinity_resume(struct thread_entry *entry)
 void affinity_restore_in_child(const struct thread_entry *entry)
 {
     cpu_set_t now;
-    if (entry && get_mask(0, &now) && CPU_EQUAL(&now, &entry->affinity.mask) && entry->affinity.imposed)
+    if (entry && entry->affinity.imposed && get_mask(0, &now) && CPU_EQUAL(&now, &entry->affinity.mask))
         set_mask(0, &entry->affinity.own);
 }
 

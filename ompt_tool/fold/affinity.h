@@ -8,11 +8,12 @@
 /* Rises whenever a thread's own mask may have changed, or a thread has joined a team. */
 extern atomic_uint affinity_epoch;
 
-/* These return false if the kernel refuses. */
+/* These return false if the kernel refuses. No mask is imposed once regul has stood down. */
 bool affinity_read_own(struct thread_entry *entry, cpu_set_t *own);
 bool affinity_impose(struct thread_entry *entry, const cpu_set_t *mask);
 
 void affinity_restore(struct thread_entry *entry);
+void affinity_restore_all(void);
 
 /* Gives the thread its own mask until the matching resume, whatever is imposed meanwhile. */
 void affinity_suspend(struct thread_entry *entry);

@@ -1,51 +1,21 @@
 #include "ompt_tool/fold/carrier.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "libregul/base/guard.h"
-#include "libregul/base/util.h"
-#include "ompt_tool/arch/syscall.h"
 #include "ompt_tool/loader/elf_object.h"
+#include "ompt_tool/process/debugger.h"
+#include "ompt_tool/process/system_calls.h"
 
 _Thread_local volatile bool sigsys_unblocked;
 
 static bool may_dispatch;
 
-/* A debugger would stop at every SIGSYS. */
-static bool is_traced(void)
-{
-    char status[1024];
-    const char *line = regul_read_file("/proc/self/status", status, sizeof status) > 0
-                           ? strstr(status, "TracerPid:\t")
-                           : NULL;
-    return line && line[strlen("TracerPid:\t")] != '0';
-}
-
-/* Tools like Valgrind run a translated copy of regul's code, whose system calls would be trapped. The
- * kernel's file ends with the address of the call that reads it. */
-static bool is_translated(void)
-{
-    char call[256] = "";
-    long fd = RAW_SYSCALL(SYS_openat, AT_FDCWD, (long)"/proc/thread-self/syscall", O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    RAW_SYSCALL(SYS_read, fd, (long)call, sizeof call - 1);
-    RAW_SYSCALL(SYS_close, fd);
-    const char *address = strrchr(call, ' ');
-    return address && !elf_is_regul((void *)strtoul(address, NULL, 16));
-}
-
+/* A debugger would stop at every SIGSYS, and under Valgrind regul's own calls would be trapped. */
 bool carrier_probe_dispatch(void)
 {
-    int saved_errno = errno;
-    may_dispatch = CPU_HAS_SYSCALL_DISPATCH && !is_traced() && !is_translated() &&
-                   RAW_SYSCALL(SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF) == 0;
-    errno = saved_errno;
-    return may_dispatch;
+    return may_dispatch = CPU_HAS_SYSCALL_DISPATCH && !debugger_is_present() &&
+                          RAW_SYSCALL(SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF) == 0;
 }
 
 bool carrier_prepare(struct carrier *carrier)
@@ -66,6 +36,6 @@ bool carrier_prepare(struct carrier *carrier)
 
 void carrier_finish(struct carrier *carrier)
 {
-    if (carrier->dispatches)
+    if (carrier->dispatches && system_calls_allowed())
         RAW_SYSCALL(SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF);
 }

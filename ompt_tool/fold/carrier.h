@@ -3,17 +3,8 @@
  * through the functions that it has redirected in libc. */
 #pragma once
 
-#include <sys/prctl.h>
-
+#include "ompt_tool/arch/syscall.h"
 #include "ompt_tool/fold/thread_table.h"
-
-#ifndef PR_SET_SYSCALL_USER_DISPATCH /* the headers of Linux before 5.11 */
-#define PR_SET_SYSCALL_USER_DISPATCH 59
-#define PR_SYS_DISPATCH_OFF 0
-#define PR_SYS_DISPATCH_ON 1
-#define SYSCALL_DISPATCH_FILTER_ALLOW 0
-#define SYSCALL_DISPATCH_FILTER_BLOCK 1
-#endif
 
 /* Whether the thread's signal mask is known to let SIGSYS through. Whatever may change the mask clears it. */
 extern _Thread_local volatile bool sigsys_unblocked;

@@ -8,6 +8,8 @@
 #include "ompt_tool/fold/home.h"
 #include "ompt_tool/fold/sampling.h"
 #include "ompt_tool/fold/signals.h"
+#include "ompt_tool/process/resources.h"
+#include "ompt_tool/process/system_calls.h"
 #include "ompt_tool/process/threads.h"
 
 #define IDLE_HELPER_POLL_NS (10 * REGUL_MS)
@@ -24,6 +26,7 @@ static void prepare_process(void)
 __attribute__((noinline)) static bool prepare_carrier_slowly(struct carrier *carrier)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    SYSTEM_CALLS_OR_RETURN(false);
     if (!carrier->prepared)
         pthread_once(&once, prepare_process);
     return carrier_prepare(carrier);
@@ -41,13 +44,38 @@ static int block_start(int size, int carriers, int carrier)
     return (carrier * size + carriers - 1) / carriers;
 }
 
-const char *carry_prepare(struct team *team, int size, int carriers)
+static struct helper *helper_of(const struct team *team, int size, int carriers, int carrier)
+{
+    return &team->pool.slots[block_start(size, carriers, carrier)]->fiber.helper;
+}
+
+/* After one failure the team does without helpers, and gives back those that it has. */
+__attribute__((noinline)) static bool start_helpers(struct team *team, int size, int carriers)
+{
+    int missing = 0;
+    for (int carrier = 1; carrier < carriers; carrier++)
+        missing += !helper_of(team, size, carriers, carrier)->started;
+    if (!missing || team->carry.helpers_refused)
+        return !missing;
+    bool started = GUARD(limit_helpers, resources_allow_threads(missing));
+    for (int carrier = 1; started && carrier < carriers; carrier++) {
+        struct helper *helper = helper_of(team, size, carriers, carrier);
+        started = helper->started || helper_start(helper, team, serve_order);
+    }
+    if (!started) {
+        team->carry.helpers_refused = true;
+        GUARD(limit_failed_helpers, carry_stop_helpers(team));
+    }
+    return started;
+}
+
+ALWAYS_INLINE const char *prepare_threads(struct team *team, int size, int carriers)
 {
     for (int number = 0; number < size; number++) {
         struct thread_slot *slot = team->pool.slots[number];
         const struct thread_entry *entry = slot_thread(slot);
         if (!entry || (number > 0 && entry->slot != slot))
-            return "its threads have ended since the last call, or are too many to keep track of";
+            return "its threads have ended since the last call, or regul has no memory to track them";
         if (number > 0 && slot->fiber.stack_for != slot->tid)
             fiber_find_stack(slot);
         if (number > 0 && !slot->fiber.stack_top)
@@ -57,14 +85,23 @@ const char *carry_prepare(struct team *team, int size, int carriers)
         return "its team is smaller than the last, and the runtime has an allocator of its own";
     if (!prepare_carrier(&team->pool.slots[0]->entry->carrier))
         return "the thread that starts it blocks SIGSYS";
-    for (int carrier = 1; carrier < carriers; carrier++)
-        if (!helper_start(&team->pool.slots[block_start(size, carriers, carrier)]->fiber.helper, team,
-                          serve_order))
-            return "regul could not start a thread";
+    if (carriers > 1 && !start_helpers(team, size, carriers))
+        return "the process is near a limit on threads or memory";
     atomic_store_explicit(&team->carry.size, size, memory_order_relaxed);
     atomic_store_explicit(&team->carry.carriers, carriers, memory_order_relaxed);
     team->carry.own_end = carriers > 1 ? block_start(size, carriers, 1) : size;
     return NULL;
+}
+
+const char *carry_prepare(struct team *team, int size, int carriers)
+{
+    atomic_store_explicit(&team->carry.announced, true, memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst); /* the store before the load: see control/withdraw.c */
+    const char *obstacle =
+        process_stood_down ? "regul has stood down" : prepare_threads(team, size, carriers);
+    if (obstacle)
+        team->carry.announced = false;
+    return obstacle;
 }
 
 /* Nothing between the two changes of the thread pointer may touch thread-local data. */
@@ -289,11 +326,9 @@ void carry_begin(struct team *team, void (*body)(struct team *, struct share *),
         atomic_store_explicit(&team->pool.slots[number]->fiber.turn, phase, memory_order_release);
     }
     atomic_store_explicit(&carry->open_serial, serial, memory_order_release);
-    for (int carrier = 1; carrier < carriers; carrier++) {
-        int first = block_start(size, carriers, carrier);
-        helper_assign(&team->pool.slots[first]->fiber.helper, serial, first,
+    for (int carrier = 1; carrier < carriers; carrier++)
+        helper_assign(helper_of(team, size, carriers, carrier), serial, block_start(size, carriers, carrier),
                       block_start(size, carriers, carrier + 1));
-    }
     fiber_begin_share(team, &team->pool.slots[0]->fiber.share);
     resume_master(team);
 }
@@ -303,6 +338,7 @@ void carry_end(struct team *team)
     self.share = NULL;
     if (!master_barrier(team, true))
         home_end_team(team);
+    atomic_store_explicit(&team->carry.announced, false, memory_order_release);
     if (team_inherits_fp_mode(team)) {
         uint64_t mode = cpu_fp_mode();
         cpu_change_fp_mode(mode, (team->pool.slots[0]->fp_mode & ~CPU_FP_FLAGS) | (mode & CPU_FP_FLAGS));

@@ -7,7 +7,8 @@
 
 #include "ompt_tool/fold/team.h"
 
-/* Prepares the stacks and helpers for a call. Returns NULL, or why it has to run on the real threads. */
+/* Prepares the stacks and helpers for a call. Returns why it has to run on the real threads. If it returns
+ * NULL, the call must be carried. */
 const char *carry_prepare(struct team *team, int size, int carriers);
 
 /* Starts the call. The caller then runs share 0, and each other share runs the body. */

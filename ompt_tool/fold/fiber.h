@@ -34,4 +34,4 @@ void fiber_enter(struct thread_slot *slot);
 void fiber_preempt(const struct thread_slot *slot);
 
 /* Whether a SIGSYS comes from fiber_preempt. */
-bool fiber_is_preemption(const siginfo_t *info);
+bool fiber_is_preemption(const struct carrier *carrier, const siginfo_t *info);

@@ -1,11 +1,9 @@
 #include "ompt_tool/fold/helper.h"
 
 #include <signal.h>
-#include <unistd.h>
 
 #include "libregul/base/util.h"
 #include "ompt_tool/fold/carrier.h"
-#include "ompt_tool/process/threads.h"
 
 #define STOP UINT64_C(0)
 
@@ -41,33 +39,27 @@ static void serve_orders(struct helper *helper, unsigned seen)
     }
 }
 
-static void *helper_main(void *argument)
+static void helper_main(void *argument)
 {
     struct helper *helper = argument;
-    unsigned seen = helper->orders;
     struct thread_entry *entry = thread_table_add();
     unblock_faults();
-    helper->tid = gettid();
-    futex_wake(&helper->tid);
-    serve_orders(helper, seen);
+    serve_orders(helper, 0);
     if (entry)
         carrier_finish(&entry->carrier);
     thread_table_remove();
-    return NULL;
 }
 
 bool helper_start(struct helper *helper, struct team *team, helper_work *work)
 {
-    if (atomic_load_explicit(&helper->tid, memory_order_relaxed))
-        return true;
+    if (helper->thread.stack) /* an earlier thread, which has not ended in time */
+        return false;
     helper->team = team;
     helper->work = work;
     helper->placed_for = 0;
-    if (!thread_start(&helper->thread, "regul-carrier", helper_main, helper))
-        return false;
-    while (!helper->tid)
-        futex_wait(&helper->tid, 0, 0);
-    return true;
+    helper->orders = 0;
+    helper->started = thread_start(&helper->thread, "regul-carrier", helper_main, helper);
+    return helper->started;
 }
 
 static void give_order(struct helper *helper, uint64_t order)
@@ -85,9 +77,8 @@ void helper_assign(struct helper *helper, unsigned serial, int first, int end)
 
 void helper_stop(struct helper *helper)
 {
-    if (!helper->tid)
+    if (!atomic_exchange(&helper->started, false))
         return;
     give_order(helper, STOP);
-    pthread_join(helper->thread, NULL);
-    helper->tid = 0;
+    thread_join(&helper->thread);
 }

@@ -98,6 +98,22 @@ void home_rescue(struct team *team)
     }
 }
 
+bool home_send_all(struct team *team)
+{
+    if (!team->carry.announced)
+        return true;
+    home_rescue(team);
+    bool home = team->carry.phase % 2 == 0;
+    for (int number = 1; number < team->carry.size; number++)
+        if (team->pool.slots[number]->fiber.turn == TURN_RUNNING) {
+            home = false;
+            fiber_preempt(team->pool.slots[number]);
+        }
+    if (home) /* or the master's next system call would still be trapped */
+        carrier_trap_calls(&team->pool.slots[0]->entry->carrier, false);
+    return home;
+}
+
 void home_end_team(struct team *team)
 {
     struct carry *carry = &team->carry;
@@ -152,11 +168,11 @@ static bool start_from_master(struct thread_slot *slot, const char *cause)
 {
     struct team *team = slot->team;
     struct thread_entry *entry = slot->entry;
-    if (slot != team->pool.slots[0] || entry->tid != RAW_SYSCALL(SYS_gettid, 0))
-        return false;
     unsigned phase = team->carry.phase;
-    if (phase % 2 == 0 || !entry->carrier.in_own_share)
-        return phase % 2 == 0;
+    if (slot != team->pool.slots[0] || phase % 2 == 0)
+        return slot == team->pool.slots[0];
+    if (!entry->carrier.in_own_share || entry->tid != RAW_SYSCALL(SYS_gettid, 0))
+        return false;
     carrier_trap_calls(&entry->carrier, false);
     entry->carrier.in_own_share = false; /* the fork may itself call a function that sends a share home */
     note_cause(team, cause);

@@ -20,6 +20,10 @@ void home_start_team(struct team *team, unsigned phase);
 /* Starts it for a call that overruns, if a share is waiting for a thread. The monitor calls this. */
 void home_rescue(struct team *team);
 
+/* Tries to end the carrying of the team's current call. Returns whether it has ended, and must be repeated
+ * until then. */
+bool home_send_all(struct team *team);
+
 /* The master ends the real team, after its own share. */
 void home_end_team(struct team *team);
 

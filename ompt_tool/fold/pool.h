@@ -64,7 +64,7 @@ struct thread_slot {
 
 /* Only the master writes this, except that workers set "changed". Other threads read it. */
 struct pool {
-    struct thread_entry *master; /* NULL if the thread table is full */
+    struct thread_entry *master; /* NULL if it could get no entry */
     int request;                 /* the team size that was last asked of the runtime, or 0 if unknown */
     int size;                    /* the slots that have a real thread */
     int binding;                 /* the proc_bind clause that placed those threads, or 0 */

@@ -2,7 +2,7 @@
 
 #include "libregul/base/util.h"
 #include "libregul/counters/sensor.h"
-#include "ompt_tool/process/process.h"
+#include "ompt_tool/process/system_calls.h"
 
 /* So that a region with many barriers stays cheap, only its first waits are timed, and then extrapolated. */
 #define MAX_TIMED_WAITS 200
@@ -15,10 +15,9 @@ static _Thread_local struct timed_waits {
 
 void sampling_start(struct share_sample *sample, clockid_t clock)
 {
-    struct caller_state caller = caller_save();
+    SYSTEM_CALLS_OR_RETURN();
     sample->running = true;
     regul_sensor_start();
-    caller_restore(caller);
     waits = (struct timed_waits){0};
     sample->clock = clock;
     sample->began_ns = regul_clock_ns(clock);
@@ -26,7 +25,7 @@ void sampling_start(struct share_sample *sample, clockid_t clock)
 
 bool sampling_pause(void)
 {
-    if (waits.began_ns || ++waits.count > MAX_TIMED_WAITS)
+    if (system_calls_forbidden || waits.began_ns || ++waits.count > MAX_TIMED_WAITS)
         return false;
     waits.began_ns = regul_clock_ns(self.slot->sample.clock);
     return true;
@@ -34,6 +33,8 @@ bool sampling_pause(void)
 
 void sampling_resume(void)
 {
+    if (system_calls_forbidden)
+        return;
     int64_t now_ns = regul_clock_ns(self.slot->sample.clock);
     waits.waited_ns += now_ns - waits.began_ns;
     waits.began_ns = 0;
@@ -42,14 +43,13 @@ void sampling_resume(void)
 
 void sampling_stop(struct share_sample *sample)
 {
+    sample->running = false;
+    SYSTEM_CALLS_OR_RETURN();
     int64_t elapsed_ns = regul_clock_ns(sample->clock) - sample->began_ns, waited_ns = waits.waited_ns;
     if (waits.count > MAX_TIMED_WAITS)
         waited_ns = (int64_t)((__int128)elapsed_ns * waited_ns / MAX(waits.within_ns, 1));
     sample->busy_ns += elapsed_ns - waited_ns;
-    struct caller_state caller = caller_save();
     int64_t events = regul_sensor_stop();
-    caller_restore(caller);
     sample->events += MAX(events, 0);
     sample->failed |= events < 0;
-    sample->running = false;
 }

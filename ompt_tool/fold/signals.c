@@ -178,7 +178,7 @@ static bool send_fault_home(struct carrier *carrier, int number, const siginfo_t
 static void on_signal(int number, siginfo_t *info, void *context)
 {
     struct delivery delivery = {number, info, context, NULL, NULL};
-    struct thread_entry *entry = thread_table_find((pid_t)RAW_SYSCALL(SYS_gettid, 0));
+    struct thread_entry *entry = wrapping_pid ? thread_table_find((pid_t)RAW_SYSCALL(SYS_gettid, 0)) : NULL;
     if (!entry) {
         run_handler(&delivery);
         return;
@@ -337,6 +337,11 @@ void signals_wrap_handlers(bool with_traps)
     for (int number = 1; number < NSIG; number++)
         wrap_installed(number);
     errno = saved_errno;
+}
+
+void signals_stop_wrapping(void)
+{
+    wrapping_pid = 0;
 }
 
 void signals_after_fork(void)

@@ -19,4 +19,8 @@ sighandler_t signals_set_handler(sighandler_t (*set)(int, sighandler_t), int num
 /* The same for the system call, whose arguments and result it has. */
 long signals_set_kernel_action(const long *arguments);
 
+/* Call it when no share will be carried again. The handlers that are wrapped then run with no further system
+ * call, and new ones are not wrapped. */
+void signals_stop_wrapping(void);
+
 void signals_after_fork(void);

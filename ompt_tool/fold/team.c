@@ -2,12 +2,13 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 
+#include "libregul/base/guard.h"
 #include "libregul/mem/observer.h"
 #include "ompt_tool/fold/affinity.h"
 #include "ompt_tool/fold/carrier.h"
 #include "ompt_tool/fold/sampling.h"
+#include "ompt_tool/process/process.h"
 
 #define WAITS_BITS 2
 #define WAITS_MASK ((1U << WAITS_BITS) - 1)
@@ -21,7 +22,7 @@ static void (*_Atomic release_team)(struct team *);
 static void at_thread_exit(void *unused)
 {
     (void)unused;
-    pid_t tid = gettid();
+    pid_t tid = own_entry ? own_entry->tid : 0;
     if (self.slot)
         atomic_compare_exchange_strong(&self.slot->tid, &tid, 0);
     self.slot = NULL;
@@ -40,10 +41,15 @@ static void create_exit_key(void)
     have_exit_key = pthread_key_create(&exit_key, at_thread_exit) == 0;
 }
 
-static bool watch_thread_exit(void)
+void team_reserve_key(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, create_exit_key);
+}
+
+static bool watch_thread_exit(void)
+{
+    team_reserve_key();
     return have_exit_key && pthread_setspecific(exit_key, &exit_key) == 0;
 }
 
@@ -130,6 +136,18 @@ void team_apply_wait_change(struct team *team)
         runtime_set_waits(team->runtime, self.wait_change & WAITS_MASK, team->waiting.usual);
 }
 
+void team_check_policy(pid_t tid)
+{
+    if (!process.settings.observe && GUARD(host_realtime, thread_is_realtime(tid)))
+        process_stand_down("a thread that runs regions has a real-time scheduling policy");
+}
+
+void team_check_all_policies(void)
+{
+    for (const struct thread_entry *entry = NULL; (entry = thread_table_next(entry));)
+        team_check_policy(entry->tid);
+}
+
 static void register_in_slot(struct thread_slot *slot, bool worker)
 {
     struct thread_entry *entry = watch_thread_exit() ? thread_table_add() : NULL;
@@ -143,6 +161,8 @@ static void register_in_slot(struct thread_slot *slot, bool worker)
         entry->slot = slot;
     slot->team->pool.changed = true;
     affinity_epoch++;
+    if (worker)
+        team_check_policy(0);
 }
 
 void team_load_fp_state(struct thread_slot *slot)

@@ -59,6 +59,8 @@ struct carry {
 
     _Alignas(64) atomic_uint open_serial; /* equals serial while a call runs */
     _Atomic int size, carriers;
+    atomic_bool announced; /* from carry_prepare to carry_end */
+    bool helpers_refused;
     int own_end; /* the master carries the shares below this number */
     bool sampled;
     bool went_home;            /* in the last call */
@@ -107,6 +109,10 @@ void team_init(struct team *team, struct runtime *runtime, void (*preferred_cpus
 /* Makes the caller the team's master. team_watch_thread_exit must have succeeded. */
 void team_attach(struct team *team);
 
+/* Takes a key for thread-specific data. Call it early: for any but the first 32 keys, each worker would call
+ * malloc, and so reserve an arena. */
+void team_reserve_key(void);
+
 /* Has the function called for each of the calling thread's teams when the thread ends. */
 bool team_watch_thread_exit(void (*release)(struct team *));
 
@@ -151,6 +157,11 @@ void team_prime_pool(struct team *team, int size, enum waits waits);
 
 /* Call it before the calling thread uses the runtime unregulated, which may change its pool of workers. */
 void team_forget_pool(const struct runtime *runtime);
+
+/* A real-time thread that spins is never preempted, so it must not share a CPU with the thread that it waits
+ * for. These have regul stand down if a thread has such a policy. The caller's id may be given as 0. */
+void team_check_policy(pid_t tid);
+void team_check_all_policies(void);
 
 /* The program has set a thread's CPU mask. Pins each pinned team again, within its new CPUs. */
 void team_repin_all(void);

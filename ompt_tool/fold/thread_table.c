@@ -1,35 +1,52 @@
 #include "ompt_tool/fold/thread_table.h"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "ompt_tool/arch/cpu.h"
+#include "ompt_tool/process/system_calls.h"
 
-#define MAX_THREADS 4096
 #define BEING_FILLED (-1)
+#define BLOCK_ENTRIES 64
 
 _Thread_local struct thread_entry *own_entry;
 
-static struct thread_entry entries[MAX_THREADS];
-static atomic_int used_end;
+/* Every entry that there has been. Blocks of them are mapped, since a worker's first malloc would reserve an
+ * arena. */
+static struct thread_entry *_Atomic entries;
+
+static struct thread_entry *add_block(void)
+{
+    struct thread_entry *block =
+        mmap(NULL, BLOCK_ENTRIES * sizeof *block, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (block == MAP_FAILED)
+        return NULL;
+    struct thread_entry *last = block + BLOCK_ENTRIES - 1;
+    for (struct thread_entry *entry = block; entry < last; entry++)
+        entry->next = entry + 1;
+    block->tid = BEING_FILLED;
+    last->next = entries;
+    while (!atomic_compare_exchange_weak(&entries, &last->next, block))
+        continue;
+    return block;
+}
 
 static struct thread_entry *claim_entry(void)
 {
-    for (int i = 0; i < MAX_THREADS; i++) {
-        pid_t none = 0;
-        if (entries[i].tid || !atomic_compare_exchange_strong(&entries[i].tid, &none, BEING_FILLED))
-            continue;
-        for (int end = used_end; end <= i && !atomic_compare_exchange_weak(&used_end, &end, i + 1);)
-            continue;
-        return &entries[i];
-    }
-    return NULL;
+    for (struct thread_entry *entry = entries; entry; entry = entry->next)
+        if (!entry->tid && atomic_compare_exchange_strong(&entry->tid, &(pid_t){0}, BEING_FILLED))
+            return entry;
+    return add_block();
 }
 
 struct thread_entry *thread_table_add(void)
 {
-    struct thread_entry *entry = own_entry ? NULL : claim_entry();
-    if (!entry)
+    if (own_entry)
         return own_entry;
+    SYSTEM_CALLS_OR_RETURN(NULL);
+    struct thread_entry *entry = claim_entry();
+    if (!entry)
+        return NULL;
     /* The lock is recursive, because a signal handler may ask for the affinity. It outlasts the thread,
      * because another thread may still hold it. */
     if (!entry->thread_pointer)
@@ -57,25 +74,33 @@ void thread_table_remove(void)
     pthread_mutex_unlock(&entry->affinity.lock);
 }
 
+struct thread_entry *thread_table_next(const struct thread_entry *previous)
+{
+    struct thread_entry *entry = previous ? previous->next : entries;
+    while (entry && entry->tid <= 0)
+        entry = entry->next;
+    return entry;
+}
+
 struct thread_entry *thread_table_find(pid_t tid)
 {
-    for (int i = 0, end = tid > 0 ? used_end : 0; i < end; i++)
-        if (entries[i].tid == tid)
-            return &entries[i];
-    return NULL;
+    struct thread_entry *entry = tid > 0 ? entries : NULL;
+    while (entry && entry->tid != tid)
+        entry = entry->next;
+    return entry;
 }
 
 struct thread_entry *thread_table_find_pthread(pthread_t thread)
 {
-    for (int i = 0, end = used_end; i < end; i++)
-        if (entries[i].tid > 0 && pthread_equal(entries[i].thread, thread))
-            return &entries[i];
-    return NULL;
+    struct thread_entry *entry = thread_table_next(NULL);
+    while (entry && !pthread_equal(entry->thread, thread))
+        entry = thread_table_next(entry);
+    return entry;
 }
 
 void thread_table_after_fork(void)
 {
-    for (int i = 0; i < used_end; i++)
-        entries[i] = (struct thread_entry){0};
+    for (struct thread_entry *entry = entries; entry; entry = entry->next)
+        *entry = (struct thread_entry){.next = entry->next};
     own_entry = NULL;
 }

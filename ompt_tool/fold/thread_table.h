@@ -22,12 +22,14 @@ struct carrier {
     volatile char selector; /* the kernel reads this at every system call, once the thread dispatches */
     bool prepared, dispatches;
     volatile bool in_fault_handler, fault_repeats;
+    _Atomic bool was_preempted;            /* at any time. Another thread sets it */
     volatile bool in_own_share;            /* it is a master that runs share 0 of a carried call */
     struct thread_slot *volatile borrowed; /* whose share it is running, or about to run */
 };
 
 struct thread_entry {
     _Alignas(64) _Atomic pid_t tid; /* 0 while the entry is free */
+    struct thread_entry *next;
     pthread_t thread;
     void *thread_pointer;
     struct thread_slot *slot; /* the last that it had as a worker, or NULL */
@@ -38,9 +40,12 @@ struct thread_entry {
 /* The calling thread's entry, or NULL. In a carried share it is that of the share's own thread. */
 extern _Thread_local struct thread_entry *own_entry;
 
-/* Gives the calling thread an entry unless it has one. Returns NULL if the table is full. */
+/* Gives the calling thread an entry unless it has one. Returns NULL if that fails. */
 struct thread_entry *thread_table_add(void);
 void thread_table_remove(void);
+
+/* Goes through the entries that are in use. Begin with NULL. */
+struct thread_entry *thread_table_next(const struct thread_entry *previous);
 
 /* These are async-signal-safe, and return NULL for a thread that has no entry. */
 struct thread_entry *thread_table_find(pid_t tid);

@@ -10,7 +10,10 @@
 #include "ompt_tool/fold/fiber.h"
 #include "ompt_tool/fold/home.h"
 
-#define DISPATCH_CODE 2 /* SYS_USER_DISPATCH, which libc's headers lack */
+/* SYS_SECCOMP and SYS_USER_DISPATCH, which libc's headers lack. */
+#define SECCOMP_CODE 1
+#define DISPATCH_CODE 2
+
 /* A lock that another running thread holds is free again by then. A longer wait may be for another share. */
 #define MAX_WAIT_NS (100 * REGUL_US)
 
@@ -116,12 +119,14 @@ static void on_preemption(struct carrier *carrier, ucontext_t *context)
 
 bool trap_handle(siginfo_t *info, ucontext_t *context)
 {
+    if (info->si_code == SECCOMP_CODE)
+        return false;
     struct thread_entry *entry = thread_table_find((pid_t)RAW_SYSCALL(SYS_gettid, 0));
     if (!entry || !entry->carrier.dispatches)
         return false;
     if (info->si_code == DISPATCH_CODE)
         on_system_call(&entry->carrier, info->si_syscall, context);
-    else if (fiber_is_preemption(info))
+    else if (fiber_is_preemption(&entry->carrier, info))
         on_preemption(&entry->carrier, context);
     else
         return false;

@@ -1,16 +1,24 @@
 /* Installs regul's hooks in each object that the program loads. */
+#include "libregul/base/guard.h"
 #include "ompt_tool/control/compatibility.h"
+#include "ompt_tool/fold/team.h"
 #include "ompt_tool/interpose/libc.h"
 #include "ompt_tool/interpose/runtime_hooks.h"
+#include "ompt_tool/interpose/runtime_sleep.h"
 #include "ompt_tool/loader/loader.h"
+#include "ompt_tool/process/system_calls.h"
 #include "ompt_tool/record/redirect.h"
 
 static void on_runtime(struct runtime *runtime, bool may_hook)
 {
     static bool libc_tried;
+    system_calls_check_inherited_filter();
+    SYSTEM_CALLS_OR_RETURN();
+    team_reserve_key();
     if (!libc_tried && !libc_redirect())
         compatibility_rule_out_carry("regul cannot redirect the functions of libc");
     libc_tried = true;
+    GUARD(host_cancellation_in_sleep, runtime_sleep_redirect(runtime));
     if (may_hook)
         runtime_hooks_install(runtime);
 }

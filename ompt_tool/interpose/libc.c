@@ -6,6 +6,7 @@
 
 #include "libregul/base/util.h"
 #include "ompt_tool/control/compatibility.h"
+#include "ompt_tool/control/lifecycle.h"
 #include "ompt_tool/fold/affinity.h"
 #include "ompt_tool/fold/carrier.h"
 #include "ompt_tool/fold/home.h"
@@ -20,12 +21,14 @@ static const char *const thread_dependent[] = {
     "sigprocmask", "pthread_sigmask", "sigblock", "siggetmask", "sigsetmask", "sighold", "sigrelse",
     "sigpending", "sigsuspend", "sigwait", "sigwaitinfo", "sigtimedwait", "signalfd", "sigaltstack",
     "raise", "gsignal", "abort", "pthread_kill", "pthread_sigqueue", "tgkill", "getpriority", "setpriority",
-    "nice", "sched_getparam", "sched_setparam", "sched_getscheduler", "sched_setscheduler", "sched_getattr",
-    "sched_setattr", "pthread_getschedparam", "pthread_setschedparam", "pthread_setschedprio",
-    "pthread_getname_np", "pthread_setname_np", "prctl", "arch_prctl", "getrusage", "setuid", "setgid",
-    "seteuid", "setegid", "setreuid", "setregid", "setresuid", "setresgid", "setfsuid", "setfsgid",
-    "setgroups", "capset", "unshare", "setns", "getcontext", "setcontext", "swapcontext", "longjmp",
-    "siglongjmp", "longjmp_chk", "fork", "vfork", "exit", "pthread_exit", "thrd_exit",
+    "nice", "sched_getparam", "sched_setparam", "sched_getscheduler", "sched_getattr", "pthread_getschedparam",
+    "pthread_setschedprio", "pthread_getname_np", "pthread_setname_np", "arch_prctl", "getrusage", "setuid",
+    "setgid", "seteuid", "setegid", "setreuid", "setregid", "setresuid", "setresgid", "setfsuid", "setfsgid",
+    "setgroups", "capset", "getcontext", "setcontext", "swapcontext", "longjmp", "siglongjmp", "longjmp_chk",
+    "exit", "pthread_exit", "thrd_exit",
+};
+static const char *const fork_functions[] = {
+    "fork", "vfork", "forkpty", "daemon",
 };
 /* These hand on the caller's CPU mask from within libc, where no detour is in the way. */
 static const char *const mask_dependent[] = {
@@ -41,12 +44,19 @@ static const char *const protection_keys[] = {
 // clang-format on
 
 static const struct detour *const detour_lists[] = {libc_thread_detours, libc_affinity_detours,
-                                                    libc_signal_detours};
+                                                    libc_signal_detours, libc_resource_detours};
 
 static void *enter_thread_dependent(const struct hook *hook)
 {
     home_move(hook->name);
     sigsys_unblocked = false;
+    return hook->target;
+}
+
+static void *enter_fork(const struct hook *hook)
+{
+    enter_thread_dependent(hook);
+    lifecycle_before_new_process();
     return hook->target;
 }
 
@@ -79,6 +89,7 @@ static const struct hook_list {
     size_t count;
 } hook_lists[] = {
     {enter_thread_dependent, thread_dependent, REGUL_COUNT(thread_dependent)},
+    {enter_fork, fork_functions, REGUL_COUNT(fork_functions)},
     {enter_with_own_mask, mask_dependent, REGUL_COUNT(mask_dependent)},
     {enter_exec, exec_functions, REGUL_COUNT(exec_functions)},
     {enter_protection_keys, protection_keys, REGUL_COUNT(protection_keys)},

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/types.h>
 
 /* Returns whether it succeeded. Call it once, under the dynamic loader's lock. */
 bool libc_redirect(void);
@@ -27,8 +28,15 @@ struct detour {
     }
 
 /* Each list ends with an entry that has no name. */
-extern const struct detour libc_thread_detours[], libc_affinity_detours[], libc_signal_detours[];
+extern const struct detour libc_thread_detours[], libc_affinity_detours[], libc_signal_detours[],
+    libc_resource_detours[];
 
 /* The system calls behind the affinity detours, with their arguments and results. */
 long libc_get_affinity(const long *arguments);
 long libc_set_affinity(const long *arguments);
+
+/* Call it before the program makes the system call prctl or seccomp. */
+void libc_before_restricting(long number, const long *arguments);
+
+/* The same for sched_setattr. */
+void libc_before_sched_setattr(pid_t tid);

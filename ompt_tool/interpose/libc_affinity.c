@@ -8,14 +8,16 @@
 
 #include "libregul/base/guard.h"
 #include "ompt_tool/arch/syscall.h"
+#include "ompt_tool/control/lifecycle.h"
 #include "ompt_tool/fold/affinity.h"
 #include "ompt_tool/fold/home.h"
 #include "ompt_tool/fold/team.h"
 #include "ompt_tool/interpose/libc.h"
+#include "ompt_tool/process/system_calls.h"
 
 static pid_t thread_meant(pid_t tid)
 {
-    return tid ? tid : home_thread_id();
+    return tid || system_calls_forbidden ? tid : home_thread_id();
 }
 
 long libc_get_affinity(const long *arguments)
@@ -127,26 +129,48 @@ DETOUR(int, getcpu, unsigned *cpu, unsigned *node)
     return result;
 }
 
-#define STARTER(type, name, arguments, ...)                                                                  \
+static void resume_pinning(struct thread_entry *const *entry)
+{
+    if (*entry)
+        affinity_resume(*entry);
+}
+
+/* Gives the caller its own thread, and its own mask until the end of the enclosing block. */
+#define WITH_OWN_MASK(name)                                                                                  \
+    home_move(#name);                                                                                        \
+    __attribute__((cleanup(resume_pinning))) struct thread_entry *entry = own_entry;                         \
+    if (entry)                                                                                               \
+    affinity_suspend(entry)
+
+#define THREAD_STARTER(name, refusal, arguments, ...)                                                        \
+    DETOUR(int, name, __VA_ARGS__)                                                                           \
+    {                                                                                                        \
+        WITH_OWN_MASK(name);                                                                                 \
+        int result = real_##name arguments;                                                                  \
+        return result == (refusal) && make_room_for_thread() ? real_##name arguments : result;               \
+    }
+#define PROCESS_STARTER(type, name, arguments, ...)                                                          \
     DETOUR(type, name, __VA_ARGS__)                                                                          \
     {                                                                                                        \
-        home_move(#name);                                                                                    \
-        struct thread_entry *entry = own_entry;                                                              \
-        if (entry)                                                                                           \
-            affinity_suspend(entry);                                                                         \
-        __typeof__(type) result = real_##name arguments;                                                     \
-        if (entry)                                                                                           \
-            affinity_resume(entry);                                                                          \
-        return result;                                                                                       \
+        WITH_OWN_MASK(name);                                                                                 \
+        lifecycle_before_new_process();                                                                      \
+        return real_##name arguments;                                                                        \
     }
 #define SPAWNER(name)                                                                                        \
-    STARTER(int, name, (a, b, c, d, e, f), pid_t *a, const char *b, const posix_spawn_file_actions_t *c,     \
-            const posix_spawnattr_t *d, char *const *e, char *const *f)
+    PROCESS_STARTER(int, name, (a, b, c, d, e, f), pid_t *a, const char *b,                                  \
+                    const posix_spawn_file_actions_t *c, const posix_spawnattr_t *d, char *const *e,         \
+                    char *const *f)
 
-STARTER(int, pthread_create, (a, b, c, d), pthread_t *a, const pthread_attr_t *b, void *(*c)(void *), void *d)
-STARTER(int, thrd_create, (a, b, c), thrd_t *a, thrd_start_t b, void *c)
-STARTER(int, system, (a), const char *a)
-STARTER(FILE *, popen, (a, b), const char *a, const char *b)
+static bool make_room_for_thread(void)
+{
+    return GUARD(limit_new_thread, lifecycle_give_back_threads("the program could not start a thread"));
+}
+
+THREAD_STARTER(pthread_create, EAGAIN, (a, b, c, d), pthread_t *a, const pthread_attr_t *b,
+               void *(*c)(void *), void *d)
+THREAD_STARTER(thrd_create, thrd_error, (a, b, c), thrd_t *a, thrd_start_t b, void *c)
+PROCESS_STARTER(int, system, (a), const char *a)
+PROCESS_STARTER(FILE *, popen, (a, b), const char *a, const char *b)
 SPAWNER(posix_spawn)
 SPAWNER(posix_spawnp)
 

@@ -5,6 +5,7 @@
 
 #include "libregul/base/util.h"
 #include "ompt_tool/arch/syscall.h"
+#include "ompt_tool/control/lifecycle.h"
 #include "ompt_tool/fold/affinity.h"
 #include "ompt_tool/fold/carrier.h"
 #include "ompt_tool/fold/home.h"
@@ -60,6 +61,16 @@ static bool make_call(long number, const long *arguments, long *result)
         return true;
     case SYS_rt_sigaction:
         *result = signals_set_kernel_action(arguments);
+        return true;
+    case SYS_prctl:
+    case SYS_seccomp:
+        libc_before_restricting(number, arguments);
+        return false;
+    case SYS_sched_setscheduler:
+    case SYS_sched_setattr:
+        libc_before_sched_setattr((pid_t)arguments[0]);
+        *result = cpu_syscall(number, arguments);
+        lifecycle_check_policies();
         return true;
     case SYS_clock_gettime:
     case SYS_getrusage:

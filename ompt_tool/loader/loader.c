@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "libregul/base/dl_error.h"
 #include "libregul/base/guard.h"
@@ -14,7 +15,7 @@
 #include "ompt_tool/loader/initial_objects.h"
 #include "ompt_tool/loader/rebind.h"
 
-#define MAX_OBJECTS 4096
+#define FIRST_CAPACITY 64
 
 struct known_object {
     struct dl_phdr_info info;
@@ -35,8 +36,8 @@ struct runtime *_Atomic loader_definers[ENTRY_COUNT];
 /* Scans run under the dynamic loader's lock. This one guards the tables against readers, and nothing that
  * could wait for the loader is called under it. */
 static pthread_mutex_t tables_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct known_object objects[MAX_OBJECTS];
-static int object_count;
+static struct known_object first_objects[FIRST_CAPACITY], *objects = first_objects;
+static int object_count, object_capacity = FIRST_CAPACITY;
 static struct runtime *runtimes;
 static atomic_int runtime_count;
 static struct runtime *_Atomic only_runtime; /* set while there is just one, and it is kept loaded */
@@ -54,6 +55,22 @@ static bool unchanged(struct counters *counters)
 {
     elf_each_object(read_counters, counters);
     return counters->adds + counters->subs == scanned_changes;
+}
+
+/* The loader's list is locked meanwhile, so this must not call malloc, which the program may have replaced.
+ */
+static bool grow_objects(void)
+{
+    size_t bytes = object_capacity * sizeof *objects;
+    void *larger = mmap(NULL, 2 * bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (larger == MAP_FAILED)
+        return false;
+    memcpy(larger, objects, bytes);
+    if (objects != first_objects)
+        munmap(objects, bytes);
+    objects = larger;
+    object_capacity *= 2;
+    return true;
 }
 
 struct scan {
@@ -81,7 +98,7 @@ static int note_object(struct dl_phdr_info *info, size_t size, void *context)
         scan->cursor = index + 1;
         objects[index].info = *info;
         objects[index].present = true;
-    } else if (object_count < MAX_OBJECTS) {
+    } else if (object_count < object_capacity || grow_objects()) {
         objects[object_count++] =
             (struct known_object){*info, identity, object.start, object.end, NULL, true, true};
     }

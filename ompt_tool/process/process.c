@@ -9,6 +9,7 @@
 struct process process;
 struct regul_machine process_machine;
 struct system_state system_state;
+atomic_bool process_stood_down;
 pthread_mutex_t process_lock = PTHREAD_MUTEX_INITIALIZER;
 
 struct caller_state caller_save(void)
@@ -34,17 +35,12 @@ void process_note(const char *format, ...)
     va_end(arguments);
 }
 
-void process_add_cpus(const cpu_set_t *cpus)
+void process_stand_down(const char *reason)
 {
-    pthread_mutex_lock(&process_lock);
-    struct regul_machine machine = process_machine;
-    CPU_OR(&machine.allowed, &machine.allowed, cpus);
-    if (CPU_COUNT(&machine.allowed) > machine.cpus) {
-        struct caller_state caller = caller_save();
-        regul_machine_count(&machine);
-        process_machine = machine;
-        process.stats->usable_cores = machine.usable;
-        caller_restore(caller);
-    }
-    pthread_mutex_unlock(&process_lock);
+    if (atomic_exchange(&process_stood_down, true) || !process.stats)
+        return;
+    process.stats->note[0] = '\0';
+    process_note("regul stood down, because %s. From then on, regions ran as they do without regul, and are "
+                 "not counted here",
+                 reason);
 }

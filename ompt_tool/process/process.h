@@ -21,7 +21,7 @@ extern struct process {
     struct regul_process_stats *stats;
 } process;
 
-/* The CPUs that the process may use. After the start only process_add_cpus changes it, and only by adding
+/* The CPUs that the process may use. After the start only resources_add_cpus changes it, and only by adding
  * CPUs. Any thread may read it without the lock. */
 extern struct regul_machine process_machine;
 
@@ -32,17 +32,24 @@ extern struct system_state {
     atomic_bool disabled;  /* by 'regul disable' */
 } system_state;
 
-/* Serializes new statistics entries, the decision cache, and changes to process_machine or a struct runtime.
- */
-extern pthread_mutex_t process_lock;
+/* Set for good when regul would be in the program's way. No call is regulated from then on, no thread is
+ * pinned, and regul starts no thread. control/withdraw.h undoes what is still in force. */
+extern atomic_bool process_stood_down;
 
-/* A bound thread's mask holds only some of the process's CPUs, so each team adds those of its threads. */
-void process_add_cpus(const cpu_set_t *cpus);
+#define INSTALLED_A_FILTER "the program installed a seccomp filter"
+
+/* Sets that flag, and tells the summary. The reason completes "because ...". It makes no system call. */
+void process_stand_down(const char *reason);
+
+/* Serializes new statistics entries, the decision cache, checks of the limit on tasks, and changes to
+ * process_machine or a struct runtime. */
+extern pthread_mutex_t process_lock;
 
 /* Leaves a note for the summary, unless there is one already. */
 void process_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* The program can see errno and the floating-point flags. Save them around work that may change either. */
+/* The program can see errno and the floating-point flags. Save them around work that may change either. For
+ * work that makes system calls, see system_calls.h. */
 struct caller_state {
     uint64_t fp_mode;
     int error;

@@ -1,60 +1,138 @@
 #include "ompt_tool/process/threads.h"
 
-#include <errno.h>
+#include <dlfcn.h>
 #include <limits.h>
 #include <linux/futex.h>
 #include <signal.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "libregul/base/guard.h"
 #include "libregul/base/util.h"
 #include "ompt_tool/arch/cpu.h"
 #include "ompt_tool/arch/syscall.h"
-#include "ompt_tool/process/process.h"
+#include "ompt_tool/process/system_calls.h"
 
 #define SPIN_NS (200 * REGUL_US)
 #define MIN_STACK_BYTES (96 << 10) /* reading the settings takes half of this */
+#define OWN_STACK_BYTES (192 << 10)
+#define EXIT_POLL_NS (50 * REGUL_US)
+#define MAX_EXIT_POLLS 2000
 
-bool thread_start(pthread_t *thread, const char *name, void *(*main)(void *), void *argument)
+size_t thread_stack_bytes;
+
+/* glibc puts a thread's static TLS on its stack, and a Fortran program can have gigabytes of that. */
+void thread_prepare(void)
 {
-    int saved_errno = errno;
+    pthread_attr_t attributes;
+    size_t (*least_stack)(const pthread_attr_t *) = dlsym(RTLD_DEFAULT, "__pthread_get_minstack");
+    pthread_attr_init(&attributes);
+    size_t bytes = OWN_STACK_BYTES + (least_stack ? GUARD(host_large_tls, least_stack(&attributes)) : 0);
+    thread_stack_bytes = roundup(bytes, getpagesize());
+    pthread_attr_destroy(&attributes);
+}
+
+static void *thread_main(void *argument)
+{
+    struct own_thread *thread = argument;
+    thread->tid = gettid();
+    thread->main(thread->argument);
+    return NULL;
+}
+
+static bool create(struct own_thread *thread, char *stack)
+{
+    size_t guard_bytes = getpagesize();
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
     sigset_t all, own;
     GUARD(host_signals_blocked, sigfillset)(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &own);
-    pthread_t started;
-    int error = pthread_create(&started, NULL, main, argument);
-    pthread_sigmask(SIG_SETMASK, &own, NULL);
-    if (!error) {
-        pthread_setname_np(started, name);
-        if (thread)
-            *thread = started;
-        else
-            pthread_detach(started);
+    bool created =
+        mprotect(stack, guard_bytes, PROT_NONE) == 0 &&
+        pthread_attr_setstack(&attributes, stack + guard_bytes, thread_stack_bytes - guard_bytes) == 0 &&
+        pthread_sigmask(SIG_SETMASK, &all, &own) == 0;
+    if (created) {
+        created = pthread_create(&thread->handle, &attributes, thread_main, thread) == 0;
+        pthread_sigmask(SIG_SETMASK, &own, NULL);
     }
-    errno = saved_errno;
-    return !error;
+    pthread_attr_destroy(&attributes);
+    return created;
+}
+
+/* The stack is mapped here, since glibc would keep its own after the thread has ended. */
+bool thread_start(struct own_thread *thread, const char *name, void (*main)(void *), void *argument)
+{
+    SYSTEM_CALLS_OR_RETURN(false);
+    char *stack = mmap(NULL, thread_stack_bytes, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+    if (stack == MAP_FAILED)
+        return false;
+    thread->main = main;
+    thread->argument = argument;
+    if (!create(thread, stack)) {
+        munmap(stack, thread_stack_bytes);
+        return false;
+    }
+    pthread_setname_np(thread->handle, name);
+    thread->stack = stack;
+    return true;
+}
+
+/* The kernel wakes a joiner a moment before it stops counting the thread. */
+bool thread_join(struct own_thread *thread)
+{
+    SYSTEM_CALLS_OR_RETURN(false);
+    struct timespec limit;
+    clock_gettime(CLOCK_REALTIME, &limit);
+    limit.tv_sec++;
+    if (pthread_timedjoin_np(thread->handle, NULL, &limit) != 0)
+        return false;
+    munmap(thread->stack, thread_stack_bytes);
+    thread->stack = NULL;
+    for (int polls = 0; polls < MAX_EXIT_POLLS && RAW_SYSCALL(SYS_tgkill, getpid(), thread->tid, 0) == 0;
+         polls++)
+        thread_sleep(EXIT_POLL_NS);
+    return true;
+}
+
+bool thread_is_realtime(pid_t tid)
+{
+    long policy =
+        system_calls_allowed() ? RAW_SYSCALL(SYS_sched_getscheduler, tid) & ~SCHED_RESET_ON_FORK : -1;
+    return policy == SCHED_FIFO || policy == SCHED_RR || policy == SCHED_DEADLINE;
 }
 
 size_t thread_stack(pthread_t thread, void **bottom)
 {
-    int saved_errno = errno;
     pthread_attr_t attributes;
     size_t size = 0;
     *bottom = NULL;
+    SYSTEM_CALLS_OR_RETURN(0);
     if (pthread_getattr_np(thread, &attributes) == 0) {
         pthread_attr_getstack(&attributes, bottom, &size);
         pthread_attr_destroy(&attributes);
     }
-    errno = saved_errno;
     return size;
+}
+
+/* For the main thread, glibc would read all of /proc/self/maps. */
+static size_t own_stack_bytes(void)
+{
+    SYSTEM_CALLS_OR_RETURN(SIZE_MAX);
+    struct rlimit limit;
+    void *bottom;
+    size_t bytes = gettid() != getpid()                   ? thread_stack(pthread_self(), &bottom)
+                   : getrlimit(RLIMIT_STACK, &limit) == 0 ? limit.rlim_cur
+                                                          : 0;
+    return bytes ? bytes : SIZE_MAX;
 }
 
 bool thread_has_small_stack(void)
 {
     static _Thread_local size_t stack_bytes;
-    void *bottom;
-    if (!stack_bytes && (gettid() == getpid() || !(stack_bytes = thread_stack(pthread_self(), &bottom))))
-        stack_bytes = SIZE_MAX;
+    if (!stack_bytes)
+        stack_bytes = own_stack_bytes();
     return stack_bytes < MIN_STACK_BYTES;
 }
 
@@ -71,8 +149,8 @@ void futex_wake(atomic_uint *word)
 
 void thread_sleep(int64_t duration_ns)
 {
-    struct timespec duration = {duration_ns / REGUL_SECOND, duration_ns % REGUL_SECOND};
-    RAW_SYSCALL(SYS_nanosleep, (long)&duration);
+    atomic_uint never_woken = 0;
+    futex_wait(&never_woken, 0, duration_ns);
 }
 
 bool spin_while_equal(atomic_uint *word, unsigned value, bool wanted)

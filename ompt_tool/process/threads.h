@@ -8,8 +8,28 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Starts a thread that blocks all signals. It is detached if thread is NULL. */
-bool thread_start(pthread_t *thread, const char *name, void *(*main)(void *), void *argument);
+/* A thread of regul's own. It blocks all signals. It has a small stack, and must not call malloc, which would
+ * reserve an arena of 64 MiB for it. */
+struct own_thread {
+    pthread_t handle;
+    atomic_uint tid;
+    void *stack; /* NULL unless it has been started and not yet joined */
+    void (*main)(void *);
+    void *argument;
+};
+
+/* The memory that each takes. thread_prepare sets it, and calls the dynamic loader to do so. */
+extern size_t thread_stack_bytes;
+void thread_prepare(void);
+
+bool thread_start(struct own_thread *thread, const char *name, void (*main)(void *), void *argument);
+
+/* Waits until the thread has ended and no longer counts towards any limit. Gives up after a second, and
+ * returns false. */
+bool thread_join(struct own_thread *thread);
+
+/* Whether a thread of the process has a real-time policy. The caller's id may be given as 0. */
+bool thread_is_realtime(pid_t tid);
 
 /* Sleeps while the word holds the value, and may wake early. A timeout of 0 means none. */
 void futex_wait(atomic_uint *word, unsigned value, int64_t timeout_ns);

@@ -6,6 +6,7 @@
 
 #include "libregul/base/util.h"
 #include "libregul/store/run_directory.h"
+#include "ompt_tool/process/system_calls.h"
 #include "ompt_tool/record/thread.h"
 
 #ifndef MADV_POPULATE_WRITE
@@ -15,6 +16,9 @@
 static char *map_window(const struct record_thread *thread)
 {
     char path[PATH_MAX];
+    SYSTEM_CALLS_OR_RETURN(NULL);
+    if (thread->window)
+        munmap(thread->window, LIVE_WINDOW_BYTES);
     size_t from = thread->window_count * LIVE_WINDOW_BYTES;
     int fd = regul_run_path(path, "%s/events-%u", record_part.folder, thread->live->index)
                  ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666)
@@ -62,8 +66,6 @@ static void mark_flush(struct record_thread *thread, int64_t at_ns, int64_t flus
 static bool next_window(struct record_thread *thread, int64_t at_ns)
 {
     int64_t began_ns = regul_now_ns();
-    if (thread->window)
-        munmap(thread->window, LIVE_WINDOW_BYTES);
     thread->window = map_window(thread);
     thread->window_used = 0;
     thread->events_lost = !thread->window;

@@ -10,6 +10,7 @@
 #include "libregul/base/util.h"
 #include "libregul/include/regul.h"
 #include "ompt_tool/loader/loader.h"
+#include "ompt_tool/process/system_calls.h"
 #include "ompt_tool/record/stack.h"
 
 #define SPARE_FRAMES 16 /* for regions and waits within the deepest function */
@@ -44,6 +45,7 @@ static bool symbol_is_excluded(const char *file, size_t size, uint32_t offset)
  * information, and wait until the part is finished. */
 static bool look_up_exclusion(const void *function)
 {
+    SYSTEM_CALLS_OR_RETURN(false);
     struct live_address address = record_address(function);
     const struct live_object *object = record_at(address.object);
     int fd = object ? open(object->path, O_RDONLY | O_CLOEXEC) : -1;

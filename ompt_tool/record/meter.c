@@ -3,13 +3,14 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "libregul/base/descriptor.h"
 #include "libregul/base/util.h"
 #include "libregul/counters/counter.h"
 #include "ompt_tool/fold/share.h"
-#include "ompt_tool/process/process.h"
+#include "ompt_tool/process/system_calls.h"
 
 #define MIN_PREEMPTION_NS (20 * REGUL_US)
 #define SAMPLE_GAP_NS (20 * REGUL_MS)
@@ -32,13 +33,13 @@ static void close_meter(void *argument)
     struct meter *meter = argument;
     if (meter != own_meter) /* the parent's, in a forked child */
         return;
-    if (regul_descriptor_held(&meter->schedstat))
-        close(meter->schedstat.fd);
-    for (int i = 0; i < record_part.counter_count; i++)
-        regul_counter_close(&meter->counters[i]);
-    free(meter);
     own_meter = NULL;
     closed = true;
+    SYSTEM_CALLS_OR_RETURN();
+    regul_descriptor_close(&meter->schedstat);
+    for (int i = 0; i < record_part.counter_count; i++)
+        regul_counter_close(&meter->counters[i]);
+    munmap(meter, sizeof *meter);
 }
 
 static void create_exit_key(void)
@@ -48,7 +49,9 @@ static void create_exit_key(void)
 
 static void open_schedstat(struct meter *meter)
 {
-    regul_descriptor_keep(&meter->schedstat, open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC));
+    const char *path = "/proc/thread-self/schedstat";
+    regul_descriptor_keep(&meter->schedstat,
+                          regul_descriptor_may_keep() ? open(path, O_RDONLY | O_CLOEXEC) : -1);
 }
 
 /* Returns NULL in a carried share, which runs on a thread that is not its own. */
@@ -57,8 +60,14 @@ static struct meter *find_meter(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (self.share || closed)
         return NULL;
-    if (own_meter || !(own_meter = calloc(1, sizeof *own_meter)))
+    if (own_meter)
         return own_meter;
+    SYSTEM_CALLS_OR_RETURN(NULL);
+    /* A worker's first malloc would reserve an arena. */
+    void *memory = mmap(NULL, sizeof *own_meter, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        return NULL;
+    own_meter = memory;
     pthread_once(&once, create_exit_key);
     pthread_setspecific(exit_key, own_meter);
     open_schedstat(own_meter);
@@ -73,6 +82,7 @@ static struct meter *find_meter(void)
 static int64_t queued_ns(struct meter *meter)
 {
     char text[96], *rest;
+    SYSTEM_CALLS_OR_RETURN(0);
     if (meter->schedstat.fd && !regul_descriptor_held(&meter->schedstat))
         open_schedstat(meter);
     ssize_t length = meter->schedstat.fd ? pread(meter->schedstat.fd, text, sizeof text - 1, 0) : 0;
@@ -85,14 +95,13 @@ static int64_t queued_ns(struct meter *meter)
 
 static void read_counters(struct meter *meter, struct live_node *node)
 {
-    struct caller_state caller = caller_save();
+    SYSTEM_CALLS_OR_RETURN();
     for (int i = 0; i < record_part.counter_count; i++) {
         int64_t count = regul_counter_stop(&meter->counters[i]);
         if (node && count > 0)
             node->counters[i] += count;
         regul_counter_start(&meter->counters[i]);
     }
-    caller_restore(caller);
 }
 
 int64_t record_meter_charge(struct live_node *node, int64_t gap_ns, bool waiting, bool by_turns)
@@ -112,6 +121,7 @@ bool record_meter_begin(const struct live_node *region, int64_t now_ns)
     struct meter *meter = now_ns - region->sampled_at_ns >= SAMPLE_GAP_NS ? find_meter() : NULL;
     if (!meter)
         return false;
+    SYSTEM_CALLS_OR_RETURN(false);
     meter->began_queued_ns = queued_ns(meter);
     meter->began_cpu_ns = regul_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     meter->began_ns = regul_now_ns();
@@ -123,6 +133,7 @@ void record_meter_end(struct live_node *region)
     struct meter *meter = own_meter;
     if (!meter)
         return;
+    SYSTEM_CALLS_OR_RETURN();
     int64_t cpu_ns = regul_clock_ns(CLOCK_THREAD_CPUTIME_ID) - meter->began_cpu_ns;
     int64_t now_ns = regul_now_ns(), length_ns = now_ns - meter->began_ns;
     int64_t waited_ns = MIN(MAX(queued_ns(meter) - meter->began_queued_ns, 0), length_ns);
@@ -134,7 +145,9 @@ void record_meter_end(struct live_node *region)
 
 void record_meter_after_fork(void)
 {
-    if (own_meter && regul_descriptor_held(&own_meter->schedstat))
-        close(own_meter->schedstat.fd);
+    struct meter *meter = own_meter;
     own_meter = NULL;
+    SYSTEM_CALLS_OR_RETURN();
+    if (meter)
+        regul_descriptor_close(&meter->schedstat);
 }

@@ -18,9 +18,11 @@
 #include "libregul/base/util.h"
 #include "libregul/store/run_directory.h"
 #include "libregul/sys/launcher.h"
+#include "libregul/sys/limits.h"
 #include "libregul/sys/machine.h"
 #include "ompt_tool/control/compatibility.h"
 #include "ompt_tool/loader/elf_object.h"
+#include "ompt_tool/process/system_calls.h"
 
 #define GROWTH_BYTES ((size_t)64 << 10)
 #define NOTE_BYTES 4096 /* kept free, so that a full file can say so */
@@ -34,7 +36,7 @@ static struct state {
     pthread_mutex_t lock;
     struct live_process *_Atomic live;
     bool failed, full;
-    size_t used, backed;
+    size_t used, backed, capacity;
     int64_t began_ns;
     const char *notes[MAX_NOTES];
     struct known {
@@ -51,8 +53,8 @@ static struct regul_launcher launch;
 /* The child may be in the middle of a recorded call, so the addresses stay valid. */
 static void after_fork_in_child(void)
 {
-    if (record_part.base)
-        (void)mmap(record_part.base, LIVE_MAX_BYTES, PROT_READ | PROT_WRITE,
+    if (record_part.base && system_calls_allowed())
+        (void)mmap(record_part.base, state.capacity, PROT_READ | PROT_WRITE,
                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
     record_part.base = NULL;
     state = (struct state){.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP, .began_ns = regul_now_ns()};
@@ -71,6 +73,16 @@ static void read_counters(const char *list)
 
 static bool configure(void)
 {
+    if (!regul_variable(REGUL_OUT_VARIABLE) && !regul_variable(REGUL_RUN_VARIABLE))
+        return false;
+    system_calls_check_inherited_filter();
+    SYSTEM_CALLS_OR_RETURN(false);
+    if (!system_calls_are_safe(filter_probe_recording) ||
+        (regul_variable(REGUL_COUNTERS_VARIABLE) && !system_calls_are_safe(filter_probe_counting))) {
+        regul_message(
+            "a seccomp filter forbids system calls that recording needs. The program runs unrecorded.");
+        return false;
+    }
     if (regul_variable(REGUL_OUT_VARIABLE)) {
         char error[PATH_MAX + 256];
         int fd = regul_run_claim(error, sizeof error);
@@ -114,8 +126,9 @@ bool record_reserve_disk(int fd, size_t from, size_t to)
 static bool grow(size_t size)
 {
     char path[PATH_MAX];
+    SYSTEM_CALLS_OR_RETURN(false);
     size = roundup(size + size / 4, GROWTH_BYTES);
-    if (size > LIVE_MAX_BYTES || !regul_run_path(path, "%s/live", record_part.folder))
+    if (size > state.capacity || !regul_run_path(path, "%s/live", record_part.folder))
         return false;
     int fd = open(path, O_RDWR | O_CLOEXEC);
     if (fd < 0)
@@ -144,7 +157,10 @@ void *record_allocate(size_t size)
         record_part.base && !state.full && (needed <= state.backed || grow(needed)) ? take(size) : NULL;
     if (!record && record_part.base) {
         state.full = true;
-        record_note("Later call paths are missing: the disk is full, or the profile has reached 256 MiB.");
+        record_note(system_calls_allowed()
+                        ? "Later call paths are missing: the disk is full, or the profile has "
+                          "reached 256 MiB or its part of the program's memory limit."
+                        : RECORD_SANDBOXED);
     }
     pthread_mutex_unlock(&state.lock);
     return record;
@@ -183,13 +199,19 @@ void record_note(const char *sentence)
     pthread_mutex_unlock(&state.lock);
 }
 
+static void *map_scratch(size_t length)
+{
+    SYSTEM_CALLS_OR_RETURN(MAP_FAILED);
+    return mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
 void *record_scratch(size_t size)
 {
     size = roundup(size, LIVE_UNIT);
     pthread_mutex_lock(&state.lock);
     if (size > state.scratch_left) {
         size_t length = MAX(size, SCRATCH_BYTES);
-        state.scratch = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        state.scratch = map_scratch(length);
         state.scratch_left = state.scratch == MAP_FAILED ? 0 : length;
     }
     void *memory = size <= state.scratch_left ? state.scratch + (state.scratch_left -= size) : NULL;
@@ -201,6 +223,7 @@ static live_ref add_object(const char *name)
 {
     char path[PATH_MAX];
     struct stat status = {0};
+    SYSTEM_CALLS_OR_RETURN(0);
     if (!realpath(name[0] ? name : "/proc/self/exe", path))
         snprintf(path, sizeof path, "%s", name[0] ? name : program_invocation_name);
     stat(path, &status);
@@ -258,8 +281,10 @@ static bool map_live(void)
         return false;
     flock(fd, LOCK_EX);
     char *base = MAP_FAILED;
+    size_t spare = regul_limits_spare_memory();
+    state.capacity = MAX(MIN(spare, LIVE_MAX_BYTES), GROWTH_BYTES);
     if (record_reserve_disk(fd, 0, GROWTH_BYTES))
-        base = mmap(NULL, LIVE_MAX_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+        base = mmap(NULL, state.capacity, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     int failure = errno;
     close(fd);
     if (base == MAP_FAILED) {
@@ -268,7 +293,7 @@ static bool map_live(void)
         errno = failure;
         return false;
     }
-    madvise(base, LIVE_MAX_BYTES, MADV_DONTDUMP);
+    madvise(base, state.capacity, MADV_DONTDUMP);
     record_part.base = base;
     state.used = sizeof(struct live_process);
     state.backed = GROWTH_BYTES;
@@ -303,11 +328,11 @@ static void describe(struct live_process *live)
 static void open_part(void)
 {
     char host[sizeof state.live->host] = "";
+    SYSTEM_CALLS_OR_RETURN();
     gethostname(host, sizeof host - 1);
     if (!make_folder(regul_plain_name(host)) || !map_live()) {
         regul_message("cannot record in %s: %s. The program runs unrecorded.", record_part.run,
                       strerror(errno));
-        state.failed = true;
         return;
     }
     struct live_process *live = (void *)record_part.base;
@@ -322,6 +347,7 @@ struct live_process *record_process(void)
         pthread_mutex_lock(&state.lock);
         if (!state.live && !state.failed)
             open_part();
+        state.failed = !state.live;
         pthread_mutex_unlock(&state.lock);
     }
     return state.live;
@@ -331,7 +357,9 @@ struct live_process *record_process(void)
 __attribute__((destructor)) void record_close(void)
 {
     struct live_process *live = record_on ? state.live : NULL;
-    if (live && live->pid == getpid()) {
+    if (live && !system_calls_allowed())
+        record_note(RECORD_SANDBOXED);
+    if (live && (!system_calls_allowed() || live->pid == getpid())) {
         live->ended_ns = regul_now_ns();
         live->complete = true;
     }

@@ -50,6 +50,8 @@ live_ref record_text(const char *text, size_t length);
 /* Adds a note for the user to the profile. The sentence must be static, and is added only once. */
 void record_note(const char *sentence);
 
+#define RECORD_SANDBOXED "The recording is incomplete: the program installed a seccomp filter."
+
 struct live_address record_address(const void *code);
 
 /* Zeroed private memory that is never freed, or NULL. The program's allocator may itself be instrumented. */

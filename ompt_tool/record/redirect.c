@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "ompt_tool/loader/hook.h"
+#include "ompt_tool/process/system_calls.h"
 #include "ompt_tool/record/mpi.h"
 #include "ompt_tool/record/stack.h"
 #include "ompt_tool/record/waits.h"
@@ -89,6 +90,7 @@ void record_redirect(const struct elf_object *object)
     static bool prepared;
     if (!record_configure())
         return;
+    SYSTEM_CALLS_OR_RETURN();
     if (!prepared) {
         record_on = pthread_atfork(NULL, NULL, record_thread_after_fork) == 0;
         record_stack_prepare();

@@ -8,6 +8,7 @@
 
 #include "libregul/base/util.h"
 #include "ompt_tool/loader/loader.h"
+#include "ompt_tool/process/system_calls.h"
 #include "ompt_tool/record/meter.h"
 
 #define MAX_NAME_BYTES 255
@@ -52,6 +53,7 @@ static void create_exit_key(void)
 
 static struct record_thread *create(const uint32_t *master, int number)
 {
+    SYSTEM_CALLS_OR_RETURN(NULL);
     struct record_thread *thread = record_scratch(sizeof *thread);
     struct live_thread *live = thread ? record_allocate(sizeof *live) : NULL;
     if (!live)
@@ -81,9 +83,10 @@ static struct record_thread *create_master(void)
 static struct record_thread *adopt_or_create(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    const struct live_process *process = record_process();
-    if (!process)
+    const struct live_process *live = record_process();
+    if (!live)
         return NULL;
+    SYSTEM_CALLS_OR_RETURN(NULL);
     pthread_mutex_lock(&threads.lock);
     struct record_thread *thread = threads.retired;
     if (thread)
@@ -98,7 +101,7 @@ static struct record_thread *adopt_or_create(void)
     thread->cursor = thread->frames[0].node;
     thread->cursor->visits++;
     thread->live->since_ns =
-        gettid() == process->pid && !thread->live->since_ns ? process->began_ns : regul_now_ns();
+        gettid() == live->pid && !thread->live->since_ns ? live->began_ns : regul_now_ns();
     thread->live->open = record_ref(thread->cursor);
     return thread;
 }

@@ -1,7 +1,5 @@
 /* Each thread has its own signal mask, pending signals and signal stack. The program can also use SIGSYS,
  * although regul traps system calls with it. */
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -9,6 +7,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
+#include "tests/cases/sandbox/filter.h"
 #include "tests/cases/thread/kernel.h"
 #include "tests/cases/thread/modes.h"
 
@@ -289,18 +288,17 @@ static void ignore_by_sigignore(void)
 }
 #pragma GCC diagnostic pop
 
+/* The program starts again, since regul goes on folding only under a filter that was inherited. */
 static void forbid_call(void)
 {
-    struct sock_filter code[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, FORBIDDEN_CALL, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRAP),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    };
-    struct sock_fprog filter = {sizeof code / sizeof *code, code};
     handle_sigsys();
-    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-          prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+    if (getenv("FILTER_INHERITED"))
+        return;
+    struct filter filter;
+    make_filter(&filter, (const int[]){FORBIDDEN_CALL, -1}, SECCOMP_RET_TRAP, SECCOMP_RET_ALLOW);
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && setenv("FILTER_INHERITED", "1", 1) == 0 &&
+          prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter.program) == 0);
+    CHECK(execl("/proc/self/exe", "signals", "seccomp_trap", NULL) == 0);
 }
 
 static void make_forbidden_call(int me)

@@ -1,0 +1,84 @@
+#include "libregul/sys/limits.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "libregul/base/util.h"
+#include "libregul/sys/cgroup.h"
+#include "libregul/sys/proc.h"
+
+#define MEMORY_MARGIN_BYTES (16 << 20)
+#define MEMORY_PARTS 32 /* regul takes at most one of them */
+#define TASK_MARGIN 32  /* plus one for each CPU, which is enough for a further team */
+
+static int64_t soft_limit(int resource)
+{
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur < INT64_MAX ? (int64_t)limit.rlim_cur
+                                                                          : INT64_MAX;
+}
+
+static int64_t status_bytes(const char *field)
+{
+    return 1024 * MAX(regul_proc_status(field), 0);
+}
+
+static int64_t room_under(int resource, const char *field)
+{
+    int64_t limit = soft_limit(resource);
+    return limit == INT64_MAX ? limit : limit - status_bytes(field);
+}
+
+/* Only after mlockall do new mappings count as locked. A process that is over the limit is exempt from it. */
+static int64_t room_to_lock(void)
+{
+    int64_t room = room_under(RLIMIT_MEMLOCK, "VmLck"),
+            locked = room == INT64_MAX ? 0 : status_bytes("VmLck");
+    return room >= 0 && locked > 0 && locked > status_bytes("VmSize") / 2 ? room : INT64_MAX;
+}
+
+int64_t regul_limits_spare_memory(void)
+{
+    int64_t rooms[] = {room_under(RLIMIT_AS, "VmSize"), room_under(RLIMIT_DATA, "VmData"), room_to_lock()};
+    int64_t room = MIN(MIN(rooms[0], rooms[1]), rooms[2]);
+    return room == INT64_MAX ? room : MAX(room - MEMORY_MARGIN_BYTES, 0) / MEMORY_PARTS;
+}
+
+/* A task folder has one link for each thread, and the usual two. */
+static bool add_threads(pid_t pid, void *count)
+{
+    char path[32];
+    struct stat status;
+    snprintf(path, sizeof path, "/proc/%d/task", (int)pid);
+    if (stat(path, &status) == 0 && status.st_uid == getuid())
+        *(int64_t *)count += (int64_t)status.st_nlink - 2;
+    return true;
+}
+
+/* Counting the user's tasks takes milliseconds. So the last count, plus all tasks that the machine has gained
+ * since, serves for as long as that is low enough. */
+static bool user_has_room(int64_t tasks)
+{
+    static int64_t counted, on_machine_then;
+    int64_t limit = soft_limit(RLIMIT_NPROC);
+    if (limit == INT64_MAX || getuid() == 0)
+        return true;
+    int64_t on_machine = regul_proc_task_count();
+    if (on_machine > 0 && counted + MAX(on_machine - on_machine_then, 0) + tasks <= limit)
+        return true;
+    on_machine_then = on_machine;
+    counted = 0;
+    regul_proc_each_id(AT_FDCWD, "/proc", add_threads, &counted);
+    return counted + tasks <= limit;
+}
+
+bool regul_limits_allow_tasks(int tasks)
+{
+    cpu_set_t cpus;
+    int needed = tasks + TASK_MARGIN + (sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 0);
+    return user_has_room(needed) && regul_cgroup_spare_tasks("") >= needed;
+}

@@ -1,0 +1,54 @@
+#include "ompt_tool/process/resources.h"
+
+#include "libregul/sys/limits.h"
+#include "libregul/sys/topology.h"
+#include "ompt_tool/process/system_calls.h"
+#include "ompt_tool/process/threads.h"
+
+#define HWLOC_BYTES (64 << 20) /* with its plugins and the libraries that they need */
+
+void resources_add_cpus(const cpu_set_t *cpus)
+{
+    cpu_set_t all;
+    CPU_OR(&all, &process_machine.allowed, cpus);
+    if (CPU_COUNT(&all) <= process_machine.cpus)
+        return;
+    SYSTEM_CALLS_OR_RETURN();
+    pthread_mutex_lock(&process_lock);
+    struct regul_machine machine = process_machine;
+    CPU_OR(&machine.allowed, &machine.allowed, cpus);
+    regul_machine_count(&machine);
+    process_machine = machine;
+    process.stats->usable_cores = machine.usable;
+    pthread_mutex_unlock(&process_lock);
+}
+
+bool resources_allow_memory(int64_t bytes)
+{
+    SYSTEM_CALLS_OR_RETURN(false);
+    return regul_limits_spare_memory() >= bytes;
+}
+
+bool resources_allow_tasks(int count)
+{
+    SYSTEM_CALLS_OR_RETURN(false);
+    pthread_mutex_lock(&process_lock);
+    bool allowed = regul_limits_allow_tasks(count);
+    pthread_mutex_unlock(&process_lock);
+    return allowed;
+}
+
+bool resources_allow_threads(int count)
+{
+    return resources_allow_memory(count * (int64_t)thread_stack_bytes) && resources_allow_tasks(count);
+}
+
+void resources_load_topology(void)
+{
+    static atomic_bool tried;
+    if (tried || process_machine.cpus <= 2 || atomic_exchange(&tried, true) ||
+        !resources_allow_memory(HWLOC_BYTES))
+        return;
+    SYSTEM_CALLS_OR_RETURN();
+    regul_topology_load(&process_machine.allowed);
+}

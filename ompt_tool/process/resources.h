@@ -1,0 +1,21 @@
+/* The CPUs, threads and memory that regul may use in this process. Any thread may call these. */
+#pragma once
+
+#include <sched.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A bound thread's mask holds only some of the process's CPUs, so each team adds those of its threads. */
+void resources_add_cpus(const cpu_set_t *cpus);
+
+/* Whether regul may map that much more memory. See libregul/sys/limits.h. */
+bool resources_allow_memory(int64_t bytes);
+
+/* Whether the process may have that many more threads or children, and still stay well within its limits. */
+bool resources_allow_tasks(int count);
+
+/* Both of these, for that many threads of regul's own. */
+bool resources_allow_threads(int count);
+
+/* Loads the machine's topology, unless that is done or memory is short. */
+void resources_load_topology(void);
