@@ -27,7 +27,7 @@ static char *explain_no_regions(const struct run_outcome *outcome)
     return heap_format(
         "nothing was regulated: %s started no OpenMP parallel region in a shared libgomp "
         "or libomp. regul also misses a process that clears its environment, that cannot write "
-        "regul's temporary files, or that installs a seccomp filter without libc.",
+        "regul's temporary files, or that installs a seccomp filter unseen.",
         name);
 }
 

@@ -24,7 +24,7 @@ static int64_t soft_limit(int resource)
 
 static int64_t status_bytes(const char *field)
 {
-    return 1024 * MAX(regul_proc_status(field), 0);
+    return 1024 * MAX(regul_proc_status(0, field), 0);
 }
 
 static int64_t room_under(int resource, const char *field)

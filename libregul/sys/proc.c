@@ -43,12 +43,13 @@ int64_t regul_meminfo_bytes(const char *field)
     return at ? 1024 * strtoll(at + strlen(field), NULL, 10) : -1;
 }
 
-int64_t regul_proc_status(const char *field)
+int64_t regul_proc_status(pid_t pid, const char *field)
 {
-    char text[4096], label[32];
+    char text[4096], label[32], path[32] = "/proc/thread-self/status";
+    if (pid)
+        snprintf(path, sizeof path, "/proc/%d/status", (int)pid);
     int length = snprintf(label, sizeof label, "\n%s:", field);
-    const char *at =
-        regul_read_file("/proc/thread-self/status", text, sizeof text) > 0 ? strstr(text, label) : NULL;
+    const char *at = regul_read_file(path, text, sizeof text) > 0 ? strstr(text, label) : NULL;
     return at ? strtoll(at + length, NULL, 10) : -1;
 }
 

@@ -21,8 +21,9 @@ bool regul_proc_stat_next(const char **cursor, struct regul_cpu_ticks *ticks);
 /* Returns one of the first fields of /proc/meminfo, such as "MemAvailable:", or -1 if it cannot be read. */
 int64_t regul_meminfo_bytes(const char *field);
 
-/* Returns a number from the calling thread's status file, such as that of "VmSize", or -1. */
-int64_t regul_proc_status(const char *field);
+/* Returns a number from a process's status file, such as that of "VmSize", or -1. A pid of 0 stands for the
+ * calling thread. */
+int64_t regul_proc_status(pid_t pid, const char *field);
 
 /* Returns how many threads the whole machine has, or -1. */
 int64_t regul_proc_task_count(void);

@@ -24,5 +24,5 @@ static bool is_translated(void)
 
 bool debugger_is_present(void)
 {
-    return regul_proc_status("TracerPid") > 0 || is_translated();
+    return regul_proc_status(0, "TracerPid") > 0 || is_translated();
 }

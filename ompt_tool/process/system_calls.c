@@ -7,6 +7,7 @@
 #include "libregul/base/util.h"
 #include "libregul/sys/proc.h"
 #include "ompt_tool/arch/syscall.h"
+#include "ompt_tool/loader/loader.h"
 #include "ompt_tool/process/debugger.h"
 
 #define DRAIN_POLLS 1000 /* of a millisecond each. The caller may have interrupted a scope of its own */
@@ -64,6 +65,16 @@ static void leave_note(void)
     process_stand_down("a seccomp filter that the program inherited forbids system calls that regul needs");
 }
 
+/* If the runtime comes with a plugin, the program may have installed a filter by then. Linux counts the
+ * filters from version 5.9 on. */
+static bool may_be_own_filter(void)
+{
+    pid_t parent = loader_generation > 0 ? (pid_t)regul_proc_status(0, "PPid") : 0;
+    return parent > 0 &&
+           (regul_proc_status(parent, "Seccomp") == SECCOMP_MODE_DISABLED ||
+            regul_proc_status(parent, "Seccomp_filters") < regul_proc_status(0, "Seccomp_filters"));
+}
+
 void system_calls_check_inherited_filter(void)
 {
     static bool checked;
@@ -71,10 +82,12 @@ void system_calls_check_inherited_filter(void)
         return;
     checked = has_inherited_filter = true; /* so that the scope itself makes no call */
     SYSTEM_CALLS_OR_RETURN();
-    has_inherited_filter = regul_proc_status("Seccomp") == SECCOMP_MODE_FILTER;
-    if (GUARD(sandbox_inherited_filter, system_calls_are_safe(filter_probe_regulating)))
+    has_inherited_filter = regul_proc_status(0, "Seccomp") == SECCOMP_MODE_FILTER;
+    bool own = has_inherited_filter && GUARD(sandbox_before_plugin, may_be_own_filter());
+    if (!own && GUARD(sandbox_inherited_filter, system_calls_are_safe(filter_probe_regulating)))
         return;
-    filter_probe_survives(leave_note);
+    if (!own)
+        filter_probe_survives(leave_note);
     process_stood_down = system_calls_forbidden = true;
 }
 

@@ -145,7 +145,8 @@ def test_large_thread_local_data(mode):
 
 def test_no_room_for_pending_signals():
     """regul moves a share that has caused a fault with a signal, which then arrives without its details."""
-    check_case(["prlimit", "--sigpending=0", build("signals/fault_handler.c")], "carry")
+    command = ["prlimit", "--sigpending=0", build("thread/signals.c"), "fault_on_signal_stack"]
+    check_folded(run_regulated(command, "carry", OMP_NUM_THREADS=3, **FEW), "carry", carried=True)
 
 
 def test_small_main_stack():

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
-from folding import (TIMEOUT, check_folded, each_family, each_mode, needs_two_cpus, preloaded, run_regulated)
+from folding import TIMEOUT, check_folded, each_family, each_mode, library, needs_two_cpus, preloaded, run_regulated
 from support import REGUL, REGULD, build, run, started, wait_until
 
 pytestmark = needs_two_cpus
@@ -70,6 +70,20 @@ def test_inherited_filter_that_regul_can_live_with(action, mode):
     calls = run_regulated([*with_filter(action, UNUSED_CALL), build("hosts/plain.c")], mode, **SETTINGS)
     check_folded(calls, mode, carried=True)
     assert calls.notes == [""]
+
+
+def late_runtime(*words):
+    return [build("sandbox/late_runtime.c", openmp=False), library("hosts/plain.c"), *words]
+
+
+def test_filter_before_the_runtime_is_loaded():
+    assert run_regulated(late_runtime("filter"), "carry", **SETTINGS).total == 0
+
+
+def test_inherited_filter_and_a_runtime_that_is_loaded_late():
+    shell = ["sh", "-c", '"$@"; exit', "sh"]
+    calls = run_regulated([*with_filter("kill", UNUSED_CALL), *shell, *late_runtime()], "carry", **SETTINGS)
+    check_folded(calls, "carry", carried=True)
 
 
 def system_calls(command, env, cwd):
