@@ -179,7 +179,9 @@ const struct detour libc_affinity_detours[] = {
     DETOUR_ENTRY(sched_setaffinity),
     DETOUR_ENTRY(pthread_getaffinity_np),
     DETOUR_ENTRY(pthread_setaffinity_np),
+#ifndef __SANITIZE_THREAD__ /* it calls this on each new thread, before instrumented code may run there */
     DETOUR_ENTRY(pthread_getattr_np),
+#endif
     DETOUR_ENTRY(sched_getcpu),
     DETOUR_ENTRY(getcpu),
     DETOUR_ENTRY(pthread_create),

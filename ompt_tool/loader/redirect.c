@@ -51,6 +51,12 @@ static int rebind_callers(struct dl_phdr_info *info, size_t size, void *context)
     return 0;
 }
 
+/* ThreadSanitizer takes the symbol table for a constant, and would crash on the store. */
+__attribute__((no_sanitize_thread)) static void set_symbol(Elf64_Sym *symbol, Elf64_Addr value)
+{
+    __atomic_store_n(&symbol->st_value, value, __ATOMIC_RELEASE);
+}
+
 bool redirect_functions(const struct elf_object *definer, redirect_chooser *choose, void *context)
 {
     uint32_t count = elf_symbol_count(definer);
@@ -66,7 +72,7 @@ bool redirect_functions(const struct elf_object *definer, redirect_chooser *choo
         void *replacement = choose(&definition, context);
         if (replacement) {
             changes.list[changes.count++] = (struct change){definition, replacement};
-            __atomic_store_n(&symbol->st_value, (uintptr_t)replacement - definer->base, __ATOMIC_RELEASE);
+            set_symbol(symbol, (uintptr_t)replacement - definer->base);
         }
     }
     if (possible) {
