@@ -68,8 +68,9 @@ static struct region *find_region(struct regulator *regulator, const void *code,
     unsigned generation = loader_generation;
     if (generation != compatibility_generation || !team->runtime->settings_read)
         compatibility_survey(team->runtime);
-    if (turns_read_masks(&team->pins))
-        resources_add_cpus(&team->pins.allowed);
+    cpu_set_t allowed;
+    if (turns_read_masks(&team->pins, &allowed))
+        resources_add_cpus(&allowed);
     struct region *region = region_find(&regulator->regions, code, request, team->runtime->kind, generation);
     if (!region)
         return NULL;
@@ -224,7 +225,8 @@ static int finish_real(struct team *team, struct region *region)
     region->barriers = (int)MIN(call->barriers, INT_MAX / 2);
     if (!team->pool.request || call->alone)
         return call->cores;
-    team->pool.size = call->size > 1 || !team->pool.size ? call->size : team->pool.size;
+    if (call->size > 1 || !team->pool.size)
+        RELAXED_STORE(team->pool.size, call->size);
     if (call->size <= 1)
         team->pool.request = 0;
     return call->way == REGUL_WAY_PARALLEL && call->size > 0 ? MIN(call->cores, call->size) : call->cores;

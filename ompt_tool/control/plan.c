@@ -83,7 +83,7 @@ static const char *prepare_carry(struct regulator *regulator, const struct regio
         return "the runtime gives it one thread";
     if (plan->cores > 1)
         turns_unpin_all(&team->pins);
-    turns_read_masks(&team->pins);
+    turns_read_masks(&team->pins, &(cpu_set_t){0});
     obstacle = carry_prepare(team, size, MIN(plan->cores, size));
     if (obstacle)
         team_new_epoch(team);

@@ -66,10 +66,10 @@ struct thread_slot {
 struct pool {
     struct thread_entry *master; /* NULL if it could get no entry */
     int request;                 /* the team size that was last asked of the runtime, or 0 if unknown */
-    int size;                    /* the slots that have a real thread */
+    _Atomic int size;            /* the slots that have a real thread */
     int binding;                 /* the proc_bind clause that placed those threads, or 0 */
-    _Atomic bool changed; /* the last real call had another size, clause or thread than the one before */
-    int slot_count;
+    _Atomic bool changed;   /* the last real call had another size, clause or thread than the one before */
+    _Atomic int slot_count; /* it rises after the new slot is complete */
     _Alignas(64) struct thread_slot *slots[MAX_TEAM]; /* workers read these at every barrier */
 };
 

@@ -104,12 +104,13 @@ static void read_masks(struct pins *pins)
         unpin(pins, master_slot(pins));
 }
 
-bool turns_read_masks(struct pins *pins)
+bool turns_read_masks(struct pins *pins, cpu_set_t *allowed)
 {
     if (masks_are_current(pins))
         return false;
     pthread_mutex_lock(&pins->lock);
     read_masks(pins);
+    *allowed = pins->allowed;
     pthread_mutex_unlock(&pins->lock);
     return true;
 }

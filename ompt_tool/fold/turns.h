@@ -28,8 +28,9 @@ struct pins {
 /* The callback names the CPUs to choose first. It is called under the lock. */
 void turns_init(struct pins *pins, const struct pool *pool, void (*preferred_cpus)(cpu_set_t *));
 
-/* Reads the threads' own masks if they may have changed, and returns whether it did. */
-bool turns_read_masks(struct pins *pins);
+/* Reads the threads' own masks if they may have changed, and returns whether it did. If so, it also gives
+ * their union. */
+bool turns_read_masks(struct pins *pins, cpu_set_t *allowed);
 
 /* Pins the threads again after the program has changed a mask. Any thread may call it. */
 void turns_repin(struct pins *pins);
