@@ -35,7 +35,8 @@ struct record_part record_part;
 static struct state {
     pthread_mutex_t lock;
     struct live_process *_Atomic live;
-    bool failed, full;
+    atomic_bool failed;
+    bool full;
     size_t used, backed, capacity;
     int64_t began_ns;
     const char *notes[MAX_NOTES];
