@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "libregul/base/paths.h"
@@ -16,6 +17,7 @@
 #include "libregul/sys/launcher.h"
 
 #define FILTER_NAME "filter"
+#define HEADER_BYTES 512
 #define TEMPORARY_PREFIX ".run-"
 #define LONGEST_FOLDER (PATH_MAX - 256) /* leaves room for the files' names */
 
@@ -65,7 +67,7 @@ static int publish_header(const char *folder, const char *header, const char *st
 
 static int open_header(const char *folder, const struct regul_launcher *launcher)
 {
-    char header[PATH_MAX], start[256], found[512];
+    char header[PATH_MAX], start[256], found[HEADER_BYTES];
     regul_run_path(header, "%s/run.json", folder);
     snprintf(start, sizeof start,
              "{\"format\": \"regul run\", \"version\": %d, \"launch\": \"%s\", \"ranks\": %d, "
@@ -111,6 +113,11 @@ static int claim(const char *folder, const char *filter)
     char path[PATH_MAX], absolute[PATH_MAX];
     struct regul_launcher launcher;
     regul_launcher_read(&launcher);
+    struct rlimit limit; /* a write beyond it would kill a preloaded program with SIGXFSZ */
+    if (getrlimit(RLIMIT_FSIZE, &limit) < 0)
+        return -errno;
+    if (limit.rlim_cur < HEADER_BYTES || (filter && limit.rlim_cur < strlen(filter)))
+        return -EFBIG;
     if (!regul_run_path(path, "%s/run.json", folder))
         return -errno;
     int failure = regul_make_parents(path, 0777);

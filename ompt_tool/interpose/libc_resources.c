@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 
 #include "libregul/base/guard.h"
 #include "ompt_tool/arch/syscall.h"
@@ -11,6 +12,7 @@
 #include "ompt_tool/fold/carrier.h"
 #include "ompt_tool/fold/home.h"
 #include "ompt_tool/interpose/libc.h"
+#include "ompt_tool/record/part.h"
 
 /* libseccomp finds out what the kernel supports by calls that cannot succeed. */
 static bool installs_filter(long number, const long *arguments)
@@ -80,6 +82,20 @@ DETOUR(int, sched_setattr, pid_t tid, void *attributes, unsigned flags)
 NAMESPACE_DETOUR(unshare, (a), int a)
 NAMESPACE_DETOUR(setns, (a, b), int a, int b)
 
+#define LIMIT_DETOUR(name, arguments, ...)                                                                   \
+    DETOUR(int, name, __VA_ARGS__)                                                                           \
+    {                                                                                                        \
+        int result = real_##name arguments;                                                                  \
+        if (result == 0 && limit && resource == RLIMIT_AS)                                                   \
+            record_fit_memory_limit();                                                                       \
+        return result;                                                                                       \
+    }
+
+LIMIT_DETOUR(setrlimit, (resource, limit), int resource, const void *limit)
+LIMIT_DETOUR(setrlimit64, (resource, limit), int resource, const void *limit)
+LIMIT_DETOUR(prlimit, (pid, resource, limit, old), pid_t pid, int resource, const void *limit, void *old)
+LIMIT_DETOUR(prlimit64, (pid, resource, limit, old), pid_t pid, int resource, const void *limit, void *old)
+
 const struct detour libc_resource_detours[] = {
     DETOUR_ENTRY(prctl),
     DETOUR_ENTRY(sched_setscheduler),
@@ -87,5 +103,9 @@ const struct detour libc_resource_detours[] = {
     DETOUR_ENTRY(pthread_setschedparam),
     DETOUR_ENTRY(unshare),
     DETOUR_ENTRY(setns),
+    DETOUR_ENTRY(setrlimit),
+    DETOUR_ENTRY(setrlimit64),
+    DETOUR_ENTRY(prlimit),
+    DETOUR_ENTRY(prlimit64),
     {0},
 };

@@ -301,6 +301,26 @@ static bool map_live(void)
     return true;
 }
 
+static void shrink(void)
+{
+    SYSTEM_CALLS_OR_RETURN();
+    size_t spare = regul_limits_spare_memory(), before = state.capacity;
+    state.capacity = MIN(MAX(spare / GROWTH_BYTES * GROWTH_BYTES, state.backed), before);
+    if (state.capacity < before)
+        munmap(record_part.base + state.capacity, before - state.capacity);
+}
+
+/* A child of vfork shares the memory, but has limits of its own. */
+void record_fit_memory_limit(void)
+{
+    struct live_process *live = record_on ? state.live : NULL;
+    if (!live || !system_calls_allowed() || live->pid != getpid())
+        return;
+    pthread_mutex_lock(&state.lock);
+    shrink();
+    pthread_mutex_unlock(&state.lock);
+}
+
 static void describe(struct live_process *live)
 {
     static char words[16384];

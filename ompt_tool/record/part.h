@@ -31,6 +31,10 @@ struct live_process *record_process(void);
 /* Marks the part as complete. */
 void record_close(void);
 
+/* Unmaps what the part has reserved beyond its share of the memory limit. Call it when that may have changed.
+ */
+void record_fit_memory_limit(void);
+
 /* A zeroed record, or NULL if there is no room. Readers pass over it until it is published. */
 void *record_allocate(size_t size);
 live_ref record_publish(void *record, enum live_type type);
