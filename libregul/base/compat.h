@@ -2,6 +2,17 @@
  * every C file. The replacements are used with newer systems too, so that all builds run the same code. */
 #pragma once
 
+#include <features.h>
+
+/* Since glibc 2.38, strtol and scanf would be versions that older ones lack, and that differ only in reading
+ * binary numbers. */
+// NOLINTBEGIN(bugprone-reserved-identifier)
+#undef __GLIBC_USE_C2X_STRTOL
+#define __GLIBC_USE_C2X_STRTOL 0
+#undef __GLIBC_USE_C23_STRTOL
+#define __GLIBC_USE_C23_STRTOL 0
+// NOLINTEND(bugprone-reserved-identifier)
+
 #include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>

@@ -170,7 +170,8 @@ def test_program_without_openmp_touches_no_file(tmp_path):
                     "/bin/sh", "-c", ":"])
         if "PTRACE" in done.stderr.upper():
             pytest.skip("this machine does not allow ptrace")
+        loaded = (str(LIBRARY), "/libpthread.so.0", "/libdl.so.2", '""')
         return [line.split(",")[:2] for line in done.stderr.splitlines()
-                if str(LIBRARY) not in line and '""' not in line and not line.startswith("execve")]
+                if not any(name in line for name in loaded) and not line.startswith("execve")]
 
     assert calls("-E", f"LD_PRELOAD={LIBRARY}") == calls() != []
