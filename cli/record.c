@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/eventfd.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -18,10 +19,12 @@
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
 #include "libregul/config/quantity.h"
+#include "libregul/sys/pid.h"
 #include "report/output/summary.h"
 
 #define RECORD_MAX_EVENTS LAB_MAX_MEMBERS
 #define HOUR_NS (3600 * REGUL_SECOND)
+#define END_CHECK_NS (10 * REGUL_MS)
 
 static const char help[] =
     "Usage: regul record [OPTION]... -- COMMAND [ARGUMENT]...\n"
@@ -122,7 +125,9 @@ struct watch {
     int meter_count;
     struct lab_group group;
     struct lab_recording recording;
-    int process_fd, signal_fd; /* recording ends when either becomes readable; -1 if unused */
+    int process_fd, stop_fd; /* recording ends when either becomes readable; -1 if unused */
+    int folder_fd;           /* the process's /proc folder if the kernel gives no pidfd, or -1 */
+    pid_t pid;
     int64_t began_ns, read_ns;
     bool timed_out;
 };
@@ -152,6 +157,20 @@ static void open_meters(struct watch *watch)
     }
 }
 
+/* Returns 0 or an errno, which is EINVAL or ENOENT for a thread. pidfd_open came with Linux 5.3, and a
+ * container's filter may refuse it. */
+static int open_process(struct watch *watch, pid_t pid)
+{
+    watch->pid = pid;
+    if ((watch->process_fd = (int)syscall(SYS_pidfd_open, pid, 0)) >= 0)
+        return 0;
+    if (errno != ENOSYS && errno != EPERM)
+        return errno;
+    if ((watch->folder_fd = regul_pid_open(pid)) < 0)
+        return errno == ENOENT ? ESRCH : errno;
+    return tgkill(pid, pid, 0) < 0 && errno == ESRCH ? EINVAL : 0;
+}
+
 static void find_subject(struct watch *watch)
 {
     struct lab_target target = watch->options.target;
@@ -160,10 +179,10 @@ static void find_subject(struct watch *watch)
                  target.kind == LAB_MACHINE ? "machine" : basename(watch->options.words[0]));
         return;
     }
-    watch->process_fd = (int)syscall(SYS_pidfd_open, target.pid, 0);
-    if (watch->process_fd < 0)
+    int error = open_process(watch, target.pid);
+    if (error)
         DIE("cannot watch process %d: %s.", target.pid,
-            errno == EINVAL || errno == ENOENT ? "that is a thread's number" : strerror(errno));
+            error == EINVAL || error == ENOENT ? "that is a thread's number" : strerror(error));
     char path[32], name[32] = "";
     snprintf(path, sizeof path, "/proc/%d/comm", target.pid);
     ssize_t length = regul_read_file(path, name, sizeof name);
@@ -194,24 +213,40 @@ static void read_meters(struct watch *watch)
     watch->read_ns = now_ns;
 }
 
+/* Waits until that time, and returns whether the recording has ended first. Nothing announces the end of a
+ * process that is neither a child nor held by a pidfd, so such a process is checked at intervals. */
+static bool ends_before(const struct watch *watch, int64_t until_ns)
+{
+    struct pollfd ends[] = {{watch->process_fd, POLLIN, 0}, {watch->stop_fd, POLLIN, 0}};
+    bool must_check = watch->folder_fd >= 0 && !watch->options.words;
+    do {
+        int64_t left_ns = until_ns - regul_now_ns();
+        left_ns = MAX(must_check ? MIN(left_ns, END_CHECK_NS) : left_ns, 0);
+        struct timespec left = {left_ns / REGUL_SECOND, left_ns % REGUL_SECOND};
+        if (ppoll(ends, REGUL_COUNT(ends), &left, NULL) > 0)
+            return true;
+        struct regul_pid_status status;
+        if (must_check && (!regul_pid_read(watch->folder_fd, &status) || regul_pid_has_ended(&status)))
+            return true;
+    } while (regul_now_ns() < until_ns);
+    return false;
+}
+
 /* Reads at multiples of the interval from the start. After a delay, one reading covers the missed ones. */
 static void *sample_until_end(void *argument)
 {
     struct watch *watch = argument;
     int64_t interval_ns = watch->options.interval_ns, duration_ns = watch->options.duration_ns;
     int64_t end_ns = duration_ns ? watch->began_ns + duration_ns : INT64_MAX;
-    struct pollfd ends[] = {{watch->process_fd, POLLIN, 0}, {watch->signal_fd, POLLIN, 0}};
     lab_recording_begin(&watch->recording, watch->began_ns);
     for (bool ended = false; !ended && !watch->timed_out;) {
         int64_t due_ns = watch->read_ns + interval_ns - (watch->read_ns - watch->began_ns) % interval_ns;
-        int64_t left_ns = MIN(due_ns, end_ns) - regul_now_ns();
-        struct timespec left = {MAX(left_ns, 0) / REGUL_SECOND, MAX(left_ns, 0) % REGUL_SECOND};
-        ended = ppoll(ends, REGUL_COUNT(ends), &left, NULL) > 0;
+        ended = ends_before(watch, MIN(due_ns, end_ns));
         read_meters(watch);
         watch->timed_out = !ended && watch->read_ns >= end_ns;
     }
     if (watch->timed_out && watch->options.words)
-        syscall(SYS_pidfd_send_signal, watch->process_fd, SIGTERM, NULL, 0);
+        regul_pid_signal(watch->process_fd >= 0 ? watch->process_fd : watch->folder_fd, watch->pid, SIGTERM);
     return NULL;
 }
 
@@ -223,13 +258,18 @@ static int watch_command(struct watch *watch, struct child *child)
     if (failure)
         return failure;
     pthread_t thread = 0;
-    watch->process_fd = (int)syscall(SYS_pidfd_open, child->pid, 0);
-    int error = watch->process_fd < 0 ? errno : pthread_create(&thread, NULL, sample_until_end, watch);
+    int error = open_process(watch, child->pid);
+    if (!error)
+        error = (watch->stop_fd = eventfd(0, EFD_CLOEXEC)) < 0
+                    ? errno
+                    : pthread_create(&thread, NULL, sample_until_end, watch);
     if (error)
         regul_message("cannot watch the command, which keeps running: %s.", strerror(error));
     child_wait(child, watch->options.words);
-    if (!error)
+    if (!error) {
+        eventfd_write(watch->stop_fd, 1);
         pthread_join(thread, NULL);
+    }
     child_release_signals(child);
     if (watch->timed_out && WIFSIGNALED(child->status) && WTERMSIG(child->status) == SIGTERM)
         child->status = 0;
@@ -244,7 +284,7 @@ static void watch_until_interrupted(struct watch *watch)
     sigaddset(&signals, SIGTERM);
     if (child_is_interrupt(SIGHUP)) /* under nohup, a hang-up must stay ignored */
         sigaddset(&signals, SIGHUP);
-    if ((watch->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC)) >= 0)
+    if ((watch->stop_fd = signalfd(-1, &signals, SFD_CLOEXEC)) >= 0)
         sigprocmask(SIG_BLOCK, &signals, NULL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
@@ -289,7 +329,7 @@ static bool finish_recording(struct watch *watch)
 
 COMMAND(record, "count events over time, with totals and plots")
 {
-    static struct watch watch = {.process_fd = -1, .signal_fd = -1};
+    static struct watch watch = {.process_fd = -1, .stop_fd = -1, .folder_fd = -1};
     struct child child;
     char problem[LAB_PROBLEM_SIZE];
     child_prepare(&child);

@@ -8,10 +8,12 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/socket.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "calib/events.h"
 #include "calib/layout.h"
+#include "cli/doctor/kernel.h"
 #include "cli/shared/library.h"
 #include "cli/switch/login.h"
 #include "libregul/base/message.h"
@@ -105,6 +107,23 @@ static void check_settings(struct doctor_finding *finding)
                             : " Logins are not regulated, unless you run 'regul enable'.");
     }
     check_wait_policy(finding);
+}
+
+static void check_kernel(struct doctor_finding *finding)
+{
+    struct utsname system = {0};
+    uname(&system);
+    append(finding, "This is Linux %s.", system.release);
+    set_fact(finding, "release", text_or_null(system.release));
+    for (const struct kernel_feature *feature = kernel_features; feature->fact; feature++) {
+        bool missing = feature->is_missing();
+        set_fact(finding, feature->fact, json_boolean(!missing));
+        if (missing) {
+            append(finding, " %s", feature->consequence);
+            advise(finding, DOCTOR_NOTE,
+                   "Everything else works. These need a newer kernel, or a container that allows them.");
+        }
+    }
 }
 
 static const char *plural(int count)
@@ -264,7 +283,9 @@ static void check_daemon(struct doctor_finding *finding)
 }
 
 const struct doctor_check doctor_checks[] = {
-    {"library", check_library},         {"runtimes", check_runtimes}, {"settings", check_settings},
-    {"topology", check_topology},       {"quota", check_quota},       {"counters", check_counters},
-    {"calibration", check_calibration}, {"daemon", check_daemon},     {0},
+    {"library", check_library},   {"runtimes", check_runtimes},
+    {"settings", check_settings}, {"kernel", check_kernel},
+    {"topology", check_topology}, {"quota", check_quota},
+    {"counters", check_counters}, {"calibration", check_calibration},
+    {"daemon", check_daemon},     {0},
 };

@@ -11,9 +11,9 @@
 #include "daemon/sched/config.h"
 #include "daemon/sched/cpumap.h"
 #include "daemon/sched/load.h"
-#include "daemon/supervisor/process.h"
 #include "libregul/base/message.h"
 #include "libregul/ipc/protocol.h"
+#include "libregul/sys/pid.h"
 
 #define MAX_PROGRAMS_PER_USER 1024
 #define MAX_REGIONS 64
@@ -72,12 +72,12 @@ static bool add_program(int fd)
     close_earlier_connections(peer.pid);
     *program = (struct program){.source = SOURCE_PROGRAM,
                                 .fd = fd,
-                                .process_fd = process_open(peer.pid),
+                                .process_fd = regul_pid_open(peer.pid),
                                 .pid = peer.pid,
                                 .user = user,
                                 .trust = 1};
-    struct process_status status;
-    if (process_read(program->process_fd, &status)) {
+    struct regul_pid_status status;
+    if (regul_pid_read(program->process_fd, &status)) {
         memcpy(program->name, status.name, sizeof program->name);
         regul_printable(program->name);
         program->cpu_ns = status.cpu_ns;
@@ -205,11 +205,11 @@ int64_t programs_tick(void)
         if (program->packets >= MAX_PACKETS_PER_TICK)
             state_watch(program->fd, &program->source);
         program->packets = 0;
-        struct process_status status;
+        struct regul_pid_status status;
         if (program->process_fd < 0 && program->pid == 0)
             continue; /* it lies outside the daemon's pid namespace */
         /* A child that inherited the socket keeps it open after the program's death. */
-        if (!process_read(program->process_fd, &status) || (status.state == 'Z' && status.threads <= 1)) {
+        if (!regul_pid_read(program->process_fd, &status) || regul_pid_has_ended(&status)) {
             remove_program(program);
             continue;
         }

@@ -1,10 +1,7 @@
 #include "daemon/supervisor/process.h"
 
-#include <fcntl.h>
 #include <sched.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include <stdbool.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -12,59 +9,6 @@
 #include "libregul/base/util.h"
 
 #define PRIORITY_CHECK_NS (100 * REGUL_MS)
-
-/* The fields of proc_pid_stat(5), by its numbers. */
-enum {
-    PARENT = 4,
-    USER_TICKS = 14,
-    SYSTEM_TICKS,
-    REAPED_USER_TICKS,
-    REAPED_SYSTEM_TICKS,
-    THREADS = 20,
-    START_TICKS = 22,
-    RESIDENT_PAGES = 24,
-};
-
-int process_open(pid_t pid)
-{
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d", (int)pid);
-    return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-}
-
-bool process_read(int fd, struct process_status *status)
-{
-    char text[1024];
-    int file = openat(fd, "stat", O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return false;
-    ssize_t length = read(file, text, sizeof text - 1);
-    close(file);
-    text[MAX(length, 0)] = '\0';
-    /* The name may hold brackets and spaces of its own. */
-    char *name = strchr(text, '('), *at = strrchr(text, ')');
-    if (!name || !at || strlen(at) < 4)
-        return false;
-    snprintf(status->name, sizeof status->name, "%.*s", (int)(at - name - 1), name + 1);
-    status->state = at[2];
-    at += 3;
-    int64_t field[RESIDENT_PAGES + 1];
-    for (int i = PARENT; i <= RESIDENT_PAGES; i++)
-        field[i] = strtoll(at, &at, 10);
-    int64_t tick_ns = REGUL_SECOND / sysconf(_SC_CLK_TCK);
-    status->parent = (pid_t)field[PARENT];
-    status->threads = (int)field[THREADS];
-    status->cpu_ns = (field[USER_TICKS] + field[SYSTEM_TICKS]) * tick_ns;
-    status->reaped_cpu_ns = (field[REAPED_USER_TICKS] + field[REAPED_SYSTEM_TICKS]) * tick_ns;
-    status->started_ns = field[START_TICKS] * tick_ns;
-    status->resident_bytes = field[RESIDENT_PAGES] * getpagesize();
-    return true;
-}
-
-bool process_signal(int fd, int signal)
-{
-    return syscall(SYS_pidfd_send_signal, fd, signal, NULL, 0) == 0;
-}
 
 /* struct sched_attr, which the C library lacks. */
 struct scheduling {

@@ -5,10 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-#include "daemon/supervisor/process.h"
 #include "libregul/base/util.h"
+#include "libregul/sys/pid.h"
 #include "libregul/sys/proc.h"
 
 struct member {
@@ -16,7 +17,7 @@ struct member {
     int fd;
     int sigcont_pipe[2]; /* a pipe whose closing sends it SIGCONT, or -1 */
     bool stopped;
-    struct process_status status; /* at the last scan */
+    struct regul_pid_status status; /* at the last scan */
 };
 
 /* Parents come before their children. */
@@ -30,6 +31,18 @@ static struct member *find(pid_t pid)
         if (members[i].pid == pid)
             return &members[i];
     return NULL;
+}
+
+/* A child keeps its pid until the caller reaps it, so kill is safe for it. kill also reaches the first
+ * process of a pid namespace on every kernel, and such a process becomes a child once its parent has ended.
+ */
+static bool signal_member(const struct member *member, int signal)
+{
+    siginfo_t info;
+    if (!regul_pid_has_signal_call() &&
+        waitid(P_PID, member->pid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0)
+        return regul_pid_signal(member->fd, member->pid, 0) && kill(member->pid, signal) == 0;
+    return regul_pid_signal(member->fd, member->pid, signal);
 }
 
 static void close_sigcont_pipe(int ends[2])
@@ -49,7 +62,8 @@ static bool open_sigcont_pipe(int ends[2], pid_t owner, int process_fd)
     bool armed = pipe2(ends, O_CLOEXEC) == 0;
     for (int end = 0; end < 2 && armed; end++)
         armed = fcntl(ends[end], F_SETOWN, owner) == 0 && fcntl(ends[end], F_SETSIG, SIGCONT) == 0 &&
-                (process_fd < 0 || process_signal(process_fd, 0)) && fcntl(ends[end], F_SETFL, O_ASYNC) == 0;
+                (process_fd < 0 || regul_pid_signal(process_fd, owner, 0)) &&
+                fcntl(ends[end], F_SETFL, O_ASYNC) == 0;
     if (!armed)
         close_sigcont_pipe(ends);
     return armed;
@@ -59,7 +73,7 @@ static void stop_member(struct member *member)
 {
     bool armed =
         member->sigcont_pipe[0] >= 0 || open_sigcont_pipe(member->sigcont_pipe, member->pid, member->fd);
-    if (armed && process_signal(member->fd, SIGSTOP))
+    if (armed && signal_member(member, SIGSTOP))
         member->stopped = true;
 }
 
@@ -68,7 +82,7 @@ static void refresh_members(void)
 {
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
-        if (process_read(members[i].fd, &members[i].status) || process_signal(members[i].fd, 0)) {
+        if (regul_pid_read(members[i].fd, &members[i].status) || signal_member(&members[i], 0)) {
             members[kept++] = members[i];
         } else {
             close_sigcont_pipe(members[i].sigcont_pipe);
@@ -82,8 +96,8 @@ static void refresh_members(void)
 static bool is_in_tree(pid_t parent)
 {
     const struct member *member = find(parent);
-    struct process_status status;
-    return parent == getpid() || (member && process_read(member->fd, &status));
+    struct regul_pid_status status;
+    return parent == getpid() || (member && regul_pid_read(member->fd, &status));
 }
 
 /* A regul_pid_visitor. The context points to a bool that says whether to stop a new member. */
@@ -91,10 +105,10 @@ static bool add_if_descendant(pid_t pid, void *stop)
 {
     if (pid <= 0 || find(pid))
         return true;
-    struct member member = {.pid = pid, .fd = process_open(pid), .sigcont_pipe = {-1, -1}};
+    struct member member = {.pid = pid, .fd = regul_pid_open(pid), .sigcont_pipe = {-1, -1}};
     if (member.fd < 0)
         return true;
-    bool descendant = process_read(member.fd, &member.status) && is_in_tree(member.status.parent);
+    bool descendant = regul_pid_read(member.fd, &member.status) && is_in_tree(member.status.parent);
     struct member *larger = descendant ? reallocarray(members, count + 1, sizeof *members) : NULL;
     if (!larger) {
         close(member.fd);
@@ -149,7 +163,7 @@ void tree_continue(void)
 {
     for (size_t i = count; i-- > 0;) {
         if (members[i].stopped)
-            process_signal(members[i].fd, SIGCONT);
+            signal_member(&members[i], SIGCONT);
         members[i].stopped = false;
     }
     if (leader)
@@ -160,7 +174,7 @@ void tree_signal(int signal)
 {
     scan(false);
     for (size_t i = 0; i < count; i++)
-        process_signal(members[i].fd, signal);
+        signal_member(&members[i], signal);
 }
 
 static bool move_thread(pid_t thread, void *cpus)

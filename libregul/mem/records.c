@@ -146,6 +146,7 @@ static bool decode(struct regul_ring *ring, struct regul_perf_record *record)
         return decode_sample(ring, &(struct fields){words, words + count, ring->fields}, record);
     case PERF_RECORD_LOST:
         ring->lost_records += count >= 2 ? words[1] : 0;
+        ring->loss_report_bytes += record->header->size;
         return false;
     case PERF_RECORD_LOST_SAMPLES:
         ring->lost_samples += count >= 1 ? words[0] : 0;
@@ -193,6 +194,9 @@ bool regul_ring_peek(struct regul_ring *ring, struct regul_perf_record *record,
 
 void regul_ring_release(struct regul_ring *ring)
 {
+    const uint64_t least_room = 256; /* a fault's sample and the record of a loss take less together */
+    uint64_t used = __atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED) - ring->control->data_tail;
+    ring->was_full |= used + least_room > ring->size;
     /* Orders the reading of the records before the kernel's next writes to their space. */
     __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
 }

@@ -13,11 +13,13 @@ struct regul_ring {
     uint64_t lost_records; /* that found the buffer full */
     uint64_t lost_samples; /* that the hardware dropped */
     uint64_t throttles;
+    uint64_t loss_report_bytes; /* the part of tail that records of losses took up */
+    bool was_full;
 
     /* Of the event, as it was opened. */
     enum regul_source_kind kind;
     unsigned accesses;
-    uint64_t fields, register_mask;
+    uint64_t fields, register_mask, period;
 };
 
 /* Its pointers are valid until the ring is read again. */

@@ -44,7 +44,8 @@ static int open_stream(struct regul_sampler *sampler, struct regul_source *sourc
         .ring = {.kind = source->kind,
                  .accesses = source->accesses,
                  .fields = source->attr.sample_type,
-                 .register_mask = source->attr.sample_regs_user},
+                 .register_mask = source->attr.sample_regs_user,
+                 .period = source->attr.sample_period},
     };
     return 0;
 }
@@ -222,12 +223,26 @@ void regul_sampler_drain(struct regul_sampler *sampler, uint64_t until_ns,
         regul_ring_release(&sampler->streams[i].ring);
 }
 
+/* Before Linux 6.0 the kernel does not count lost samples. But the event counts faults, and their samples all
+ * have one size, with a word for each field. */
+static uint64_t unwritten_faults(const struct regul_ring *ring, uint64_t faults)
+{
+    if (ring->kind != REGUL_SOURCE_FAULTS || !ring->was_full)
+        return 0;
+    uint64_t sample_bytes =
+        sizeof(struct perf_event_header) + sizeof(uint64_t) * __builtin_popcountll(ring->fields);
+    uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED);
+    uint64_t written = (head - ring->loss_report_bytes) / sample_bytes;
+    return MAX(faults / ring->period, written) - written;
+}
+
 /* The record of a loss is written only with the next sample, which may never come. */
 uint64_t regul_stream_lost(const struct regul_stream *stream)
 {
-    uint64_t values[2];
-    bool has_count = read(stream->fd, values, sizeof values) == sizeof values;
-    return MAX(stream->ring.lost_records, has_count ? values[1] : 0) + stream->ring.lost_samples;
+    uint64_t values[2] = {0}; /* the event's count, and with PERF_FORMAT_LOST its lost samples */
+    bool counted = read(stream->fd, values, sizeof values) == sizeof values;
+    uint64_t lost = counted ? values[1] : unwritten_faults(&stream->ring, values[0]);
+    return MAX(stream->ring.lost_records, lost) + stream->ring.lost_samples;
 }
 
 void regul_sampler_close(struct regul_sampler *sampler)

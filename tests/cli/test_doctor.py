@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+from pathlib import Path
 
 import pytest
 from counters import (BAD_MODELS, FED_EVENT, HARDWARE, can_count, edited, install_model, needs_two_cpus,
@@ -90,3 +92,16 @@ def test_it_finds_the_daemon():
     with started([REGULD]):
         socket = wait_until(lambda: doctor()["daemon"]["facts"]["socket"])
     assert socket.startswith(os.environ["XDG_RUNTIME_DIR"])
+
+
+def test_it_finds_the_features_that_this_kernel_is_new_enough_for():
+    """A filter, as in a container, may refuse any of them. The missing ones are tested in old_systems/."""
+    linux = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
+    since = {"pidfds": (5, 3), "clone_into_cgroup": (5, 7), "sample_page_sizes": (5, 11), "lost_sample_count": (6, 0)}
+    if os.uname().machine == "x86_64":
+        since["syscall_user_dispatch"] = (5, 11)
+    if "Seccomp:\t2" in Path("/proc/self/status").read_text():
+        since = {name: since[name] for name in ("sample_page_sizes", "lost_sample_count")}
+    facts = doctor()["kernel"]["facts"]
+    assert facts["release"] == os.uname().release
+    assert [name for name, version in since.items() if linux >= version and not facts[name]] == []
