@@ -1,6 +1,5 @@
 #include "cli/shared/child.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -11,6 +10,7 @@
 #include <unistd.h>
 
 #include "cli/shared/commands.h"
+#include "cli/shared/inherited.h"
 #include "cli/shared/inspect.h"
 #include "cli/shared/signal_sentinel.h"
 #include "libregul/base/message.h"
@@ -100,8 +100,7 @@ int child_start(struct child *child, char **words)
     return explain_failure(words[0], code);
 }
 
-/* When the program closes a pipe, the other end must see that, so regul cannot keep a copy. regul opens its
- * own descriptors with FD_CLOEXEC, so those without it are the inherited ones. */
+/* When the program closes a pipe, the other end must see that, so regul cannot keep a copy. */
 static void close_inherited_descriptors(void)
 {
     int null = open("/dev/null", O_RDWR | O_CLOEXEC);
@@ -110,15 +109,7 @@ static void close_inherited_descriptors(void)
         dup2(null, STDOUT_FILENO);
         close(null);
     }
-    DIR *folder = opendir("/proc/self/fd");
-    if (!folder)
-        return;
-    for (struct dirent *entry; (entry = readdir(folder));) {
-        int fd = (int)strtol(entry->d_name, NULL, 10);
-        if (fd > STDERR_FILENO && fcntl(fd, F_GETFD) == 0)
-            close(fd);
-    }
-    closedir(folder);
+    inherited_close_descriptors();
 }
 
 bool child_is_interrupt(int number)
@@ -134,11 +125,29 @@ static bool is_pending(int number)
     return sigpending(&pending) == 0 && sigismember(&pending, number);
 }
 
+static bool is_from_terminal(int number)
+{
+    return number == SIGINT || number == SIGQUIT || number == SIGHUP || number == SIGTSTP ||
+           number == SIGTTIN || number == SIGTTOU || number == SIGCONT || number == SIGWINCH;
+}
+
+/* Whether a timer or a descriptor of a library in regul's process raised the signal. regul installs no
+ * handler, so a handler is such a library's. Without one, a SIGALRM is from an alarm that regul inherited. */
+static bool is_for_library(const siginfo_t *received)
+{
+    int code = received->si_code;
+    struct sigaction action;
+    if (code == SI_USER || code == SI_QUEUE || code == SI_TKILL || is_from_terminal(received->si_signo))
+        return false;
+    return code == SI_TIMER || (sigaction(received->si_signo, NULL, &action) == 0 &&
+                                action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN);
+}
+
 static void forward_signal(struct child *child, struct sentinel *sentinel, const siginfo_t *received)
 {
     int number = received->si_signo;
     pid_t sender = received->si_code <= 0 ? received->si_pid : -1;
-    if (sender == getpid() || (sentinel->pid && sender == sentinel->pid))
+    if (sender == getpid() || is_for_library(received) || (sentinel->pid && sender == sentinel->pid))
         return;
     bool to_group = sentinel_saw(sentinel, number);
     /* A later SIGCONT cancels a stop signal. It also clears the sentinel's copy, so to_group may be wrong. */

@@ -49,21 +49,21 @@ static bool take_signal(int number)
     return sigtimedwait(&set, NULL, &(struct timespec){0}) == number;
 }
 
-static void serve(pid_t regul, pid_t program)
+static void serve(int socket, pid_t regul, pid_t program)
 {
     for (bool watching = false;;) {
-        struct pollfd requests = {.fd = STDIN_FILENO, .events = POLLIN};
+        struct pollfd requests = {.fd = socket, .events = POLLIN};
         int request;
         if (poll(&requests, 1, watching ? WATCH_INTERVAL_MS : -1) <= 0) {
             if (watching && !is_stopped(program))
                 kill(regul, SIGCONT);
-        } else if (read(STDIN_FILENO, &request, sizeof request) != sizeof request) {
+        } else if (read(socket, &request, sizeof request) != sizeof request) {
             return;
         } else if (request < 0) {
             watching = request == START_WATCHING;
         } else {
             int answer = take_signal(request) ? request : -request;
-            send(STDIN_FILENO, &answer, sizeof answer, MSG_NOSIGNAL);
+            send(socket, &answer, sizeof answer, MSG_NOSIGNAL);
         }
     }
 }
@@ -78,9 +78,8 @@ void sentinel_start(struct sentinel *sentinel, pid_t program, char **words)
     if (pid == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         change_name(words);
-        dup2(ends[1], STDIN_FILENO);
-        closefrom(STDIN_FILENO + 1);
-        serve(regul, program);
+        close(ends[0]);
+        serve(ends[1], regul, program);
         _exit(0);
     }
     close(ends[1]);
