@@ -10,14 +10,18 @@ MPI_STAMPS := $(foreach compiler,$(MPICC),$(BUILD)/obj/wrapped-by-$(subst /,@,$(
 
 all: $(MPI_STAMPS)
 
-# A library of wrappers is named after the MPI library that it fits, which only the linker can tell.
-$(BUILD)/obj/wrapped-by-%: $(MPI_SOURCES) $(wildcard ompt_tool/mpi/*.h) $(call archive,libregul)
-	@compiler='$(subst @,/,$*)'; mkdir -p $(BUILD)/lib/regul; \
+# The wrappers are linked without MPI, and every name in mpi.h is weak. ompt_tool/record/mpi_library.c binds them to
+# the MPI that a program has loaded.
+$(BUILD)/obj/wrapped-by-%: $(MPI_SOURCES) $(wildcard ompt_tool/mpi/*.h) ompt_tool/mpi/describe $(call archive,libregul)
+	@compiler='$(subst @,/,$*)'; rm -rf $@.parts; mkdir -p $(BUILD)/lib/regul $@.parts; \
 	if printf '#include <mpi.h>\n' | $$compiler -E -x c - >/dev/null 2>&1; then \
-		$$compiler -shared $(REGUL_CPPFLAGS) $(CPPFLAGS) $(REGUL_CFLAGS) $(CFLAGS) $(REGUL_LDFLAGS) $(LDFLAGS) \
-			$(filter %.c %.a,$^) -o $@.so && \
-		mv $@.so $(BUILD)/lib/regul/wrap-"$$(readelf -d $@.so | grep -o 'libmpi[a-z_]*\.so\.[0-9]*' | head -n 1)" && \
-		touch $@; \
+		name=$$(ompt_tool/mpi/describe $@.parts $$compiler $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)) || exit; \
+		for source in $(MPI_SOURCES); do \
+			$$compiler -include $@.parts/weak.h $(REGUL_CPPFLAGS) $(CPPFLAGS) $(REGUL_CFLAGS) $(CFLAGS) \
+				-c $$source -o $@.parts/$${source##*/}.o || exit; done; \
+		$(CC) -shared $(CFLAGS) $(REGUL_LDFLAGS) -Wl,-z,defs $(LDFLAGS) $@.parts/*.o $(filter %.a,$^) -ldl \
+			-o $@.parts/wrap.so && \
+		mv $@.parts/wrap.so $(BUILD)/lib/regul/wrap-$$name && touch $@; \
 	elif [ '$(origin MPICC)' != file ]; then \
 		echo "regul: $$compiler cannot compile an MPI program. Correct MPICC, or leave it out." >&2; exit 1; \
 	fi

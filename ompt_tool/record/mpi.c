@@ -1,14 +1,10 @@
 #include "ompt_tool/record/mpi.h"
 
-#include <dlfcn.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "libregul/base/dl_error.h"
-#include "libregul/base/message.h"
 #include "libregul/base/util.h"
 #include "libregul/store/recorder.h"
-#include "libregul/store/run_directory.h"
+#include "ompt_tool/record/mpi_library.h"
 #include "ompt_tool/record/stack.h"
 
 static _Thread_local int64_t entered_ns, returned_ns;
@@ -67,44 +63,17 @@ static live_ref keep(enum live_type type, const void *record, size_t size)
     return record_publish(copy, type);
 }
 
-/* Each library of wrappers is named after the soname of its MPI, which identifies the ABI. */
-static const struct regul_wrapper *load(const struct elf_object *library)
+void *record_mpi_wrapper(const struct elf_object *library, const char *name)
 {
     static struct regul_recorder recorder = {false,     NULL, enter,          leave,
                                              add_event, keep, record_process, record_note};
-    char own[PATH_MAX], path[PATH_MAX];
-    Dl_info info;
-    REGUL_PRESERVE_DL_ERROR;
-    if (!dladdr((const void *)load, &info) || !realpath(info.dli_fname, own))
-        return NULL;
-    *strrchr(own, '/') = '\0';
-    const char *name = basename(library->name), *version = strstr(name, ".so.");
-    int length = version ? (int)(version + 4 + strcspn(version + 4, ".") - name) : (int)strlen(name);
-    void *handle = regul_run_path(path, "%s/regul/wrap-%.*s", own, length, name)
-                       ? dlopen(path, RTLD_NOW | RTLD_LOCAL)
-                       : NULL;
-    __typeof__(regul_mpi_attach) *attach = handle ? dlsym(handle, "regul_mpi_attach") : NULL;
-    if (!attach) {
-        regul_message(
-            "MPI calls are not recorded: regul was built without wrappers for %s. See docs/clusters.md.",
-            name);
-        return NULL;
-    }
-    recorder.traced = record_part.traced;
-    recorder.folder = record_part.run;
-    return attach(&recorder);
-}
-
-void *record_mpi_wrapper(const struct elf_object *library, const char *name)
-{
     static uintptr_t wrapped;
     static const struct regul_wrapper *wrappers;
     if (!wrapped) {
         wrapped = library->start;
-        wrappers = load(library);
+        recorder.traced = record_part.traced;
+        recorder.folder = record_part.run;
+        wrappers = mpi_library_load_wrappers(library, &recorder);
     }
-    for (const struct regul_wrapper *at = wrapped == library->start ? wrappers : NULL; at && at->name; at++)
-        if (strcmp(at->name, name) == 0)
-            return at->function;
-    return NULL;
+    return wrapped == library->start ? mpi_library_find_wrapper(wrappers, library, name) : NULL;
 }

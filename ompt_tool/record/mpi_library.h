@@ -1,0 +1,15 @@
+/* Loads the wrappers for the ABI of the program's MPI library, and binds them to that library. The wrappers
+ * name no library and refer to MPI weakly. So they load no second MPI, and an older one may lack functions.
+ */
+#pragma once
+
+#include "libregul/store/recorder.h"
+#include "ompt_tool/loader/elf_object.h"
+
+/* Returns the wrappers, or NULL after a message. The library then stays loaded. */
+const struct regul_wrapper *mpi_library_load_wrappers(const struct elf_object *library,
+                                                      const struct regul_recorder *recorder);
+
+/* The wrapper for a name without its "MPI_". It is NULL if there is none, or the library cannot serve it. */
+void *mpi_library_find_wrapper(const struct regul_wrapper *wrappers, const struct elf_object *library,
+                               const char *name);
