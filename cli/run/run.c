@@ -71,6 +71,11 @@ static struct fill *start_jobs(const struct run_options *options, char **environ
     unsetenv(REGUL_TRACE_VARIABLE);
     unsetenv(REGUL_FILTER_VARIABLE);
     unsetenv(REGUL_COUNTERS_VARIABLE);
+    unsetenv("CPUPROFILE"); /* nor may gperftools or heaptrack write to the program's profile for them */
+    unsetenv("HEAPPROFILE");
+    for (char **variable = environ; *variable; variable++)
+        if (strstr(*variable, "DUMP_HEAPTRACK_OUTPUT=") == *variable)
+            *variable = "DUMP_HEAPTRACK_OUTPUT=/dev/null";
     struct fill *fill = fill_start(options->fill, options->fill_count, options->fill_end);
     environ = program_environment;
     if (fill)

@@ -85,5 +85,13 @@ pid_t regul_spawn(const char *program, char *const *argv, char *const *environme
 pid_t regul_spawn_daemon(char *const *argv, const int *fds, int count, const sigset_t *blocked)
 {
     char path[PATH_MAX];
-    return regul_spawn(daemon_path(path), argv, environ, fds, count, blocked);
+    size_t size = 0, kept = 0;
+    while (environ[size])
+        size++;
+    char *environment[size + 1];
+    for (char **variable = environ; *variable; variable++) /* a preloaded profiler is meant for the program */
+        if (strncmp(*variable, "LD_PRELOAD=", strlen("LD_PRELOAD=")) != 0)
+            environment[kept++] = *variable;
+    environment[kept] = NULL;
+    return regul_spawn(daemon_path(path), argv, environment, fds, count, blocked);
 }

@@ -107,6 +107,8 @@ static int check_object(struct dl_phdr_info *info, size_t size, void *context)
     for (size_t i = 0; i < REGUL_COUNT(symbols); i++)
         if (elf_defines(&object, symbols[i].name))
             findings->any = GUARD(carry_sanitizers, symbols[i].reason);
+    if (strstr(object.name, "/vgpreload_memcheck-")) /* it takes a switch to a nearby stack for a new frame */
+        findings->any = "the program runs under Valgrind's Memcheck";
     if (imports(&object, "__rseq_offset"))
         findings->any = SEQUENCES;
     return 0;

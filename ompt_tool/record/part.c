@@ -123,6 +123,13 @@ bool record_reserve_disk(int fd, size_t from, size_t to)
            !(errno = posix_fallocate(fd, (off_t)from, (off_t)(to - from)));
 }
 
+/* The mapping stays inaccessible beyond the file's end. Valgrind's search for leaks would otherwise take a
+ * SIGBUS for every word there. */
+static bool allow_access(char *base, size_t size)
+{
+    return mprotect(base, size, PROT_READ | PROT_WRITE) == 0;
+}
+
 /* The file is opened anew, since the program may close any descriptor. */
 static bool grow(size_t size)
 {
@@ -134,7 +141,7 @@ static bool grow(size_t size)
     int fd = open(path, O_RDWR | O_CLOEXEC);
     if (fd < 0)
         return false;
-    bool grown = record_reserve_disk(fd, state.backed, size);
+    bool grown = record_reserve_disk(fd, state.backed, size) && allow_access(record_part.base, size);
     close(fd);
     if (grown)
         state.backed = size;
@@ -285,7 +292,11 @@ static bool map_live(void)
     size_t spare = regul_limits_spare_memory();
     state.capacity = MAX(MIN(spare, LIVE_MAX_BYTES), GROWTH_BYTES);
     if (record_reserve_disk(fd, 0, GROWTH_BYTES))
-        base = mmap(NULL, state.capacity, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+        base = mmap(NULL, state.capacity, PROT_NONE, MAP_SHARED, fd, 0);
+    if (base != MAP_FAILED && !allow_access(base, GROWTH_BYTES)) {
+        munmap(base, state.capacity);
+        base = MAP_FAILED;
+    }
     int failure = errno;
     close(fd);
     if (base == MAP_FAILED) {

@@ -16,7 +16,8 @@
 #define MPICH_BYTE 0x4c00010d
 
 static const char *const open_mpi[] = {"libmpi.so.40", NULL};
-static const char *const mpich[] = {"libmpich.so.12", "libmpi.so.12", NULL};
+static const char *const mpich[] = {"libmpich.so.12", "libmpi.so.12",    "libmpi_gnu.so",
+                                    "libmpi_cray.so", "libmpi_intel.so", NULL};
 
 /* A batch script has SLURM_PROCID too, but only a step of srun has SLURM_STEP_NUM_TASKS. */
 static const struct launcher {

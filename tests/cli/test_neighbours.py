@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Callable
 
 import pytest
-from daemons import Daemon, leave_nothing  # noqa: F401
+from daemons import leave_nothing  # noqa: F401
 from folding import library, needs_two_cpus
 from memory_support import needs_perf, perf_is_refused
 from support import REGUL, SANITIZED, build, run
@@ -98,7 +98,8 @@ def run_beside(name, place, *command):
 @pytest.mark.parametrize("place", ["outside", "inside"])
 @pytest.mark.parametrize("name", TOOLS)
 def test_a_folded_run(name, place, fold):
-    assert f"{fold}: set by --cores" in run_beside(name, place, "run", "--cores", 1, "--fold", fold)
+    way = "turns" if (name, place) == ("valgrind", "inside") else fold
+    assert f"{way}: set by --cores" in run_beside(name, place, "run", "--cores", 1, "--fold", fold)
 
 
 @pytest.mark.parametrize("name", [*PRELOADED, "strace"])
@@ -108,6 +109,15 @@ def test_a_traced_run_and_its_report(name):
     assert done.returncode == 0 and f"short_regions {CALLS}:" in done.stdout, done.stderr
 
 
+def test_a_recorded_program_under_valgrind():
+    run_beside("valgrind", "inside", "run", "--cores", 1, "--fold", "carry", "--out", "run", "--trace")
+
+
+@pytest.mark.parametrize("name", PRELOADED)
+def test_fill_jobs_leave_the_programs_profile_alone(name):
+    assert "job ran" in run_beside(name, "outside", "run", "--fill", "/bin/echo job ran")
+
+
 @needs_perf
 @pytest.mark.parametrize("name", [*PRELOADED, "perf-record"])
 def test_sampling_memory(name):
@@ -115,14 +125,14 @@ def test_sampling_memory(name):
 
 
 @needs_perf
-@pytest.mark.parametrize("name", ["cpu-profiler", "heaptrack", "perf-stat", "gdb"])
+@pytest.mark.parametrize("name", ["cpu-profiler", "heaptrack", "perf-stat", "gdb", "valgrind"])
 def test_recording_counters(name):
     assert "recorded short_regions" in run_beside(name, "outside", "record", "-e", "page-faults")
 
 
 @pytest.mark.parametrize("name", ["cpu-profiler", "heap-profiler", "jemalloc"])
 def test_a_submitted_job_gets_the_tool(name):
-    Daemon().start()
+    """The command also starts the daemon."""
     done = run([*words_of(name), REGUL, "submit", "--", *program()], TEAM)
     job = done.stdout.strip()
     assert done.returncode == run([REGUL, "wait", job]).returncode == 0, done.stderr
