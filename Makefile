@@ -17,34 +17,63 @@ OMPT_INCLUDE = $(patsubst %/,%,$(dir $(lastword $(wildcard /usr/lib/llvm-*/lib/c
 	/usr/lib/clang/*/include/omp-tools.h))))
 OMPT_CPPFLAGS = $(addprefix -idirafter ,$(OMPT_INCLUDE))
 
+# The optional libraries are in packaging/features.txt. WITHOUT names some to leave out, and REQUIRE some to insist on.
+FEATURES := $(BUILD)/features
+FIND_FEATURES = WITHOUT='$(WITHOUT)' REQUIRE='$(REQUIRE)' PRESENT='$(if $(filter file,$(origin MPICC)),,mpi)' \
+	packaging/find-features $(FEATURES) $(CC) $(OMPT_CPPFLAGS) $(CPPFLAGS) $(LDFLAGS)
+ifneq ($(filter-out deps clean format lint runtimes sysroot archive conda,$(or $(MAKECMDGOALS),all)),)
+include $(FEATURES)/found.mk
+endif
+FALLBACKS := $(wildcard $(MISSING_LIBRARIES:%=fallback/%))
+
 # These folders become programs or libraries of their own.
 SEPARATE := ompt_tool/mpi memory/preload calib/helper
-sources = $(filter-out $(addsuffix /%,$(filter-out $(1),$(SEPARATE))),$(wildcard $(1)/*.[cS] $(1)/*/*.[cS]))
+sources = $(filter-out $(addsuffix /%,$(filter-out $(1),$(SEPARATE))) $(if $(filter $(1),$(SEPARATE)),,$(OMITTED)), \
+	$(wildcard $(1)/*.[cS] $(1)/*/*.[cS] $(FALLBACKS:%=%/$(1).c)))
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(call sources,$(1))))
 archive = $(BUILD)/obj/$(1).a
 
 LIBRARY := $(BUILD)/lib/libregul.so
 PROGRAMS := $(BUILD)/bin/regul $(BUILD)/bin/reguld
 ARCHIVES := $(foreach folder,cli daemon lab memory calib report libregul,$(call archive,$(folder)))
-PROGRAM_LIBS := -ldw -lelf -lhwloc -lpfm -ljansson -linih -lm -ldl
 
 .PHONY: all deps install clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
 
-all: $(LIBRARY) $(PROGRAMS)
+all: $(LIBRARY) $(PROGRAMS) $(FEATURES)/told
 
 deps:
-	@packaging/install-deps $(DEPS)
+	@$(if $(MAKE_RESTARTS),,packaging/install-deps $(DEPS) -- $(CC) $(OMPT_CPPFLAGS) $(CPPFLAGS) $(LDFLAGS))
 
 # With 'make deps GOAL', nothing is compiled before the packages are there, even under -j.
 AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 DEPS ?= build $(filter test lint bench,$(or $(filter-out deps,$(MAKECMDGOALS)),test))
 
+# make updates an included file first, even under -n, and starts again if that has changed it, as after deps.
+DRY_RUN := $(findstring n,$(firstword -$(MAKEFLAGS)))
+.PHONY: always
+$(FEATURES)/found.mk: $(if $(MAKE_RESTARTS),,always) | $(if $(DRY_RUN),,$(AFTER_DEPS))
+	@$(FIND_FEATURES)
+	@$(if $(AFTER_DEPS),touch $@)
+
+$(FEATURES)/missing.c:
+	@$(FIND_FEATURES)
+
+# What is missing is said last, where the compiler's output does not hide it.
+$(FEATURES)/told: $(LIBRARY) $(PROGRAMS) $(wildcard $(FEATURES)/notes)
+	@cat $(FEATURES)/notes >&2
+	@touch $@
+
+$(call archive,libregul): $(BUILD)/obj/missing.o
+$(BUILD)/obj/missing.o: $(FEATURES)/missing.c libregul/base/feature.h
+	@mkdir -p $(@D)
+	$(CC) $(REGUL_CPPFLAGS) $(CPPFLAGS) $(REGUL_CFLAGS) $(CFLAGS) -c $< -o $@
+
 $(BUILD)/obj/%.o: %.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
-	$(CC) $(REGUL_CPPFLAGS) $(OMPT_CPPFLAGS) $(CPPFLAGS) $(REGUL_CFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+	$(CC) $(REGUL_CPPFLAGS) $(FALLBACKS:%=-I%) $(OMPT_CPPFLAGS) $(CPPFLAGS) $(REGUL_CFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/obj/%.o: %.S | $(AFTER_DEPS)
 	@mkdir -p $(@D)
@@ -78,4 +107,5 @@ clean:
 	rm -rf $(BUILD)
 
 include $(wildcard mk/*.mk)
+PROGRAM_LIBS := $(FEATURE_LIBS) -lm -ldl
 -include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d $(BUILD)/obj/*/*/*/*.d)

@@ -7,6 +7,7 @@
 #include "cli/shared/commands.h"
 #include "cli/shared/options.h"
 #include "lab/catalog.h"
+#include "libregul/base/feature.h"
 #include "libregul/base/message.h"
 
 #define NAME_COLUMNS 27
@@ -103,6 +104,8 @@ COMMAND(events, "list the events that can be counted")
     struct listing listing = {0};
     for (int letter; (letter = options_next(argc, argv, "h", options, help));) {
         listing.all |= letter == 'a';
+        if (letter == 'j' && regul_feature_refuses("jansson", "--json"))
+            return EXIT_REGUL_FAILED;
         if (letter == 'j' && !listing.json)
             listing.json = json_array();
     }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/shared/commands.h"
+#include "libregul/base/feature.h"
 
 /* The linker puts the entries that COMMAND defines between these two symbols. */
 extern const struct command *const __start_regul_commands[] __attribute__((weak));
@@ -44,5 +45,7 @@ int main(int argc, char **argv)
     for (const struct command *command = command_after(""); command; command = command_after(command->name))
         if (strcmp(argv[1], command->name) == 0)
             return command->run(argc - 1, argv + 1);
+    if (regul_feature_refuses_command(argv[1]))
+        return EXIT_REGUL_FAILED;
     DIE("unknown command '%s'. See 'regul --help'.", argv[1]);
 }

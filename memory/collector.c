@@ -42,7 +42,7 @@ static int add_software(struct collector *collector, enum regul_source_kind kind
     struct regul_source source;
     regul_source_software(&source, kind, kind == REGUL_SOURCE_CLOCK ? CLOCK_PERIOD_NS : 1);
     if (kind == REGUL_SOURCE_CLOCK)
-        source.attr.sample_regs_user = OPERAND_REGISTERS;
+        source.attr.sample_regs_user = operand_registers();
     return regul_sampler_add(&collector->sampler, &source, 0, REGUL_SCOPE_PROGRAMS);
 }
 
@@ -52,7 +52,7 @@ static bool open_events(struct collector *collector, const struct collector_opti
     collector->no_hardware = "--faults leaves the PMU alone";
     if (!options->no_hardware && add_hardware(collector, options->period))
         collector->no_hardware = NULL;
-    else if (OPERAND_REGISTERS != 0 && add_software(collector, REGUL_SOURCE_CLOCK) == 0)
+    else if (operand_registers() != 0 && add_software(collector, REGUL_SOURCE_CLOCK) == 0)
         collector->source = REGUL_SOURCE_CLOCK;
     if (add_software(collector, REGUL_SOURCE_TASKS) == 0 &&
         add_software(collector, REGUL_SOURCE_FAULTS) == 0 &&

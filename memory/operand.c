@@ -12,6 +12,15 @@ struct decoded {
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 };
 
+uint64_t operand_registers(void)
+{
+#ifdef __x86_64__
+    return 0xff00ff; /* AX, BX, CX, DX, SI, DI, BP, SP and R8 to R15 */
+#else
+    return 0;
+#endif
+}
+
 static bool decode_previous(const ZydisDecoder *decoder, const struct interrupt_state *at,
                             struct decoded *decoded)
 {

@@ -6,12 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The sample_regs_user mask for AX, BX, CX, DX, SI, DI, BP, SP and R8 to R15. */
-#ifdef __x86_64__
-#define OPERAND_REGISTERS UINT64_C(0xff00ff)
-#else
-#define OPERAND_REGISTERS UINT64_C(0)
-#endif
+/* The sample_regs_user mask for the registers that decoding needs, or 0 where nothing can be decoded. */
+uint64_t operand_registers(void);
 
 struct interrupt_state {
     uint64_t instruction; /* the address of the next instruction to run */

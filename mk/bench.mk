@@ -17,8 +17,11 @@ $(BUILD)/bench/print_ways: $(BUILD)/obj/bench/programs/print_ways.o $(call archi
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(REGUL_LDFLAGS) $(LDFLAGS) $^ $(PROGRAM_LIBS) -o $@
 
+# The first Python that is recent enough runs the demonstration. Without one there is a shorter demonstration.
 demo: all
-	@$(PYTHON) -B -m bench.demo --build '$(BUILD)'
+	@for python in $(PYTHON) python3; do \
+		! $$python -B -c 'import bench.demo' 2>/dev/null || exec $$python -B -m bench.demo --build '$(BUILD)'; done; \
+	CC='$(CC)' bench/short-demo '$(BUILD)'
 
 bench: export BENCH_ROWS := $(value ROWS)
 bench: export BENCH_DLB := $(DLB)

@@ -23,7 +23,7 @@ $(FED_REGUL): $(BUILD)/obj/tests/cases/counters/fed_kernels.o $(BUILD)/obj/cli/m
 	$(CC) $(CFLAGS) $(REGUL_LDFLAGS) $(LDFLAGS) \
 		-Wl,--wrap=calib_kernel_step,--wrap=calib_pool_measure,--wrap=clock_gettime $^ $(PROGRAM_LIBS) -lsde -o $@
 
-test: $(FED_REGUL)
+TEST_PROGRAMS += $(FED_REGUL)
 
 # The accuracy suite's programs.
 ACCURACY_FLAGS = $(REGUL_CPPFLAGS) $(WARNINGS) -O2 -g

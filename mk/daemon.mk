@@ -1,5 +1,3 @@
-# What the daemon and its commands link. The linker leaves out whatever a program does not use.
-
-PROGRAM_LIBS += -lhwloc -lsqlite3 -lncursesw
+# Where 'make deps' unpacks the programs that the daemon's tests use.
 
 deps: export TOOLS := $(BUILD)/tools

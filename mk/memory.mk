@@ -3,8 +3,6 @@
 # Nothing in the library calls the API, so the linker must be told to keep it.
 $(LIBRARY): private REGUL_LDFLAGS += -Wl,--undefined=regul_mem_open,--undefined=regul_traffic_open
 
-PROGRAM_LIBS += -lZydis
-
 MEMORY_PRELOAD := $(BUILD)/lib/regul/libregul-mem.so
 
 $(MEMORY_PRELOAD): $(call objects,memory/preload)

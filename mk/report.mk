@@ -18,4 +18,5 @@ $(RING_TRACE): $(BUILD)/obj/bench/programs/ring_trace.o
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $< -lotf2 -o $@
 
-test bench: $(RING_TRACE)
+TEST_PROGRAMS += $(RING_TRACE)
+bench: $(RING_TRACE)

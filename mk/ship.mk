@@ -26,7 +26,7 @@ install-units:
 	$(call fill_in,reguld-user.service,$(TARGET)/lib/systemd/user/reguld.service,$(PREFIX))
 
 install-manual: $(PROGRAMS)
-	packaging/manual/install $(BUILD)/bin '$(TARGET)/share/man'
+	$(if $(filter help2man,$(MISSING_PROGRAMS)),,packaging/manual/install $(BUILD)/bin '$(TARGET)/share/man')
 	for page in $(wildcard README.md CONTRIBUTING.md docs/*); do \
 		install -D -m 644 $$page '$(TARGET)/share/doc/regul/'$$page || exit; done
 	install -D -m 644 packaging/completion.bash '$(TARGET)/share/bash-completion/completions/regul'

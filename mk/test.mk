@@ -9,14 +9,28 @@ $(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(ARCHIVES)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(REGUL_LDFLAGS) $(LDFLAGS) $^ $(PROGRAM_LIBS) -lcmocka -o $@
 
-.PHONY: test check unit-tests
+.PHONY: test check smoke unit-tests
 unit-tests: $(UNIT_TESTS)
 
-test: all unit-tests
+# The tests need every library, cmocka and pytest. Without one of them, 'make test' says so and runs 'make smoke'.
+TESTS_LACK := $(if $(filter test check,$(MAKECMDGOALS)),$(strip $(filter-out inih ompt,$(MISSING_LIBRARIES)) \
+	$(shell $(CC) $(CPPFLAGS) -E -include cmocka.h -x c /dev/null >/dev/null 2>&1 || echo cmocka) \
+	$(shell $(PYTHON) -B -c 'import importlib.util as u; assert all(map(u.find_spec, ["xdist", "pytest_timeout"]))' \
+		2>/dev/null || echo pytest)))
+
+smoke: all
+	@CC='$(CC)' tests/packaging/smoke '$(BUILD)'
+
+ifneq ($(TESTS_LACK),)
+test check: smoke
+	@echo "regul: only that short check has run. The other tests need: $(TESTS_LACK). See docs/install.md." >&2; exit 1
+else
+test: all unit-tests $(TEST_PROGRAMS)
 	@TEST_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -q -n $(WORKERS) --dist loadgroup $(TESTS)
 
 check: all unit-tests
 	@$(MAKE) --no-print-directory test TESTS="-m quick $(TESTS)"
+endif
 
 # 'make deps check' needs the same packages as 'make deps test'.
 DEPS += $(if $(filter check,$(MAKECMDGOALS)),test)

@@ -1,5 +1,6 @@
 #include "cli/doctor/checks.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdarg.h>
@@ -16,6 +17,7 @@
 #include "cli/doctor/kernel.h"
 #include "cli/shared/library.h"
 #include "cli/switch/login.h"
+#include "libregul/base/feature.h"
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
 #include "libregul/config/config.h"
@@ -63,6 +65,45 @@ static void check_library(struct doctor_finding *finding)
     set_fact(finding, "path", found ? text_or_null(path) : json_null());
     if (!found)
         advise(finding, DOCTOR_PROBLEM, "Run 'make' or 'make install' again.");
+}
+
+/* The wrappers are files beside the library, each named after the MPI library that it fits. */
+static void list_mpi_wrappers(struct doctor_finding *finding)
+{
+    static const char prefix[] = "wrap-";
+    char path[PATH_MAX + sizeof "regul"];
+    DIR *folder = NULL;
+    if (library_find(path)) {
+        memcpy(basename(path), "regul", sizeof "regul");
+        folder = opendir(path);
+    }
+    json_t *names = json_array();
+    int count = 0;
+    for (struct dirent *entry; folder && (entry = readdir(folder));)
+        if (strncmp(entry->d_name, prefix, strlen(prefix)) == 0) {
+            append(finding, "%s%s", count++ ? ", " : "MPI calls are recorded with ",
+                   entry->d_name + strlen(prefix));
+            json_array_append_new(names, text_or_null(entry->d_name + strlen(prefix)));
+        }
+    if (folder)
+        closedir(folder);
+    append(finding, count ? "." : "Without MPI wrappers it records no MPI calls.");
+    set_fact(finding, "mpi", names);
+}
+
+static void check_build(struct doctor_finding *finding)
+{
+    json_t *missing = json_array();
+    if (!regul_missing_features[0].name)
+        append(finding, "It has every optional library. ");
+    for (const struct regul_feature *feature = regul_missing_features; feature->name; feature++) {
+        append(finding, "Without %s it lacks %s. ", feature->library, feature->lacks);
+        json_array_append_new(missing, json_string(feature->name));
+        advise(finding, DOCTOR_NOTE,
+               "To add a feature, install its library and build again. See docs/install.md.");
+    }
+    set_fact(finding, "missing", missing);
+    list_mpi_wrappers(finding);
 }
 
 static bool find_runtime(struct doctor_finding *finding, const char *name, const char *soname,
@@ -283,9 +324,15 @@ static void check_daemon(struct doctor_finding *finding)
 }
 
 const struct doctor_check doctor_checks[] = {
-    {"library", check_library},   {"runtimes", check_runtimes},
-    {"settings", check_settings}, {"kernel", check_kernel},
-    {"topology", check_topology}, {"quota", check_quota},
-    {"counters", check_counters}, {"calibration", check_calibration},
-    {"daemon", check_daemon},     {0},
+    {"library", check_library},
+    {"build", check_build},
+    {"runtimes", check_runtimes},
+    {"settings", check_settings},
+    {"kernel", check_kernel},
+    {"topology", check_topology},
+    {"quota", check_quota},
+    {"counters", check_counters},
+    {"calibration", check_calibration},
+    {"daemon", check_daemon},
+    {0},
 };

@@ -10,6 +10,7 @@
 #include "cli/queue/job_text.h"
 #include "cli/shared/commands.h"
 #include "cli/shared/options.h"
+#include "libregul/base/feature.h"
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
 #include "report/run/json_values.h"
@@ -116,6 +117,8 @@ COMMAND(jobs, "list the queue's jobs")
     const struct regul_bytes *ids = job_ids_from_arguments(argc, argv);
     if (clear && (ids->size || json))
         DIE("--clear forgets all your jobs that have ended. Give it alone.");
+    if (json && regul_feature_refuses("jansson", "--json"))
+        return EXIT_REGUL_FAILED;
     struct reply reply;
     bool done = client_ask(clear ? REGUL_CLEAR : REGUL_LIST, ids, &reply);
     if (done && !clear)

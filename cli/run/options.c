@@ -9,6 +9,7 @@
 
 #include "cli/shared/commands.h"
 #include "cli/shared/options.h"
+#include "libregul/base/feature.h"
 #include "libregul/base/util.h"
 #include "libregul/config/config.h"
 
@@ -141,6 +142,8 @@ void run_options_read(struct run_options *options, int argc, char **argv)
     /* getopt takes a lone "-" for an operand, but it names a program only after "--". */
     if (optind == argc || (strcmp(argv[optind], "-") == 0 && strcmp(argv[optind - 1], "--") != 0))
         DIE("no program given. Write 'regul run -- PROGRAM'.");
+    if (options->json && regul_feature_refuses("jansson", "--json"))
+        exit(EXIT_REGUL_FAILED);
     set_variable(REGUL_STARTED_BY_VARIABLE, "run");
     char error[PATH_MAX + 256];
     if (regul_config_load(&options->settings, error, sizeof error) < 0)

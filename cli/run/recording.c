@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cli/shared/commands.h"
+#include "libregul/base/feature.h"
 #include "libregul/base/message.h"
 #include "libregul/counters/counter.h"
 #include "libregul/store/live.h"
@@ -53,6 +54,8 @@ static void check_variables(bool records)
                                                                  : NULL;
     if (option && !records)
         DIE("--%s needs a directory to record in. Add --out DIR.", option);
+    if (traced && regul_feature_refuses("otf2", "--trace"))
+        exit(EXIT_REGUL_FAILED);
     if (counters)
         check_counters(counters);
 }

@@ -1,7 +1,7 @@
 #include "cli/shared/inspect.h"
 
 #include <fcntl.h>
-#include <gelf.h>
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,16 +41,18 @@ static const char *privilege_obstacle(const char *path)
     return NULL;
 }
 
-static const char *linkage_obstacle(Elf *elf)
+static const char *linkage_obstacle(int fd)
 {
-    size_t count;
-    if (elf_kind(elf) != ELF_K_ELF || elf_getphdrnum(elf, &count) != 0)
+    ElfW(Ehdr) header;
+    if (pread(fd, &header, sizeof header, 0) != sizeof header || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
         return NULL;
-    if (gelf_getclass(elf) != (sizeof(void *) == 8 ? ELFCLASS64 : ELFCLASS32))
+    if (header.e_ident[EI_CLASS] != (sizeof(void *) == 8 ? ELFCLASS64 : ELFCLASS32))
         return "is built for another word size than regul's library";
-    for (size_t i = 0; i < count; i++) {
-        GElf_Phdr segment;
-        if (gelf_getphdr(elf, (int)i, &segment) && segment.p_type == PT_INTERP)
+    for (size_t i = 0; i < header.e_phnum; i++) {
+        ElfW(Phdr) segment;
+        if (pread(fd, &segment, sizeof segment, (off_t)(header.e_phoff + i * sizeof segment)) !=
+                sizeof segment ||
+            segment.p_type == PT_INTERP)
             return NULL;
     }
     return "is linked statically, so no library can be preloaded. Link it without -static";
@@ -62,10 +64,7 @@ const char *inspect_obstacle(const char *path)
     int fd = obstacle ? -1 : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return obstacle;
-    elf_version(EV_CURRENT);
-    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-    obstacle = linkage_obstacle(elf);
-    elf_end(elf);
+    obstacle = linkage_obstacle(fd);
     close(fd);
     return obstacle;
 }

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "libregul/base/bundled.h"
 #include "libregul/base/private_library.h"
 
 #define FUNCTIONS(X)                                                                                         \
@@ -69,7 +70,7 @@ static int load(void)
         left_to_program = true;
         return -EBUSY;
     }
-    library = dlopen(soname, RTLD_LAZY | RTLD_LOCAL);
+    library = regul_bundled_open(soname);
     bool found = library;
     FUNCTIONS(REGUL_FUNCTION_FIND)
     if (found) {

@@ -2,21 +2,14 @@
  * barrier arrivals and MPI operations. replay.c has the call stack and OpenMP, and replay_mpi.c has MPI. */
 #pragma once
 
+#include "report/trace/replay_totals.h"
 #include "report/trace/track.h"
 #include "report/trace/wait_states.h"
-
-#define REPLAY_SLICES 200
 
 /* The parameters with which every callback for an event begins. */
 #define EVENT                                                                                                \
     OTF2_LocationRef location, OTF2_TimeStamp tick, uint64_t position, void *context,                        \
         OTF2_AttributeList *attributes
-
-/* One analyser's counts. They are summed over all analysers at the end. */
-struct replay_totals {
-    int64_t events, unordered_leaves, unmatched, cross_thread_requests;
-    int64_t work_ns[REPLAY_SLICES]; /* in each slice of the run */
-};
 
 struct frame {
     OTF2_RegionRef region;

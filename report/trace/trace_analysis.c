@@ -5,6 +5,7 @@
 
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
+#include "report/trace/replay.h"
 
 struct shared_node {
     uint32_t analyser, parent, site;

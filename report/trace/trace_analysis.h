@@ -1,7 +1,9 @@
 /* Analyses an OTF2 trace, in one process or several, in memory that does not grow with its length. */
 #pragma once
 
-#include "report/trace/replay.h"
+#include "report/run/cube.h"
+#include "report/trace/analysers.h"
+#include "report/trace/replay_totals.h"
 
 struct trace_result {
     struct cube cube;
