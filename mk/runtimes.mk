@@ -10,12 +10,5 @@ runtimes: $(RUNTIMES:%=$(RUNTIMES_DIR)/%/installed)
 test: export TEST_RUNTIMES := $(abspath $(RUNTIMES_DIR))
 test: | $(filter runtimes,$(MAKECMDGOALS))
 
-# The file "installed" tells a complete environment from one whose installation was interrupted.
 $(RUNTIMES_DIR)/%/installed:
-	@command -v micromamba >/dev/null || { echo "regul: cannot install $*: micromamba is not on PATH." \
-		"Install it, as with 'conda install --channel conda-forge micromamba', and run 'make runtimes' again." >&2; \
-		exit 1; }
-	@rm -rf '$(@D)'
-	micromamba create --yes --quiet --prefix '$(abspath $(@D))' --override-channels --channel conda-forge \
-		'$(subst @,=,$(*:@newest=))'
-	@touch $@
+	$(call install_environment,'$(subst @,=,$(*:@newest=))')

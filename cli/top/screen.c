@@ -3,10 +3,12 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "cli/shared/child.h"
 #include "cli/shared/commands.h"
+#include "cli/shared/library.h"
 #include "cli/top/counters.h"
 #include "cli/top/view.h"
 #include "libregul/base/message.h"
@@ -155,9 +157,19 @@ static void event_loop(struct screen_state *state, int64_t interval_ns)
     }
 }
 
+/* The ncurses of a binary archive files its terminals in its own way, and cannot read the machine's. */
+static void add_bundled_terminals(void)
+{
+    static const char below_lib[] = "regul/terminfo";
+    char path[PATH_MAX + sizeof below_lib];
+    if (library_find(path) && memcpy(basename(path), below_lib, sizeof below_lib) && access(path, F_OK) == 0)
+        setenv("TERMINFO", path, 1);
+}
+
 void top_screen(bool counters, int64_t interval_ns)
 {
     catch_interrupts();
+    add_bundled_terminals();
     SCREEN *screen = newterm(NULL, stdout, stdin);
     if (!screen)
         DIE("cannot drive this terminal. Set TERM, or use 'regul top --once'.");
