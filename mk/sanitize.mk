@@ -1,4 +1,5 @@
 # Runs the tests again under AddressSanitizer and UndefinedBehaviorSanitizer. TESTS chooses some.
+# Without TESTS it also runs 'make races', which uses ThreadSanitizer.
 
 SANITIZED := $(abspath $(BUILD))/sanitize
 SANITIZE_CFLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -19,8 +20,8 @@ SANITIZE_OPTIONS := ASAN_OPTIONS=log_path=$(SANITIZED)/reports/asan:verify_asan_
 
 # The test files to leave out. They test the preloaded library or no C at all, or they count page faults, which the
 # sanitizer adds to.
-UNSANITIZED := bench bench_field binding causes clusters constructs deciding guards handover hosts install layers \
-	manual mpi runtimes sensor suite surroundings thread_dependence
+UNSANITIZED := bench bench_field binding causes clusters constructs deciding failing_calls guards handover hosts \
+	install layers manual mpi random_surroundings record_limits runtimes sensor suite surroundings thread_dependence
 
 # The test programs that do not link regul are the same as for 'make test', and so are the tools of 'make deps'.
 SHARED_WITH_TEST := TEST_CASES=$(abspath $(BUILD))/tests/cases PATH="$$PATH:$(abspath $(BUILD))/tools"
@@ -34,4 +35,18 @@ sanitize: sanitized-build
 	@rm -rf $(SANITIZED)/reports && mkdir -m 1777 $(SANITIZED)/reports
 	@$(SANITIZE_OPTIONS) $(SHARED_WITH_TEST) TEST_SANITIZED=1 $(MAKE) $(SANITIZE_SETTINGS) test \
 		TESTS='$(or $(TESTS),$(UNSANITIZED:%=--ignore-glob=*/test_%.py))'; \
-	status=$$?; find $(SANITIZED)/reports -type f -exec cat {} + | grep '' && status=1; exit $$status
+	status=$$?; find $(SANITIZED)/reports -type f -exec cat {} + | grep '' && status=1; \
+	$(if $(TESTS),,$(MAKE) races || status=1;) exit $$status
+
+# ThreadSanitizer needs a build of its own, of only the code that has threads. It ignores fences, and GCC warns of each.
+# One detour is left out of this build, and so is unused.
+RACES := $(abspath $(BUILD))/races
+RACES_CFLAGS := -O1 -g -fsanitize=thread -Wno-tsan -Wno-unused-function
+
+.PHONY: races races-build
+races-build: | $(AFTER_DEPS)
+	@$(MAKE) BUILD=$(RACES) CFLAGS='$(RACES_CFLAGS)' \
+		$(addprefix $(RACES)/,lib/libregul.so bin/reguld obj/calib/worker_pool.o obj/calib/kernels.o)
+
+races: all races-build
+	@TEST_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -q -n $(WORKERS) tests/races.py
