@@ -3,6 +3,14 @@
 
 int printf(const char *format, ...), usleep(unsigned microseconds);
 
+/* With -DSURROUNDED, link tests/cases/random/inside.c. Step -1 is the start of the program. */
+#ifdef SURROUNDED
+void before_step(int step, _Bool is_end), within_share(void);
+#else
+#define before_step(step, is_end)
+#define within_share()
+#endif
+
 typedef unsigned long long word;
 
 static word array[ARRAYS][SIZE], slots[SIZE], results[SIZE], sums[SIZE], reduced, kept;
@@ -13,6 +21,7 @@ static int warmed_up;
 
 static word mix(word first, word second)
 {
+    within_share();
     word product = (first ^ (second + 0x51) * 0x2545f4914f6cdd1d) * 0x9e3779b97f4a7c15;
     return product ^ product >> 29;
 }

@@ -318,13 +318,14 @@ def main_function(rng: random.Random, names: list[str], traits: Traits, warm_up:
     lines = ["omp_init_lock(&lock);", f"omp_set_num_threads({rng.choice(TEAMS)});"]
     if traits.dependent or traits.late:
         lines.insert(0, "prepare_threads();")
+    lines.insert(0, "before_step(-1, 0);")
     if traits.unserved:
         lines.append(f"omp_set_schedule({rng.randint(1, 3)}, {rng.randrange(4)});")
     if warm_up:
         lines += [f"for (int call = 0; call < {warm_up}; call++)", f"{names[0]}(1 + call % {WARM_UP_STEPS});",
                   "warmed_up = 1;"]
-    lines += [f"for (int step = 0; step < {STEPS}; step++) {{", *(f"{name}(step);" for name in names),
-              "report(step);", "}"]
+    lines += [f"for (int step = 0; step < {STEPS}; step++) {{", "before_step(step, 0);",
+              *(f"{name}(step);" for name in names), "report(step);", "}", f"before_step({STEPS}, 1);"]
     return "int main(void)\n{\n" + "\n".join(lines) + "\n}\n"
 
 
