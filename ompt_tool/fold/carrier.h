@@ -12,7 +12,12 @@ extern _Thread_local volatile bool sigsys_unblocked;
 /* Returns whether system calls can be trapped. Call it once, before carrier_prepare. */
 bool carrier_probe_dispatch(void);
 
-/* Returns false if the calling thread blocks SIGSYS, since a trap would then kill the process. */
+/* Set if the kernel could trap system calls, but something such as a seccomp filter does not let regul ask it
+ * to. */
+extern atomic_bool carrier_dispatch_refused;
+
+/* Returns false in that case, or if the calling thread blocks SIGSYS, since a trap would then kill the
+ * process. */
 bool carrier_prepare(struct carrier *carrier);
 
 static inline void carrier_trap_calls(struct carrier *carrier, bool on)

@@ -84,7 +84,8 @@ ALWAYS_INLINE const char *prepare_threads(struct team *team, int size, int carri
     if (size < team->pool.size && !team_memory_reserve(&team->memory, team->runtime, team->pool.size))
         return "its team is smaller than the last, and the runtime has an allocator of its own";
     if (!prepare_carrier(&team->pool.slots[0]->entry->carrier))
-        return "the thread that starts it blocks SIGSYS";
+        return carrier_dispatch_refused ? "a sandbox does not let regul trap system calls"
+                                        : "the thread that starts it blocks SIGSYS";
     if (carriers > 1 && !start_helpers(team, size, carriers))
         return "the process is near a limit on threads or memory";
     atomic_store_explicit(&team->carry.size, size, memory_order_relaxed);

@@ -22,20 +22,22 @@ SPREADS = ["none", "site", "number"]
 # The kernel never fails these. The tracer leaves futex and sched_yield alone too.
 INFALLIBLE = {"gettid", "getpid", "getppid", "getuid", "geteuid", "getgid", "getegid", "exit", "exit_group",
               "rt_sigreturn", "rt_sigprocmask", "clock_gettime", "set_robust_list", "restart_syscall", "brk"}
-# EPERM, as from a seccomp filter or a security module, is added to each.
+# EPERM, as from a seccomp filter or a security module, is added to each. EINVAL from prctl is left out: it means an
+# old kernel, where regul does not catch the inline system calls that these programs make.
 ERRORS = {
     "openat": "EMFILE ENOMEM EINTR ENOSPC", "socket": "EMFILE", "fcntl": "EMFILE", "perf_event_open": "EMFILE",
     "read": "EINTR EIO", "pread64": "EINTR EIO", "close": "EINTR", "nanosleep": "EINTR", "wait4": "EINTR",
     "write": "ENOSPC EINTR", "pwrite64": "ENOSPC EINTR", "fallocate": "ENOSPC EINTR", "ftruncate": "ENOSPC",
     "mkdir": "ENOSPC", "rename": "ENOSPC", "flock": "EAGAIN", "clone": "EAGAIN", "clone3": "EAGAIN ENOSYS",
     "connect": "EAGAIN EINTR", "sendto": "EAGAIN EINTR", "recvfrom": "EAGAIN EINTR", "tgkill": "EAGAIN",
-    "rt_tgsigqueueinfo": "EAGAIN", "sched_setaffinity": "EINVAL", "sched_getaffinity": "EINVAL", "prctl": "EINVAL",
+    "rt_tgsigqueueinfo": "EAGAIN", "sched_setaffinity": "EINVAL", "sched_getaffinity": "EINVAL",
 }
 OTHER_ERRORS = "ENOMEM"
 
 # Each has the seed of a program, a mode and events. The first program uses its kernel threads in its shares.
 GCC, CLANG, BOUND = 7, 80, 42
-ALLOW_ALL = "filter:1,2147418112,2147418112"
+ALLOW = 0x7fff0000
+ALLOW_ALL = f"filter:1,{ALLOW},{ALLOW}"
 SCENARIOS = {
     "turns": (GCC, "turns", "20:nap:60000"),
     "carry": (GCC, "carry", "-1:timer:1000 0:busy:100"),
@@ -67,6 +69,14 @@ def failures_of(sites):
                 spreads = SPREADS[:1 if error == "EINTR" else 2 if call in seen else 3]
                 yield from ((site, error, spread) for spread in spreads)
             seen.add(call)
+
+
+def test_nothing_is_carried_if_a_filter_refuses_the_traps(open_folder):  # noqa: F811
+    program, prctl = Program(random_program["generate"](BOUND), open_folder), system_calls()["prctl"]
+    refusal = f"exec:filter:1,{0x50000 | errno.EPERM},{ALLOW},{prctl}"
+    result, calls = program.run_regulated({**MODES["carry"], "SURROUNDINGS": refusal, "OMP_WAIT_POLICY": "passive"})
+    assert result == program.expected and calls.turns > 0 == calls.carry, calls
+    assert any("sandbox" in reason for reason in calls.not_carried), calls
 
 
 @pytest.mark.timeout(3600 if WANTED_SITES else 120)
