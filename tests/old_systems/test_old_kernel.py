@@ -61,6 +61,7 @@ TestFill = repeated("cli/test_fill.py", "the_whole_tree_stops_and_continues", "a
 TestRecord = repeated("lab/test_counter_commands.py", "the_commands_input_output_and_status_are_its_own",
                       "a_running_process_is_watched_with_its_threads_and_later_children",
                       "the_duration_ends_a_command_and_leaves_a_process_alone")
+TestCalibration = repeated("calib/test_calibrate.py", "a_kernel_event_needs_no_prefix")
 TestMemory = repeated("memory/test_memory.py", "the_children_of_a_script_add_up", "shared_cache_lines_are_told_apart")
 TestMemoryApi = repeated("libregul/mem/test_memory_api.py", "samples_dropped_from_a_full_buffer_are_counted",
                          "every_thread_is_sampled_in_order_and_no_name_is_a_formula")
