@@ -21,7 +21,8 @@ SANITIZE_OPTIONS := ASAN_OPTIONS=log_path=$(SANITIZED)/reports/asan:verify_asan_
 # The test files to leave out. They test the preloaded library or no C at all, or they count page faults, which the
 # sanitizer adds to.
 UNSANITIZED := bench bench_field binding causes clusters constructs deciding failing_calls guards handover hosts \
-	install layers manual mpi random_surroundings record_limits runtimes sensor suite surroundings thread_dependence
+	install layers limits manual mpi old_glibc old_kernel random_surroundings record_limits runtimes sandboxes \
+	scheduling sensor suite surroundings thread_dependence
 
 # The test programs that do not link regul are the same as for 'make test', and so are the tools of 'make deps'.
 SHARED_WITH_TEST := TEST_CASES=$(abspath $(BUILD))/tests/cases PATH="$$PATH:$(abspath $(BUILD))/tools"

@@ -14,7 +14,7 @@ DEADLINE = 6
 def run_realtime(launcher, how, policy, mode):
     if run(["chrt", "-f", "1", "true"]).returncode:
         pytest.skip("this user may not set a real-time policy")
-    calls = run_regulated([*launcher, build("waits/realtime.c"), how, policy], mode, QUICK_CALLS=200)
+    calls = run_regulated([*launcher, build("limits/realtime.c"), how, policy], mode, QUICK_CALLS=200)
     assert "has a real-time scheduling policy" in calls.notes[0], calls
     return calls
 
