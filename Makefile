@@ -1,8 +1,9 @@
-# Targets: all, deps, test, demo, bench, lint, format, install, clean.
+# Targets: all, deps, test, smoke, demo, bench, lint, format, install, archive, conda, deb, clean.
 
 VERSION := 0.1.0
 PREFIX ?= /usr/local
-BUILD ?= build
+# Only the command line changes it, because conda's compilers set BUILD in the environment.
+BUILD := build
 PYTHON ?= /usr/bin/python3
 
 CFLAGS ?= -O2 -g
@@ -19,8 +20,9 @@ OMPT_CPPFLAGS = $(addprefix -idirafter ,$(OMPT_INCLUDE))
 
 # The optional libraries are in packaging/features.txt. WITHOUT names some to leave out, and REQUIRE some to insist on.
 FEATURES := $(BUILD)/features
+PROBE_COMPILER = $(CC) $(OMPT_CPPFLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)
 FIND_FEATURES = WITHOUT='$(WITHOUT)' REQUIRE='$(REQUIRE)' PRESENT='$(if $(filter file,$(origin MPICC)),,mpi)' \
-	packaging/find-features $(FEATURES) $(CC) $(OMPT_CPPFLAGS) $(CPPFLAGS) $(LDFLAGS)
+	packaging/find-features $(FEATURES) $(PROBE_COMPILER)
 ifneq ($(filter-out deps clean format lint runtimes sysroot archive conda,$(or $(MAKECMDGOALS),all)),)
 include $(FEATURES)/found.mk
 endif
@@ -45,7 +47,7 @@ ARCHIVES := $(foreach folder,cli daemon lab memory calib report libregul,$(call 
 all: $(LIBRARY) $(PROGRAMS) $(FEATURES)/told
 
 deps:
-	@$(if $(MAKE_RESTARTS),,packaging/install-deps $(DEPS) -- $(CC) $(OMPT_CPPFLAGS) $(CPPFLAGS) $(LDFLAGS))
+	@$(if $(MAKE_RESTARTS),,packaging/install-deps $(DEPS) -- $(PROBE_COMPILER))
 
 # With 'make deps GOAL', nothing is compiled before the packages are there, even under -j.
 AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))

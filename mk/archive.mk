@@ -6,7 +6,7 @@ CONDA_PLATFORM := linux-$(ARCH:x86_64=64)
 
 # The environments, and the packages of each. The libraries must not look for files in the build's folder.
 ENVIRONMENT_tools = gcc_impl_$(CONDA_PLATFORM)=12 sysroot_$(CONDA_PLATFORM)=2.28 binutils patchelf \
-	$(if $(shell command -v help2man),,help2man)
+	$(if $(shell command -v help2man 2>/dev/null),,help2man)
 ENVIRONMENT_libraries = --relocate-prefix /usr elfutils jansson libhwloc=2 libsqlite ncurses papi
 ENVIRONMENT_openmpi = --no-deps 'openmpi=5.*=h*'
 ENVIRONMENT_mpich = --no-deps 'mpich=4.*=h*'

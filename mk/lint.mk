@@ -8,7 +8,8 @@ MPI_HEADERS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I mpich
 on = $(if $(2),$(1) $(2))
 # The path analysis gives up on a function after this many steps. Its default takes ten times as long.
 TIDY_STEPS ?= 20000
-tidy = printf '%s\n' $(filter $(1),$(FILES)) | \
+# $(call tidy,PATTERN,FLAGS,EXCEPTIONS)
+tidy = printf '%s\n' $(filter-out $(3),$(filter $(1),$(FILES))) | \
 	xargs -r -P "$$(nproc)" -I{} clang-tidy --quiet {} -- -fno-caret-diagnostics -fopenmp $(2) \
 	-Xclang -analyzer-config -Xclang max-nodes=$(TIDY_STEPS)
 
@@ -19,7 +20,8 @@ lint: | $(AFTER_DEPS)
 	@$(call on,$(PYTHON) -m mypy --cache-dir $(BUILD)/mypy,$(filter-out tests/%,$(PYTHON_FILES)))
 	@$(PYTHON) -B tools/layers.py
 	@$(call on,shellcheck,$(SHELL_FILES))
-	@$(call tidy,%.c,$(REGUL_CPPFLAGS) -idirafter libregul/include $(MPI_HEADERS))
+	@$(call tidy,%.c,$(REGUL_CPPFLAGS) -idirafter libregul/include $(MPI_HEADERS),fallback/jansson/%)
+	@$(call tidy,fallback/jansson/%.c,$(REGUL_CPPFLAGS) -Ifallback/jansson)
 	@$(call tidy,%.cpp,-I.)
 
 format:

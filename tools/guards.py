@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-COPIED = ["Makefile", "mk", "libregul", "ompt_tool"]
+COPIED = ["Makefile", "mk", "packaging", "fallback", "tools", "libregul", "ompt_tool"]
 LIBRARY = "build/lib/libregul.so"
 PYTEST = [sys.executable, "-B", "-m", "pytest", "-q", "-p", "no:xdist"]
 HANG_SECONDS = 5

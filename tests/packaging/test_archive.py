@@ -95,8 +95,8 @@ def test_the_module_file_finds_its_prefix_through_a_link(unpacked, tmp_path):
         pytest.skip("Environment Modules is not installed")
     (tmp_path / "regul").mkdir()
     (tmp_path / "regul/1").symlink_to(*unpacked.glob("share/modulefiles/regul/*"))
-    done = succeed("sh", "-c", 'eval "$(modulecmd sh load regul)"; command -v regul; pkg-config --variable=libdir regul',
-                   env={"MODULEPATH": tmp_path})
+    script = 'eval "$(modulecmd sh load regul)"; command -v regul; pkg-config --variable=libdir regul'
+    done = succeed("sh", "-c", script, env={"MODULEPATH": tmp_path})
     program, libraries = done.stdout.replace("\\ ", " ").splitlines()
     assert (Path(program), Path(libraries).resolve()) == (unpacked / "bin/regul", unpacked / "lib")
 
