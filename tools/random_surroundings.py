@@ -155,8 +155,9 @@ class Chooser:
     def files(self) -> None:
         most = self.rng.choice([8, 20, 64, 201, 256, 512, 1024])
         keeps_none = self.add_limit(resource.RLIMIT_NOFILE, most).step < 0 and most < 512
+        kept = 0 if keeps_none else KEPT_DESCRIPTORS + (16 if self.setting.recorded else 0)  # one for each thread
         if "descriptors" not in self.chosen.kinds:
-            self.add("use_files", most - 3 - (0 if keeps_none else KEPT_DESCRIPTORS), step=self.late_step())
+            self.add("use_files", most - 3 - kept, step=self.late_step())
 
     def stack(self) -> None:
         size = self.rng.choice([64 * KIB, 100 * KIB, 256 * KIB, 520 * KIB, MIB, 256 * MIB, UNLIMITED])
