@@ -1,5 +1,6 @@
 #include "libregul/sys/cgroup.h"
 
+#include <fcntl.h>
 #include <math.h>
 #include <mntent.h>
 #include <stdio.h>
@@ -44,31 +45,63 @@ static double spare_tasks_of(const char *folder, bool unified)
     return (double)(strtoll(most, NULL, 10) - strtoll(current, NULL, 10));
 }
 
-static FILE *open_in(const char *folder, const char *name)
+/* Reads a file's lines without stdio. A thread's first malloc would reserve 64 MiB of a program's address
+ * space. */
+struct lines {
+    int fd;
+    size_t start, end;
+    char text[PATH_MAX];
+};
+
+static bool open_lines(struct lines *lines, const char *folder, const char *name)
 {
-    char path[PATH_MAX];
-    return snprintf(path, sizeof path, "%s/%s", folder, name) < PATH_MAX ? fopen(path, "re") : NULL;
+    lines->start = lines->end = 0;
+    return snprintf(lines->text, PATH_MAX, "%s/%s", folder, name) < PATH_MAX &&
+           (lines->fd = open(lines->text, O_RDONLY | O_CLOEXEC)) >= 0;
+}
+
+/* Returns a line without its newline, or NULL at the end. Lines that are too long are skipped. */
+static char *next_line(struct lines *lines)
+{
+    for (bool too_long = false;;) {
+        char *line = lines->text + lines->start, *newline = memchr(line, '\n', lines->end - lines->start);
+        if (newline) {
+            *newline = '\0';
+            lines->start = newline + 1 - lines->text;
+            if (!too_long)
+                return line;
+            too_long = false;
+            continue;
+        }
+        size_t kept = lines->end - lines->start;
+        too_long |= kept == sizeof lines->text;
+        kept = too_long ? 0 : kept;
+        memmove(lines->text, line, kept);
+        ssize_t count = read(lines->fd, lines->text + kept, sizeof lines->text - kept);
+        if (count < 0 || (count == 0 && kept == 0))
+            return NULL;
+        if (count == 0) /* the last line has no newline */
+            lines->text[kept++] = '\n';
+        lines->start = 0;
+        lines->end = kept + count;
+    }
 }
 
 /* Finds the cgroup's path within its hierarchy. The lines are "number:controllers:path". */
 static bool find_group(const char *root, const char *controller, char group[static PATH_MAX])
 {
-    FILE *file = open_in(root, "proc/self/cgroup");
-    if (!file)
+    struct lines lines;
+    if (!open_lines(&lines, root, "proc/self/cgroup"))
         return false;
-    char *line = NULL;
-    size_t capacity = 0;
     bool found = false;
-    while (!found && getline(&line, &capacity, file) > 0) {
-        char *rest = line;
+    for (char *rest; !found && (rest = next_line(&lines));) {
         strsep(&rest, ":");
         char *controllers = strsep(&rest, ":");
         found = rest && (controller ? has_word(controllers, controller) : !*controllers);
         if (found)
-            snprintf(group, PATH_MAX, "%s", strsep(&rest, "\n"));
+            snprintf(group, PATH_MAX, "%s", rest);
     }
-    free(line);
-    fclose(file);
+    close(lines.fd);
     return found;
 }
 
@@ -97,7 +130,7 @@ static bool parse_mount(char *line, const char *controller, struct mount *mount)
     const char *type = strsep(&tail, " ");
     strsep(&tail, " ");
     if (!tail || strcmp(type, controller ? "cgroup" : "cgroup2") != 0 ||
-        (controller && !has_word(strsep(&tail, "\n"), controller)))
+        (controller && !has_word(tail, controller)))
         return false;
     for (size_t i = 0; i < REGUL_COUNT(field); i++)
         if (!(field[i] = strsep(&line, " ")))
@@ -108,25 +141,25 @@ static bool parse_mount(char *line, const char *controller, struct mount *mount)
 
 static bool lists_caller(const char *folder)
 {
-    char line[32];
-    FILE *file = open_in(folder, "cgroup.procs");
+    struct lines lines;
+    if (!open_lines(&lines, folder, "cgroup.procs"))
+        return false;
     bool found = false;
-    while (file && !found && fgets(line, sizeof line, file))
+    for (char *line; !found && (line = next_line(&lines));)
         found = strtol(line, NULL, 10) == getpid();
-    if (file)
-        fclose(file);
+    close(lines.fd);
     return found;
 }
 
 /* Writes the cgroup's folder, and returns the length of the mount point that it begins with, or 0. */
 static size_t find_folder(const char *root, const char *controller, bool verify, char folder[static PATH_MAX])
 {
-    char group[PATH_MAX], *line = NULL;
-    FILE *mounts = find_group(root, controller, group) ? open_in(root, "proc/self/mountinfo") : NULL;
-    if (!mounts)
+    char group[PATH_MAX];
+    struct lines mounts;
+    if (!find_group(root, controller, group) || !open_lines(&mounts, root, "proc/self/mountinfo"))
         return 0;
-    size_t capacity = 0, point_length = 0;
-    while (!point_length && getline(&line, &capacity, mounts) > 0) {
+    size_t point_length = 0;
+    for (char *line; !point_length && (line = next_line(&mounts));) {
         struct mount mount;
         if (!parse_mount(line, controller, &mount))
             continue;
@@ -139,8 +172,7 @@ static size_t find_folder(const char *root, const char *controller, bool verify,
         if (found)
             point_length = strlen(root) + strlen(mount.point);
     }
-    free(line);
-    fclose(mounts);
+    close(mounts.fd);
     return point_length;
 }
 

@@ -38,6 +38,7 @@ static void *thread_main(void *argument)
     struct own_thread *thread = argument;
     thread->tid = gettid();
     thread->main(thread->argument);
+    thread->ended = true;
     return NULL;
 }
 
@@ -68,6 +69,7 @@ bool thread_start(struct own_thread *thread, const char *name, void (*main)(void
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
     if (stack == MAP_FAILED)
         return false;
+    thread->ended = false;
     thread->main = main;
     thread->argument = argument;
     if (!create(thread, stack)) {
@@ -79,16 +81,32 @@ bool thread_start(struct own_thread *thread, const char *name, void (*main)(void
     return true;
 }
 
-/* The kernel wakes a joiner a moment before it stops counting the thread. */
-bool thread_join(struct own_thread *thread)
+static bool join_and_unmap(struct own_thread *thread)
 {
-    SYSTEM_CALLS_OR_RETURN(false);
     struct timespec limit;
     clock_gettime(CLOCK_REALTIME, &limit);
     limit.tv_sec++;
     if (pthread_timedjoin_np(thread->handle, NULL, &limit) != 0)
         return false;
     munmap(thread->stack, thread_stack_bytes);
+    return true;
+}
+
+/* Joining calls free, which would reserve 64 MiB for a monitor or worker that has no arena yet. That is far
+ * more than the stack. */
+static bool await_end(struct own_thread *thread)
+{
+    for (int64_t until_ns = regul_now_ns() + REGUL_SECOND; !thread->ended && regul_now_ns() < until_ns;)
+        thread_sleep(EXIT_POLL_NS);
+    return thread->ended;
+}
+
+/* The kernel wakes a joiner a moment before it stops counting the thread. */
+bool thread_join(struct own_thread *thread)
+{
+    SYSTEM_CALLS_OR_RETURN(false);
+    if (!(process_stood_down && gettid() != getpid() ? await_end(thread) : join_and_unmap(thread)))
+        return false;
     thread->stack = NULL;
     for (int polls = 0; polls < MAX_EXIT_POLLS && RAW_SYSCALL(SYS_tgkill, getpid(), thread->tid, 0) == 0;
          polls++)

@@ -13,6 +13,7 @@
 struct own_thread {
     pthread_t handle;
     atomic_uint tid;
+    atomic_bool ended;
     void *stack; /* NULL unless it has been started and not yet joined */
     void (*main)(void *);
     void *argument;
@@ -25,7 +26,7 @@ void thread_prepare(void);
 bool thread_start(struct own_thread *thread, const char *name, void (*main)(void *), void *argument);
 
 /* Waits until the thread has ended and no longer counts towards any limit. Gives up after a second, and
- * returns false. */
+ * returns false. Once regul has stood down, only the main thread also frees the stack. */
 bool thread_join(struct own_thread *thread);
 
 /* Whether a thread of the process has a real-time policy. The caller's id may be given as 0. */

@@ -33,6 +33,21 @@ static void a_container_on_version_one_sees_its_own_quota(void **state)
     assert_true(regul_cgroup_quota("nothing") == 0);
 }
 
+static void a_long_line_of_mountinfo_is_skipped(void **state)
+{
+    (void)state;
+    char text[10000];
+    put("long/proc/self/cgroup", "0::/own");
+    put("long/cgroups/own/cpu.max", "200000 100000\n");
+    for (int width = 4000; width < 9000; width += width < 4100 ? 1 : 1000) {
+        snprintf(text, sizeof text,
+                 "1 0 0:1 / / rw - overlay overlay %0*d\n9 1 0:5 / /cgroups rw - cgroup2 cgroup2 rw", width,
+                 0);
+        put("long/proc/self/mountinfo", text);
+        assert_true(regul_cgroup_quota("long") == 2);
+    }
+}
+
 static void mountinfo_escapes_spaces_and_backslashes(void **state)
 {
     (void)state;
@@ -90,6 +105,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_tightest_quota_above_counts),
         cmocka_unit_test(a_container_on_version_one_sees_its_own_quota),
+        cmocka_unit_test(a_long_line_of_mountinfo_is_skipped),
         cmocka_unit_test(mountinfo_escapes_spaces_and_backslashes),
         cmocka_unit_test(load_is_what_others_use_of_the_allowed_cpus),
         cmocka_unit_test(whole_cores_come_before_siblings_and_near_ones_before_far_ones),

@@ -152,3 +152,8 @@ def test_no_room_for_pending_signals():
 def test_small_main_stack():
     calls = run_regulated(["prlimit", "--stack=40000", build("hosts/plain.c")], "turns", OMP_NUM_THREADS=2, **FEW)
     assert calls.total == 0
+
+
+def test_standing_down_on_a_worker_reserves_no_arena():
+    calls = run_regulated([build("limits/worker_without_arena.c")], "carry", **WITH_HELPERS)
+    assert calls.carry > 0 and "stood down" in calls.notes[0], calls
