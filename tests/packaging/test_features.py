@@ -138,7 +138,7 @@ def reuse_objects(folder, header):
     ("libdw", "libdw", "regul mem true"), ("sqlite", "SQLite", "reguld"), ("hwloc", "hwloc", "regul calibrate"),
     ("ncurses", "ncurses", "regul top"), ("otf2", "OTF2", "regul run --out run --trace true"),
     ("papi", "PAPI", "regul record -e PAPI_TOT_CYC true"), ("libpfm", "libpfm", "regul events"),
-    ("zydis", "Zydis", "regul mem --faults true")])
+    ("zydis", "Zydis", "regul mem --faults true"), ("jansson", "Jansson", "regul jobs --json")])
 def test_one_missing_library_drops_only_its_feature(feature, library, words, tmp_path):
     hide(tmp_path, feature)
     reuse_objects(tmp_path, HEADERS[feature])
