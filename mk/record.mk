@@ -1,10 +1,7 @@
 # What recording needs. The wrappers are built for each MPI that is there. For others: make MPICC=/opt/mpi/bin/mpicc
 
-# The programs write traces. The preloaded library does not.
-PROGRAM_LIBS += -lotf2
-
 # Debian's plain mpicc is one of the first two.
-MPICC ?= mpicc.openmpi mpicc.mpich $(filter-out /usr/bin/mpicc /bin/mpicc,$(shell command -v mpicc))
+MPICC ?= mpicc.openmpi mpicc.mpich $(filter-out /usr/bin/mpicc /bin/mpicc,$(shell command -v mpicc 2>/dev/null))
 MPI_SOURCES := $(wildcard ompt_tool/mpi/*.c)
 MPI_STAMPS := $(foreach compiler,$(MPICC),$(BUILD)/obj/wrapped-by-$(subst /,@,$(compiler)))
 

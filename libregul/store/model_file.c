@@ -9,6 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "libregul/base/bundled.h"
 #include "libregul/base/message.h"
 #include "libregul/base/paths.h"
 #include "libregul/base/private_library.h"
@@ -60,7 +61,7 @@ void regul_fingerprint_read(struct regul_fingerprint *fingerprint)
 
 static bool load_jansson(void)
 {
-    void *library = dlopen("libjansson.so.4", RTLD_LAZY | RTLD_LOCAL);
+    void *library = regul_bundled_open("libjansson.so.4");
     bool found = library;
     FUNCTIONS(REGUL_FUNCTION_FIND)
     if (!found)
