@@ -184,21 +184,22 @@ bool regul_cgroup_find_own(char folder[static PATH_MAX], const char *controller)
     return false;
 }
 
-/* Returns the least of a limit over the process's cgroup and its ancestors. */
-static double tightest(const char *root, const char *controller,
-                       double (*limit_of)(const char *folder, bool unified))
+void regul_cgroup_locate(struct regul_cgroup *cgroup, const char *root, const char *controller)
 {
-    char folder[PATH_MAX];
-    size_t top = find_folder(root, controller, false, folder);
-    bool unified = !top;
-    if (unified)
-        top = find_folder(root, NULL, false, folder);
+    cgroup->top = find_folder(root, controller, false, cgroup->folder);
+    cgroup->unified = !cgroup->top;
+    if (cgroup->unified)
+        cgroup->top = find_folder(root, NULL, false, cgroup->folder);
+}
 
+/* Returns the least of a limit over a cgroup and its ancestors. */
+static double tightest(struct regul_cgroup cgroup, double (*limit_of)(const char *folder, bool unified))
+{
     double least = INFINITY;
-    for (char *end = top ? strchr(folder, '\0') : NULL; end && end >= folder + top;
-         end = strrchr(folder, '/')) {
+    for (char *end = cgroup.top ? strchr(cgroup.folder, '\0') : NULL;
+         end && end >= cgroup.folder + cgroup.top; end = strrchr(cgroup.folder, '/')) {
         *end = '\0';
-        double limit = limit_of(folder, unified);
+        double limit = limit_of(cgroup.folder, cgroup.unified);
         least = MIN(least, limit);
     }
     return least;
@@ -206,11 +207,13 @@ static double tightest(const char *root, const char *controller,
 
 double regul_cgroup_quota(const char *root)
 {
-    double quota = tightest(root, "cpu", quota_of);
+    struct regul_cgroup cgroup;
+    regul_cgroup_locate(&cgroup, root, "cpu");
+    double quota = tightest(cgroup, quota_of);
     return isinf(quota) ? 0 : quota;
 }
 
-double regul_cgroup_spare_tasks(const char *root)
+double regul_cgroup_spare_tasks(const struct regul_cgroup *cgroup)
 {
-    return tightest(root, "pids", spare_tasks_of);
+    return tightest(*cgroup, spare_tasks_of);
 }

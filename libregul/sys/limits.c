@@ -78,7 +78,12 @@ static bool user_has_room(int64_t tasks)
 
 bool regul_limits_allow_tasks(int tasks)
 {
+    static struct regul_cgroup cgroup; /* kept, since a machine can have thousands of mounts to search */
+    static bool located;
+    if (!located)
+        regul_cgroup_locate(&cgroup, "", "pids");
+    located = true;
     cpu_set_t cpus;
     int needed = tasks + TASK_MARGIN + (sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 0);
-    return user_has_room(needed) && regul_cgroup_spare_tasks("") >= needed;
+    return user_has_room(needed) && regul_cgroup_spare_tasks(&cgroup) >= needed;
 }

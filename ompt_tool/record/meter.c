@@ -47,11 +47,14 @@ static void create_exit_key(void)
     pthread_key_create(&exit_key, close_meter);
 }
 
+/* Hundreds of threads must not use up the descriptors that the program needs. */
 static void open_schedstat(struct meter *meter)
 {
     const char *path = "/proc/thread-self/schedstat";
     regul_descriptor_keep(&meter->schedstat,
                           regul_descriptor_may_keep() ? open(path, O_RDONLY | O_CLOEXEC) : -1);
+    if (meter->schedstat.fd > getdtablesize() / 4)
+        regul_descriptor_close(&meter->schedstat);
 }
 
 /* Returns NULL in a carried share, which runs on a thread that is not its own. */
