@@ -152,7 +152,8 @@ int run_with(int argc, char **argv, const struct run_hooks *hooks)
     char **environment = copy_environment();
     struct run_options options;
     run_options_read(&options, argc, argv);
-    bool fits = hooks || options.fill_count || regul_limits_allow_tasks(OWN_PROCESSES);
+    bool needs_process = hooks || options.fill_count || options.json || regul_variable(REGUL_OUT_VARIABLE);
+    bool fits = needs_process || regul_limits_allow_tasks(OWN_PROCESSES);
     int status =
         fits ? run(&child, &options, environment, hooks) : run_in_place(&child, &options, environment);
     free(environment);

@@ -1,5 +1,6 @@
 #include "cli/run/summary.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +20,8 @@ static char *explain_no_regions(const struct run_outcome *outcome)
     const char *obstacle = inspect_find(outcome->program, path) ? inspect_obstacle(path) : NULL;
     if (obstacle)
         return heap_format("nothing was regulated: %s %s.", name, obstacle);
+    if (outcome->stats_error == ENOMEM)
+        return heap_format("no summary: regul had too little memory to make one. See ulimit -v.");
     if (outcome->stats_error)
         return heap_format("no summary: no temporary folder could be used (%s). Set TMPDIR to one.",
                            strerror(outcome->stats_error));

@@ -65,7 +65,7 @@ static int explain_failure(const char *name, int code)
     else if (missing && !strchr(name, '/') && access(name, X_OK) == 0)
         regul_message("cannot find '%s' in PATH. For the file in this folder, write './%s'.", name, name);
     else if (missing)
-        regul_message("cannot find '%s'. Check its name and PATH.", name);
+        regul_message("cannot find '%s'. Check its name%s.", name, strchr(name, '/') ? "" : " and PATH");
     else if (found && stat(path, &status) == 0 && S_ISDIR(status.st_mode))
         regul_message("cannot run '%s': it is a folder.", name);
     else

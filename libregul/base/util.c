@@ -6,8 +6,13 @@
 
 ssize_t regul_read_file(const char *path, char *text, size_t size)
 {
+    return regul_read_file_at(AT_FDCWD, path, text, size);
+}
+
+ssize_t regul_read_file_at(int dir_fd, const char *path, char *text, size_t size)
+{
     text[0] = '\0';
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return -errno;
     size_t length = 0;

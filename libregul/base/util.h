@@ -37,3 +37,4 @@ static inline int64_t regul_now_ns(void)
 
 /* Reads the start of a file into text and ends it with a zero. Returns its length, or -errno. */
 ssize_t regul_read_file(const char *path, char *text, size_t size);
+ssize_t regul_read_file_at(int dir_fd, const char *path, char *text, size_t size);

@@ -16,14 +16,12 @@ static bool has_word(char *list, const char *word)
     return hasmntopt(&(struct mntent){.mnt_opts = list}, word);
 }
 
-static bool read_in(const char *folder, const char *name, char *text, size_t size)
+static bool read_in(int folder, const char *name, char *text, size_t size)
 {
-    char path[PATH_MAX];
-    return snprintf(path, sizeof path, "%s/%s", folder, name) < PATH_MAX &&
-           regul_read_file(path, text, size) > 0;
+    return regul_read_file_at(folder, name, text, size) > 0;
 }
 
-static double quota_of(const char *folder, bool unified)
+static double quota_of(int folder, bool unified)
 {
     char text[64], *rest;
     if (!read_in(folder, unified ? "cpu.max" : "cpu.cfs_quota_us", text, sizeof text))
@@ -35,7 +33,7 @@ static double quota_of(const char *folder, bool unified)
     return quota_us > 0 && period_us > 0 ? (double)quota_us / period_us : INFINITY;
 }
 
-static double spare_tasks_of(const char *folder, bool unified)
+static double spare_tasks_of(int folder, bool unified)
 {
     (void)unified;
     char most[32], current[32];
@@ -193,14 +191,19 @@ void regul_cgroup_locate(struct regul_cgroup *cgroup, const char *root, const ch
 }
 
 /* Returns the least of a limit over a cgroup and its ancestors. */
-static double tightest(struct regul_cgroup cgroup, double (*limit_of)(const char *folder, bool unified))
+static double tightest(const struct regul_cgroup *cgroup, double (*limit_of)(int folder, bool unified))
 {
+    const int flags = O_PATH | O_DIRECTORY | O_CLOEXEC;
     double least = INFINITY;
-    for (char *end = cgroup.top ? strchr(cgroup.folder, '\0') : NULL;
-         end && end >= cgroup.folder + cgroup.top; end = strrchr(cgroup.folder, '/')) {
-        *end = '\0';
-        double limit = limit_of(cgroup.folder, cgroup.unified);
+    int folder = cgroup->top ? open(cgroup->folder, flags) : -1;
+    for (const char *below_top = cgroup->folder + cgroup->top; folder >= 0;) {
+        double limit = limit_of(folder, cgroup->unified);
         least = MIN(least, limit);
+        const char *slash = strchr(below_top, '/'); /* each one before a name stands for an ancestor */
+        int parent = slash && slash[1] ? openat(folder, "..", flags) : -1;
+        close(folder);
+        folder = parent;
+        below_top = slash ? slash + 1 : below_top;
     }
     return least;
 }
@@ -209,11 +212,11 @@ double regul_cgroup_quota(const char *root)
 {
     struct regul_cgroup cgroup;
     regul_cgroup_locate(&cgroup, root, "cpu");
-    double quota = tightest(cgroup, quota_of);
+    double quota = tightest(&cgroup, quota_of);
     return isinf(quota) ? 0 : quota;
 }
 
 double regul_cgroup_spare_tasks(const struct regul_cgroup *cgroup)
 {
-    return tightest(*cgroup, spare_tasks_of);
+    return tightest(cgroup, spare_tasks_of);
 }

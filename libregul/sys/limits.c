@@ -1,7 +1,6 @@
 #include "libregul/sys/limits.h"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -13,7 +12,7 @@
 
 #define MEMORY_MARGIN_BYTES (16 << 20)
 #define MEMORY_PARTS 32 /* regul takes at most one of them */
-#define TASK_MARGIN 32  /* plus one for each CPU, which is enough for a further team */
+#define TASK_MARGIN 32
 
 static int64_t soft_limit(int resource)
 {
@@ -83,7 +82,5 @@ bool regul_limits_allow_tasks(int tasks)
     if (!located)
         regul_cgroup_locate(&cgroup, "", "pids");
     located = true;
-    cpu_set_t cpus;
-    int needed = tasks + TASK_MARGIN + (sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 0);
-    return user_has_room(needed) && regul_cgroup_spare_tasks(&cgroup) >= needed;
+    return user_has_room(tasks + TASK_MARGIN) && regul_cgroup_spare_tasks(&cgroup) >= tasks + TASK_MARGIN;
 }

@@ -9,5 +9,6 @@
 int64_t regul_limits_spare_memory(void);
 
 /* Whether that many more threads or processes would still leave the program a margin under ulimit -u and its
- * cgroup's pids.max. It reads several files. Not thread-safe: callers must serialize. */
+ * cgroup's pids.max. It reads several files. After the first call it needs little stack and no malloc, so a
+ * signal handler may call it. Not thread-safe: callers must serialize. */
 bool regul_limits_allow_tasks(int tasks);

@@ -4,9 +4,11 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <sched.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "libregul/base/util.h"
@@ -60,19 +62,22 @@ int64_t regul_proc_task_count(void)
     return slash ? strtoll(slash + 1, NULL, 10) : -1;
 }
 
+/* readdir would call malloc, and a program may get here from a signal handler, by calling fork. */
 bool regul_proc_each_id(int dir_fd, const char *path, regul_pid_visitor *visit, void *context)
 {
     int fd = openat(dir_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    if (fd < 0)
+        return true;
+    _Alignas(struct dirent64) char entries[1024];
     bool go_on = true;
-    for (struct dirent *entry; folder && go_on && (entry = readdir(folder));) {
-        pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
-        go_on = id <= 0 || visit(id, context);
-    }
-    if (folder)
-        closedir(folder);
-    else if (fd >= 0)
-        close(fd);
+    for (long size; go_on && (size = syscall(SYS_getdents64, fd, entries, sizeof entries)) > 0;)
+        for (const char *at = entries; go_on && at < entries + size;) {
+            const struct dirent64 *entry = (const void *)at;
+            pid_t id = (pid_t)strtol(at + offsetof(struct dirent64, d_name), NULL, 10);
+            go_on = id <= 0 || visit(id, context);
+            at += entry->d_reclen;
+        }
+    close(fd);
     return go_on;
 }
 

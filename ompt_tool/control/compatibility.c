@@ -72,17 +72,6 @@ void compatibility_note_other_tool(void)
     libomp_obstacle = "another OMPT tool runs";
 }
 
-static bool imports(const struct elf_object *object, const char *name)
-{
-    for (struct elf_cursor cursor = {0}; elf_next_reference(object, &cursor);) {
-        const struct elf_reference *reference = &cursor.reference;
-        if (reference->symbol->st_shndx == SHN_UNDEF &&
-            ELF64_ST_BIND(reference->symbol->st_info) != STB_WEAK && strcmp(reference->name, name) == 0)
-            return true;
-    }
-    return false;
-}
-
 struct findings {
     const char *any, *libomp;
     bool past_libc; /* in the search order */
@@ -109,7 +98,7 @@ static int check_object(struct dl_phdr_info *info, size_t size, void *context)
             findings->any = GUARD(carry_sanitizers, symbols[i].reason);
     if (strstr(object.name, "/vgpreload_memcheck-")) /* it takes a switch to a nearby stack for a new frame */
         findings->any = "the program runs under Valgrind's Memcheck";
-    if (imports(&object, "__rseq_offset"))
+    if (elf_imports(&object, "__rseq_offset"))
         findings->any = SEQUENCES;
     return 0;
 }

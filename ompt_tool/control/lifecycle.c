@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <unistd.h>
 
 #include "libregul/base/descriptor.h"
 #include "libregul/base/dl_error.h"
@@ -24,9 +25,8 @@
 #include "ompt_tool/process/system_calls.h"
 
 #define USUAL_FORK_NS 1000
-#define ARENA_BYTES                                                                                          \
-    (INT64_C(64) << 20) /* PAPI calls malloc on each thread, which then reserves this much                   \
-                         */
+/* PAPI calls malloc on each thread, which then reserves this much. */
+#define ARENA_BYTES (INT64_C(64) << 20)
 #define NEAR_TASK_LIMIT "the program was near its limit on threads (ulimit -u or pids.max)"
 
 static _Atomic enum process_state {
@@ -36,10 +36,28 @@ static _Atomic enum process_state {
     PROCESS_OFF
 } state;
 
+static pid_t own_pid;
+
+static void note_pid(void)
+{
+    SYSTEM_CALLS_OR_RETURN();
+    own_pid = getpid();
+}
+
+void lifecycle_prepare(void)
+{
+    if (own_pid)
+        return;
+    note_pid();
+    pthread_atfork(NULL, NULL, note_pid);
+    team_reserve_key();
+}
+
 static void after_fork_in_child(void)
 {
     pthread_mutex_init(&process_lock, NULL);
     system_calls_after_fork();
+    resources_after_fork();
     loader_after_fork();
     team_after_fork();
     signals_after_fork();
@@ -208,6 +226,13 @@ struct team *lifecycle_add_master(struct runtime *runtime)
     return team;
 }
 
+/* A child of vfork or clone has its parent's state, or a copy of it, but none of its threads. */
+static bool owns_state(void)
+{
+    SYSTEM_CALLS_OR_RETURN(false);
+    return GUARD(sandbox_in_child, own_pid == getpid());
+}
+
 /* Before the first region there is no file yet to hold the note for the summary. */
 static void stand_down(const char *reason)
 {
@@ -221,6 +246,8 @@ static void stand_down(const char *reason)
 
 void lifecycle_before_filter(void)
 {
+    if (!owns_state())
+        return;
     stand_down(INSTALLED_A_FILTER);
     system_calls_forbid();
     regul_sensor_abandon();
@@ -228,7 +255,7 @@ void lifecycle_before_filter(void)
 
 bool lifecycle_give_back_threads(const char *reason)
 {
-    bool holds_threads = monitor_is_running();
+    bool holds_threads = monitor_is_running() && owns_state();
     if (holds_threads)
         stand_down(reason);
     return holds_threads;
@@ -237,12 +264,14 @@ bool lifecycle_give_back_threads(const char *reason)
 void lifecycle_before_new_process(void)
 {
     if (monitor_is_running() && !GUARD(limit_new_process, resources_allow_tasks(0)))
-        stand_down(NEAR_TASK_LIMIT);
+        lifecycle_give_back_threads(NEAR_TASK_LIMIT);
 }
 
 void lifecycle_check_policies(void)
 {
+    if (!monitor_is_running() || !owns_state())
+        return;
     team_check_all_policies();
-    if (process_stood_down && monitor_is_running())
-        stand_down("");
+    if (process_stood_down)
+        monitor_stop_if_unused();
 }

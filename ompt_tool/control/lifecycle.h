@@ -4,6 +4,9 @@
 
 #include "ompt_tool/control/regulator.h"
 
+/* Call it when a runtime is loaded, under the dynamic loader's lock. */
+void lifecycle_prepare(void);
+
 /* Sets the process up at its first call. Returns false if regions must run unregulated. */
 bool lifecycle_is_regulating(void);
 

@@ -26,6 +26,7 @@ enum pace {
 #define DORMANT_TICK_NS REGUL_SECOND
 #define LOAD_SPAN_NS (48 * REGUL_MS)
 #define SWITCH_SPAN_NS (250 * REGUL_MS)
+#define STARVED_CORES 0.05
 #define EARLY_NS (10 * REGUL_MS) /* programs that were started together show up by then */
 
 /* Serializes starting and stopping the thread. The monitor itself never takes it. */
@@ -47,14 +48,20 @@ struct monitor {
     unsigned random;
 };
 
-/* Two programs pinned to one CPU both see the idle one, so each moves only at random. */
-static void leave_shared_cpus(struct monitor *monitor)
+/* A pinned team that gets little time on busy CPUs shares them with another program, or with another thread
+ * of this one. Two programs pinned to one CPU both see the idle one, so each moves only at random. */
+static void leave_shared_cpus(struct monitor *monitor, int64_t span_ns)
 {
-    for (struct team *team = all_teams; team; team = team->next)
-        if (team->pins.cores > 0 && !regulator_of(team)->claim.idle &&
-            monitor->load.own_cores < 0.75 * team->pins.cores && monitor->load.other_cores > 0.25 &&
+    for (struct team *team = all_teams; team; team = team->next) {
+        struct regulator *regulator = regulator_of(team);
+        int64_t before_ns = regulator->watch.pinned_cpu_ns;
+        regulator->watch.pinned_cpu_ns = team->pins.cores > 0 ? team_cpu_time_ns(team) : 0;
+        double cores = (double)(regulator->watch.pinned_cpu_ns - before_ns) / (double)span_ns;
+        if (team->pins.cores > 0 && !regulator->claim.idle &&
+            (before_ns ? cores : monitor->load.own_cores) < 0.75 * team->pins.cores &&
             rand_r(&monitor->random) % 3 > 0)
-            turns_move_to_idle(&team->pins, &monitor->load.idle);
+            turns_move_to_idle(&team->pins, &monitor->load.idle, before_ns && cores < STARVED_CORES);
+    }
 }
 
 static struct regul_demand demand(void)
@@ -109,7 +116,7 @@ static void read_load(struct monitor *monitor, int64_t now_ns)
     if (!regul_load_read(load, "", &machine->allowed, regul_clock_ns(CLOCK_PROCESS_CPUTIME_ID), now_ns))
         return;
     regul_contention_add_busy_time(&contention, demand(), load->other_cores - own_jobs_cores, now_ns);
-    leave_shared_cpus(monitor);
+    leave_shared_cpus(monitor, span_ns);
 
     /* What is still busy after the workers have stopped spinning is the program's own threads. */
     int cores = now_ns - monitor->active_at_ns > span_ns + SERIAL_AFTER_NS ? (int)(load->own_cores + 0.6) : 0;

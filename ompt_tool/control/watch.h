@@ -29,6 +29,7 @@ struct watch {
     atomic_uint seen_state;
     _Atomic int64_t seen_since_ns, overran_at_ns;
     int64_t seen_cpu_ns;
+    int64_t pinned_cpu_ns; /* the team's CPU time when the load was last read, or 0 if it was not pinned */
     bool seen_idle;
 };
 

@@ -123,7 +123,7 @@ void home_end_team(struct team *team)
     errno = saved_errno;
     cpu_change_fp_mode(cpu_fp_mode(), fp_mode);
     if (carry->size != team->pool.size)
-        team->pool.request = team->pool.size = carry->size;
+        team->pool.size = team->pool.request = carry->size;
     team->waiting.spinning = team->waiting.mode != WAITS_ASLEEP;
     team->pool.slots[0]->sample.failed = carry->sampled;
     carry->went_home = true;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "libregul/base/guard.h"
+#include "libregul/base/util.h"
 #include "libregul/mem/observer.h"
 #include "ompt_tool/fold/affinity.h"
 #include "ompt_tool/fold/carrier.h"
@@ -73,7 +74,8 @@ void team_init(struct team *team, struct runtime *runtime, void (*preferred_cpus
 void team_attach(struct team *team)
 {
     team->pool.master = thread_table_add();
-    team->pool.request = team->pool.size = 0;
+    team->pool.request = 0;
+    team->pool.size = 0;
     team->call.running = team->waiting.spinning = false;
     team->waiting.mode = WAITS_USUAL;
     team->next_of_thread = self.teams;
@@ -257,7 +259,25 @@ void team_forget_pool(const struct runtime *runtime)
         return;
     turns_stop(&team->pins);
     team_set_waits(team, WAITS_USUAL);
-    team->pool.request = team->pool.size = 0;
+    team->pool.request = 0;
+    team->pool.size = 0;
+}
+
+/* pthread_getcpuclockid makes the same id, but must not be given a thread that may have ended. */
+static clockid_t cpu_clock_of(pid_t tid)
+{
+    const unsigned per_thread_scheduler_time = 6;
+    return (clockid_t)(~(unsigned)tid << 3 | per_thread_scheduler_time);
+}
+
+int64_t team_cpu_time_ns(const struct team *team)
+{
+    int64_t total_ns = 0;
+    for (int number = 0; number < team->pool.slot_count; number++) {
+        pid_t tid = team->pool.slots[number]->tid;
+        total_ns += tid ? regul_clock_ns(cpu_clock_of(tid)) : 0;
+    }
+    return total_ns;
 }
 
 void team_repin_all(void)

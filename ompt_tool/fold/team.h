@@ -163,6 +163,9 @@ void team_forget_pool(const struct runtime *runtime);
 void team_check_policy(pid_t tid);
 void team_check_all_policies(void);
 
+/* The CPU time that the team's threads have used. Any thread may call it. */
+int64_t team_cpu_time_ns(const struct team *team);
+
 /* The program has set a thread's CPU mask. Pins each pinned team again, within its new CPUs. */
 void team_repin_all(void);
 

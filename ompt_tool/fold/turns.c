@@ -284,12 +284,20 @@ void turns_end_spread(struct thread_slot *slot)
         affinity_restore(own_entry);
 }
 
-void turns_move_to_idle(struct pins *pins, const cpu_set_t *idle)
+/* The lock's holder may be one of the threads that get no time, and then runs only once it is unpinned. */
+void turns_move_to_idle(struct pins *pins, const cpu_set_t *idle, bool starved)
 {
-    pthread_mutex_lock(&pins->lock);
+    if (pthread_mutex_trylock(&pins->lock) != 0) {
+        if (starved)
+            affinity_restore_all();
+        return;
+    }
     cpu_set_t free_cpus;
     CPU_AND(&free_cpus, idle, &pins->allowed);
-    if (pins->cores && !pins->workers_only && CPU_COUNT(&free_cpus) >= (pins->cores + 1) / 2) {
+    if (starved && CPU_COUNT(&free_cpus) == 0)
+        CPU_XOR(&free_cpus, &pins->allowed, &pins->cpus);
+    if (pins->cores && !pins->workers_only && !is_subset(&pins->cpus, idle) &&
+        CPU_COUNT(&free_cpus) >= (pins->cores + 1) / 2) {
         regul_choose_cpus(&pins->cpus, pins->cores, &pins->allowed, &free_cpus, -1);
         pin_again(pins);
     }

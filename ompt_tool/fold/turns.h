@@ -76,5 +76,6 @@ void turns_unpin_all_locked(struct pins *pins);
 /* Gives every thread its own mask back, that of an unbound master too. */
 void turns_stop(struct pins *pins);
 
-/* Moves a pinned team to idle CPUs, if there are enough. The monitor calls it. */
-void turns_move_to_idle(struct pins *pins, const cpu_set_t *idle);
+/* Moves a team that is pinned to busy CPUs to idle ones, if there are enough. A team that gets next to no
+ * time moves to any others. The monitor calls it. */
+void turns_move_to_idle(struct pins *pins, const cpu_set_t *idle, bool starved);

@@ -1,7 +1,7 @@
 /* Installs regul's hooks in each object that the program loads. */
 #include "libregul/base/guard.h"
 #include "ompt_tool/control/compatibility.h"
-#include "ompt_tool/fold/team.h"
+#include "ompt_tool/control/lifecycle.h"
 #include "ompt_tool/interpose/libc.h"
 #include "ompt_tool/interpose/runtime_hooks.h"
 #include "ompt_tool/interpose/runtime_sleep.h"
@@ -14,7 +14,7 @@ static void on_runtime(struct runtime *runtime, bool may_hook)
     static bool libc_tried;
     system_calls_check_inherited_filter();
     SYSTEM_CALLS_OR_RETURN();
-    team_reserve_key();
+    lifecycle_prepare();
     if (!libc_tried && !libc_redirect())
         compatibility_rule_out_carry("regul cannot redirect the functions of libc");
     libc_tried = true;

@@ -258,3 +258,14 @@ bool elf_rebind(const struct elf_object *object, void **slot, void *target)
         mprotect((void *)page, page_size, PROT_READ);
     return true;
 }
+
+bool elf_imports(const struct elf_object *object, const char *name)
+{
+    for (struct elf_cursor cursor = {0}; elf_next_reference(object, &cursor);) {
+        const struct elf_reference *reference = &cursor.reference;
+        if (reference->symbol->st_shndx == SHN_UNDEF &&
+            ELF64_ST_BIND(reference->symbol->st_info) != STB_WEAK && strcmp(reference->name, name) == 0)
+            return true;
+    }
+    return false;
+}

@@ -101,3 +101,6 @@ const char *elf_version(const struct elf_object *object, const struct elf_refere
 
 /* Stores an address in a slot, even one that has been made read-only. Returns whether it could. */
 bool elf_rebind(const struct elf_object *object, void **slot, void *target);
+
+/* Whether the object needs another to define the name. A weak reference does not count. */
+bool elf_imports(const struct elf_object *object, const char *name);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <stdint.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -71,23 +72,40 @@ static long block_signals(const uint64_t *mask, uint64_t *old)
     return RAW_SYSCALL(SYS_rt_sigprocmask, SIG_SETMASK, (long)mask, (long)old, CPU_KERNEL_MASK_BYTES);
 }
 
+/* What the child has survived. */
+struct progress {
+    volatile bool wait, function;
+};
+
+static void run_child(void (*function)(void), struct progress *progress)
+{
+    RAW_SYSCALL(SYS_prlimit64, 0, RLIMIT_CORE, (long)&(struct rlimit){0});
+    RAW_SYSCALL(SYS_prctl, PR_SET_DUMPABLE, 0);
+    RAW_SYSCALL(SYS_wait4, -1, 0, __WALL | WNOHANG);
+    progress->wait = true;
+    function();
+    progress->function = true;
+    RAW_SYSCALL(SYS_exit_group, 0);
+}
+
 /* The child sends no signal when it ends, so only a wait with __WALL sees it. Since it blocks SIGSYS, a
- * filter that traps kills it too. */
+ * filter that traps kills it too. CLONE_VFORK waits for its end without a call that may be forbidden. */
 bool filter_probe_survives(void (*function)(void))
 {
-    uint64_t mask;
-    if (block_signals(&(uint64_t){UINT64_MAX}, &mask) < 0)
+    struct progress *progress =
+        mmap(NULL, sizeof *progress, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (progress == MAP_FAILED)
         return false;
-    long child = RAW_SYSCALL(SYS_clone, 0);
+    uint64_t mask;
+    long child = block_signals(&(uint64_t){UINT64_MAX}, &mask);
     if (child == 0) {
-        RAW_SYSCALL(SYS_prlimit64, 0, RLIMIT_CORE, (long)&(struct rlimit){0});
-        RAW_SYSCALL(SYS_prctl, PR_SET_DUMPABLE, 0);
-        function();
-        RAW_SYSCALL(SYS_exit_group, 0);
+        if ((child = RAW_SYSCALL(SYS_clone, CLONE_VFORK)) == 0)
+            run_child(function, progress);
+        if (progress->wait)
+            RAW_SYSCALL(SYS_wait4, child, 0, __WALL);
+        block_signals(&mask, NULL);
     }
-    int status = -1;
-    if (child > 0)
-        RAW_SYSCALL(SYS_wait4, child, (long)&status, __WALL);
-    block_signals(&mask, NULL);
-    return status == 0 || child == -EINVAL; /* QEMU's user mode cannot start such a child */
+    bool survived = progress->function || child == -EINVAL; /* QEMU's user mode cannot start such a child */
+    munmap(progress, sizeof *progress);
+    return survived;
 }

@@ -40,7 +40,6 @@ void process_stand_down(const char *reason)
     if (atomic_exchange(&process_stood_down, true) || !process.stats)
         return;
     process.stats->note[0] = '\0';
-    process_note("regul stood down, because %s. From then on, regions ran as they do without regul, and are "
-                 "not counted here",
-                 reason);
+    process_note("regul stood down, because %s. Later regions of %.32s ran unregulated, and are not counted",
+                 reason, program_invocation_short_name);
 }

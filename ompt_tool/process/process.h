@@ -41,7 +41,7 @@ extern atomic_bool process_stood_down;
 /* Sets that flag, and tells the summary. The reason completes "because ...". It makes no system call. */
 void process_stand_down(const char *reason);
 
-/* Serializes new statistics entries, the decision cache, checks of the limit on tasks, and changes to
+/* Serializes new statistics entries, the decision cache, and changes to
  * process_machine or a struct runtime. */
 extern pthread_mutex_t process_lock;
 

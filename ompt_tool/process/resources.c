@@ -7,6 +7,8 @@
 
 #define HWLOC_BYTES (64 << 20) /* with its plugins and the libraries that they need */
 
+static atomic_bool checking_tasks;
+
 void resources_add_cpus(const cpu_set_t *cpus)
 {
     cpu_set_t all;
@@ -29,12 +31,14 @@ bool resources_allow_memory(int64_t bytes)
     return regul_limits_spare_memory() >= bytes;
 }
 
+/* A signal handler that forks may have interrupted a check, so nobody waits for one to end. */
 bool resources_allow_tasks(int count)
 {
     SYSTEM_CALLS_OR_RETURN(false);
-    pthread_mutex_lock(&process_lock);
+    if (atomic_exchange(&checking_tasks, true))
+        return true;
     bool allowed = regul_limits_allow_tasks(count);
-    pthread_mutex_unlock(&process_lock);
+    checking_tasks = false;
     return allowed;
 }
 
@@ -51,4 +55,9 @@ void resources_load_topology(void)
         return;
     SYSTEM_CALLS_OR_RETURN();
     regul_topology_load(&process_machine.allowed);
+}
+
+void resources_after_fork(void)
+{
+    checking_tasks = false;
 }

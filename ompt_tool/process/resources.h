@@ -19,3 +19,5 @@ bool resources_allow_threads(int count);
 
 /* Loads the machine's topology, unless that is done or memory is short. */
 void resources_load_topology(void);
+
+void resources_after_fork(void);

@@ -65,14 +65,24 @@ static void leave_note(void)
     process_stand_down("a seccomp filter that the program inherited forbids system calls that regul needs");
 }
 
-/* If the runtime comes with a plugin, the program may have installed a filter by then. Linux counts the
- * filters from version 5.9 on. */
+static int can_install_filters(struct dl_phdr_info *info, size_t size, void *unused)
+{
+    (void)size;
+    (void)unused;
+    struct elf_object object;
+    elf_open(&object, info);
+    return object.name[0] ? elf_defines(&object, "seccomp_load") : elf_imports(&object, "prctl");
+}
+
+/* If the runtime comes with a plugin, the program may have installed a filter by then, which may well forbid
+ * the probe's child. Linux counts the filters from version 5.9 on. */
 static bool may_be_own_filter(void)
 {
-    pid_t parent = loader_generation > 0 ? (pid_t)regul_proc_status(0, "PPid") : 0;
-    return parent > 0 &&
-           (regul_proc_status(parent, "Seccomp") == SECCOMP_MODE_DISABLED ||
-            regul_proc_status(parent, "Seccomp_filters") < regul_proc_status(0, "Seccomp_filters"));
+    if (loader_generation == 0 || !elf_each_object(can_install_filters, NULL))
+        return false;
+    pid_t parent = (pid_t)regul_proc_status(0, "PPid");
+    return parent <= 0 || regul_proc_status(parent, "Seccomp") != SECCOMP_MODE_FILTER ||
+           regul_proc_status(parent, "Seccomp_filters") < regul_proc_status(0, "Seccomp_filters");
 }
 
 void system_calls_check_inherited_filter(void)

@@ -173,6 +173,11 @@ def test_program_built_with_a_sanitizer_is_not_carried():
     assert calls.carry == 0 and calls.turns > 0
 
 
+def test_program_with_the_shared_address_sanitizer_and_options_of_its_own():
+    program = build("hosts/plain.c", "gcc", "-fsanitize=address")
+    check_folded(run_regulated([program], "turns", OMP_NUM_THREADS=3, ASAN_OPTIONS="detect_leaks=0"), "turns")
+
+
 # Each function returns a command and its variables.
 UNCARRIED_HOSTS = {
     "dynamic": lambda: ([build("hosts/plain.c", "clang")], {"OMP_DYNAMIC": "true", "KMP_DYNAMIC_MODE": "thread_limit"}),

@@ -105,9 +105,15 @@ def test_regul_run_takes_no_task_near_pids_max():
 
 def test_no_helpers_near_a_limit():
     with pids_cgroup() as (folder, launcher):
-        (folder / "pids.max").write_text(str(45 + len(os.sched_getaffinity(0))))
+        (folder / "pids.max").write_text("45")
         calls = run_regulated([*launcher, build("hosts/plain.c")], "carry", OMP_NUM_THREADS=20, REGUL_CORES=2, **FEW)
     assert calls.carry == 0 and calls.notes == [""] and "near a limit" in calls.not_carried[0], calls
+
+
+@pytest.mark.parametrize("mode", ["turns", "carry"])
+def test_check_of_the_limits_in_a_signal_handler(mode):
+    program = build("hosts/fork_in_handler.c", "gcc", "-Wl,-z,now")
+    check_folded(run_regulated([program], mode, OMP_NUM_THREADS=2, **FEW), mode)
 
 
 def refusing(allowed):

@@ -80,10 +80,17 @@ def test_filter_before_the_runtime_is_loaded():
     assert run_regulated(late_runtime("filter"), "carry", **SETTINGS).total == 0
 
 
-def test_inherited_filter_and_a_runtime_that_is_loaded_late():
-    shell = ["sh", "-c", '"$@"; exit', "sh"]
-    calls = run_regulated([*with_filter("kill", UNUSED_CALL), *shell, *late_runtime()], "carry", **SETTINGS)
-    check_folded(calls, "carry", carried=True)
+@pytest.mark.parametrize("host", ["plain", "with_prctl"])
+def test_inherited_filter_and_a_runtime_that_is_loaded_late(host):
+    """A program that could have installed the filter itself is regulated only if its parent has the filter too."""
+    words = {"plain": [build("runtimes/run_plugins.c", openmp=False), "now", library("hosts/plain.c"), "-"],
+             "with_prctl": ["sh", "-c", '"$@"; exit', "sh", *late_runtime()]}[host]
+    check_folded(run_regulated([*with_filter("kill", UNUSED_CALL), *words], "carry", **SETTINGS), "carry", carried=True)
+
+
+def test_filter_of_a_child_is_not_the_programs():
+    calls = run_regulated([build("sandbox/child_filter.c")], "carry", **SETTINGS)
+    assert calls.notes == [""] and calls.carry > 400, calls
 
 
 def system_calls(command, env, cwd):
@@ -110,7 +117,7 @@ def test_inherited_filter_against_each_of_reguls_calls(action, tmp_path):
         own = system_calls(program, SETTINGS, tmp_path)
         added = system_calls(program, settings("traced"), tmp_path).items() - own.items()
         assert {"sched_setaffinity", "socket", "fallocate"} <= dict(added).keys()
-        for name, number in added:
+        for name, number in [*added, ("wait4", system_calls(["sh", "-c", "/bin/echo ok; :"], {}, tmp_path)["wait4"])]:
             env = settings(name)
             done = run([*with_filter(action, number), "env", *(f"{key}={env[key]}" for key in env), *program],
                        timeout=TIMEOUT)

@@ -11,9 +11,13 @@ pytestmark = needs_two_cpus
 DEADLINE = 6
 
 
-def run_realtime(launcher, how, policy, mode):
+def skip_without_real_time():
     if run(["chrt", "-f", "1", "true"]).returncode:
         pytest.skip("this user may not set a real-time policy")
+
+
+def run_realtime(launcher, how, policy, mode):
+    skip_without_real_time()
     calls = run_regulated([*launcher, build("limits/realtime.c"), how, policy], mode, QUICK_CALLS=200)
     assert "has a real-time scheduling policy" in calls.notes[0], calls
     return calls
@@ -42,6 +46,13 @@ def test_real_time_policy_that_is_set_later(how, policy, mode):
 @pytest.mark.alone
 def test_real_time_policy_that_is_set_from_outside():
     check_folded(run_realtime([], "inline", os.SCHED_FIFO, "turns"), "turns")
+
+
+@pytest.mark.alone
+def test_real_time_policy_of_a_thread_beside_the_team():
+    skip_without_real_time()
+    calls = run_regulated([build("limits/realtime_poller.c")], "turns", OMP_NUM_THREADS=2, QUICK_CALLS=200)
+    check_folded(calls, "turns")
 
 
 @each_mode
