@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "libregul/base/descriptor.h"
@@ -18,6 +19,7 @@
 #include "ompt_tool/arch/cpu.h"
 #include "ompt_tool/control/compatibility.h"
 #include "ompt_tool/control/monitor.h"
+#include "ompt_tool/fold/affinity.h"
 #include "ompt_tool/fold/carry.h"
 #include "ompt_tool/fold/signals.h"
 #include "ompt_tool/loader/loader.h"
@@ -37,6 +39,7 @@ static _Atomic enum process_state {
 } state;
 
 static pid_t own_pid;
+static volatile bool *wiped_on_fork; /* true, until the kernel copies the process's memory for a child */
 
 static void note_pid(void)
 {
@@ -148,6 +151,18 @@ static bool fits_limits(void)
     return !process_stood_down;
 }
 
+static void mark_memory(void)
+{
+    if (!wiped_on_fork) {
+        void *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (page == MAP_FAILED)
+            return;
+        madvise(page, 1, MADV_WIPEONFORK);
+        wiped_on_fork = page;
+    }
+    *wiped_on_fork = true;
+}
+
 static bool start(void)
 {
     static bool configured;
@@ -162,6 +177,7 @@ static bool start(void)
     }
     if (!(configured = configured || configure()) || !GUARD(limit_at_start, fits_limits()))
         return false;
+    mark_memory();
     regul_load_open("");
     process.stats->usable_cores = process_machine.usable;
     system_state.disabled = regul_config_disabled();
@@ -230,7 +246,7 @@ struct team *lifecycle_add_master(struct runtime *runtime)
 static bool owns_state(void)
 {
     SYSTEM_CALLS_OR_RETURN(false);
-    return GUARD(sandbox_in_child, own_pid == getpid());
+    return own_pid == getpid();
 }
 
 /* Before the first region there is no file yet to hold the note for the summary. */
@@ -244,10 +260,14 @@ static void stand_down(const char *reason)
     monitor_stop_if_unused();
 }
 
+/* A child that shares the program's memory also shares regul's flags, so the whole program stands down. */
 void lifecycle_before_filter(void)
 {
-    if (!owns_state())
-        return;
+    if (!owns_state()) {
+        affinity_restore_in_child(own_entry);
+        if (GUARD(sandbox_in_child, wiped_on_fork && !*wiped_on_fork))
+            process_stood_down = system_calls_forbidden = true;
+    }
     stand_down(INSTALLED_A_FILTER);
     system_calls_forbid();
     regul_sensor_abandon();

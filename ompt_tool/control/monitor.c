@@ -42,7 +42,7 @@ static int online_cpus;
 /* Only the monitor's thread uses this. */
 struct monitor {
     struct regul_load load;
-    int64_t began_ns, active_at_ns, urgent_at_ns, switch_read_at_ns, ticked_at_ns;
+    int64_t began_ns, active_at_ns, urgent_at_ns, load_read_at_ns, switch_read_at_ns, ticked_at_ns;
     double lent_core_ns; /* since the load was last read */
     int other_threads_cores, placed_on_cpus;
     unsigned random;
@@ -108,15 +108,19 @@ static void read_load(struct monitor *monitor, int64_t now_ns)
 {
     const struct regul_machine *machine = &process_machine;
     struct regul_load *load = &monitor->load;
-    int64_t span_ns = now_ns - load->read_at_ns;
+    int64_t span_ns = now_ns - monitor->load_read_at_ns;
     if (span_ns < LOAD_SPAN_NS * (1 + machine->cpus / 16))
         return;
     double own_jobs_cores = monitor->lent_core_ns / (double)span_ns;
     monitor->lent_core_ns = 0;
-    if (!regul_load_read(load, "", &machine->allowed, regul_clock_ns(CLOCK_PROCESS_CPUTIME_ID), now_ns))
+    monitor->load_read_at_ns = now_ns;
+    bool known =
+        regul_load_read(load, "", &machine->allowed, regul_clock_ns(CLOCK_PROCESS_CPUTIME_ID), now_ns);
+    leave_shared_cpus(monitor,
+                      span_ns); /* a team that starves must move even if no CPU is known to be idle */
+    if (!known)
         return;
     regul_contention_add_busy_time(&contention, demand(), load->other_cores - own_jobs_cores, now_ns);
-    leave_shared_cpus(monitor, span_ns);
 
     /* What is still busy after the workers have stopped spinning is the program's own threads. */
     int cores = now_ns - monitor->active_at_ns > span_ns + SERIAL_AFTER_NS ? (int)(load->own_cores + 0.6) : 0;

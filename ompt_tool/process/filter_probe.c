@@ -72,19 +72,19 @@ static long block_signals(const uint64_t *mask, uint64_t *old)
     return RAW_SYSCALL(SYS_rt_sigprocmask, SIG_SETMASK, (long)mask, (long)old, CPU_KERNEL_MASK_BYTES);
 }
 
-/* What the child has survived. */
 struct progress {
-    volatile bool wait, function;
+    volatile bool in_wait, survived;
 };
 
 static void run_child(void (*function)(void), struct progress *progress)
 {
     RAW_SYSCALL(SYS_prlimit64, 0, RLIMIT_CORE, (long)&(struct rlimit){0});
     RAW_SYSCALL(SYS_prctl, PR_SET_DUMPABLE, 0);
+    progress->in_wait = true;
     RAW_SYSCALL(SYS_wait4, -1, 0, __WALL | WNOHANG);
-    progress->wait = true;
+    progress->in_wait = false;
     function();
-    progress->function = true;
+    progress->survived = true;
     RAW_SYSCALL(SYS_exit_group, 0);
 }
 
@@ -101,11 +101,11 @@ bool filter_probe_survives(void (*function)(void))
     if (child == 0) {
         if ((child = RAW_SYSCALL(SYS_clone, CLONE_VFORK)) == 0)
             run_child(function, progress);
-        if (progress->wait)
+        if (child > 0 && !progress->in_wait) /* or the wait would kill this process too */
             RAW_SYSCALL(SYS_wait4, child, 0, __WALL);
         block_signals(&mask, NULL);
     }
-    bool survived = progress->function || child == -EINVAL; /* QEMU's user mode cannot start such a child */
+    bool survived = progress->survived || child == -EINVAL; /* QEMU's user mode cannot start such a child */
     munmap(progress, sizeof *progress);
     return survived;
 }

@@ -65,20 +65,26 @@ static void leave_note(void)
     process_stand_down("a seccomp filter that the program inherited forbids system calls that regul needs");
 }
 
-static int can_install_filters(struct dl_phdr_info *info, size_t size, void *unused)
+/* A program without root needs prctl to install a filter. The search ends at the runtime, since the objects
+ * after it have only just been loaded. */
+static int find_filter_installer(struct dl_phdr_info *info, size_t size, void *found)
 {
     (void)size;
-    (void)unused;
     struct elf_object object;
     elf_open(&object, info);
-    return object.name[0] ? elf_defines(&object, "seccomp_load") : elf_imports(&object, "prctl");
+    if (elf_is_regul(info->dlpi_phdr))
+        return 0;
+    return elf_defines(&object, "GOMP_parallel") || (*(bool *)found = elf_imports(&object, "prctl"));
 }
 
 /* If the runtime comes with a plugin, the program may have installed a filter by then, which may well forbid
  * the probe's child. Linux counts the filters from version 5.9 on. */
 static bool may_be_own_filter(void)
 {
-    if (loader_generation == 0 || !elf_each_object(can_install_filters, NULL))
+    bool can_install = false;
+    if (loader_generation > 0)
+        elf_each_object(find_filter_installer, &can_install);
+    if (!can_install)
         return false;
     pid_t parent = (pid_t)regul_proc_status(0, "PPid");
     return parent <= 0 || regul_proc_status(parent, "Seccomp") != SECCOMP_MODE_FILTER ||

@@ -1,6 +1,7 @@
 """regul takes no memory, thread or descriptor that a program needs."""
 
 import contextlib
+import json
 import os
 import tempfile
 from pathlib import Path
@@ -101,6 +102,13 @@ def test_regul_run_takes_no_task_near_pids_max():
         (folder / "pids.max").write_text("3")
         done = run([*launcher, REGUL, "run", "--", build("hosts/plain.c")], {"OMP_NUM_THREADS": 3, **FEW})
     assert (done.returncode, done.stdout) == (0, "ok\n") and "pids.max" in done.stderr, done.stderr
+
+
+def test_regul_run_keeps_its_json_near_pids_max():
+    with pids_cgroup() as (folder, launcher):
+        (folder / "pids.max").write_text("8")
+        done = run([*launcher, REGUL, "run", "--json", "--", build("hosts/plain.c")], {"OMP_NUM_THREADS": 3, **FEW})
+    assert done.stdout == "ok\n" and "near its limit on threads" in json.loads(done.stderr)["notes"][0], done.stderr
 
 
 def test_no_helpers_near_a_limit():

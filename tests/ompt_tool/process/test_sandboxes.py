@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from folding import TIMEOUT, check_folded, each_family, each_mode, library, needs_two_cpus, preloaded, run_regulated
 from support import REGUL, REGULD, build, run, started, wait_until
+from surrounded import system_calls as system_call_numbers
 
 pytestmark = needs_two_cpus
 
@@ -80,6 +81,12 @@ def test_filter_before_the_runtime_is_loaded():
     assert run_regulated(late_runtime("filter"), "carry", **SETTINGS).total == 0
 
 
+def test_filter_that_a_library_installs_before_the_runtime_is_loaded():
+    host = build("sandbox/empty.c", "gcc", "-Wl,--no-as-needed", library("sandbox/late_runtime.c", openmp=False),
+                 openmp=False)
+    assert run_regulated([host, library("hosts/plain.c"), "filter"], "carry", **SETTINGS).total == 0
+
+
 @pytest.mark.parametrize("host", ["plain", "with_prctl"])
 def test_inherited_filter_and_a_runtime_that_is_loaded_late(host):
     """A program that could have installed the filter itself is regulated only if its parent has the filter too."""
@@ -89,8 +96,21 @@ def test_inherited_filter_and_a_runtime_that_is_loaded_late(host):
 
 
 def test_filter_of_a_child_is_not_the_programs():
-    calls = run_regulated([build("sandbox/child_filter.c")], "carry", **SETTINGS)
+    calls = run_regulated([build("sandbox/child_filter.c"), "copied"], "carry", **SETTINGS)
     assert calls.notes == [""] and calls.carry > 400, calls
+
+
+@each_mode
+@pytest.mark.parametrize("memory", ["copied", "shared"])
+@pytest.mark.parametrize("inherited", [False, True], ids=["alone", "inherited"])
+def test_child_survives_its_own_filter(inherited, memory, mode):
+    launcher = with_filter("kill", UNUSED_CALL) if inherited else []
+    check_folded(run_regulated([*launcher, build("sandbox/child_filter.c"), memory], mode, **SETTINGS), mode)
+
+
+def test_probe_that_is_killed_leaves_no_zombie():
+    assert run_regulated([*with_filter("kill", system_call_numbers()["prctl"]), build("sandbox/no_children.c")],
+                         "turns", **SETTINGS).total == 0
 
 
 def system_calls(command, env, cwd):

@@ -49,9 +49,12 @@ def test_real_time_policy_that_is_set_from_outside():
 
 
 @pytest.mark.alone
-def test_real_time_policy_of_a_thread_beside_the_team():
+@pytest.mark.parametrize("files", [256, 1024])
+def test_real_time_policy_of_a_thread_beside_the_team(files):
+    """With the lower limit on open files, regul does not know which CPUs are idle."""
     skip_without_real_time()
-    calls = run_regulated([build("limits/realtime_poller.c")], "turns", OMP_NUM_THREADS=2, QUICK_CALLS=200)
+    command = ["prlimit", f"--nofile={files}", build("limits/realtime_poller.c")]
+    calls = run_regulated(command, "turns", OMP_NUM_THREADS=2, QUICK_CALLS=200)
     check_folded(calls, "turns")
 
 
