@@ -83,7 +83,7 @@ def test_a_flood_of_claims_is_read_at_a_limited_rate():
 
 def test_fuzz_the_decoder(tmp_path):
     names = ("ipc/protocol", "ipc/link", "ipc/requests", "ipc/sockets", "ipc/supervision", "ipc/spawn",
-             "base/descriptor", "base/message", "base/paths")
+             "base/compat", "base/descriptor", "base/message", "base/paths")
     sources = [str(ROOT / f"libregul/{name}.c") for name in names]
     fuzzer = build("daemon/fuzz_frames.c", "clang", "-fsanitize=fuzzer,address,undefined",
                    "-fno-sanitize-recover=all", *sources, openmp=False)

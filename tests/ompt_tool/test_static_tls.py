@@ -46,7 +46,7 @@ def test_preloading_takes_no_room_whatever_came_before(family):
 
 @pytest.mark.parametrize("command", [
     "run --cores 1 --fold carry", "run --out run --trace",
-    pytest.param("run --out run --counters perf::TASK-CLOCK", marks=needs_perf),
+    pytest.param("run --out run --counters task-clock", marks=needs_perf),
     pytest.param("mem", marks=needs_perf)])
 def test_a_command_takes_no_room(tmp_path, monkeypatch, command):
     monkeypatch.chdir(tmp_path)
