@@ -46,11 +46,7 @@ static void add_event(struct calib_events *events, const char *name)
 {
     if (events->count == CALIB_MAX_USER_EVENTS)
         DIE("--event may name at most %d events.", CALIB_MAX_USER_EVENTS);
-    char kernel_name[REGUL_EVENT_NAME_SIZE];
-    snprintf(kernel_name, sizeof kernel_name, REGUL_KERNEL_PREFIX "%s", name);
     int result = calib_events_add(events, name);
-    if (result < 0 && regul_kernel_event_parse(kernel_name, &(struct perf_event_attr){0}))
-        result = calib_events_add(events, kernel_name);
     if (result < 0)
         DIE("cannot count '%.80s': %s. See 'regul doctor'.", name, regul_counter_error(result));
 }

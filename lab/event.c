@@ -57,11 +57,9 @@ static int take_modifiers(char *name)
 /* Returns the number of terms, 0 for a preset that this CPU lacks, or -1 for an unknown name. */
 static int find_terms(const char *name, struct lab_term terms[static LAB_MAX_TERMS])
 {
-    char prefixed[REGUL_EVENT_NAME_SIZE + sizeof REGUL_KERNEL_PREFIX];
     struct perf_event_attr attr;
-    snprintf(prefixed, sizeof prefixed, REGUL_KERNEL_PREFIX "%s", name);
     terms[0].weight = 1;
-    if (regul_kernel_event_parse(name, &attr) || regul_kernel_event_parse(prefixed, &attr)) {
+    if (regul_kernel_event_parse(name, &attr)) {
         terms[0].code =
             (struct calib_code){.type = attr.type, .config = attr.config, .config1 = attr.config1};
         return 1;

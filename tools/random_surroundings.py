@@ -124,6 +124,8 @@ class Chooser:
         limit, slack = self.add_limit(kind), int(4 * MIB * 2 ** self.rng.uniform(0, 8))
         used = self.rng.choice([1, 20, 600]) * MIB
         self.add("use_memory", used, step=self.late_step())
+        if not self.setting.steady:  # a thread may start before the one that it replaces has ended
+            slack += 16 * MIB
         if self.setting.recorded:  # the profile reserves a 32nd of the room, and each thread maps its events
             slack += used // 32 + 8 * MIB
 

@@ -17,11 +17,12 @@
 
 static void check_counter(const char *name, int *count, int *papi_count)
 {
-    *papi_count += strncmp(name, REGUL_KERNEL_PREFIX, strlen(REGUL_KERNEL_PREFIX)) != 0;
+    struct perf_event_attr attr;
+    bool kernel = regul_kernel_event_parse(name, &attr);
+    *papi_count += !kernel;
     if (++*count > LIVE_COUNTERS || *papi_count > 1)
         DIE("--counters takes at most %d events, and only one of PAPI's.", LIVE_COUNTERS);
-    struct perf_event_attr attr;
-    if (regul_kernel_event_parse(name, &attr) && attr.exclude_kernel && attr.type == PERF_TYPE_SOFTWARE &&
+    if (kernel && attr.exclude_kernel && attr.type == PERF_TYPE_SOFTWARE &&
         (attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES || attr.config == PERF_COUNT_SW_CPU_MIGRATIONS))
         DIE("'%.80s' happens only in kernel mode, which is not counted unless the name ends in :k.", name);
     int failure = regul_counter_try(name);

@@ -5,7 +5,7 @@
 
 int regul_counter_open(struct regul_counter *counter, const char *name)
 {
-    bool kernel = strncmp(name, REGUL_KERNEL_PREFIX, strlen(REGUL_KERNEL_PREFIX)) == 0;
+    bool kernel = regul_kernel_event_parse(name, &(struct perf_event_attr){0});
     int result = kernel ? regul_kernel_event_open(&counter->kernel, name)
                         : regul_papi_event_open(&counter->papi, name);
     counter->source = result < 0 ? REGUL_COUNTER_CLOSED : kernel ? REGUL_COUNTER_KERNEL : REGUL_COUNTER_PAPI;

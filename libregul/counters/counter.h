@@ -1,5 +1,5 @@
-/* One event, counted on the thread that opened it. A name that begins with "kernel:" goes to the kernel, and
- * any other to PAPI. */
+/* One event, counted on the thread that opened it. The kernel counts the events that it has names for, and
+ * PAPI any other. */
 #pragma once
 
 #include "libregul/counters/kernel_event.h"

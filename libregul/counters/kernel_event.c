@@ -83,13 +83,13 @@ static const char *parse_name(const char *text, struct perf_event_attr *attr)
 
 bool regul_kernel_event_parse(const char *name, struct perf_event_attr *attr)
 {
-    if (strncmp(name, REGUL_KERNEL_PREFIX, strlen(REGUL_KERNEL_PREFIX)) != 0)
-        return false;
+    if (strncmp(name, REGUL_KERNEL_PREFIX, strlen(REGUL_KERNEL_PREFIX)) == 0)
+        name += strlen(REGUL_KERNEL_PREFIX);
     *attr = (struct perf_event_attr){
         .size = sizeof *attr,
         .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
     };
-    const char *mode = parse_name(name + strlen(REGUL_KERNEL_PREFIX), attr);
+    const char *mode = parse_name(name, attr);
     if (!mode)
         return false;
     /* User mode is all that an ordinary user may count by default. */

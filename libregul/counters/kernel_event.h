@@ -31,7 +31,7 @@ struct regul_kernel_event {
     struct regul_kernel_reading start;
 };
 
-/* Fills in attr for a name. Returns false if it is not a valid "kernel:" name. */
+/* Fills in attr for a name, with or without its prefix. Returns false if it is not one of the kernel's. */
 bool regul_kernel_event_parse(const char *name, struct perf_event_attr *attr);
 
 /* These return -errno on failure: -EBADF if the program has closed the descriptor. */

@@ -1,7 +1,9 @@
 #include "libregul/sys/limits.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -32,12 +34,15 @@ static int64_t room_under(int resource, const char *field)
     return limit == INT64_MAX ? limit : limit - status_bytes(field);
 }
 
-/* Only after mlockall do new mappings count as locked. A process that is over the limit is exempt from it. */
+/* New mappings count as locked only after mlockall, and only for a process without CAP_IPC_LOCK. This one is
+ * neither private nor shared, so it always fails. The kernel checks the limit first. */
 static int64_t room_to_lock(void)
 {
-    int64_t room = room_under(RLIMIT_MEMLOCK, "VmLck"),
-            locked = room == INT64_MAX ? 0 : status_bytes("VmLck");
-    return room >= 0 && locked > 0 && locked > status_bytes("VmSize") / 2 ? room : INT64_MAX;
+    int64_t limit = soft_limit(RLIMIT_MEMLOCK);
+    bool applies = limit < INT64_MAX &&
+                   mmap(NULL, (size_t)limit + 1, PROT_NONE, MAP_ANONYMOUS, -1, 0) == MAP_FAILED &&
+                   errno == EAGAIN;
+    return applies ? limit - status_bytes("VmLck") : INT64_MAX;
 }
 
 int64_t regul_limits_spare_memory(void)

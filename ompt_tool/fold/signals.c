@@ -303,8 +303,18 @@ int signals_set_action(__typeof__(sigaction) *set, int number, const struct siga
     return result;
 }
 
-sighandler_t signals_set_handler(sighandler_t (*set)(int, sighandler_t), int number, sighandler_t handler)
+bool signals_is_trap(int number)
 {
+    return number == SIGSYS && traps && is_wrapping(number);
+}
+
+sighandler_t signals_set_handler(sighandler_t (*set)(int, sighandler_t), int flags, int number,
+                                 sighandler_t handler)
+{
+    if (signals_is_trap(number) && handler != SIG_ERR && handler != SIG_HOLD) {
+        struct sigaction action = {.sa_handler = handler, .sa_flags = flags}, old;
+        return signals_set_action(sigaction, number, &action, &old) == 0 ? old.sa_handler : SIG_ERR;
+    }
     sighandler_t old = set(number, handler);
     if (is_wrapper(old))
         old = actions[number].handler;
@@ -316,12 +326,22 @@ sighandler_t signals_set_handler(sighandler_t (*set)(int, sighandler_t), int num
 long signals_set_kernel_action(const long *arguments)
 {
     int number = (int)arguments[0];
+    const struct kernel_action *action = (const struct kernel_action *)arguments[1];
     struct kernel_action *old = (struct kernel_action *)arguments[2];
-    long result = cpu_syscall(SYS_rt_sigaction, arguments);
+    struct sigaction trap = {0};
+    bool sets_trap = action && signals_is_trap(number);
+    if (sets_trap) {
+        trap = (struct sigaction){.sa_handler = action->handler, .sa_flags = (int)action->flags};
+        memcpy(&trap.sa_mask, &action->mask, sizeof action->mask);
+    }
+    long result =
+        RAW_SYSCALL(SYS_rt_sigaction, number, sets_trap ? 0 : (long)action, (long)old, arguments[3]);
     if (result == 0 && old && is_wrapper(old->handler))
         *old = (struct kernel_action){actions[number].handler, (unsigned)actions[number].flags, old->restorer,
                                       actions[number].mask};
-    if (is_wrapping(number))
+    if (result == 0 && sets_trap)
+        signals_set_action(sigaction, number, &trap, NULL);
+    else if (is_wrapping(number))
         wrap_installed(number);
     return result;
 }

@@ -11,10 +11,16 @@
  * is. */
 void signals_wrap_handlers(bool with_traps);
 
-/* These do what sigaction and signal do, show the program its own handlers, and keep new ones wrapped. */
+/* Whether regul traps system calls with this signal. The kernel must then never have the program's action,
+ * however briefly: another thread may be trapped at any moment. */
+bool signals_is_trap(int number);
+
+/* These do what sigaction and signal do, show the program its own handlers, and keep new ones wrapped. flags
+ * are those that set would give to sigaction. */
 int signals_set_action(__typeof__(sigaction) *set, int number, const struct sigaction *action,
                        struct sigaction *old);
-sighandler_t signals_set_handler(sighandler_t (*set)(int, sighandler_t), int number, sighandler_t handler);
+sighandler_t signals_set_handler(sighandler_t (*set)(int, sighandler_t), int flags, int number,
+                                 sighandler_t handler);
 
 /* The same for the system call, whose arguments and result it has. */
 long signals_set_kernel_action(const long *arguments);

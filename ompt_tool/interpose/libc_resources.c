@@ -28,8 +28,10 @@ void libc_before_restricting(long number, const long *arguments)
 {
     home_move(number == SYS_prctl ? "prctl" : "seccomp");
     sigsys_unblocked = false;
-    if (GUARD(sandbox_own_filter, installs_filter(number, arguments)))
+    if (GUARD(sandbox_own_filter, installs_filter(number, arguments))) {
+        record_stop_growing();
         lifecycle_before_filter();
+    }
 }
 
 /* Like libc's, it takes all arguments whether or not they were passed. */

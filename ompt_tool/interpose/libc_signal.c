@@ -9,23 +9,30 @@ DETOUR(int, sigaction, int number, const struct sigaction *action, struct sigact
     return signals_set_action(real_sigaction, number, action, old);
 }
 
-#define HANDLER_DETOUR(name)                                                                                 \
+#define HANDLER_DETOUR(name, flags)                                                                          \
     DETOUR(sighandler_t, name, int number, sighandler_t handler)                                             \
     {                                                                                                        \
-        return signals_set_handler(real_##name, number, handler);                                            \
+        return signals_set_handler(real_##name, flags, number, handler);                                     \
     }
 
-HANDLER_DETOUR(signal)
-HANDLER_DETOUR(bsd_signal)
-HANDLER_DETOUR(ssignal)
-HANDLER_DETOUR(sysv_signal)
+HANDLER_DETOUR(signal, SA_RESTART)
+HANDLER_DETOUR(bsd_signal, SA_RESTART)
+HANDLER_DETOUR(ssignal, SA_RESTART)
+HANDLER_DETOUR(sysv_signal, SA_RESETHAND | SA_NODEFER)
 
 /* It changes the signal mask too. */
 DETOUR(sighandler_t, sigset, int number, sighandler_t handler)
 {
     home_move("sigset");
     sigsys_unblocked = false;
-    return signals_set_handler(real_sigset, number, handler);
+    sighandler_t old = signals_set_handler(real_sigset, 0, number, handler);
+    if (handler == SIG_HOLD || !signals_is_trap(number))
+        return old;
+    sigset_t set, blocked;
+    sigemptyset(&set);
+    sigaddset(&set, number);
+    sigprocmask(SIG_UNBLOCK, &set, &blocked);
+    return sigismember(&blocked, number) ? SIG_HOLD : old;
 }
 
 DETOUR(int, sigignore, int number)

@@ -6,6 +6,7 @@
 
 #include "libregul/base/util.h"
 #include "libregul/store/run_directory.h"
+#include "libregul/sys/limits.h"
 #include "ompt_tool/process/system_calls.h"
 #include "ompt_tool/record/thread.h"
 
@@ -19,6 +20,8 @@ static char *map_window(const struct record_thread *thread)
     SYSTEM_CALLS_OR_RETURN(NULL);
     if (thread->window)
         munmap(thread->window, LIVE_WINDOW_BYTES);
+    else if (regul_limits_spare_memory() < (int64_t)LIVE_WINDOW_BYTES)
+        return NULL;
     size_t from = thread->window_count * LIVE_WINDOW_BYTES;
     int fd = regul_run_path(path, "%s/events-%u", record_part.folder, thread->live->index)
                  ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666)
@@ -70,7 +73,8 @@ static bool next_window(struct record_thread *thread, int64_t at_ns)
     thread->window_used = 0;
     thread->events_lost = !thread->window;
     if (thread->events_lost)
-        record_note("The trace ends early: its files could not grow. The profile goes on.");
+        record_note("The trace ends early: its files could not grow, or the program is near its limit on "
+                    "memory. The profile goes on.");
     else if (thread->window_count++)
         mark_flush(thread, at_ns, regul_now_ns() - began_ns);
     return thread->window;

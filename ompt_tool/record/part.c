@@ -26,7 +26,7 @@
 
 #define GROWTH_BYTES ((size_t)64 << 10)
 #define NOTE_BYTES 4096 /* kept free, so that a full file can say so */
-#define SCRATCH_BYTES ((size_t)1 << 20)
+#define SCRATCH_BYTES ((size_t)64 << 10)
 #define MAX_NOTES 32
 
 bool record_on;
@@ -312,24 +312,30 @@ static bool map_live(void)
     return true;
 }
 
-static void shrink(void)
+/* A child of vfork shares the memory, but has limits of its own. */
+static void shrink(bool keeps_spare)
 {
     SYSTEM_CALLS_OR_RETURN();
-    size_t spare = regul_limits_spare_memory(), before = state.capacity;
+    if (state.live->pid != getpid())
+        return;
+    pthread_mutex_lock(&state.lock);
+    size_t spare = keeps_spare ? regul_limits_spare_memory() : 0, before = state.capacity;
     state.capacity = MIN(MAX(spare / GROWTH_BYTES * GROWTH_BYTES, state.backed), before);
     if (state.capacity < before)
         munmap(record_part.base + state.capacity, before - state.capacity);
+    pthread_mutex_unlock(&state.lock);
 }
 
-/* A child of vfork shares the memory, but has limits of its own. */
 void record_fit_memory_limit(void)
 {
-    struct live_process *live = record_on ? state.live : NULL;
-    if (!live || !system_calls_allowed() || live->pid != getpid())
-        return;
-    pthread_mutex_lock(&state.lock);
-    shrink();
-    pthread_mutex_unlock(&state.lock);
+    if (record_on && state.live)
+        shrink(true);
+}
+
+void record_stop_growing(void)
+{
+    if (record_on && state.live)
+        shrink(false);
 }
 
 static void describe(struct live_process *live)

@@ -35,6 +35,9 @@ void record_close(void);
  */
 void record_fit_memory_limit(void);
 
+/* Unmaps all that the part has reserved and does not use yet. */
+void record_stop_growing(void);
+
 /* A zeroed record, or NULL if there is no room. Readers pass over it until it is published. */
 void *record_allocate(size_t size);
 live_ref record_publish(void *record, enum live_type type);

@@ -28,7 +28,7 @@ static void reads_the_kernels_names(void **state)
     assert_true(attr.type == 3 && attr.config == 0x10002 && attr.exclude_kernel);
     assert_true(regul_kernel_event_parse("kernel:4:0x1b7:0x3f", &attr));
     assert_true(attr.type == 4 && attr.config == 0x1b7 && attr.config1 == 0x3f);
-    static const char *const bad[] = {"cycles",         "kernel:",       "kernel:4:1",
+    static const char *const bad[] = {"PAPI_TOT_CYC",   "kernel:",       "kernel:4:1",
                                       "kernel:4:1:2:3", "kernel:-4:1:2", "kernel:0x100000004:1:2"};
     for (size_t i = 0; i < REGUL_COUNT(bad); i++)
         assert_false(regul_kernel_event_parse(bad[i], &attr));

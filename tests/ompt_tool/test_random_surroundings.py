@@ -88,6 +88,12 @@ def test_random_surroundings(number, open_folder):  # noqa: F811
         assert tally["right"] - tally["stood down"] >= 5, tally
 
 
+@pytest.mark.parametrize("seed", [8012, 9641, 10204, 10830],
+                         ids=["later mappings locked", "traced and locked", "SIGSYS ignored", "limit after a filter"])
+def test_seed_with_a_rare_combination(seed, open_folder):  # noqa: F811
+    assert try_seed(seed, Program(generate(seed // SEEDS_PER_PROGRAM), open_folder), Counter()) is None
+
+
 def test_the_usual_seeds_have_every_kind():
     setting = surroundings["Setting"](STEPS, False, True, False, system_calls(), 40000, False)
     chosen = [surroundings["choose"](seed, setting, lambda *_: None).kinds for seed in range(200)]

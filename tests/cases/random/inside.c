@@ -151,7 +151,7 @@ static void close_all(const struct event *event)
 {
     struct stat status;
     for (int fd = 3; fd < REUSED_FILES; fd++)
-        reused[fd] = close(fd) == 0 && event->numbers[0];
+        reused[fd] = close(fd) == 0 && event->numbers[0] && fd < sysconf(_SC_OPEN_MAX);
     if (!event->numbers[0])
         return;
     int file = memfd_create("reused", 0);

@@ -286,6 +286,25 @@ static void ignore_by_sigignore(void)
 {
     CHECK(sigignore(SIGSYS) == 0);
 }
+
+/* The first thread keeps changing the action, while the others make calls that regul traps. */
+static void change_sigsys_action(int me)
+{
+    struct {
+        void *handler;
+        unsigned long flags, restorer, mask;
+    } ignore = {.handler = SIG_IGN}, old;
+    for (int round = 0; round < 50; round++) {
+        if (me > 0) {
+            ask_id(me);
+            continue;
+        }
+        CHECK(signal(SIGSYS, SIG_IGN) == SIG_DFL && sysv_signal(SIGSYS, SIG_DFL) == SIG_IGN);
+        CHECK(syscall(SYS_rt_sigaction, SIGSYS, &ignore, &old, KERNEL_MASK_BYTES) == 0 &&
+              old.handler == SIG_DFL);
+        CHECK(sigset(SIGSYS, SIG_HOLD) == SIG_IGN && sigset(SIGSYS, SIG_DFL) == SIG_HOLD);
+    }
+}
 #pragma GCC diagnostic pop
 
 /* The program starts again, since regul goes on folding only under a filter that was inherited. */
@@ -328,6 +347,7 @@ static const struct mode modes[] = {
     {.name = "sigsys_handler", .share = raise_sigsys, .at_start = handle_sigsys},
     {.name = "late_sigsys_handler", .share = raise_sigsys, .later = raise_sigsys, .before = handle_sigsys},
     {.name = "sigsys_ignored", .share = raise_ignored_sigsys, .before = ignore_sigsys},
+    {.name = "sigsys_changed", .share = change_sigsys_action},
     {.name = "sigignore", .share = raise_ignored_sigsys, .before = ignore_by_sigignore},
     {.name = "sigset",
      .share = await_first_threads_handler,
