@@ -78,6 +78,7 @@ void team_attach(struct team *team)
     team->pool.size = 0;
     team->call.running = team->waiting.spinning = false;
     team->waiting.mode = WAITS_USUAL;
+    team->waiting.changed = false;
     team->next_of_thread = self.teams;
     self.teams = team;
 }
@@ -106,11 +107,17 @@ void team_new_epoch(struct team *team)
     team->launch.epoch = atomic_fetch_add_explicit(&epochs, 2, memory_order_relaxed) + 1; /* never 0 */
 }
 
+static void leave_usual_waits(struct team *team)
+{
+    team->waiting.usual = runtime_usual_waits(team->runtime);
+    atomic_store_explicit(&team->waiting.changed, true, memory_order_relaxed);
+}
+
 void team_set_waits(struct team *team, enum waits waits)
 {
     struct waiting *waiting = &team->waiting;
     if (waiting->mode == WAITS_USUAL && waits != WAITS_USUAL)
-        waiting->usual = runtime_usual_waits(team->runtime);
+        leave_usual_waits(team);
     /* libgomp has one setting for all masters, so another team may have changed it. */
     if (waiting->mode != waits || team->runtime->spin_count)
         runtime_set_waits(team->runtime, waits, waiting->usual);
@@ -127,7 +134,7 @@ void team_change_waits_mid_call(struct team *team, enum waits waits)
         return;
     waiting->spinning = waits != WAITS_ASLEEP;
     if (!change && waiting->mode == WAITS_USUAL)
-        waiting->usual = runtime_usual_waits(team->runtime);
+        leave_usual_waits(team);
     team->launch.wait_change = 1U << 31 | ++changes << WAITS_BITS | waits; /* never 0 */
 }
 

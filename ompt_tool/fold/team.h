@@ -76,6 +76,8 @@ struct waiting {
     enum waits mode;
     int usual;     /* the program's own setting */
     bool spinning; /* idle workers may be spinning */
+    /* Stays set, because libomp takes up a restored setting only at a later barrier. */
+    atomic_bool changed;
 };
 
 struct team {

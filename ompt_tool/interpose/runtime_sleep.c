@@ -4,17 +4,17 @@
 
 #include "ompt_tool/fold/team.h"
 
-static bool waits_are_changed(void)
+static bool waits_were_changed(void)
 {
     for (const struct team *team = self.teams; team; team = team->next_of_thread)
-        if (team->waiting.mode != WAITS_USUAL || team->launch.wait_change)
+        if (team->waiting.changed)
             return true;
     return false;
 }
 
 static int sleep_on(pthread_cond_t *condition, pthread_mutex_t *mutex)
 {
-    if (!waits_are_changed())
+    if (!waits_were_changed())
         return pthread_cond_wait(condition, mutex);
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
