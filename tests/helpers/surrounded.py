@@ -60,8 +60,10 @@ class Program:
         family = generated.compiler[0]
         parts = [build(f"random/{name}.c", family, "-c", "-Wno-unused-command-line-argument")
                  for name in ("inside", "restrictions")]
-        compiled = run([*generated.compiler, "-pipe", "-DSURROUNDED", *parts, "-o", self.path, "-x", "c", "-"],
-                       input=generated.source)
+        # Otherwise a worker that exits opens libgcc_s, perhaps while the program needs every descriptor.
+        unwinder = ["-Wl,--push-state,--no-as-needed", "-lgcc_s", "-Wl,--pop-state"]
+        compiled = run([*generated.compiler, "-pipe", "-DSURROUNDED", *parts, *unwinder, "-o", self.path,
+                        "-x", "c", "-"], input=generated.source)
         assert compiled.returncode == 0, compiled.stderr
         self.launcher = build("random/launch.c", "gcc", SOURCES / "restrictions.c", openmp=False)
         self.library = shutil.copy(LIBRARY, folder)

@@ -20,7 +20,7 @@ CHOSEN = [int(word) for word in os.environ.get("TEST_SEEDS", "0-199").split("-")
 SEEDS = range(CHOSEN[0], CHOSEN[-1] + 1)
 SEEDS_PER_PROGRAM = 50
 MODE_WEIGHTS = {"regulated": 2, "shuffled": 4, "turns": 3, "carry": 4, "two carriers": 3, "observed": 1}
-BASELINES = 5  # a program at its limits may fail only now and then
+BASELINES = 30  # a program at its limits may fail only now and then
 
 
 def generate(number):

@@ -150,8 +150,9 @@ static void fork_child(const struct event *event)
 static void close_all(const struct event *event)
 {
     struct stat status;
+    long limit = sysconf(_SC_OPEN_MAX);
     for (int fd = 3; fd < REUSED_FILES; fd++)
-        reused[fd] = close(fd) == 0 && event->numbers[0] && fd < sysconf(_SC_OPEN_MAX);
+        reused[fd] = close(fd) == 0 && event->numbers[0] && fd < limit;
     if (!event->numbers[0])
         return;
     int file = memfd_create("reused", 0);
