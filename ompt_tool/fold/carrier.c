@@ -28,7 +28,7 @@ bool carrier_prepare(struct carrier *carrier)
     if (!carrier->prepared) {
         struct address_range exempt = elf_regul_range();
         carrier->dispatches =
-            may_dispatch &&
+            may_dispatch && !carrier_dispatch_refused &&
             RAW_SYSCALL(SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, exempt.start,
                         exempt.end - exempt.start, (long)&carrier->selector) == 0;
         carrier->prepared = true;

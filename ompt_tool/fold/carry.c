@@ -19,7 +19,8 @@ static bool serve_order(struct helper *helper, unsigned serial, int first, int e
 
 static void prepare_process(void)
 {
-    signals_wrap_handlers(carrier_probe_dispatch());
+    if (!signals_wrap_handlers(carrier_probe_dispatch()))
+        carrier_dispatch_refused = true;
 }
 
 /* Do not mark it cold: GCC then takes the loop over the shares for cold too, and stops inlining in it. */

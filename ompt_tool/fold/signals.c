@@ -250,19 +250,25 @@ static bool wrap(int number, struct kernel_action *action)
     return true;
 }
 
-/* Another thread may set the action between the two system calls. Its choice is then installed again. */
-static void wrap_installed(int number)
+/* Another thread may set the action between the two system calls. Its choice is then installed again.
+ * Returns false if a sandbox refuses. Valgrind denies that the signal which it keeps for itself exists. */
+static bool wrap_installed(int number)
 {
     struct kernel_action wanted = {0}, expected, found = {0};
-    exchange_action(number, NULL, &wanted);
+    long result = exchange_action(number, NULL, &wanted);
+    if (result != 0)
+        return result == -EINVAL;
     expected = wanted;
-    for (bool differs = wrap(number, &wanted); differs && exchange_action(number, &wanted, &found) == 0;) {
+    for (bool differs = wrap(number, &wanted); differs;) {
+        if (exchange_action(number, &wanted, &found) != 0)
+            return false;
         differs = found.handler != expected.handler;
         expected = wanted;
         wanted = found;
         if (differs)
             wrap(number, &wanted);
     }
+    return true;
 }
 
 static bool is_wrapping(int number)
@@ -346,17 +352,20 @@ long signals_set_kernel_action(const long *arguments)
     return result;
 }
 
-void signals_wrap_handlers(bool with_traps)
+bool signals_wrap_handlers(bool with_traps)
 {
     int saved_errno = errno;
     traps = with_traps;
     wrapping_pid = (pid_t)RAW_SYSCALL(SYS_getpid, 0);
     struct sigaction action;
-    if (traps && sigaction(SIGSYS, NULL, &action) == 0) /* through libc, which adds the code to return */
-        signals_set_action(sigaction, SIGSYS, &action, NULL);
-    for (int number = 1; number < NSIG; number++)
-        wrap_installed(number);
+    /* The handler for traps goes through libc, which adds the code to return. */
+    bool wrapped = !traps || (sigaction(SIGSYS, NULL, &action) == 0 &&
+                              signals_set_action(sigaction, SIGSYS, &action, NULL) == 0);
+    traps = traps && wrapped;
+    for (int number = 1; wrapped && number < NSIG; number++)
+        wrapped = wrap_installed(number);
     errno = saved_errno;
+    return wrapped;
 }
 
 void signals_stop_wrapping(void)

@@ -8,8 +8,8 @@
 #include <stdbool.h>
 
 /* Wraps the handlers that are installed now. With traps, SIGSYS is handled whatever the program's action
- * is. */
-void signals_wrap_handlers(bool with_traps);
+ * is. Returns false if a sandbox refuses, and no share may then be carried. */
+bool signals_wrap_handlers(bool with_traps);
 
 /* Whether regul traps system calls with this signal. The kernel must then never have the program's action,
  * however briefly: another thread may be trapped at any moment. */

@@ -71,9 +71,10 @@ def failures_of(sites):
             seen.add(call)
 
 
-def test_nothing_is_carried_if_a_filter_refuses_the_traps(open_folder):  # noqa: F811
-    program, prctl = Program(random_program["generate"](BOUND), open_folder), system_calls()["prctl"]
-    refusal = f"exec:filter:1,{0x50000 | errno.EPERM},{ALLOW},{prctl}"
+@pytest.mark.parametrize("call", ["prctl", "rt_sigaction"])
+def test_nothing_is_carried_if_a_filter_refuses_the_traps(call, open_folder):  # noqa: F811
+    program = Program(random_program["generate"](BOUND), open_folder)
+    refusal = f"exec:filter:1,{0x50000 | errno.EPERM},{ALLOW},{system_calls()[call]}"
     result, calls = program.run_regulated({**MODES["carry"], "SURROUNDINGS": refusal, "OMP_WAIT_POLICY": "passive"})
     assert result == program.expected and calls.turns > 0 == calls.carry, calls
     assert any("sandbox" in reason for reason in calls.not_carried), calls
