@@ -14,14 +14,16 @@ ENVIRONMENT_rattler = rattler-build patchelf
 environments = $(1:%=$(ARCHIVE_DIR)/%/installed)
 
 # $(call install_environment,PACKAGES), as the recipe of FOLDER/installed. That file tells a complete environment from
-# one whose installation was interrupted.
+# one whose installation was interrupted. The lock is there because two micromambas that fill its cache at once can fail.
 define install_environment
 @command -v micromamba >/dev/null || { printf '%s\n' "regul: 'make $(MAKECMDGOALS)' needs micromamba on PATH." \
 	"  It is one file, and needs no root. With conda: conda install --channel conda-forge micromamba" \
 	"  Without conda, take bin/micromamba out of conda-forge's package 'micromamba', as mamba's manual describes." \
 	"  Plain 'make' works without it." >&2; exit 1; }
 @rm -rf '$(@D)'
-micromamba create --yes --quiet --prefix '$(abspath $(@D))' --override-channels --channel conda-forge $(1)
+@mkdir -p '$(BUILD)'
+flock '$(BUILD)/micromamba.lock' \
+	micromamba create --yes --quiet --prefix '$(abspath $(@D))' --override-channels --channel conda-forge $(1)
 @touch $@
 endef
 
