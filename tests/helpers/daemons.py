@@ -47,9 +47,18 @@ def job_cgroup(pid):
     return Path(mounts[0] + group) if "regul-job-" in group.rpartition("/")[2] else None
 
 
+def waits_for_stopped_child(pid):
+    """The caller of vfork cannot act on SIGSTOP before its child has called exec."""
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        return state_of(pid) == "D" and any(state_of(child) == "T" for child in children)
+    return False
+
+
 def is_stopped(pid):
     folder = job_cgroup(pid)
-    return state_of(pid) == "T" or bool(folder and "frozen 1" in (folder / "cgroup.events").read_text())
+    frozen = bool(folder and "frozen 1" in (folder / "cgroup.events").read_text())
+    return frozen or state_of(pid) == "T" or waits_for_stopped_child(pid)
 
 
 def pid_in(path):
