@@ -17,9 +17,10 @@ pytestmark = needs_two_cpus
 
 
 @contextlib.contextmanager
-def regulated(*options, family="gcc", arguments=(), flags=(), env=None):
+def regulated(*options, family="gcc", arguments=(), flags=()):
+    """regul is shown an idle machine, because real contention would rightly keep the region folded."""
     command = [REGUL, "run", *options, "--", build("control/fed_phases.c", family, "-lsde", *flags), *arguments]
-    with started(command, env, stdin=subprocess.PIPE, preexec_fn=on_two_cpus) as process:
+    with started(command, load(1), stdin=subprocess.PIPE, preexec_fn=on_two_cpus) as process:
         yield process
 
 
@@ -56,13 +57,12 @@ class TickingJob:
 
 @each_family
 def test_from_the_sweep_to_a_job_that_is_continued_and_stopped(family, tmp_path):
-    """regul is shown an idle machine, because real contention would rightly keep the region folded."""
     assert simulate_calibration("--event", FED_EVENT).returncode == 0
     assert json.loads(user_model().read_text())["counter"]["event"] == FED_EVENT
     install_model(without_costs(user_model().read_text()))
     job = TickingJob(tmp_path)
     options = ("--estimator", "model", "--fill", job.command, "--fill-end", "kill")
-    with regulated(*options, family=family, env=load(1)) as process:
+    with regulated(*options, family=family) as process:
         for _ in range(2):
             feed(process, 0.9)
             wait_until(lambda: job.ticks_within(0.4) >= 8, timeout=20)
@@ -95,6 +95,7 @@ def test_tasks_are_left_to_the_probe(family):
     assert "predicted" not in summary_after(0.9, 12, "--estimator", "model", family=family, flags=["-DTASKS"])
 
 
+@pytest.mark.alone
 def test_the_probe_overrules_a_model_that_is_wrong():
     """The counter says that the region waits for memory, and in truth it scales."""
     install_model()
