@@ -11,7 +11,7 @@ import termios
 from pathlib import Path
 
 import pytest
-from support import REGUL, build, run, started, wait_until
+from support import REGUL, build, children, run, started, wait_until
 
 RUN = [REGUL, "run", "--quiet"]
 
@@ -20,10 +20,6 @@ def state(pid):
     with contextlib.suppress(FileNotFoundError, ProcessLookupError):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
     return "Z"
-
-
-def children(pid):
-    return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
 def logger():

@@ -11,7 +11,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import ARCHIVE, REGUL, REGULD, build, run, started, wait_until
+from support import ARCHIVE, REGUL, REGULD, build, children, run, started, wait_until
 
 # These settings make the daemon ignore the real load and memory. The stand-in programs claim cores without using them.
 STEADY = {"cores": 2, "count-other-load": "no", "check-claims": "no", "job-memory": 0, "memory-reserve": 0}
@@ -50,8 +50,7 @@ def job_cgroup(pid):
 def waits_for_stopped_child(pid):
     """The caller of vfork cannot act on SIGSTOP before its child has called exec."""
     with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-        return state_of(pid) == "D" and any(state_of(child) == "T" for child in children)
+        return state_of(pid) == "D" and any(state_of(child) == "T" for child in children(pid))
     return False
 
 

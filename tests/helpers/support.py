@@ -101,6 +101,10 @@ def run(command, env=None, timeout=60, input=None, **options):
     return subprocess.CompletedProcess(command, process.returncode, output, errors)
 
 
+def children(pid):
+    return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
 def wait_until(condition, timeout=10):
     """Returns the first true value of condition(), and fails if none comes in time."""
     deadline = time.monotonic() + timeout

@@ -3,13 +3,12 @@
 import os
 import re
 import signal
-from pathlib import Path
 
 import pytest
 from counters import needs_perf_events, plotted_charts, recorded_rows
 from daemons import leave_nothing  # noqa: F401
 from daemons import home, own_processes
-from support import REGUL, run, wait_until
+from support import REGUL, children, run, wait_until
 
 pytestmark = needs_perf_events
 
@@ -132,7 +131,8 @@ def test_no_workload_outlives_the_view(ending):
         terminal.tmux("kill-server")
     elif ending == "SIGKILL":
         shell = terminal.tmux("display", "-p", "#{pane_pid}").strip()
-        os.kill(int(Path(f"/proc/{shell}/task/{shell}/children").read_text()), signal.SIGKILL)
+        (child,) = children(shell)
+        os.kill(child, signal.SIGKILL)
     else:
         terminal.press(ending)
     wait_until(lambda: not processes("sleep") and not processes("regul"))

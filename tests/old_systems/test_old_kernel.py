@@ -10,14 +10,13 @@ import os
 import subprocess
 import sys
 import threading
-from pathlib import Path
 
 import pytest
 from cli_support import assert_one_line
 from counters import needs_perf_events
 from daemons import leave_nothing  # noqa: F401
 from daemons import Daemon, home, is_gone, pid_in, regul, submit
-from support import ARCHIVE, REGUL, ROOT, build, run, wait_until
+from support import ARCHIVE, REGUL, ROOT, build, children, run, wait_until
 
 FEATURES = ["syscall_user_dispatch", "pidfds", "clone_into_cgroup", "sample_page_sizes", "lost_sample_count"]
 REAL_POPEN = subprocess.Popen.__init__
@@ -106,7 +105,7 @@ def test_cancel_ends_the_first_process_of_a_pid_namespace():
     Daemon().start()
     submit(f"echo $$ > {home()}/pid; exec unshare --pid --fork setsid sleep 600")
     outer = pid_in(home() / "pid")
-    first = int(wait_until(lambda: Path(f"/proc/{outer}/task/{outer}/children").read_text()))
+    (first,) = wait_until(lambda: children(outer))
     regul("cancel", 1)
     regul("wait", 1, status=125)
     assert is_gone(first)
