@@ -14,7 +14,8 @@ ENVIRONMENT_rattler = rattler-build patchelf
 environments = $(1:%=$(ARCHIVE_DIR)/%/installed)
 
 # $(call install_environment,PACKAGES), as the recipe of FOLDER/installed. That file tells a complete environment from
-# one whose installation was interrupted. The lock is there because two micromambas that fill its cache at once can fail.
+# one whose installation was interrupted. The lock runs one installation at a time, because they share
+# micromamba's package cache and can fail if they fill it together.
 define install_environment
 @command -v micromamba >/dev/null || { printf '%s\n' "regul: 'make $(MAKECMDGOALS)' needs micromamba on PATH." \
 	"  It is one file, and needs no root. With conda: conda install --channel conda-forge micromamba" \

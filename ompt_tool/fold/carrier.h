@@ -12,8 +12,8 @@ extern _Thread_local volatile bool sigsys_unblocked;
 /* Returns whether system calls can be trapped. Call it once, before carrier_prepare. */
 bool carrier_probe_dispatch(void);
 
-/* Set if the kernel could trap system calls, but something such as a seccomp filter does not let regul ask it
- * to. */
+/* Set if something such as a seccomp filter refuses to let regul trap system calls or wrap the signal
+ * handlers. It is not set for a kernel that cannot trap them. */
 extern atomic_bool carrier_dispatch_refused;
 
 /* Returns false in that case, or if the calling thread blocks SIGSYS, since a trap would then kill the

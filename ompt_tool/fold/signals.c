@@ -251,7 +251,7 @@ static bool wrap(int number, struct kernel_action *action)
 }
 
 /* Another thread may set the action between the two system calls. Its choice is then installed again.
- * Returns false if a sandbox refuses. Valgrind denies that the signal which it keeps for itself exists. */
+ * Returns false if a sandbox refuses either call. EINVAL means that there is no such signal to wrap. */
 static bool wrap_installed(int number)
 {
     struct kernel_action wanted = {0}, expected, found = {0};
@@ -358,7 +358,7 @@ bool signals_wrap_handlers(bool with_traps)
     traps = with_traps;
     wrapping_pid = (pid_t)RAW_SYSCALL(SYS_getpid, 0);
     struct sigaction action;
-    /* The handler for traps goes through libc, which adds the code to return. */
+    /* The handler of SIGSYS is installed through libc, which supplies the sa_restorer that it needs. */
     bool wrapped = !traps || (sigaction(SIGSYS, NULL, &action) == 0 &&
                               signals_set_action(sigaction, SIGSYS, &action, NULL) == 0);
     traps = traps && wrapped;

@@ -76,7 +76,8 @@ struct waiting {
     enum waits mode;
     int usual;     /* the program's own setting */
     bool spinning; /* idle workers may be spinning */
-    /* Stays set, because libomp takes up a restored setting only at a later barrier. */
+    /* Whether regul has ever changed the waits. Restoring them does not clear it, because libomp may keep the
+     * changed block time until a later barrier. */
     atomic_bool changed;
 };
 

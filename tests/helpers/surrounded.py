@@ -60,7 +60,7 @@ class Program:
         family = generated.compiler[0]
         parts = [build(f"random/{name}.c", family, "-c", "-Wno-unused-command-line-argument")
                  for name in ("inside", "restrictions")]
-        # Otherwise a worker that exits opens libgcc_s, perhaps while the program needs every descriptor.
+        # Link libgcc_s, or glibc opens it when a worker exits, perhaps while the program needs every descriptor.
         unwinder = ["-Wl,--push-state,--no-as-needed", "-lgcc_s", "-Wl,--pop-state"]
         compiled = run([*generated.compiler, "-pipe", "-DSURROUNDED", *parts, *unwinder, "-o", self.path,
                         "-x", "c", "-"], input=generated.source)

@@ -79,7 +79,7 @@ def late_runtime(*words):
 
 def test_filter_before_the_runtime_is_loaded():
     assert run_regulated(late_runtime("filter"), "carry", **SETTINGS).total == 0
-    one_thread = {**SETTINGS, "OMP_NUM_THREADS": 1}  # glibc may need clone for a second
+    one_thread = {**SETTINGS, "OMP_NUM_THREADS": 1}  # glibc may need clone to start a second thread
     assert run_regulated(late_runtime("filter", "clone"), "carry", **one_thread).total == 0
 
 
