@@ -41,6 +41,7 @@ static void add_program(struct exchange *exchange, const struct program *program
                                           .full_cores = claim->full_cores,
                                           .granted_cores = program->offer.granted_cores,
                                           .speedup = claim->speedup,
+                                          .predicted = claim->predicted,
                                           .serial = claim->serial,
                                           .memory_bound = claim->memory_bound,
                                           .doubted = programs_checked_claim(program).wanted_cores <

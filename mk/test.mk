@@ -7,10 +7,17 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*/test_*.c tests/*/*/te
 
 $(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(ARCHIVES)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(REGUL_LDFLAGS) $(LDFLAGS) $^ $(PROGRAM_LIBS) -lcmocka -o $@
+	$(CC) $(CFLAGS) $(REGUL_LDFLAGS) $(LDFLAGS) $(filter %.o,$^) $(ARCHIVES) $(PROGRAM_LIBS) -lcmocka -o $@
 
-.PHONY: test check smoke unit-tests
+SIMULATOR := $(BUILD)/obj/tests/simulator/machine.o $(BUILD)/obj/tests/simulator/simulation.o
+$(filter $(BUILD)/tests/simulator/% $(BUILD)/tests/libregul/policy/%,$(UNIT_TESTS)): $(SIMULATOR)
+
+.PHONY: test check smoke unit-tests simulate
 unit-tests: $(UNIT_TESTS)
+
+# Prints how well the controller does on simulated machines of 4 to 256 cores.
+simulate: $(BUILD)/tests/simulator/test_targets
+	@$<
 
 # The tests need every library, cmocka and pytest. Without one of them, 'make test' says so and runs 'make smoke'.
 TESTS_LACK := $(if $(filter test check,$(MAKECMDGOALS)),$(strip $(filter-out inih ompt,$(MISSING_LIBRARIES)) \

@@ -1,5 +1,5 @@
-/* Prints a line for each region in a folder of region statistics: its offset, its estimated speedup or 0, the
- * estimator, and its name. */
+/* Prints a line for each region in a folder of region statistics: its offset, its estimated speedup or 0,
+ * whether that is measured or predicted, its seconds, and its name. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,9 +17,9 @@ int main(int argc, char **argv)
         const struct regul_region_total *region = totals.regions[i];
         struct regul_place place;
         regul_find_place(region->object, region->offset, &place);
-        printf("%" PRIx64 " %f %s %s:%d\n", region->offset, region->longest.speedup,
-               region->longest.estimator == REGUL_ESTIMATOR_MODEL ? "model" : "probe", place.function,
-               place.line);
+        printf("%" PRIx64 " %f %s %f %s:%d\n", region->offset, region->longest.speedup,
+               region->longest.predicted ? "predicted" : "measured", (double)region->longest.time_ns / 1e9,
+               place.function, place.line);
     }
     regul_totals_free(&totals);
     return EXIT_SUCCESS;

@@ -29,11 +29,19 @@ static void draw_machine(struct top_page *page, const struct regul_machine_statu
     top_print(page, "      P program  j job  o other load  . idle");
 }
 
+/* A tilde marks a speedup that is predicted. */
+static void format_speedup(char *text, size_t size, double speedup, bool predicted)
+{
+    if (speedup > 0)
+        snprintf(text, size, "%s%.*f", predicted ? "~" : "", speedup < 9.995 ? 2 : speedup < 99.95, speedup);
+    else
+        snprintf(text, size, "-");
+}
+
 static void draw_program(struct top_page *page, const struct regul_program_status *program)
 {
-    char speedup[16] = "-", grant[16] = "-";
-    if (program->speedup > 0)
-        snprintf(speedup, sizeof speedup, "%.2f", program->speedup);
+    char speedup[16], grant[16] = "-";
+    format_speedup(speedup, sizeof speedup, program->speedup, program->predicted);
     if (program->granted_cores)
         snprintf(grant, sizeof grant, "%d", program->granted_cores);
     top_print(page, "%7d %-10.10s %-15s %4d/%-4d %5s %7s  %s%s", program->pid, job_user_name(program->uid),
@@ -81,9 +89,8 @@ static const char *name_region(const struct regul_link_region *region, bool own)
 
 static void draw_region(struct top_page *page, const struct regul_link_region *region, bool own)
 {
-    char speedup[16] = "-";
-    if (region->speedup > 0)
-        snprintf(speedup, sizeof speedup, "%.2f", region->speedup);
+    char speedup[16];
+    format_speedup(speedup, sizeof speedup, region->speedup, region->predicted);
     top_print(page, "  %-22.22s %6.1fs %3d/%-3d %5s  %s%s", name_region(region, own),
               (double)region->time_ns / REGUL_SECOND, region->cores, region->team, speedup,
               region->way < REGUL_WAY_COUNT ? regul_way_prefixes[region->way] : "",

@@ -22,7 +22,8 @@
 REGUL_LAYOUT(regul_claim_layout, REGUL_FRAME_CLAIM, T, REGUL_NUMBER(1, T, cores, 1, MAX_CORES),
              REGUL_NUMBER(2, T, wanted_cores, 0, MAX_CORES), REGUL_NUMBER(3, T, full_cores, 0, MAX_CORES),
              REGUL_NUMBER(4, T, speedup, 0, MAX_CORES), REGUL_FLAG(5, T, serial),
-             REGUL_FLAG(6, T, memory_bound), REGUL_NUMBER(7, T, slowdown, 0, 1000), REGUL_BLOCK(8, T, curve));
+             REGUL_FLAG(6, T, memory_bound), REGUL_NUMBER(7, T, slowdown, 0, 1000), REGUL_BLOCK(8, T, curve),
+             REGUL_FLAG(9, T, predicted));
 #undef T
 
 #define T struct regul_link_region
@@ -30,7 +31,8 @@ REGUL_LAYOUT(regul_region_layout, REGUL_FRAME_REGION, T, REGUL_TEXT(1, T, object
              REGUL_NUMBER(2, T, offset, INT64_MIN, INT64_MAX), REGUL_AMOUNT(3, T, calls),
              REGUL_AMOUNT(4, T, time_ns), REGUL_NUMBER(5, T, speedup, 0, MAX_CORES),
              REGUL_NUMBER(6, T, team, 0, MAX_CORES), REGUL_NUMBER(7, T, cores, 0, MAX_CORES),
-             REGUL_NUMBER(8, T, way, 0, 255), REGUL_NUMBER(9, T, reason, 0, 255));
+             REGUL_NUMBER(8, T, way, 0, 255), REGUL_NUMBER(9, T, reason, 0, 255),
+             REGUL_FLAG(10, T, predicted));
 #undef T
 
 #define T struct regul_offer

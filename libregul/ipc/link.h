@@ -32,6 +32,7 @@ struct regul_claim {
     float slowdown;    /* the phase's time now over its time with no job beside it, or 0 if unknown */
     /* The phase's speedup on other counts, by rising cores. With none the daemon assumes Amdahl's law. */
     struct regul_curve_point curve[REGUL_CURVE_POINTS];
+    bool predicted; /* the speedups have not been measured against one core */
 };
 
 /* One region's figures, which the daemon passes on to 'regul top' and its other clients. */
@@ -43,6 +44,7 @@ struct regul_link_region {
     float speedup;
     int team, cores;
     int way, reason; /* enum regul_way, enum regul_reason */
+    bool predicted;  /* the speedup */
 };
 
 /* What the daemon last said. All is zero, and max_slowdown_percent negative, while there is no daemon. */

@@ -52,7 +52,8 @@ REGUL_LAYOUT(regul_program_layout, REGUL_FRAME_PROGRAM, T, REGUL_NUMBER(1, T, pi
              REGUL_AMOUNT(2, T, uid), REGUL_TEXT(3, T, name, 256), REGUL_NUMBER(4, T, cores, 0, INT_MAX),
              REGUL_NUMBER(5, T, wanted_cores, 0, INT_MAX), REGUL_NUMBER(6, T, full_cores, 0, INT_MAX),
              REGUL_NUMBER(7, T, granted_cores, 0, INT_MAX), REGUL_NUMBER(8, T, speedup, 0, 65535),
-             REGUL_FLAG(9, T, serial), REGUL_FLAG(10, T, memory_bound), REGUL_FLAG(11, T, doubted));
+             REGUL_FLAG(9, T, serial), REGUL_FLAG(10, T, memory_bound), REGUL_FLAG(11, T, doubted),
+             REGUL_FLAG(12, T, predicted));
 #undef T
 
 size_t regul_id_count(struct regul_bytes ids)

@@ -95,6 +95,7 @@ struct regul_program_status {
     const char *name;
     int cores, wanted_cores, full_cores, granted_cores;
     float speedup;
+    bool predicted;                     /* the speedup */
     bool serial, memory_bound, doubted; /* doubted: it uses far less than it claims, so its claim is cut */
 };
 

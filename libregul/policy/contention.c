@@ -1,13 +1,11 @@
 #include "libregul/policy/contention.h"
 
-#include "libregul/base/util.h"
+#include "libregul/policy/parameters.h"
 
 #define ENOUGH_EVIDENCE 3
 #define MAX_EVIDENCE 5
 /* The kernel counts in hundredths of a second, so one reading is too rough to end contention. */
 #define CLEAR_READINGS 2
-#define MIN_IGNORE_NS (REGUL_SECOND / 4)
-#define MAX_IGNORE_NS (16 * REGUL_SECOND)
 
 static bool is_oversubscribed(struct regul_demand demand, double others)
 {
@@ -26,7 +24,7 @@ void regul_contention_add_run_queue(struct regul_contention *contention, struct 
 {
     int before = contention->evidence, least_others = runnable - demand.awake;
     if (is_oversubscribed(demand, least_others)) {
-        if (now_ns >= contention->ignore_until_ns)
+        if (!regul_backoff_waits(&contention->ignore, now_ns))
             contention->evidence = first ? ENOUGH_EVIDENCE - 1 : MIN(before + 1, MAX_EVIDENCE);
         if (!contention->contended && (first || contention->evidence >= ENOUGH_EVIDENCE))
             set_contended(contention, (double)demand.cpus * demand.wanted / (demand.wanted + least_others));
@@ -45,13 +43,11 @@ void regul_contention_add_busy_time(struct regul_contention *contention, struct 
         set_contended(contention, demand.cpus - other_cores);
         contention->evidence = MAX(contention->evidence, ENOUGH_EVIDENCE);
         contention->clear_readings = 0;
-        contention->ignore_until_ns = contention->ignore_ns = 0;
+        contention->ignore = (struct regul_backoff){0};
     } else if (contention->contended && ++contention->clear_readings >= CLEAR_READINGS) {
         /* The runnable threads take no time from this process: they are niced, or are its own. */
-        if (contention->evidence == MAX_EVIDENCE) {
-            contention->ignore_ns = MIN(MAX(4 * contention->ignore_ns, MIN_IGNORE_NS), MAX_IGNORE_NS);
-            contention->ignore_until_ns = now_ns + contention->ignore_ns;
-        }
+        if (contention->evidence == MAX_EVIDENCE)
+            regul_backoff_extend(&contention->ignore, regul_parameters.failure, now_ns);
         contention->contended = false;
         contention->evidence = 0;
     }

@@ -3,8 +3,7 @@
  * this process. The CPUs' busy time is reliable but slow, and overrules the samples. Pure. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "libregul/policy/backoff.h"
 
 /* It starts zeroed. The first three fields are the result. */
 struct regul_contention {
@@ -13,7 +12,7 @@ struct regul_contention {
     int free_cores;     /* the cores that are left to this process, if contended */
     int evidence;       /* rises with each sample that shows contention, and falls with each that does not */
     int clear_readings; /* busy-time readings in a row that showed no contention */
-    int64_t ignore_until_ns, ignore_ns; /* the back-off for samples that the busy time has refuted */
+    struct regul_backoff ignore; /* for samples that the busy time has refuted */
 };
 
 /* What this process asks of the machine. */

@@ -1,101 +1,95 @@
 #include "libregul/policy/controller.h"
 
-#include "libregul/base/util.h"
+#include <math.h>
 
-/* With nobody waiting, fewer cores win a tie, and more must be clearly faster. */
-#define FOLD_ABOVE_SPEED 0.985
-#define UNFOLD_ABOVE_SPEED 1.04
-/* With somebody waiting, a core is given up below min_gain, and taken back this much above it. */
-#define GAIN_GAP 0.1
-/* Exceeding a limit leads to throttling, so the speed on more cores is discounted by this further factor. */
-#define BEYOND_LIMIT 0.75
+#include "libregul/policy/logarithm.h"
+#include "libregul/policy/parameters.h"
 
-void regul_candidates_init(struct regul_candidates *candidates, int team, int cpus)
+#define MOST_REVERSALS 4
+
+static bool is_beyond_limit(const struct regul_choice *choice, int level)
 {
-    short falling[REGUL_MAX_LEVELS];
-    int count = 0;
-    if (team > cpus)
-        falling[count++] = (short)cpus;
-    for (int cores = MIN(team, cpus); cores > 1 && count < REGUL_MAX_LEVELS - 1; cores = cores * 3 / 4)
-        falling[count++] = (short)cores;
-    falling[count++] = 1;
-    candidates->levels = count;
-    for (int level = 0; level < count; level++)
-        candidates->cores[level] = falling[count - 1 - level];
+    return regul_exceeds_limit(&choice->terms, choice->candidates->cores[level]);
 }
 
-int regul_candidates_find(const struct regul_candidates *candidates, double cores)
+/* A short trial beyond the limit is faster than the level would be in the long run. */
+static double sustained_log_time(const struct regul_choice *choice, int level)
 {
-    int level = candidates->levels - 1;
-    while (level > 0 && candidates->cores[level] > cores)
-        level--;
-    return level;
+    double excess = is_beyond_limit(choice, level)
+                        ? regul_log(choice->candidates->cores[level] / choice->terms.limit)
+                        : 0;
+    return choice->curve->log_time[level] + regul_parameters.beyond_limit * excess;
 }
 
-static double sustained_speed(double speed, int cores, const struct regul_policy *policy)
+static double error(const struct regul_choice *choice, int level, int base)
 {
-    return policy->limit > 0 && cores > policy->limit ? speed * BEYOND_LIMIT * policy->limit / cores : speed;
+    return __builtin_sqrt(regul_curve_variance(choice->curve, level, base));
 }
 
-static double speed_with_error(struct regul_point point, double errors)
+double regul_loss(const struct regul_choice *choice, int level)
 {
-    return errors < 0 ? point.speed / (1 - errors * point.error) : point.speed * (1 + errors * point.error);
+    int top = regul_top_level(choice->candidates);
+    double slowdown = sustained_log_time(choice, level) - sustained_log_time(choice, top);
+    return MAX(1 - regul_exp(-slowdown - MIN(2 * error(choice, level, top), regul_parameters.loss_margin)),
+               0);
 }
 
-/* The speed of one core, assuming linear scaling below the lowest level that has an estimate. */
-static double core_speed(const struct regul_candidates *candidates, const struct regul_point *estimate,
-                         int current)
+/* The logarithm of how much faster the higher level must be, for its further cores to be worth their price.
+ */
+static double required_gain(const struct regul_choice *choice, int lower, int higher, double price)
 {
-    for (int level = 0; level < current; level++)
-        if (estimate[level].speed > 0)
-            return estimate[level].speed / candidates->cores[level];
-    return 1.0 / candidates->cores[current];
-}
-
-/* How much better a level is than the current one, less the thresholds above. Above 0 it is worth a move. */
-static double advantage(const struct regul_candidates *candidates, const struct regul_point *estimate,
-                        const struct regul_policy *policy, int current, int level, double errors)
-{
-    if (level == current || estimate[level].speed <= 0)
+    const short *cores = choice->candidates->cores;
+    int priced = cores[higher] - MAX(cores[lower], choice->terms.unpriced);
+    if (price <= 0 || priced <= 0)
         return 0;
-    double speed = speed_with_error(estimate[level], errors);
-    double there = sustained_speed(speed, candidates->cores[level], policy);
-    double here = sustained_speed(1, candidates->cores[current], policy);
-    double for_speed = there - here * (level < current ? FOLD_ABOVE_SPEED : UNFOLD_ABOVE_SPEED);
-    if (!policy->waiting)
-        return for_speed;
-    double unit = level == 0 ? speed : core_speed(candidates, estimate, current);
-    double price = policy->min_gain + (level > current ? GAIN_GAP * MIN(1, 2.5 * (1 - policy->min_gain)) : 0);
-    return for_speed - price * unit * (candidates->cores[level] - candidates->cores[current]);
+    return regul_log(1 + price * priced * regul_exp(regul_curve_slowdown(choice->curve, lower, 0)));
 }
 
-bool regul_would_move(const struct regul_controller *controller, const struct regul_candidates *candidates,
-                      const struct regul_point *estimate, const struct regul_policy *policy, int level,
-                      double errors)
+double regul_advantage(const struct regul_choice *choice, int level, int current)
 {
-    return advantage(candidates, estimate, policy, controller->level, level, errors) > 0;
+    const short *cores = choice->candidates->cores;
+    double tie = choice->terms.overspent ? 0 : regul_parameters.tie;
+    double for_speed = sustained_log_time(choice, current) - sustained_log_time(choice, level) -
+                       tie * M_LOG2E * regul_log((double)cores[level] / cores[current]) -
+                       regul_parameters.hysteresis;
+    return level < current ? for_speed + required_gain(choice, level, current, choice->terms.give_below)
+                           : for_speed - required_gain(choice, current, level, choice->terms.take_above);
 }
 
-int regul_decide(struct regul_controller *controller, const struct regul_candidates *candidates,
-                 const struct regul_point *estimate, const struct regul_policy *policy)
+/* In standard errors. A guess is followed as it is, and so is a limit. Giving up cores for others needs less
+ * certainty, because their load makes the timings noisy. */
+static double margin(const struct regul_controller *controller, const struct regul_choice *choice, int level)
+{
+    bool down = level < controller->level;
+    if (!regul_curve_is_known(choice->curve) ||
+        (is_beyond_limit(choice, controller->level) &&
+         level == regul_candidates_find(choice->candidates, choice->terms.limit)))
+        return 0;
+    return (down && choice->terms.give_below > 0 ? 0.5 : 1) +
+           regul_parameters.reversal_margin * controller->reversals;
+}
+
+static void move(struct regul_controller *controller, int level)
+{
+    short direction = level > controller->level ? 1 : -1;
+    if (direction == -controller->direction && controller->reversals < MOST_REVERSALS)
+        controller->reversals++;
+    controller->direction = direction;
+    controller->level = (short)level;
+}
+
+void regul_decide(struct regul_controller *controller, const struct regul_choice *choice)
 {
     int current = controller->level, best = current;
     double best_advantage = 0;
-    for (int level = 0; level < candidates->levels; level++) {
-        /* In standard errors. Folding for others needs less, because their load makes the timings noisy. */
-        double margin = (policy->waiting && level < current ? 0.5 : 1.0) + 0.75 * controller->reversals;
-        double value = advantage(candidates, estimate, policy, current, level, -margin);
-        if (value > best_advantage) {
-            best_advantage = value;
+    for (int level = 0; level < choice->candidates->levels; level++) {
+        double advantage = regul_advantage(choice, level, current) -
+                           margin(controller, choice, level) * error(choice, level, current);
+        if (advantage > best_advantage) {
+            best_advantage = advantage;
             best = level;
         }
     }
-    if (best != current) {
-        short direction = best > current ? 1 : -1;
-        if (direction == -controller->direction && controller->reversals < 4)
-            controller->reversals++;
-        controller->direction = direction;
-        controller->level = (short)best;
-    }
-    return best;
+    if (best != current)
+        move(controller, best);
 }

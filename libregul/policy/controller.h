@@ -1,32 +1,26 @@
-/* The controller picks a region's level from an estimate of each level's speed. While nobody waits for cores
- * it picks the fastest. While somebody does, each core must also add min_gain of one core's speed. It moves
- * only if the gain exceeds the estimate's error, and asks for more after each reversal, so that noise does
- * not make it oscillate. Pure: no clock, no I/O, no allocation. */
+/* The controller picks a region's level from its curve. While nobody waits for cores it picks the fastest.
+ * While somebody does, each core must also add enough to the speedup. It moves only if the gain exceeds the
+ * curve's error, and asks for more after each reversal, so that noise does not make it oscillate.
+ * Pure: no clock, no I/O, no allocation. */
 #pragma once
 
-#include <stdbool.h>
+#include "libregul/policy/curve.h"
 
-#define REGUL_MAX_LEVELS 26
-
-/* The core counts to choose from, rising from one. A level is an index into them. The top level is the
- * region unfolded, and all others are folded. If the team is larger than the machine, the top two levels
- * both have all the cores, because folding such a team can save time. */
-struct regul_candidates {
-    int levels;
-    short cores[REGUL_MAX_LEVELS];
+/* What the levels are judged by, apart from their speed. */
+struct regul_terms {
+    double limit;      /* the cores that a quota, the daemon or competing programs leave, or 0 */
+    double give_below; /* a core that adds less to the speedup is given up. 0 if nobody else would use it */
+    double take_above; /* and one that adds more is taken back */
+    int unpriced;      /* those two do not apply to the first so many cores */
+    bool shares;       /* somebody else would use a core */
+    bool held_back;    /* --max-slowdown has lowered the two thresholds */
+    bool overspent;    /* it has been exceeded, so not even a tie goes to fewer cores */
 };
 
-/* The estimate for one level. */
-struct regul_point {
-    float speed; /* relative to the current level, or 0 if unknown */
-    float error; /* relative standard error */
-};
-
-struct regul_policy {
-    double min_gain; /* --min-gain */
-    bool waiting;    /* a job or another program would use a core that is given up */
-    double limit;    /* the cores that a quota or the daemon allows, or 0 */
-};
+static inline bool regul_exceeds_limit(const struct regul_terms *terms, int cores)
+{
+    return terms->limit > 0 && cores > terms->limit;
+}
 
 struct regul_controller {
     short level;     /* the current level */
@@ -34,17 +28,18 @@ struct regul_controller {
     short reversals; /* changes of direction */
 };
 
-void regul_candidates_init(struct regul_candidates *candidates, int team, int cpus);
+struct regul_choice {
+    const struct regul_candidates *candidates;
+    const struct regul_curve *curve;
+    struct regul_terms terms;
+};
 
-/* The highest level with at most that many cores, or the lowest. */
-int regul_candidates_find(const struct regul_candidates *candidates, double cores);
+/* The logarithm of how much better a level is than the current one. Above 0 it is worth a move. */
+double regul_advantage(const struct regul_choice *choice, int level, int current);
 
-/* Whether a level would beat the current one if it were faster than estimated by that many standard errors.
- * A negative number thus asks whether it surely does, and a positive one whether it might. */
-bool regul_would_move(const struct regul_controller *controller, const struct regul_candidates *candidates,
-                      const struct regul_point *estimate, const struct regul_policy *policy, int level,
-                      double errors);
+/* The part of its time that a level loses against the top level, or 0. It errs on the high side, since a
+ * level is chosen because it looks fast. */
+double regul_loss(const struct regul_choice *choice, int level);
 
-/* Moves to the best level, given a point for each level. Returns the current level. */
-int regul_decide(struct regul_controller *controller, const struct regul_candidates *candidates,
-                 const struct regul_point *estimate, const struct regul_policy *policy);
+/* Moves to the best level. */
+void regul_decide(struct regul_controller *controller, const struct regul_choice *choice);

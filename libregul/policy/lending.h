@@ -2,15 +2,14 @@
  * once, but falls only after calls have needed less for a hold time. Pure, and free of floating point. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "libregul/policy/backoff.h"
 
 struct regul_lending {
     int claimed;          /* 0 before the first call */
     int peak;             /* the most that a call has needed since low_since_ns */
     int64_t low_since_ns; /* when the first call that needed less than the claim began, or 0 */
     int64_t lent_at_ns;
-    int64_t hold_ns; /* doubles whenever lent cores are taken back too soon to have been of use */
+    struct regul_backoff hold; /* grows whenever lent cores are taken back too soon to have been of use */
 };
 
 /* Call it before each call of a region. Returns whether the claim has changed. A trial raises the claim like

@@ -1,43 +1,27 @@
 #include "libregul/policy/savings.h"
 
 #include "libregul/base/util.h"
+#include "libregul/policy/logarithm.h"
 
 _Static_assert(REGUL_STATS_FIXED >= REGUL_MAX_LEVELS - 1, "each folded level needs an entry");
 
-/* Like regul_workload_speed, but from the median of the trials. One stall in a short trial would otherwise be
- * applied to all calls, and show as a huge saving. */
-static double typical_speed(const struct regul_workload_class *workload, int level,
-                            enum regul_estimator *source)
-{
-    double speed = regul_workload_speed(workload, level, source);
-    const struct regul_window *window = &workload->windows[level];
-    if (level == workload->controller.level || *source == REGUL_ESTIMATOR_MODEL || window->count < 3)
-        return speed;
-    struct regul_speedup_history trials = {0};
-    for (int i = 0; i < window->count; i++)
-        regul_history_add(&trials, window->current_ns[i] / window->trial_ns[i]);
-    return trials.median;
-}
-
-/* A level's speed relative to the unfolded region, or 0 if unknown. */
+/* A level's speed relative to the unfolded region, or 0 unless trials or the counter model have given it. */
 static double relative_speed(const struct regul_tuner *tuner, int level, enum regul_estimator *source)
 {
-    int top = tuner->candidates.levels - 1;
-    enum regul_estimator of_level = REGUL_ESTIMATOR_PROBE, of_top = REGUL_ESTIMATOR_PROBE;
+    int top = regul_top_level(&tuner->candidates);
     *source = REGUL_ESTIMATOR_PROBE;
     if (level == top || !tuner->current)
         return level == top;
-    double speed = typical_speed(tuner->current, level, &of_level);
-    double unfolded = typical_speed(tuner->current, top, &of_top);
-    if (of_level == REGUL_ESTIMATOR_MODEL || of_top == REGUL_ESTIMATOR_MODEL)
+    const struct regul_curve *curve = tuner->current->curve;
+    if (!regul_curve_is_measured(curve, level) || !regul_curve_is_measured(curve, top))
         *source = REGUL_ESTIMATOR_MODEL;
-    if (unfolded <= 0)
+    if (*source == REGUL_ESTIMATOR_MODEL && !curve->modelled)
         return 0;
+    double speed = regul_exp(regul_curve_slowdown(curve, top, level));
     /* One disturbance may have hit all of the last few trials. So a level's speed per core is capped at what
      * one core has had over the whole run. */
     double usual_speedup = tuner->current->history.median;
-    return usual_speedup > 0 ? MIN(speed / unfolded, MAX(tuner->candidates.cores[level] / usual_speedup, 1))
-                             : speed / unfolded;
+    return usual_speedup > 0 ? MIN(speed, MAX(tuner->candidates.cores[level] / usual_speedup, 1)) : speed;
 }
 
 /* What one of the observed calls would have taken unfolded, or 0 if unknown. */
@@ -45,25 +29,26 @@ static double unfolded_call_ns(const struct regul_observation *observation, doub
                                enum regul_estimator *source)
 {
     const struct regul_tuner *before = observation->before, *after = observation->after;
-    int level = observation->folded ? before->level : before->candidates.levels - 1;
+    int level = observation->folded ? before->level : regul_top_level(&before->candidates);
     double speed = relative_speed(after, level, source);
     if (!observation->folded || before->step != REGUL_ON_TRIAL)
         return call_ns * speed;
     /* A trial is compared with the calls just before it. Those may have had more work, so the saving is
      * capped at what earlier trials have shown. */
-    double usual_ns = before->before_ns * relative_speed(after, regul_tuner_current_level(after), source);
+    double usual_ns =
+        before->comparison.before_ns * relative_speed(after, regul_tuner_current_level(after), source);
     return MIN(usual_ns, call_ns * MAX(speed, 1));
 }
 
 static void add_fixed_core_times(struct regul_savings_stats *savings, const struct regul_tuner *tuner,
                                  double unfolded_ns)
 {
-    for (int level = 0; level < tuner->candidates.levels - 1; level++) {
+    for (int level = 0; level < regul_top_level(&tuner->candidates); level++) {
         enum regul_estimator source;
         double speed = relative_speed(tuner, level, &source);
         if (speed <= 0 || source != REGUL_ESTIMATOR_PROBE)
             continue;
-        if (savings->fixed_cores[level] != tuner->candidates.cores[level]) /* the process has gained CPUs */
+        if (savings->fixed_cores[level] != tuner->candidates.cores[level]) /* a limit has moved the level */
             savings->fixed[level].unfolded_ns = savings->fixed[level].folded_ns = 0;
         savings->fixed_cores[level] = tuner->candidates.cores[level];
         savings->fixed[level].unfolded_ns += unfolded_ns;
@@ -93,7 +78,7 @@ static bool add_saving(struct regul_savings_stats *savings, const struct regul_o
     if (unfolded_ns <= 0)
         return false;
     int calls = batch->calls + (batch->warm_up_ns > 0);
-    savings->saved_ns += (unfolded_ns - call_ns) * calls - MAX((double)batch->warm_up_ns - call_ns, 0);
+    savings->saved_ns += (unfolded_ns - call_ns) * calls - regul_batch_change_ns(batch, call_ns);
     savings->predicted |= source == REGUL_ESTIMATOR_MODEL;
     add_fixed_core_times(savings, observation->after, unfolded_ns * calls);
     return true;
@@ -120,7 +105,7 @@ void regul_savings_count(struct regul_savings_stats *savings, const struct regul
      * use up a quota. In both cases no call shows what the program would have done without regul. */
     if (inputs->contended)
         savings->unknown_ns[REGUL_UNKNOWN_CONTENTION] += time_ns;
-    else if (inputs->policy.limit > 0)
+    else if (inputs->limit > 0)
         savings->unknown_ns[REGUL_UNKNOWN_LIMIT] += time_ns;
     else if (!add_saving(savings, observation) && observation->folded)
         savings->unknown_ns[REGUL_UNKNOWN_UNTRIED] += time_ns;

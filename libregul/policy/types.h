@@ -24,9 +24,9 @@ enum regul_fold {
 
 /* Where a speedup comes from. */
 enum regul_estimator {
-    REGUL_ESTIMATOR_AUTO,  /* only as a setting: both, and the probe wins once it has enough trials */
+    REGUL_ESTIMATOR_AUTO,  /* only as a setting: both, and trials overrule the model */
     REGUL_ESTIMATOR_MODEL, /* predicted from an event counter (model.h) */
-    REGUL_ESTIMATOR_PROBE, /* measured by trials (probe.h) */
+    REGUL_ESTIMATOR_PROBE, /* measured by trials (trial.h) */
 };
 
 /* Why some of a region's time cannot be compared with running without regul. */

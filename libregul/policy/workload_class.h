@@ -1,80 +1,83 @@
 /* A workload class holds what is known about a region's calls of one rough length. A region may be called
- * on small and on large data, and each needs its own number of cores. The class combines trials (probe.h)
- * with the model's predictions (model.h), passes them to its controller (controller.h), and decides which
- * level to try next. The tuner owns the classes. Pure: no clock, no I/O, no allocation. */
+ * on small and on large data, and each needs its own number of cores. The class keeps the curve (curve.h) up
+ * to date, and has its controller (controller.h) choose from it. Pure: no clock and no I/O. */
 #pragma once
 
 #include "libregul/policy/budget.h"
+#include "libregul/policy/controller.h"
 #include "libregul/policy/history.h"
-#include "libregul/policy/probe.h"
 #include "libregul/policy/types.h"
 
 /* Everything that a decision depends on, apart from the region's own timings. */
 struct regul_policy_inputs {
-    struct regul_policy policy;
+    double min_gain;     /* --min-gain */
+    double max_slowdown; /* --max-slowdown as a fraction, or negative for none */
+    bool job_waits;      /* a job or a program at the daemon would use a core that is given up */
+    bool lends;          /* the team claims fewer cores than the region would use unfolded */
+    double limit;        /* the cores that a quota or the daemon allows, or 0 */
+    bool contended;      /* other programs compete for the cores */
+    int free_cores;      /* the cores that they leave, if contended */
+    bool bound;          /* the team's threads are bound to places */
+    int barriers;        /* in the last call */
+    bool may_try;        /* false with --observe and --cores, and where folding is ruled out */
     enum regul_estimator estimator;
-    bool contended; /* other programs compete for the cores */
-    int free_cores; /* the cores that they leave, if contended */
-    bool bound;     /* the team's threads are bound to places */
-    int barriers;   /* in the last call */
-    bool may_try;   /* false with --observe and --cores, and where folding is ruled out */
-    double fork_ns; /* the cost of an empty unfolded call */
     int64_t now_ns;
     struct regul_budget *budget;
 };
 
 struct regul_workload_class {
-    struct regul_controller controller;
-    float typical_ns;  /* a moving average of a call's time on the current level */
-    float longest_ns;  /* of the recent calls */
-    float baseline_ns; /* typical_ns when the trials began; they are repeated if it drifts far from this */
-    float last_ns;     /* the last observation, or 0 if a trial or a move came after it */
-    float noise;       /* the relative standard deviation of one observation */
-    float model_error;
-    int observations; /* since the last trial or move */
-    int noise_samples, predictions;
-    bool contended, waiting;    /* the inputs at the last observation */
-    bool folded_for_contention; /* it is folded because of contention, and not because trials favoured that */
-    int64_t used_at_ns;
-    int64_t recheck_at_ns, recheck_gap_ns;      /* measured levels are tried again, at growing intervals */
-    int64_t no_folding_until_ns, no_folding_ns; /* the back-off after repeated overruns */
-    struct regul_speedup_history history;
-
-    /* The owner supplies the candidates, and two arrays with an element for each of their levels. */
     struct regul_candidates candidates;
-    struct regul_window *windows;
-    float (*predicted)[REGUL_WINDOW]; /* the model's latest speedups, newest first */
+    struct regul_controller controller;
+    struct regul_terms terms; /* at the last observation */
+    struct regul_curve alone,
+        *curve; /* the second is the one in use: "alone", or "shared" under contention */
+    struct regul_curve shared;
+    bool keeps_to_free_cores; /* contention sets the limit */
+    bool top_is_stale;        /* it has had no trial since the calls changed, or in this run */
+    float typical_ns;         /* a moving average of a call's time on the current level */
+    float longest_ns;         /* of the recent calls */
+    float baseline_ns;        /* typical_ns when the trials began */
+    float last_ns;            /* the last observation, or 0 if a trial or a move came after it */
+    float noise;              /* the relative standard deviation of one observation */
+    int observations;         /* since the last trial or move */
+    int noise_samples;
+    int64_t used_at_ns, decided_at_ns;
+    int64_t tried_at_ns[REGUL_MAX_LEVELS];
+    struct regul_backoff recheck, no_folding;
+    struct regul_speedup_history history;
+    float storage[]; /* for both curves */
 };
 
-/* Forgets everything but what the owner supplied, and starts on the given level. */
-void regul_workload_reset(struct regul_workload_class *workload, int level, double call_ns,
-                          const struct regul_policy_inputs *inputs);
+/* Returns NULL if there is no memory. The caller resets the class before using it, and frees it with free. */
+struct regul_workload_class *regul_workload_allocate(const struct regul_candidates *candidates);
 
-/* Adds an observation on the current level. If the calls' time or contention has changed, trials restart. */
-void regul_workload_observe(struct regul_workload_class *workload, double call_ns,
-                            const struct regul_policy_inputs *inputs);
+/* Forgets everything, and starts on a level where a call takes call_ns. */
+void regul_workload_reset(struct regul_workload_class *workload, int level, double call_ns, int64_t now_ns);
 
-/* Adds a trial in which a call took trial_ns on the given level, and current_ns on the current one. */
-void regul_workload_add_trial(struct regul_workload_class *workload, int level, double current_ns,
-                              double trial_ns, const struct regul_policy_inputs *inputs);
+/* Adds an observation on the current level. If the calls' time has changed, trials start again. */
+void regul_workload_observe(struct regul_workload_class *workload, double call_ns, int64_t now_ns);
 
-/* Adds the model's speedup on each level. */
-void regul_workload_add_prediction(struct regul_workload_class *workload, const float *speedups,
-                                   double error);
+/* A call's mean time in an observation on another level, and in those around it on the current one. */
+struct regul_comparison {
+    int level; /* or -1 for none */
+    double before_ns, trial_ns, after_ns;
+    double without_longest_ns; /* trial_ns without the call that may have stalled */
+};
 
-/* Moves to another level if the estimates or contention call for it. */
-void regul_workload_decide(struct regul_workload_class *workload, const struct regul_policy_inputs *inputs);
+void regul_workload_add_trial(struct regul_workload_class *workload, const struct regul_comparison *times,
+                              int64_t now_ns);
 
-/* Unfolds, and allows no folding for a time that doubles with each call of this function. */
+/* Takes in the inputs, and moves to another level if they or the curve call for it. While little changes, it
+ * saves its time on most observations, and returns false. */
+bool regul_workload_decide(struct regul_workload_class *workload, const struct regul_policy_inputs *inputs);
+
+/* Unfolds, and backs off from folding. */
 void regul_workload_suspend_folding(struct regul_workload_class *workload, int64_t now_ns);
 
-/* Returns the level to try now, or -1. An observation on the current level takes about observation_ns. */
-int regul_workload_next_trial(struct regul_workload_class *workload, double observation_ns,
-                              const struct regul_policy_inputs *inputs);
+/* A call's expected time on a level. */
+double regul_workload_call_ns(const struct regul_workload_class *workload, int level);
 
-/* Whether a level is the current one, or has had enough trials for a decision. */
-bool regul_workload_is_measured(const struct regul_workload_class *workload, int level);
-
-/* A level's speed relative to the current one, or 0 if unknown. source, unless NULL, gets the estimator. */
-double regul_workload_speed(const struct regul_workload_class *workload, int level,
-                            enum regul_estimator *source);
+static inline struct regul_choice regul_workload_choice(const struct regul_workload_class *workload)
+{
+    return (struct regul_choice){&workload->candidates, workload->curve, workload->terms};
+}

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -12,30 +14,41 @@
 #include "libregul/base/guard.h"
 #include "libregul/base/hash.h"
 #include "libregul/base/paths.h"
+#include "libregul/store/stored_summary.h"
 
-#define FILE_NAME "decisions-1" /* a new layout needs a new name */
+#define FILE_NAME "decisions-1" /* a new size of record needs a new name */
 #define SLOTS 16384
+#define MOST_QUEUED 64
 
 struct record {
     uint64_t check; /* a hash of the key and the summaries */
-    struct regul_trial_summary summaries[REGUL_WORKLOAD_CLASSES];
+    union regul_stored_summary summaries[REGUL_WORKLOAD_CLASSES];
 };
 
+/* The two locks do not nest. A thread that queues a record does not wait for the disk. */
+static pthread_mutex_t file_lock = PTHREAD_MUTEX_INITIALIZER, queue_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct regul_descriptor file;
+static atomic_bool believed_open;
 
-uint64_t regul_decision_cache_key(uint64_t object_identity, uint64_t offset, int team, int cpus, int folding)
+static struct queued {
+    uint64_t hash;
+    struct record record;
+} queue[MOST_QUEUED];
+static atomic_int queued_count;
+
+static uint64_t hash_of(const struct regul_decision_key *key)
 {
-    static uint64_t machine;
+    static _Atomic uint64_t machine;
     struct utsname names;
     if (!machine && uname(&names) == 0)
         machine = regul_hash_string(names.nodename);
-    const uint64_t words[] = {machine, object_identity, offset, team, cpus, folding};
+    const uint64_t words[] = {machine, key->object_identity, key->offset, key->team, key->cpus, key->folding};
     return regul_hash_bytes(REGUL_HASH_START, words, sizeof words);
 }
 
-static off_t offset_of(uint64_t key)
+static off_t offset_of(uint64_t hash)
 {
-    return (off_t)((key ^ key >> 32) % SLOTS * sizeof(struct record));
+    return (off_t)((hash ^ hash >> 32) % SLOTS * sizeof(struct record));
 }
 
 /* Under sudo the home may be another user's, who could not remove what root made there. */
@@ -70,29 +83,75 @@ static bool open_file(bool create)
     return !tried[create];
 }
 
-bool regul_decision_cache_load(uint64_t key, struct regul_trial_summary *summaries)
+bool regul_decision_cache_load(const struct regul_decision_key *key, struct regul_trial_summary *summaries)
 {
     struct record record;
-    if (!open_file(false) || pread(file.fd, &record, sizeof record, offset_of(key)) != sizeof record ||
-        record.check != regul_hash_bytes(key, record.summaries, sizeof record.summaries))
+    uint64_t hash = hash_of(key);
+    pthread_mutex_lock(&file_lock);
+    bool read = open_file(false) && pread(file.fd, &record, sizeof record, offset_of(hash)) == sizeof record;
+    pthread_mutex_unlock(&file_lock);
+    if (!read || record.check != regul_hash_bytes(hash, record.summaries, sizeof record.summaries))
         return false;
-    memcpy(summaries, record.summaries, sizeof record.summaries);
+    for (int i = 0; i < REGUL_WORKLOAD_CLASSES; i++)
+        summaries[i] = regul_summary_unpack(&record.summaries[i], key->team, key->cpus);
     return true;
 }
 
-void regul_decision_cache_store(uint64_t key, const struct regul_trial_summary *summaries)
+/* A write beyond the limit would kill the program with SIGXFSZ. */
+static bool fits_size_limit(void)
 {
-    struct rlimit limit; /* a write beyond it would kill the program with SIGXFSZ */
-    if (getrlimit(RLIMIT_FSIZE, &limit) < 0 ||
-        GUARD(cache_file_size, limit.rlim_cur < SLOTS * sizeof(struct record)) || !open_file(true))
-        return;
-    struct record record;
-    memcpy(record.summaries, summaries, sizeof record.summaries);
-    record.check = regul_hash_bytes(key, record.summaries, sizeof record.summaries);
-    (void)!pwrite(file.fd, &record, sizeof record, offset_of(key));
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 &&
+           !GUARD(cache_file_size, limit.rlim_cur < SLOTS * sizeof(struct record));
+}
+
+void regul_decision_cache_queue(const struct regul_decision_key *key,
+                                const struct regul_trial_summary *summaries)
+{
+    if (!believed_open && pthread_mutex_trylock(&file_lock) == 0) {
+        believed_open = fits_size_limit() && open_file(true);
+        pthread_mutex_unlock(&file_lock);
+    }
+    struct queued entry = {.hash = hash_of(key)};
+    for (int i = 0; i < REGUL_WORKLOAD_CLASSES; i++)
+        entry.record.summaries[i] = regul_summary_pack(&summaries[i]);
+    entry.record.check = regul_hash_bytes(entry.hash, entry.record.summaries, sizeof entry.record.summaries);
+    pthread_mutex_lock(&queue_lock);
+    int place = 0;
+    while (place < queued_count && queue[place].hash != entry.hash)
+        place++;
+    if (place < MOST_QUEUED) { /* otherwise the region's next trial queues it again */
+        queue[place] = entry;
+        queued_count += place == queued_count;
+    }
+    pthread_mutex_unlock(&queue_lock);
+}
+
+void regul_decision_cache_write(void)
+{
+    while (queued_count > 0 && believed_open) {
+        pthread_mutex_lock(&queue_lock);
+        struct queued entry = queue[--queued_count];
+        pthread_mutex_unlock(&queue_lock);
+        pthread_mutex_lock(&file_lock);
+        believed_open = regul_descriptor_held(&file) && fits_size_limit();
+        if (believed_open)
+            (void)!pwrite(file.fd, &entry.record, sizeof entry.record, offset_of(entry.hash));
+        pthread_mutex_unlock(&file_lock);
+    }
 }
 
 void regul_decision_cache_close(void)
 {
+    pthread_mutex_lock(&file_lock);
     regul_descriptor_close(&file);
+    believed_open = false;
+    pthread_mutex_unlock(&file_lock);
+}
+
+void regul_decision_cache_after_fork(void)
+{
+    pthread_mutex_init(&file_lock, NULL);
+    pthread_mutex_init(&queue_lock, NULL);
+    queued_count = 0;
 }

@@ -45,15 +45,15 @@ struct regul_region_stats {
     int64_t core_ns;                 /* each call's time, times its cores */
     int64_t freed_ns;                /* each call's time, times the cores that it gave up */
     int64_t open_since_ns;           /* when the timed call that still runs began, or 0 */
-    float speedup;                   /* on full_cores against one core, or 0 if not estimated */
-    int32_t thread;                  /* the id of the thread that added the entry */
+    float speedup;  /* on full_cores against the team folded onto one core, or 0 if unknown */
+    int32_t thread; /* the id of the thread that added the entry */
     uint16_t team;
     uint16_t full_cores;  /* what it would occupy without regul */
     uint16_t cores;       /* the current choice, apart from trials */
     uint8_t way;          /* enum regul_way of that choice */
     uint8_t reason;       /* enum regul_reason */
     uint8_t runtime;      /* enum regul_runtime_kind */
-    uint8_t estimator;    /* enum regul_estimator: the probe measures the speedup, the model predicts it */
+    uint8_t predicted;    /* the speedup comes from the counter model, or from trials on more than one core */
     uint8_t rough;        /* the speedup comes from only a trial or two */
     char not_carried[96]; /* completes "Not carried, because ...", or is "" if carry is possible */
     struct regul_savings_stats savings;

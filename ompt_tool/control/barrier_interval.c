@@ -30,7 +30,10 @@ static void begin_interval(struct regulator *regulator, struct region *intervals
     plan_apply(regulator, intervals, &plan);
     if (!plan.trial)
         intervals->stats->way = plan.way;
-    watch_begin(&regulator->watch, regul_now_ns(), plan.overrun_ns, plan.way == REGUL_WAY_TURNS);
+    int64_t now_ns = regul_now_ns();
+    if (plan.timed)
+        regul_tuner_add_set_up(&intervals->tuner, NULL, now_ns - plan.now_ns);
+    watch_begin(&regulator->watch, now_ns, plan.overrun_ns, plan.way == REGUL_WAY_TURNS);
 }
 
 /* Returns the interval's length. */

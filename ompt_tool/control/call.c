@@ -125,10 +125,12 @@ __attribute__((noinline)) static struct team *begin_with_new_plan(struct runtime
     struct call *call = &team->call;
     call->form = form;
     regulator->current.repeatable = false;
-    struct region *region = find_region(regulator, code, request);
+    struct region *previous = regulator->current.region;
+    bool replaceable = previous && previous->code == code; /* by the region of a newly loaded object */
+    struct region *region = regulator->current.region = find_region(regulator, code, request);
     if (!region)
         return NULL;
-    regulator->current.region = region;
+    previous = replaceable ? NULL : previous;
     regulator->current.intervals = NULL;
     regulator->current.contended = system_state.contended;
     call->binding = runtime->binding && clause != runtime->binding ? clause : 0;
@@ -142,9 +144,10 @@ __attribute__((noinline)) static struct team *begin_with_new_plan(struct runtime
         call->sample_clock = prediction_clock(region);
     plan_apply(regulator, region, &plan);
     if (plan.timed) {
-        if (plan.claim_updated ||
-            epoch != team->launch.epoch) /* leave regul's own system calls out of the time */
+        int64_t planned_ns = plan.now_ns;
+        if (plan.claim_updated || epoch != team->launch.epoch) /* regul has made system calls */
             plan.now_ns = regul_now_ns();
+        regul_tuner_add_set_up(&region->tuner, previous ? &previous->tuner : NULL, plan.now_ns - planned_ns);
         start_timing(regulator, &plan);
     }
     regul_observe_call(team, code, plan.now_ns);

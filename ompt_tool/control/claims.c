@@ -1,6 +1,7 @@
 #include "ompt_tool/control/claims.h"
 
 #include "libregul/base/util.h"
+#include "libregul/policy/speedups.h"
 #include "ompt_tool/control/statistics.h"
 #include "ompt_tool/process/system_calls.h"
 
@@ -54,8 +55,8 @@ static void send_locked(void)
     lent = total.full_cores - total.cores;
     if (total.cores != sent.cores || total.wanted_cores != sent.wanted_cores ||
         total.full_cores != sent.full_cores || total.serial != sent.serial ||
-        total.memory_bound != sent.memory_bound || differs(total.speedup, sent.speedup) ||
-        differs(total.slowdown, sent.slowdown)) {
+        total.memory_bound != sent.memory_bound || total.predicted != sent.predicted ||
+        differs(total.speedup, sent.speedup) || differs(total.slowdown, sent.slowdown)) {
         sent = total;
         regul_link_claim(&total);
     }
@@ -87,26 +88,36 @@ void claims_take_back(struct claim *claim)
     pthread_mutex_unlock(&lock);
 }
 
+/* If there are too many folded levels, the points are spread evenly over them. */
+static void describe_curve(struct regul_curve_point *curve, const struct region *region)
+{
+    const struct regul_tuner *tuner = &region->tuner;
+    int widest = regul_candidates_find(&tuner->candidates, region->full_cores - 1),
+        points = MIN(widest, REGUL_CURVE_POINTS);
+    for (int point = 0; point < points; point++) {
+        int level = (point + 1) * widest / points;
+        float speedup = (float)regul_speedup_now(tuner, level).value;
+        curve[point] = (struct regul_curve_point){speedup > 0 ? tuner->candidates.cores[level] : 0, speedup};
+    }
+}
+
 static void describe_locked(struct claim *claim, const struct region *region)
 {
     const struct regul_tuner *tuner = &region->tuner;
-    int claimed = claim->lending.claimed, top = tuner->candidates.levels - 1;
-    float speedup = (float)regul_tuner_speedup(tuner, top, NULL);
+    struct regul_speedup known = regul_speedup_now(tuner, regul_top_level(&tuner->candidates));
+    int claimed = claim->lending.claimed;
+    float speedup = (float)known.value;
     claim->message = (struct regul_claim){
         .cores = claimed,
         .wanted_cores = region->limited ? MAX(region->full_cores, claimed) : claimed,
         .full_cores = MAX(MAX(region->full_cores, claimed), claim->message.full_cores),
         .speedup = speedup,
+        .predicted = speedup > 0 && !known.measured,
         .memory_bound = speedup > 0.9F && speedup < 0.75F * (float)region->full_cores &&
                         tuner->expected_ns > MEMORY_BOUND_CALL_NS,
         .slowdown = region->slowdown,
     };
-    struct regul_curve_point *point = claim->message.curve;
-    for (int level = 1; level < top && point < claim->message.curve + REGUL_CURVE_POINTS; level++) {
-        float known = (float)regul_tuner_speedup(tuner, level, NULL);
-        if (known > 0 && tuner->candidates.cores[level] < region->full_cores)
-            *point++ = (struct regul_curve_point){tuner->candidates.cores[level], known};
-    }
+    describe_curve(claim->message.curve, region);
     send_locked();
 }
 

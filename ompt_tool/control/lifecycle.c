@@ -14,6 +14,7 @@
 #include "libregul/config/config.h"
 #include "libregul/counters/sensor.h"
 #include "libregul/mem/observer.h"
+#include "libregul/store/decision_cache.h"
 #include "libregul/store/model_file.h"
 #include "libregul/sys/load.h"
 #include "ompt_tool/arch/cpu.h"
@@ -26,7 +27,6 @@
 #include "ompt_tool/process/resources.h"
 #include "ompt_tool/process/system_calls.h"
 
-#define USUAL_FORK_NS 1000
 /* PAPI calls malloc on each thread, which then reserves this much. */
 #define ARENA_BYTES (INT64_C(64) << 20)
 #define NEAR_TASK_LIMIT "the program was near its limit on threads (ulimit -u or pids.max)"
@@ -67,6 +67,7 @@ static void after_fork_in_child(void)
     GUARD(host_fork, monitor_after_fork());
     claims_after_fork();
     region_after_fork();
+    regul_decision_cache_after_fork();
     system_state.contended = false;
     compatibility_generation = 0;
     if (state != PROCESS_OFF)
@@ -91,8 +92,6 @@ static void choose_estimator(void)
 {
     struct regul_settings *settings = &process.settings;
     const struct regul_model *model = regul_model_get(settings->quiet);
-    bool costed = model && model->cost_ns[REGUL_WAY_PARALLEL] > 0;
-    process.fork_ns = costed ? model->cost_ns[REGUL_WAY_PARALLEL] : USUAL_FORK_NS;
     if (settings->estimator == REGUL_ESTIMATOR_PROBE)
         return;
     const char *problem = start_counting(model);

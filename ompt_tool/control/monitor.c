@@ -7,6 +7,7 @@
 #include "libregul/base/util.h"
 #include "libregul/config/config.h"
 #include "libregul/policy/contention.h"
+#include "libregul/store/decision_cache.h"
 #include "libregul/sys/load.h"
 #include "ompt_tool/arch/cpu.h"
 #include "ompt_tool/control/regulator.h"
@@ -180,6 +181,7 @@ static enum pace tick(struct monitor *monitor, int64_t now_ns, bool *waited_for)
     if (runnable > 0)
         regul_contention_add_run_queue(&contention, demand(), runnable - 1, false, now_ns);
     read_load(monitor, now_ns);
+    regul_decision_cache_write();
     publish_contention();
     if (now_ns - monitor->switch_read_at_ns >= SWITCH_SPAN_NS) {
         monitor->switch_read_at_ns = now_ns;

@@ -55,8 +55,8 @@ static struct plan choose_cores(struct planner *planner, const struct region *re
         plan.cores = plan.folded ? cores : plan.cores;
     } else if (!region->beyond_limit) {
         const struct regul_tuner *tuner = &region->tuner;
-        plan.cores = tuner->candidates.cores[tuner->level];
-        plan.folded = tuner->level < tuner->candidates.levels - 1;
+        plan.cores = tuner->cores;
+        plan.folded = regul_tuner_folds(tuner);
         plan.trial = tuner->step == REGUL_ON_TRIAL;
         plan.forced = false;
     }

@@ -38,7 +38,6 @@ struct region {
     struct regul_tuner tuner;
     unsigned observations;
     bool sample_due; /* prediction.c clears it */
-    bool low_gain;   /* it is folded, and slower for it, so that a job or another program gets the cores */
     bool limited;    /* it is folded because a quota or the daemon allows no more */
     bool cache_read;
     int cached_folding; /* how it could be folded when the decision cache was read. This is part of its key */

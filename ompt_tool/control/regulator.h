@@ -22,22 +22,13 @@ struct planner {
     uint64_t random;     /* for REGUL_SHUFFLE */
 };
 
-/* The time that trials and lending may cost the program. tuning.c owns it. */
-struct allowance {
-    struct regul_budget trials;
-    int64_t lost_ns;         /* by folding for the sake of jobs and other programs */
-    int64_t unlent_ns;       /* spent folded for their sake since a core was last lent */
-    int64_t futile_until_ns; /* until then, waiting jobs are no reason to fold */
-    bool over_slowdown;
-};
-
 struct regulator {
     struct team team; /* first, for regulator_of */
     struct watch watch;
     struct current_call current;
     struct region_table regions;
     struct planner planner;
-    struct allowance allowance;
+    struct regul_budget budget; /* tuning.c owns it */
     struct claim claim;
 };
 

@@ -15,4 +15,7 @@ void statistics_add_interval(const struct region *region, int64_t time_ns, int f
 /* Copies the tuner's estimate, and its choice if it is free to choose. */
 void statistics_update(const struct region *region, bool tuned);
 
+/* Why the tuner has chosen the cores that it has. */
+enum regul_reason statistics_tuned_reason(const struct region *region);
+
 struct regul_link_region statistics_for_daemon(const struct region *region);

@@ -1,6 +1,6 @@
 /* Feeds the times of a region's calls or barrier intervals to its tuner, which chooses its cores. The tuner
- * is pure, so this module gathers its inputs: who waits for cores, what trials may cost, and how much slower
- * the program may get. It also loads and stores decisions in the decision cache. */
+ * is pure, so this module gathers its inputs: who waits for cores, and what limits them. It also loads and
+ * stores decisions in the decision cache. */
 #pragma once
 
 #include "ompt_tool/control/regulator.h"

@@ -42,9 +42,7 @@ static void release_resources(void)
         carry_stop_helpers(team);
     claims_disconnect();
     regul_load_close();
-    pthread_mutex_lock(&process_lock);
     regul_decision_cache_close();
-    pthread_mutex_unlock(&process_lock);
 }
 
 void withdraw(void)

@@ -15,7 +15,6 @@
 extern struct process {
     struct regul_settings settings;
     const struct regul_model *model; /* NULL unless its counter can be read */
-    double fork_ns;                  /* the cost of an empty unfolded call */
     bool times_every_call;           /* 'regul mem' needs the start and end of each */
     uint64_t shuffle_seed;           /* REGUL_SHUFFLE, or 0 */
     struct regul_process_stats *stats;
@@ -41,8 +40,7 @@ extern atomic_bool process_stood_down;
 /* Sets that flag, and tells the summary. The reason completes "because ...". It makes no system call. */
 void process_stand_down(const char *reason);
 
-/* Serializes new statistics entries, the decision cache, and changes to
- * process_machine or a struct runtime. */
+/* Serializes new statistics entries, and changes to process_machine or a struct runtime. */
 extern pthread_mutex_t process_lock;
 
 /* Leaves a note for the summary, unless there is one already. */

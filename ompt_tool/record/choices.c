@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "libregul/base/util.h"
+#include "libregul/policy/speedups.h"
 #include "ompt_tool/loader/loader.h"
 #include "ompt_tool/process/process.h"
 
@@ -50,13 +51,12 @@ static void copy_curve(struct live_region *region, const struct regul_tuner *tun
     int count = 0;
     struct caller_state caller = caller_save();
     for (int level = 0; level < MIN(tuner->candidates.levels, LIVE_CURVE_POINTS); level++) {
-        enum regul_estimator source;
-        double speedup = regul_tuner_usual_speedup(tuner, level, &source);
-        if (speedup <= 0)
+        struct regul_speedup speedup = regul_speedup_usual(tuner, level);
+        if (speedup.value <= 0)
             continue;
         count -= count && curve[count - 1].cores == tuner->candidates.cores[level];
-        curve[count++] = (struct live_point){tuner->candidates.cores[level], source == REGUL_ESTIMATOR_MODEL,
-                                             (float)speedup};
+        curve[count++] =
+            (struct live_point){tuner->candidates.cores[level], !speedup.measured, (float)speedup.value};
     }
     caller_restore(caller);
     if (count > 1)

@@ -81,9 +81,7 @@ static void print_figures(FILE *out, const struct regul_region_total *total)
     const struct regul_region_stats *entry = &total->longest;
     struct text calls = total->calls < UINT64_C(10000000000) ? text_format("%" PRIu64, total->calls)
                                                              : text_format("%.2e", (double)total->calls);
-    const char *basis = entry->estimator == REGUL_ESTIMATOR_MODEL ? "predicted"
-                        : entry->rough                            ? "roughly"
-                                                                  : "measured";
+    const char *basis = entry->predicted ? "predicted" : entry->rough ? "roughly" : "measured";
     struct text speedup = text_format("%.*f %s", entry->speedup < 99 ? 2 : 0, entry->speedup, basis);
     struct text cores =
         text_format(entry->full_cores < 100 ? "%d of %d" : "%d/%d", entry->cores, entry->full_cores);

@@ -21,7 +21,7 @@ static json_t *describe_region(struct region_namer *namer, const struct regul_re
                      "object", json_printable(total->object), "offset", (json_int_t)total->offset,
                      "calls", (json_int_t)total->calls, "seconds", json_of_ns((double)total->time_ns),
                      "speedup", estimated ? json_real(entry->speedup) : NULL,
-                     "basis", !estimated ? NULL : entry->estimator == REGUL_ESTIMATOR_MODEL ? "predicted" : "measured",
+                     "basis", !estimated ? NULL : entry->predicted ? "predicted" : "measured",
                      "team", entry->team, "full_cores", entry->full_cores, "cores", entry->cores,
                      "way", regul_way_names[entry->way], "reason", reason->name, "why", reason->label,
                      "not_carried", text_or_null(regul_why_not_carried(total)));

@@ -29,7 +29,7 @@ static struct regul_region_stats *add_region(char *text)
     region->cores = (uint16_t)field[4];
     region->way = (uint8_t)field[5];
     region->reason = (uint8_t)field[6];
-    region->estimator = (uint8_t)field[7];
+    region->predicted = field[7] == REGUL_ESTIMATOR_MODEL;
     region->calls[region->way] = (uint64_t)field[1];
     region->freed_ns = region->time_ns * (region->full_cores - region->cores);
     region->way_ns[region->way] = region->time_ns;

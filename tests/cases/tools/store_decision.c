@@ -8,6 +8,8 @@ int main(void)
 {
     struct regul_trial_summary summaries[REGUL_WORKLOAD_CLASSES] = {{.unfolded_ns = 1000}},
                                found[REGUL_WORKLOAD_CLASSES];
-    regul_decision_cache_store(1, summaries);
-    puts(regul_decision_cache_load(1, found) && found[0].unfolded_ns == 1000 ? "remembered" : "forgotten");
+    const struct regul_decision_key key = {.object_identity = 1, .team = 2, .cpus = 2};
+    regul_decision_cache_queue(&key, summaries);
+    regul_decision_cache_write();
+    puts(regul_decision_cache_load(&key, found) && found[0].unfolded_ns == 1000 ? "remembered" : "forgotten");
 }

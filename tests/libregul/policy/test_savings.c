@@ -1,42 +1,44 @@
 #include "report/run/estimate.h"
-#include "tests/helpers/simulator.h"
 #include "tests/helpers/unit.h"
+#include "tests/simulator/simulation.h"
 
 #define CALLS 40000
 
-static const struct curve scales = {.work_ns = 4e5}, contends = {.work_ns = 5e4, .contention = 0.8},
-                          peaks = {.work_ns = 2e5, .contention = 0.12};
+static const struct region scales = {.work_ns = 4e5}, contends = {.work_ns = 5e4, .sharing = 0.8},
+                           peaks = {.work_ns = 2e5, .sharing = 0.12, .dynamic = true};
 
 struct outcome {
     double default_ns, true_saved_ns;
     struct regul_estimate estimate;
 };
 
-static struct outcome run(struct simulator *simulator, int cores, const struct curve *first,
-                          const struct curve *second)
+static struct outcome run(struct simulation *simulation, int cores, const struct region *first,
+                          const struct region *second)
 {
-    struct outcome outcome = {.default_ns = CALLS * (curve_ns(first, cores) + curve_ns(second, cores))};
-    double time_ns = simulate(simulator, first, CALLS);
-    time_ns += simulate(simulator, second, CALLS);
+    const struct machine machine = simulation->timeline.machine;
+    struct outcome outcome = {
+        .default_ns = CALLS * (fixed_call_ns(machine, first, cores) + fixed_call_ns(machine, second, cores))};
+    double time_ns = simulate(simulation, first, CALLS);
+    time_ns += simulate(simulation, second, CALLS);
     outcome.true_saved_ns = outcome.default_ns - time_ns;
     struct regul_region_stats entry = {
-        .time_ns = (int64_t)time_ns, .team = cores, .full_cores = cores, .savings = simulator->savings};
+        .time_ns = (int64_t)time_ns, .team = cores, .full_cores = cores, .savings = simulation->savings};
     regul_estimate_add(&outcome.estimate, &entry);
-    regul_tuner_free(&simulator->tuner);
+    simulation_free(simulation);
     return outcome;
 }
 
 static void the_estimate_is_near_the_truth(void **state)
 {
     (void)state;
-    const struct curve *runs[][2] = {
+    const struct region *runs[][2] = {
         {&scales, &scales}, {&contends, &contends}, {&peaks, &peaks}, {&contends, &scales}};
     for (size_t i = 0; i < REGUL_COUNT(runs); i++)
         for (int cores = 2; cores <= 8; cores *= 2)
             for (int seed = 1; seed <= 3; seed++) {
-                struct simulator simulator;
-                simulator_init(&simulator, cores, 0.05, seed);
-                struct outcome outcome = run(&simulator, cores, runs[i][0], runs[i][1]);
+                struct simulation simulation;
+                simulation_init_plain(&simulation, cores, 0.05, seed);
+                struct outcome outcome = run(&simulation, cores, runs[i][0], runs[i][1]);
                 assert_near(outcome.estimate.saved_ns / outcome.default_ns,
                             outcome.true_saved_ns / outcome.default_ns, 0.04);
             }
@@ -45,16 +47,16 @@ static void the_estimate_is_near_the_truth(void **state)
 static void trials_and_lent_cores_count_as_losses(void **state)
 {
     (void)state;
-    struct simulator simulator;
-    simulator_init(&simulator, 4, 0, 1);
-    struct outcome outcome = run(&simulator, 4, &scales, &scales);
+    struct simulation simulation;
+    simulation_init_plain(&simulation, 4, 0, 1);
+    struct outcome outcome = run(&simulation, 4, &scales, &scales);
     assert_true(outcome.estimate.saved_ns < 0);
     assert_near(outcome.estimate.saved_ns / outcome.true_saved_ns, 1, 0.1);
 
-    const struct curve weak = {.work_ns = 2e5, .serial = 0.7};
-    simulator_init(&simulator, 4, 0.02, 1);
-    simulator.inputs.policy.waiting = true;
-    outcome = run(&simulator, 4, &weak, &weak);
+    const struct region weak = {.work_ns = 2e5, .serial = 0.7};
+    simulation_init_plain(&simulation, 4, 0.02, 1);
+    simulation.inputs.job_waits = true;
+    outcome = run(&simulation, 4, &weak, &weak);
     assert_true(outcome.true_saved_ns < -0.2 * outcome.default_ns);
     assert_near(outcome.estimate.saved_ns / outcome.true_saved_ns, 1, 0.1);
 }
@@ -62,15 +64,15 @@ static void trials_and_lent_cores_count_as_losses(void **state)
 static void a_stall_in_a_trial_is_no_saving(void **state)
 {
     (void)state;
-    struct simulator simulator;
-    simulator_init(&simulator, 2, 0.02, 1);
-    const struct curve stalled = {.work_ns = 200 * contends.work_ns, .contention = contends.contention};
-    simulate(&simulator, &contends, CALLS);
-    while (simulator.tuner.step != REGUL_ON_TRIAL || simulator.tuner.batch.cold)
-        simulate(&simulator, &contends, 1);
-    simulate(&simulator, &stalled, 1);
-    simulator.savings = (struct regul_savings_stats){0};
-    struct outcome outcome = run(&simulator, 2, &contends, &contends);
+    struct simulation simulation;
+    simulation_init_plain(&simulation, 2, 0.02, 1);
+    const struct region stalled = {.work_ns = 200 * contends.work_ns, .sharing = contends.sharing};
+    simulate(&simulation, &contends, CALLS);
+    while (simulation.tuners[0].step != REGUL_ON_TRIAL || simulation.tuners[0].batch.cold)
+        simulate(&simulation, &contends, 1);
+    simulate(&simulation, &stalled, 1);
+    simulation.savings = (struct regul_savings_stats){0};
+    struct outcome outcome = run(&simulation, 2, &contends, &contends);
     assert_near(outcome.estimate.saved_ns / outcome.true_saved_ns, 1, 0.1);
 }
 
@@ -78,13 +80,13 @@ static void the_best_fixed_setting_is_the_curves_peak(void **state)
 {
     (void)state;
     const struct {
-        const struct curve *curve;
+        const struct region *region;
         int threads;
     } cases[] = {{&scales, 0}, {&contends, 1}, {&peaks, 3}};
     for (size_t i = 0; i < REGUL_COUNT(cases); i++) {
-        struct simulator simulator;
-        simulator_init(&simulator, 8, 0.02, 1);
-        struct outcome outcome = run(&simulator, 8, cases[i].curve, cases[i].curve);
+        struct simulation simulation;
+        simulation_init_plain(&simulation, 8, 0.02, 1);
+        struct outcome outcome = run(&simulation, 8, cases[i].region, cases[i].region);
         assert_int_equal(regul_estimate_best_threads(&outcome.estimate, 0.05 * outcome.default_ns),
                          cases[i].threads);
     }
@@ -110,11 +112,10 @@ static void trials_of_short_calls_say_nothing_of_untried_long_ones(void **state)
 static void time_under_contention_is_unknown(void **state)
 {
     (void)state;
-    struct simulator simulator;
-    simulator_init(&simulator, 4, 0.02, 1);
-    simulator.inputs.contended = true;
-    simulator.inputs.free_cores = 1;
-    struct outcome outcome = run(&simulator, 4, &scales, &scales);
+    struct simulation simulation;
+    simulation_init_plain(&simulation, 4, 0.02, 1);
+    simulation.timeline.machine.competitors = 3;
+    struct outcome outcome = run(&simulation, 4, &scales, &scales);
     assert_true(outcome.estimate.saved_ns == 0);
     assert_near((double)outcome.estimate.unknown_ns[REGUL_UNKNOWN_CONTENTION] /
                     (outcome.default_ns - outcome.true_saved_ns),
