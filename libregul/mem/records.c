@@ -42,8 +42,6 @@ static enum regul_mem_level level_by_number(union perf_mem_data_src source)
     case PERF_MEM_LVLNUM_L2:
         return REGUL_MEM_L2;
     case PERF_MEM_LVLNUM_L3:
-        if (source.mem_lvl & PERF_MEM_LVL_REM_RAM1) /* how Intel's driver reports it before Skylake */
-            return REGUL_MEM_RAM;
         return source.mem_remote ? REGUL_MEM_OTHER_CACHE : REGUL_MEM_L3;
     case PERF_MEM_LVLNUM_L4:
     case LVLNUM_MEMORY_SIDE_CACHE:
@@ -59,7 +57,8 @@ static enum regul_mem_level level_by_number(union perf_mem_data_src source)
     }
 }
 
-/* Older drivers give only the bits. A miss names a level that did not serve the access. */
+/* Where a driver gives both the bits and the number, the bits say more: an L3 hit on Zen 3 or older has the
+ * number of "any cache", and remote RAM before Skylake can have that of L3. */
 static enum regul_mem_level find_level(union perf_mem_data_src source)
 {
     static const struct {
@@ -74,13 +73,13 @@ static enum regul_mem_level find_level(union perf_mem_data_src source)
         {PERF_MEM_LVL_LOC_RAM | PERF_MEM_LVL_REM_RAM1 | PERF_MEM_LVL_REM_RAM2, REGUL_MEM_RAM},
         {PERF_MEM_LVL_IO | PERF_MEM_LVL_UNC, REGUL_MEM_OTHER},
     };
+    /* A miss names a level that did not serve the access. Only a snoop can then tell what did. */
     if (source.mem_lvl & PERF_MEM_LVL_MISS && !(source.mem_lvl & PERF_MEM_LVL_HIT))
-        return REGUL_MEM_UNKNOWN;
-    enum regul_mem_level level = level_by_number(source);
-    for (size_t i = 0; i < REGUL_COUNT(by_bits) && level == REGUL_MEM_UNKNOWN; i++)
+        return source.mem_snoop & PERF_MEM_SNOOP_HITM ? REGUL_MEM_OTHER_CACHE : REGUL_MEM_UNKNOWN;
+    for (size_t i = 0; i < REGUL_COUNT(by_bits); i++)
         if (source.mem_lvl & by_bits[i].bits)
-            level = by_bits[i].level;
-    return level;
+            return by_bits[i].level;
+    return level_by_number(source);
 }
 
 /* AMD reports another core complex of the same node as remote with 0 hops, which is local here. */

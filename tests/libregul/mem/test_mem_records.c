@@ -1,5 +1,5 @@
 /* Decoding, on records laid out as perf_event_open(2) says. The data sources are those of the kernel's
- * drivers. */
+ * arch/x86/events/intel/ds.c and amd/ibs.c, in Linux 6.1 and 6.12. */
 #include <string.h>
 
 #include "libregul/base/util.h"
@@ -10,6 +10,7 @@
 #define S PERF_MEM_S
 #define LOAD_HIT (S(OP, LOAD) | S(LVL, HIT))
 #define REMOTE S(REMOTE, REMOTE)
+#define NUMBER(level) ((uint64_t)(level) << PERF_MEM_LVLNUM_SHIFT) /* for those that older headers lack */
 
 struct fake {
     struct perf_event_mmap_page control;
@@ -140,7 +141,30 @@ static void levels_are_decoded_for_each_driver(void **state)
         {LOAD_HIT | S(LVLNUM, ANY_CACHE) | REMOTE, REGUL_MEM_OTHER_CACHE, 1},
         {S(OP, STORE) | S(LVL, L1) | S(LVL, HIT) | S(LVLNUM, NA), REGUL_MEM_L1, 0},
         {S(OP, STORE) | S(LVL, L1) | S(LVL, MISS) | S(LVLNUM, NA), REGUL_MEM_UNKNOWN, 0},
+        {LOAD_HIT | S(LVLNUM, L4) | S(SNOOP, HIT), REGUL_MEM_OTHER_CACHE, 0},
+        {LOAD_HIT | S(LVLNUM, PMEM) | REMOTE | S(SNOOP, HIT), REGUL_MEM_OTHER, 1},
+        /* Lion Cove: L2's miss buffer, the memory-side cache, and a modified line beyond L3 */
+        {LOAD_HIT | NUMBER(5), REGUL_MEM_FILL_BUFFER, 0},
+        {LOAD_HIT | NUMBER(6), REGUL_MEM_OTHER_CACHE, 0},
+        {S(OP, LOAD) | S(LVL, MISS) | S(LVL, L3) | S(LVLNUM, L3) | S(SNOOP, HITM), REGUL_MEM_OTHER_CACHE, 0},
+        /* IBS in Linux 6.1, which gives only the bits for caches and RAM */
+        {LOAD_HIT | S(LVL, L3) | S(LVL, REM_CCE1), REGUL_MEM_L3, 0},
+        {LOAD_HIT | S(LVL, REM_CCE1), REGUL_MEM_OTHER_CACHE, 0},
+        {LOAD_HIT | S(LVL, REM_CCE2), REGUL_MEM_OTHER_CACHE, 1},
+        {LOAD_HIT | S(LVL, LOC_RAM), REGUL_MEM_RAM, 0},
+        {LOAD_HIT | S(LVL, REM_RAM1), REGUL_MEM_RAM, 1},
+        {S(OP, LOAD) | S(LVL, NA), REGUL_MEM_UNKNOWN, 0},
+        /* Values from a real IBS, as perf printed them in the posting of its BPF sample filter */
+        {0x49080142, REGUL_MEM_L1, 0},
+        {0x51080242, REGUL_MEM_FILL_BUFFER, 0},
+        {0x49080442, REGUL_MEM_L2, 0},
+        {0x51088842, REGUL_MEM_L3, 0},
+        /* Zen 3 and older */
+        {LOAD_HIT | S(LVL, L3) | S(LVL, REM_CCE1) | S(LVLNUM, ANY_CACHE) | S(HOPS, 0), REGUL_MEM_L3, 0},
+        {LOAD_HIT | S(LVL, UNC) | NUMBER(8), REGUL_MEM_OTHER, 0},
         /* Zen 4 */
+        {LOAD_HIT | S(LVL, L3) | S(LVLNUM, L3) | S(SNOOP, HITM), REGUL_MEM_L3, 0},
+        {S(OP, LOAD) | NUMBER(9) | REMOTE | S(HOPS, 1), REGUL_MEM_OTHER, 1}, /* CXL */
         {LOAD_HIT | S(LVL, REM_CCE1) | S(LVLNUM, ANY_CACHE) | REMOTE | S(HOPS, 0), REGUL_MEM_OTHER_CACHE, 0},
         {LOAD_HIT | S(LVL, REM_CCE2) | S(LVLNUM, ANY_CACHE) | REMOTE | S(HOPS, 1), REGUL_MEM_OTHER_CACHE, 1},
         {LOAD_HIT | S(LVL, REM_RAM1) | S(LVLNUM, RAM) | REMOTE | S(HOPS, 1), REGUL_MEM_RAM, 1},
