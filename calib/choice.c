@@ -1,7 +1,7 @@
 #include "calib/choice.h"
 
 #include <math.h>
-#include <stdio.h>
+#include <string.h>
 
 /* Removing 30% of the absolute error is about the same as explaining half of the variance. */
 static const double min_explained = 0.3;
@@ -33,6 +33,15 @@ static double fit_lines(struct regul_model *model, const struct calib_sweep *swe
     return blind_error > 0 ? fmax(1 - error / blind_error, 0) : 0;
 }
 
+static bool is_always_zero(const struct calib_sweep *sweep, int event)
+{
+    for (const struct calib_point *point = sweep->point; point < sweep->point + sweep->delay_points; point++)
+        for (int count = 0; count < sweep->counts; count++)
+            if (point->rate[event][count] > 0)
+                return false;
+    return true;
+}
+
 static enum calib_verdict evaluate(struct calib_candidate *candidate, const struct calib_sweep *sweep,
                                    int event)
 {
@@ -47,6 +56,8 @@ static enum calib_verdict evaluate(struct calib_candidate *candidate, const stru
             return CALIB_UNCOUNTED;
         candidate->explained = fmin(candidate->explained, explained);
     }
+    if (is_always_zero(sweep, event))
+        return CALIB_ALWAYS_ZERO;
     /* An event that counts memory traffic saturates first when all cores run, so test that case. */
     struct calib_samples samples;
     calib_gather(&samples, sweep, event, sweep->counts - 1, sweep->counts - 1);
@@ -68,9 +79,10 @@ void calib_choose(struct calib_choice *choice, const struct calib_sweep *sweep, 
     for (int event = 0; event < sweep->events.count; event++) {
         struct calib_candidate *candidate = &choice->candidate[event];
         *candidate = (struct calib_candidate){0};
-        snprintf(candidate->model.event, sizeof candidate->model.event, "%s", sweep->events.name[event]);
+        memcpy(candidate->model.event, sweep->events.at[event].name, REGUL_EVENT_NAME_SIZE);
+        memcpy(candidate->model.kernel_event, sweep->events.at[event].kernel_name, REGUL_EVENT_NAME_SIZE);
         candidate->verdict = evaluate(candidate, sweep, event);
-        bool acceptable = force ? candidate->verdict != CALIB_UNCOUNTED : candidate->verdict == CALIB_USABLE;
+        bool acceptable = force ? calib_has_lines(candidate) : candidate->verdict == CALIB_USABLE;
         if (acceptable && is_better(candidate, choice->chosen))
             choice->chosen = candidate;
     }
@@ -80,6 +92,7 @@ const char *calib_outcome(const struct calib_choice *choice, const struct calib_
 {
     static const char *const outcomes[][2] = {
         [CALIB_UNCOUNTED] = {"rejected: too few readings"},
+        [CALIB_ALWAYS_ZERO] = {"rejected: always zero"},
         [CALIB_SATURATES] = {"rejected: saturates", "forced: saturates"},
         [CALIB_EXPLAINS_LITTLE] = {"rejected: explains little", "forced: explains little"},
         [CALIB_USABLE] = {"usable", "chosen"},

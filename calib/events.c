@@ -1,85 +1,94 @@
 #include "calib/events.h"
 
 #include <errno.h>
-#include <fnmatch.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "calib/candidates.h"
+#include "calib/native.h"
+#include "calib/response.h"
 #include "libregul/base/util.h"
 #include "libregul/counters/counter.h"
 #include "libregul/store/model_file.h"
 
-/* The first matching row is used. The names are libpfm's, since PAPI lacks presets for new CPUs. */
-static const struct {
-    const char *cpu_ids;
-    const char *events[7];
-} families[] = {
-    /* Haswell and Broadwell */
-    {"GenuineIntel-6-@(60|63|69|70|61|71|79|86)",
-     {"OFFCORE_REQUESTS_OUTSTANDING:ALL_DATA_RD_CYCLES", "OFFCORE_REQUESTS_OUTSTANDING:ALL_DATA_RD",
-      "OFFCORE_REQUESTS_BUFFER:SQ_FULL", "CYCLE_ACTIVITY:STALLS_L2_PENDING"}},
-    /* Skylake to Comet Lake */
-    {"GenuineIntel-6-@(78|85|94|142|158|165|166)",
-     {"OFFCORE_REQUESTS_OUTSTANDING:ALL_DATA_RD_CYCLES", "OFFCORE_REQUESTS_OUTSTANDING:ALL_DATA_RD",
-      "OFFCORE_REQUESTS_BUFFER:SQ_FULL", "CYCLE_ACTIVITY:STALLS_L3_MISS"}},
-    /* Ice Lake, Tiger Lake and Rocket Lake */
-    {"GenuineIntel-6-@(106|108|125|126|140|141|167)",
-     {"OFFCORE_REQUESTS_OUTSTANDING:CYCLES_WITH_DATA_RD", "OFFCORE_REQUESTS_OUTSTANDING:ALL_DATA_RD",
-      "CYCLE_ACTIVITY:STALLS_L3_MISS"}},
-    /* Sapphire, Emerald and Granite Rapids */
-    {"GenuineIntel-6-@(143|207|173|174)",
-     {"OFFCORE_REQUESTS_OUTSTANDING:CYCLES_WITH_DATA_RD", "OFFCORE_REQUESTS_OUTSTANDING:DATA_RD",
-      "XQ:FULL_CYCLES", "MEMORY_ACTIVITY:STALLS_L3_MISS"}},
-    /* Zen and Zen 2 */
-    {"AuthenticAMD-23-*", {"DATA_CACHE_REFILLS_FROM_SYSTEM:LS_MABRESP_LCL_DRAM:LS_MABRESP_RMT_DRAM"}},
-    /* Zen 3 */
-    {"AuthenticAMD-25-@(?|1[0-5]|3[2-9]|[4-8]?|9[0-5])",
-     {"ALLOC_MAB_COUNT", "ANY_DATA_CACHE_FILLS_FROM_SYSTEM:MEM_IO_LCL:MEM_IO_RMT"}},
-    /* Zen 4 and 5 */
-    {"AuthenticAMD-2[56]-*",
-     {"ALLOC_MAB_COUNT", "ANY_DATA_CACHE_FILLS_FROM_SYSTEM:DRAM_IO_NEAR:DRAM_IO_FAR"}},
-    /* Neoverse N1, V1, N2 and V2 */
-    {"0x41-0xd@(0c|40|49|4f)", {"BUS_ACCESS", "LL_CACHE_MISS_RD", "STALL_BACKEND_MEM"}},
+static const struct calib_candidate_event generic_events[] = {
+    {.name = "kernel:cache-misses"},           {.name = "kernel:cache-references"},
+    {.name = "kernel:LLC-load-misses"},        {.name = "kernel:L1-dcache-load-misses"},
+    {.name = "kernel:stalled-cycles-backend"}, {0},
 };
 
-static const char *const generic_events[] = {
-    "kernel:cache-misses",          "kernel:cache-references",       "kernel:LLC-load-misses",
-    "kernel:L1-dcache-load-misses", "kernel:stalled-cycles-backend", NULL,
-};
-
-const char *const *calib_events_for(const char *cpu_id)
+static const struct calib_candidate_event *own_candidates(void)
 {
-    for (size_t i = 0; i < REGUL_COUNT(families); i++)
-        if (fnmatch(families[i].cpu_ids, cpu_id, FNM_EXTMATCH) == 0)
-            return families[i].events;
-    return generic_events;
+    struct regul_fingerprint machine;
+    regul_fingerprint_read(&machine);
+    return calib_candidates_for(machine.id);
+}
+
+static void find_kernel_name(struct calib_event *event)
+{
+    for (const struct calib_candidate_event *known = own_candidates(); known->name; known++)
+        if (strcmp(known->name, event->name) == 0) {
+            snprintf(event->kernel_name, sizeof event->kernel_name, REGUL_KERNEL_PREFIX "%d:%#" PRIx64 ":0",
+                     PERF_TYPE_RAW, known->config);
+            return;
+        }
+    calib_event_encode(event->name, event->kernel_name);
+}
+
+static int add_if(struct calib_events *events, const char *name, int (*test)(const char *name))
+{
+    for (int i = 0; i < events->count; i++)
+        if (strcmp(events->at[i].name, name) == 0)
+            return 0;
+    if (strlen(name) >= REGUL_EVENT_NAME_SIZE)
+        return -ENAMETOOLONG;
+    if (events->count == CALIB_MAX_EVENTS)
+        return -E2BIG;
+    struct calib_event *event = &events->at[events->count];
+    snprintf(event->name, sizeof event->name, "%s", name);
+    find_kernel_name(event);
+    /* Choose as the sensor will: it leaves PAPI out on a hybrid CPU, and cannot see that an event stays at
+     * zero. */
+    bool hybrid = event->kernel_name[0] && regul_counter_cpus(event->kernel_name, &(cpu_set_t){0});
+    int result = hybrid ? -EXDEV : test(name);
+    event->by_kernel_name = result < 0 && result != -ENODATA && event->kernel_name[0];
+    if (event->by_kernel_name)
+        result = test(event->kernel_name);
+    events->count += result == 0;
+    return result;
 }
 
 int calib_events_add(struct calib_events *events, const char *name)
 {
-    for (int i = 0; i < events->count; i++)
-        if (strcmp(events->name[i], name) == 0)
-            return 0;
-    int result = strlen(name) >= REGUL_EVENT_NAME_SIZE ? -ENAMETOOLONG
-                 : events->count == CALIB_MAX_EVENTS   ? -E2BIG
-                                                       : regul_counter_try(name);
-    if (result == 0)
-        snprintf(events->name[events->count++], REGUL_EVENT_NAME_SIZE, "%s", name);
+    return add_if(events, name, regul_counter_try);
+}
+
+/* An event that was opened and stayed at zero says more about the PMU than one that the kernel lacks. */
+static int add_responding(struct calib_events *events, const struct calib_candidate_event *list, int result)
+{
+    for (; list->name; list++) {
+        int added = add_if(events, list->name, calib_event_responds);
+        if (added == 0 || (result < 0 && result != -ENODATA))
+            result = added;
+    }
     return result;
 }
 
-static bool add_any(struct calib_events *events, const char *const *names)
+int calib_events_add_candidates(struct calib_events *events)
 {
-    bool added = false;
-    for (; *names; names++)
-        added |= calib_events_add(events, *names) == 0;
-    return added;
+    int result = add_responding(events, own_candidates(), -ENOENT);
+    events->generic = result < 0;
+    return result < 0 ? add_responding(events, generic_events, result) : 0;
 }
 
-void calib_events_add_candidates(struct calib_events *events)
+bool calib_events_limit_cpus(const struct calib_events *events, cpu_set_t *cpus)
 {
-    struct regul_fingerprint machine;
-    regul_fingerprint_read(&machine);
-    if (!add_any(events, calib_events_for(machine.id)))
-        add_any(events, generic_events);
+    int before = CPU_COUNT(cpus);
+    for (const struct calib_event *event = events->at; event < events->at + events->count; event++) {
+        cpu_set_t counted;
+        if (regul_counter_cpus(event->kernel_name[0] ? event->kernel_name : event->name, &counted))
+            CPU_AND(cpus, cpus, &counted);
+    }
+    return CPU_COUNT(cpus) < before;
 }

@@ -57,7 +57,7 @@ static void print_candidate(const struct calib_choice *choice, const struct cali
         printf("  %s\n  %*s", name, NAME_COLUMNS, "");
     else
         printf("  %-*s", NAME_COLUMNS, name);
-    if (candidate->verdict == CALIB_UNCOUNTED)
+    if (!calib_has_lines(candidate))
         printf(" %6s %8s", "-", "-");
     else
         printf(" %5.1f%% %7.0f%%", 100 * candidate->model.error, 100 * candidate->explained);
@@ -166,7 +166,7 @@ static void plot_fit(json_t *section, const struct calib_findings *findings, int
         plot_point(measured, samples.at[i].rate, samples.at[i].speedup);
         highest_rate = fmax(highest_rate, samples.at[i].rate);
     }
-    if (candidate->verdict == CALIB_UNCOUNTED)
+    if (!calib_has_lines(candidate))
         return;
     const struct regul_model_line *line = &candidate->model.line[read_count][all];
     plot_line(plot_series(chart, "fitted line", PLOT_DASHED, 1), line, highest_rate);

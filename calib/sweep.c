@@ -103,7 +103,8 @@ static void measure(const struct calib_sweep *sweep, struct calib_pool *pool, st
         if (round >= MAX(sweep->events.count, 1) &&
             (regul_now_ns() - start_ns) / round * (round + 1) > budget_ns * 6 / 5)
             break;
-        trial.event = sweep->events.count ? sweep->events.name[round % sweep->events.count] : NULL;
+        trial.event =
+            sweep->events.count ? calib_event_counter(&sweep->events.at[round % sweep->events.count]) : NULL;
         for (int point = 0; point < sweep->points; point++) {
             progress((round + (double)point / sweep->points) / rounds);
             trial.load = sweep->point[point].load;

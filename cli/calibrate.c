@@ -7,7 +7,6 @@
 
 #include "calib/costs.h"
 #include "calib/findings.h"
-#include "calib/native.h"
 #include "calib/store.h"
 #include "cli/shared/commands.h"
 #include "cli/shared/library.h"
@@ -140,13 +139,25 @@ static void measure_costs(struct regul_model *model, int team)
         regul_message("cannot time an empty region under %s. Run 'make' or 'make install' again.", library);
 }
 
+/* On a hybrid CPU, a load with one thread on the other kind of core would give no reading. */
+static void keep_to_counted_cpus(const struct calib_events *events)
+{
+    cpu_set_t cpus;
+    if (sched_getaffinity(0, sizeof cpus, &cpus) == 0 && calib_events_limit_cpus(events, &cpus) &&
+        sched_setaffinity(0, sizeof cpus, &cpus) == 0)
+        regul_message("the events count on only one kind of core, so only those CPUs are measured (%d). "
+                      "The model will serve programs that are confined to them.",
+                      CPU_COUNT(&cpus));
+}
+
 static void measure(struct calib_findings *findings, const struct options *options)
 {
     struct calib_sweep *sweep = &findings->sweep;
+    calib_events_add_candidates(&sweep->events);
+    keep_to_counted_cpus(&sweep->events);
     int result = calib_layout_read(&findings->layout);
     if (result < 0)
         DIE("cannot read the machine's topology: %s. See what 'lstopo' says.", strerror(-result));
-    calib_events_add_candidates(&sweep->events);
     calib_sweep_plan(sweep, &findings->layout, options->quick);
     result =
         calib_sweep_run(sweep, &findings->layout, options->quick ? quick_sweep_ns : sweep_ns, show_progress);
@@ -154,10 +165,8 @@ static void measure(struct calib_findings *findings, const struct options *optio
         DIE("cannot start %d threads on %zu MiB: %s. Raise the limits that 'ulimit -a' shows.",
             findings->layout.machine.usable, sweep->largest_bytes >> 20, strerror(-result));
     calib_choose(&findings->choice, sweep, options->force);
-    if (findings->choice.chosen) {
+    if (findings->choice.chosen)
         findings->model = findings->choice.chosen->model;
-        calib_event_encode(findings->model.event, findings->model.kernel_event);
-    }
     measure_costs(&findings->model, findings->layout.machine.usable);
     if (calib_was_busy(sweep)) /* on a busy machine a fork waits for a time slice: discard its cost */
         findings->model.cost_ns[REGUL_WAY_PARALLEL] = 0;

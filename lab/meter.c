@@ -17,6 +17,7 @@
 #include "libregul/sys/proc.h"
 
 #define SPARE_DESCRIPTORS 8 /* for walking /proc, and for the recording's files */
+#define WHOLE_FRACTION 0.99 /* descriptors that are read one after the other never add up exactly */
 
 struct pid_list {
     pid_t *ids;
@@ -106,7 +107,42 @@ static int list_threads(struct pid_list *threads, pid_t pid)
     return added ? 0 : -ENOMEM;
 }
 
-/* Opens a descriptor for each term of the event. This and the next three functions return 0 or -errno. */
+/* This and the next five functions return 0 or -errno. */
+static int open_descriptor(struct lab_meter *meter, struct lab_counter *counter, struct perf_event_attr attr,
+                           pid_t thread, int cpu)
+{
+    bool grouped = meter->group && thread == 0 && attr.type == PERF_TYPE_SOFTWARE;
+    int fd;
+    do {
+        fd = grouped ? lab_group_join(meter->group, &attr, &counter->slot)
+                     : regul_perf_open(&attr, thread, cpu, -1);
+    } while (fd == -EMFILE && raise_file_limit(RLIM_INFINITY));
+    if (fd < 0)
+        return fd;
+    raise_file_limit(fd + 1 + SPARE_DESCRIPTORS);
+    counter->fds[counter->fd_count++] = fd;
+    return 0;
+}
+
+/* A generic event is opened on each kind of core that has it, and a native one only on its own kind. */
+static int open_term(struct lab_meter *meter, struct lab_counter *counter, struct perf_event_attr attr,
+                     pid_t thread, int cpu)
+{
+    cpu_set_t cpus;
+    if (!regul_core_kinds_limit(&meter->kinds, attr.type, attr.config, &cpus) || CPU_COUNT(&cpus) == 0)
+        return open_descriptor(meter, counter, attr, thread, cpu);
+    if (!regul_event_is_generic(attr.type, attr.config))
+        return cpu < 0 || CPU_ISSET(cpu, &cpus) ? open_descriptor(meter, counter, attr, thread, cpu) : 0;
+    int result = 0;
+    for (int i = 0; i < meter->kinds.count && (result == 0 || result == -ENOENT); i++) {
+        struct perf_event_attr own = attr;
+        own.config = regul_core_kind_config(&meter->kinds.kind[i], attr.config);
+        if (cpu < 0 || CPU_ISSET(cpu, &meter->kinds.kind[i].cpus))
+            result = open_descriptor(meter, counter, own, thread, cpu);
+    }
+    return result == -ENOENT && counter->fd_count > 0 ? 0 : result;
+}
+
 static int open_counters(struct lab_meter *meter, pid_t thread, int cpu)
 {
     struct lab_counter *counters =
@@ -131,16 +167,12 @@ static int open_counters(struct lab_meter *meter, pid_t thread, int cpu)
             .disabled = thread == 0,
             .enable_on_exec = thread == 0,
         };
-        bool grouped = meter->group && thread == 0 && code->type == PERF_TYPE_SOFTWARE;
-        int fd, slot = 0;
-        do {
-            fd = grouped ? lab_group_join(meter->group, &attr, &slot)
-                         : regul_perf_open(&attr, thread, cpu, -1);
-        } while (fd == -EMFILE && raise_file_limit(RLIM_INFINITY));
-        if (fd < 0)
-            return fd;
-        raise_file_limit(fd + 1 + SPARE_DESCRIPTORS);
-        counters[meter->counter_count++] = (struct lab_counter){.fd = fd, .term = term, .slot = slot};
+        struct lab_counter *counter = &counters[meter->counter_count];
+        *counter = (struct lab_counter){.term = term};
+        int result = open_term(meter, counter, attr, thread, cpu);
+        meter->counter_count += counter->fd_count > 0;
+        if (result < 0)
+            return result;
     }
     return 0;
 }
@@ -182,9 +214,8 @@ static int open_on(struct lab_meter *meter, struct lab_target target)
 static void explain_refusal(const struct lab_event *event, struct lab_target target, int failure, char *why,
                             size_t size)
 {
-    char text[16] = "";
-    regul_read_file("/proc/sys/kernel/perf_event_paranoid", text, sizeof text);
-    long level = strtol(text, NULL, 10);
+    long level;
+    regul_perf_paranoia(&level);
     int needed = target.kind == LAB_MACHINE ? 0 : event->terms[0].code.exclude_kernel ? 2 : 1;
     static const char *const what[] = {"the whole machine", "kernel mode", "counting"};
     if (failure == -EACCES && level > needed)
@@ -221,6 +252,7 @@ bool lab_meter_open(struct lab_meter *meter, const struct lab_event *event, stru
                     char problem[static LAB_PROBLEM_SIZE])
 {
     *meter = (struct lab_meter){.event = *event, .group = target.group, .last_tick = read_tsc()};
+    regul_core_kinds_read(&meter->kinds);
     int result = event->count ? open_on(meter, target) : 0;
     if (result == -EACCES && !event->mode_chosen && !event->kernel_only && target.kind != LAB_MACHINE) {
         for (int i = 0; i < event->count; i++)
@@ -244,6 +276,26 @@ bool lab_meter_try(struct lab_event *event, char problem[static LAB_PROBLEM_SIZE
     return true;
 }
 
+/* The descriptors of one counter are enabled together, and each runs while the thread is on its kind of core.
+ */
+static bool read_counter(const struct lab_meter *meter, const struct lab_counter *counter,
+                         struct regul_kernel_reading *sum)
+{
+    if (counter->slot) {
+        *sum = lab_group_reading(meter->group, counter->slot);
+        return true;
+    }
+    *sum = (struct regul_kernel_reading){0};
+    for (int i = 0; i < counter->fd_count; i++) {
+        struct regul_kernel_reading part;
+        if (read(counter->fds[i], &part, sizeof part) != sizeof part)
+            return false;
+        *sum = (struct regul_kernel_reading){sum->count + part.count, part.enabled_ns,
+                                             sum->running_ns + part.running_ns};
+    }
+    return true;
+}
+
 struct lab_count lab_meter_read(struct lab_meter *meter)
 {
     struct lab_count sum = {0}, terms[LAB_MAX_TERMS] = {0};
@@ -255,11 +307,11 @@ struct lab_count lab_meter_read(struct lab_meter *meter)
     for (struct lab_counter *counter = meter->counters; counter < meter->counters + meter->counter_count;
          counter++) {
         struct regul_kernel_reading now;
-        if (counter->slot)
-            now = lab_group_reading(meter->group, counter->slot);
-        else if (read(counter->fd, &now, sizeof now) != sizeof now)
+        if (!read_counter(meter, counter, &now))
             continue;
         struct lab_count count = lab_count_between(&counter->last, &now);
+        if (counter->fd_count > 1 && count.running_ns > WHOLE_FRACTION * count.enabled_ns)
+            count.running_ns = count.enabled_ns;
         lab_count_add(&terms[counter->term], &count);
         counter->last = now;
     }
@@ -275,8 +327,11 @@ struct lab_count lab_meter_read(struct lab_meter *meter)
 
 void lab_meter_close(struct lab_meter *meter)
 {
-    while (meter->counter_count > 0)
-        close(meter->counters[--meter->counter_count].fd);
+    while (meter->counter_count > 0) {
+        struct lab_counter *counter = &meter->counters[--meter->counter_count];
+        for (int i = 0; i < counter->fd_count; i++)
+            close(counter->fds[i]);
+    }
     free(meter->counters);
     meter->counters = NULL;
 }

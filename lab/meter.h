@@ -5,6 +5,7 @@
 
 #include "lab/count.h"
 #include "lab/group.h"
+#include "libregul/sys/core_kinds.h"
 
 /* What to count. Threads and processes that it starts later are included. */
 struct lab_target {
@@ -21,12 +22,14 @@ struct lab_meter {
     struct lab_event event; /* the event as it is really counted */
     bool user_only;         /* kernel mode was refused, so ":u" was appended to the event's name */
     struct lab_counter {
-        int fd, term;
+        int fds[REGUL_MAX_CORE_KINDS]; /* several for a thread's generic event on a hybrid CPU */
+        int fd_count, term;
         int slot; /* the index in the group, or 0 if it is read on its own */
         struct regul_kernel_reading last;
     } * counters;
     size_t counter_count;
     struct lab_group *group;
+    struct regul_core_kinds kinds;
     uint64_t last_tick;
 };
 

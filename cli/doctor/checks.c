@@ -22,9 +22,11 @@
 #include "libregul/base/util.h"
 #include "libregul/config/config.h"
 #include "libregul/counters/counter.h"
+#include "libregul/counters/sensor.h"
 #include "libregul/ipc/protocol.h"
 #include "libregul/ipc/sockets.h"
 #include "libregul/store/model_file.h"
+#include "libregul/sys/perf.h"
 
 static struct calib_layout layout; /* check_topology reads it for the later checks too */
 
@@ -210,58 +212,95 @@ static void check_quota(struct doctor_finding *finding)
         advise(finding, DOCTOR_NOTE, "Raise the container's or the unit's CPU limit to use every CPU.");
 }
 
-static void explain_no_counters(struct doctor_finding *finding, int failure)
+static bool is_refusal(int failure)
 {
-    if (failure == -EACCES || failure == -EPERM || failure == -ENOSYS) {
-        append(finding, "Counters are refused: %s.", regul_counter_error(failure));
+    return failure == -EACCES || failure == -EPERM || failure == -ENOSYS;
+}
+
+/* The failures are those of counting cycles and of finding a memory event. */
+static void explain_no_events(struct doctor_finding *finding, int pmu_failure, int failure, bool paranoid)
+{
+    if (is_refusal(pmu_failure)) {
+        append(finding, "Counters are refused.");
         advise(finding, DOCTOR_NOTE,
-               "Run 'sudo sysctl kernel.perf_event_paranoid=2'. A container must also allow perf_event_open. "
-               "Until then regions are timed instead.");
-    } else if (failure < 0) {
+               paranoid ? "Run 'sudo sysctl kernel.perf_event_paranoid=2'. A container must also allow "
+                          "perf_event_open. Until then regions are timed instead."
+                        : "A seccomp filter or a security module must allow perf_event_open, and a container "
+                          "may need CAP_PERFMON. Until then regions are timed instead.");
+    } else if (pmu_failure < 0) {
         append(finding, "This machine exposes no PMU.");
         advise(finding, DOCTOR_NOTE,
                "Regions are timed instead. A virtual machine gets counters if its host passes the PMU on.");
+    } else if (failure == -EXDEV) {
+        append(finding, "The cores are of several kinds, and regul has no event for those that it may use.");
+        advise(finding, DOCTOR_NOTE,
+               "Regions are timed instead. On Intel's CPUs, add the fast cores to the affinity mask.");
+    } else if (failure == -EAGAIN) {
+        append(finding, "Other events hold the PMU's counters.");
+        advise(finding, DOCTOR_NOTE, "End the program that counts on every CPU, and try again.");
     } else {
-        append(finding, "The PMU has no memory event that regul knows.");
-        advise(finding, DOCTOR_NOTE, "Name one with 'regul calibrate --event NAME'.");
+        append(finding, failure == -ENODATA ? "The PMU accepts memory events, but they stay at zero."
+                                            : "The PMU has no memory event that regul knows.");
+        advise(finding, DOCTOR_NOTE,
+               "Regions are timed instead, unless you name an event with 'regul calibrate --event NAME'.");
+    }
+}
+
+static void describe_events(struct doctor_finding *finding, const struct calib_events *events,
+                            const char *papi_problem, bool paranoid)
+{
+    append(finding, "%d memory event%s can be counted.", events->count, plural(events->count));
+    if (papi_problem)
+        append(finding, " regul uses perf_event_open, since PAPI is unavailable (%s).", papi_problem);
+    if (paranoid)
+        advise(finding, DOCTOR_NOTE,
+               "Run 'sudo sysctl kernel.perf_event_paranoid=2'. Above 2, PAPI may refuse even root, and the "
+               "kernel may refuse other users.");
+    if (events->generic) {
+        append(finding, " regul has only the kernel's generic events for this PMU.");
+        advise(finding, DOCTOR_NOTE,
+               "Name better ones with 'regul calibrate --event NAME'. 'regul events' lists the CPU's own, if "
+               "libpfm knows it.");
+    }
+    cpu_set_t cpus = layout.machine.allowed;
+    if (calib_events_limit_cpus(events, &cpus)) {
+        append(finding, " Only %d of the %d CPUs can count them.", CPU_COUNT(&cpus), layout.machine.cpus);
+        advise(finding, DOCTOR_NOTE,
+               "The counter model serves programs that are confined to the fast cores, as by taskset. Other "
+               "programs are timed instead.");
     }
 }
 
 static void check_counters(struct doctor_finding *finding)
 {
     static struct calib_events events;
-    calib_events_add_candidates(&events);
-    int failure = regul_counter_try("kernel:cycles");
+    int failure = calib_events_add_candidates(&events), pmu_failure = regul_counter_try("kernel:cycles");
     const char *papi_problem = regul_papi_cpu_problem();
+    long paranoia;
+    bool known = regul_perf_paranoia(&paranoia);
+    if (failure < 0)
+        explain_no_events(finding, pmu_failure, failure, paranoia > 2);
+    else
+        describe_events(finding, &events, papi_problem, paranoia > 2);
+    if (known)
+        append(finding, " perf_event_paranoid is %ld.", paranoia);
     json_t *names = json_array();
     for (int i = 0; i < events.count; i++)
-        json_array_append_new(names, json_string(events.name[i]));
-    if (events.count == 0)
-        explain_no_counters(finding, failure);
-    else
-        append(finding, "%d memory event%s can be counted.", events.count, plural(events.count));
-    if (events.count > 0 && papi_problem) {
-        append(finding, " They are the kernel's generic ones, since PAPI's are unavailable (%s).",
-               papi_problem);
-        advise(finding, DOCTOR_NOTE, "A PAPI and a libpfm that know this CPU would offer better events.");
-    }
-    char paranoid[16];
-    bool known = regul_read_file("/proc/sys/kernel/perf_event_paranoid", paranoid, sizeof paranoid) > 0;
-    if (known)
-        append(finding, " perf_event_paranoid is %ld.", strtol(paranoid, NULL, 10));
-    set_fact(finding, "pmu", json_boolean(failure == 0));
+        json_array_append_new(names, json_string(events.at[i].name));
+    set_fact(finding, "pmu", json_boolean(pmu_failure == 0));
     set_fact(finding, "papi", json_boolean(!papi_problem));
-    set_fact(finding, "perf_event_paranoid", known ? json_integer(strtol(paranoid, NULL, 10)) : json_null());
+    set_fact(finding, "perf_event_paranoid", known ? json_integer(paranoia) : json_null());
     set_fact(finding, "events", names);
 }
 
 static void check_counter_model(struct doctor_finding *finding, const struct regul_model *model)
 {
-    int cores = model->cores[model->counts - 1], failure = regul_counter_try(model->event);
+    int cores = model->cores[model->counts - 1];
+    const char *problem = regul_sensor_use(model);
     append(finding, " It reads %s on up to %d cores, with an error of %.1f%%.", model->event, cores,
            100 * model->error);
-    if (failure < 0 && regul_counter_try(model->kernel_event) < 0) {
-        append(finding, " That event cannot be counted: %s.", regul_counter_error(failure));
+    if (problem) {
+        append(finding, " A program cannot use that event here: %s.", problem);
         advise(finding, DOCTOR_NOTE,
                "Regions are timed instead. See the counters above, or run 'regul calibrate'.");
     } else if (cores < layout.machine.usable) {

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "libregul/sys/core_kinds.h"
+
 int regul_counter_open(struct regul_counter *counter, const char *name)
 {
     bool kernel = regul_kernel_event_parse(name, &(struct perf_event_attr){0});
@@ -47,6 +49,19 @@ int regul_counter_try(const char *name)
     return result < 0 && result != -EAGAIN ? result : 0;
 }
 
+bool regul_counter_cpus(const char *name, cpu_set_t *cpus)
+{
+    struct perf_event_attr attr;
+    if (!regul_kernel_event_parse(name, &attr)) {
+        if (strstr(name, ":::")) /* as in "sde:::", for PAPI's other components */
+            return false;
+        attr = (struct perf_event_attr){.type = PERF_TYPE_RAW};
+    }
+    struct regul_core_kinds kinds;
+    regul_core_kinds_read(&kinds);
+    return regul_core_kinds_limit(&kinds, attr.type, attr.config, cpus);
+}
+
 const char *regul_counter_error(int failure)
 {
     switch (-failure) {
@@ -70,6 +85,10 @@ const char *regul_counter_error(int failure)
         return "the program closed its descriptor";
     case EAGAIN:
         return "other events hold the counters";
+    case ENODATA:
+        return "it stays at zero under memory traffic";
+    case EXDEV:
+        return "it counts on only one kind of core";
     default:
         return strerror(-failure);
     }

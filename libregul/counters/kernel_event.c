@@ -19,6 +19,7 @@
 #define SOFTWARE(name) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##name
 
 static const double min_running_fraction = 0.1;
+static const double whole_running_fraction = 0.95; /* the kernel may start the two times a moment apart */
 
 const struct regul_kernel_name regul_kernel_names[] = {
     {"task-clock", SOFTWARE(TASK_CLOCK), "Nanoseconds on a CPU"},
@@ -135,7 +136,9 @@ int64_t regul_kernel_event_stop(struct regul_kernel_event *event)
         return -EBADF;
     if (ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0) < 0 || read(event->fd, &end, sizeof end) != sizeof end)
         return -EIO;
-    int64_t events = regul_kernel_event_scale(&event->start, &end);
+    bool whole = end.running_ns - event->start.running_ns >=
+                 whole_running_fraction * (end.enabled_ns - event->start.enabled_ns);
+    int64_t events = event->unscaled && !whole ? -EAGAIN : regul_kernel_event_scale(&event->start, &end);
     event->start = end;
     return events;
 }

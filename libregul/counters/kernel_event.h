@@ -29,6 +29,7 @@ struct regul_kernel_event {
     int fd;
     uint64_t id; /* shows whether the program has reused fd for something else */
     struct regul_kernel_reading start;
+    bool unscaled; /* the caller may set it: a count that covers only part of the time is then -EAGAIN */
 };
 
 /* Fills in attr for a name, with or without its prefix. Returns false if it is not one of the kernel's. */

@@ -189,7 +189,8 @@ int64_t regul_papi_event_stop(struct regul_papi_event *event)
 {
     if (!canary_lives(event))
         return -EBADF;
-    /* PAPI pins its events, so they are never multiplexed: one that found no counter fails here. */
+    /* PAPI pins its events, so they are never multiplexed: one that found no counter fails here. One whose
+     * thread ran on another kind of core does not fail, and is too low. */
     long long events = 0;
     int result = to_errno(functions.PAPI_stop(event->set, &events));
     return result < 0 ? result : events < event->at_start ? -EAGAIN : events - event->at_start;

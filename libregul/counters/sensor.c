@@ -14,6 +14,7 @@ struct sensor {
 };
 
 static const struct regul_model *_Atomic used_model;
+static const char *hybrid_event; /* the model's kernel event, if it counts on only one kind of core */
 static pthread_key_t exit_key;
 static __thread struct sensor local;
 
@@ -53,6 +54,8 @@ static int open_and_start(const char *name)
         result = takes_too_many_descriptors(&local.counter) ? -EMFILE : regul_counter_start(&local.counter);
     if (result < 0)
         regul_counter_close(&local.counter);
+    else if (name == hybrid_event)
+        local.counter.kernel.unscaled = true;
     return result;
 }
 
@@ -69,6 +72,8 @@ static int start(void)
         return local.failure;
     }
     pthread_setspecific(exit_key, &local);
+    if (hybrid_event)
+        return open_and_start(hybrid_event);
     if (!local.no_papi)
         result = open_and_start(used_model->event);
     if (result < 0 && used_model->kernel_event[0])
@@ -76,10 +81,28 @@ static int start(void)
     return result;
 }
 
+/* On a hybrid CPU the model describes one kind of core. A thread on another kind counts nothing, and its
+ * region would seem to scale perfectly. Only the kernel's times show that, so PAPI is not used there. */
+static int choose_hybrid_event(const struct regul_model *model)
+{
+    const char *event = model->kernel_event[0] ? model->kernel_event : model->event;
+    cpu_set_t counted, allowed;
+    if (!regul_counter_cpus(event, &counted))
+        return 0;
+    if (!regul_kernel_event_parse(event, &(struct perf_event_attr){0}) ||
+        sched_getaffinity(0, sizeof allowed, &allowed) < 0)
+        return -EXDEV;
+    hybrid_event = event;
+    CPU_AND(&counted, &counted, &allowed);
+    return CPU_EQUAL(&counted, &allowed) ? 0 : -EXDEV;
+}
+
 const char *regul_sensor_use(const struct regul_model *model)
 {
     int saved_errno = errno;
-    int result = -pthread_key_create(&exit_key, close_at_exit);
+    int result = choose_hybrid_event(model);
+    if (result == 0)
+        result = -pthread_key_create(&exit_key, close_at_exit);
     if (result == 0)
         result = -pthread_atfork(NULL, NULL, forget_parent);
     if (result == 0) {

@@ -1,8 +1,6 @@
 #include "libregul/mem/sources.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <limits.h>
 #include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -177,10 +175,7 @@ int regul_traffic_counters(int (*visit)(void *context, const struct regul_traffi
         {"uncore_imc", {{"data_read", "data_write"}}},
         {"amd_umc", {{"event=0x0a,rdwrmask=1", "event=0x0a,rdwrmask=2"}}}, /* it lists no events */
     };
-    char path[PATH_MAX + sizeof REGUL_PMU_FOLDER + 1];
-    regul_sysfs_root(path, PATH_MAX);
-    memcpy(strchr(path, '\0'), "/" REGUL_PMU_FOLDER, sizeof REGUL_PMU_FOLDER + 1);
-    DIR *folder = opendir(path);
+    DIR *folder = regul_pmu_list();
     if (!folder)
         return 0;
     struct traffic_search search = {visit, context, 0, 0};

@@ -14,6 +14,7 @@
 #include "libregul/base/paths.h"
 #include "libregul/base/private_library.h"
 #include "libregul/base/util.h"
+#include "libregul/sys/pmu.h"
 
 #define MAX_FILE_BYTES (1 << 20)
 
@@ -52,7 +53,7 @@ void regul_fingerprint_read(struct regul_fingerprint *fingerprint)
     static const char *const id_keys[] = {"vendor_id",       "cpu family", "model",
                                           "CPU implementer", "CPU part",   "cpu"};
     char cpuinfo[1024];
-    regul_read_file("/proc/cpuinfo", cpuinfo, sizeof cpuinfo);
+    regul_procfs_read(cpuinfo, sizeof cpuinfo, "cpuinfo");
     *fingerprint = (struct regul_fingerprint){.cpus = sysconf(_SC_NPROCESSORS_CONF)};
     append_field(fingerprint->cpu, sizeof fingerprint->cpu, cpuinfo, "model name");
     for (size_t i = 0; i < REGUL_COUNT(id_keys); i++)

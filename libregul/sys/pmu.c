@@ -41,6 +41,17 @@ bool regul_sysfs_read(char *text, size_t size, const char *format, ...)
     return found;
 }
 
+bool regul_procfs_read(char *text, size_t size, const char *name)
+{
+    char path[512];
+    const char *root = regul_root();
+    if (*root && snprintf(path, sizeof path, "%s/proc/%s", root, name) < (int)sizeof path &&
+        regul_read_file(path, text, size) >= 0)
+        return true;
+    snprintf(path, sizeof path, "/proc/%s", name);
+    return regul_read_file(path, text, size) >= 0;
+}
+
 static bool parse_list(const char *text, cpu_set_t *set)
 {
     CPU_ZERO(set);
@@ -64,6 +75,14 @@ bool regul_sysfs_list(cpu_set_t *set, const char *format, ...)
     bool found = read_named(text, sizeof text, format, arguments);
     va_end(arguments);
     return parse_list(text, set) && found;
+}
+
+DIR *regul_pmu_list(void)
+{
+    char path[PATH_MAX + sizeof REGUL_PMU_FOLDER + 1];
+    regul_sysfs_root(path, PATH_MAX);
+    memcpy(strchr(path, '\0'), "/" REGUL_PMU_FOLDER, sizeof REGUL_PMU_FOLDER + 1);
+    return opendir(path);
 }
 
 bool regul_pmu_attr(const char *pmu, struct perf_event_attr *attr)

@@ -1,6 +1,7 @@
-/* The kernel's event sources, as sysfs describes them. Tests supply a tree in $REGUL_ROOT/sys. */
+/* The kernel's event sources, as sysfs describes them. Tests supply a tree in $REGUL_ROOT. */
 #pragma once
 
+#include <dirent.h>
 #include <linux/perf_event.h>
 #include <sched.h>
 #include <stdbool.h>
@@ -14,8 +15,14 @@ void regul_sysfs_root(char *path, size_t size);
 /* Reads a file, given its path below that root, without its last newline. */
 bool regul_sysfs_read(char *text, size_t size, const char *format, ...) __attribute__((format(printf, 3, 4)));
 
+/* Reads the start of $REGUL_ROOT/proc/NAME if there is one, and otherwise of /proc/NAME. */
+bool regul_procfs_read(char *text, size_t size, const char *name);
+
 /* Reads a list such as "0-3,8". */
 bool regul_sysfs_list(cpu_set_t *set, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Opens the folder whose entries are the sources, or returns NULL. */
+DIR *regul_pmu_list(void);
 
 /* Resets attr and sets the source's type. Returns false if there is no such source. */
 bool regul_pmu_attr(const char *pmu, struct perf_event_attr *attr);

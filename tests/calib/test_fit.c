@@ -68,6 +68,7 @@ static void a_constant_rate_gives_a_level_line(void **state)
 }
 
 enum {
+    ALWAYS_ZERO,
     SATURATING,
     ROUGH,
     LINEAR,
@@ -129,6 +130,10 @@ static void keeps_a_rejected_event_only_by_force(void **state)
     assert_null(choice.chosen);
     calib_choose(&choice, &sweep, true);
     assert_string_equal(calib_outcome(&choice, choice.chosen), "forced: saturates");
+    sweep.events.count = ALWAYS_ZERO + 1;
+    calib_choose(&choice, &sweep, true);
+    assert_null(choice.chosen);
+    assert_string_equal(calib_outcome(&choice, &choice.candidate[ALWAYS_ZERO]), "rejected: always zero");
 }
 
 int main(void)

@@ -1,6 +1,6 @@
-/* "sensor_user SCENARIO EVENT KERNEL_EVENT [PLUG-IN]" uses the counter sensor as libregul.so does, while
- * it starts threads, forks, closes descriptors or uses PAPI itself. It is linked with libregul's archive,
- * and prints "ok", or the check that failed. */
+/* "sensor_user SCENARIO EVENT KERNEL_EVENT [PLUG-IN | CPU]" uses the counter sensor as libregul.so does,
+ * while it starts threads, forks, moves to another CPU, closes descriptors or uses PAPI itself. It is linked
+ * with libregul's archive, and prints "ok", or the check that failed. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -25,7 +25,7 @@ enum {
 };
 
 static struct regul_model model;
-static const char *plug_in;
+static const char *operand;
 static pthread_barrier_t together;
 
 static void check(bool passed, const char *condition)
@@ -157,9 +157,39 @@ static void count_within_papi(void)
 /* The plug-in counts the fed event through PAPI, around a call of ours. */
 static void papi(void)
 {
-    long long (*count_around)(void (*)(void)) = dlsym(dlopen(plug_in, RTLD_NOW), "count_around");
+    long long (*count_around)(void (*)(void)) = dlsym(dlopen(operand, RTLD_NOW), "count_around");
     CHECK(count_around(count_within_papi) == 201);
     count_within_papi();
+}
+
+static void work_on(int cpu)
+{
+    cpu_set_t cpus;
+    CPU_ZERO(&cpus);
+    CPU_SET(cpu, &cpus);
+    CHECK(sched_setaffinity(0, sizeof cpus, &cpus) == 0);
+    int64_t start_ns = regul_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    while (regul_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns < 20 * REGUL_MS)
+        continue;
+}
+
+static int64_t count_on(int first_cpu, int second_cpu)
+{
+    regul_sensor_start();
+    work_on(first_cpu);
+    work_on(second_cpu);
+    return regul_sensor_stop();
+}
+
+/* The event counts on the CPU that the thread starts on, and not on the operand's. */
+static void moves(void)
+{
+    int fast = sched_getcpu(), slow = (int)strtol(operand, NULL, 10);
+    CHECK(count_on(fast, fast) > 0);
+    CHECK(count_on(fast, slow) == -EAGAIN);
+    CHECK(count_on(slow, slow) == -EAGAIN);
+    work_on(fast);
+    CHECK(count_on(fast, fast) > 0);
 }
 
 static void use_sensor(void)
@@ -182,16 +212,13 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {{"threads", threads},
-                     {"overlap", overlap},
-                     {"forks", forks},
-                     {"closes", closes},
-                     {"few_descriptors", few_descriptors_left},
+    } scenarios[] = {{"threads", threads}, {"overlap", overlap}, {"forks", forks},
+                     {"moves", moves},     {"closes", closes},   {"few_descriptors", few_descriptors_left},
                      {"papi", papi}};
     CHECK(argc >= 4);
     snprintf(model.event, sizeof model.event, "%s", argv[2]);
     snprintf(model.kernel_event, sizeof model.kernel_event, "%s", argv[3]);
-    plug_in = argv[4];
+    operand = argv[4];
     publish_fed_counter();
     use_sensor();
     count(1);
