@@ -28,6 +28,8 @@ json_t *caveats_list(const struct collector *collector)
            "Which threads use an array, and which cache lines they share, was not measured.");
     add_if(list, !collector->no_hardware && !(collector->accesses & REGUL_MEM_WRITES),
            "Writes were not measured, and so no shared cache lines: this PMU samples only reads.");
+    add_if(list, collector->source == REGUL_SOURCE_IBS && attribution->tally.accesses == 0,
+           "IBS gave no sample of a memory access. Before Linux 6.1 it never does: use --faults there.");
     add_if(list, attribution->nodes.count == 1, "No access can be remote: this machine has one NUMA node.");
     add_if(list, collector->sampler.kernel_faults_hidden,
            "Pages that a system call such as read() touched first are missing: that needs CAP_PERFMON, or "

@@ -73,6 +73,13 @@ def test_simulated_hardware_takes_the_place_of_the_clock():
     assert [found["structures"][use["structure"]]["name"] for use in fill["uses"][:2]] == three_names()[1:]
 
 
+def test_an_ibs_that_gives_no_data_sources_is_named():
+    pretend("old_ibs")
+    _, found = profile(build("memory/three_arrays.c"), 1)
+    assert (found["source"], found["accesses"]) == ("ibs", 0)
+    assert any("Before Linux 6.1" in note for note in found["notes"])
+
+
 def test_hardware_that_cannot_be_opened_gives_way_to_page_faults():
     (pretend("simulated") / "bus/event_source/devices/cpu/type").write_text("4000000\n")
     done, found = profile("true")
