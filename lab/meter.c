@@ -290,7 +290,7 @@ static bool read_counter(const struct lab_meter *meter, const struct lab_counter
         struct regul_kernel_reading part;
         if (read(counter->fds[i], &part, sizeof part) != sizeof part)
             return false;
-        *sum = (struct regul_kernel_reading){sum->count + part.count, part.enabled_ns,
+        *sum = (struct regul_kernel_reading){sum->count + part.count, MAX(sum->enabled_ns, part.enabled_ns),
                                              sum->running_ns + part.running_ns};
     }
     return true;

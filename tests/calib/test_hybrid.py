@@ -88,9 +88,11 @@ def record(folder, events, *subject):
 
 
 def test_a_generic_event_is_recorded_on_both_kinds(tmp_path):
-    work = "sh -c 'i=0; while [ $i -lt 50000 ]; do i=$((i + 1)); done'"
-    rows = record(tmp_path, f"cycles,task-clock,{RAW_EVENT}", "--", "sh", "-c",
-                  "; ".join(f"taskset -c {cpu} {work}" for cpu in two_cpus()))
+    """The process ends on the fast core, since a kernel may not add the last span on another to the time enabled."""
+    fast, slow = two_cpus()
+    work = "i=0; while [ $i -lt 50000 ]; do i=$((i + 1)); done"
+    rows = record(tmp_path, f"cycles,task-clock,{RAW_EVENT}", "--", "taskset", "-c", slow, "sh", "-c",
+                  f"{work}; exec taskset -c {fast} sh -c '{work}'")
     assert rows["cycles"]["scaled"] == "0"
     assert int(rows["cycles"]["count"]) == pytest.approx(int(rows["task-clock"]["count"]), rel=0.05)
     assert rows[RAW_EVENT]["scaled"] == "1" and float(rows[RAW_EVENT]["running_percent"]) < 95
