@@ -58,6 +58,6 @@ void regul_trial_summary_apply(const struct regul_trial_summary *summary,
             regul_curve_add_trial(curve, &workload->candidates,
                                   (struct regul_trial){level, top, point->slowdown, error * error});
     }
-    if (regul_curve_is_measured(curve, 0))
-        regul_history_add(&workload->history, regul_exp(regul_curve_slowdown(curve, 0, top)));
+    if (summary->points[0].cores == 1)
+        regul_history_add(&workload->history, regul_exp(summary->points[0].slowdown));
 }

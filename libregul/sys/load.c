@@ -10,6 +10,7 @@
 
 #include "libregul/base/descriptor.h"
 #include "libregul/base/util.h"
+#include "libregul/sys/pmu.h"
 #include "libregul/sys/proc.h"
 
 static struct regul_descriptor stat_file, loadavg_file;
@@ -44,6 +45,31 @@ int regul_load_runnable(const char *root)
     return space ? (int)strtol(space, NULL, 10) : 0;
 }
 
+void regul_load_online_cpus(cpu_set_t *online)
+{
+    cpu_set_t offline;
+    regul_sysfs_list(online, "devices/system/cpu/present");
+    regul_sysfs_list(&offline, "devices/system/cpu/offline");
+    CPU_AND(&offline, &offline, online);
+    CPU_XOR(online, online, &offline);
+}
+
+static int count_cpus(const char *cursor)
+{
+    int count = 0;
+    for (struct regul_cpu_ticks line; regul_proc_stat_next(&cursor, &line);)
+        count++;
+    return count;
+}
+
+static int next_cpu(const cpu_set_t *cpus, int cpu)
+{
+    do
+        cpu++;
+    while (!CPU_ISSET(cpu, cpus));
+    return cpu;
+}
+
 bool regul_load_read(struct regul_load *load, const char *root, const cpu_set_t *allowed, int64_t own_ns,
                      int64_t now_ns)
 {
@@ -57,10 +83,13 @@ bool regul_load_read(struct regul_load *load, const char *root, const cpu_set_t 
     double span_ns = (double)MAX(now_ns - load->read_at_ns, 1);
     double tick_ns = (double)REGUL_SECOND / (double)sysconf(_SC_CLK_TCK), busy_cores = 0;
     CPU_ZERO(&load->idle);
+    /* In a container, LXCFS lists only the allowed CPUs, and numbers them from 0. */
+    bool renumbered = count_cpus(cursor) == CPU_COUNT(allowed);
+    int cpu = -1;
     for (struct regul_cpu_ticks line; regul_proc_stat_next(&cursor, &line);) {
-        int cpu = line.cpu;
+        cpu = renumbered ? next_cpu(allowed, cpu) : line.cpu;
         uint32_t ticks = line.user + (count_nice ? line.nice : 0) + line.system;
-        double busy = MIN((uint32_t)(ticks - load->busy_ticks[cpu]) * tick_ns / span_ns, 1);
+        double busy = MIN((uint32_t)(ticks - load->busy_ticks[cpu]) * tick_ns, span_ns + tick_ns) / span_ns;
         load->busy_ticks[cpu] = ticks;
         if (first || !CPU_ISSET(cpu, allowed))
             continue;

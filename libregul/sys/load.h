@@ -18,6 +18,10 @@ struct regul_load {
 bool regul_load_open(const char *root);
 void regul_load_close(void);
 
+/* The whole machine's CPUs, or none if they are unknown. A container may hide some from libc and from sysfs's
+ * list of that name. */
+void regul_load_online_cpus(cpu_set_t *online);
+
 /* The runnable threads on the whole machine, the caller included, or 0. It too keeps its file open. */
 int regul_load_runnable(const char *root);
 

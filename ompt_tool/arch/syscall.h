@@ -52,6 +52,28 @@ static inline void context_arguments(const ucontext_t *context, long *arguments)
         arguments[i] = context->uc_mcontext.gregs[registers[i]];
 }
 
+/* Whether the thread's next instruction makes that system call, as when the kernel restarts one. */
+static inline bool context_will_call(const ucontext_t *context, long number)
+{
+    const uint8_t *code = (const uint8_t *)CONTEXT_PC(context);
+    return context->uc_mcontext.gregs[REG_RAX] == number && code[0] == 0x0f && code[1] == 0x05;
+}
+
+/* Whether the thread has just made a system call, which leaves its return address in rcx. A call that was
+ * trapped still has its number in place of a result. */
+static inline bool context_has_called(const ucontext_t *context)
+{
+    const uint8_t *code = (const uint8_t *)CONTEXT_PC(context);
+    return context->uc_mcontext.gregs[REG_RCX] == CONTEXT_PC(context) && code[-2] == 0x0f && code[-1] == 0x05;
+}
+
+/* Gives a trapped call its result. context_has_called is false afterwards. */
+static inline void context_set_result(ucontext_t *context, long result)
+{
+    CONTEXT_RESULT(context) = result;
+    context->uc_mcontext.gregs[REG_RCX] = 0;
+}
+
 /* Returns from a signal handler. libc's own way back would be trapped by syscall user dispatch. */
 __attribute__((noreturn)) static inline void context_resume(ucontext_t *context)
 {
@@ -84,7 +106,24 @@ static inline void context_arguments(const ucontext_t *context, long *arguments)
         arguments[i] = (long)context->uc_mcontext.regs[i];
 }
 
-/* Only syscall user dispatch needs it, which is not used on this processor. */
+static inline bool context_will_call(const ucontext_t *context, long number)
+{
+    const uint32_t svc = 0xd4000001;
+    return (long)context->uc_mcontext.regs[8] == number && *(const uint32_t *)CONTEXT_PC(context) == svc;
+}
+
+/* Only syscall user dispatch needs the rest, and it is not used on this processor. */
+static inline bool context_has_called(const ucontext_t *context)
+{
+    (void)context;
+    return false;
+}
+
+static inline void context_set_result(ucontext_t *context, long result)
+{
+    CONTEXT_RESULT(context) = result;
+}
+
 __attribute__((noreturn)) static inline void context_resume(ucontext_t *context)
 {
     (void)context;

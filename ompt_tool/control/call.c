@@ -145,7 +145,9 @@ __attribute__((noinline)) static struct team *begin_with_new_plan(struct runtime
     plan_apply(regulator, region, &plan);
     if (plan.timed) {
         int64_t planned_ns = plan.now_ns;
-        if (plan.claim_updated || epoch != team->launch.epoch) /* regul has made system calls */
+        bool has_carriers = plan.way == REGUL_WAY_CARRY && plan.cores > 1;
+        if (plan.claim_updated || epoch != team->launch.epoch ||
+            has_carriers) /* there may have been system calls */
             plan.now_ns = regul_now_ns();
         regul_tuner_add_set_up(&region->tuner, previous ? &previous->tuner : NULL, plan.now_ns - planned_ns);
         start_timing(regulator, &plan);

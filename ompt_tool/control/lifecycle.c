@@ -17,15 +17,16 @@
 #include "libregul/store/decision_cache.h"
 #include "libregul/store/model_file.h"
 #include "libregul/sys/load.h"
+#include "libregul/sys/topology.h"
 #include "ompt_tool/arch/cpu.h"
 #include "ompt_tool/control/compatibility.h"
 #include "ompt_tool/control/monitor.h"
 #include "ompt_tool/fold/affinity.h"
-#include "ompt_tool/fold/carry.h"
 #include "ompt_tool/fold/signals.h"
 #include "ompt_tool/loader/loader.h"
 #include "ompt_tool/process/resources.h"
 #include "ompt_tool/process/system_calls.h"
+#include "ompt_tool/process/threads.h"
 
 /* PAPI calls malloc on each thread, which then reserves this much. */
 #define ARENA_BYTES (INT64_C(64) << 20)
@@ -177,6 +178,8 @@ static bool start(void)
     if (!(configured = configured || configure()) || !GUARD(limit_at_start, fits_limits()))
         return false;
     mark_memory();
+    if (process_machine.cpus > 2)
+        regul_topology_read_nodes();
     regul_load_open("");
     process.stats->usable_cores = process_machine.usable;
     system_state.disabled = regul_config_disabled();
@@ -201,8 +204,8 @@ bool lifecycle_is_regulating(void)
 static void release_team(struct team *team)
 {
     SYSTEM_CALLS_OR_RETURN();
+    team_release_carriers(team);
     turns_stop(&team->pins);
-    carry_stop_helpers(team);
     claims_set_idle(&regulator_of(team)->claim, true);
     team->in_use = false;
     GUARD(host_last_thread, monitor_stop_if_unused()); /* or it would keep the process alive */

@@ -1,7 +1,6 @@
 #include "ompt_tool/control/monitor.h"
 
 #include <stdlib.h>
-#include <sys/sysinfo.h>
 
 #include "libregul/base/guard.h"
 #include "libregul/base/util.h"
@@ -38,7 +37,7 @@ static atomic_bool running, stopping; /* the first is set only once the thread e
 static _Atomic enum pace pace;
 static atomic_uint wakeups;
 static struct regul_contention contention;
-static int online_cpus;
+static cpu_set_t online_cpus;
 
 /* Only the monitor's thread uses this. */
 struct monitor {
@@ -86,19 +85,24 @@ static void publish_contention(void)
         system_state.contended = contention.contended;
 }
 
+static bool has_whole_machine(void)
+{
+    return CPU_EQUAL(&process_machine.allowed, &online_cpus);
+}
+
 /* The run queue's length is for the whole machine. It also counts the daemon's jobs, which are no
  * competitors. */
 static bool run_queue_counts(void)
 {
-    return process_machine.cpus >= online_cpus && daemon_offer.waiting == 0 && daemon_offer.jobs_running == 0;
+    return has_whole_machine() && daemon_offer.waiting == 0 && daemon_offer.jobs_running == 0;
 }
 
 void monitor_sample_first(void)
 {
     const struct regul_machine *machine = &process_machine;
-    online_cpus = get_nprocs();
+    regul_load_online_cpus(&online_cpus);
     contention = (struct regul_contention){0};
-    int runnable = machine->cpus >= online_cpus ? regul_load_runnable("") : 0;
+    int runnable = has_whole_machine() ? regul_load_runnable("") : 0;
     if (run_queue_counts())
         regul_contention_add_run_queue(&contention, (struct regul_demand){machine->cpus, machine->usable, 1},
                                        runnable, true, 0);

@@ -4,6 +4,7 @@
 #include "libregul/base/util.h"
 #include "ompt_tool/control/compatibility.h"
 #include "ompt_tool/control/monitor.h"
+#include "ompt_tool/fold/blocks.h"
 #include "ompt_tool/fold/carry.h"
 #include "ompt_tool/loader/loader.h"
 #include "ompt_tool/process/process.h"
@@ -72,12 +73,16 @@ static const char *prepare_carry(struct regulator *regulator, const struct regio
     const char *obstacle = compatibility_check_call(team, region);
     if (obstacle)
         return obstacle;
-    /* Put spinning workers to sleep, unless other regions of this phase still need them. */
-    if (team->pool.request == 0 || (request != team->pool.request && request > team->pool.size))
-        team_prime_pool(team, request, WAITS_ASLEEP);
-    else if (team->waiting.spinning && !team->runtime->spins &&
-             (plan->forced || regulator->claim.lending.claimed < region->full_cores))
-        team_prime_pool(team, team->pool.request, WAITS_ASLEEP);
+    if (plan->cores > 1 && (obstacle = blocks_obstacle(team)))
+        return obstacle;
+    bool grows = team->pool.request == 0 || (request != team->pool.request && request > team->pool.size);
+    /* On one core, spinning workers are put to sleep only if no other region of this phase needs them. */
+    bool stops_spinning = team->waiting.spinning && !team->runtime->spins &&
+                          (plan->forced || regulator->claim.lending.claimed < region->full_cores);
+    if (plan->cores > 1 && (grows || !team->pool.parked))
+        team_park_pool(team, grows ? request : team->pool.request);
+    else if (grows || stops_spinning)
+        team_prime_pool(team, grows ? request : team->pool.request, WAITS_ASLEEP);
     int size = MIN(request, team->pool.size);
     if (size < 2)
         return "the runtime gives it one thread";
@@ -217,6 +222,14 @@ static bool may_spread(const struct team *team, const struct region *region)
            !region->exempt && !team->pins.bound && !team->runtime->spins && !team->pins.refused;
 }
 
+/* Waking a large team that regul has put to sleep takes long. If an empty region does that, the time counts
+ * as the cost of the change, and not as that of the next call. */
+static bool wakes_many(const struct team *team, int request, enum waits waits)
+{
+    return request > MAX_SPREAD_TEAM && request <= process_machine.cpus && !team->waiting.spinning &&
+           waits != WAITS_ASLEEP && !(team->call.form & FORM_OMPT);
+}
+
 static void prepare_real_threads(struct regulator *regulator, struct region *region, const struct plan *plan)
 {
     struct team *team = &regulator->team;
@@ -234,6 +247,7 @@ static void prepare_real_threads(struct regulator *regulator, struct region *reg
         team->call.sampled = false;
         return;
     }
+    team_release_carriers(team);
     bool changed = request != team->pool.request || team->call.binding != team->pool.binding;
     bool needs_epoch = changed || team->pool.size != request || RUNTIME_ASK(team->runtime, omp_get_dynamic);
     needs_epoch |= team->pool.changed;
@@ -252,7 +266,13 @@ static void prepare_real_threads(struct regulator *regulator, struct region *reg
                           region->tuner.expected_ns < MAX_UNPINNED_MASTER_NS &&
                           (system_state.contended || daemon_offer.jobs_running > 0));
     }
-    team_set_waits(team, way == REGUL_WAY_TURNS ? WAITS_ASLEEP : plan_unfolded_waits(region));
+    enum waits waits = way == REGUL_WAY_TURNS ? WAITS_ASLEEP : plan_unfolded_waits(region);
+    if (!changed && wakes_many(team, request, waits)) {
+        bool sampled = team->call.sampled;
+        team_prime_pool(team, request, waits);
+        team->call.sampled = sampled;
+    }
+    team_set_waits(team, waits);
     bool spreads = asleep && team->waiting.spinning && !needs_epoch && may_spread(team, region);
     if (spreads)
         turns_spread_workers(&team->pins, request);

@@ -39,7 +39,8 @@ static void release_resources(void)
 {
     SYSTEM_CALLS_OR_RETURN();
     for (struct team *team = all_teams; team; team = team->next)
-        carry_stop_helpers(team);
+        carry_free_carriers(team);
+    thread_sleep(POLL_NS); /* the workers return from their signal handlers */
     claims_disconnect();
     regul_load_close();
     regul_decision_cache_close();
@@ -54,6 +55,6 @@ void withdraw(void)
     system_state.contended = false;
     unfold_turns();
     unfold_carry();
-    signals_stop_wrapping();
     release_resources();
+    signals_stop_wrapping();
 }

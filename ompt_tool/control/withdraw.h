@@ -1,7 +1,7 @@
 /* Undoes regulation once regul has stood down, and gives back what regul holds. */
 #pragma once
 
-/* Moves every carried share to its own thread, ends the helper threads, gives all threads their own CPUs and
+/* Moves every carried share to its own thread, gives all threads their own CPUs and
  * waits back, and closes the descriptors. Only the first call does anything. It returns when no share is
  * carried, which can take as long as a share runs. So the monitor makes the call if there is one. */
 void withdraw(void);

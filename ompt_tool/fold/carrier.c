@@ -11,16 +11,47 @@
 _Thread_local volatile bool sigsys_unblocked;
 
 static bool may_dispatch;
+bool carrier_takes_signals;
 atomic_bool carrier_dispatch_refused;
 
-/* A debugger would stop at every SIGSYS, and under Valgrind regul's own calls would be trapped. */
-bool carrier_probe_dispatch(void)
+/* Its address tells regul's own SIGSYS from one that the program queues. */
+static char signal_tag;
+
+/* Under Valgrind, regul's own calls would be trapped too. */
+void carrier_probe(void)
 {
-    if (!CPU_HAS_SYSCALL_DISPATCH || debugger_is_present())
-        return false;
+    carrier_takes_signals = !debugger_is_present();
+    if (!CPU_HAS_SYSCALL_DISPATCH || !carrier_takes_signals)
+        return;
     long result = RAW_SYSCALL(SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF);
     carrier_dispatch_refused = result != 0 && result != -EINVAL;
-    return may_dispatch = result == 0;
+    may_dispatch = result == 0;
+}
+
+bool carrier_blocks_sigsys(void)
+{
+    uint64_t blocked = UINT64_MAX;
+    if (system_calls_allowed())
+        RAW_SYSCALL(SYS_rt_sigprocmask, SIG_BLOCK, 0, (long)&blocked, CPU_KERNEL_MASK_BYTES);
+    return blocked >> (SIGSYS - 1) & 1;
+}
+
+void carrier_signal(struct thread_entry *entry)
+{
+    if (system_calls_forbidden)
+        return;
+    entry->carrier.was_signalled = true;
+    siginfo_t info = {.si_signo = SIGSYS, .si_code = SI_QUEUE};
+    info.si_value.sival_ptr = &signal_tag;
+    RAW_SYSCALL(SYS_rt_tgsigqueueinfo, RAW_SYSCALL(SYS_getpid, 0), entry->tid, SIGSYS, (long)&info);
+}
+
+/* Beyond the limit on pending signals, the kernel delivers the signal without its details. */
+bool carrier_is_own_signal(const struct carrier *carrier, const siginfo_t *info)
+{
+    return info->si_code == SI_QUEUE ? info->si_value.sival_ptr == &signal_tag
+                                     : GUARD(limit_pending_signals, carrier->was_signalled) &&
+                                           info->si_code == SI_USER && !info->si_pid;
 }
 
 bool carrier_prepare(struct carrier *carrier)
@@ -37,10 +68,7 @@ bool carrier_prepare(struct carrier *carrier)
     }
     if (carrier_dispatch_refused && !carrier->dispatches)
         return sigsys_unblocked = false;
-    uint64_t blocked = 0;
-    if (carrier->dispatches)
-        RAW_SYSCALL(SYS_rt_sigprocmask, SIG_BLOCK, 0, (long)&blocked, CPU_KERNEL_MASK_BYTES);
-    return sigsys_unblocked = GUARD(home_blocked_sigsys, !(blocked >> (SIGSYS - 1) & 1));
+    return sigsys_unblocked = GUARD(home_blocked_sigsys, !carrier->dispatches || !carrier_blocks_sigsys());
 }
 
 void carrier_finish(struct carrier *carrier)

@@ -3,14 +3,27 @@
  * through the functions that it has redirected in libc. */
 #pragma once
 
+#include <signal.h>
+
 #include "ompt_tool/arch/syscall.h"
 #include "ompt_tool/fold/thread_table.h"
 
 /* Whether the thread's signal mask is known to let SIGSYS through. Whatever may change the mask clears it. */
 extern _Thread_local volatile bool sigsys_unblocked;
 
-/* Returns whether system calls can be trapped. Call it once, before carrier_prepare. */
-bool carrier_probe_dispatch(void);
+/* Whether regul may use SIGSYS. A debugger would stop at each. */
+extern bool carrier_takes_signals;
+
+/* Sets that flag, and finds out whether system calls can be trapped. Call it once, before carrier_prepare. */
+void carrier_probe(void);
+
+/* Whether the calling thread does, or regul cannot find out. */
+bool carrier_blocks_sigsys(void);
+
+/* Sends regul's SIGSYS to a thread, which then looks for what it is asked to do. It may come late, or merge
+ * with another. */
+void carrier_signal(struct thread_entry *entry);
+bool carrier_is_own_signal(const struct carrier *carrier, const siginfo_t *info);
 
 /* Set if something such as a seccomp filter refuses to let regul trap system calls or wrap the signal
  * handlers. It is not set for a kernel that cannot trap them. */

@@ -3,23 +3,24 @@
 #include "libregul/base/guard.h"
 #include "libregul/base/util.h"
 #include "ompt_tool/arch/cpu.h"
+#include "ompt_tool/fold/blocks.h"
 #include "ompt_tool/fold/carrier.h"
 #include "ompt_tool/fold/fiber.h"
 #include "ompt_tool/fold/home.h"
 #include "ompt_tool/fold/sampling.h"
 #include "ompt_tool/fold/signals.h"
-#include "ompt_tool/process/resources.h"
 #include "ompt_tool/process/system_calls.h"
 #include "ompt_tool/process/threads.h"
 
-#define IDLE_HELPER_POLL_NS (10 * REGUL_MS)
+#define IDLE_CARRIER_POLL_NS (10 * REGUL_MS)
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
-static bool serve_order(struct helper *helper, unsigned serial, int first, int end);
+static carrier_work run_block;
 
 static void prepare_process(void)
 {
-    if (!signals_wrap_handlers(carrier_probe_dispatch()))
+    carrier_probe();
+    if (!signals_wrap_handlers(carrier_takes_signals))
         carrier_dispatch_refused = true;
 }
 
@@ -39,37 +40,6 @@ ALWAYS_INLINE bool prepare_carrier(struct carrier *carrier)
     return (sigsys_unblocked && carrier->prepared) || prepare_carrier_slowly(carrier);
 }
 
-/* Each carrier runs a block of consecutive shares. */
-static int block_start(int size, int carriers, int carrier)
-{
-    return (carrier * size + carriers - 1) / carriers;
-}
-
-static struct helper *helper_of(const struct team *team, int size, int carriers, int carrier)
-{
-    return &team->pool.slots[block_start(size, carriers, carrier)]->fiber.helper;
-}
-
-/* After one failure the team does without helpers, and gives back those that it has. */
-__attribute__((noinline)) static bool start_helpers(struct team *team, int size, int carriers)
-{
-    int missing = 0;
-    for (int carrier = 1; carrier < carriers; carrier++)
-        missing += !helper_of(team, size, carriers, carrier)->started;
-    if (!missing || team->carry.helpers_refused)
-        return !missing;
-    bool started = GUARD(limit_helpers, resources_allow_threads(missing));
-    for (int carrier = 1; started && carrier < carriers; carrier++) {
-        struct helper *helper = helper_of(team, size, carriers, carrier);
-        started = helper->started || helper_start(helper, team, serve_order);
-    }
-    if (!started) {
-        team->carry.helpers_refused = true;
-        GUARD(limit_failed_helpers, carry_stop_helpers(team));
-    }
-    return started;
-}
-
 ALWAYS_INLINE const char *prepare_threads(struct team *team, int size, int carriers)
 {
     for (int number = 0; number < size; number++) {
@@ -87,11 +57,11 @@ ALWAYS_INLINE const char *prepare_threads(struct team *team, int size, int carri
     if (!prepare_carrier(&team->pool.slots[0]->entry->carrier))
         return carrier_dispatch_refused ? "a sandbox does not let regul trap system calls"
                                         : "the thread that starts it blocks SIGSYS";
-    if (carriers > 1 && !start_helpers(team, size, carriers))
-        return "the process is near a limit on threads or memory";
+    const char *obstacle = blocks_prepare(team, size, carriers, run_block);
+    if (obstacle)
+        return obstacle;
     atomic_store_explicit(&team->carry.size, size, memory_order_relaxed);
     atomic_store_explicit(&team->carry.carriers, carriers, memory_order_relaxed);
-    team->carry.own_end = carriers > 1 ? block_start(size, carriers, 1) : size;
     return NULL;
 }
 
@@ -140,32 +110,22 @@ struct arrivals {
     bool finished;
 };
 
-/* Returns how many shares have now arrived. Each arrival releases its shares' writes, and the last acquires
- * them all for the next phase. A helper can come too late, if the shares have gone home and finished. */
-static int count_arrivals(struct carry *carry, unsigned phase, int count)
-{
-    uint64_t found = carry->arrivals, counted;
-    do {
-        int age = (int)(phase - (unsigned)(found >> 32));
-        if (age != 0 && carry->phase != phase)
-            return 0;
-        counted = (age == 0 ? found : (uint64_t)phase << 32) + count;
-    } while (!atomic_compare_exchange_weak(&carry->arrivals, &found, counted));
-    return (int)counted;
-}
-
 /* Returns whether that has ended the phase. */
 ALWAYS_INLINE bool arrive(struct carry *carry, unsigned phase, struct arrivals arrivals)
 {
     int size = atomic_load_explicit(&carry->size, memory_order_relaxed);
     bool alone = arrivals.count == size;
-    if (!alone && count_arrivals(carry, phase, arrivals.count) < size)
+    /* Each arrival releases its shares' writes, and the last acquires them all for the next phase. */
+    if (!alone && atomic_fetch_add(&carry->arrivals, arrivals.count) + arrivals.count < size)
         return false;
-    /* Before the phase, so that a helper which sees the next call's phase knows that its own call is over. */
+    if (!alone)
+        atomic_store_explicit(&carry->arrivals, 0, memory_order_relaxed);
+    /* Before the phase, so that a carrier which sees the next call's phase knows that its own call is over.
+     */
     if (arrivals.finished)
         atomic_store_explicit(&carry->serial, carry->serial + 1, memory_order_relaxed);
     /* The store must come before the load below, since a waiter adds to sleepers and then reads the phase. A
-     * thread that has run every share saves that fence: only idle helpers can be waiting, and they poll. */
+     * thread that has run every share saves that fence: only idle carriers can be waiting, and they poll. */
     if (alone)
         atomic_store_explicit(&carry->phase, phase + 2, memory_order_release);
     else
@@ -200,8 +160,8 @@ ALWAYS_INLINE struct arrivals run_shares(struct team *team, unsigned phase, int 
                                          struct arrivals arrivals)
 {
     struct thread_entry *entry = own_entry;
-    for (int number = first; number < end; number++) {
-        struct thread_slot *slot = team->pool.slots[number];
+    for (int place = first; place < end; place++) {
+        struct thread_slot *slot = team->blocks.slots[place];
         struct fiber *fiber = &slot->fiber;
         unsigned expected = phase;
         entry->carrier.borrowed = slot;
@@ -220,40 +180,30 @@ ALWAYS_INLINE struct arrivals run_shares(struct team *team, unsigned phase, int 
     return arrivals;
 }
 
-/* A helper is idle if it has found all its shares taken. */
-static void await_phase_end(struct team *team, unsigned phase, bool idle_helper)
+/* A carrier is idle if it has found all its shares taken. */
+static void await_phase_end(struct team *team, unsigned phase, bool idle)
 {
     struct carry *carry = &team->carry;
     if (spin_while_equal(&carry->phase, phase, team->pins.cores == 0 && carry->carriers > 1))
         return;
     atomic_fetch_add(&carry->sleepers, 1);
     while (atomic_load(&carry->phase) == phase)
-        futex_wait(&carry->phase, phase, idle_helper ? IDLE_HELPER_POLL_NS : 0);
+        futex_wait(&carry->phase, phase, idle ? IDLE_CARRIER_POLL_NS : 0);
     atomic_fetch_sub(&carry->sleepers, 1);
 }
 
-/* Runs the shares from first to before end, until the call with that serial is over. */
-static void run_block(struct team *team, unsigned serial, int first, int end)
+/* Runs the block from first to before end, until the call with that serial is over. */
+static bool run_block(struct team *team, unsigned serial, int first, int end)
 {
     struct carry *carry = &team->carry;
     for (;;) {
         unsigned phase = atomic_load_explicit(&carry->phase, memory_order_acquire);
         if (phase % 2 == 0 || atomic_load_explicit(&carry->serial, memory_order_relaxed) != serial)
-            return;
+            return team->pins.cores == 0;
         struct arrivals arrivals = run_shares(team, phase, first, end, (struct arrivals){0});
         if (arrivals.count == 0 || !arrive(carry, phase, arrivals))
             await_phase_end(team, phase, arrivals.count == 0);
     }
-}
-
-static bool serve_order(struct helper *helper, unsigned serial, int first, int end)
-{
-    struct team *team = helper->team;
-    if (helper->placed_for != team->pins.mask_reads)
-        helper->placed_for = turns_place_helper(&team->pins);
-    if (own_entry) /* otherwise the shares wait until the monitor sends them home */
-        run_block(team, serial, first, end);
-    return team->pins.cores == 0;
 }
 
 /* Share 0 never leaves the master's stack. It has always come to the barrier before the master runs another.
@@ -269,7 +219,8 @@ ALWAYS_INLINE bool master_barrier(struct team *team, bool finished)
         sampling_stop(&slot->sample);
     if (phase % 2 == 0)
         return false;
-    if (arrive(carry, phase, run_shares(team, phase, 1, carry->own_end, (struct arrivals){1, finished})))
+    if (arrive(carry, phase,
+               run_shares(team, phase, 1, team->blocks.starts[1], (struct arrivals){1, finished})))
         return true;
     await_phase_end(team, phase, false);
     return carry->phase != phase + 1;
@@ -305,7 +256,6 @@ void carry_begin(struct team *team, void (*body)(struct team *, struct share *),
 {
     struct carry *carry = &team->carry;
     int size = atomic_load_explicit(&carry->size, memory_order_relaxed);
-    int carriers = atomic_load_explicit(&carry->carriers, memory_order_relaxed);
     unsigned phase = atomic_load_explicit(&carry->phase, memory_order_relaxed);
     unsigned serial = atomic_load_explicit(&carry->serial, memory_order_relaxed);
     atomic_store_explicit(&carry->tickets, 0, memory_order_relaxed);
@@ -328,9 +278,7 @@ void carry_begin(struct team *team, void (*body)(struct team *, struct share *),
         atomic_store_explicit(&team->pool.slots[number]->fiber.turn, phase, memory_order_release);
     }
     atomic_store_explicit(&carry->open_serial, serial, memory_order_release);
-    for (int carrier = 1; carrier < carriers; carrier++)
-        helper_assign(helper_of(team, size, carriers, carrier), serial, block_start(size, carriers, carrier),
-                      block_start(size, carriers, carrier + 1));
+    blocks_assign(&team->blocks, serial);
     fiber_begin_share(team, &team->pool.slots[0]->fiber.share);
     resume_master(team);
 }
@@ -347,8 +295,9 @@ void carry_end(struct team *team)
     }
 }
 
-void carry_stop_helpers(struct team *team)
+void carry_free_carriers(struct team *team)
 {
+    team_dismiss_carriers(team);
     for (int number = 1; number < team->pool.slot_count; number++)
-        helper_stop(&team->pool.slots[number]->fiber.helper);
+        worker_carrier_free(&team->pool.slots[number]->fiber.worker);
 }

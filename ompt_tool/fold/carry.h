@@ -1,13 +1,13 @@
-/* Folding by carry. The real workers stay idle. The carriers, which are the master and one helper thread for
- * each further core, run the shares one after another and switch between them at barriers. A share runs with
- * the thread pointer, the floating-point mode and the stack of the worker that it stands for. Where that is
- * not enough, the shares move to their workers: see home.h. The master calls these functions, except
- * carry_barrier. */
+/* Folding by carry. The runtime takes its workers to be idle. The carriers, which are the master and one
+ * worker for each further core, run the shares one after another and switch between them at barriers. A share
+ * runs with the thread pointer, the floating-point mode and the stack of the worker that it stands for. Where
+ * that is not enough, the shares move to their workers: see home.h. The master calls these functions, unless
+ * they say otherwise. */
 #pragma once
 
 #include "ompt_tool/fold/team.h"
 
-/* Prepares the stacks and helpers for a call. Returns why it has to run on the real threads. If it returns
+/* Prepares the stacks and carriers for a call. Returns why it has to run on the real threads. If it returns
  * NULL, the call must be carried. */
 const char *carry_prepare(struct team *team, int size, int carriers);
 
@@ -18,7 +18,9 @@ void carry_begin(struct team *team, void (*body)(struct team *, struct share *),
 /* Runs what is left of the other shares, and returns when all have ended. */
 void carry_end(struct team *team);
 
-/* Returns false if the shares have gone home instead, and must meet at the runtime's barrier. */
+/* Each share calls this. It returns false if the shares have gone home instead, and must meet at the
+ * runtime's barrier. */
 bool carry_barrier(struct team *team, int number);
 
-void carry_stop_helpers(struct team *team);
+/* Any thread may call it once no call can be carried. */
+void carry_free_carriers(struct team *team);

@@ -2,15 +2,11 @@
 
 #include "libregul/base/guard.h"
 #include "ompt_tool/arch/cpu.h"
-#include "ompt_tool/arch/syscall.h"
-#include "ompt_tool/process/system_calls.h"
+#include "ompt_tool/fold/carrier.h"
 #include "ompt_tool/process/threads.h"
 
 /* On a smaller stack, a share might need the part that it leaves to its worker. */
 #define MIN_STACK_BYTES (16 * IDLE_WORKER_STACK_BYTES)
-
-/* Its address tells regul's own SIGSYS from one that the program queues. */
-static char preemption_tag;
 
 static void *fiber_main(void *argument)
 {
@@ -50,18 +46,8 @@ void fiber_find_stack(struct thread_slot *slot)
 void fiber_preempt(const struct thread_slot *slot)
 {
     struct thread_entry *entry = slot->fiber.carrier;
-    if (!entry || !entry->carrier.dispatches || entry->carrier.borrowed != slot || system_calls_forbidden)
+    if (!entry || !entry->carrier.dispatches || entry->carrier.borrowed != slot)
         return;
-    entry->carrier.was_preempted = true;
-    siginfo_t info = {.si_signo = SIGSYS, .si_code = SI_QUEUE};
-    info.si_value.sival_ptr = &preemption_tag;
-    RAW_SYSCALL(SYS_rt_tgsigqueueinfo, RAW_SYSCALL(SYS_getpid, 0), entry->tid, SIGSYS, (long)&info);
-}
-
-/* Beyond the limit on pending signals, the kernel delivers the signal without its details. */
-bool fiber_is_preemption(const struct carrier *carrier, const siginfo_t *info)
-{
-    return info->si_code == SI_QUEUE ? info->si_value.sival_ptr == &preemption_tag
-                                     : GUARD(limit_pending_signals, carrier->was_preempted) &&
-                                           info->si_code == SI_USER && !info->si_pid;
+    entry->carrier.must_yield = true;
+    carrier_signal(entry);
 }

@@ -1,8 +1,6 @@
 /* Runs a carried share on the stack of its idle worker, as a coroutine of whichever thread resumes it. */
 #pragma once
 
-#include <signal.h>
-
 #include "ompt_tool/fold/team.h"
 
 /* A share leaves this much of its worker's stack to the idle worker, below the runtime's own frames. */
@@ -32,6 +30,3 @@ void fiber_enter(struct thread_slot *slot);
 /* Sends SIGSYS to the thread that runs the slot's share, so that the share goes home at once. The request may
  * be ignored, and must then be repeated. */
 void fiber_preempt(const struct thread_slot *slot);
-
-/* Whether a SIGSYS comes from fiber_preempt. */
-bool fiber_is_preemption(const struct carrier *carrier, const siginfo_t *info);

@@ -75,6 +75,7 @@ void home_start_team(struct team *team, unsigned phase)
         !atomic_compare_exchange_strong(&carry->last_phase, &last, phase))
         return;
     carry->going_home = true;
+    team_dismiss_carriers(team);
     void *own_pointer = cpu_thread_pointer();
     cpu_set_thread_pointer(team->pool.slots[0]->thread_pointer);
     fork_as_master(team);
@@ -127,6 +128,8 @@ void home_end_team(struct team *team)
     team->waiting.spinning = team->waiting.mode != WAITS_ASLEEP;
     team->pool.slots[0]->sample.failed = carry->sampled;
     carry->went_home = true;
+    carry->arrivals = 0;
+    team_release_carriers(team);
     carry->serial++;
     carry->going_home = false;
     carry->phase = ++carry->last_phase + 3; /* beyond every turn that was given out */

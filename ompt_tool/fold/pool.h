@@ -3,9 +3,9 @@
 
 #include "libregul/policy/types.h"
 #include "ompt_tool/arch/tiles.h"
-#include "ompt_tool/fold/helper.h"
 #include "ompt_tool/fold/share.h"
 #include "ompt_tool/fold/thread_table.h"
+#include "ompt_tool/fold/worker_carrier.h"
 
 #define MAX_TEAM REGUL_MAX_CORES
 
@@ -28,8 +28,8 @@ struct fiber {
     void *_Atomic paused_at;              /* its stack pointer, while its carrier runs a signal handler */
     struct share share;
     char *stack_bottom, *stack_top;
-    pid_t stack_for;      /* the worker whose stack that is */
-    struct helper helper; /* carries a block of shares that begins with this one */
+    pid_t stack_for;              /* the worker whose stack that is */
+    struct worker_carrier worker; /* the share's own, when it carries a block that begins with this share */
 };
 
 /* The counter readings of one share in a sampled call. The thread that runs the share writes them, and the
@@ -46,7 +46,9 @@ struct thread_slot {
     _Atomic pid_t tid; /* 0 once it has ended */
     struct thread_entry *_Atomic entry;
     void *thread_pointer;
-    void *frame; /* about where on its stack the runtime calls a share */
+    void *frame;        /* about where on its stack the runtime calls a share */
+    bool blocks_sigsys; /* as it was when the pool was last parked */
+    int cpu;            /* where it last ran unfolded, on a machine with NUMA nodes */
 
     /* The thread that runs the share writes these. */
     uint64_t fp_mode;
@@ -55,8 +57,9 @@ struct thread_slot {
     struct share_sample sample;
 
     /* turns.c owns these. */
-    bool spread; /* the thread is kept off the master's CPU until its next share begins */
-    bool pinned; /* to the team's CPUs. The lock in struct pins guards it */
+    bool spread;         /* the thread is kept off the master's CPU until its next share begins */
+    _Atomic bool pinned; /* to the team's CPUs. It changes only under the lock in struct pins */
+    bool placed;         /* it has the mask of a carrier */
 
     struct team *team;
     struct fiber fiber;
@@ -68,6 +71,7 @@ struct pool {
     int request;                 /* the team size that was last asked of the runtime, or 0 if unknown */
     _Atomic int size;            /* the slots that have a real thread */
     int binding;                 /* the proc_bind clause that placed those threads, or 0 */
+    bool parked;                 /* the last real call was team_park_pool's */
     _Atomic bool changed;   /* the last real call had another size, clause or thread than the one before */
     _Atomic int slot_count; /* it rises after the new slot is complete */
     _Alignas(64) struct thread_slot *slots[MAX_TEAM]; /* workers read these at every barrier */

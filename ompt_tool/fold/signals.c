@@ -42,8 +42,9 @@ struct delivery {
     int number;
     siginfo_t *info;
     ucontext_t *context;
-    struct fiber *paused; /* whose share the signal has interrupted on a carrier */
-    void *caller;         /* the context to come back to from another stack */
+    struct fiber *paused;    /* whose share the signal has interrupted on a carrier */
+    struct thread_slot *own; /* the thread's own share, if it is a worker that the runtime takes to be idle */
+    void *caller;            /* the context to come back to from another stack */
 };
 
 static bool is_function(const void *handler)
@@ -91,42 +92,6 @@ __attribute__((noinline)) static void *share_stack_end(const struct fiber *fiber
                                                 : fiber->stack_top;
 }
 
-/* The share must stay paused until its worker's handlers have returned too. Meanwhile the carrier accepts
- * signals, as it would after its own handler: a garbage collector may already be stopping the threads again.
- */
-static void *run_handler_and_wait(void *argument)
-{
-    struct delivery *delivery = argument;
-    struct fiber *fiber = delivery->paused;
-    void *end = fiber->paused_at;
-    run_handler(delivery);
-    /* The store comes before the load, since the worker adds to handlers and then reads paused_at. */
-    for (fiber->paused_at = NULL; fiber->handlers > 0; fiber->paused_at = NULL) {
-        struct timespec interval = {0, POLL_NS};
-        fiber->paused_at = end;
-        RAW_SYSCALL(SYS_ppoll, 0, 0, (long)&interval, (long)&delivery->context->uc_sigmask,
-                    CPU_KERNEL_MASK_BYTES);
-    }
-    return delivery->caller;
-}
-
-/* The signal is for a thread that is running another thread's share. */
-static void deliver_on_carrier(struct thread_entry *entry, struct delivery *delivery)
-{
-    struct fiber *fiber = delivery->paused = &entry->carrier.borrowed->fiber;
-    void *borrowed_pointer = cpu_thread_pointer(), *(*run)(void *) = run_handler;
-    if (!fiber->paused_at) { /* otherwise an outer handler has paused it, and waits for the worker */
-        fiber->paused_at = share_stack_end(fiber, delivery->context);
-        run = run_handler_and_wait;
-    }
-    cpu_set_thread_pointer(entry->thread_pointer);
-    if (on_share_stack(fiber, __builtin_frame_address(0)))
-        run_below(run, delivery, fiber->carrier_context);
-    else
-        run(delivery);
-    cpu_set_thread_pointer(borrowed_pointer);
-}
-
 /* Returns the lowest address that the share uses of the stack, or NULL if it uses none. */
 static void *await_share(struct thread_slot *slot)
 {
@@ -144,19 +109,62 @@ static void *await_share(struct thread_slot *slot)
     return NULL;
 }
 
-/* The signal is for a worker that the runtime takes to be idle. No carrier resumes its share while the count
- * of handlers is above zero. */
-static void deliver_on_worker(struct thread_slot *slot, struct delivery *delivery)
+/* An idle worker's handler runs on its own stack, below its share. No carrier resumes that share while the
+ * count of handlers is above zero. */
+static void *run_on_own_stack(void *argument)
 {
-    struct fiber *fiber = &slot->fiber;
+    struct delivery *delivery = argument;
+    if (!delivery->own)
+        return run_handler(delivery);
+    struct fiber *fiber = &delivery->own->fiber;
     char *here = __builtin_frame_address(0);
+    void *caller = delivery->caller;
     fiber->handlers++;
-    void *end = await_share(slot);
-    if (end && here > fiber->stack_top && here < fiber->stack_top + 2 * IDLE_WORKER_STACK_BYTES)
+    void *end = await_share(delivery->own);
+    if (worker_carrier_owns(&fiber->worker, here))
+        run_below(run_handler, delivery, end ? end : fiber->stack_top);
+    else if (end && here > fiber->stack_top && here < fiber->stack_top + 2 * IDLE_WORKER_STACK_BYTES)
         run_below(run_handler, delivery, end);
     else
         run_handler(delivery);
     fiber->handlers--;
+    return delivery->caller = caller;
+}
+
+/* The share must stay paused until its worker's handlers have returned too. Meanwhile the carrier accepts
+ * signals, as it would after its own handler: a garbage collector may already be stopping the threads again.
+ */
+static void *run_handler_and_wait(void *argument)
+{
+    struct delivery *delivery = argument;
+    struct fiber *fiber = delivery->paused;
+    void *end = fiber->paused_at;
+    run_on_own_stack(delivery);
+    /* The store comes before the load, since the worker adds to handlers and then reads paused_at. */
+    for (fiber->paused_at = NULL; fiber->handlers > 0; fiber->paused_at = NULL) {
+        struct timespec interval = {0, POLL_NS};
+        fiber->paused_at = end;
+        RAW_SYSCALL(SYS_ppoll, 0, 0, (long)&interval, (long)&delivery->context->uc_sigmask,
+                    CPU_KERNEL_MASK_BYTES);
+    }
+    return delivery->caller;
+}
+
+/* The signal is for a thread that is running another thread's share. */
+static void deliver_on_carrier(struct thread_entry *entry, struct delivery *delivery)
+{
+    struct fiber *fiber = delivery->paused = &entry->carrier.borrowed->fiber;
+    void *borrowed_pointer = cpu_thread_pointer(), *(*run)(void *) = run_on_own_stack;
+    if (!fiber->paused_at) { /* otherwise an outer handler has paused it, and waits for the worker */
+        fiber->paused_at = share_stack_end(fiber, delivery->context);
+        run = run_handler_and_wait;
+    }
+    cpu_set_thread_pointer(entry->thread_pointer);
+    if (on_share_stack(fiber, __builtin_frame_address(0)))
+        run_below(run, delivery, fiber->carrier_context);
+    else
+        run(delivery);
+    cpu_set_thread_pointer(borrowed_pointer);
 }
 
 /* The handler of a fault belongs on the share's own thread, with its signal mask and stack. So the share is
@@ -174,10 +182,19 @@ static bool send_fault_home(struct carrier *carrier, int number, const siginfo_t
     return true;
 }
 
+/* The slot of a worker that the runtime takes to be idle, or NULL. */
+static struct thread_slot *idle_slot(const struct thread_entry *entry)
+{
+    struct thread_slot *slot = entry->slot;
+    if (!slot || slot->entry != entry)
+        return NULL;
+    return slot->fiber.worker.in_handler || (!self.inside && slot->fiber.turn != TURN_HOME) ? slot : NULL;
+}
+
 /* No libc function may be called before the selector allows system calls. */
 static void on_signal(int number, siginfo_t *info, void *context)
 {
-    struct delivery delivery = {number, info, context, NULL, NULL};
+    struct delivery delivery = {number, info, context, NULL, NULL, NULL};
     struct thread_entry *entry = wrapping_pid ? thread_table_find((pid_t)RAW_SYSCALL(SYS_gettid, 0)) : NULL;
     if (!entry) {
         run_handler(&delivery);
@@ -193,13 +210,12 @@ static void on_signal(int number, siginfo_t *info, void *context)
         if (!trapping || !GUARD(home_fault, send_fault_home(carrier, number, info)))
             run_handler(&delivery);
         carrier->in_fault_handler = false;
-    } else if (carrier->borrowed) {
-        deliver_on_carrier(entry, &delivery);
-    } else if (entry->slot && entry->slot->entry == entry && !self.inside &&
-               entry->slot->fiber.turn != TURN_HOME) {
-        deliver_on_worker(entry->slot, &delivery);
     } else {
-        run_handler(&delivery);
+        delivery.own = idle_slot(entry);
+        if (carrier->borrowed)
+            deliver_on_carrier(entry, &delivery);
+        else
+            run_on_own_stack(&delivery);
     }
     carrier->in_own_share = in_own_share;
     if (trapping && carrier->dispatches) {

@@ -11,7 +11,7 @@
  * is. Returns false if a sandbox refuses, and no share may then be carried. */
 bool signals_wrap_handlers(bool with_traps);
 
-/* Whether regul traps system calls with this signal. The kernel must then never have the program's action,
+/* Whether regul uses this signal itself. The kernel must then never have the program's action,
  * however briefly: another thread may be trapped at any moment. */
 bool signals_is_trap(int number);
 

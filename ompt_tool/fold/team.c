@@ -6,10 +6,12 @@
 #include "libregul/base/guard.h"
 #include "libregul/base/util.h"
 #include "libregul/mem/observer.h"
+#include "libregul/sys/topology.h"
 #include "ompt_tool/fold/affinity.h"
 #include "ompt_tool/fold/carrier.h"
 #include "ompt_tool/fold/sampling.h"
 #include "ompt_tool/process/process.h"
+#include "ompt_tool/process/threads.h"
 
 #define WAITS_BITS 2
 #define WAITS_MASK ((1U << WAITS_BITS) - 1)
@@ -76,6 +78,7 @@ void team_attach(struct team *team)
     team->pool.master = thread_table_add();
     team->pool.request = 0;
     team->pool.size = 0;
+    team->pool.parked = false;
     team->call.running = team->waiting.spinning = false;
     team->waiting.mode = WAITS_USUAL;
     team->waiting.changed = false;
@@ -163,7 +166,8 @@ static void register_in_slot(struct thread_slot *slot, bool worker)
     turns_unpin_slot(&slot->team->pins, slot);
     slot->thread_pointer = cpu_thread_pointer();
     slot->frame = __builtin_frame_address(0);
-    slot->fp_carried = false;
+    slot->fp_carried = slot->placed = false;
+    slot->cpu = regul_has_nodes ? sched_getcpu() : 0;
     slot->entry = entry;
     slot->tid = entry ? entry->tid : 0;
     if (entry && worker)
@@ -235,28 +239,72 @@ void team_share_end(void)
     if (!slot)
         return;
     team_save_fp_state(slot);
+    if (regul_has_nodes && !slot->pinned)
+        slot->cpu = sched_getcpu();
     if (slot->sample.running)
         sampling_stop(&slot->sample);
 }
 
+/* It does no work, so it does not count as where the share has run. */
 static void empty_share(void *team)
 {
     team_share_begin(team);
+    struct thread_slot *slot = self.slot;
+    int cpu = slot ? slot->cpu : 0;
     team_share_end();
+    if (slot)
+        slot->cpu = cpu;
 }
 
-void team_prime_pool(struct team *team, int size, enum waits waits)
+static void parking_share(void *team)
 {
+    empty_share(team);
+    if (self.slot)
+        self.slot->blocks_sigsys = carrier_blocks_sigsys();
+}
+
+void team_dismiss_carriers(struct team *team)
+{
+    for (int number = 1; number < team->pool.slot_count; number++)
+        worker_carrier_dismiss(&team->pool.slots[number]->fiber.worker);
+}
+
+void team_release_carriers(struct team *team)
+{
+    struct blocks *blocks = &team->blocks;
+    team->pool.parked = false;
+    if (!blocks->called && !blocks->placed)
+        return;
+    team_dismiss_carriers(team);
+    turns_release_carriers(&team->pins);
+    blocks->called = blocks->placed = false;
+    blocks->count = 0;
+}
+
+static void run_empty_region(struct team *team, int size, enum waits waits, void (*share)(void *))
+{
+    team_release_carriers(team);
     if (team->pool.request != size)
         turns_unpin_all(&team->pins);
     team->call.way = REGUL_WAY_PARALLEL;
     team->call.sampled = false;
     team_new_epoch(team);
     team_set_waits(team, waits);
-    runtime_run_region(team->runtime, empty_share, team, size, team->call.binding);
+    runtime_run_region(team->runtime, share, team, size, team->call.binding);
     team->pool.request = size;
     team->pool.size = team->call.size;
     team->pool.binding = team->call.binding;
+}
+
+void team_prime_pool(struct team *team, int size, enum waits waits)
+{
+    run_empty_region(team, size, waits, empty_share);
+}
+
+void team_park_pool(struct team *team, int size)
+{
+    run_empty_region(team, size, WAITS_ASLEEP, parking_share);
+    team->pool.parked = true;
 }
 
 void team_forget_pool(const struct runtime *runtime)
@@ -264,6 +312,7 @@ void team_forget_pool(const struct runtime *runtime)
     struct team *team = team_find(runtime);
     if (!team || (team->call.running && !team->call.alone) || (!team->pool.request && !team->pool.size))
         return;
+    team_release_carriers(team);
     turns_stop(&team->pins);
     team_set_waits(team, WAITS_USUAL);
     team->pool.request = 0;

@@ -1,5 +1,5 @@
 /* The state of folding for one master, that is, one thread that starts regions in one runtime. Teams are
- * reused and never freed, so a late helper or the monitor may always read one. */
+ * reused and never freed, so a late carrier or the monitor may always read one. */
 #pragma once
 
 #include "ompt_tool/arch/cpu.h"
@@ -50,9 +50,8 @@ struct carry {
     /* A phase lasts from one barrier to the next. Phases have odd numbers, which go on across calls. The
      * number is even while the call has a real team. */
     _Alignas(64) atomic_uint phase;
-    atomic_uint serial; /* of the running or the next call */
-    _Atomic uint64_t
-        arrivals; /* a phase in the high half, and the shares that have ended it in the low half */
+    atomic_uint serial;  /* of the running or the next call */
+    atomic_int arrivals; /* the shares that have ended the phase */
     atomic_int sleepers;
     atomic_bool going_home; /* a thread is starting the real team, or has done so */
     _Atomic uint64_t tickets;
@@ -60,8 +59,6 @@ struct carry {
     _Alignas(64) atomic_uint open_serial; /* equals serial while a call runs */
     _Atomic int size, carriers;
     atomic_bool announced; /* from carry_prepare to carry_end */
-    bool helpers_refused;
-    int own_end; /* the master carries the shares below this number */
     bool sampled;
     bool went_home;            /* in the last call */
     const char *_Atomic cause; /* the function that sent a share home, or NULL */
@@ -69,6 +66,19 @@ struct carry {
     void *fork_context;        /* of the thread that starts the real team, which writes it */
     void (*body)(struct team *team, struct share *share);
     struct loop first_loop; /* of a combined construct. Its kind is 0 if there is none */
+};
+
+/* The shares that each carrier runs. blocks.c owns it. The master writes it between calls, so a carrier that
+ * is a call late may read any slot here, but cannot take its share. */
+struct blocks {
+    int count;
+    short starts[MAX_TEAM + 1]; /* of each block in "slots", and the end of the last */
+    struct thread_slot *slots[MAX_TEAM];
+    bool called; /* a worker may be present, or have the mask of a carrier */
+    bool placed;
+    unsigned placed_for; /* the value of mask_reads in struct pins */
+    int timeouts;
+    const char *obstacle; /* why the workers cannot carry, for good */
 };
 
 /* How the real threads wait. Only the master writes it. */
@@ -91,6 +101,7 @@ struct team {
     struct waiting waiting;
     struct pins pins;
     struct team_memory memory;
+    struct blocks blocks;
     struct pool pool;
 };
 
@@ -157,6 +168,15 @@ static inline void team_set_code(struct team *team, void *code, void *data)
 /* Runs an empty region on a real team with the call's binding. Its threads register in their slots, and then
  * wait as asked. */
 void team_prime_pool(struct team *team, int size, enum waits waits);
+
+/* Primes the pool so that its workers fall asleep with nothing left to do, and can be called as carriers. */
+void team_park_pool(struct team *team, int size);
+
+/* Sends the workers that carry back to the runtime. Any thread may call it. */
+void team_dismiss_carriers(struct team *team);
+
+/* The master calls this before any real region. It also gives the workers their own masks back. */
+void team_release_carriers(struct team *team);
 
 /* Call it before the calling thread uses the runtime unregulated, which may change its pool of workers. */
 void team_forget_pool(const struct runtime *runtime);

@@ -8,12 +8,17 @@
 
 #define BEING_FILLED (-1)
 #define BLOCK_ENTRIES 64
+#define HINTS 1024
 
 _Thread_local struct thread_entry *own_entry;
 
 /* Every entry that there has been. Blocks of them are mapped, since a worker's first malloc would reserve an
  * arena. */
 static struct thread_entry *_Atomic entries;
+
+/* The newest entry for each remainder of an id, so that a team's signals do not each search the whole list.
+ */
+static struct thread_entry *_Atomic hints[HINTS];
 
 static struct thread_entry *add_block(void)
 {
@@ -59,6 +64,7 @@ struct thread_entry *thread_table_add(void)
     entry->affinity.suspended = 0;
     sched_getaffinity(0, sizeof entry->affinity.own, &entry->affinity.own);
     entry->tid = gettid();
+    hints[entry->tid % HINTS] = entry;
     return own_entry = entry;
 }
 
@@ -84,8 +90,12 @@ struct thread_entry *thread_table_next(const struct thread_entry *previous)
 
 struct thread_entry *thread_table_find(pid_t tid)
 {
-    struct thread_entry *entry = tid > 0 ? entries : NULL;
-    while (entry && entry->tid != tid)
+    if (tid <= 0)
+        return NULL;
+    struct thread_entry *entry = hints[tid % HINTS];
+    if (entry && entry->tid == tid)
+        return entry;
+    for (entry = entries; entry && entry->tid != tid;)
         entry = entry->next;
     return entry;
 }

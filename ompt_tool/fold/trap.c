@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <linux/futex.h>
 
+#include "libregul/base/guard.h"
 #include "libregul/base/util.h"
 #include "ompt_tool/arch/cpu.h"
 #include "ompt_tool/arch/syscall.h"
@@ -94,7 +95,7 @@ static void on_system_call(struct carrier *carrier, long number, ucontext_t *con
     long arguments[CPU_SYSCALL_ARGUMENTS], result;
     context_arguments(context, arguments);
     if (slot && trap_call_in_place(slot, number, arguments, &result)) {
-        CONTEXT_RESULT(context) = result;
+        context_set_result(context, result);
         context_resume(context);
     }
     CONTEXT_PC(context) -= CPU_SYSCALL_BYTES; /* the call is made again */
@@ -107,12 +108,23 @@ static void on_system_call(struct carrier *carrier, long number, ucontext_t *con
 }
 
 /* regul's own code may be half way through a switch, or hold a lock. */
-static void on_preemption(struct carrier *carrier, ucontext_t *context)
+static void on_own_signal(struct thread_entry *entry, ucontext_t *context)
 {
+    struct carrier *carrier = &entry->carrier;
     struct thread_slot *slot = carrier->borrowed;
-    if (carrier->selector == SYSCALL_DISPATCH_FILTER_ALLOW)
+    bool must_yield = atomic_exchange(&carrier->must_yield, false);
+    if (carrier->selector == SYSCALL_DISPATCH_FILTER_ALLOW) {
+        if (entry->slot && entry->slot->entry == entry && entry->slot->fiber.handlers == 0)
+            worker_carrier_answer(&entry->slot->fiber.worker, context);
         return;
-    if (!slot || cpu_thread_pointer() != slot->thread_pointer || elf_is_regul((void *)CONTEXT_PC(context)))
+    }
+    bool in_regul = elf_is_regul((void *)CONTEXT_PC(context));
+    /* The kernel drops the SIGSYS of a trap if one is pending already. */
+    if (!in_regul && GUARD(trap_merged_signal, context_has_called(context))) {
+        on_system_call(carrier, CONTEXT_RESULT(context), context);
+        return;
+    }
+    if (!must_yield || !slot || cpu_thread_pointer() != slot->thread_pointer || in_regul)
         context_resume(context);
     go_home(slot, context, carrier->fault_repeats ? "its handler for a fault such as SIGSEGV" : NULL);
 }
@@ -122,12 +134,10 @@ bool trap_handle(siginfo_t *info, ucontext_t *context)
     if (info->si_code == SECCOMP_CODE)
         return false;
     struct thread_entry *entry = thread_table_find((pid_t)RAW_SYSCALL(SYS_gettid, 0));
-    if (!entry || !entry->carrier.dispatches)
-        return false;
-    if (info->si_code == DISPATCH_CODE)
+    if (entry && entry->carrier.dispatches && info->si_code == DISPATCH_CODE)
         on_system_call(&entry->carrier, info->si_syscall, context);
-    else if (fiber_is_preemption(&entry->carrier, info))
-        on_preemption(&entry->carrier, context);
+    else if (entry && carrier_is_own_signal(&entry->carrier, info))
+        on_own_signal(entry, context);
     else
         return false;
     return true;

@@ -39,10 +39,13 @@ static void unpin(struct pins *pins, struct thread_slot *slot)
     slot->pinned = false;
 }
 
+/* A thread stays on its NUMA node, if the team has a CPU there. */
 static void pin(struct pins *pins, struct thread_slot *slot)
 {
     struct thread_entry *entry = entry_of(pins, slot);
-    slot->pinned = entry && affinity_impose(entry, &pins->cpus);
+    cpu_set_t cpus = pins->cpus;
+    regul_keep_node(&cpus, regul_cpu_node(slot->cpu), 1);
+    slot->pinned = entry && affinity_impose(entry, &cpus);
     if (!slot->pinned && entry && entry == own_entry) /* any other thread may just have ended */
         pins->refused = true;
 }
@@ -54,13 +57,21 @@ static void pin_again(struct pins *pins)
             pin(pins, pins->pool->slots[number]);
 }
 
+static void choose_among(struct pins *pins, int cores, const cpu_set_t *preferred, int near_cpu)
+{
+    struct regul_cpu_request request = {cores, pins->allowed, *preferred, near_cpu, {0}};
+    for (int number = 0; regul_has_nodes && cores > 1 && number < pins->pool->size; number++)
+        request.shares[regul_cpu_node(pins->pool->slots[number]->cpu)]++;
+    regul_choose_cpus(&pins->cpus, &request);
+    pins->cores = cores;
+    pin_again(pins);
+}
+
 static void choose_again(struct pins *pins, int cores, int near_cpu)
 {
     cpu_set_t preferred;
     pins->preferred_cpus(&preferred);
-    regul_choose_cpus(&pins->cpus, cores, &pins->allowed, &preferred, near_cpu);
-    pins->cores = cores;
-    pin_again(pins);
+    choose_among(pins, cores, &preferred, near_cpu);
 }
 
 static void add_own_mask(struct pins *pins, struct thread_entry *entry)
@@ -159,14 +170,28 @@ void turns_stop(struct pins *pins)
     turns_set_master_unbound(pins, false);
 }
 
-unsigned turns_place_helper(struct pins *pins)
+void turns_place_carrier(struct pins *pins, struct thread_slot *slot, int carriers)
 {
     pthread_mutex_lock(&pins->lock);
-    unsigned mask_reads = pins->mask_reads;
-    if (own_entry)
-        affinity_impose(own_entry, &pins->allowed);
+    cpu_set_t cpus = pins->allowed;
+    struct thread_entry *entry = slot_thread(slot);
+    regul_keep_fast(&cpus, carriers);
+    regul_keep_node(&cpus, regul_cpu_node(slot->cpu), 1);
+    if (entry && (slot->placed || pins->bound || !CPU_EQUAL(&cpus, &pins->allowed)))
+        slot->placed |= affinity_impose(entry, &cpus);
     pthread_mutex_unlock(&pins->lock);
-    return mask_reads;
+}
+
+void turns_release_carriers(struct pins *pins)
+{
+    pthread_mutex_lock(&pins->lock);
+    for (int number = 1; number < pins->pool->slot_count; number++) {
+        struct thread_slot *slot = pins->pool->slots[number];
+        if (slot->placed && !slot->pinned)
+            unpin(pins, slot);
+        slot->placed = false;
+    }
+    pthread_mutex_unlock(&pins->lock);
 }
 
 /* The master is unpinned between calls, so the CPU that the kernel has given it is a good place for the team.
@@ -190,18 +215,23 @@ void turns_prepare(struct pins *pins, int cores, bool workers_only)
     if (!workers_only || pins->cores != cores || !CPU_ISSET(cpu, &pins->cpus))
         choose(pins, cores, cpu);
     pins->workers_only = workers_only;
+    for (int number = 1; number < pins->pool->size && pins->cores; number++)
+        if (!pins->pool->slots[number]->pinned)
+            pin(pins, pins->pool->slots[number]);
     pthread_mutex_unlock(&pins->lock);
 }
 
-/* A thread that the runtime has only just started or placed adds its CPUs to the team's. */
+/* A thread that the runtime has only just started or placed adds its CPUs to the team's. Choosing again moves
+ * every thread, so that waits until it doubles the chosen CPUs or completes them. */
 void turns_pin_self(struct pins *pins, struct thread_slot *slot)
 {
-    if (slot == master_slot(pins) && pins->workers_only)
+    if (slot == master_slot(pins) ? pins->workers_only : slot->pinned)
         return;
     pthread_mutex_lock(&pins->lock);
     if (pins->cores && !slot->pinned && slot != master_slot(pins)) {
         add_own_mask(pins, own_entry);
-        correct_choice(pins);
+        if (CPU_COUNT(&pins->allowed) >= MIN(2 * CPU_COUNT(&pins->cpus), pins->cores))
+            correct_choice(pins);
     }
     if (pins->cores)
         pin(pins, slot);
@@ -210,6 +240,8 @@ void turns_pin_self(struct pins *pins, struct thread_slot *slot)
 
 void turns_unpin_slot(struct pins *pins, struct thread_slot *slot)
 {
+    if (!slot->pinned && slot != master_slot(pins))
+        return;
     pthread_mutex_lock(&pins->lock);
     if (slot->pinned)
         unpin(pins, slot);
@@ -297,9 +329,7 @@ void turns_move_to_idle(struct pins *pins, const cpu_set_t *idle, bool starved)
     if (starved && CPU_COUNT(&free_cpus) == 0)
         CPU_XOR(&free_cpus, &pins->allowed, &pins->cpus);
     if (pins->cores && !pins->workers_only && !is_subset(&pins->cpus, idle) &&
-        CPU_COUNT(&free_cpus) >= (pins->cores + 1) / 2) {
-        regul_choose_cpus(&pins->cpus, pins->cores, &pins->allowed, &free_cpus, -1);
-        pin_again(pins);
-    }
+        CPU_COUNT(&free_cpus) >= (pins->cores + 1) / 2)
+        choose_among(pins, pins->cores, &free_cpus, -1);
     pthread_mutex_unlock(&pins->lock);
 }

@@ -35,11 +35,12 @@ bool turns_read_masks(struct pins *pins, cpu_set_t *allowed);
 /* Pins the threads again after the program has changed a mask. Any thread may call it. */
 void turns_repin(struct pins *pins);
 
-/* Chooses the CPUs for the next call. Pinning the master costs more than a short call, so it can be left
- * unpinned where there is no idle CPU that the kernel would move it to. */
+/* Chooses the CPUs for the next call, and pins the workers that are known. Pinning the master costs more than
+ * a short call, so it can be left unpinned where there is no idle CPU that the kernel would move it to. */
 void turns_prepare(struct pins *pins, int cores, bool workers_only);
 
-/* Each thread calls this with its slot, and is pinned if the team is. */
+/* Each thread calls this with its slot, and is pinned if the team is. Only the master and a new worker take
+ * the lock. */
 void turns_pin_self(struct pins *pins, struct thread_slot *slot);
 
 /* Gives the slot's thread its own mask back. A thread calls it before it takes over the slot. */
@@ -66,8 +67,10 @@ void turns_end_spread(struct thread_slot *slot);
  * master may run on any of the team's CPUs, between calls too. The monitor may turn that off. */
 void turns_set_master_unbound(struct pins *pins, bool unbound);
 
-/* A helper calls this to run on all the team's CPUs. Returns the value of mask_reads that this holds for. */
-unsigned turns_place_helper(struct pins *pins);
+/* Lets one of so many carriers run on any of the team's CPUs on its NUMA node, but only on fast ones if those
+ * are enough. The second gives all carriers their own masks back. */
+void turns_place_carrier(struct pins *pins, struct thread_slot *slot, int carriers);
+void turns_release_carriers(struct pins *pins);
 
 /* The monitor calls the second, and holds the lock. */
 void turns_unpin_all(struct pins *pins);

@@ -3,7 +3,6 @@
 #include "libregul/sys/limits.h"
 #include "libregul/sys/topology.h"
 #include "ompt_tool/process/system_calls.h"
-#include "ompt_tool/process/threads.h"
 
 #define HWLOC_BYTES (64 << 20) /* with its plugins and the libraries that they need */
 
@@ -42,19 +41,24 @@ bool resources_allow_tasks(int count)
     return allowed;
 }
 
-bool resources_allow_threads(int count)
+void resources_find_slow_cpus(void)
 {
-    return resources_allow_memory(count * (int64_t)thread_stack_bytes) && resources_allow_tasks(count);
+    static atomic_bool tried;
+    if (tried || process_machine.cpus <= 2 || atomic_exchange(&tried, true))
+        return;
+    SYSTEM_CALLS_OR_RETURN();
+    regul_topology_find_slow();
 }
 
 void resources_load_topology(void)
 {
     static atomic_bool tried;
+    resources_find_slow_cpus();
     if (tried || process_machine.cpus <= 2 || atomic_exchange(&tried, true) ||
         !resources_allow_memory(HWLOC_BYTES))
         return;
     SYSTEM_CALLS_OR_RETURN();
-    regul_topology_load(&process_machine.allowed);
+    regul_topology_load_order();
 }
 
 void resources_after_fork(void)

@@ -14,10 +14,10 @@ bool resources_allow_memory(int64_t bytes);
 /* Whether the process may have that many more threads or children, and still stay well within its limits. */
 bool resources_allow_tasks(int count);
 
-/* Both of these, for that many threads of regul's own. */
-bool resources_allow_threads(int count);
+/* Finds the machine's slow cores, unless that is done. */
+void resources_find_slow_cpus(void);
 
-/* Loads the machine's topology, unless that is done or memory is short. */
+/* Loads the rest of its topology too, unless that is done or memory is short. */
 void resources_load_topology(void);
 
 void resources_after_fork(void);

@@ -12,6 +12,7 @@
 #include "ompt_tool/fold/share.h"
 #include "ompt_tool/process/system_calls.h"
 
+#define COUNTS_TOO_LOW "A counter could not be read on every thread at all times, so its values are too low."
 #define MIN_PREEMPTION_NS (20 * REGUL_US)
 #define SAMPLE_GAP_NS (20 * REGUL_MS)
 #define LONG_INTERVAL_NS REGUL_MS
@@ -77,7 +78,7 @@ static struct meter *find_meter(void)
     for (int i = 0; i < record_part.counter_count; i++)
         if (regul_counter_open(&own_meter->counters[i], record_part.counters[i]) < 0 ||
             regul_counter_start(&own_meter->counters[i]) < 0)
-            record_note("A counter could not be read on every thread, so its values are too low.");
+            record_note(COUNTS_TOO_LOW);
     return own_meter;
 }
 
@@ -103,6 +104,8 @@ static void read_counters(struct meter *meter, struct live_node *node)
         int64_t count = regul_counter_stop(&meter->counters[i]);
         if (node && count > 0)
             node->counters[i] += count;
+        else if (count < 0)
+            record_note(COUNTS_TOO_LOW);
         regul_counter_start(&meter->counters[i]);
     }
 }

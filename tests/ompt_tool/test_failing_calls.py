@@ -98,7 +98,6 @@ def test_failing_calls(scenario, open_folder):  # noqa: F811
     assert result == program.expected and (calls.carry or "carr" not in mode), (program.describe(result), calls)
     sites = list(dict.fromkeys(site for _, site in listed))
     assert len(sites) > 20 and "regul-monitor" in dict(listed), listed
-    assert "regul-carrier" in dict(listed) or mode != "two carriers", listed
 
     failures = list(failures_of(sites))
     failures = failures if WANTED_SITES else random.Random(scenario).sample(failures, FEW)

@@ -49,6 +49,19 @@ static void others_that_fit_beside_the_team_are_not_contention(void **state)
     assert_int_equal(contention.free_cores, 5);
 }
 
+static void two_busy_threads_are_contention_on_a_large_machine(void **state)
+{
+    (void)state;
+    struct regul_contention contention = {0};
+    const struct regul_demand all = {256, 256, 256};
+    regul_contention_add_busy_time(&contention, all, 0.3, 0);
+    assert_false(contention.contended);
+    regul_contention_add_busy_time(&contention, all, 1, 0); /* each gets half a core beside the team */
+    for (int sample = 0; sample < 10; sample++)
+        regul_contention_add_run_queue(&contention, all, 3, false, 0); /* a serial phase */
+    assert_true(contention.contended);
+}
+
 static void runnable_threads_that_take_no_time_are_ignored(void **state)
 {
     (void)state;
@@ -84,6 +97,7 @@ int main(void)
         cmocka_unit_test(a_briefly_runnable_thread_is_not_contention),
         cmocka_unit_test(the_first_sample_counts_at_once_and_is_soon_checked),
         cmocka_unit_test(others_that_fit_beside_the_team_are_not_contention),
+        cmocka_unit_test(two_busy_threads_are_contention_on_a_large_machine),
         cmocka_unit_test(runnable_threads_that_take_no_time_are_ignored),
         cmocka_unit_test(cores_are_lent_for_a_phase_and_reclaimed_at_once),
     };

@@ -2,7 +2,6 @@
 #include "libregul/base/util.h"
 #include "libregul/sys/cgroup.h"
 #include "libregul/sys/load.h"
-#include "libregul/sys/topology.h"
 #include "tests/helpers/scratch.h"
 #include "tests/helpers/unit.h"
 
@@ -82,22 +81,29 @@ static void load_is_what_others_use_of_the_allowed_cpus(void **state)
     assert_int_equal(regul_load_runnable("."), 17);
 }
 
-static void assert_choice(int count, unsigned allowed, unsigned preferred, int near_cpu, unsigned expected)
-{
-    cpu_set_t chosen, allowed_set = cpus(allowed), preferred_set = cpus(preferred), right = cpus(expected);
-    regul_choose_cpus(&chosen, count, &allowed_set, &preferred_set, near_cpu);
-    assert_true(CPU_EQUAL(&chosen, &right));
-}
-
-static void whole_cores_come_before_siblings_and_near_ones_before_far_ones(void **state)
+static void a_container_may_number_its_cpus_anew(void **state)
 {
     (void)state;
-    setenv("HWLOC_SYNTHETIC", "package:2 core:4 pu:2", 1);
-    cpu_set_t all = cpus(0xffff);
-    regul_topology_load(&all);
-    assert_choice(4, 0xffff, 0, 8, 0x5500);
-    assert_choice(3, 0x000f, 0, 0, 0x0007);
-    assert_choice(3, 0xffff, 0xf000, 0, 0x5001);
+    static struct regul_load load;
+    cpu_set_t allowed = cpus(0x30), idle = cpus(0x20);
+    put("proc/stat", "cpu  0 0 0 0\ncpu0 100 0 0 0\ncpu1 100 0 0 0\n");
+    regul_load_read(&load, ".", &allowed, 0, REGUL_SECOND);
+    put("proc/stat", "cpu  0 0 0 0\ncpu0 200 0 0 0\ncpu1 100 0 0 0\n");
+    assert_true(regul_load_read(&load, ".", &allowed, 0, 2 * REGUL_SECOND));
+    assert_near(load.other_cores, 1, 0.001);
+    assert_true(CPU_EQUAL(&load.idle, &idle));
+}
+
+static void the_machine_has_cpus_that_a_container_hides(void **state)
+{
+    (void)state;
+    cpu_set_t online, expected = cpus(0x3f);
+    put("host/sys/devices/system/cpu/online", "0-1\n");
+    put("host/sys/devices/system/cpu/present", "0-7\n");
+    put("host/sys/devices/system/cpu/offline", "6-7,8-127\n");
+    setenv("REGUL_ROOT", "host", 1);
+    regul_load_online_cpus(&online);
+    assert_true(CPU_EQUAL(&online, &expected));
 }
 
 int main(void)
@@ -108,7 +114,8 @@ int main(void)
         cmocka_unit_test(a_long_line_of_mountinfo_is_skipped),
         cmocka_unit_test(mountinfo_escapes_spaces_and_backslashes),
         cmocka_unit_test(load_is_what_others_use_of_the_allowed_cpus),
-        cmocka_unit_test(whole_cores_come_before_siblings_and_near_ones_before_far_ones),
+        cmocka_unit_test(a_container_may_number_its_cpus_anew),
+        cmocka_unit_test(the_machine_has_cpus_that_a_container_hides),
     };
     return cmocka_run_group_tests(tests, enter_scratch, leave_scratch);
 }

@@ -1,7 +1,8 @@
-/* A model of how carry.c, helper.c and home.c of ompt_tool/fold hand shares between threads, for the Spin model
+/* A model of how carry.c, worker_carrier.c and home.c of ompt_tool/fold hand shares between threads, for the Spin model
  * checker. The names are theirs. Each access to a shared word is one step, in a sequentially consistent memory.
  *
- * SIZE shares make CALLS calls of two phases, on one carrier or two. In any phase a share may ask to go home,
+ * SIZE shares make CALLS calls of two phases, on one carrier or two. The second is the last share's worker, which the
+ * master calls, and which may leave at any time. In any phase a share may ask to go home,
  * the master may start the real team for its own share, and the monitor may rescue the call, even as it ends.
  *
  * Spin shows that each share runs once in each phase, only after all have ended the previous one, and within its call;
@@ -13,21 +14,26 @@
 #define CLAIMED 2
 #define HOME 4
 #define MASTER 0
-#define HELPER 1
+#define CARRIER 1
+#define ABSENT 0
+#define CALLED 1
+#define PRESENT 2
+#define LEAVING 3
 #define LAST (SIZE - 1)
 
-byte phase = 1, serial = 1, open_serial, last_phase, arrivals_phase, arrivals, sleepers;
+byte phase = 1, serial = 1, open_serial, last_phase, arrivals, sleepers;
 byte turn[SIZE] = CLAIMED;
-byte order, orders;
-bool going_home, asleep, waits_for_order, waits_for_phase[2];
+byte order, orders, presence;
+bool announced, going_home, in_handler, waits_for_phase[2];
 
 /* The runtime: the workers that are in a real region, and the real barriers that each thread has come to. */
-bool forked[SIZE];
+bool forked[SIZE], awake[SIZE];
 byte barriers[SIZE];
 
 /* Not in the code: what the checks need to know. */
 byte calls_begun, rescues, done[SIZE];
 bool set_up, real_team;
+bool stays; /* the carrier has tried to leave in this call. Without further tries, a hang is an end state */
 
 #define finished(number) (done[number] == calls_begun * PHASES)
 #define all_at_least(counts, least) (counts[0] >= least && counts[1] >= least && counts[LAST] >= least)
@@ -42,7 +48,7 @@ inline run_phase(number)
 
 inline wake_phase_waiters()
 {
-    d_step { waits_for_phase[MASTER] = false; waits_for_phase[HELPER] = false }
+    d_step { waits_for_phase[MASTER] = false; waits_for_phase[CARRIER] = false }
 }
 
 inline home_start_team()
@@ -57,6 +63,9 @@ inline home_start_team()
         :: d_step { last_phase == seen -> last_phase = seen_phase }
 #endif
             going_home = true;
+#ifndef WITHOUT_DISMISSAL
+            presence = ABSENT;
+#endif
             d_step { assert(set_up && !real_team); real_team = true; forked[1] = true; forked[LAST] = true }
             phase = seen_phase + 1;
             wake_phase_waiters()
@@ -69,17 +78,14 @@ inline home_start_team()
 
 inline arrive()
 {
-    d_step {
+    if
+    :: count == 0 || count == SIZE
+    :: else -> d_step { arrivals = arrivals + count; count = arrivals }
         if
-        :: count == 0 || count == SIZE
-        :: 0 < count && count < SIZE && arrivals_phase == seen_phase -> arrivals = arrivals + count; count = arrivals
-        :: 0 < count && count < SIZE && arrivals_phase != seen_phase ->
-            if
-            :: phase == seen_phase -> arrivals_phase = seen_phase; arrivals = count
-            :: else -> count = 0
-            fi
+        :: count == SIZE -> arrivals = 0
+        :: else
         fi
-    }
+    fi;
     if
     :: count == SIZE ->
 #ifdef WITHOUT_SERIAL_FIRST
@@ -154,7 +160,7 @@ proctype worker(byte me)
     bool arrived;
 end_idle:
     do
-    ::  forked[me];
+    ::  atomic { forked[me] && !(me == LAST && in_handler) -> awake[me] = true }
         d_step { turn[me] != RUNNING -> arrived = turn[me] == last_phase + 2; turn[me] = HOME }
 #ifdef WITHOUT_ARRIVED
         arrived = false;
@@ -164,32 +170,44 @@ end_idle:
         :: else -> run_phase(me)
         fi;
         run_at_home(me);
-        atomic { turn[me] = CLAIMED; forked[me] = false }
+        atomic { turn[me] = CLAIMED; forked[me] = false; awake[me] = false }
     od
 }
 
-active proctype helper_main()
+/* The last worker in its signal handler. Its wait for an order may time out, so it needs no wake-up here. */
+active proctype carrier()
 {
     byte seen_orders, own_serial, seen_phase, seen, number, count;
     bool last;
+end_asleep:
     do
-    ::  asleep = true;
+    ::  atomic { presence == CALLED && !awake[LAST] -> presence = PRESENT; in_handler = true }
         do
-        :: atomic { orders == seen_orders -> waits_for_order = true; end_idle: !waits_for_order }
-        :: orders != seen_orders -> break
-        od;
-        asleep = false;
-        seen_orders = orders;
-        own_serial = order;
-        do /* run_block */
-        ::  seen_phase = phase;
-            if
-            :: d_step { seen_phase % 2 == 0 || serial != own_serial -> seen_phase = 0; own_serial = 0 } break
+        :: presence != PRESENT -> break
+        :: presence == PRESENT && orders == seen_orders && !stays ->
+            if /* leave_unless_needed */
+            :: d_step { presence == PRESENT -> presence = LEAVING }
+#ifndef WITHOUT_ANNOUNCEMENT
+                last = announced;
+#endif
+                d_step { presence = (presence != LEAVING -> presence : (last -> PRESENT : ABSENT)); stays = last; last = false }
             :: else
-            fi;
-            run_shares(LAST, SIZE);
-            await_phase_end(HELPER)
-        od
+            fi
+        :: d_step { stays && !announced -> stays = false }
+        :: presence == PRESENT && orders != seen_orders ->
+            seen_orders = orders;
+            own_serial = order;
+            do /* run_block */
+            ::  seen_phase = phase;
+                if
+                :: d_step { seen_phase % 2 == 0 || serial != own_serial -> seen_phase = 0; own_serial = 0 } break
+                :: else
+                fi;
+                run_shares(LAST, SIZE);
+                await_phase_end(CARRIER)
+            od
+        od;
+        in_handler = false
     od
 }
 
@@ -224,20 +242,23 @@ active proctype master()
     do
     :: calls_begun == CALLS -> break
     :: else ->
+        announced = true;
+        if /* blocks_prepare */
+        :: own_end = SIZE
+        :: own_end = LAST;
+            if
+            :: presence == PRESENT
+            :: else -> presence = CALLED; presence == PRESENT
+            fi
+        fi;
         d_step { calls_begun++; set_up = true }
         for (number : 1 .. LAST) {
             turn[number] = phase
         }
         open_serial = serial;
         if
-        :: own_end = SIZE
-        :: own_end = LAST;
-            order = serial;
-            orders++;
-            if
-            :: asleep -> waits_for_order = false
-            :: else
-            fi
+        :: own_end == LAST -> order = serial; orders++
+        :: else
         fi;
         do
         ::  seen_phase = phase;
@@ -258,6 +279,7 @@ active proctype master()
             :: phase == seen_phase + 1 ->
                 run_at_home(0);
                 !forked[1] && !forked[LAST] -> real_team = false; /* home_end_team */
+                arrivals = 0;
                 serial++;
                 going_home = false;
                 last_phase++;
@@ -268,6 +290,7 @@ active proctype master()
             fi
         od;
         atomic {
+            announced = false;
             set_up = false;
             seen_phase = 0;
             own_end = 0;

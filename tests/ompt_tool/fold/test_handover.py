@@ -25,6 +25,8 @@ def test_handover_is_sound(size, calls, tmp_path):
                                                ("SERIAL_FIRST", "assertion violated"),
                                                ("ONE_STARTER", "assertion violated"),
                                                ("ARRIVED", "invalid end state"),
-                                               ("SLEEPERS", "invalid end state")])
+                                               ("SLEEPERS", "invalid end state"),
+                                               ("DISMISSAL", "invalid end state"),
+                                               ("ANNOUNCEMENT", "invalid end state")])
 def test_model_needs_each_precaution(precaution, fault, tmp_path):
     assert f"pan:1: {fault}" in explore(tmp_path, "-O0", "SIZE=2", "CALLS=2", f"WITHOUT_{precaution}")

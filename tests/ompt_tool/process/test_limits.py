@@ -14,8 +14,8 @@ from support import LIBRARY, REGUL, build, run, wait_until
 pytestmark = needs_two_cpus
 
 FEW = {"QUICK_CALLS": 200, "KMP_BLOCKTIME": 1}
-WITH_HELPERS = {"REGUL_CORES": 2, "REGUL_FOLD": "carry"}
-WAYS = {**{mode: MODES[mode] for mode in ("regulated", "turns", "carry")}, "helpers": WITH_HELPERS}
+TWO_CARRIERS = {"REGUL_CORES": 2, "REGUL_FOLD": "carry"}
+WAYS = {**{mode: MODES[mode] for mode in ("regulated", "turns", "carry")}, "two carriers": TWO_CARRIERS}
 MIB = 1024  # in KiB
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="taking an unused user id needs root")
@@ -81,7 +81,7 @@ def test_threads_are_given_back_at_ulimit_u(task, way, family):
     check_exact_tasks([], task, family, way)
 
 
-@pytest.mark.parametrize("way", ["turns", "helpers"])
+@pytest.mark.parametrize("way", ["turns", "two carriers"])
 @pytest.mark.parametrize("task", ["team", "thread", "fork", "spawn"])
 def test_threads_are_given_back_at_pids_max(task, way):
     with pids_cgroup() as (folder, launcher):
@@ -111,13 +111,6 @@ def test_regul_run_keeps_its_json_near_pids_max():
     assert done.stdout == "ok\n" and "near its limit on threads" in json.loads(done.stderr)["notes"][0], done.stderr
 
 
-def test_no_helpers_near_a_limit():
-    with pids_cgroup() as (folder, launcher):
-        (folder / "pids.max").write_text("45")
-        calls = run_regulated([*launcher, build("hosts/plain.c")], "carry", OMP_NUM_THREADS=20, REGUL_CORES=2, **FEW)
-    assert calls.carry == 0 and calls.notes == [""] and "near a limit" in calls.not_carried[0], calls
-
-
 @pytest.mark.parametrize("mode", ["turns", "carry"])
 def test_check_of_the_limits_in_a_signal_handler(mode):
     program = build("hosts/fork_in_handler.c", "gcc", "-Wl,-z,now")
@@ -126,13 +119,6 @@ def test_check_of_the_limits_in_a_signal_handler(mode):
 
 def refusing(allowed):
     return {"LD_PRELOAD": f"{library('limits/refused_threads.c', openmp=False)}:{LIBRARY}", "ALLOWED_THREADS": allowed}
-
-
-def test_helpers_end_after_a_failed_start():
-    """The monitor and one of three helpers can start, and only the monitor may be left."""
-    calls = run_regulated([build("hosts/plain.c")], "carry", "ok\n1 left\n", OMP_NUM_THREADS=8, REGUL_CORES=4,
-                          **refusing(2), **FEW)
-    assert calls.carry == 0 and calls.total > 200, calls
 
 
 @pytest.mark.parametrize("policy", ["active", "passive"])
@@ -169,5 +155,5 @@ def test_small_main_stack():
 
 
 def test_standing_down_on_a_worker_reserves_no_arena():
-    calls = run_regulated([build("limits/worker_without_arena.c")], "carry", **WITH_HELPERS)
+    calls = run_regulated([build("limits/worker_without_arena.c")], "carry", **TWO_CARRIERS)
     assert calls.carry > 0 and "stood down" in calls.notes[0], calls

@@ -36,7 +36,7 @@ def test_filter_that_the_program_installs(where, family, mode):
 
 
 @pytest.mark.parametrize("where", ["serial", "worker", "bystander"])
-def test_filter_while_helpers_carry(where):
+def test_filter_while_workers_carry(where):
     calls = run_regulated(sandboxed(where, "seccomp"), "carry", REGUL_CORES=2, **SETTINGS)
     check_folded(calls, "carry", carried=True)
 

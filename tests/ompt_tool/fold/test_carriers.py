@@ -1,0 +1,58 @@
+"""A team that is carried on several cores uses its own workers as carriers."""
+
+import platform
+import re
+
+import pytest
+from folding import FEW_CALLS, each_family, needs_two_cpus, run_regulated
+from support import LIBRARY, build, run
+
+pytestmark = needs_two_cpus
+
+ONLY_THE_MONITOR = "1 more threads\n"
+# Programs whose threads are interrupted, ended or forked while workers carry.
+DISTURBING = ["signals/signal_storm.c", "signals/set_ids.c", "hosts/fork.c", "hosts/many_starters.c",
+              "hosts/allocating.c", "hosts/named_threads.c"]
+
+
+def run_threads(family, *words, launcher=(), **env):
+    settings = {"OMP_NUM_THREADS": 32, "REGUL_CORES": 8, "QUICK_CALLS": FEW_CALLS, **env}
+    return run_regulated([*launcher, build("carriers/threads.c", family), *words], "carry", ONLY_THE_MONITOR, **settings)
+
+
+@each_family
+def test_carriers_are_no_further_threads(family):
+    calls = run_threads(family)
+    assert calls.carry > 0.8 * calls.total, calls
+
+
+@each_family
+def test_workers_that_block_the_signal_get_none(family):
+    calls = run_threads(family, "block")
+    assert any("its threads block SIGSYS" in why for why in calls.not_carried), calls
+
+
+def test_workers_that_must_spin_do_not_carry():
+    calls = run_regulated([build("hosts/plain.c")], "carry", OMP_NUM_THREADS=3, REGUL_CORES=2, QUICK_CALLS=5,
+                          OMP_WAIT_POLICY="active")
+    assert calls.carry == 0 and "on one core only" in calls.not_carried[0], calls
+
+
+def test_no_stacks_for_carriers_near_a_memory_limit():
+    calls = run_threads("gcc", launcher=["prlimit", f"--as={100 << 20}"], OMP_STACKSIZE="1M", REGUL_CORES=31)
+    assert calls.carry == 0 and any("near a limit on memory" in why for why in calls.not_carried), calls
+
+
+@each_family
+@pytest.mark.parametrize("source", DISTURBING, ids=lambda source: re.search(r"(\w+)\.c", source)[1])
+def test_program_on_several_carriers(source, family):
+    calls = run_regulated([build(source, family)], "carry", OMP_NUM_THREADS=7, REGUL_CORES=3, QUICK_CALLS=500)
+    assert calls.carry > calls.total / 2, calls
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 traps system calls")
+@pytest.mark.alone
+def test_trap_that_merges_with_another_signal():
+    [offset] = re.findall(r"^(\w+) b signal_tag$", run(["nm", LIBRARY]).stdout, re.M)
+    calls = run_regulated([build("carriers/merged_signals.c"), offset], "carry", OMP_NUM_THREADS=2)
+    assert calls.carry > calls.total / 2, calls
