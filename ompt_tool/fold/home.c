@@ -136,12 +136,12 @@ void home_end_team(struct team *team)
 }
 
 /* An idle worker sees its share's thread-local data too, in the runtime and in signal handlers. A handler
- * of a fault stays where it is, since the kernel has blocked the signal on that thread. */
+ * stays where it is, since the kernel has blocked the signal on that thread. */
 struct thread_slot *home_borrowed_slot(void)
 {
     struct thread_slot *slot = self.share ? self.share->slot : NULL;
     const struct thread_entry *entry = slot ? slot->fiber.carrier : NULL;
-    return entry && entry->carrier.borrowed == slot && !entry->carrier.in_fault_handler &&
+    return entry && entry->carrier.borrowed == slot && !entry->carrier.in_signal_handler &&
                    entry->tid == RAW_SYSCALL(SYS_gettid, 0)
                ? slot
                : NULL;

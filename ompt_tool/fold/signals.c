@@ -154,17 +154,15 @@ static void *run_handler_and_wait(void *argument)
 static void deliver_on_carrier(struct thread_entry *entry, struct delivery *delivery)
 {
     struct fiber *fiber = delivery->paused = &entry->carrier.borrowed->fiber;
-    void *borrowed_pointer = cpu_thread_pointer(), *(*run)(void *) = run_on_own_stack;
+    void *(*run)(void *) = run_on_own_stack;
     if (!fiber->paused_at) { /* otherwise an outer handler has paused it, and waits for the worker */
         fiber->paused_at = share_stack_end(fiber, delivery->context);
         run = run_handler_and_wait;
     }
-    cpu_set_thread_pointer(entry->thread_pointer);
     if (on_share_stack(fiber, __builtin_frame_address(0)))
         run_below(run, delivery, fiber->carrier_context);
     else
         run(delivery);
-    cpu_set_thread_pointer(borrowed_pointer);
 }
 
 /* The handler of a fault belongs on the share's own thread, with its signal mask and stack. So the share is
@@ -191,6 +189,26 @@ static struct thread_slot *idle_slot(const struct thread_entry *entry)
     return slot->fiber.worker.in_handler || (!self.inside && slot->fiber.turn != TURN_HOME) ? slot : NULL;
 }
 
+/* A carrier has another thread's pointer while it runs a share, and the master's while it starts the real
+ * team. */
+static void deliver(struct thread_entry *entry, struct delivery *delivery)
+{
+    void *found_pointer = cpu_thread_pointer();
+    bool carries = entry->carrier.borrowed || (entry->slot && entry->slot->fiber.worker.in_handler);
+    delivery->own = idle_slot(entry);
+    if (carries)
+        cpu_set_thread_pointer(entry->thread_pointer);
+    struct thread_slot *borrowed = entry->carrier.borrowed;
+    if (borrowed && borrowed == delivery->own && on_share_stack(&borrowed->fiber, __builtin_frame_address(0)))
+        run_handler(delivery); /* it has interrupted its own share, as it would without regul */
+    else if (borrowed)
+        deliver_on_carrier(entry, delivery);
+    else
+        run_on_own_stack(delivery);
+    if (carries)
+        cpu_set_thread_pointer(found_pointer);
+}
+
 /* No libc function may be called before the selector allows system calls. */
 static void on_signal(int number, siginfo_t *info, void *context)
 {
@@ -204,19 +222,16 @@ static void on_signal(int number, siginfo_t *info, void *context)
     bool trapping = carrier->selector == SYSCALL_DISPATCH_FILTER_BLOCK && carrier->borrowed;
     bool in_own_share = carrier->in_own_share; /* a handler must not start the real team */
     carrier_trap_calls(carrier, false);
+    bool nested = carrier->in_signal_handler;
     carrier->in_own_share = false;
+    carrier->in_signal_handler = true;
     if (carrier->borrowed && is_fault(number)) { /* the share itself has caused it */
-        carrier->in_fault_handler = true;
         if (!trapping || !GUARD(home_fault, send_fault_home(carrier, number, info)))
             run_handler(&delivery);
-        carrier->in_fault_handler = false;
     } else {
-        delivery.own = idle_slot(entry);
-        if (carrier->borrowed)
-            deliver_on_carrier(entry, &delivery);
-        else
-            run_on_own_stack(&delivery);
+        deliver(entry, &delivery);
     }
+    carrier->in_signal_handler = nested;
     carrier->in_own_share = in_own_share;
     if (trapping && carrier->dispatches) {
         carrier_trap_calls(carrier, true);

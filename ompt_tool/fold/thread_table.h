@@ -21,7 +21,7 @@ struct affinity {
 struct carrier {
     volatile char selector; /* the kernel reads this at every system call, once the thread dispatches */
     bool prepared, dispatches;
-    volatile bool in_fault_handler, fault_repeats;
+    volatile bool in_signal_handler, fault_repeats;
     _Atomic bool was_signalled;            /* by regul, at any time. Another thread sets it */
     _Atomic bool must_yield;               /* its share is to go home. Another thread sets it */
     volatile bool in_own_share;            /* it is a master that runs share 0 of a carried call */

@@ -50,6 +50,14 @@ def test_program_on_several_carriers(source, family):
     assert calls.carry > calls.total / 2, calls
 
 
+@each_family
+def test_collector_stops_a_worker_that_carries_its_own_share(family):
+    """The signal must meet the worker within its share or while it starts the real team, which takes many runs."""
+    program = build("thread/collector.c", family)
+    for mode in ["in_own_thread", "in_share"] * 15:
+        assert run_regulated([program, mode], "carry", OMP_NUM_THREADS=4, REGUL_CORES=2, QUICK_CALLS=0).carry > 0
+
+
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 traps system calls")
 @pytest.mark.alone
 def test_trap_that_merges_with_another_signal():

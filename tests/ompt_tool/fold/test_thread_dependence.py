@@ -15,6 +15,8 @@ PROGRAMS = ["ids", "mutexes", "signals", "attributes", "collector", "late_constr
 TEAMS_AND_CORES = [(3, 1), (4, 2), *([(8, 1), (8, 2)] if THOROUGH else [])]
 # These modes leave the first thread blocking every signal, and such a thread cannot carry a share.
 SECOND_REGION_UNCARRIED = {"all_blocked_for_good"}
+# Here the runtime starts its workers while the first thread blocks every signal, so none of them can carry.
+WORKERS_START_BLOCKED = ("all_blocked_outside", 2, 0)
 
 
 def cases():
@@ -47,6 +49,9 @@ def test_first_use_in_a_carried_call(program, name, family):
     for team, cores in TEAMS_AND_CORES:
         for quick in (0, QUICK_CALLS):
             calls = run_regulated(command, "carry", OMP_NUM_THREADS=team, REGUL_CORES=cores, QUICK_CALLS=quick, **env)
+            if (name, cores, quick) == WORKERS_START_BLOCKED:
+                assert set(calls.not_carried) == {"its threads block SIGSYS"} and calls.total > CLEAN_CALLS, calls
+                continue
             assert mostly_carried(calls, CLEAN_CALLS, CLEAN_CALLS) == 1, (team, cores, calls)
             if quick:  # the first use proves something only if the calls before it were carried
                 # A region that runs until a collector has finished may have as many calls as the first, by chance.
