@@ -9,7 +9,7 @@ import os
 import re
 import statistics
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from bench.runner import MAX_RUN_SECONDS, Runner, finished
 
 MAX_ERROR_PERCENT = 10
 FED_EVENT = "sde:::simulated::BYTES"
-ONE_THREAD, FOLDED = "one thread", "folded"  # what a speedup is measured against
+ONE_THREAD, FOLDED = "one thread", "folded"  # what a speedup is measured against. regul's refer to the second
 
 
 @dataclass
@@ -28,6 +28,15 @@ class Estimator:
     env: Mapping[str, str] = field(default_factory=dict)
     held_to_target: bool = True
     options: tuple[str, ...] = ()
+
+
+@dataclass
+class Estimate:
+    """A line of bench/programs/print_estimates.c."""
+    offset: str
+    speedup: float
+    predicted: bool
+    seconds: float
 
 
 def calibrate(runner: Runner, program: str, *options: str) -> dict[str, str] | None:
@@ -70,22 +79,30 @@ class AccuracyCheck:
 
     def timed(self, env: Mapping[str, str], limit: float) -> Sample:
         with tempfile.NamedTemporaryFile("r") as times:
-            preload = f"{self.runner.build / 'bench/region_timer.so'} {env.get('LD_PRELOAD', '')}"
-            timer = {"LD_PRELOAD": preload, "REGION_TIMES": times.name}
+            timer = {"LD_PRELOAD": str(self.runner.build / "bench/region_timer.so"), "REGION_TIMES": times.name}
             sample = self.runner.time([self.program], limit, {**env, **timer})
             sample.figures = {offset: float(seconds) for offset, seconds in map(str.split, times)}
         return sample
 
-    def estimated(self, estimator: Estimator, limit: float) -> Sample:
-        options = ["--estimator", estimator.name, *estimator.options]
+    def regulated(self, options: list[str], env: Mapping[str, str], limit: float) -> tuple[Sample, list[Estimate]]:
         with self.runner.with_region_stats([self.program], *options) as (command, stats):
-            sample = self.runner.time(command, limit, estimator.env)
+            sample = self.runner.time(command, limit, env)
             lines = self.runner.time([self.runner.build / "bench/print_estimates", stats], limit).outputs[0]
-        sample.figures = {}
+        estimates = []
         for line in lines.decode().splitlines():
-            offset, speedup, decider, self.names[offset] = line.split(maxsplit=3)
-            if float(speedup) > 0 and decider == estimator.name:
-                sample.figures[offset] = float(speedup)
+            offset, speedup, basis, seconds, self.names[offset] = line.split(maxsplit=4)
+            estimates.append(Estimate(offset, float(speedup), basis == "predicted", float(seconds)))
+        return sample, estimates
+
+    def folded(self, limit: float) -> Sample:
+        sample, estimates = self.regulated(["--cores", "1"], {}, limit)
+        sample.figures = {each.offset: each.seconds for each in estimates}
+        return sample
+
+    def estimated(self, estimator: Estimator, limit: float) -> Sample:
+        sample, estimates = self.regulated(["--estimator", estimator.name, *estimator.options], estimator.env, limit)
+        sample.figures = {each.offset: each.speedup for each in estimates
+                          if each.speedup > 0 and (each.predicted or estimator.name != "model")}
         return sample
 
     def accuracy(self, estimator: Estimator, base: str, results: Results) -> Verdict:
@@ -114,7 +131,7 @@ class AccuracyCheck:
             lines.append(f"{line}{estimated:>10.2f}{errors[-1]:>5.0f}%{single_errors[-1]:>7.0f}%"
                          f"{len(estimates):>6}")
         table = "".join(f"\n        {line}" for line in lines)
-        label, held = f"{estimator.label}, against {base}", estimator.held_to_target and base == ONE_THREAD
+        label, held = f"{estimator.label}, against {base}", estimator.held_to_target and base == FOLDED
         if not errors:
             return Verdict(False, f"{label}: no region was estimated{table}")
         error = statistics.fmean(errors)
@@ -125,10 +142,10 @@ class AccuracyCheck:
                        f"of one run {statistics.fmean(single_errors):.1f}%{table}")
 
     def plan(self, estimators: list[Estimator], bases: list[str], output_checks: list[Target]) -> Plan:
-        """regul takes region_timer.so for a second OpenMP runtime, so the timed runs are folded by turns."""
-        envs = {"default": {}, ONE_THREAD: {"OMP_NUM_THREADS": "1"},
-                FOLDED: {"LD_PRELOAD": str(self.runner.build / "lib/libregul.so"), "REGUL_CORES": "1"}}
-        settings = [*(Setting(name, functools.partial(self.timed, envs[name])) for name in ["default", *bases]),
+        runs: dict[str, Callable[[float], Sample]] = {
+            "default": functools.partial(self.timed, {}), FOLDED: self.folded,
+            ONE_THREAD: functools.partial(self.timed, {"OMP_NUM_THREADS": "1"})}
+        settings = [*(Setting(name, runs[name]) for name in ["default", *bases]),
                     *(Setting(each.label, functools.partial(self.estimated, each)) for each in estimators)]
         accuracies: list[Target] = [functools.partial(self.accuracy, each, base)
                                     for each in estimators for base in bases]
@@ -150,10 +167,10 @@ def rows(runner: Runner) -> Iterator[Row]:
         estimators = [*supported(), simulated_estimator(runner)]
         check = AccuracyCheck(runner, runner.build / "bench/unseen_kernels")
         same = same_output([], subjects=[each.label for each in estimators])
-        return check.plan(estimators, [ONE_THREAD], [same])
+        return check.plan(estimators, [FOLDED, ONE_THREAD], [same])
 
     def program_plan(program: Path) -> Plan:
-        return AccuracyCheck(runner, program).plan(supported(), [ONE_THREAD, FOLDED], [verifies])
+        return AccuracyCheck(runner, program).plan(supported(), [FOLDED, ONE_THREAD], [verifies])
 
     yield Row("estimates for kernels that calibration never ran", kernels_plan)
     for path in filter(None, os.environ.get("ACCURACY_PROGRAMS", "").split(":")):

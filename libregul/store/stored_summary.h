@@ -1,4 +1,4 @@
-/* The bytes that the decision cache holds for one trial summary. docs/formats.md describes both versions. */
+/* The bytes that the decision cache holds for one trial summary. Version 1 is still read. */
 #pragma once
 
 #include "libregul/policy/trial_summary.h"
@@ -14,9 +14,10 @@ union regul_stored_summary {
         float unfolded_ns;
         struct {
             uint16_t cores;
-            int16_t slowdown;
+            int16_t slowdown; /* in 2048ths */
         } points[REGUL_SUMMARY_POINTS];
-        uint8_t noise, error, unused, version;
+        uint8_t noise, error; /* in 200ths */
+        uint8_t unused, version;
     } second;
 };
 

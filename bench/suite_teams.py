@@ -1,0 +1,44 @@
+"""Teams that are far larger than the cores, as in a container on a large host."""
+
+import functools
+from collections.abc import Callable, Iterator
+
+from bench.field_programs import FIELD_PROGRAMS
+from bench.paired import paired, paired_within
+from bench.rows import Plan, Results, Row, Sample, Setting
+from bench.runner import Command, Runner, on_two_cpus
+
+LARGE_ON_ONE, SMALL_ON_ONE = "large, one core", "two, one core"
+
+
+def work_of_splitting(results: Results) -> str:
+    return (f"the work of splitting, as the large team's time over a team of two when one thread carries each: "
+            f"{paired(results, LARGE_ON_ONE, SMALL_ON_ONE)}")
+
+
+def large_team_plan(runner: Runner, prepare: Callable[[Runner], Command], team: int, limit: float) -> Plan:
+    command = prepare(runner)
+    on_one_core = runner.regulated(command, "--cores", "1", "--fold", "carry")
+
+    def setting(name: str, words: Command, threads: int) -> Setting:
+        def run(seconds: float) -> Sample:
+            with on_two_cpus():
+                return runner.time(words, seconds, {"OMP_NUM_THREADS": str(threads)})
+        return Setting(name, run)
+
+    return Plan([setting("team of two", command, 2), setting("regul", runner.regulated(command), team),
+                 setting(SMALL_ON_ONE, on_one_core, 2), setting(LARGE_ON_ONE, on_one_core, team)],
+                [paired_within(limit, "team of two")], remarks=[work_of_splitting])
+
+
+def poisson(family: str, runner: Runner) -> Command:
+    return [runner.compile("bench/programs/poisson.c", family), "300", "10000"]
+
+
+def rows(runner: Runner) -> Iterator[Row]:
+    for family in ("gcc", "clang"):
+        yield Row(f"conjugate gradients, team of 64, {family}",
+                  functools.partial(large_team_plan, runner, functools.partial(poisson, family), 64, 1.3))
+    for name in ("LightGBM", "GROMACS"):
+        yield Row(f"{name}, team of 32",
+                  functools.partial(large_team_plan, runner, FIELD_PROGRAMS[name].prepare, 32, 2.5))
