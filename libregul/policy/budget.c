@@ -57,8 +57,7 @@ static double spare_ns(const struct regul_budget *budget, double max_slowdown)
 
 double regul_budget_usual_ns(const struct regul_budget *budget)
 {
-    return (double)regul_parameters.first_credit_ns +
-           regul_parameters.trial_rate * (double)(budget->funded_at_ns - budget->began_ns);
+    return (double)regul_parameters.first_credit_ns + earned_ns(budget->funded_at_ns - budget->began_ns);
 }
 
 /* Under --max-slowdown, trials may still cost what they would if nobody waited. A trial may cost twice as

@@ -24,7 +24,7 @@ void regul_budget_add_change(struct regul_budget *budget, double cost_ns);
  * alternates quickly with one that needs its cores. */
 void regul_budget_add_loan(struct regul_budget *budget, int64_t busy_ns, bool lent);
 
-/* What trials may have cost so far in a long run for whose cores nobody waits. */
+/* What trials may have cost so far in a run for whose cores nobody waits. */
 double regul_budget_usual_ns(const struct regul_budget *budget);
 
 /* What the next trial may cost. max_slowdown is the fraction by which the run may take longer for the sake of

@@ -80,12 +80,14 @@ static void move(struct regul_controller *controller, int level)
 
 void regul_decide(struct regul_controller *controller, const struct regul_choice *choice)
 {
+    if (!regul_can_run(choice, controller->level))
+        controller->level = (short)regul_top_level(choice->candidates);
     int current = controller->level, best = current;
     double best_advantage = 0;
     for (int level = 0; level < choice->candidates->levels; level++) {
         double advantage = regul_advantage(choice, level, current) -
                            margin(controller, choice, level) * error(choice, level, current);
-        if (advantage > best_advantage) {
+        if (advantage > best_advantage && regul_can_run(choice, level)) {
             best_advantage = advantage;
             best = level;
         }

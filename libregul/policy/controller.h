@@ -8,13 +8,14 @@
 
 /* What the levels are judged by, apart from their speed. */
 struct regul_terms {
-    double limit;      /* the cores that a quota, the daemon or competing programs leave, or 0 */
-    double give_below; /* a core that adds less to the speedup is given up. 0 if nobody else would use it */
-    double take_above; /* and one that adds more is taken back */
-    int unpriced;      /* those two do not apply to the first so many cores */
-    bool shares;       /* somebody else would use a core */
-    bool held_back;    /* --max-slowdown has lowered the two thresholds */
-    bool overspent;    /* it has been exceeded, so not even a tie goes to fewer cores */
+    double limit;       /* the cores that a quota, the daemon or competing programs leave, or 0 */
+    double give_below;  /* a core that adds less to the speedup is given up. 0 if nobody else would use it */
+    double take_above;  /* and one that adds more is taken back */
+    int unpriced;       /* those two do not apply to the first so many cores */
+    bool one_core_only; /* no other folded level can run */
+    bool shares;        /* somebody else would use a core */
+    bool held_back;     /* --max-slowdown has lowered the two thresholds */
+    bool overspent;     /* it has been exceeded, so not even a tie goes to fewer cores */
 };
 
 static inline bool regul_exceeds_limit(const struct regul_terms *terms, int cores)
@@ -33,6 +34,11 @@ struct regul_choice {
     const struct regul_curve *curve;
     struct regul_terms terms;
 };
+
+static inline bool regul_can_run(const struct regul_choice *choice, int level)
+{
+    return !choice->terms.one_core_only || level == 0 || level == regul_top_level(choice->candidates);
+}
 
 /* The logarithm of how much better a level is than the current one. Above 0 it is worth a move. */
 double regul_advantage(const struct regul_choice *choice, int level, int current);

@@ -25,6 +25,11 @@ static double idle_loss(const struct regul_candidates *candidates, int level)
                                                 : regul_log((double)regul_rounds(team, cores) * cores / team);
 }
 
+static double first_log_time(const struct regul_candidates *candidates, int level)
+{
+    return idle_loss(candidates, level) / 2 - regul_log(candidates->cores[level]);
+}
+
 /* The slope of each step deviates from linear scaling, and the deviations add up from the top level down. */
 static void add_up_slopes(matrix sums, const struct regul_candidates *candidates)
 {
@@ -76,8 +81,7 @@ void regul_curve_init(struct regul_curve *curve, const struct regul_candidates *
     memset(storage, 0, regul_curve_floats(levels) * sizeof *storage);
     *curve = (struct regul_curve){.levels = levels, .log_time = storage, .covariance = storage + levels};
     for (int level = 0; level < levels; level++)
-        curve->log_time[level] =
-            (float)(idle_loss(candidates, level) / 2 - regul_log(candidates->cores[level]));
+        curve->log_time[level] = (float)first_log_time(candidates, level);
     regul_curve_age(curve, candidates, 1);
 }
 
@@ -87,6 +91,20 @@ void regul_curve_inherit(struct regul_curve *curve, const struct regul_curve *ot
     for (int level = 0; level < top; level++)
         curve->log_time[level] = MIN(curve->log_time[level],
                                      curve->log_time[top] + (float)regul_curve_slowdown(other, level, top));
+}
+
+void regul_curve_change_cores(struct regul_curve *curve, const struct regul_candidates *before,
+                              const struct regul_candidates *after)
+{
+    for (int level = 0; level < curve->levels; level++) {
+        if (before->cores[level] == after->cores[level])
+            continue;
+        double shift = first_log_time(after, level) - first_log_time(before, level);
+        curve->log_time[level] += (float)shift;
+        *covariance(curve, level, level) += (float)square(shift);
+        curve->measured &= ~(1U << level);
+        curve->confirmed &= ~(1U << level);
+    }
 }
 
 void regul_curve_detach_top(struct regul_curve *curve)
@@ -130,6 +148,7 @@ static void update(struct regul_curve *curve, struct regul_trial trial, double d
         for (int column = 0; column < curve->levels; column++)
             *covariance(curve, row, column) -= (float)(gain * with_trial[column]);
     }
+    curve->confirmed |= (curve->measured & 1U << trial.level) | 1U << trial.base;
     curve->measured |= 1U << trial.level | 1U << trial.base;
 }
 

@@ -12,9 +12,10 @@
 
 struct regul_curve {
     int levels;
-    uint32_t measured; /* a bit for each level that a trial has compared with another */
-    uint32_t doubted;  /* and for each whose last trial was set aside as a surprise */
-    bool modelled;     /* the counter model has predicted it */
+    uint32_t measured;  /* a bit for each level that a trial has compared with another */
+    uint32_t confirmed; /* and for each that has had two trials, since one may have been a stall */
+    uint32_t doubted;   /* and for each whose last trial was set aside as a surprise */
+    bool modelled;      /* the counter model has predicted it */
     float *log_time, *covariance;
 };
 
@@ -29,6 +30,10 @@ void regul_curve_init(struct regul_curve *curve, const struct regul_candidates *
 
 /* Makes each folded level at least as fast, relative to the top, as it is in another curve. */
 void regul_curve_inherit(struct regul_curve *curve, const struct regul_curve *other);
+
+/* Adjusts the levels whose number of cores has changed. They no longer count as measured. */
+void regul_curve_change_cores(struct regul_curve *curve, const struct regul_candidates *before,
+                              const struct regul_candidates *after);
 
 /* Allows the top level any time, so that it tells nothing about the others. */
 void regul_curve_detach_top(struct regul_curve *curve);

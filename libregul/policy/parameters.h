@@ -77,14 +77,14 @@ static const struct regul_parameters {
     .horizon_ns = REGUL_SECOND,
 
     .first_credit_ns = 2 * REGUL_MS,
-    .trial_rate = 0.008,
+    .trial_rate = 0.0075,
     .early_rate = 0.025,
     .early_ns = 60 * REGUL_MS,
     .waited_rate = 0.08,
     .recheck_rate = 0.003,
     .savings_rate = 0.03,
     .loss_margin = 0.05,
-    .reserve = 0.1,
+    .reserve = 0.2,
     .loan_ns = 50 * REGUL_MS,
 
     .recheck = {32 * REGUL_MS, REGUL_SECOND},

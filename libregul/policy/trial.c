@@ -42,21 +42,30 @@ static double expected_gain(const struct regul_workload_class *workload, int lev
     return scale > 0 ? scale * regul_log(1 + regul_exp(MIN(advantage, 0) / scale)) : 0;
 }
 
-/* Two kinds of recheck come first, and may use the credit of other trials. One extends the curve towards one
- * core, which its speedups refer to. The other makes sure that the region is no slower than without regul. */
-static bool is_overdue(const struct regul_workload_class *workload, int level)
+/* Some rechecks come first, and may use this part of the credit of other trials. */
+static double urgency(const struct regul_workload_class *workload, int level)
 {
-    if (level == regul_top_level(&workload->candidates))
-        return workload->top_is_stale && !is_beyond_limit(workload, level);
-    return level < workload->controller.level && !(workload->curve->measured & ((2U << level) - 1));
+    const struct regul_curve *curve = workload->curve;
+    int current = workload->controller.level;
+    uint32_t between = (1U << MAX(level, current)) - (2U << MIN(level, current));
+    if (is_beyond_limit(workload, level))
+        return 0;
+    /* The region may be slower than without regul, or a single stall may be hiding a better level. */
+    if ((level == regul_top_level(&workload->candidates) && workload->top_is_stale) ||
+        (!(curve->measured & between) && (curve->measured & ~curve->confirmed) >> level & 1))
+        return 1;
+    /* The curve is extended towards one core, which its speedups refer to. */
+    return level < current && !(curve->measured & ((2U << level) - 1)) ? 0.25 : 0;
 }
 
 /* Otherwise the level with the oldest trial is next, but slow folded levels less often. */
 static double need_to_recheck(const struct regul_workload_class *workload, int level, double advantage,
                               int64_t now_ns)
 {
+    if (urgency(workload, level) > 0)
+        return urgency(workload, level) * (double)INT64_MAX;
     double weight = level == regul_top_level(&workload->candidates) ? 1 : regul_exp(MIN(advantage, 0));
-    return is_overdue(workload, level) ? INFINITY : (double)(now_ns - workload->tried_at_ns[level]) * weight;
+    return (double)(now_ns - workload->tried_at_ns[level]) * weight;
 }
 
 /* A trial on more cores takes them from the job, and lending begins again only after a hold time. */
@@ -92,10 +101,11 @@ int regul_trial_choose(struct regul_workload_class *workload, int min_calls,
     double credit_ns = regul_budget_for_trials_ns(budget, workload->terms.shares ? inputs->max_slowdown : -1);
     double horizon_ns = (double)regul_parameters.horizon_ns + workload->history.busy_ns;
     double best_profit_ns = 0, most_need = 0, recheck_ns = 0;
+    struct regul_choice choice = regul_workload_choice(workload);
     int best = -1, recheck = -1;
     for (int level = 0; level < workload->candidates.levels; level++) {
-        double cost =
-            level == workload->controller.level ? INFINITY : cost_ns(workload, level, min_calls, inputs);
+        bool other = level != workload->controller.level && regul_can_run(&choice, level);
+        double cost = other ? cost_ns(workload, level, min_calls, inputs) : INFINITY;
         if (cost > credit_ns)
             continue;
         double advantage = relevance(workload, level, inputs);
@@ -110,7 +120,7 @@ int regul_trial_choose(struct regul_workload_class *workload, int min_calls,
         bool from_rechecks = cost <= budget->recheck_credit_ns / 2;
         if (need > most_need &&
             (from_rechecks ||
-             (is_overdue(workload, level) && cost <= MIN(credit_ns, regul_budget_usual_ns(budget)) / 4))) {
+             cost <= urgency(workload, level) * MIN(credit_ns, regul_budget_usual_ns(budget)))) {
             most_need = need;
             recheck = level;
             recheck_ns = from_rechecks ? cost : 0;

@@ -196,7 +196,8 @@ static void update_budget(const struct regul_tuner *tuner, double call_ns,
     if (batch->changed)
         regul_budget_add_change(budget, regul_batch_change_ns(batch, call_ns));
     if (tuner->step == REGUL_ON_TRIAL || tuner->step == REGUL_AFTER_TRIAL)
-        budget->credit_ns -= MAX(lost, 0);
+        budget->credit_ns -= MIN(MAX(lost, 0), 2.0 * (double)tuner->overrun_ns * tuner->min_calls +
+                                                   (double)batch->change_ns); /* the rest was a stall */
     if (level < top && regul_curve_is_measured(workload->curve, top)) {
         double saved = regul_workload_call_ns(workload, top) / workload->typical_ns - 1;
         budget->credit_ns += regul_parameters.savings_rate * MAX(MIN(saved, 1), 0) * busy_ns;

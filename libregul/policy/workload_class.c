@@ -143,7 +143,9 @@ static struct regul_terms terms_for(const struct regul_workload_class *workload,
                                     const struct regul_policy_inputs *inputs)
 {
     bool job_waits = inputs->job_waits && !regul_backoff_waits(&inputs->budget->futile, inputs->now_ns);
-    struct regul_terms terms = {.limit = inputs->limit, .shares = job_waits || inputs->contended};
+    struct regul_terms terms = {.limit = inputs->limit,
+                                .one_core_only = inputs->one_core_only,
+                                .shares = job_waits || inputs->contended};
     if (workload->keeps_to_free_cores)
         terms.limit = terms.limit > 0 ? MIN(terms.limit, inputs->free_cores) : inputs->free_cores;
     if (!terms.shares)
@@ -172,10 +174,18 @@ static void choose_curve(struct regul_workload_class *workload, const struct reg
     begin_phase(workload, inputs->now_ns);
 }
 
+static void fit_candidates(struct regul_workload_class *workload, int limit)
+{
+    struct regul_candidates before = workload->candidates;
+    regul_candidates_init(&workload->candidates, before.team, before.cores[regul_top_level(&before)], limit);
+    regul_curve_change_cores(&workload->alone, &before, &workload->candidates);
+    if (workload->curve == &workload->shared)
+        regul_curve_change_cores(&workload->shared, &before, &workload->candidates);
+}
+
 /* Returns whether they have changed. */
 static bool take_inputs(struct regul_workload_class *workload, const struct regul_policy_inputs *inputs)
 {
-    struct regul_candidates *candidates = &workload->candidates;
     struct regul_terms before = workload->terms, *terms = &workload->terms;
     workload->keeps_to_free_cores = should_keep_to_free_cores(workload, inputs);
     *terms = terms_for(workload, inputs);
@@ -184,8 +194,7 @@ static bool take_inputs(struct regul_workload_class *workload, const struct regu
         return false;
     workload->controller.reversals = workload->controller.direction = 0;
     if (terms->limit != before.limit || terms->unpriced != before.unpriced)
-        regul_candidates_init(candidates, candidates->team, candidates->cores[regul_top_level(candidates)],
-                              terms->limit > 0 ? (int)terms->limit : terms->unpriced);
+        fit_candidates(workload, terms->limit > 0 ? (int)terms->limit : terms->unpriced);
     choose_curve(workload, inputs);
     return true;
 }
@@ -223,9 +232,15 @@ bool regul_workload_decide(struct regul_workload_class *workload, const struct r
 
 void regul_workload_suspend_folding(struct regul_workload_class *workload, int64_t now_ns)
 {
-    int from = workload->controller.level;
-    workload->controller.level = (short)regul_top_level(&workload->candidates);
+    struct regul_backoff *backoff = &workload->no_folding;
+    int from = workload->controller.level, top = regul_top_level(&workload->candidates);
+    int at_limit =
+        workload->terms.limit > 0 ? regul_candidates_find(&workload->candidates, workload->terms.limit) : top;
+    workload->controller.level = (short)(from < at_limit ? at_limit : top);
     follow_move(workload, from);
     distrust_trials(workload, now_ns);
-    regul_backoff_extend(&workload->no_folding, regul_parameters.failure, now_ns);
+    if (now_ns - backoff->until_ns >
+        regul_parameters.horizon_ns + backoff->length_ns) /* folding has worked since */
+        backoff->length_ns = 0;
+    regul_backoff_extend(backoff, regul_parameters.failure, now_ns);
 }

@@ -18,6 +18,7 @@ struct regul_policy_inputs {
     bool contended;      /* other programs compete for the cores */
     int free_cores;      /* the cores that they leave, if contended */
     bool bound;          /* the team's threads are bound to places */
+    bool one_core_only;  /* no other folded level can run */
     int barriers;        /* in the last call */
     bool may_try;        /* false with --observe and --cores, and where folding is ruled out */
     enum regul_estimator estimator;
@@ -71,7 +72,7 @@ void regul_workload_add_trial(struct regul_workload_class *workload, const struc
  * saves its time on most observations, and returns false. */
 bool regul_workload_decide(struct regul_workload_class *workload, const struct regul_policy_inputs *inputs);
 
-/* Unfolds, and backs off from folding. */
+/* Moves up to the limit, or unfolds if it is there already, and backs off from folding. */
 void regul_workload_suspend_folding(struct regul_workload_class *workload, int64_t now_ns);
 
 /* A call's expected time on a level. */

@@ -25,7 +25,7 @@ struct record {
     union regul_stored_summary summaries[REGUL_WORKLOAD_CLASSES];
 };
 
-/* The two locks do not nest. A thread that queues a record does not wait for the disk. */
+/* The two locks do not nest. Neither is held while a record is written. */
 static pthread_mutex_t file_lock = PTHREAD_MUTEX_INITIALIZER, queue_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct regul_descriptor file;
 static atomic_bool believed_open;
@@ -135,9 +135,10 @@ void regul_decision_cache_write(void)
         pthread_mutex_unlock(&queue_lock);
         pthread_mutex_lock(&file_lock);
         believed_open = regul_descriptor_held(&file) && fits_size_limit();
-        if (believed_open)
-            (void)!pwrite(file.fd, &entry.record, sizeof entry.record, offset_of(entry.hash));
+        int fd = believed_open ? file.fd : -1;
         pthread_mutex_unlock(&file_lock);
+        if (fd >= 0)
+            (void)!pwrite(fd, &entry.record, sizeof entry.record, offset_of(entry.hash));
     }
 }
 

@@ -21,7 +21,7 @@ bool regul_decision_cache_load(const struct regul_decision_key *key, struct regu
 void regul_decision_cache_queue(const struct regul_decision_key *key,
                                 const struct regul_trial_summary *summaries);
 
-/* Writes the queued records. Only one thread may call it. */
+/* Writes the queued records. Only one thread may call it, and not while another closes the file. */
 void regul_decision_cache_write(void);
 
 void regul_decision_cache_close(void);

@@ -13,6 +13,15 @@
     X(hwloc_topology_destroy) X(hwloc_get_type_depth) X(hwloc_get_obj_by_depth)
 // clang-format on
 
+/* A virtual machine may give each CPU a cache of its own, which lies between it and its core. */
+static hwloc_obj_t core_of(hwloc_obj_t pu)
+{
+    for (hwloc_obj_t above = pu; above; above = above->parent)
+        if (above->type == HWLOC_OBJ_CORE)
+            return above;
+    return pu;
+}
+
 static int read_places(void *library, struct regul_cpu_place places[static CPU_SETSIZE])
 {
     struct {
@@ -33,7 +42,7 @@ static int read_places(void *library, struct regul_cpu_place places[static CPU_S
         int depth = functions.hwloc_get_type_depth(topology, HWLOC_OBJ_PU);
         for (hwloc_obj_t pu = functions.hwloc_get_obj_by_depth(topology, depth, 0); pu && count < CPU_SETSIZE;
              pu = pu->next_cousin) {
-            hwloc_obj_t core = pu->parent->type == HWLOC_OBJ_CORE ? pu->parent : pu;
+            hwloc_obj_t core = core_of(pu);
             if (pu->os_index < CPU_SETSIZE)
                 places[count++] =
                     (struct regul_cpu_place){(short)pu->os_index, (short)(core->logical_index % CPU_SETSIZE)};

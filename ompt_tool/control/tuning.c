@@ -7,6 +7,7 @@
 #include "ompt_tool/control/plan.h"
 #include "ompt_tool/control/prediction.h"
 #include "ompt_tool/control/statistics.h"
+#include "ompt_tool/fold/blocks.h"
 #include "ompt_tool/process/system_calls.h"
 
 /* The counter is read in a region's first observations, and then in one of every four. */
@@ -18,6 +19,12 @@ static double core_limit(const struct region *region)
     double quota = process_machine.quota, granted = daemon_offer.granted_cores;
     double limit = quota > 0 && granted > 0 ? MIN(quota, granted) : MAX(quota, granted);
     return limit < region->full_cores ? limit : 0;
+}
+
+/* Whether the region can be folded onto one core, but not onto more. */
+static bool folds_onto_one_only(const struct team *team, const struct region *region)
+{
+    return !process.settings.shrink && compatibility_check(team, region).no_turns && blocks_obstacle(team);
 }
 
 /* The reason why the tuner may not choose the region's cores, or REGUL_WHY_UNDECIDED. */
@@ -34,7 +41,11 @@ static enum regul_reason fixed_reason(const struct regulator *regulator, const s
         return REGUL_WHY_ONE_THREAD;
     if (settings->observe)
         return REGUL_WHY_OBSERVED;
-    if (!settings->shrink && !carries && compatibility.no_turns)
+    int forced_cores = settings->cores                  ? settings->cores
+                       : plan_exceeds_allotment(region) ? process_machine.allotted
+                                                        : 0;
+    if ((!settings->shrink && !carries && compatibility.no_turns) ||
+        (forced_cores > 1 && folds_onto_one_only(team, region)))
         return compatibility.no_turns;
     if (settings->cores || process.shuffle_seed)
         return REGUL_WHY_PINNED;
@@ -85,6 +96,7 @@ static struct regul_policy_inputs gather_inputs(struct regulator *regulator, con
         .contended = system_state.contended && !team->runtime->spins,
         .free_cores = MAX(system_state.free_cores, 1),
         .bound = team->pins.bound,
+        .one_core_only = folds_onto_one_only(team, region),
         .barriers = region->barriers,
         .may_try = tuning_may_fold(regulator, region),
         .estimator = process.settings.estimator,

@@ -4,9 +4,14 @@
 #include <signal.h>
 
 #include "libregul/base/guard.h"
+#include "libregul/base/util.h"
 #include "ompt_tool/loader/elf_object.h"
 #include "ompt_tool/process/debugger.h"
 #include "ompt_tool/process/system_calls.h"
+#include "ompt_tool/process/threads.h"
+
+#define SENDER_POLLS 100
+#define SENDER_POLL_NS (50 * REGUL_US)
 
 _Thread_local volatile bool sigsys_unblocked;
 
@@ -36,14 +41,37 @@ bool carrier_blocks_sigsys(void)
     return blocked >> (SIGSYS - 1) & 1;
 }
 
-void carrier_signal(struct thread_entry *entry)
+void carrier_signal_now(struct thread_entry *entry)
 {
     if (system_calls_forbidden)
         return;
-    entry->carrier.was_signalled = true;
+    entry->carrier.was_signalled = entry->carrier.pending = true;
     siginfo_t info = {.si_signo = SIGSYS, .si_code = SI_QUEUE};
     info.si_value.sival_ptr = &signal_tag;
     RAW_SYSCALL(SYS_rt_tgsigqueueinfo, RAW_SYSCALL(SYS_getpid, 0), entry->tid, SIGSYS, (long)&info);
+}
+
+/* The store comes before the load, and carrier_enter_handler has them the other way round. */
+void carrier_signal(struct thread_entry *entry)
+{
+    entry->carrier.senders++;
+    if (GUARD(carrier_in_handler, !entry->carrier.in_signal_handler))
+        carrier_signal_now(entry);
+    entry->carrier.senders--;
+}
+
+/* The sender may itself be stopped in a handler, so the wait is short. */
+void carrier_enter_handler(struct carrier *carrier)
+{
+    carrier->in_signal_handler = true;
+    for (int polls = 0; carrier->senders > 0 && polls < SENDER_POLLS; polls++)
+        thread_sleep(SENDER_POLL_NS);
+    if (!carrier->pending)
+        return;
+    uint64_t sigsys = UINT64_C(1) << (SIGSYS - 1), mask;
+    if (RAW_SYSCALL(SYS_rt_sigprocmask, SIG_UNBLOCK, (long)&sigsys, (long)&mask, CPU_KERNEL_MASK_BYTES) == 0)
+        RAW_SYSCALL(SYS_rt_sigprocmask, SIG_SETMASK, (long)&mask, 0, CPU_KERNEL_MASK_BYTES);
+    carrier->pending = false;
 }
 
 /* Beyond the limit on pending signals, the kernel delivers the signal without its details. */

@@ -21,8 +21,14 @@ void carrier_probe(void);
 bool carrier_blocks_sigsys(void);
 
 /* Sends regul's SIGSYS to a thread, which then looks for what it is asked to do. It may come late, or merge
- * with another. */
+ * with another. The first sends none to a thread in a handler of the program's, whose system calls it would
+ * interrupt. */
 void carrier_signal(struct thread_entry *entry);
+void carrier_signal_now(struct thread_entry *entry);
+
+/* Sets in_signal_handler, and takes a signal that is already on its way. */
+void carrier_enter_handler(struct carrier *carrier);
+
 bool carrier_is_own_signal(const struct carrier *carrier, const siginfo_t *info);
 
 /* Set if something such as a seccomp filter refuses to let regul trap system calls or wrap the signal

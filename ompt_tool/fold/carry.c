@@ -83,7 +83,9 @@ ALWAYS_INLINE void resume(struct thread_entry *entry, struct thread_slot *slot)
     atomic_store_explicit(&slot->fiber.carrier, entry, memory_order_relaxed);
     GUARD(carry_float_mode, cpu_change_fp_mode(own_mode, mode));
     GUARD(carry_thread_pointer, cpu_set_thread_pointer(slot->thread_pointer));
-    entry->carrier.in_signal_handler = entry->carrier.fault_repeats = false;
+    atomic_store_explicit(&entry->carrier.in_signal_handler, false,
+                          memory_order_relaxed); /* a jump may have left one */
+    entry->carrier.fault_repeats = false;
     GUARD(home_system_call, carrier_trap_calls(&entry->carrier, true));
     fiber_enter(slot);
     carrier_trap_calls(&entry->carrier, false);

@@ -168,15 +168,16 @@ static void deliver_on_carrier(struct thread_entry *entry, struct delivery *deli
 /* The handler of a fault belongs on the share's own thread, with its signal mask and stack. So the share is
  * preempted as this handler returns, and causes the fault again at home. If it comes here a second time, as
  * after a stack overflow, it could not be moved. */
-static bool send_fault_home(struct carrier *carrier, int number, const siginfo_t *info)
+static bool send_fault_home(struct thread_entry *entry, int number, const siginfo_t *info)
 {
+    struct carrier *carrier = &entry->carrier;
     bool repeatable = number != SIGTRAP && number != SIGSYS && info->si_code > 0;
     if (!repeatable || !carrier->dispatches || carrier->fault_repeats || actions[number].flags & SA_RESETHAND)
         return false;
     uint64_t sigsys = UINT64_C(1) << (SIGSYS - 1);
     RAW_SYSCALL(SYS_rt_sigprocmask, SIG_BLOCK, (long)&sigsys, 0, CPU_KERNEL_MASK_BYTES);
-    carrier->fault_repeats = true;
-    fiber_preempt(carrier->borrowed);
+    carrier->fault_repeats = carrier->must_yield = true;
+    carrier_signal_now(entry);
     return true;
 }
 
@@ -224,9 +225,9 @@ static void on_signal(int number, siginfo_t *info, void *context)
     carrier_trap_calls(carrier, false);
     bool nested = carrier->in_signal_handler;
     carrier->in_own_share = false;
-    carrier->in_signal_handler = true;
+    carrier_enter_handler(carrier);
     if (carrier->borrowed && is_fault(number)) { /* the share itself has caused it */
-        if (!trapping || !GUARD(home_fault, send_fault_home(carrier, number, info)))
+        if (!trapping || !GUARD(home_fault, send_fault_home(entry, number, info)))
             run_handler(&delivery);
     } else {
         deliver(entry, &delivery);

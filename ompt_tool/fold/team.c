@@ -79,6 +79,8 @@ void team_attach(struct team *team)
     team->pool.request = 0;
     team->pool.size = 0;
     team->pool.parked = false;
+    team->blocks.obstacle = NULL;
+    team->blocks.timeouts = 0;
     team->call.running = team->waiting.spinning = false;
     team->waiting.mode = WAITS_USUAL;
     team->waiting.changed = false;
@@ -259,8 +261,10 @@ static void empty_share(void *team)
 static void parking_share(void *team)
 {
     empty_share(team);
-    if (self.slot)
-        self.slot->blocks_sigsys = carrier_blocks_sigsys();
+    if (!self.slot || !own_entry)
+        return;
+    self.slot->blocks_sigsys = carrier_blocks_sigsys();
+    own_entry->carrier.in_signal_handler = false; /* it may have left one by a jump */
 }
 
 void team_dismiss_carriers(struct team *team)

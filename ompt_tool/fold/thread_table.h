@@ -17,13 +17,16 @@ struct affinity {
     cpu_set_t own, mask;
 };
 
-/* See carrier.h. Only the thread itself changes it. */
+/* See carrier.h. Only the thread itself changes it, unless a field says otherwise. */
 struct carrier {
     volatile char selector; /* the kernel reads this at every system call, once the thread dispatches */
     bool prepared, dispatches;
-    volatile bool in_signal_handler, fault_repeats;
-    _Atomic bool was_signalled;            /* by regul, at any time. Another thread sets it */
-    _Atomic bool must_yield;               /* its share is to go home. Another thread sets it */
+    _Atomic bool in_signal_handler; /* one of the program's */
+    volatile bool fault_repeats;
+    atomic_int senders;   /* the threads that are about to signal it. They change this, and the next three */
+    _Atomic bool pending; /* a signal of regul's may not have arrived yet */
+    _Atomic bool was_signalled;            /* by regul, at any time */
+    _Atomic bool must_yield;               /* its share is to go home. */
     volatile bool in_own_share;            /* it is a master that runs share 0 of a carried call */
     struct thread_slot *volatile borrowed; /* whose share it is running, or about to run */
 };

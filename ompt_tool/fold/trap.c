@@ -112,9 +112,10 @@ static void on_own_signal(struct thread_entry *entry, ucontext_t *context)
 {
     struct carrier *carrier = &entry->carrier;
     struct thread_slot *slot = carrier->borrowed;
+    carrier->pending = false;
     bool must_yield = atomic_exchange(&carrier->must_yield, false);
     if (carrier->selector == SYSCALL_DISPATCH_FILTER_ALLOW) {
-        if (entry->slot && entry->slot->entry == entry && entry->slot->fiber.handlers == 0)
+        if (entry->slot && entry->slot->entry == entry && !carrier->in_signal_handler)
             worker_carrier_answer(&entry->slot->fiber.worker, context);
         return;
     }

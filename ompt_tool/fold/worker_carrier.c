@@ -91,7 +91,7 @@ static bool is_asleep(const ucontext_t *context)
            *(const atomic_uint *)arguments[0] == (unsigned)arguments[2];
 }
 
-void worker_carrier_answer(struct worker_carrier *carrier, const ucontext_t *context)
+void worker_carrier_answer(struct worker_carrier *carrier, ucontext_t *context)
 {
     if (carrier->presence != CALLED || !is_asleep(context) || atomic_exchange(&carrier->in_handler, true))
         return;
@@ -99,6 +99,9 @@ void worker_carrier_answer(struct worker_carrier *carrier, const ucontext_t *con
         futex_wake(&carrier->presence);
         cpu_start(&carrier->handler_context, carrier->stack + WORKER_CARRIER_STACK_BYTES, serve_orders,
                   carrier);
+        /* A handler of the program's may have changed the mask meanwhile. */
+        GUARD(carrier_keeps_mask, RAW_SYSCALL(SYS_rt_sigprocmask, SIG_BLOCK, 0, (long)&context->uc_sigmask,
+                                              CPU_KERNEL_MASK_BYTES));
     }
     carrier->in_handler = false;
 }

@@ -52,7 +52,7 @@ bool worker_carrier_call(struct worker_carrier *carrier, struct team *team, cons
 
 /* The worker calls this in the handler of regul's signal. If it is called and was idle, it carries until it
  * leaves. Otherwise it returns at once, and the signal must be repeated. */
-void worker_carrier_answer(struct worker_carrier *carrier, const ucontext_t *context);
+void worker_carrier_answer(struct worker_carrier *carrier, ucontext_t *context);
 
 void worker_carrier_assign(struct worker_carrier *carrier, unsigned serial, int first, int end);
 

@@ -46,7 +46,7 @@ static double deviate(struct timeline *timeline)
 
 static int rounds_on(const struct machine *machine, int cores)
 {
-    return (machine->cpus + cores - 1) / cores;
+    return (machine_team(machine) + cores - 1) / cores;
 }
 
 /* A fold takes fast cores first, then slow ones, and then SMT siblings. */
@@ -57,13 +57,14 @@ static double compute_ns(const struct machine *machine, const struct region *reg
     double slow = fmax(used - whole * (1 - machine->slow), 0);
     double total_speed = used - slow * (1 - SLOW_CORE) + siblings * (2 * SIBLING - 1);
     double least_speed = (slow > 0 ? SLOW_CORE : 1) * (siblings ? SIBLING : 1);
-    double share_ns = region->work_ns * (1 - region->serial) / machine->cpus;
-    double balanced_ns = share_ns * machine->cpus / total_speed;
+    double share_ns = region->work_ns * (1 - region->serial) / machine_team(machine);
+    double balanced_ns = share_ns * machine_team(machine) / total_speed;
     double rounds_ns = share_ns * rounds_on(machine, cores) / least_speed;
     if (region->dynamic)
         return balanced_ns + (cores > 1) * share_ns / CHUNKS_PER_SHARE;
     /* Over many time slices, the kernel evens out some of the threads' progress. */
-    return way == REGUL_WAY_TURNS && share_ns / (region->barriers + 1) > TIME_SLICE_NS
+    return way != REGUL_WAY_CARRY && cores < machine_team(machine) &&
+                   share_ns / (region->barriers + 1) > TIME_SLICE_NS
                ? (rounds_ns + balanced_ns) / 2
                : rounds_ns;
 }
@@ -94,8 +95,8 @@ static double synchronize_ns(const struct machine *machine, const struct region 
                              int cores)
 {
     int phases = region->barriers + 1, rounds = rounds_on(machine, cores);
-    if (way == REGUL_WAY_TURNS)
-        return phases * (rounds * (TURN_NS / 2.0) + wake_ns(machine->cpus));
+    if (way == REGUL_WAY_TURNS || (way == REGUL_WAY_PARALLEL && rounds > 1))
+        return phases * (rounds * (TURN_NS / 2.0) + wake_ns(machine_team(machine)));
     double meeting_ns = waits_asleep(machine) && cores > 1
                             ? phases * wake_ns(cores)
                             : (FORK_NS + region->barriers * BARRIER_NS) * log2(cores);
@@ -112,7 +113,7 @@ double machine_call_ns(const struct machine *machine, const struct region *regio
 
 double timeline_set_up(struct timeline *timeline, enum regul_way way, int cores)
 {
-    int team = timeline->machine.cpus;
+    int team = machine_team(&timeline->machine);
     bool spinning = timeline->now_ns < timeline->spin_ends_ns;
     double set_up_ns = 0;
     if (way == timeline->way && cores == timeline->cores)
@@ -212,7 +213,8 @@ struct call_time timeline_run(struct timeline *timeline, const struct region *re
            factor = noise_factor(timeline);
     if (timeline->way == REGUL_WAY_CARRY && spinning && machine->smt)
         call_ns += fmin(call_ns, timeline->spin_ends_ns - timeline->now_ns) * (1 / BESIDE_SPINNING - 1);
-    double done = (overrun_ns + MONITOR_DELAY_NS) / (call_ns * factor);
+    double stall_ns = stalls_ns(timeline, call_ns);
+    double done = fmax(overrun_ns + MONITOR_DELAY_NS - stall_ns, 0) / (call_ns * factor);
     bool overran = folded && overrun_ns > 0 && done < 1;
     if (overran) {
         call_ns =
@@ -220,7 +222,7 @@ struct call_time timeline_run(struct timeline *timeline, const struct region *re
         call_ns += timeline_set_up(timeline, REGUL_WAY_PARALLEL, machine->cpus);
     }
     call_ns = throttled_ns(timeline, beside_competitors_ns(timeline, region, call_ns));
-    struct call_time time = {call_ns * factor + stalls_ns(timeline, call_ns), call_ns, overran};
+    struct call_time time = {call_ns * factor + stall_ns, call_ns, overran};
     timeline->now_ns += time.seen_ns;
     if (timeline->way != REGUL_WAY_CARRY)
         timeline->spin_ends_ns =

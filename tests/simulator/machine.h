@@ -8,6 +8,7 @@
 
 struct machine {
     int cpus;
+    int team;        /* the threads that a region asks for. 0 means one for each CPU */
     int nodes;       /* NUMA nodes, each with its own memory bandwidth. 0 means one */
     bool smt;        /* each core has two of the CPUs */
     double slow;     /* the part of the cores that are slow ones */
@@ -17,7 +18,6 @@ struct machine {
     double stalls;   /* in a second. Their lengths have a heavy tail */
 };
 
-/* Its team has one thread for each CPU. */
 struct region {
     double work_ns;    /* on one fast core */
     double serial;     /* the part of the work that one share does alone */
@@ -28,6 +28,11 @@ struct region {
     bool dynamic; /* its loops' schedule. Otherwise each share has the same work */
     bool turns_only;
 };
+
+static inline int machine_team(const struct machine *machine)
+{
+    return machine->team ? machine->team : machine->cpus;
+}
 
 /* The state of the machine, and of the one team on it. It starts zeroed, apart from the first two fields. */
 struct timeline {

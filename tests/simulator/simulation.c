@@ -3,9 +3,15 @@
 #include <math.h>
 
 #define START_NS 1e12
-#define MAX_CARRIED_NS 5e6 /* as in ompt_tool/control/plan.c */
 #define DEFAULT_MIN_GAIN 0.4
 #define FIXED_RUN_NS 1e9
+#define KERNEL_TICK_NS 1e7
+
+/* As in plan.c and monitor.c of ompt_tool/control. */
+#define MAX_CARRIED_NS 5e6
+#define FAST_TICK_NS 2e6
+#define SLOW_TICK_NS 25e6
+#define LOAD_SPAN_NS 48e6
 
 void simulation_init(struct simulation *simulation, struct machine machine, uint64_t seed)
 {
@@ -14,13 +20,14 @@ void simulation_init(struct simulation *simulation, struct machine machine, uint
                      .random = seed * 7919 + 1,
                      .now_ns = START_NS,
                      .cores = machine.cpus},
+        .load_read_at_ns = START_NS,
         .inputs = {.min_gain = DEFAULT_MIN_GAIN,
                    .max_slowdown = -1,
                    .may_try = true,
                    .budget = &simulation->budget},
     };
     for (int number = 0; number < SIMULATED_REGIONS; number++)
-        regul_tuner_init(&simulation->tuners[number], machine.cpus, machine.cpus);
+        regul_tuner_init(&simulation->tuners[number], machine_team(&machine), machine.cpus);
 }
 
 void simulation_free(struct simulation *simulation)
@@ -37,7 +44,7 @@ int simulated_cores(const struct simulation *simulation)
 
 enum regul_way simulated_way(const struct machine *machine, const struct region *region, int cores)
 {
-    if (cores >= machine->cpus)
+    if (cores >= machine_team(machine))
         return REGUL_WAY_PARALLEL;
     bool long_phases =
         machine_call_ns(machine, region, REGUL_WAY_CARRY, cores) > MAX_CARRIED_NS * (region->barriers + 1);
@@ -66,8 +73,8 @@ static void conclude(struct simulation *simulation, struct regul_tuner *tuner, c
     struct regul_policy_inputs *inputs = &simulation->inputs;
     inputs->now_ns = (int64_t)simulation->timeline.now_ns;
     inputs->limit = machine->quota < machine->cpus ? machine->quota : 0;
-    inputs->contended = machine->competitors > 0;
-    inputs->free_cores = MAX(machine->cpus - machine->competitors, 1);
+    inputs->contended = simulation->contention.contended;
+    inputs->free_cores = MAX(simulation->contention.free_cores, 1);
     inputs->barriers = region->barriers;
     inputs->lends = simulation->lending.claimed < machine->cpus;
     if (simulation->model_error != 0)
@@ -84,6 +91,29 @@ static void conclude(struct simulation *simulation, struct regul_tuner *tuner, c
     simulation->trials += tuner->step == REGUL_ON_TRIAL;
 }
 
+/* Reads the load as the monitor does. A competitor that shares its core with the team gets half of it. */
+static void watch_load(struct simulation *simulation)
+{
+    struct timeline *timeline = &simulation->timeline;
+    const struct machine *machine = &timeline->machine;
+    struct regul_demand demand = {machine->cpus, machine->cpus, timeline->cores};
+    double now_ns = timeline->now_ns, span_ns = LOAD_SPAN_NS * (1 + (machine->cpus >> 4));
+    if (!simulation->in_cpuset &&
+        now_ns - simulation->sampled_at_ns >= (simulation->contention.unsure ? FAST_TICK_NS : SLOW_TICK_NS)) {
+        regul_contention_add_run_queue(&simulation->contention, demand, demand.awake + machine->competitors,
+                                       simulation->sampled_at_ns == 0, (int64_t)now_ns);
+        simulation->sampled_at_ns = now_ns;
+    }
+    if (now_ns - simulation->load_read_at_ns < span_ns)
+        return;
+    int sharing = MAX(MIN(timeline->cores + machine->competitors - machine->cpus, machine->competitors), 0);
+    double rounding =
+        (timeline_uniform(timeline) - 0.5) * sqrt(2.0 * machine->cpus) * KERNEL_TICK_NS / span_ns;
+    regul_contention_add_busy_time(&simulation->contention, demand,
+                                   machine->competitors - sharing / 2.0 + rounding, (int64_t)now_ns);
+    simulation->load_read_at_ns = now_ns;
+}
+
 static double simulate_call(struct simulation *simulation, struct regul_tuner *tuner,
                             const struct region *region)
 {
@@ -92,10 +122,13 @@ static double simulate_call(struct simulation *simulation, struct regul_tuner *t
     bool trial = tuner->step == REGUL_ON_TRIAL;
     regul_lending_call(&simulation->lending, trial ? MAX(cores, simulation->lending.claimed) : cores, trial,
                        tuner->expected_ns, (int64_t)timeline->now_ns);
-    double set_up_ns = timeline_set_up(timeline, simulated_way(&timeline->machine, region, cores), cores);
+    enum regul_way way =
+        regul_tuner_folds(tuner) ? simulated_way(&timeline->machine, region, cores) : REGUL_WAY_PARALLEL;
+    double set_up_ns = timeline_set_up(timeline, way, cores);
     regul_tuner_add_set_up(tuner, simulation->last, (int64_t)set_up_ns);
     simulation->last = tuner;
     struct call_time time = timeline_run(timeline, region, (double)tuner->overrun_ns);
+    watch_load(simulation);
     simulation->lent_core_ns += time.overran ? 0 : (cpus - simulation->lending.claimed) * time.steady_ns;
     if (regul_tuner_add(tuner, (int64_t)time.seen_ns, 1, (int64_t)timeline->now_ns) || time.overran)
         conclude(simulation, tuner, region, time.overran);

@@ -1,6 +1,7 @@
 /* Runs the real policy on a simulated machine, as ompt_tool/control/ runs it in a program. It is seeded. */
 #pragma once
 
+#include "libregul/policy/contention.h"
 #include "libregul/policy/lending.h"
 #include "libregul/policy/savings.h"
 #include "tests/simulator/machine.h"
@@ -15,6 +16,9 @@ struct simulation {
     struct regul_tuner tuners[SIMULATED_REGIONS], *last;
     struct regul_savings_stats savings;
     double model_error; /* unless it is 0, a counter model predicts speedups that are too high by this part */
+    bool in_cpuset;     /* so only the busy time shows competitors */
+    struct regul_contention contention;
+    double sampled_at_ns, load_read_at_ns;
     int moves, trials;
     double lent_core_ns;
 };

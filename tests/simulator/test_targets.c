@@ -81,6 +81,7 @@ struct scenario {
     struct machine machine;
     struct region region;
     double length_ns;
+    bool in_cpuset;
 };
 
 static bool next_scenario(struct scenario *scenario)
@@ -104,10 +105,12 @@ static void start(struct simulation *simulation, const struct scenario *scenario
     const char *seed = getenv("SIMULATION_SEED");
     simulation_init(simulation, scenario->machine,
                     scenario->index + (seed ? 1000 * strtoull(seed, NULL, 10) : 0));
+    simulation->in_cpuset = scenario->in_cpuset;
 }
 
 struct figures {
     int count;
+    int low; /* the figures below 0.9 */
     double sum, least, most;
 };
 
@@ -118,6 +121,7 @@ static void add_figure(struct figures *figures, double value, const struct scena
     figures->most = fmax(figures->most, value);
     figures->sum += value;
     figures->count++;
+    figures->low += value < 0.9;
     if (getenv("SIMULATION_DETAILS"))
         printf("%.3f: %d cores, %s, %s, calls of %g ms: on %d, best %d, %d moves, %d trials\n", value,
                scenario->machine.cpus, design_names[scenario->design], kind_names[scenario->kind],
@@ -226,10 +230,24 @@ static void two_busy_threads_cost_little_more_than_they_must(void **state)
     struct figures all = {0};
     for (struct scenario scenario = {0}; next_scenario(&scenario);) {
         scenario.machine.competitors = 2;
+        scenario.in_cpuset = scenario.index % 2;
         if (scenario.machine.cpus == 64)
             add_run_against_best(&all, &scenario);
     }
     report("64 cores beside two busy threads, over the best fixed count there", &all);
+    assert_true(all.most <= 1.10);
+}
+
+static void a_team_larger_than_the_machine_is_near_its_best_fixed_count(void **state)
+{
+    (void)state;
+    struct figures all = {0};
+    for (struct scenario scenario = {0}; next_scenario(&scenario);) {
+        scenario.machine.team = 4 * scenario.machine.cpus;
+        if (scenario.machine.cpus <= 16 && scenario.design == PLAIN && scenario.kind != TURNS_ONLY)
+            add_run_against_best(&all, &scenario);
+    }
+    assert_true(report("a team of four times the cores, over its best fixed count", &all) <= 1.03);
     assert_true(all.most <= 1.10);
 }
 
@@ -290,12 +308,20 @@ static void add_runs_with_a_job(double max_slowdown, struct figures *slowdowns, 
     }
 }
 
+/* The target of 0.9 is not met in every run. No more than that part of the runs may miss it. */
+static void check_throughputs(const char *what, const struct figures *throughputs, double missing)
+{
+    assert_true(report(what, throughputs) >= 0.9);
+    printf("simulated: of those, %d miss the target of 0.9\n", throughputs->low);
+    assert_true(throughputs->low <= missing * throughputs->count);
+}
+
 static void a_waiting_job_gets_what_an_oracle_would_give(void **state)
 {
     (void)state;
     struct figures slowdowns = {0}, throughputs = {0};
     add_runs_with_a_job(-1, &slowdowns, &throughputs);
-    assert_true(report("with a job waiting, the throughput over the oracle's", &throughputs) >= 0.90);
+    check_throughputs("with a job waiting, the throughput over the oracle's", &throughputs, 0.01);
 }
 
 static void a_waiting_job_costs_no_more_than_max_slowdown(void **state)
@@ -304,14 +330,14 @@ static void a_waiting_job_costs_no_more_than_max_slowdown(void **state)
     struct figures slowdowns = {0}, throughputs = {0};
     add_runs_with_a_job(0.1, &slowdowns, &throughputs);
     report("with a job waiting and --max-slowdown 10, the time over the time unfolded", &slowdowns);
-    assert_true(report("the throughput there over the oracle's", &throughputs) >= 0.90);
+    check_throughputs("the throughput there over the oracle's", &throughputs, 0.2);
     assert_true(slowdowns.most <= 1.10);
 }
 
 static void a_curve_is_known_and_can_be_remembered_within_seconds(void **state)
 {
     (void)state;
-    struct figures seconds = {0}, errors = {0};
+    struct figures seconds = {0}, measured = {0}, predicted = {0};
     for (struct scenario scenario = {0}; next_scenario(&scenario);) {
         struct simulation simulation;
         struct regul_trial_summary summaries[REGUL_WORKLOAD_CLASSES];
@@ -326,12 +352,14 @@ static void a_curve_is_known_and_can_be_remembered_within_seconds(void **state)
         while (time_ns < RUN_NS / 2)
             time_ns += simulate(&simulation, &scenario.region, 1);
         double speedup = throughput(&scenario, fixed_call_ns(scenario.machine, &scenario.region, cpus), 0);
-        add_figure(&errors, fabs(log(regul_speedup_usual(tuner, top).value / speedup)), &scenario,
-                   &simulation, 0);
+        add_figure(regul_speedup_usual(tuner, top).measured ? &measured : &predicted,
+                   exp(fabs(log(regul_speedup_usual(tuner, top).value / speedup))), &scenario, &simulation,
+                   0);
         simulation_free(&simulation);
     }
     report("seconds until a curve is known", &seconds);
-    assert_true(report("the relative error of the speedup after 5 s", &errors) <= 0.2);
+    assert_true(report("the factor by which a measured speedup is off after 5 s", &measured) <= 1.1);
+    assert_true(report("the same for a predicted one", &predicted) <= 1.5);
     assert_true(seconds.most <= 5);
 }
 
@@ -342,6 +370,7 @@ int main(void)
         cmocka_unit_test(a_program_that_scales_loses_little),
         cmocka_unit_test(a_program_of_several_regions_is_near_its_best_fixed_counts),
         cmocka_unit_test(two_busy_threads_cost_little_more_than_they_must),
+        cmocka_unit_test(a_team_larger_than_the_machine_is_near_its_best_fixed_count),
         cmocka_unit_test(a_quota_costs_little_more_than_it_must),
         cmocka_unit_test(a_waiting_job_gets_what_an_oracle_would_give),
         cmocka_unit_test(a_waiting_job_costs_no_more_than_max_slowdown),

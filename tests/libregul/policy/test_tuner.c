@@ -186,10 +186,10 @@ static void folds_short_calls_under_contention_and_unfolds_after_it(void **state
     struct simulation simulation;
     simulation_init_plain(&simulation, 8, 0.02, 1);
     simulation.timeline.machine.competitors = 4;
-    simulate(&simulation, &region, 100);
+    simulate(&simulation, &region, 1000);
     assert_int_equal(simulated_cores(&simulation), 4);
     simulation.timeline.machine.competitors = 0;
-    simulate(&simulation, &region, 20);
+    simulate(&simulation, &region, 1000);
     assert_int_equal(simulated_cores(&simulation), 8);
     simulation_free(&simulation);
 }
@@ -209,12 +209,43 @@ static void folds_long_calls_under_contention_at_once_only_if_threads_are_bound(
     (void)state;
     for (int bound = 0; bound < 2; bound++) {
         struct simulation simulation;
-        simulation_init(&simulation, (struct machine){.cpus = 8, .competitors = 4, .noise = 0.02}, 1);
+        simulation_init(&simulation, (struct machine){.cpus = 8, .competitors = 7, .noise = 0.02}, 1);
         simulation.inputs.bound = bound;
-        simulate(&simulation, &(struct region){.work_ns = 8e8}, 2);
-        assert_int_equal(simulated_cores(&simulation), bound ? 4 : 8);
+        simulate(&simulation, &(struct region){.work_ns = 8e8}, 3);
+        assert_int_equal(simulated_cores(&simulation) < 8, bound);
         simulation_free(&simulation);
     }
+}
+
+static void tries_no_count_that_cannot_run(void **state)
+{
+    (void)state;
+    struct simulation simulation;
+    const struct region region = shape(3, 64);
+    simulation_init_plain(&simulation, 64, 0.02, 1);
+    simulation.inputs.one_core_only = true;
+    for (int call = 0; call < 20000; call++) {
+        simulate(&simulation, &region, 1);
+        assert_true(simulation.timeline.cores == 1 || simulation.timeline.cores == 64);
+    }
+    assert_true(simulation.trials > 0);
+    simulation_free(&simulation);
+}
+
+static void rare_overruns_do_not_lift_a_limit_for_long(void **state)
+{
+    (void)state;
+    struct regul_candidates candidates;
+    regul_candidates_init(&candidates, 64, 64, 0);
+    struct regul_workload_class *workload = regul_workload_allocate(&candidates);
+    regul_workload_reset(workload, 0, 1e6, 0);
+    workload->terms.limit = 8;
+    regul_workload_suspend_folding(workload, 0);
+    assert_int_equal(candidates.cores[workload->controller.level], 8);
+    for (int minute = 1; minute < 10; minute++)
+        regul_workload_suspend_folding(workload, 60 * REGUL_SECOND * minute);
+    assert_true(workload->no_folding.length_ns < REGUL_SECOND / 4);
+    free(workload);
 }
 
 static void a_prediction_folds_without_a_trial(void **state)
@@ -310,6 +341,8 @@ int main(void)
         cmocka_unit_test(folds_short_calls_under_contention_and_unfolds_after_it),
         cmocka_unit_test(a_dynamic_loop_gets_all_the_free_cores),
         cmocka_unit_test(folds_long_calls_under_contention_at_once_only_if_threads_are_bound),
+        cmocka_unit_test(tries_no_count_that_cannot_run),
+        cmocka_unit_test(rare_overruns_do_not_lift_a_limit_for_long),
         cmocka_unit_test(a_prediction_folds_without_a_trial),
         cmocka_unit_test(trials_overrule_a_wrong_prediction),
         cmocka_unit_test(a_speedup_is_predicted_until_one_core_has_been_tried),

@@ -13,6 +13,8 @@ static void whole_cores_come_before_siblings_and_near_ones_before_far_ones(void 
     put("plain/sys/devices/system/node/online", "0\n");
     load_made_up("plain", "package:2 core:4 pu:2");
     ASSERT_CHOICE(CPUS(8, 8, 10, 10, 12, 12, 14, 14), 4, CPUS(0, 15), .near_cpu = 8);
+    load_made_up("plain", "package:2 core:4 l1:2 pu:1"); /* a virtual machine's caches */
+    ASSERT_CHOICE(CPUS(0, 0, 2, 2), 2, CPUS(0, 15), .near_cpu = 0);
     ASSERT_CHOICE(CPUS(0, 2), 3, CPUS(0, 3), .near_cpu = 0);
     ASSERT_CHOICE(CPUS(0, 0, 12, 12, 14, 14), 3, CPUS(0, 15), .preferred = CPUS(12, 15), .near_cpu = 0);
 }

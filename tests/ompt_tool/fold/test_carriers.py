@@ -1,11 +1,12 @@
 """A team that is carried on several cores uses its own workers as carriers."""
 
+import json
 import platform
 import re
 
 import pytest
 from folding import FEW_CALLS, each_family, needs_two_cpus, run_regulated
-from support import LIBRARY, build, run
+from support import LIBRARY, REGUL, build, run
 
 pytestmark = needs_two_cpus
 
@@ -32,10 +33,23 @@ def test_workers_that_block_the_signal_get_none(family):
     assert any("its threads block SIGSYS" in why for why in calls.not_carried), calls
 
 
+@each_family
+def test_handler_on_an_idle_worker_is_not_disturbed(family):
+    calls = run_regulated([build("carriers/handlers.c", family)], "carry", OMP_NUM_THREADS=6, REGUL_CORES=3,
+                          QUICK_CALLS=FEW_CALLS)
+    assert calls.carry > 0.8 * calls.total, calls
+
+
 def test_workers_that_must_spin_do_not_carry():
     calls = run_regulated([build("hosts/plain.c")], "carry", OMP_NUM_THREADS=3, REGUL_CORES=2, QUICK_CALLS=5,
                           OMP_WAIT_POLICY="active")
     assert calls.carry == 0 and "on one core only" in calls.not_carried[0], calls
+
+
+def test_summary_does_not_claim_cores_that_could_not_be_set():
+    done = run([REGUL, "run", "--json", "--cores", 2, "--fold", "carry", "--", build("hosts/plain.c")],
+               {"OMP_NUM_THREADS": 3, "QUICK_CALLS": 5, "OMP_WAIT_POLICY": "active"})
+    assert [(region["way"], region["reason"]) for region in json.loads(done.stderr)["regions"]] == [("parallel", "bound")]
 
 
 def test_no_stacks_for_carriers_near_a_memory_limit():
