@@ -1,4 +1,4 @@
-# Targets: all, deps, test, smoke, demo, bench, lint, format, install, archive, conda, deb, clean.
+# Targets: all, deps, test, smoke, emulated, demo, bench, lint, format, install, archive, conda, deb, clean.
 
 VERSION := 0.1.0
 PREFIX ?= /usr/local

@@ -7,10 +7,13 @@ import signal
 import tempfile
 
 import pytest
-from listed_tests import is_expected, matches, quick_patterns, read_expected_skips
+from listed_tests import (TESTS, has_listed_tests, is_expected, is_listed, quick_patterns, read_expected_skips,
+                          read_patterns)
 from support import BUILD
 
 SKIP_LIST = os.environ.get("TEST_EXPECTED_SKIPS")  # set by .ci/run
+MACHINE = os.environ.get("TEST_MACHINE")  # these two are set in an emulated machine
+CHOSEN = read_patterns(os.environ["TEST_LIST"]) if "TEST_LIST" in os.environ else None
 
 
 @pytest.fixture(autouse=True)
@@ -34,6 +37,16 @@ def pytest_configure():
             signal.signal(number, lambda *_: None)
 
 
+def pytest_ignore_collect(collection_path):
+    """The tests in an emulated machine's folder run only in that machine. Importing a file is slow there."""
+    folder = collection_path.parent
+    if folder.parent == TESTS / "emulated" and folder.name != MACHINE:
+        return True
+    if CHOSEN and collection_path.suffix == ".py" and not has_listed_tests(CHOSEN, collection_path):
+        return True
+    return None
+
+
 def position(item):
     """A group is long and runs on one worker, so it goes first. 'alone' tests go last, where they hold up no other."""
     return 1 if item.get_closest_marker("alone") else -1 if item.get_closest_marker("xdist_group") else 0
@@ -41,11 +54,13 @@ def position(item):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    """Marks the tests of quick.txt, before -m selects by markers."""
+    """Keeps to an emulated machine's list, and marks the tests of quick.txt before -m selects by markers."""
+    if CHOSEN:
+        items[:] = [item for item in items if is_listed(CHOSEN, item.nodeid)]
     if "quick" in config.option.markexpr:
         patterns = quick_patterns()
         for item in items:
-            if any(matches(pattern, item.nodeid) for pattern in patterns):
+            if is_listed(patterns, item.nodeid):
                 item.add_marker("quick")
     items.sort(key=position)
 

@@ -1,4 +1,4 @@
-"""Reads the two lists that name tests: expected_skips.toml and quick.txt.
+"""Reads the lists that name tests: expected_skips.toml, quick.txt, and those of the emulated machines.
 
 A pattern is FILE or FILE::FUNCTION or FILE::FUNCTION[PARAMETERS]. FILE has no folder, so a test may move, and a star
 stands for any text.
@@ -30,9 +30,23 @@ def names_a_test(pattern):
                for path in TESTS.rglob(file))
 
 
-def quick_patterns():
-    lines = (line.partition("#")[0].strip() for line in (TESTS / "quick.txt").read_text().splitlines())
+def read_patterns(path):
+    lines = (line.partition("#")[0].strip() for line in Path(path).read_text().splitlines())
     return [line for line in lines if line]
+
+
+def quick_patterns():
+    return read_patterns(TESTS / "quick.txt")
+
+
+def is_listed(patterns, node_id):
+    """A pattern that begins with '!' takes out what the others name."""
+    found = [pattern for pattern in patterns if matches(pattern.removeprefix("!"), node_id)]
+    return bool(found) and not any(pattern.startswith("!") for pattern in found)
+
+
+def has_listed_tests(patterns, file):
+    return any(matches(pattern.partition("::")[0], file.name) for pattern in patterns)
 
 
 def read_expected_skips(path):

@@ -23,6 +23,7 @@ ARCHIVE = BUILD / "obj/libregul.a"  # for test programs that call libregul's int
 CASES = ROOT / "tests/cases"
 BUILT_CASES = Path(os.environ.get("TEST_CASES", BUILD / "tests/cases"))
 SANITIZED = "TEST_SANITIZED" in os.environ
+SLOWDOWN = int(os.environ.get("TEST_SLOWDOWN", 1))  # multiplies the time limits, in an emulated machine
 
 COMPILERS = {
     "gcc": {".c": "gcc", ".cpp": "g++", ".f90": "gfortran"},
@@ -97,7 +98,7 @@ def run(command, env=None, timeout=60, input=None, **options):
     if input is not None:
         options["stdin"] = subprocess.PIPE
     with started(command, env, **options) as process:
-        output, errors = process.communicate(input, timeout)
+        output, errors = process.communicate(input, timeout and timeout * SLOWDOWN)
     return subprocess.CompletedProcess(command, process.returncode, output, errors)
 
 
@@ -107,8 +108,8 @@ def children(pid):
 
 def wait_until(condition, timeout=10):
     """Returns the first true value of condition(), and fails if none comes in time."""
-    deadline = time.monotonic() + timeout
+    deadline = time.monotonic() + timeout * SLOWDOWN
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"the condition did not hold within {timeout} s"
+        assert time.monotonic() < deadline, f"the condition did not hold within {timeout * SLOWDOWN} s"
         time.sleep(0.01)
     return value
