@@ -7,7 +7,6 @@
 #include "libregul/base/util.h"
 #include "ompt_tool/control/compatibility.h"
 #include "ompt_tool/control/lifecycle.h"
-#include "ompt_tool/fold/affinity.h"
 #include "ompt_tool/fold/carrier.h"
 #include "ompt_tool/fold/home.h"
 #include "ompt_tool/loader/hook.h"
@@ -30,21 +29,14 @@ static const char *const thread_dependent[] = {
 static const char *const fork_functions[] = {
     "fork", "vfork", "forkpty", "daemon",
 };
-/* These hand on the caller's CPU mask from within libc, where no detour is in the way. */
-static const char *const mask_dependent[] = {
-    "clone", "_Fork", "timer_create", "mq_notify", "getaddrinfo_a", "wordexp", "aio_read", "aio_read64",
-    "aio_write", "aio_write64", "aio_fsync", "aio_fsync64", "lio_listio", "lio_listio64",
-};
-static const char *const exec_functions[] = {
-    "execl", "execle", "execlp", "execv", "execve", "execveat", "execvp", "execvpe", "fexecve",
-};
 static const char *const protection_keys[] = {
     "pkey_alloc", "pkey_set",
 };
 // clang-format on
 
 static const struct detour *const detour_lists[] = {libc_thread_detours, libc_affinity_detours,
-                                                    libc_signal_detours, libc_resource_detours};
+                                                    libc_own_mask_detours, libc_signal_detours,
+                                                    libc_resource_detours};
 
 static void *enter_thread_dependent(const struct hook *hook)
 {
@@ -57,22 +49,6 @@ static void *enter_fork(const struct hook *hook)
 {
     enter_thread_dependent(hook);
     lifecycle_before_new_process();
-    return hook->target;
-}
-
-/* The thread is pinned again with its team's next call. */
-static void *enter_with_own_mask(const struct hook *hook)
-{
-    home_move(hook->name);
-    if (own_entry)
-        affinity_restore(own_entry);
-    return hook->target;
-}
-
-static void *enter_exec(const struct hook *hook)
-{
-    home_move(hook->name);
-    affinity_restore_in_child(own_entry);
     return hook->target;
 }
 
@@ -90,8 +66,6 @@ static const struct hook_list {
 } hook_lists[] = {
     {enter_thread_dependent, thread_dependent, REGUL_COUNT(thread_dependent)},
     {enter_fork, fork_functions, REGUL_COUNT(fork_functions)},
-    {enter_with_own_mask, mask_dependent, REGUL_COUNT(mask_dependent)},
-    {enter_exec, exec_functions, REGUL_COUNT(exec_functions)},
     {enter_protection_keys, protection_keys, REGUL_COUNT(protection_keys)},
 };
 

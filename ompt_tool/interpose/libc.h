@@ -28,12 +28,15 @@ struct detour {
     }
 
 /* Each list ends with an entry that has no name. */
-extern const struct detour libc_thread_detours[], libc_affinity_detours[], libc_signal_detours[],
-    libc_resource_detours[];
+extern const struct detour libc_thread_detours[], libc_affinity_detours[], libc_own_mask_detours[],
+    libc_signal_detours[], libc_resource_detours[];
 
 /* The system calls behind the affinity detours, with their arguments and results. */
 long libc_get_affinity(const long *arguments);
 long libc_set_affinity(const long *arguments);
+
+/* Makes the system call execve or execveat with the caller's own mask. */
+long libc_execute(long number, const long *arguments);
 
 /* Call it before the program makes the system call prctl or seccomp. */
 void libc_before_restricting(long number, const long *arguments);

@@ -91,9 +91,8 @@ static bool make_call(long number, const long *arguments, long *result)
         return false;
     case SYS_execve:
     case SYS_execveat:
-        home_move("execve");
-        affinity_restore_in_child(own_entry);
-        return false;
+        *result = libc_execute(number, arguments);
+        return true;
     default:
         break;
     }

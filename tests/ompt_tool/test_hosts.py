@@ -36,6 +36,18 @@ def test_host(source, family, mode):
     check_case([build(source, family)], mode, carried=stem(source) in CARRIED)
 
 
+@each_family
+@pytest.mark.parametrize("way", ["execlp", "wordexp"])
+def test_process_that_a_share_starts_while_its_call_overruns_gets_all_cpus(way, family):
+    calls = run_regulated([build("hosts/slow_start.c", family), way], "carry", OMP_NUM_THREADS=2)
+    check_folded(calls, "carry", carried=True)
+
+
+@pytest.mark.parametrize("mode", ["turns", "carry"])
+def test_each_way_to_execute_passes_on_its_arguments_and_its_error(mode):
+    check_case([build("hosts/exec_forms.c")], mode)
+
+
 @each_mode
 @each_family
 @pytest.mark.parametrize("name", LIBRARIES)
