@@ -15,6 +15,7 @@
 #include "daemon/metrics.h"
 #include "daemon/queue/db.h"
 #include "daemon/queue/store.h"
+#include "daemon/readiness.h"
 #include "daemon/sched/config.h"
 #include "daemon/sched/scheduler.h"
 #include "daemon/sched/state.h"
@@ -162,6 +163,7 @@ int service_run(const struct service_options *options)
     }
     dispatch_open(open_files);
     regul_message("sharing %d cores%s", config_cores(), config.dry_run ? " in a dry run" : "");
+    readiness_announce();
     while (serve_once(signal_fd, options))
         continue;
 

@@ -89,8 +89,10 @@ pid_t regul_spawn_daemon(char *const *argv, const int *fds, int count, const sig
     while (environ[size])
         size++;
     char *environment[size + 1];
-    for (char **variable = environ; *variable; variable++) /* a preloaded profiler is meant for the program */
-        if (strncmp(*variable, "LD_PRELOAD=", strlen("LD_PRELOAD=")) != 0)
+    /* A preloaded profiler is meant for the caller, and so is the socket that tells systemd of a start. */
+    for (char **variable = environ; *variable; variable++)
+        if (strncmp(*variable, "LD_PRELOAD=", strlen("LD_PRELOAD=")) != 0 &&
+            strncmp(*variable, "NOTIFY_SOCKET=", strlen("NOTIFY_SOCKET=")) != 0)
             environment[kept++] = *variable;
     environment[kept] = NULL;
     return regul_spawn(daemon_path(path), argv, environment, fds, count, blocked);

@@ -9,5 +9,5 @@
 pid_t regul_spawn(const char *program, char *const *argv, char *const *environment, const int *fds, int count,
                   const sigset_t *blocked);
 
-/* Likewise for reguld, with the caller's environment. */
+/* Likewise for reguld, with the caller's environment, less LD_PRELOAD and NOTIFY_SOCKET. */
 pid_t regul_spawn_daemon(char *const *argv, const int *fds, int count, const sigset_t *blocked);

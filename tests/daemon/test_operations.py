@@ -1,8 +1,11 @@
 """The daemon's configuration, dry run and metrics, and 'regul top'."""
 
+import contextlib
 import re
+import select
 import shutil
 import signal
+import socket
 
 import pytest
 from daemons import leave_nothing  # noqa: F401
@@ -66,6 +69,31 @@ def test_a_reload_applies_all_settings_or_none():
     daemon.configure(cores=3)
     daemon.process.send_signal(signal.SIGHUP)
     wait_until(lambda: states() == ["running"] * 3)
+
+
+@contextlib.contextmanager
+def notify_socket(abstract):
+    """Stands in for systemd. Gives the socket and the variable that names it."""
+    path = str(home() / "notify")
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as listener:
+        listener.bind("\0" * abstract + path)
+        yield listener, {"NOTIFY_SOCKET": "@" * abstract + path}
+
+
+@pytest.mark.parametrize("abstract", [False, True])
+def test_systemd_is_told_when_the_daemon_listens(abstract):
+    with notify_socket(abstract) as (listener, variable):
+        daemon = Daemon()
+        daemon.spawn(**variable)
+        listener.settimeout(30)
+        assert listener.recv(100) == b"READY=1"
+        daemon.connect().close()
+
+
+def test_a_daemon_that_submit_starts_does_not_speak_for_the_callers_service():
+    with notify_socket(False) as (listener, variable):
+        regul("wait", submit("true", env=variable))
+        assert select.select([listener], [], [], 0)[0] == []
 
 
 def test_a_dry_run_only_logs():
