@@ -1,0 +1,53 @@
+"""A team of 32 that is folded onto several cores."""
+
+import json
+
+import pytest
+from folding import FEW_CALLS, check_folded, each_family, run_regulated
+from support import REGUL, build, run
+from two_nodes import NODES, cores_of, team
+
+each_way = pytest.mark.parametrize("way", ["carry", "turns"])
+
+
+def test_doctor_reads_the_topology():
+    facts = json.loads(run([REGUL, "doctor", "--json"]).stdout)["checks"]["topology"]["facts"]
+    assert [facts[name] for name in ("cpus", "cores", "packages", "numa_nodes")] == [32, 16, 2, 2]
+
+
+@each_family
+@each_way
+def test_a_team_of_32_runs_on_four_separate_cores(way, family):
+    with team("--cores", 4, "--fold", way, family=family) as folded:
+        cpus = folded.usual_cpus()
+        region = folded.end()
+    assert [region[name] for name in ("team", "full_cores", "cores", "way")] == [32, 32, 4, way]
+    assert len(cpus) == len(cores_of(cpus)) == 4, cpus
+
+
+@each_way
+def test_a_fold_keeps_to_the_programs_cpus(way):
+    with team("--cores", 4, "--fold", way, launcher=["taskset", "-c", "16-31"]) as folded:
+        used = set().union(*folded.calls())
+        region = folded.end()
+    assert [region[name] for name in ("team", "cores", "way")] == [16, 4, way]
+    assert used <= NODES[1]
+
+
+@each_way
+def test_a_team_that_is_bound_to_both_nodes_is_folded_within_its_places(way):
+    places = [0, 2, 4, 6, 24, 26, 28, 30]
+    with team("--cores", 2, "--fold", way, OMP_NUM_THREADS=8, OMP_PROC_BIND="close",
+              OMP_PLACES=",".join(f"{{{cpu}}}" for cpu in places)) as folded:
+        cpus = folded.usual_cpus()
+    assert len(cpus) == 2 and cpus < set(places)
+
+
+@each_family
+@pytest.mark.parametrize("cores", [3, 8])
+@pytest.mark.parametrize("source", ["constructs/barriers.c", "constructs/loops.c", "constructs/locks.c",
+                                    "constructs/single.c", "state/threadprivate.c", "state/thread_ids.c"])
+def test_several_carriers_give_the_same_answers(source, cores, family):
+    calls = run_regulated([build(source, family)], "carry", REGUL_CORES=cores, OMP_NUM_THREADS=32,
+                          QUICK_CALLS=FEW_CALLS)
+    check_folded(calls, "carry", carried=True)
