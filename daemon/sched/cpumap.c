@@ -34,7 +34,9 @@ int cpumap_read(struct cpumap *map, const char *description, const cpu_set_t *al
         int index = map->count++;
         struct cpumap_cpu *cpu = &map->cpus[index];
         *cpu = (struct cpumap_cpu){(int)pu->os_index, index, index, index};
-        if (previous && pu->parent == previous->parent && pu->parent->type == HWLOC_OBJ_CORE)
+        /* A virtual machine may give each CPU a cache of its own, which lies between it and its core. */
+        hwloc_obj_t core = hwloc_get_ancestor_obj_by_type(topology, HWLOC_OBJ_CORE, pu);
+        if (previous && core && core == hwloc_get_ancestor_obj_by_type(topology, HWLOC_OBJ_CORE, previous))
             cpu->core = cpu[-1].core;
         if (previous && last_cache(pu) == last_cache(previous))
             cpu->cache = cpu[-1].cache;

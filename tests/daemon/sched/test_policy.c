@@ -251,12 +251,23 @@ static void every_program_keeps_a_core_and_a_wide_job_counts_as_wide(void **stat
     assert_int_equal(programs[0].granted_cores, 1);
 }
 
+static void separate_cores_come_first_even_if_each_cpu_has_its_own_cache(void **state)
+{
+    (void)state;
+    begin("pack:1 l3:1 core:4 l1d:2 pu:1", 1);
+    struct policy_program *program = add_program(0, 4, 4, 4);
+    policy_decide(&policy);
+    for (int core = 0; core < 4; core++)
+        assert_true(CPU_ISSET(2 * core, &program->cpus) != CPU_ISSET(2 * core + 1, &program->cpus));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(comes_near_the_best_throughput),
         cmocka_unit_test(wastes_no_core_as_programs_change),
         cmocka_unit_test(keeps_a_program_within_a_cache_and_heavy_jobs_off_its_node),
+        cmocka_unit_test(separate_cores_come_first_even_if_each_cpu_has_its_own_cache),
         cmocka_unit_test(false_claims_take_no_cores_from_other_users),
         cmocka_unit_test(a_scarce_core_goes_to_the_user_who_had_least),
         cmocka_unit_test(every_program_keeps_a_core_and_a_wide_job_counts_as_wide),
