@@ -26,10 +26,13 @@ SLOWDOWN = 5  # multiplies the tests' time limits
 TEST_TIMEOUT_S = 300
 MOST_SILENCE_S = TEST_TIMEOUT_S + 60  # pytest prints something for each test
 PASSED_ON = ["TEST_EXPECTED_SKIPS", "TEST_THOROUGH", "TEST_SEEDS"]
-# With norandmaps, QEMU need not translate the libraries again for each process.
-KERNEL_OPTIONS = ("panic=-1 loglevel=4 mitigations=off nowatchdog cryptomgr.notests norandmaps "
-                  "sysctl.kernel.perf_event_paranoid=2 "
-                  "systemd.unit=tests.service systemd.mask=getty.target systemd.log_color=0")
+KERNEL_OPTIONS = " ".join([
+    "panic=-1 loglevel=4 mitigations=off nowatchdog cryptomgr.notests",
+    "norandmaps",  # QEMU then need not translate the libraries again for each process
+    "numa_balancing=disable",  # pages stay on the node where they were first touched
+    "sysctl.kernel.perf_event_paranoid=2",
+    "systemd.unit=tests.service systemd.mask=getty.target systemd.log_color=0",
+])
 
 
 def settings_for(machine, build, list_name, arguments):

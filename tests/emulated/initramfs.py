@@ -18,6 +18,7 @@ SYSTEM_FILES = {
                   "nobody:x:65534:65534::/:/bin/sh\n",
     "etc/group": "root:x:0:\ntester:x:1000:\nnogroup:x:65534:\n",
     "etc/machine-id": "0123456789abcdef0123456789abcdef\n",
+    "etc/pam.d/other": "",
     "etc/pam.d/systemd-user": "account required pam_permit.so\nsession required pam_systemd.so\n",
 }
 

@@ -70,7 +70,8 @@ def test_calibration_fits_a_model_that_predicts(calibrated):
     assert region["basis"] == "predicted" and region["speedup"] > 0, region
 
 
-@pytest.mark.parametrize("names", [{"kernel_event": ""}, {"event": "NO_SUCH_EVENT"}], ids=["papi", "kernel"])
+@pytest.mark.parametrize("names", [{"kernel_event": ""}, {"event": "NO_SUCH_EVENT", "kernel_event": "kernel:cycles"}],
+                         ids=["papi", "kernel"])
 def test_the_prediction_follows_the_counter(calibrated, names):
     """Only one of the event's two names is usable, so that neither way of counting can stand in for the other."""
     install_known_line(calibrated, **names)

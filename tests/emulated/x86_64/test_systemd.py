@@ -40,8 +40,9 @@ class Unit:
 @pytest.fixture(params=["system", "user"])
 def unit(request, monkeypatch):
     monkeypatch.delenv("REGUL_ROOT")
-    HOME.mkdir()
-    os.chown(HOME, UID, UID)
+    for folder in HOME, HOME / ".config":
+        folder.mkdir(exist_ok=True)
+        os.chown(folder, UID, UID)
     if request.param == "user":
         assert run(["systemctl", "start", f"user@{UID}"]).returncode == 0
     unit = Unit(request.param)

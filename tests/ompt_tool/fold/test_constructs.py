@@ -25,8 +25,8 @@ VARIABLES = {"cancel": {"OMP_CANCELLATION": "true"}, "large_frames": {"OMP_STACK
              "nesting_switch": {"KMP_WARNINGS": "off"},
              "served_queries": {"KMP_WARNINGS": "off", "OMP_THREAD_LIMIT": 50, "OMP_DEFAULT_DEVICE": 3,
                                 "OMP_MAX_TASK_PRIORITY": 7}}
-FLAGS = {"critical": ["-latomic"], "exceptions": ["-std=c++17"], "float_mode": ["-frounding-math"],
-         "trampoline": ["-Wl,-z,execstack"]}
+FLAGS = {"critical": ["-latomic"], "exceptions": ["-std=c++17"], "trampoline": ["-Wl,-z,execstack"],
+         "float_mode": ["-frounding-math", "-Wno-unsupported-floating-point-opt"]}  # Clang 14 warns on AArch64
 FORTRAN_QUERIES = ["constructs/fortran.f90", "queries/fortran_queries.f90"]
 
 

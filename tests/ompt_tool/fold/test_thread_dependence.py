@@ -1,6 +1,7 @@
 """A carried share that depends on its kernel thread, or reaches a construct that carry does not serve, gets the right
 result however late that comes. The process's other regions are still carried."""
 
+import platform
 import re
 import shutil
 
@@ -15,6 +16,11 @@ PROGRAMS = ["ids", "mutexes", "signals", "attributes", "collector", "late_constr
 TEAMS_AND_CORES = [(3, 1), (4, 2), *([(8, 1), (8, 2)] if THOROUGH else [])]
 # These modes leave the first thread blocking every signal, and such a thread cannot carry a share.
 SECOND_REGION_UNCARRIED = {"all_blocked_for_good"}
+# A carried share of these gets a wrong result where regul cannot trap its system calls: see docs/guarantees.md.
+NEED_TRAPS = {"instruction", "proc", "last_thread_alone", "one_thread_at_the_end", "between_barriers", "in_critical",
+              "live_state", "all_blocked_briefly", "all_blocked_by_first_thread", "all_blocked_for_good",
+              "all_blocked_outside", "fault_on_signal_stack", "sigsys_handler", "late_sigsys_handler", "sigsys_ignored",
+              "sigsys_changed", "sigignore", "seccomp_trap"}
 
 
 def cases():
@@ -30,8 +36,10 @@ def has_second_region(program, name):
     return bool(re.search(rf'\.name = "{name}",[^}}]*\.later =', (CASES / f"thread/{program}.c").read_text()))
 
 
-def prepare(program, name, family):
+def prepare(program, name, family, carries=True):
     """Returns a case's command and variables."""
+    if carries and name in NEED_TRAPS and platform.machine() != "x86_64":
+        pytest.skip("regul traps system calls only on x86-64")
     if program != "ids":
         return [build(f"thread/{program}.c", family), name], {}
     linked, late = (library("thread/id_library.c", "gcc", *flags, openmp=False) for flags in ([], ["-fno-plt"]))
@@ -61,7 +69,7 @@ def test_first_use_in_a_carried_call(program, name, family):
                                           *([("turns", "clang"), ("shuffled", "gcc")] if THOROUGH else [])])
 @each_case
 def test_first_use_in_other_ways(program, name, mode, family):
-    command, env = prepare(program, name, family)
+    command, env = prepare(program, name, family, carries=mode != "turns")
     check_folded(run_regulated(command, mode, OMP_NUM_THREADS=3, QUICK_CALLS=FEW_CALLS, **env), mode)
 
 
