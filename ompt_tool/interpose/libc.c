@@ -26,8 +26,8 @@ static const char *const thread_dependent[] = {
     "setgroups", "capset", "getcontext", "setcontext", "swapcontext", "longjmp", "siglongjmp", "longjmp_chk",
     "exit", "pthread_exit", "thrd_exit",
 };
-static const char *const fork_functions[] = {
-    "fork", "vfork", "forkpty", "daemon",
+static const char *const vfork_functions[] = {
+    "vfork",
 };
 static const char *const protection_keys[] = {
     "pkey_alloc", "pkey_set",
@@ -45,10 +45,11 @@ static void *enter_thread_dependent(const struct hook *hook)
     return hook->target;
 }
 
-static void *enter_fork(const struct hook *hook)
+static void *enter_vfork(const struct hook *hook)
 {
     enter_thread_dependent(hook);
     lifecycle_before_new_process();
+    libc_before_vfork();
     return hook->target;
 }
 
@@ -65,7 +66,7 @@ static const struct hook_list {
     size_t count;
 } hook_lists[] = {
     {enter_thread_dependent, thread_dependent, REGUL_COUNT(thread_dependent)},
-    {enter_fork, fork_functions, REGUL_COUNT(fork_functions)},
+    {enter_vfork, vfork_functions, REGUL_COUNT(vfork_functions)},
     {enter_protection_keys, protection_keys, REGUL_COUNT(protection_keys)},
 };
 

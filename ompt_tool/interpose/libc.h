@@ -38,6 +38,11 @@ long libc_set_affinity(const long *arguments);
 /* Makes the system call execve or execveat with the caller's own mask. */
 long libc_execute(long number, const long *arguments);
 
+/* These two let a child of vfork tell a mask that it has set from one that regul had imposed on its parent.
+ */
+void libc_before_vfork(void);
+void libc_note_mask_set(void);
+
 /* Call it before the program makes the system call prctl or seccomp. */
 void libc_before_restricting(long number, const long *arguments);
 

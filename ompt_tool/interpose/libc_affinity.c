@@ -43,6 +43,8 @@ long libc_set_affinity(const long *arguments)
     struct thread_entry *entry = thread_table_find(thread_meant((pid_t)arguments[0]));
     affinity_begin_call(entry);
     long result = cpu_syscall(SYS_sched_setaffinity, arguments);
+    if (result == 0)
+        libc_note_mask_set();
     end_set(entry, result == 0);
     return result;
 }

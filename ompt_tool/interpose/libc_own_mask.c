@@ -1,19 +1,53 @@
-/* Detours for exec, and for the functions that hand on the caller's CPU mask from within libc. The caller has
- * its own mask for the whole call. Restoring it at the start would not do, since the monitor pins the threads
- * of a call that overruns at any moment. */
+/* Detours for fork, exec, and the functions that hand on the caller's CPU mask from within libc. The caller
+ * has its own mask for the whole call. Restoring it at the start would not do, since the monitor pins the
+ * threads of a call that overruns at any moment. */
 #include <stdarg.h>
 
 #include "libregul/base/util.h"
 #include "ompt_tool/arch/syscall.h"
+#include "ompt_tool/control/lifecycle.h"
 #include "ompt_tool/fold/affinity.h"
+#include "ompt_tool/fold/carrier.h"
 #include "ompt_tool/fold/home.h"
 #include "ompt_tool/interpose/libc.h"
 #include "ompt_tool/process/system_calls.h"
+
+/* Where the mask of the thread's last child of vfork comes from. That child shares this variable. */
+static _Thread_local enum {
+    MASK_UNKNOWN,
+    MASK_INHERITED,
+    MASK_CHOSEN
+} child_mask;
 
 /* A child of vfork, clone or _Fork has its parent's entry, and must leave that alone. */
 static bool is_caller(const struct thread_entry *entry)
 {
     return entry && system_calls_allowed() && entry->tid == RAW_SYSCALL(SYS_gettid, 0);
+}
+
+/* vfork can have no detour, since it returns twice on one stack. So its child may inherit any mask that regul
+ * imposes, and the parent may have another by the time that the child calls exec. */
+void libc_before_vfork(void)
+{
+    cpu_set_t own;
+    child_mask = own_entry && affinity_read_own(own_entry, &own) ? MASK_INHERITED : MASK_UNKNOWN;
+}
+
+void libc_note_mask_set(void)
+{
+    if (child_mask == MASK_INHERITED)
+        child_mask = MASK_CHOSEN;
+}
+
+static void restore_in_child(const struct thread_entry *entry)
+{
+    cpu_set_t now = {0};
+    if (!entry || child_mask == MASK_UNKNOWN)
+        affinity_restore_in_child(entry);
+    else if (child_mask == MASK_INHERITED && system_calls_allowed() &&
+             RAW_SYSCALL(SYS_sched_getaffinity, 0, sizeof now, (long)&now) > 0 &&
+             !CPU_EQUAL(&now, &entry->affinity.own))
+        RAW_SYSCALL(SYS_sched_setaffinity, 0, sizeof now, (long)&entry->affinity.own);
 }
 
 /* Returns the entry to resume, or NULL. */
@@ -22,7 +56,7 @@ static struct thread_entry *take_own_mask(const char *name)
     home_move(name);
     struct thread_entry *entry = own_entry;
     if (!is_caller(entry)) {
-        affinity_restore_in_child(entry);
+        restore_in_child(entry);
         return NULL;
     }
     affinity_suspend(entry);
@@ -60,6 +94,20 @@ long libc_execute(long number, const long *arguments)
         return result;                                                                                       \
     }
 PLAIN_FUNCTIONS(PLAIN_DETOUR)
+
+#define FORK_DETOUR(name)                                                                                    \
+    DETOUR(int, name, long a, long b, long c, long d)                                                        \
+    {                                                                                                        \
+        struct thread_entry *entry = take_own_mask(#name);                                                   \
+        sigsys_unblocked = false;                                                                            \
+        lifecycle_before_new_process();                                                                      \
+        int result = real_##name(a, b, c, d);                                                                \
+        resume_pinning(entry);                                                                               \
+        return result;                                                                                       \
+    }
+FORK_DETOUR(fork)
+FORK_DETOUR(forkpty)
+FORK_DETOUR(daemon)
 
 static size_t count_words(va_list words)
 {
@@ -100,6 +148,9 @@ LIST_DETOUR(execlp, execvp)
 
 #define PLAIN_ENTRY(name) DETOUR_ENTRY(name),
 const struct detour libc_own_mask_detours[] = {
+    DETOUR_ENTRY(fork),
+    DETOUR_ENTRY(forkpty),
+    DETOUR_ENTRY(daemon),
     DETOUR_ENTRY(execl),
     DETOUR_ENTRY(execle),
     DETOUR_ENTRY(execlp),

@@ -2,6 +2,7 @@
  * program, which checks its arguments, its environment and its CPUs. */
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -54,12 +55,28 @@ static void check_form(int form)
     CHECK(waitpid(child, &status, 0) == child && status == 0);
 }
 
+/* A child that chooses a CPU keeps it. */
+static void check_pinned_child(void)
+{
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    pid_t child = vfork(); // NOLINT(*vfork)
+    if (child == 0)        // NOLINTNEXTLINE(*Vfork)
+        _exit(sched_setaffinity(0, sizeof one, &one) ||
+              execl("/proc/self/exe", "exec_forms", "pinned", NULL));
+    int status;
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
 static void call(bool full)
 {
 #pragma omp parallel
-    if (full && omp_get_thread_num() == 1)
+    if (full && omp_get_thread_num() == 1) {
         for (int form = 0; form < FORMS; form++)
             check_form(form);
+        check_pinned_child();
+    }
 }
 
 int main(int argc, char **argv)
@@ -67,6 +84,8 @@ int main(int argc, char **argv)
     snprintf(cpus, sizeof cpus, "%d", omp_get_num_procs());
     if (argc == 1)
         return setenv("PLACE", "inherited", 1) || run_case(call);
+    if (argc == 2)
+        return omp_get_num_procs() != 1;
     const char *place = getenv("PLACE");
     CHECK(argc == 10 && strcmp(argv[9], "last") == 0);
     CHECK(strcmp(argv[1], cpus) == 0 && place && strcmp(argv[2], place) == 0);
