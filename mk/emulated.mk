@@ -19,6 +19,8 @@ emulated-tools emulated-short-tools: | $(AFTER_DEPS)
 	@[ $(ARCH) = x86_64 ] || { echo "regul: the emulated machines need an x86-64 host." >&2; exit 1; }
 	@packaging/install-deps emulated-short $(@:-tools=) -- $(PROBE_COMPILER)
 EMULATED_TOOLS := $(if $(filter emulated,$(MAKECMDGOALS)),emulated-tools,emulated-short-tools)
+# $(call emulated_programs,BUILD) is what the tests need of a build. The short lists need no test program.
+emulated_programs = all $(if $(filter emulated,$(MAKECMDGOALS)),unit-tests $(1)/bin/regul-fed)
 
 # Python would otherwise compile its modules at every boot, and -lomp needs the link of libomp-dev.
 $(EMULATED)/%/unpacked: tests/emulated/unpack-root tests/emulated/packages.txt tests/emulated/%/packages.txt
@@ -28,10 +30,10 @@ $(EMULATED)/%/unpacked: tests/emulated/unpack-root tests/emulated/packages.txt t
 	@touch $@
 
 emulated-aarch64: $(EMULATED)/aarch64/unpacked $(EMULATED_TOOLS)
-	@$(MAKE) --no-print-directory BUILD=$(BUILD_aarch64) AR=aarch64-linux-gnu-ar MPICC= REQUIRE='papi libpfm hwloc' \
-		CC='aarch64-linux-gnu-gcc --sysroot=$(abspath $(<D))/root' all $(if $(filter emulated,$(MAKECMDGOALS)),unit-tests)
+	@$(MAKE) --no-print-directory BUILD=$(BUILD_aarch64) AR=aarch64-linux-gnu-ar CFLAGS=-O2 MPICC= REQUIRE='papi libpfm hwloc' \
+		CC='aarch64-linux-gnu-gcc --sysroot=$(abspath $(<D))/root' $(call emulated_programs,$(BUILD_aarch64))
 
-emulated-x86_64: $(EMULATED)/x86_64/unpacked $(EMULATED_TOOLS) all
+emulated-x86_64: $(EMULATED)/x86_64/unpacked $(EMULATED_TOOLS) $(call emulated_programs,$(BUILD))
 	@$(MAKE) -s install DESTDIR=$(abspath $(<D))/root PREFIX=/usr/local
 
 # One machine runs at a time, and the second runs even if the first has failed.

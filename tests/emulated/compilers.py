@@ -2,7 +2,6 @@
 
 import platform
 import subprocess
-from pathlib import Path
 
 NAMES = ["gcc", "g++", "gfortran", "clang", "clang++"]
 
@@ -17,21 +16,22 @@ def command_for(name, machine, root):
 
 
 def compile_for(request, machine, root):
-    """Returns the status and the messages."""
+    """Returns the status, the output and the errors."""
     folder, name, *arguments = request.read_text().split("\0")[:-1]
     assert name in NAMES
     try:
         done = subprocess.run([*command_for(name, machine, root), *arguments], cwd=folder, timeout=100,
-                              stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+                              stdin=subprocess.DEVNULL, capture_output=True, text=True)
     except (OSError, subprocess.TimeoutExpired) as error:
-        return 127, f"the host cannot run {name} for the emulated machine: {error}\n"
-    return done.returncode, done.stdout
+        return 127, "", f"the host cannot run {name} for the emulated machine: {error}\n"
+    return done.returncode, done.stdout, done.stderr
 
 
-def serve(exchange: Path, machine, root):
+def serve(exchange, machine, root):
     """Answers the requests that are waiting."""
     for request in exchange.glob("compile-*.request"):
-        status, messages = compile_for(request, machine, root)
-        request.with_suffix(".errors").write_text(messages)
+        status, output, errors = compile_for(request, machine, root)
+        request.with_suffix(".output").write_text(output)
+        request.with_suffix(".errors").write_text(errors)
         request.write_text(str(status))
         request.rename(request.with_suffix(".status"))

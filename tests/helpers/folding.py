@@ -1,6 +1,7 @@
 """Runs a program with the library preloaded, and reads from its region statistics how each region ran."""
 
 import os
+import platform
 import re
 import tempfile
 import zlib
@@ -27,6 +28,10 @@ THOROUGH = "TEST_THOROUGH" in os.environ
 TIMEOUT = int(os.environ.get("TEST_TIMEOUT", 60))
 
 needs_two_cpus = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="one CPU leaves nothing to fold")
+# Elsewhere a carried share's system calls are not seen, and it cannot be preempted: see docs/guarantees.md.
+HAS_TRAPS = platform.machine() == "x86_64"
+NO_TRAPS = "regul traps system calls only on x86-64"
+needs_traps = pytest.mark.skipif(not HAS_TRAPS, reason=NO_TRAPS)
 each_mode = pytest.mark.parametrize("mode", MODES)
 each_family = pytest.mark.parametrize("family", FAMILIES)
 

@@ -17,12 +17,18 @@ def test_doctor_reads_the_topology():
 
 @each_family
 @each_way
-def test_a_team_of_32_runs_on_four_separate_cores(way, family):
+def test_a_team_of_32_runs_on_four_cpus(way, family):
     with team("--cores", 4, "--fold", way, family=family) as folded:
         cpus = folded.usual_cpus()
         region = folded.end()
     assert [region[name] for name in ("team", "full_cores", "cores", "way")] == [32, 32, 4, way]
-    assert len(cpus) == len(cores_of(cpus)) == 4, cpus
+    assert len(cpus) == 4, cpus
+
+
+def test_turns_use_separate_cores_before_siblings():
+    with team("--cores", 4, "--fold", "turns") as folded:
+        cpus = folded.usual_cpus()
+    assert len(cores_of(cpus)) == 4, cpus
 
 
 @each_way

@@ -4,7 +4,7 @@ import os
 import re
 
 import pytest
-from folding import FAMILIES, FEW_CALLS, TIMEOUT, check_folded, each_family, needs_two_cpus, run_regulated
+from folding import FAMILIES, FEW_CALLS, TIMEOUT, check_folded, each_family, needs_traps, needs_two_cpus, run_regulated
 from runtimes import each_runtime, on_runtime
 from support import build, run
 
@@ -87,6 +87,7 @@ def test_program_that_pins_its_own_threads(steps, family, way):
 
 
 @each_family
+@needs_traps
 def test_carried_share_that_pins_its_thread_without_libc(family):
     check_binding(family, "carry", ["pin_inline"], {})
 

@@ -1,13 +1,12 @@
 """A carried share that depends on its kernel thread, or reaches a construct that carry does not serve, gets the right
 result however late that comes. The process's other regions are still carried."""
 
-import platform
 import re
 import shutil
 
 import pytest
-from folding import (CLEAN_CALLS, FEW_CALLS, QUICK_CALLS, THOROUGH, TIMEOUT, check_folded, each_family, library,
-                     mostly_carried, needs_two_cpus, run_regulated)
+from folding import (CLEAN_CALLS, FEW_CALLS, HAS_TRAPS, NO_TRAPS, QUICK_CALLS, THOROUGH, TIMEOUT, check_folded,
+                     each_family, library, mostly_carried, needs_two_cpus, run_regulated)
 from support import CASES, LIBRARY, build, run
 
 pytestmark = needs_two_cpus
@@ -38,8 +37,8 @@ def has_second_region(program, name):
 
 def prepare(program, name, family, carries=True):
     """Returns a case's command and variables."""
-    if carries and name in NEED_TRAPS and platform.machine() != "x86_64":
-        pytest.skip("regul traps system calls only on x86-64")
+    if carries and name in NEED_TRAPS and not HAS_TRAPS:
+        pytest.skip(NO_TRAPS)
     if program != "ids":
         return [build(f"thread/{program}.c", family), name], {}
     linked, late = (library("thread/id_library.c", "gcc", *flags, openmp=False) for flags in ([], ["-fno-plt"]))

@@ -6,7 +6,8 @@ import re
 from pathlib import Path
 
 import pytest
-from folding import TIMEOUT, check_folded, each_family, each_mode, library, needs_two_cpus, preloaded, run_regulated
+from folding import (TIMEOUT, check_folded, each_family, each_mode, library, needs_traps, needs_two_cpus, preloaded,
+                     run_regulated)
 from support import REGUL, REGULD, build, run, started, wait_until
 from surrounded import system_calls as system_call_numbers
 
@@ -41,6 +42,7 @@ def test_filter_while_helpers_carry(where):
     check_folded(calls, "carry", carried=True)
 
 
+@needs_traps
 def test_filter_while_a_share_is_carried_elsewhere():
     calls = run_regulated(sandboxed("waited_for", "seccomp"), "carry", **SETTINGS)
     assert calls.regions[-1] == (0, 0, 1), calls
