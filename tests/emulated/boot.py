@@ -39,10 +39,10 @@ def settings_for(machine, build, list_name, arguments):
     settings = {name: os.environ[name] for name in PASSED_ON if name in os.environ}
     if not any((SOURCES / word.partition("::")[0]).exists() for word in arguments):
         settings["TEST_LIST"] = HERE / machine.name / f"{list_name}.txt"
-    options = ["-q", "-p", "no:xdist", f"--timeout={TEST_TIMEOUT_S}", *arguments]
+    options = ["-q", "-p", "pytest_timeout", f"--timeout={TEST_TIMEOUT_S}", *arguments]
     return {**settings, "INIT": machine.init, "SOURCES": SOURCES, "PYTEST_ADDOPTS": shlex.join(options),
-            "TEST_MACHINE": machine.name, "TEST_SLOWDOWN": SLOWDOWN, "TEST_BUILD": build,
-            "TEST_CASES": build / "tests/emulated-cases"}
+            "PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1, "TEST_MACHINE": machine.name, "TEST_SLOWDOWN": SLOWDOWN,
+            "TEST_BUILD": build, "TEST_CASES": build / "tests/emulated-cases"}
 
 
 def qemu_command(machine, folder, build):
@@ -115,8 +115,8 @@ def run_tests(machine, folder, build, settings):
 def main(name, folder, build, list_name, *arguments):
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     machine, folder, build = MACHINES[name], Path(folder).resolve(), Path(build).resolve()
-    with open(folder / "lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # a second run would share the exchange folder
+    with open(folder.parent / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # one machine runs at a time
         return run_tests(machine, folder, build, settings_for(machine, build, list_name, arguments))
 
 

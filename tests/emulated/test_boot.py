@@ -10,27 +10,32 @@ from support import run, started, wait_until
 
 
 @pytest.fixture
-def boot(tmp_path, monkeypatch):
+def folder(tmp_path):
+    return tmp_path / "aarch64"
+
+
+@pytest.fixture
+def boot(folder, monkeypatch):
     """A function that takes the script, which runs in the exchange folder, and returns the command."""
     for name in "kernel/boot/vmlinuz-1", "root/bin/busybox":
-        (tmp_path / name).parent.mkdir(parents=True)
-        (tmp_path / name).touch()
-    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
-    monkeypatch.setenv("TEST_TALLY", str(tmp_path / "tally"))
+        (folder / name).parent.mkdir(parents=True)
+        (folder / name).touch()
+    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
+    monkeypatch.setenv("TEST_TALLY", str(folder / "tally"))
 
     def command(script):
-        qemu = tmp_path / "qemu-system-aarch64"
-        qemu.write_text(f"#!/bin/sh\ncd {tmp_path}/exchange\necho $$ >../pid\n{script}\n")
+        qemu = folder / "qemu-system-aarch64"
+        qemu.write_text(f"#!/bin/sh\ncd {folder}/exchange\necho $$ >../pid\n{script}\n")
         qemu.chmod(0o755)
-        return [sys.executable, "-B", TESTS / "emulated/boot.py", "aarch64", tmp_path, tmp_path, "short"]
+        return [sys.executable, "-B", TESTS / "emulated/boot.py", "aarch64", folder, folder, "short"]
 
     return command
 
 
-def test_the_output_the_count_and_the_status_come_back(boot, tmp_path):
+def test_the_output_the_count_and_the_status_come_back(boot, folder):
     done = run(boot("echo said >output; echo 3 1 0 >tally; echo 1 >new; mv new status; exec sleep 600"))
     assert done.returncode == 1 and done.stdout.endswith("\nsaid\n"), done.stderr
-    assert (tmp_path / "tally").read_text() == "3 1 0\n"
+    assert (folder / "tally").read_text() == "3 1 0\n"
 
 
 def test_a_machine_that_stops_early_fails_and_shows_its_console(boot):
@@ -38,9 +43,9 @@ def test_a_machine_that_stops_early_fails_and_shows_its_console(boot):
     assert done.returncode == 1 and "stopped before" in done.stderr and "Kernel panic" in done.stderr
 
 
-def test_the_machine_ends_even_if_its_runner_is_killed(boot, tmp_path):
+def test_the_machine_ends_even_if_its_runner_is_killed(boot, folder):
     with started(boot("exec sleep 600")) as runner:
-        qemu = pid_in(tmp_path / "pid")
+        qemu = pid_in(folder / "pid")
         runner.kill()
         wait_until(lambda: is_gone(qemu))
 
