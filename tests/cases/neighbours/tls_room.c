@@ -11,7 +11,7 @@
 
 #define TOO_MANY_BYTES 2560
 
-static char image[1 << 16];
+static char image[1 << 17]; /* on AArch64 the second segment lies 64 KiB into the file */
 
 static ElfW(Phdr) * tls_header(void)
 {
@@ -34,6 +34,7 @@ static int measure(const char *template)
         tls_header()->p_memsz = bytes;
         if (pwrite(copy, image, size, 0) != size)
             err(1, "pwrite");
+        size = (char *)(tls_header() + 1) - image; /* the rest stays as it is */
         if (dlopen(path, RTLD_NOW))
             return bytes < TOO_MANY_BYTES ? bytes : -1;
         const char *problem = dlerror();
