@@ -22,6 +22,7 @@
 #include "ompt_tool/control/compatibility.h"
 #include "ompt_tool/control/monitor.h"
 #include "ompt_tool/fold/affinity.h"
+#include "ompt_tool/fold/carrier.h"
 #include "ompt_tool/fold/signals.h"
 #include "ompt_tool/loader/loader.h"
 #include "ompt_tool/process/resources.h"
@@ -126,6 +127,8 @@ static bool configure(void)
     thread_prepare();
     cpu_find_tiles();
     const char *obstacle = cpu_prepare();
+    if (!obstacle && process.settings.fold == REGUL_FOLD_AUTO && !process.shuffle_seed && !GUARD(carry_needs_traps, carrier_probe()))
+        obstacle = "regul cannot trap system calls here; see --fold carry";
     if (obstacle)
         compatibility_rule_out_carry(obstacle);
     choose_estimator();

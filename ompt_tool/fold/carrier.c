@@ -23,14 +23,14 @@ atomic_bool carrier_dispatch_refused;
 static char signal_tag;
 
 /* Under Valgrind, regul's own calls would be trapped too. */
-void carrier_probe(void)
+bool carrier_probe(void)
 {
     carrier_takes_signals = !debugger_is_present();
     if (!CPU_HAS_SYSCALL_DISPATCH || !carrier_takes_signals)
-        return;
+        return may_dispatch = false;
     long result = RAW_SYSCALL(SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF);
     carrier_dispatch_refused = result != 0 && result != -EINVAL;
-    may_dispatch = result == 0;
+    return may_dispatch = result == 0;
 }
 
 bool carrier_blocks_sigsys(void)

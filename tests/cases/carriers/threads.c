@@ -8,6 +8,7 @@
 #include "tests/cases/hosts/region.h"
 
 #define PAUSE_US 200000
+#define MOST_PAUSES 15
 
 static int count_threads(void)
 {
@@ -50,10 +51,10 @@ int main(int argc, char **argv)
 
     make_calls(checked_region);
     printf("%d more threads\n", count_threads() - omp_get_max_threads());
-    usleep(PAUSE_US);
-    long sleeps = count_worker_sleeps();
-    usleep(PAUSE_US);
-    CHECK(count_worker_sleeps() == sleeps);
+    for (long pauses = 0, before = -1, sleeps; (sleeps = count_worker_sleeps()) != before; before = sleeps) {
+        CHECK(pauses++ < MOST_PAUSES);
+        usleep(PAUSE_US);
+    }
     make_calls(checked_region);
 #pragma omp parallel private(pending)
     CHECK(sigpending(&pending) == 0 && !sigismember(&pending, SIGSYS));

@@ -3,6 +3,7 @@
 import json
 import platform
 import re
+import shutil
 
 import pytest
 from folding import FEW_CALLS, each_family, needs_two_cpus, run_regulated
@@ -50,6 +51,17 @@ def test_summary_does_not_claim_cores_that_could_not_be_set():
     done = run([REGUL, "run", "--json", "--cores", 2, "--fold", "carry", "--", build("hosts/plain.c")],
                {"OMP_NUM_THREADS": 3, "QUICK_CALLS": 5, "OMP_WAIT_POLICY": "active"})
     assert [(region["way"], region["reason"]) for region in json.loads(done.stderr)["regions"]] == [("parallel", "bound")]
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")
+def test_without_traps_only_the_user_chooses_carry():
+    """Under a tracer regul cannot trap system calls, as on an old kernel."""
+    command = ["strace", "-o", "/dev/null", "-e", "trace=none", build("hosts/plain.c")]
+    calls = run_regulated(command, "auto", OMP_NUM_THREADS=3, QUICK_CALLS=FEW_CALLS)
+    assert calls.carry == 0 and calls.turns > FEW_CALLS and "cannot trap" in calls.not_carried[0], calls
+    assert run_regulated(command, "carry", OMP_NUM_THREADS=3, QUICK_CALLS=FEW_CALLS).carry > FEW_CALLS
+    calls = run_regulated(command, "carry", OMP_NUM_THREADS=3, QUICK_CALLS=FEW_CALLS, REGUL_CORES=2)
+    assert calls.carry == 0 and "debugger" in calls.not_carried[0], calls
 
 
 def test_no_stacks_for_carriers_near_a_memory_limit():

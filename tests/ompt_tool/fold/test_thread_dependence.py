@@ -5,8 +5,8 @@ import re
 import shutil
 
 import pytest
-from folding import (CLEAN_CALLS, FEW_CALLS, QUICK_CALLS, THOROUGH, TIMEOUT, check_folded, each_family, library,
-                     mostly_carried, needs_two_cpus, run_regulated)
+from folding import (CLEAN_CALLS, FEW_CALLS, HAS_TRAPS, NO_TRAPS, QUICK_CALLS, THOROUGH, TIMEOUT, check_folded,
+                     each_family, library, mostly_carried, needs_two_cpus, run_regulated)
 from support import CASES, LIBRARY, build, run
 
 pytestmark = needs_two_cpus
@@ -17,6 +17,11 @@ TEAMS_AND_CORES = [(3, 1), (4, 2), *([(8, 1), (8, 2)] if THOROUGH else [])]
 SECOND_REGION_UNCARRIED = {"all_blocked_for_good"}
 # Here the runtime starts its workers while the first thread blocks every signal, so none of them can carry.
 WORKERS_START_BLOCKED = ("all_blocked_outside", 2, 0)
+# A carried share of these gets a wrong result where regul cannot trap its system calls: see docs/guarantees.md.
+NEED_TRAPS = {"instruction", "proc", "last_thread_alone", "one_thread_at_the_end", "between_barriers", "in_critical",
+              "live_state", "all_blocked_briefly", "all_blocked_by_first_thread", "all_blocked_for_good",
+              "all_blocked_outside", "fault_on_signal_stack", "sigsys_handler", "late_sigsys_handler", "sigsys_ignored",
+              "sigsys_changed", "sigignore", "seccomp_trap"}
 
 
 def cases():
@@ -32,8 +37,10 @@ def has_second_region(program, name):
     return bool(re.search(rf'\.name = "{name}",[^}}]*\.later =', (CASES / f"thread/{program}.c").read_text()))
 
 
-def prepare(program, name, family):
+def prepare(program, name, family, carries=True):
     """Returns a case's command and variables."""
+    if carries and name in NEED_TRAPS and not HAS_TRAPS:
+        pytest.skip(NO_TRAPS)
     if program != "ids":
         return [build(f"thread/{program}.c", family), name], {}
     linked, late = (library("thread/id_library.c", "gcc", *flags, openmp=False) for flags in ([], ["-fno-plt"]))
@@ -66,7 +73,7 @@ def test_first_use_in_a_carried_call(program, name, family):
                                           *([("turns", "clang"), ("shuffled", "gcc")] if THOROUGH else [])])
 @each_case
 def test_first_use_in_other_ways(program, name, mode, family):
-    command, env = prepare(program, name, family)
+    command, env = prepare(program, name, family, carries=mode != "turns")
     check_folded(run_regulated(command, mode, OMP_NUM_THREADS=3, QUICK_CALLS=FEW_CALLS, **env), mode)
 
 
