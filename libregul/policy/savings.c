@@ -3,6 +3,8 @@
 #include "libregul/base/util.h"
 #include "libregul/policy/logarithm.h"
 
+#define USUAL_ERROR 1.15 /* a cap without this room would turn noise into a bias */
+
 _Static_assert(REGUL_STATS_FIXED >= REGUL_MAX_LEVELS - 1, "each folded level needs an entry");
 
 /* A level's speed relative to the unfolded region, or 0 unless trials or the counter model have given it. */
@@ -21,7 +23,9 @@ static double relative_speed(const struct regul_tuner *tuner, int level, enum re
     /* One disturbance may have hit all of the last few trials. So a level's speed per core is capped at what
      * one core has had over the whole run. */
     double usual_speedup = tuner->current->history.median;
-    return usual_speedup > 0 ? MIN(speed, MAX(tuner->candidates.cores[level] / usual_speedup, 1)) : speed;
+    return usual_speedup > 0
+               ? MIN(speed, MAX(tuner->candidates.cores[level] / usual_speedup, 1) * USUAL_ERROR)
+               : speed;
 }
 
 /* What one of the observed calls would have taken unfolded, or 0 if unknown. */

@@ -127,7 +127,8 @@ static bool configure(void)
     thread_prepare();
     cpu_find_tiles();
     const char *obstacle = cpu_prepare();
-    if (!obstacle && process.settings.fold == REGUL_FOLD_AUTO && !process.shuffle_seed && !GUARD(carry_needs_traps, carrier_probe()))
+    if (!obstacle && process.settings.fold == REGUL_FOLD_AUTO && !process.shuffle_seed &&
+        !GUARD(carry_needs_traps, carrier_probe()))
         obstacle = "regul cannot trap system calls here; see --fold carry";
     if (obstacle)
         compatibility_rule_out_carry(obstacle);

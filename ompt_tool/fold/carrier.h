@@ -14,7 +14,8 @@ extern _Thread_local volatile bool sigsys_unblocked;
 /* Whether regul may use SIGSYS. A debugger would stop at each. */
 extern bool carrier_takes_signals;
 
-/* Sets that flag, and returns whether system calls can be trapped. Call it before the first carrier_prepare. */
+/* Sets that flag, and returns whether system calls can be trapped. Call it before the first carrier_prepare.
+ */
 bool carrier_probe(void);
 
 /* Whether the calling thread does, or regul cannot find out. */

@@ -52,13 +52,13 @@ def test_carriers_are_the_teams_own_threads():
 
 
 @pytest.mark.parametrize("busy_cpus, contended", [("0-3", False), ("16-19", True)])
-def test_only_load_on_the_programs_own_cpus_is_contention(busy_cpus, contended, tmp_path):
+def test_only_load_on_the_programs_own_cpus_is_contention(busy_cpus, contended):
     with contextlib.ExitStack() as stack:
         for _ in range(4):
             stack.enter_context(started(["taskset", "-c", busy_cpus, "sh", "-c", "while :; do :; done"]))
         done = run(["taskset", "-c", "16-19", REGUL, "run", "--json", "--", build("short_regions.c"), 3000],
                    {"OMP_WAIT_POLICY": "passive"})
-    assert ("contention" in json.loads(done.stderr)["estimate"]["unknown_seconds"]) == contended, done.stderr
+    assert ("compet" in json.loads(done.stderr)["estimate"]["text"]) == contended, done.stderr
 
 
 @each_way

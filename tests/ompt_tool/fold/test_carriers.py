@@ -1,12 +1,10 @@
 """A team that is carried on several cores uses its own workers as carriers."""
 
 import json
-import platform
 import re
-import shutil
 
 import pytest
-from folding import FEW_CALLS, each_family, needs_two_cpus, run_regulated
+from folding import FEW_CALLS, each_family, needs_traps, needs_two_cpus, run_regulated
 from support import LIBRARY, REGUL, build, run
 
 pytestmark = needs_two_cpus
@@ -53,7 +51,6 @@ def test_summary_does_not_claim_cores_that_could_not_be_set():
     assert [(region["way"], region["reason"]) for region in json.loads(done.stderr)["regions"]] == [("parallel", "bound")]
 
 
-@pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")
 def test_without_traps_only_the_user_chooses_carry():
     """Under a tracer regul cannot trap system calls, as on an old kernel."""
     command = ["strace", "-o", "/dev/null", "-e", "trace=none", build("hosts/plain.c")]
@@ -84,7 +81,7 @@ def test_collector_stops_a_worker_that_carries_its_own_share(family):
         assert run_regulated([program, mode], "carry", OMP_NUM_THREADS=4, REGUL_CORES=2, QUICK_CALLS=0).carry > 0
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 traps system calls")
+@needs_traps
 @pytest.mark.alone
 def test_trap_that_merges_with_another_signal():
     [offset] = re.findall(r"^(\w+) b signal_tag$", run(["nm", LIBRARY]).stdout, re.M)
