@@ -163,6 +163,7 @@ bool regul_curve_add_trial(struct regul_curve *curve, const struct regul_candida
         square(deviation) > square(regul_parameters.surprise) * variance) {
         curve->doubted |= bit;
         regul_curve_age(curve, candidates, 1);
+        *covariance(curve, trial.level, trial.level) += (float)square(deviation);
         return false;
     }
     curve->doubted &= ~bit;

@@ -9,6 +9,8 @@ static const struct regul_parameters {
     /* Timing calls. */
     int64_t observation_ns; /* long enough to average short calls, and short enough to try often */
     int64_t time_slice_ns;  /* the kernel's. Sharing a core shows only over several of them */
+    int64_t switch_ns;      /* a share that is shorter gains much if it is carried, and not switched to by the
+                               kernel */
     int64_t overrun_ns;     /* a folded call may be late by this much, beyond twice its expected time */
     int most_calls;         /* that an observation takes in, to average over a cycle of lengths */
     double class_ratio;     /* calls this many times longer or shorter probably scale differently */
@@ -53,6 +55,7 @@ static const struct regul_parameters {
 } regul_parameters = {
     .observation_ns = REGUL_MS,
     .time_slice_ns = 4 * REGUL_MS,
+    .switch_ns = 100 * REGUL_US,
     .overrun_ns = 1500 * REGUL_US,
     .most_calls = 256,
     .class_ratio = 4,

@@ -138,7 +138,8 @@ static struct regul_workload_class *nearest_workload(const struct regul_tuner *t
 }
 
 /* It replaces the least recently used class, other than the current one. Returns NULL without memory. */
-static struct regul_workload_class *new_workload(struct regul_tuner *tuner, double call_ns, int64_t now_ns)
+static struct regul_workload_class *new_workload(struct regul_tuner *tuner, double call_ns,
+                                                 const struct regul_policy_inputs *inputs)
 {
     const struct regul_workload_class *before = tuner->current;
     struct regul_workload_class **spare = NULL;
@@ -149,30 +150,37 @@ static struct regul_workload_class *new_workload(struct regul_tuner *tuner, doub
             spare = at;
     if (!spare || (!*spare && !(*spare = regul_workload_allocate(&tuner->candidates))))
         return NULL;
-    regul_workload_reset(*spare, tuner->level, call_ns, now_ns);
+    regul_workload_reset(*spare, tuner->level, call_ns, inputs->now_ns);
+    /* With more threads than cores, all regions start carried. One that was tried alone would pay for waking
+     * the workers after each call, and show no gain. */
+    const struct regul_candidates *candidates = &tuner->candidates;
+    if (inputs->carries && candidates->team > candidates->cores[regul_top_level(candidates)] &&
+        call_ns < (double)(candidates->team * regul_parameters.switch_ns))
+        regul_workload_doubt_top(*spare);
     if (before && call_ns < before->typical_ns) /* shorter calls scale no better than longer ones */
         regul_curve_inherit(&(*spare)->alone, &before->alone);
     return *spare;
 }
 
-static void select_workload(struct regul_tuner *tuner, double call_ns, int64_t now_ns)
+static void select_workload(struct regul_tuner *tuner, double call_ns,
+                            const struct regul_policy_inputs *inputs)
 {
     struct regul_workload_class *workload = nearest_workload(tuner, call_ns);
     /* The class was chosen by its curve, from calls on another level, and has never fitted on its own. */
     if (tuner->current && workload != tuner->current && !tuner->fitted) {
-        regul_workload_reset(tuner->current, tuner->level, call_ns, now_ns);
+        regul_workload_reset(tuner->current, tuner->level, call_ns, inputs->now_ns);
         note_switch(tuner);
         tuner->fitted = true;
         return;
     }
     if (!workload)
-        workload = new_workload(tuner, call_ns, now_ns);
+        workload = new_workload(tuner, call_ns, inputs);
     if (!workload || workload == tuner->current)
         return;
     note_switch(tuner);
     workload->last_ns = 0;
     workload->observations = 0;
-    workload->used_at_ns = now_ns;
+    workload->used_at_ns = inputs->now_ns;
     tuner->current = workload;
     tuner->fitted = workload->controller.level == tuner->level;
 }
@@ -230,7 +238,7 @@ static void conclude_after_overrun(struct regul_tuner *tuner, double call_ns,
 {
     struct regul_workload_class *before = tuner->current;
     tuner->comparison.level = -1;
-    select_workload(tuner, call_ns, inputs->now_ns);
+    select_workload(tuner, call_ns, inputs);
     if (tuner->current == before ||
         call_ns * regul_parameters.class_ratio < (double)regul_parameters.overrun_ns) {
         if (tuner->since_overrun < 8)
@@ -241,13 +249,13 @@ static void conclude_after_overrun(struct regul_tuner *tuner, double call_ns,
 }
 
 /* Changes the class if need be. Returns whether the observation was made on that class's current level. */
-static bool classify(struct regul_tuner *tuner, double call_ns, int64_t now_ns)
+static bool classify(struct regul_tuner *tuner, double call_ns, const struct regul_policy_inputs *inputs)
 {
     const struct regul_workload_class *workload = tuner->current;
     bool misfit = !workload || ratio(call_ns, workload->typical_ns) >= regul_parameters.class_ratio;
     tuner->suspect_stall = misfit && workload && call_ns > workload->typical_ns && !tuner->suspect_stall;
     if (misfit && !tuner->suspect_stall)
-        select_workload(tuner, call_ns, now_ns);
+        select_workload(tuner, call_ns, inputs);
     return tuner->current && !tuner->suspect_stall && tuner->level == regul_tuner_current_level(tuner);
 }
 
@@ -293,7 +301,7 @@ static void conclude_at_current(struct regul_tuner *tuner, double call_ns,
                                 const struct regul_policy_inputs *inputs)
 {
     compare_levels(tuner, call_ns, inputs);
-    bool fits = classify(tuner, call_ns, inputs->now_ns);
+    bool fits = classify(tuner, call_ns, inputs);
     int trial = fits ? learn(tuner, call_ns, inputs) : -1;
     tuner->comparison.level = trial >= 0                                                 ? trial
                               : fits && regul_tuner_current_level(tuner) != tuner->level ? tuner->level

@@ -31,6 +31,13 @@ void regul_workload_reset(struct regul_workload_class *workload, int level, doub
     regul_backoff_restart(&workload->recheck, regul_parameters.recheck, now_ns);
 }
 
+void regul_workload_doubt_top(struct regul_workload_class *workload)
+{
+    workload->alone.log_time[regul_top_level(&workload->candidates)] += (float)regul_parameters.end_deviation;
+    regul_curve_detach_top(&workload->alone);
+    workload->top_is_stale = true;
+}
+
 double regul_workload_call_ns(const struct regul_workload_class *workload, int level)
 {
     return workload->typical_ns *

@@ -18,6 +18,7 @@ struct regul_policy_inputs {
     bool contended;      /* other programs compete for the cores */
     int free_cores;      /* the cores that they leave, if contended */
     bool bound;          /* the team's threads are bound to places */
+    bool carries;        /* short calls are folded by carry */
     bool one_core_only;  /* no other folded level can run */
     int barriers;        /* in the last call */
     bool may_try;        /* false with --observe and --cores, and where folding is ruled out */
@@ -54,6 +55,9 @@ struct regul_workload_class *regul_workload_allocate(const struct regul_candidat
 
 /* Forgets everything, and starts on a level where a call takes call_ns. */
 void regul_workload_reset(struct regul_workload_class *workload, int level, double call_ns, int64_t now_ns);
+
+/* Assumes that the top level is slower than the one below it, until a trial shows otherwise. */
+void regul_workload_doubt_top(struct regul_workload_class *workload);
 
 /* Adds an observation on the current level. If the calls' time has changed, trials start again. */
 void regul_workload_observe(struct regul_workload_class *workload, double call_ns, int64_t now_ns);

@@ -103,9 +103,10 @@ static void publish_plan(struct regulator *regulator, const struct plan *plan)
     RELAXED_STORE(call->way, plan->way);
     RELAXED_STORE(call->cores, plan->cores);
     RELAXED_STORE(call->forced, plan->forced);
-    RELAXED_STORE(regulator->watch.awake,
-                  carried ? plan->cores + (team->waiting.spinning ? team->pool.size - 1 : 0)
-                          : MAX(team->pool.request, 1));
+    int awake = carried && !team->waiting.spinning ? plan->cores : MAX(team->pool.request, 1);
+    RELAXED_STORE(regulator->watch.awake, awake);
+    if (awake > atomic_load_explicit(&regulator->watch.peak_awake, memory_order_relaxed))
+        RELAXED_STORE(regulator->watch.peak_awake, awake);
     regulator->current.timed = plan->timed;
     regulator->current.trial = plan->trial;
     regulator->current.repeatable = !plan->sampled && !call->alone && !process.shuffle_seed &&

@@ -72,7 +72,7 @@ static struct regul_demand demand(void)
         if (!team->in_use)
             continue;
         widest = MAX(widest, regulator->claim.widest);
-        awake += regulator->watch.awake + (regulator->watch.state & CALL_OVERRAN ? team->carry.size : 0);
+        awake += regulator->watch.seen_awake;
     }
     return (struct regul_demand){process_machine.cpus, MIN(widest, process_machine.usable), MAX(awake, 1)};
 }

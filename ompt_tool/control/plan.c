@@ -79,7 +79,7 @@ static const char *prepare_carry(struct regulator *regulator, const struct regio
     /* On one core, spinning workers are put to sleep only if no other region of this phase needs them. */
     bool stops_spinning = team->waiting.spinning && !team->runtime->spins &&
                           (plan->forced || regulator->claim.lending.claimed < region->full_cores);
-    if (plan->cores > 1 && (grows || !team->pool.parked))
+    if (plan->cores > 1 && (grows || !team_is_parked(team)))
         team_park_pool(team, grows ? request : team->pool.request);
     else if (grows || stops_spinning)
         team_prime_pool(team, grows ? request : team->pool.request, WAITS_ASLEEP);

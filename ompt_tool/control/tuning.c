@@ -96,6 +96,8 @@ static struct regul_policy_inputs gather_inputs(struct regulator *regulator, con
         .contended = system_state.contended && !team->runtime->spins,
         .free_cores = MAX(system_state.free_cores, 1),
         .bound = team->pins.bound,
+        .carries =
+            !process.settings.shrink && !compatibility_check(team, region).no_carry && !blocks_obstacle(team),
         .one_core_only = folds_onto_one_only(team, region),
         .barriers = region->barriers,
         .may_try = tuning_may_fold(regulator, region),

@@ -39,6 +39,16 @@ static void mark_overrun(struct watch *watch, struct team *team, unsigned state)
     pthread_mutex_unlock(&team->pins.lock);
 }
 
+/* A new epoch may mean an empty region, which wakes every worker. */
+static void count_awake(struct watch *watch, const struct team *team)
+{
+    unsigned epoch = __atomic_load_n(&team->launch.epoch, __ATOMIC_RELAXED);
+    int peak = atomic_exchange(&watch->peak_awake, watch->awake);
+    bool all = epoch != watch->seen_epoch || watch->state & CALL_OVERRAN;
+    watch->seen_awake = MAX(MAX(peak, watch->awake), all ? team->pool.size : 0);
+    watch->seen_epoch = epoch;
+}
+
 bool watch_check(struct watch *watch, struct team *team, struct claim *claim, int64_t now_ns)
 {
     unsigned state = atomic_load_explicit(&watch->state, memory_order_acquire);
@@ -59,6 +69,7 @@ bool watch_check(struct watch *watch, struct team *team, struct claim *claim, in
     }
     if (watch->state & CALL_OVERRAN && team->call.way == REGUL_WAY_CARRY)
         GUARD(home_overrun, home_rescue(team));
+    count_awake(watch, team);
     bool active = moved || state & CALL_RUNNING;
     /* This also corrects a team that was marked idle just as a call began. */
     if (idle ? state & CALL_RUNNING : !active && now_ns - watch->seen_since_ns >= SERIAL_AFTER_NS) {

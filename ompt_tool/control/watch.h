@@ -17,12 +17,13 @@ enum {
 };
 
 struct watch {
-    /* The master writes these. The monitor only sets CALL_OVERRAN, and clears "urgent". */
+    /* The master writes these. The monitor only sets CALL_OVERRAN, and clears "urgent" and "peak_awake". */
     _Alignas(64) atomic_uint state;
     _Atomic int64_t began_ns;   /* 0 for a call that is not timed */
     _Atomic int64_t overrun_ns; /* the time after which the call overruns, or 0 for never */
     _Atomic bool urgent;        /* that time is so short that the monitor must tick fast */
     _Atomic int awake;          /* the most threads that may be runnable */
+    _Atomic int peak_awake;     /* the same since the last tick, since a thread takes time to fall asleep */
     clockid_t master_clock;
 
     /* The monitor writes these. */
@@ -30,6 +31,8 @@ struct watch {
     _Atomic int64_t seen_since_ns, overran_at_ns;
     int64_t seen_cpu_ns;
     int64_t pinned_cpu_ns; /* the team's CPU time when the load was last read, or 0 if it was not pinned */
+    unsigned seen_epoch;
+    int seen_awake;
     bool seen_idle;
 };
 

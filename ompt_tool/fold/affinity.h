@@ -5,7 +5,7 @@
 
 #include "ompt_tool/fold/thread_table.h"
 
-/* Rises whenever a thread's own mask may have changed, or a thread has joined a team. */
+/* Rises whenever a thread's own mask may have changed, or a thread has joined or left a team. */
 extern atomic_uint affinity_epoch;
 
 /* These return false if the kernel refuses. No mask is imposed once regul has stood down. */

@@ -3,6 +3,7 @@
 #include "libregul/base/guard.h"
 #include "libregul/base/util.h"
 #include "ompt_tool/arch/cpu.h"
+#include "ompt_tool/fold/affinity.h"
 #include "ompt_tool/fold/blocks.h"
 #include "ompt_tool/fold/carrier.h"
 #include "ompt_tool/fold/fiber.h"
@@ -40,7 +41,7 @@ ALWAYS_INLINE bool prepare_carrier(struct carrier *carrier)
     return (sigsys_unblocked && carrier->prepared) || prepare_carrier_slowly(carrier);
 }
 
-ALWAYS_INLINE const char *prepare_threads(struct team *team, int size, int carriers)
+static const char *check_slots(struct team *team, int size)
 {
     for (int number = 0; number < size; number++) {
         struct thread_slot *slot = team->pool.slots[number];
@@ -52,6 +53,20 @@ ALWAYS_INLINE const char *prepare_threads(struct team *team, int size, int carri
         if (number > 0 && !slot->fiber.stack_top)
             return "its threads have stacks of under 512 KiB";
     }
+    return NULL;
+}
+
+ALWAYS_INLINE const char *prepare_threads(struct team *team, int size, int carriers)
+{
+    struct carry *carry = &team->carry;
+    unsigned epoch = affinity_epoch;
+    if (carry->checked_epoch != epoch || carry->checked_size < size) {
+        const char *obstacle = check_slots(team, size);
+        if (obstacle)
+            return obstacle;
+        carry->checked_epoch = epoch;
+        carry->checked_size = size;
+    }
     if (size < team->pool.size && !team_memory_reserve(&team->memory, team->runtime, team->pool.size))
         return "its team is smaller than the last, and the runtime has an allocator of its own";
     if (!prepare_carrier(&team->pool.slots[0]->entry->carrier))
@@ -60,8 +75,8 @@ ALWAYS_INLINE const char *prepare_threads(struct team *team, int size, int carri
     const char *obstacle = blocks_prepare(team, size, carriers, run_block);
     if (obstacle)
         return obstacle;
-    atomic_store_explicit(&team->carry.size, size, memory_order_relaxed);
-    atomic_store_explicit(&team->carry.carriers, carriers, memory_order_relaxed);
+    atomic_store_explicit(&carry->size, size, memory_order_relaxed);
+    atomic_store_explicit(&carry->carriers, carriers, memory_order_relaxed);
     return NULL;
 }
 
@@ -149,6 +164,8 @@ ALWAYS_INLINE bool run_share(struct team *team, struct thread_entry *entry, stru
     if (team->carry.sampled)
         sampling_start(&slot->sample, team->call.sample_clock);
     fiber->wants_home = false;
+    if (!fiber->begun)
+        fiber_inherit_fp_mode(slot);
     if (cpu_has_tiles)
         resume_with_tiles(entry, slot);
     else
@@ -270,15 +287,14 @@ void carry_begin(struct team *team, void (*body)(struct team *, struct share *),
     if (first_loop && first_loop->kind == LOOP_RUNTIME)
         share_read_schedule(team->runtime, &carry->first_loop);
 
-    bool inherit = team_inherits_fp_mode(team);
-    if (inherit)
-        team->pool.slots[0]->fp_mode = cpu_fp_mode();
-    for (int number = 1; number < size; number++) {
-        if (inherit)
-            team->pool.slots[number]->fp_mode = team->pool.slots[0]->fp_mode & ~CPU_FP_FLAGS;
-        /* Releases the call's set-up to whichever thread takes the share. */
+    if (team_inherits_fp_mode(team))
+        carry->fp_mode = team->pool.slots[0]->fp_mode = cpu_fp_mode();
+    /* The last call has left its shares with this turn. Leaving them alone keeps them in their carriers'
+     * caches. */
+    for (int number = MAX(carry->last_size, 1); number < size; number++)
         atomic_store_explicit(&team->pool.slots[number]->fiber.turn, phase, memory_order_release);
-    }
+    carry->last_size = size;
+    /* This and the orders release the call's set-up to whichever thread takes a share. */
     atomic_store_explicit(&carry->open_serial, serial, memory_order_release);
     blocks_assign(&team->blocks, serial);
     fiber_begin_share(team, &team->pool.slots[0]->fiber.share);

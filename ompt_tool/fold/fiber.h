@@ -20,6 +20,13 @@ static inline void fiber_begin_share(struct team *team, struct share *share)
         share_begin_loop(share, carry->first_loop);
 }
 
+/* Call it before a share begins, and not again while it runs. */
+static inline void fiber_inherit_fp_mode(struct thread_slot *slot)
+{
+    if (team_inherits_fp_mode(slot->team))
+        slot->fp_mode = slot->team->carry.fp_mode & ~CPU_FP_FLAGS;
+}
+
 /* Finds the fiber's place on its worker's stack. Leaves stack_top NULL if that stack is too small. */
 void fiber_find_stack(struct thread_slot *slot);
 

@@ -39,6 +39,8 @@ static void run_own_share(void *argument)
     if (slot == team->pool.slots[0])
         cpu_switch(&fiber->context, team->carry.fork_context);
     fiber->arrived = take_share(slot) == team->carry.last_phase + 2;
+    if (!fiber->begun && !fiber->arrived)
+        fiber_inherit_fp_mode(slot);
     team_load_fp_state(slot);
     if (fiber->begun || !fiber->arrived)
         fiber_enter(slot);
@@ -128,7 +130,8 @@ void home_end_team(struct team *team)
     team->waiting.spinning = team->waiting.mode != WAITS_ASLEEP;
     team->pool.slots[0]->sample.failed = carry->sampled;
     carry->went_home = true;
-    carry->arrivals = 0;
+    carry->arrivals = carry->last_size = 0;
+    team->pool.masks_known = false;
     team_release_carriers(team);
     carry->serial++;
     carry->going_home = false;

@@ -65,13 +65,14 @@ struct thread_slot {
     struct fiber fiber;
 };
 
-/* Only the master writes this, except that workers set "changed". Other threads read it. */
+/* Only the master writes this, except that workers set "changed" and clear "masks_known". Other threads read
+ * it. */
 struct pool {
     struct thread_entry *master; /* NULL if it could get no entry */
     int request;                 /* the team size that was last asked of the runtime, or 0 if unknown */
     _Atomic int size;            /* the slots that have a real thread */
     int binding;                 /* the proc_bind clause that placed those threads, or 0 */
-    bool parked;                 /* the last real call was team_park_pool's */
+    _Atomic bool masks_known;    /* each slot's blocks_sigsys is current */
     _Atomic bool changed;   /* the last real call had another size, clause or thread than the one before */
     _Atomic int slot_count; /* it rises after the new slot is complete */
     _Alignas(64) struct thread_slot *slots[MAX_TEAM]; /* workers read these at every barrier */

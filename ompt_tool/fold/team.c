@@ -28,6 +28,7 @@ static void at_thread_exit(void *unused)
     pid_t tid = own_entry ? own_entry->tid : 0;
     if (self.slot)
         atomic_compare_exchange_strong(&self.slot->tid, &tid, 0);
+    affinity_epoch++;
     self.slot = NULL;
     self.epoch = 0;
     for (struct team *team; (team = self.teams);) {
@@ -78,7 +79,7 @@ void team_attach(struct team *team)
     team->pool.master = thread_table_add();
     team->pool.request = 0;
     team->pool.size = 0;
-    team->pool.parked = false;
+    team->pool.masks_known = false;
     team->blocks.obstacle = NULL;
     team->blocks.timeouts = 0;
     team->call.running = team->waiting.spinning = false;
@@ -109,7 +110,8 @@ bool team_add_slots(struct team *team, int count)
 void team_new_epoch(struct team *team)
 {
     static atomic_uint epochs;
-    team->launch.epoch = atomic_fetch_add_explicit(&epochs, 2, memory_order_relaxed) + 1; /* never 0 */
+    unsigned epoch = atomic_fetch_add_explicit(&epochs, 2, memory_order_relaxed) + 1; /* never 0 */
+    __atomic_store_n(&team->launch.epoch, epoch, __ATOMIC_RELAXED); /* the monitor reads it */
 }
 
 static void leave_usual_waits(struct team *team)
@@ -241,6 +243,8 @@ void team_share_end(void)
     if (!slot)
         return;
     team_save_fp_state(slot);
+    if (!sigsys_unblocked && slot->team->pool.masks_known && slot != slot->team->pool.slots[0])
+        slot->team->pool.masks_known = false;
     if (regul_has_nodes && !slot->pinned)
         slot->cpu = sched_getcpu();
     if (slot->sample.running)
@@ -264,6 +268,7 @@ static void parking_share(void *team)
     if (!self.slot || !own_entry)
         return;
     self.slot->blocks_sigsys = carrier_blocks_sigsys();
+    sigsys_unblocked = !self.slot->blocks_sigsys;
     own_entry->carrier.in_signal_handler = false; /* it may have left one by a jump */
 }
 
@@ -276,7 +281,6 @@ void team_dismiss_carriers(struct team *team)
 void team_release_carriers(struct team *team)
 {
     struct blocks *blocks = &team->blocks;
-    team->pool.parked = false;
     if (!blocks->called && !blocks->placed)
         return;
     team_dismiss_carriers(team);
@@ -308,7 +312,14 @@ void team_prime_pool(struct team *team, int size, enum waits waits)
 void team_park_pool(struct team *team, int size)
 {
     run_empty_region(team, size, WAITS_ASLEEP, parking_share);
-    team->pool.parked = true;
+    team->pool.masks_known = true;
+}
+
+/* With more threads than CPUs, libgomp hardly spins. */
+bool team_is_parked(const struct team *team)
+{
+    bool hardly_spins = team->runtime->kind == REGUL_LIBGOMP && team->pool.size > process_machine.cpus;
+    return team->pool.masks_known && (!team->waiting.spinning || hardly_spins);
 }
 
 void team_forget_pool(const struct runtime *runtime)
@@ -319,6 +330,7 @@ void team_forget_pool(const struct runtime *runtime)
     team_release_carriers(team);
     turns_stop(&team->pins);
     team_set_waits(team, WAITS_USUAL);
+    team->pool.masks_known = false;
     team->pool.request = 0;
     team->pool.size = 0;
 }

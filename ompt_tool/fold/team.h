@@ -58,7 +58,11 @@ struct carry {
 
     _Alignas(64) atomic_uint open_serial; /* equals serial while a call runs */
     _Atomic int size, carriers;
-    atomic_bool announced; /* from carry_prepare to carry_end */
+    atomic_bool announced;  /* from carry_prepare to carry_end */
+    int last_size;          /* of the last call, or 0 if that went home */
+    int checked_size;       /* so many slots had live threads with usable stacks, */
+    unsigned checked_epoch; /* at this affinity_epoch */
+    uint64_t fp_mode;       /* the master's, where the shares inherit it */
     bool sampled;
     bool went_home;            /* in the last call */
     const char *_Atomic cause; /* the function that sent a share home, or NULL */
@@ -169,8 +173,10 @@ static inline void team_set_code(struct team *team, void *code, void *data)
  * wait as asked. */
 void team_prime_pool(struct team *team, int size, enum waits waits);
 
-/* Primes the pool so that its workers fall asleep with nothing left to do, and can be called as carriers. */
+/* Primes the pool so that its workers can be called as carriers: they fall asleep, and their masks are known.
+ */
 void team_park_pool(struct team *team, int size);
+bool team_is_parked(const struct team *team);
 
 /* Sends the workers that carry back to the runtime. Any thread may call it. */
 void team_dismiss_carriers(struct team *team);

@@ -13,6 +13,8 @@
 
 #define STAY_NS (20 * REGUL_MS)
 #define LEAVE_POLLS 1000
+#define LIBC_LOCK_CONTENDED 2
+#define LIBGOMP_LOCK_CONTENDED (-1)
 
 /* While it waits for work, the worker's own share may be running elsewhere with its thread-local data. So
  * nothing that the worker runs here may use those. */
@@ -80,15 +82,17 @@ static void *serve_orders(void *argument)
     return carrier->handler_context;
 }
 
-/* A worker that is asleep for good has done all that the next fork needs of it, and holds no lock. One whose
- * futex has changed is still on its way out of the last region. */
+/* A worker that is asleep for good has done all that the next fork needs of it. One that waits for a lock, or
+ * whose futex has changed, is still on its way out of the last region. */
 static bool is_asleep(const ucontext_t *context)
 {
     long arguments[CPU_SYSCALL_ARGUMENTS];
     context_arguments(context, arguments);
-    int command = (int)arguments[1] & FUTEX_CMD_MASK;
+    int command = (int)arguments[1] & FUTEX_CMD_MASK, value = (int)arguments[2];
+    bool for_lock =
+        command == FUTEX_WAIT && (value == LIBC_LOCK_CONTENDED || value == LIBGOMP_LOCK_CONTENDED);
     return context_will_call(context, SYS_futex) && (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET) &&
-           *(const atomic_uint *)arguments[0] == (unsigned)arguments[2];
+           !for_lock && *(const atomic_int *)arguments[0] == value;
 }
 
 void worker_carrier_answer(struct worker_carrier *carrier, ucontext_t *context)

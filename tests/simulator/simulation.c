@@ -75,6 +75,7 @@ static void conclude(struct simulation *simulation, struct regul_tuner *tuner, c
     inputs->limit = machine->quota < machine->cpus ? machine->quota : 0;
     inputs->contended = simulation->contention.contended;
     inputs->free_cores = MAX(simulation->contention.free_cores, 1);
+    inputs->carries = !region->turns_only;
     inputs->barriers = region->barriers;
     inputs->lends = simulation->lending.claimed < machine->cpus;
     if (simulation->model_error != 0)

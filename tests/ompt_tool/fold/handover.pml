@@ -233,7 +233,7 @@ end_watching:
 active proctype master()
 {
     byte seen_phase, seen, number, own_end, count;
-    bool last;
+    bool last, has_turns;
     atomic {
         for (number : 1 .. LAST) {
             run worker(number)
@@ -252,9 +252,14 @@ active proctype master()
             fi
         fi;
         d_step { calls_begun++; set_up = true }
-        for (number : 1 .. LAST) {
-            turn[number] = phase
-        }
+        if
+        :: has_turns
+        :: else ->
+            for (number : 1 .. LAST) {
+                turn[number] = phase
+            }
+        fi;
+        has_turns = true;
         open_serial = serial;
         if
         :: own_end == LAST -> order = serial; orders++
@@ -279,7 +284,7 @@ active proctype master()
             :: phase == seen_phase + 1 ->
                 run_at_home(0);
                 !forked[1] && !forked[LAST] -> real_team = false; /* home_end_team */
-                arrivals = 0;
+                d_step { arrivals = 0; has_turns = false }
                 serial++;
                 going_home = false;
                 last_phase++;
