@@ -32,7 +32,7 @@ def large_team_plan(runner: Runner, prepare: Callable[[Runner], Command], team: 
 
 
 def poisson(family: str, runner: Runner) -> Command:
-    return [runner.compile("bench/programs/poisson.c", family), "300", "10000"]
+    return [runner.compile("bench/programs/poisson.c", family), "300", "4000"]
 
 
 def rows(runner: Runner) -> Iterator[Row]:

@@ -6,7 +6,8 @@ static struct regul_speedup speedup_in(const struct regul_workload_class *worklo
 {
     if (!workload)
         return (struct regul_speedup){0};
-    const struct regul_curve *curve = workload->curve;
+    const struct regul_curve *curve =
+        regul_curve_is_known(workload->curve) ? workload->curve : &workload->alone;
     if (curve->levels == 1)
         return (struct regul_speedup){1, true};
     if (!regul_curve_is_known(curve))

@@ -73,7 +73,7 @@ static const char *call_absent(struct team *team, carrier_work *work)
     int64_t new_bytes = 0;
     for (int block = 1; block < blocks->count; block++) {
         const struct thread_slot *slot = carrier_slot(blocks, block);
-        if (GUARD(carrier_blocks_signal, slot->blocks_sigsys))
+        if (GUARD(carrier_blocks_signal, !slot->takes_sigsys))
             return "its threads block SIGSYS";
         new_bytes += slot->fiber.worker.stack ? 0 : WORKER_CARRIER_STACK_BYTES;
     }

@@ -46,9 +46,9 @@ struct thread_slot {
     _Atomic pid_t tid; /* 0 once it has ended */
     struct thread_entry *_Atomic entry;
     void *thread_pointer;
-    void *frame;        /* about where on its stack the runtime calls a share */
-    bool blocks_sigsys; /* as it was when the pool was last parked */
-    int cpu;            /* where it last ran unfolded, on a machine with NUMA nodes */
+    void *frame;       /* about where on its stack the runtime calls a share */
+    bool takes_sigsys; /* it is known not to block that signal */
+    int cpu;           /* where it last ran unfolded, on a machine with NUMA nodes */
 
     /* The thread that runs the share writes these. */
     uint64_t fp_mode;
@@ -72,7 +72,7 @@ struct pool {
     int request;                 /* the team size that was last asked of the runtime, or 0 if unknown */
     _Atomic int size;            /* the slots that have a real thread */
     int binding;                 /* the proc_bind clause that placed those threads, or 0 */
-    _Atomic bool masks_known;    /* each slot's blocks_sigsys is current */
+    _Atomic bool masks_known;    /* no worker's mask has changed since the pool was parked */
     _Atomic bool changed;   /* the last real call had another size, clause or thread than the one before */
     _Atomic int slot_count; /* it rises after the new slot is complete */
     _Alignas(64) struct thread_slot *slots[MAX_TEAM]; /* workers read these at every barrier */

@@ -177,6 +177,7 @@ static void register_in_slot(struct thread_slot *slot, bool worker)
     if (entry && worker)
         entry->slot = slot;
     slot->team->pool.changed = true;
+    slot->team->pool.masks_known = slot->takes_sigsys = false;
     affinity_epoch++;
     if (worker)
         team_check_policy(0);
@@ -243,8 +244,8 @@ void team_share_end(void)
     if (!slot)
         return;
     team_save_fp_state(slot);
-    if (!sigsys_unblocked && slot->team->pool.masks_known && slot != slot->team->pool.slots[0])
-        slot->team->pool.masks_known = false;
+    if (slot->takes_sigsys && !sigsys_unblocked)
+        slot->team->pool.masks_known = slot->takes_sigsys = false;
     if (regul_has_nodes && !slot->pinned)
         slot->cpu = sched_getcpu();
     if (slot->sample.running)
@@ -267,8 +268,8 @@ static void parking_share(void *team)
     empty_share(team);
     if (!self.slot || !own_entry)
         return;
-    self.slot->blocks_sigsys = carrier_blocks_sigsys();
-    sigsys_unblocked = !self.slot->blocks_sigsys;
+    if (self.slot->fiber.share.number > 0)
+        sigsys_unblocked = self.slot->takes_sigsys = !carrier_blocks_sigsys();
     own_entry->carrier.in_signal_handler = false; /* it may have left one by a jump */
 }
 
