@@ -69,6 +69,8 @@ void regul_curve_age(struct regul_curve *curve, const struct regul_candidates *c
 {
     matrix first;
     first_covariance(first, candidates);
+    if (part >= 1)
+        curve->confirmed = 0;
     for (int row = 0; row < curve->levels; row++)
         for (int column = 0; column < curve->levels; column++)
             *covariance(curve, row, column) +=

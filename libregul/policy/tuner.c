@@ -285,7 +285,8 @@ static void compare_levels(const struct regul_tuner *tuner, double call_ns,
 {
     struct regul_workload_class *workload = tuner->current;
     struct regul_comparison comparison = tuner->comparison;
-    if (comparison.level < 0 || ratio(call_ns, workload->typical_ns) >= regul_parameters.class_ratio)
+    if (!workload || comparison.level < 0 ||
+        ratio(call_ns, workload->typical_ns) >= regul_parameters.class_ratio)
         return;
     if (tuner->step == REGUL_AT_CURRENT_LEVEL) {
         if (!workload->curve->measured || inputs->contended)
@@ -327,11 +328,14 @@ void regul_tuner_conclude(struct regul_tuner *tuner, const struct regul_policy_i
         batch->calls = 1;
     }
     double call_ns = MAX((double)batch->busy_ns / batch->calls, 1);
-    if (tuner->current)
-        update_budget(tuner, call_ns, inputs);
+    if (!tuner->current) {
+        conclude_at_current(tuner, call_ns, inputs);
+        return;
+    }
+    update_budget(tuner, call_ns, inputs);
     if (tuner->step == REGUL_ON_TRIAL)
         conclude_trial(tuner, call_ns, inputs);
-    else if (overran && tuner->current && !tuner->current->keeps_to_free_cores)
+    else if (overran && !tuner->current->keeps_to_free_cores)
         begin_observation(tuner, REGUL_AFTER_OVERRUN, regul_top_level(&tuner->candidates), inputs);
     else if (tuner->step == REGUL_AFTER_OVERRUN)
         conclude_after_overrun(tuner, call_ns, inputs);

@@ -42,7 +42,8 @@ static uint64_t hash_of(const struct regul_decision_key *key)
     struct utsname names;
     if (!machine && uname(&names) == 0)
         machine = regul_hash_string(names.nodename);
-    const uint64_t words[] = {machine, key->object_identity, key->offset, key->team, key->cpus, key->folding};
+    uint64_t host = machine;
+    const uint64_t words[] = {host, key->object_identity, key->offset, key->team, key->cpus, key->folding};
     return regul_hash_bytes(REGUL_HASH_START, words, sizeof words);
 }
 

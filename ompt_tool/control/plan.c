@@ -79,10 +79,12 @@ static const char *prepare_carry(struct regulator *regulator, const struct regio
     /* On one core, spinning workers are put to sleep only if no other region of this phase needs them. */
     bool stops_spinning = team->waiting.spinning && !team->runtime->spins &&
                           (plan->forced || regulator->claim.lending.claimed < region->full_cores);
-    if (plan->cores > 1 && (grows || !team_is_parked(team)))
+    if (plan->cores > 1 && (grows || team->pool.ran_tasks || !team_is_parked(team)))
         team_park_pool(team, grows ? request : team->pool.request);
     else if (grows || stops_spinning)
         team_prime_pool(team, grows ? request : team->pool.request, WAITS_ASLEEP);
+    else if (team->pool.ran_tasks) /* so that the slots have their workers' floating-point modes */
+        team_prime_pool(team, team->pool.request, team->waiting.mode);
     int size = MIN(request, team->pool.size);
     if (size < 2)
         return "the runtime gives it one thread";
@@ -277,11 +279,11 @@ static void prepare_real_threads(struct regulator *regulator, struct region *reg
     if (spreads)
         turns_spread_workers(&team->pins, request);
     if (needs_epoch || spreads || way == REGUL_WAY_TURNS || team->call.sampled ||
-        regulator->planner.carried_last)
+        regulator->planner.carried_size)
         team_new_epoch(team);
     team->pool.request = request;
     team->pool.binding = team->call.binding;
-    regulator->planner.carried_last = false;
+    regulator->planner.carried_size = 0;
 }
 
 static void apply_mid_call(struct team *team, const struct region *region, const struct plan *plan)
@@ -306,9 +308,13 @@ void plan_apply(struct regulator *regulator, struct region *region, const struct
         apply_mid_call(&regulator->team, region, plan);
         return;
     }
+    struct planner *planner = &regulator->planner;
+    if (planner->carried_size && region->request > planner->carried_size)
+        GUARD(carry_regrown_mode,
+              team_renew_fp_modes(&regulator->team, planner->carried_size, region->request));
     place_master(regulator, region, plan);
     if (plan->way == REGUL_WAY_CARRY)
-        regulator->planner.carried_last = true;
+        planner->carried_size = region->request;
     else
         prepare_real_threads(regulator, region, plan);
 }

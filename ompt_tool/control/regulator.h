@@ -17,7 +17,7 @@ struct current_call {
 
 /* plan.c owns it. */
 struct planner {
-    bool carried_last;   /* so the workers may have to load a new floating-point mode */
+    int carried_size; /* of the last call if it was carried, or 0. The workers must then load their modes */
     int64_t unfolded_ns; /* about when the last unfolded call began */
     uint64_t random;     /* for REGUL_SHUFFLE */
 };

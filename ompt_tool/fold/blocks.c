@@ -121,6 +121,7 @@ static const char *call_carriers(struct team *team, carrier_work *work)
         return NULL;
     }
     const char *silence = "its idle threads do not answer regul's signal";
+    team->pool.masks_known = false; /* an inline system call may have changed one */
     blocks->obstacle = ++blocks->timeouts < MOST_TIMEOUTS ? NULL : silence;
     return silence;
 }

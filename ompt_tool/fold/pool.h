@@ -65,7 +65,7 @@ struct thread_slot {
     struct fiber fiber;
 };
 
-/* Only the master writes this, except that workers set "changed" and clear "masks_known". Other threads read
+/* Only the master writes this, except that workers write the three flags. Other threads read
  * it. */
 struct pool {
     struct thread_entry *master; /* NULL if it could get no entry */
@@ -73,6 +73,7 @@ struct pool {
     _Atomic int size;            /* the slots that have a real thread */
     int binding;                 /* the proc_bind clause that placed those threads, or 0 */
     _Atomic bool masks_known;    /* no worker's mask has changed since the pool was parked */
+    _Atomic bool ran_tasks;      /* since it was last primed */
     _Atomic bool changed;   /* the last real call had another size, clause or thread than the one before */
     _Atomic int slot_count; /* it rises after the new slot is complete */
     _Alignas(64) struct thread_slot *slots[MAX_TEAM]; /* workers read these at every barrier */

@@ -62,6 +62,8 @@ __attribute__((noinline)) static void *run_handler(void *argument)
     if (is_function(handler))
         handler(delivery->number, delivery->info, delivery->context);
     sigsys_unblocked = false;
+    if (sigismember(&delivery->context->uc_sigmask, SIGSYS))
+        team_note_signal_mask();
     return delivery->caller;
 }
 
@@ -176,7 +178,8 @@ static bool send_fault_home(struct thread_entry *entry, int number, const siginf
         return false;
     uint64_t sigsys = UINT64_C(1) << (SIGSYS - 1);
     RAW_SYSCALL(SYS_rt_sigprocmask, SIG_BLOCK, (long)&sigsys, 0, CPU_KERNEL_MASK_BYTES);
-    carrier->fault_repeats = carrier->must_yield = true;
+    carrier->fault_repeats = true;
+    carrier->must_yield = true;
     carrier_signal_now(entry);
     return true;
 }

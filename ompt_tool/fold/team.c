@@ -177,7 +177,8 @@ static void register_in_slot(struct thread_slot *slot, bool worker)
     if (entry && worker)
         entry->slot = slot;
     slot->team->pool.changed = true;
-    slot->team->pool.masks_known = slot->takes_sigsys = false;
+    slot->team->pool.masks_known = false;
+    slot->takes_sigsys = false;
     affinity_epoch++;
     if (worker)
         team_check_policy(0);
@@ -244,8 +245,6 @@ void team_share_end(void)
     if (!slot)
         return;
     team_save_fp_state(slot);
-    if (slot->takes_sigsys && !sigsys_unblocked)
-        slot->team->pool.masks_known = slot->takes_sigsys = false;
     if (regul_has_nodes && !slot->pinned)
         slot->cpu = sched_getcpu();
     if (slot->sample.running)
@@ -269,8 +268,34 @@ static void parking_share(void *team)
     if (!self.slot || !own_entry)
         return;
     if (self.slot->fiber.share.number > 0)
-        sigsys_unblocked = self.slot->takes_sigsys = !carrier_blocks_sigsys();
+        self.slot->takes_sigsys = !carrier_blocks_sigsys();
     own_entry->carrier.in_signal_handler = false; /* it may have left one by a jump */
+}
+
+void team_note_signal_mask(void)
+{
+    struct thread_slot *slot = own_entry ? own_entry->slot : NULL;
+    sigsys_unblocked = false;
+    if (slot && slot->takes_sigsys) {
+        slot->takes_sigsys = false;
+        slot->team->pool.masks_known = false;
+    }
+}
+
+void team_note_task(void)
+{
+    struct team *team = self.share ? self.share->team : self.slot ? self.slot->team : NULL;
+    if (team && !team_inherits_fp_mode(team) && !team->pool.ran_tasks)
+        team->pool.ran_tasks = true;
+}
+
+void team_renew_fp_modes(struct team *team, int first, int end)
+{
+    for (int number = first; team->runtime->kind == REGUL_LIBGOMP && number < MIN(end, team->pool.size);
+         number++) {
+        team->pool.slots[number]->fp_mode = cpu_fp_mode();
+        team->pool.slots[number]->fp_carried = true;
+    }
 }
 
 void team_dismiss_carriers(struct team *team)
@@ -300,6 +325,7 @@ static void run_empty_region(struct team *team, int size, enum waits waits, void
     team_new_epoch(team);
     team_set_waits(team, waits);
     runtime_run_region(team->runtime, share, team, size, team->call.binding);
+    team->pool.ran_tasks = false;
     team->pool.request = size;
     team->pool.size = team->call.size;
     team->pool.binding = team->call.binding;

@@ -178,6 +178,17 @@ void team_prime_pool(struct team *team, int size, enum waits waits);
 void team_park_pool(struct team *team, int size);
 bool team_is_parked(const struct team *team);
 
+/* A thread calls this when it may change its signal mask. */
+void team_note_signal_mask(void);
+
+/* And this when it creates a task. The task may run at the region's last barrier, after team_share_end, and
+ * change its thread's floating-point mode. */
+void team_note_task(void);
+
+/* libgomp ends the workers that a smaller team leaves out, and their successors start with the master's
+ * floating-point mode. A carried call ends none, so this gives that mode to those slots. */
+void team_renew_fp_modes(struct team *team, int first, int end);
+
 /* Sends the workers that carry back to the runtime. Any thread may call it. */
 void team_dismiss_carriers(struct team *team);
 

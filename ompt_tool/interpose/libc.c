@@ -7,8 +7,8 @@
 #include "libregul/base/util.h"
 #include "ompt_tool/control/compatibility.h"
 #include "ompt_tool/control/lifecycle.h"
-#include "ompt_tool/fold/carrier.h"
 #include "ompt_tool/fold/home.h"
+#include "ompt_tool/fold/team.h"
 #include "ompt_tool/loader/hook.h"
 #include "ompt_tool/loader/redirect.h"
 
@@ -41,7 +41,7 @@ static const struct detour *const detour_lists[] = {libc_thread_detours, libc_af
 static void *enter_thread_dependent(const struct hook *hook)
 {
     home_move(hook->name);
-    sigsys_unblocked = false;
+    team_note_signal_mask();
     return hook->target;
 }
 

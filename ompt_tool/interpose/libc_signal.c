@@ -1,7 +1,7 @@
 /* Detours for the functions that install signal handlers. See fold/signals.h. */
-#include "ompt_tool/fold/carrier.h"
 #include "ompt_tool/fold/home.h"
 #include "ompt_tool/fold/signals.h"
+#include "ompt_tool/fold/team.h"
 #include "ompt_tool/interpose/libc.h"
 
 DETOUR(int, sigaction, int number, const struct sigaction *action, struct sigaction *old)
@@ -24,7 +24,7 @@ HANDLER_DETOUR(sysv_signal, SA_RESETHAND | SA_NODEFER)
 DETOUR(sighandler_t, sigset, int number, sighandler_t handler)
 {
     home_move("sigset");
-    sigsys_unblocked = false;
+    team_note_signal_mask();
     sighandler_t old = signals_set_handler(real_sigset, 0, number, handler);
     if (handler == SIG_HOLD || !signals_is_trap(number))
         return old;

@@ -7,7 +7,6 @@
 #include "ompt_tool/arch/syscall.h"
 #include "ompt_tool/control/lifecycle.h"
 #include "ompt_tool/fold/affinity.h"
-#include "ompt_tool/fold/carrier.h"
 #include "ompt_tool/fold/home.h"
 #include "ompt_tool/fold/signals.h"
 #include "ompt_tool/fold/team.h"
@@ -76,7 +75,7 @@ static bool make_call(long number, const long *arguments, long *result)
     case SYS_getrusage:
     case SYS_rt_sigprocmask:
         home_move(trap_describe_call(number));
-        sigsys_unblocked = false;
+        team_note_signal_mask();
         return false;
 #ifdef SYS_fork
     case SYS_fork:

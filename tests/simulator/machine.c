@@ -4,10 +4,10 @@
 
 #include "libregul/base/util.h"
 
-/* Measured on two cores with libgomp: see docs/benchmarks.md. A fork and a barrier are assumed to grow with
- * the logarithm of the cores, and the others with the number of threads. */
-#define FORK_NS 900
-#define BARRIER_NS 400
+/* Measured with empty regions of libgomp, on a virtual machine with two cores. A fork and a barrier are
+ * assumed to grow with the logarithm of the cores, and the others with the number of threads. */
+#define FORK_NS 2200
+#define BARRIER_NS 1000
 #define WAKE_NS 8000        /* until a sleeping thread runs */
 #define CARRIED_SHARE_NS 80 /* from one barrier to the next */
 #define TURN_NS 3400        /* the same for a thread that takes turns. Half of it falls on the waker */

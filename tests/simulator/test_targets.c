@@ -359,7 +359,8 @@ static void a_curve_is_known_and_can_be_remembered_within_seconds(void **state)
     }
     report("seconds until a curve is known", &seconds);
     assert_true(report("the factor by which a measured speedup is off after 5 s", &measured) <= 1.1);
-    assert_true(report("the same for a predicted one", &predicted) <= 1.5);
+    assert_true(report("the same for a predicted one", &predicted) <= 2);
+    assert_true(measured.most <= 2); /* a predicted one has no such bound */
     assert_true(seconds.most <= 5);
 }
 

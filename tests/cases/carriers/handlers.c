@@ -10,13 +10,13 @@
 #define CARRIERS_LEAVE_US 100000
 
 static pthread_t threads[MAX_TEAM];
-static atomic_int sleeping, masked;
+static atomic_int sleeping, interrupted, masked;
 
 static void on_sleep(int number)
 {
     (void)number;
     sleeping++;
-    CHECK(poll(NULL, 0, 30) == 0);
+    interrupted += poll(NULL, 0, 30) != 0;
 }
 
 static void on_mask(int number, siginfo_t *info, void *context)
@@ -56,6 +56,6 @@ int main(void)
     usleep(CARRIERS_LEAVE_US);
     signal_workers(SIGUSR2, &masked);
     usleep(CARRIERS_LEAVE_US);
-    CHECK(masked == omp_get_max_threads() - 1);
+    CHECK(interrupted == 0 && masked == omp_get_max_threads() - 1);
     puts("ok");
 }

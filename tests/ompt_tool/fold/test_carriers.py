@@ -17,7 +17,8 @@ DISTURBING = ["signals/signal_storm.c", "signals/set_ids.c", "hosts/fork.c", "ho
 
 def run_threads(family, *words, launcher=(), **env):
     settings = {"OMP_NUM_THREADS": 32, "REGUL_CORES": 8, "QUICK_CALLS": FEW_CALLS, **env}
-    return run_regulated([*launcher, build("carriers/threads.c", family), *words], "carry", ONLY_THE_MONITOR, **settings)
+    command = [*launcher, build("carriers/threads.c", family), *words]
+    return run_regulated(command, "carry", ONLY_THE_MONITOR, **settings)
 
 
 @each_family
@@ -39,6 +40,14 @@ def test_handler_on_an_idle_worker_is_not_disturbed(family):
     assert calls.carry > 0.8 * calls.total, calls
 
 
+@pytest.mark.parametrize("change", ["task_mode", "task_mask", "regrown_mode"])
+def test_state_that_changes_outside_a_share(change):
+    command = [build("carriers/outside_shares.c", "gcc", "-lm"), change]
+    assert run(command).stdout == "ok\n"
+    for cores in (1, 3):
+        assert run_regulated(command, "carry", REGUL_CORES=cores).carry >= 50
+
+
 def test_workers_that_must_spin_do_not_carry():
     calls = run_regulated([build("hosts/plain.c")], "carry", OMP_NUM_THREADS=3, REGUL_CORES=2, QUICK_CALLS=5,
                           OMP_WAIT_POLICY="active")
@@ -48,7 +57,8 @@ def test_workers_that_must_spin_do_not_carry():
 def test_summary_does_not_claim_cores_that_could_not_be_set():
     done = run([REGUL, "run", "--json", "--cores", 2, "--fold", "carry", "--", build("hosts/plain.c")],
                {"OMP_NUM_THREADS": 3, "QUICK_CALLS": 5, "OMP_WAIT_POLICY": "active"})
-    assert [(region["way"], region["reason"]) for region in json.loads(done.stderr)["regions"]] == [("parallel", "bound")]
+    [region] = json.loads(done.stderr)["regions"]
+    assert (region["way"], region["reason"]) == ("parallel", "bound")
 
 
 def test_without_traps_only_the_user_chooses_carry():
