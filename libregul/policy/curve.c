@@ -154,6 +154,16 @@ static void update(struct regul_curve *curve, struct regul_trial trial, double d
     curve->measured |= 1U << trial.level | 1U << trial.base;
 }
 
+/* Lets the tried level, and with it those beyond it, be off by that much against the others. */
+static void allow_step(struct regul_curve *curve, struct regul_trial trial, double deviation)
+{
+    int first = trial.level < trial.base ? 0 : trial.level,
+        end = trial.level < trial.base ? trial.level + 1 : curve->levels;
+    for (int row = first; row < end; row++)
+        for (int column = first; column < end; column++)
+            *covariance(curve, row, column) += (float)square(deviation);
+}
+
 bool regul_curve_add_trial(struct regul_curve *curve, const struct regul_candidates *candidates,
                            struct regul_trial trial)
 {
@@ -165,7 +175,7 @@ bool regul_curve_add_trial(struct regul_curve *curve, const struct regul_candida
         square(deviation) > square(regul_parameters.surprise) * variance) {
         curve->doubted |= bit;
         regul_curve_age(curve, candidates, 1);
-        *covariance(curve, trial.level, trial.level) += (float)square(deviation);
+        allow_step(curve, trial, deviation);
         return false;
     }
     curve->doubted &= ~bit;

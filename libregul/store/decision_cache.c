@@ -42,9 +42,9 @@ static uint64_t hash_of(const struct regul_decision_key *key)
     struct utsname names;
     if (!machine && uname(&names) == 0)
         machine = regul_hash_string(names.nodename);
-    uint64_t host = machine;
-    const uint64_t words[] = {host, key->object_identity, key->offset, key->team, key->cpus, key->folding};
-    return regul_hash_bytes(REGUL_HASH_START, words, sizeof words);
+    const uint64_t words[] = {machine, key->object_identity, key->offset, key->team, key->cpus, key->folding};
+    unsigned char bytes[sizeof words];
+    return regul_hash_bytes(REGUL_HASH_START, memcpy(bytes, words, sizeof bytes), sizeof bytes);
 }
 
 static off_t offset_of(uint64_t hash)

@@ -16,6 +16,9 @@
 #define LONGEST_WAIT_NS (4 * REGUL_MS)
 #define MOST_WAITS 64
 #define MOST_TIMEOUTS 3
+#define BLOCKED_CALLS 64
+
+#define BLOCKED "its threads block SIGSYS"
 
 static struct thread_slot *carrier_slot(const struct blocks *blocks, int block)
 {
@@ -73,8 +76,6 @@ static const char *call_absent(struct team *team, carrier_work *work)
     int64_t new_bytes = 0;
     for (int block = 1; block < blocks->count; block++) {
         const struct thread_slot *slot = carrier_slot(blocks, block);
-        if (GUARD(carrier_blocks_signal, !slot->takes_sigsys))
-            return "its threads block SIGSYS";
         new_bytes += slot->fiber.worker.stack ? 0 : WORKER_CARRIER_STACK_BYTES;
     }
     bool called = new_bytes == 0 || GUARD(limit_carrier_stacks, resources_allow_memory(new_bytes));
@@ -114,6 +115,11 @@ static const char *call_carriers(struct team *team, carrier_work *work)
     struct blocks *blocks = &team->blocks;
     SYSTEM_CALLS_OR_RETURN("regul has stood down");
     pthread_once(&once, register_exit_handler);
+    for (int block = 1; block < blocks->count; block++)
+        if (GUARD(carrier_blocks_signal, carrier_slot(blocks, block)->blocks_sigsys)) {
+            blocks->blocked_calls = BLOCKED_CALLS;
+            return BLOCKED;
+        }
     if ((blocks->obstacle = call_absent(team, work)))
         return blocks->obstacle;
     if (signal_until_present(blocks)) {
@@ -147,6 +153,8 @@ const char *blocks_rearrange(struct team *team, int size, int count, carrier_wor
 
 const char *blocks_obstacle(const struct team *team)
 {
+    if (team->blocks.blocked_calls > 0 && team->pool.masks_known)
+        return BLOCKED;
     return team->runtime->spins ? "its idle threads spin, so it can be carried on one core only"
                                 : team->blocks.obstacle;
 }

@@ -124,7 +124,8 @@ void home_end_team(struct team *team)
     int saved_errno = errno;
     RUNTIME_CALL(team->runtime, GOMP_parallel_end);
     errno = saved_errno;
-    cpu_change_fp_mode(cpu_fp_mode(), fp_mode);
+    if (team_inherits_fp_mode(team))
+        cpu_change_fp_mode(cpu_fp_mode(), fp_mode);
     if (carry->size != team->pool.size)
         team->pool.size = team->pool.request = carry->size;
     team->waiting.spinning = team->waiting.mode != WAITS_ASLEEP;

@@ -46,9 +46,9 @@ struct thread_slot {
     _Atomic pid_t tid; /* 0 once it has ended */
     struct thread_entry *_Atomic entry;
     void *thread_pointer;
-    void *frame;       /* about where on its stack the runtime calls a share */
-    bool takes_sigsys; /* it is known not to block that signal */
-    int cpu;           /* where it last ran unfolded, on a machine with NUMA nodes */
+    void *frame;        /* about where on its stack the runtime calls a share */
+    bool blocks_sigsys; /* when the pool was last parked */
+    int cpu;            /* where it last ran unfolded, on a machine with NUMA nodes */
 
     /* The thread that runs the share writes these. */
     uint64_t fp_mode;

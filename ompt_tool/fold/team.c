@@ -178,7 +178,6 @@ static void register_in_slot(struct thread_slot *slot, bool worker)
         entry->slot = slot;
     slot->team->pool.changed = true;
     slot->team->pool.masks_known = false;
-    slot->takes_sigsys = false;
     affinity_epoch++;
     if (worker)
         team_check_policy(0);
@@ -267,8 +266,7 @@ static void parking_share(void *team)
     empty_share(team);
     if (!self.slot || !own_entry)
         return;
-    if (self.slot->fiber.share.number > 0)
-        self.slot->takes_sigsys = !carrier_blocks_sigsys();
+    self.slot->blocks_sigsys = carrier_blocks_sigsys();
     own_entry->carrier.in_signal_handler = false; /* it may have left one by a jump */
 }
 
@@ -276,10 +274,8 @@ void team_note_signal_mask(void)
 {
     struct thread_slot *slot = own_entry ? own_entry->slot : NULL;
     sigsys_unblocked = false;
-    if (slot && slot->takes_sigsys) {
-        slot->takes_sigsys = false;
+    if (slot && slot->team->pool.masks_known)
         slot->team->pool.masks_known = false;
-    }
 }
 
 void team_note_task(void)
@@ -307,6 +303,8 @@ void team_dismiss_carriers(struct team *team)
 void team_release_carriers(struct team *team)
 {
     struct blocks *blocks = &team->blocks;
+    if (blocks->blocked_calls > 0 && --blocks->blocked_calls == 0)
+        team->pool.masks_known = false;
     if (!blocks->called && !blocks->placed)
         return;
     team_dismiss_carriers(team);
@@ -340,6 +338,7 @@ void team_park_pool(struct team *team, int size)
 {
     run_empty_region(team, size, WAITS_ASLEEP, parking_share);
     team->pool.masks_known = true;
+    team->blocks.blocked_calls = 0;
 }
 
 /* With more threads than CPUs, libgomp hardly spins. */

@@ -145,6 +145,7 @@ WRAPPER(void, GOMP_single_copy_end, void *data)
 WRAPPER(void, GOMP_task, void (*code)(void *), void *data, void (*copy)(void *, void *), long size,
         long alignment, bool deferrable, unsigned flags, void **depend, int priority, void *detach)
 {
+    GUARD(carry_after_tasks, team_note_task());
     SERVE_IF(GUARD(home_tasks, false), GOMP_task, code, data, copy, size, alignment, deferrable, flags,
              depend, priority, detach);
     if (copy) {

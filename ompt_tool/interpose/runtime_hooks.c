@@ -75,8 +75,8 @@ static void *enter_runtime(const struct hook *hook)
     struct share *share = self.share;
     if (share && share->runtime == hook->runtime)
         GUARD(home_unknown_entry, home_join(share, hook->name));
-    if (strncmp(hook->name, "GOMP_task", strlen("GOMP_task")) == 0)
-        GUARD(carry_after_tasks, team_note_task());
+    if (strncmp(hook->name, "GOMP_taskloop", strlen("GOMP_taskloop")) == 0)
+        team_note_task();
     return hook->target;
 }
 
