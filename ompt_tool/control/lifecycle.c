@@ -182,8 +182,7 @@ static bool start(void)
     if (!(configured = configured || configure()) || !GUARD(limit_at_start, fits_limits()))
         return false;
     mark_memory();
-    if (process_machine.cpus > 2)
-        regul_topology_read_nodes();
+    regul_topology_read_nodes();
     regul_load_open("");
     process.stats->usable_cores = process_machine.usable;
     system_state.disabled = regul_config_disabled();
