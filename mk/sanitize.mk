@@ -18,11 +18,12 @@ SANITIZE_OPTIONS := ASAN_OPTIONS=log_path=$(SANITIZED)/reports/asan:verify_asan_
 	LSAN_OPTIONS=suppressions=$(abspath tests/leaks.txt):print_suppressions=0 \
 	UBSAN_OPTIONS=log_path=$(SANITIZED)/reports/ubsan:print_stacktrace=1
 
-# The test files to leave out. They test the preloaded library or no C at all, or they count page faults, which the
-# sanitizer adds to.
+# The test files to leave out, and one test. They test the preloaded library or no C at all, or they count page faults,
+# which the sanitizer adds to.
 UNSANITIZED := bench bench_field binding causes clusters constructs deciding failing_calls guards handover hosts \
 	install layers limits manual mpi old_glibc old_kernel random_surroundings record_limits runtimes sandboxes \
 	scheduling sensor suite surroundings thread_dependence
+UNSANITIZED_TEST := tests/calib/test_hybrid.py::test_a_software_event_counts_on_both_kinds
 
 # The test programs that do not link regul are the same as for 'make test', and so are the tools of 'make deps'.
 SHARED_WITH_TEST := TEST_CASES=$(abspath $(BUILD))/tests/cases PATH="$$PATH:$(abspath $(BUILD))/tools"
@@ -35,7 +36,7 @@ sanitized-build: | $(AFTER_DEPS)
 sanitize: sanitized-build
 	@rm -rf $(SANITIZED)/reports && mkdir -m 1777 $(SANITIZED)/reports
 	@$(SANITIZE_OPTIONS) $(SHARED_WITH_TEST) TEST_SANITIZED=1 $(MAKE) $(SANITIZE_SETTINGS) test \
-		TESTS='$(or $(TESTS),$(UNSANITIZED:%=--ignore-glob=*/test_%.py))'; \
+		TESTS='$(or $(TESTS),$(UNSANITIZED:%=--ignore-glob=*/test_%.py) --deselect=$(UNSANITIZED_TEST))'; \
 	status=$$?; find $(SANITIZED)/reports -type f -exec cat {} + | grep '' && status=1; \
 	$(if $(TESTS),,$(MAKE) races || status=1;) exit $$status
 

@@ -25,7 +25,7 @@ enum {
 };
 
 static bool simulated;
-static int running_cores;
+static int running_cores = 1;
 static __thread bool main_thread;
 static __thread int64_t simulated_ns;
 static __thread long long capped_events, random_events;

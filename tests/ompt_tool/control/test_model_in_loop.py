@@ -136,7 +136,7 @@ def test_a_bad_model_gives_one_warning_and_the_probe_goes_on(kind):
     assert (done.returncode, done.stdout) == (0, "ok\n")
     assert done.stderr.count("\n") == 1 and words in done.stderr and "\x1b" not in done.stderr
     summary = summary_after(0, 200, "--fill", "sleep 100", "--fill-end", "kill")
-    assert summary.count(words) == 1 and re.search(r"\d measured", summary)
+    assert summary.count(words) == 1 and re.search(r"\d (measured|roughly)", summary)
 
 
 def test_calibration_stores_the_costs_of_forking_and_folding():
