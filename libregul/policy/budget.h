@@ -10,7 +10,7 @@ struct regul_budget {
     double change_ns;         /* what one change of the cores costs, as a moving average */
     double given_ns;          /* lost by giving up cores for jobs and other programs */
     int64_t unlent_ns;        /* spent folded for their sake since a core was last lent */
-    struct regul_backoff futile; /* meanwhile a waiting job is no reason to fold */
+    struct regul_backoff futile; /* until it ends, a waiting job is no reason to fold */
     int64_t began_ns, funded_at_ns;
     bool others_waited; /* at any time */
 };
@@ -31,6 +31,6 @@ double regul_budget_usual_ns(const struct regul_budget *budget);
  * others, or negative for no limit. */
 double regul_budget_for_trials_ns(const struct regul_budget *budget, double max_slowdown);
 
-/* The time that may still be lost to others, as a part of what a region with such calls needs to lend freely.
- */
+/* The time that --max-slowdown still allows to be lost, divided by the reserve that a region needs before it
+ * lends cores without restriction. That reserve depends on call_ns, the length of the region's calls. */
 double regul_budget_reserve(const struct regul_budget *budget, double max_slowdown, double call_ns);

@@ -42,7 +42,7 @@ static double expected_gain(const struct regul_workload_class *workload, int lev
     return scale > 0 ? scale * regul_log(1 + regul_exp(MIN(advantage, 0) / scale)) : 0;
 }
 
-/* Some rechecks come first, and may use this part of the credit of other trials. */
+/* Above 0 for a recheck that comes before the others. It may use that part of the credit for all trials. */
 static double urgency(const struct regul_workload_class *workload, int level)
 {
     const struct regul_curve *curve = workload->curve;
@@ -58,12 +58,12 @@ static double urgency(const struct regul_workload_class *workload, int level)
     return level < current && !(curve->measured & ((2U << level) - 1)) ? 0.25 : 0;
 }
 
-/* Otherwise the level with the oldest trial is next, but slow folded levels less often. */
+/* After the urgent levels, the one with the oldest trial is next, but slow folded levels less often. */
 static double need_to_recheck(const struct regul_workload_class *workload, int level, double advantage,
-                              int64_t now_ns)
+                              double urgent, int64_t now_ns)
 {
-    if (urgency(workload, level) > 0)
-        return urgency(workload, level) * (double)INT64_MAX;
+    if (urgent > 0)
+        return urgent * (double)INT64_MAX;
     double weight = level == regul_top_level(&workload->candidates) ? 1 : regul_exp(MIN(advantage, 0));
     return (double)(now_ns - workload->tried_at_ns[level]) * weight;
 }
@@ -116,11 +116,11 @@ int regul_trial_choose(struct regul_workload_class *workload, int min_calls,
             best_profit_ns = profit_ns;
             best = level;
         }
-        double need = need_to_recheck(workload, level, advantage, inputs->now_ns);
+        double urgent = urgency(workload, level);
+        double need = need_to_recheck(workload, level, advantage, urgent, inputs->now_ns);
         bool from_rechecks = cost <= budget->recheck_credit_ns / 2;
         if (need > most_need &&
-            (from_rechecks ||
-             cost <= urgency(workload, level) * MIN(credit_ns, regul_budget_usual_ns(budget)))) {
+            (from_rechecks || cost <= urgent * MIN(credit_ns, regul_budget_usual_ns(budget)))) {
             most_need = need;
             recheck = level;
             recheck_ns = from_rechecks ? cost : 0;

@@ -91,12 +91,12 @@ static struct regul_cpu_place place_at(int index, int known)
     return known ? places[index] : (struct regul_cpu_place){(short)index, (short)index};
 }
 
-/* The flaws of a CPU, of which a higher one outweighs all lower ones. */
+/* The drawbacks of a CPU, of which a higher one outweighs all lower ones. */
 enum {
     SLOW = 1,
     NOT_PREFERRED = 2,
     SIBLING = 4,
-    ALL_FLAWS = 7
+    ALL_DRAWBACKS = 7
 };
 
 static void allot(struct regul_node_need *needs, const struct regul_cpu_request *request)
@@ -120,7 +120,7 @@ void regul_choose_cpus(cpu_set_t *chosen, const struct regul_cpu_request *reques
     for (int i = 0; i < total; i++)
         if (place_at(i, known).cpu == request->near_cpu)
             first = i;
-    for (int tolerated = 0; tolerated <= ALL_FLAWS; tolerated++) {
+    for (int tolerated = 0; tolerated <= ALL_DRAWBACKS; tolerated++) {
         for (int i = 0; i < total && left > 0; i++) {
             struct regul_cpu_place place = place_at((first + i) % total, known);
             struct regul_node_need *need = &needs[regul_cpu_node(place.cpu)];
@@ -128,9 +128,9 @@ void regul_choose_cpus(cpu_set_t *chosen, const struct regul_cpu_request *reques
                 continue;
             bool preferred =
                 place.cpu == request->near_cpu || CPU_ISSET(place.cpu, &request->preferred) || !prefers;
-            int flaws = CPU_ISSET(place.cpu, &slow_cpus) * SLOW + !preferred * NOT_PREFERRED +
-                        CPU_ISSET(place.core, &taken_cores) * SIBLING;
-            if (flaws > tolerated)
+            int drawbacks = CPU_ISSET(place.cpu, &slow_cpus) * SLOW + !preferred * NOT_PREFERRED +
+                            CPU_ISSET(place.core, &taken_cores) * SIBLING;
+            if (drawbacks > tolerated)
                 continue;
             CPU_SET(place.cpu, chosen);
             CPU_SET(place.core, &taken_cores);

@@ -20,11 +20,6 @@
 
 #define BLOCKED "its threads block SIGSYS"
 
-static struct thread_slot *carrier_slot(const struct blocks *blocks, int block)
-{
-    return blocks->slots[blocks->starts[block]];
-}
-
 static void divide(struct team *team, int size, int count)
 {
     struct blocks *blocks = &team->blocks;
@@ -126,10 +121,10 @@ static const char *call_carriers(struct team *team, carrier_work *work)
         blocks->timeouts = 0;
         return NULL;
     }
-    const char *silence = "its idle threads do not answer regul's signal";
+    const char *no_answer = "its idle threads do not answer regul's signal";
     team->pool.masks_known = false; /* an inline system call may have changed one */
-    blocks->obstacle = ++blocks->timeouts < MOST_TIMEOUTS ? NULL : silence;
-    return silence;
+    blocks->obstacle = ++blocks->timeouts < MOST_TIMEOUTS ? NULL : no_answer;
+    return no_answer;
 }
 
 const char *blocks_rearrange(struct team *team, int size, int count, carrier_work *work)
@@ -143,8 +138,8 @@ const char *blocks_rearrange(struct team *team, int size, int count, carrier_wor
         return blocks->obstacle = "a debugger would stop at the signal that wakes its threads";
     if (!blocks->placed || blocks->placed_for != team->pins.mask_reads)
         place_carriers(team);
-    atomic_thread_fence(
-        memory_order_seq_cst); /* the announcement before the presence: see worker_carrier.c */
+    /* The call must be announced before the carriers' presence is read: see worker_carrier.c. */
+    atomic_thread_fence(memory_order_seq_cst);
     const char *obstacle = first_absent(blocks) ? call_carriers(team, work) : NULL;
     if (obstacle)
         team_release_carriers(team);

@@ -5,6 +5,11 @@
 
 #include "ompt_tool/fold/team.h"
 
+static inline struct thread_slot *carrier_slot(const struct blocks *blocks, int block)
+{
+    return blocks->slots[blocks->starts[block]];
+}
+
 const char *blocks_rearrange(struct team *team, int size, int count, carrier_work *work);
 
 /* Returns NULL once the blocks are divided and their carriers are present, or else why that is impossible.
@@ -21,8 +26,8 @@ static inline const char *blocks_prepare(struct team *team, int size, int count,
 static inline void blocks_assign(struct blocks *blocks, unsigned serial)
 {
     for (int block = 1; block < blocks->count; block++)
-        worker_carrier_assign(&blocks->slots[blocks->starts[block]]->fiber.worker, serial,
-                              blocks->starts[block], blocks->starts[block + 1]);
+        worker_carrier_assign(&carrier_slot(blocks, block)->fiber.worker, serial, blocks->starts[block],
+                              blocks->starts[block + 1]);
 }
 
 /* Returns why no worker can carry in this team, or NULL. */

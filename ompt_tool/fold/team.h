@@ -78,9 +78,9 @@ struct blocks {
     int count;
     short starts[MAX_TEAM + 1]; /* of each block in "slots", and the end of the last */
     struct thread_slot *slots[MAX_TEAM];
-    bool called;       /* a worker may be present, or have the mask of a carrier */
-    int blocked_calls; /* a needed worker blocks SIGSYS. It may unblock it unseen, so that holds for so many
-                          calls */
+    bool called; /* a worker may be present, or have the mask of a carrier */
+    /* Set when a needed worker blocks SIGSYS: the calls until the workers' signal masks are read again. */
+    int blocked_calls;
     bool placed;
     unsigned placed_for; /* the value of mask_reads in struct pins */
     int timeouts;

@@ -110,8 +110,8 @@ static void read_masks(struct pins *pins)
         if (number < pins->size || pins->pool->slots[number]->pinned)
             add_own_mask(pins, slot_thread(pins->pool->slots[number]));
     pins->mask_reads++;
-    if (regul_has_nodes &&
-        pins->cores > 1) /* the last choice may have come before the threads' nodes were known */
+    /* The last choice may have come before the threads' nodes were known. */
+    if (regul_has_nodes && pins->cores > 1)
         choose_again(pins, pins->cores, -1);
     correct_choice(pins);
     if (pins->master_unbound && !master_slot(pins)->pinned)
