@@ -20,7 +20,7 @@ Water
 DYNAMICS = """\
 integrator = md
 dt = 0.002
-nsteps = 2000
+nsteps = 800
 coulombtype = PME
 rcoulomb = 0.9
 rvdw = 0.9
