@@ -2,20 +2,23 @@
 
 import contextlib
 import functools
+import hashlib
 import os
 import re
-import statistics
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.paired import Ratio, fastest, logarithms, noise_floor, paired_within, ratio_of
+from bench.paired import paired_within
 from bench.quota import one_cpu_quota
 from bench.real_programs import Program
-from bench.rows import BenchError, Plan, Results, Sample, Setting, same_output
+from bench.rows import BenchError, MeanTarget, PairedTarget, Plan, Sample, Setting, same_output
 from bench.runner import MAX_RUN_SECONDS, ONE_THREAD, Command, Runner, finished, started
 
 REGULATED = ["regul", "regul, warm"]
+ROW_LIMIT = 1.05
+ALL_ROWS = MeanTarget("all rows", 1.00)
+ROWS_ALONE = MeanTarget("programs alone", 0.97)
 
 
 @dataclass
@@ -23,6 +26,9 @@ class Scenario:
     copies: int = 1
     busy: bool = False
     quota: bool = False
+
+
+ALONE, TWO_AT_ONCE = Scenario(), Scenario(copies=2)
 
 
 def fixed_settings() -> dict[str, dict[str, str]]:
@@ -39,12 +45,21 @@ def fixed_settings() -> dict[str, dict[str, str]]:
     return settings
 
 
+def within(limit: float, *rivals: str) -> list[PairedTarget]:
+    """Cold and warm, against the best of these rivals, or by default of all fixed settings."""
+    return [paired_within(limit, *(rivals or fixed_settings()), subject=name) for name in REGULATED]
+
+
+def digest(output: bytes) -> bytes:
+    """A suite keeps the samples of all its rounds, and some outputs have tens of MiB. Empty output stays empty."""
+    return output and hashlib.sha256(output).digest()
+
+
 class Comparison:
     def __init__(self, runner: Runner, programs: Mapping[str, Program]) -> None:
         self.runner = runner
         self.programs = programs
         self.references: dict[str, tuple[Command, list[Sample]]] = {}
-        self.measured: list[Results] = []  # the rows that count for the geometric means
 
     def run(self, program: str, scenario: Scenario, command: Command, env: Mapping[str, str],
             limit: float) -> Sample:
@@ -55,6 +70,7 @@ class Comparison:
             sample = self.runner.time([*prefix, *command], limit, env, scenario.copies)
         if pattern := self.programs[program].result:
             sample.outputs = [b"".join(re.findall(pattern, output)) for output in sample.outputs]
+        sample.outputs = [digest(output) for output in sample.outputs]
         return sample
 
     def cache_env(self, program: str) -> dict[str, str]:
@@ -72,8 +88,9 @@ class Comparison:
                               MAX_RUN_SECONDS), "regul")
         return self.references[program]
 
-    def against_fixed_settings(self, program: str, scenario: Scenario, limit: float) -> Plan:
-        """regul must give the default's output, and take at most limit times as long as the best fixed setting."""
+    def plan(self, program: str, scenario: Scenario, paired: list[PairedTarget],
+             means: Sequence[MeanTarget] = ()) -> Plan:
+        """regul must give the default's output, and meet the paired targets."""
         command, reference = self.reference(program)
 
         def setting(name: str, words: Command, env: Mapping[str, str]) -> Setting:
@@ -84,14 +101,9 @@ class Comparison:
         fixed = fixed_settings()
         settings = [setting("regul", regulated, {}), setting("regul, warm", regulated, self.cache_env(program)),
                     *(setting(name, command, fixed[name]) for name in fixed)]
-        targets = [*(paired_within(limit, *fixed, subject=name) for name in REGULATED),
-                   same_output(reference, subjects=REGULATED)]
-        if scenario != Scenario():
-            return Plan(settings, targets)
-        return Plan([*settings, setting("default again", command, {})], targets, remarks=[noise_floor])
+        return Plan(settings, [same_output(reference, subjects=REGULATED)], paired=paired, means=list(means))
 
-    def geometric_mean(self, subject: str, rival: str | None = None) -> Ratio:
-        """The mean ratio of the subject's time to the rival's, or by default to each row's fastest fixed setting."""
-        rows = [logarithms(results[subject], results[rival or fastest(results, list(fixed_settings()))])
-                for results in self.measured]
-        return ratio_of([statistics.fmean(column) for column in zip(*rows)])
+    def real_program_plan(self, program: str, scenario: Scenario) -> Plan:
+        """Has the targets that the programs and field suites share."""
+        means = [ALL_ROWS, ROWS_ALONE] if scenario == ALONE else [ALL_ROWS]
+        return self.plan(program, scenario, within(ROW_LIMIT), means)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.rows import BenchError
-from bench.runner import MAX_RUN_SECONDS, Runner, private_environment, started
+from bench.runner import MAX_RUN_SECONDS, Runner, started
 
 
 @dataclass
@@ -43,7 +43,7 @@ def running_daemon(runner: Runner, settings: str = "") -> Iterator[Daemon]:
     with tempfile.TemporaryDirectory(prefix="regul-bench-") as home:
         config = Path(home, "regul.conf")
         config.write_text(f"[daemon]\n{settings}\n")
-        env = private_environment(home)
+        env = runner.environment(home)
         with started([runner.regul.with_name("reguld"), "--config", config], env=env,
                      stderr=subprocess.DEVNULL) as process:
             wait_for(Path(home, "regul/queue.sock").exists, "the daemon's start")

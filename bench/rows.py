@@ -1,5 +1,6 @@
 """What a suite is made of: rows, the settings that a row compares, and the targets that it must reach."""
 
+import enum
 import math
 import statistics
 from collections.abc import Callable, Sequence
@@ -28,30 +29,62 @@ class Sample:
 class Setting:
     name: str
     run: Callable[[float], Sample]  # takes the seconds after which to cut the run off
-    rival: bool = False  # an alternative to regul; only a rival is cut off or dropped for being slow
-    may_fail: bool = False  # a failed run then counts as cut off
+    rival: bool = False  # an alternative to regul, which runs in the choosing rounds; only a rival is cut off
+    may_fail: bool = False  # a failed run of a rival then counts as cut off, or has its paired round repeated
 
 
 Results = dict[str, list[Sample]]  # by setting, in the order of the rounds
 
 
+class Outcome(enum.IntEnum):
+    """From best to worst. Only a target with an interval can be undecided."""
+    MET = enum.auto()
+    UNDECIDED = enum.auto()
+    MISSED = enum.auto()
+
+
 @dataclass
 class Verdict:
-    met: bool
+    outcome: Outcome
     text: str
+
+    @classmethod
+    def of(cls, met: bool, text: str) -> "Verdict":
+        return cls(Outcome.MET if met else Outcome.MISSED, text)
+
+    @property
+    def met(self) -> bool:
+        return self.outcome == Outcome.MET
 
 
 Target = Callable[[Results], Verdict]
 
 
+@dataclass(frozen=True)
+class PairedTarget:
+    """A limit on the subject's time over another setting's in the same rounds."""
+    subject: str
+    others: tuple[str, ...]  # if there are several, they must be rivals, and the choosing rounds pick the fastest
+    limit: float
+
+
+@dataclass(frozen=True)
+class MeanTarget:
+    """A limit on the geometric mean of the paired ratios of the rows that name it, for each of their subjects.
+    It applies to each suite, and also to all suites together if several have such rows."""
+    name: str
+    limit: float
+
+
 @dataclass
 class Plan:
-    settings: list[Setting]  # the likely fastest first, since its time sets the rivals' time limit
+    settings: list[Setting]  # the likely fastest rival before the others, since its time sets their time limit
     targets: list[Target]
     figures: list[str] = field(default_factory=list)  # shown beside the time
     note: str = ""
     remarks: list[Callable[[Results], str]] = field(default_factory=list)  # printed, but not checked
-    keep: list[Results] = field(default_factory=list)  # the results are appended, for a later summary row
+    paired: list[PairedTarget] = field(default_factory=list)  # only these earn a row more than the least rounds
+    means: list[MeanTarget] = field(default_factory=list)
 
 
 @dataclass
@@ -71,15 +104,7 @@ def median(samples: list[Sample], figure: str = "seconds") -> float:
 
 
 def at_most(ratio: float, limit: float, meaning: str) -> Verdict:
-    return Verdict(ratio <= limit, f"{meaning}: {ratio:.3f}, at most {limit:g}")
-
-
-def time_within(limit: float, *others: str, subject: str = "regul") -> Target:
-    """The subject's median time, over the least median of the others."""
-    def check(results: Results) -> Verdict:
-        best = min(others, key=lambda name: median(results[name]))
-        return at_most(median(results[subject]) / median(results[best]), limit, f"time over {best}'s")
-    return check
+    return Verdict.of(ratio <= limit, f"{meaning}: {ratio:.3f}, at most {limit:g}")
 
 
 def figure_reaches(share: float, figure: str, other: str, subject: str = "regul") -> Target:
@@ -87,7 +112,7 @@ def figure_reaches(share: float, figure: str, other: str, subject: str = "regul"
         own, others = median(results[subject], figure), median(results[other], figure)
         ratio = own / others if others else math.inf
         shown = f"{ratio:.3f}" if others else f"{other} had none"
-        return Verdict(ratio >= share, f"{figure} over {other}'s: {shown}, at least {share:g}")
+        return Verdict.of(ratio >= share, f"{figure} over {other}'s: {shown}, at least {share:g}")
     return check
 
 
@@ -101,9 +126,9 @@ def same_output(reference: list[Sample], default: str = "default",
     def check(results: Results) -> Verdict:
         expected = set(outputs(reference + results.get(default, [])))
         if not expected or b"" in expected:
-            return Verdict(False, "output: the default runs gave none to compare with")
+            return Verdict.of(False, "output: the default runs gave none to compare with")
         if len(expected) > 1:
-            return Verdict(True, "output: not compared, since the default runs disagree")
+            return Verdict.of(True, "output: not compared, since the default runs disagree")
         same = all(set(outputs(results[subject])) == expected for subject in subjects)
-        return Verdict(same, f"output: {'the same as' if same else 'differs from'} the default's")
+        return Verdict.of(same, f"output: {'the same as' if same else 'differs from'} the default's")
     return check

@@ -20,14 +20,29 @@ ROOT = Path(__file__).resolve().parent.parent
 MAX_RUN_SECONDS = 120.0
 ONE_THREAD = {"OMP_THREAD_LIMIT": "1", "OMP_NUM_THREADS": "1"}  # with the limit alone, OpenBLAS hangs
 
+# By default glibc adapts these thresholds, and regul's own allocations would keep it from trimming the heap, which
+# saves a program page faults. glibc ignores an mmap threshold above 32 MiB.
+FIXED_MALLOC = {"MALLOC_TRIM_THRESHOLD_": str(1 << 30), "MALLOC_MMAP_THRESHOLD_": str(32 << 20)}
+
 Command = Sequence[str | Path]
 
 
 class Runner:
-    def __init__(self, build: Path, folder: Path) -> None:
+    def __init__(self, build: Path, folder: Path, malloc: Mapping[str, str] = FIXED_MALLOC) -> None:
         self.build = build
         self.regul = build / "bin/regul"
         self.folder = folder  # for programs and inputs; it lasts as long as the benchmark
+        self.malloc = malloc
+
+    def with_default_malloc(self) -> "Runner":
+        """For the rows that measure memory or page faults, which the fixed thresholds would change."""
+        return Runner(self.build, self.folder, {})
+
+    def environment(self, home: str) -> dict[str, str]:
+        settings = ("OMP_", "GOMP_", "KMP_", "MKL_", "OPENBLAS_", "GMX_", "REGUL_", "XDG_", "MALLOC_",
+                    "GLIBC_TUNABLES", "LD_PRELOAD")
+        kept = {name: value for name, value in os.environ.items() if not name.startswith(settings)}
+        return {**kept, **self.malloc, "HOME": home, "XDG_RUNTIME_DIR": home, "TMPDIR": home, "REGUL_ROOT": home}
 
     def regulated(self, command: Command, *options: str) -> Command:
         return [self.regul, "run", *options, "--", *command]
@@ -60,7 +75,7 @@ class Runner:
             home = stack.enter_context(tempfile.TemporaryDirectory(prefix="regul-bench-"))
             files = [[stack.enter_context(tempfile.TemporaryFile()) for _ in range(2)] for _ in range(copies)]
             folders = [tempfile.mkdtemp(dir=home) for _ in range(copies)]
-            environment = {**private_environment(home), **(env or {})}
+            environment = {**self.environment(home), **(env or {})}
             start = time.monotonic()
             processes = [stack.enter_context(started(command, env=environment, stdout=out, stderr=errors,
                                                      cwd=folder))
@@ -83,12 +98,6 @@ def finished(sample: Sample, name: str) -> Sample:
     if sample.cut_off:
         raise BenchError(f"{name} did not end within {sample.seconds:.0f} s")
     return sample
-
-
-def private_environment(home: str) -> dict[str, str]:
-    settings = ("OMP_", "GOMP_", "KMP_", "MKL_", "OPENBLAS_", "GMX_", "REGUL_", "XDG_")
-    kept = {name: value for name, value in os.environ.items() if not name.startswith(settings) and name != "LD_PRELOAD"}
-    return {**kept, "HOME": home, "XDG_RUNTIME_DIR": home, "TMPDIR": home, "REGUL_ROOT": home}
 
 
 @contextlib.contextmanager

@@ -133,13 +133,13 @@ class AccuracyCheck:
         table = "".join(f"\n        {line}" for line in lines)
         label, held = f"{estimator.label}, against {base}", estimator.held_to_target and base == FOLDED
         if not errors:
-            return Verdict(False, f"{label}: no region was estimated{table}")
+            return Verdict.of(False, f"{label}: no region was estimated{table}")
         error = statistics.fmean(errors)
         target = f"at most {MAX_ERROR_PERCENT}%" if held else "only reported"
-        return Verdict(error <= MAX_ERROR_PERCENT or not held,
-                       f"{label}: mean error {error:.1f}% over {len(errors)} of {len(lines) - 1} "
-                       f"regions, {target}\n        weighted by time {statistics.fmean(errors, weights):.1f}%, "
-                       f"of one run {statistics.fmean(single_errors):.1f}%{table}")
+        return Verdict.of(error <= MAX_ERROR_PERCENT or not held,
+                          f"{label}: mean error {error:.1f}% over {len(errors)} of {len(lines) - 1} "
+                          f"regions, {target}\n        weighted by time {statistics.fmean(errors, weights):.1f}%, "
+                          f"of one run {statistics.fmean(single_errors):.1f}%{table}")
 
     def plan(self, estimators: list[Estimator], bases: list[str], output_checks: list[Target]) -> Plan:
         runs: dict[str, Callable[[float], Sample]] = {
@@ -155,9 +155,9 @@ class AccuracyCheck:
 def verifies(results: Results) -> Verdict:
     expected = os.environ.get("ACCURACY_EXPECT")
     if not expected:
-        return Verdict(True, "output: not checked, since ACCURACY_EXPECT is not set")
+        return Verdict.of(True, "output: not checked, since ACCURACY_EXPECT is not set")
     met = all(re.search(expected.encode(), output) for runs in results.values() for output in outputs(runs))
-    return Verdict(met, f"output: {'every' if met else 'not every'} run matches '{expected}'")
+    return Verdict.of(met, f"output: {'every' if met else 'not every'} run matches '{expected}'")
 
 
 def rows(runner: Runner) -> Iterator[Row]:

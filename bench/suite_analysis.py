@@ -32,8 +32,8 @@ def analysis_of(runner: Runner, name: str, ranks: int, threads: int, steps: int)
 
 def fast_enough(results: Results) -> Verdict:
     rate = min(median(samples, "million a second") for samples in results.values())
-    return Verdict(rate >= MIN_MILLIONS_A_SECOND,
-                   f"million events a second: {rate:.2f}, at least {MIN_MILLIONS_A_SECOND}")
+    return Verdict.of(rate >= MIN_MILLIONS_A_SECOND,
+                      f"million events a second: {rate:.2f}, at least {MIN_MILLIONS_A_SECOND}")
 
 
 def small_enough(results: Results) -> Verdict:
@@ -57,4 +57,4 @@ def memory_plan(runner: Runner) -> Plan:
 
 def rows(runner: Runner) -> Iterator[Row]:
     yield Row("the speed of the analysis", functools.partial(speed_plan, runner))
-    yield Row("the memory of the analysis", functools.partial(memory_plan, runner))
+    yield Row("the memory of the analysis", functools.partial(memory_plan, runner.with_default_malloc()))

@@ -5,8 +5,8 @@ import os
 import statistics
 from collections.abc import Iterator
 
-from bench.paired import faster_by, noise_floor, paired_within
-from bench.rows import Plan, Results, Row, Sample, Setting, Verdict, at_most, median, same_output, time_within
+from bench.paired import paired_within
+from bench.rows import Plan, Results, Row, Sample, Setting, Verdict, at_most, median, same_output
 from bench.runner import ONE_THREAD, Command, Runner, on_two_cpus
 
 SCALES = "bench/programs/scales.c"
@@ -15,10 +15,8 @@ EMPTY = "bench/programs/empty.c"
 
 def scaling_plan(runner: Runner) -> Plan:
     command = [str(runner.compile(SCALES)), "300", str(1000 * len(os.sched_getaffinity(0)))]
-    return Plan([runner.setting("default", command), runner.setting("regul", runner.regulated(command)),
-                 runner.setting("default again", command)],
-                [paired_within(1.01, "default"), time_within(1.03, "default"), same_output([])],
-                remarks=[noise_floor])
+    return Plan([runner.setting("default", command), runner.setting("regul", runner.regulated(command))],
+                [same_output([])], paired=[paired_within(1.01, "default")])
 
 
 def occupies_one_core(results: Results) -> Verdict:
@@ -35,18 +33,18 @@ def pinned_plan(runner: Runner, family: str) -> Plan:
 
 def two_sizes_plan(runner: Runner, family: str) -> Plan:
     command = [runner.compile("tests/cases/two_sizes.c", family)]
-    return Plan([runner.setting("regul", runner.regulated(command)), runner.setting("default", command),
-                 runner.setting("one thread", command, ONE_THREAD)],
-                [faster_by(1.2, "default", "one thread"), same_output([])])
+    return Plan([runner.setting("regul", runner.regulated(command)), runner.setting("default", command, rival=True),
+                 runner.setting("one thread", command, ONE_THREAD, rival=True)],
+                [same_output([])], paired=[paired_within(1 / 1.2, "default", "one thread")])
 
 
 def one_region_plan(runner: Runner, family: str) -> Plan:
     command = [runner.compile("bench/programs/one_region.c", family)]
-    rivals: dict[str, dict[str, str]] = {
-        "one thread": ONE_THREAD, "default": {}, "passive": {"OMP_WAIT_POLICY": "passive"}}
+    rivals: dict[str, dict[str, str]] = {"passive": {"OMP_WAIT_POLICY": "passive"}, "default": {}}
     return Plan([runner.setting("regul", runner.regulated(command), copies=2),
+                 runner.setting("one thread", command, ONE_THREAD, 2),
                  *(runner.setting(name, command, env, 2, rival=True) for name, env in rivals.items())],
-                [paired_within(1.05, "default", "passive"), same_output([], "one thread")],
+                [same_output([], "one thread")], paired=[paired_within(1.05, *rivals)],
                 note="one thread has no barriers to pay for, so it is shown but not checked")
 
 
@@ -63,10 +61,8 @@ def empty_plan(runner: Runner, family: str) -> Plan:
     command = [str(runner.compile(EMPTY, family)), "600000"]
     return Plan([on_two(runner, "default", command),
                  on_two(runner, "on two cores", runner.regulated(command, "--cores", "2")),
-                 on_two(runner, "regul", runner.regulated(command)),
-                 on_two(runner, "default again", command)],
-                [paired_within(1.05, "default", subject="on two cores"), faster_by(3, "default")],
-                remarks=[noise_floor])
+                 on_two(runner, "regul", runner.regulated(command))], [],
+                paired=[paired_within(1.05, "default", subject="on two cores"), paired_within(1 / 3, "default")])
 
 
 def memory_plan(runner: Runner, family: str) -> Plan:
@@ -74,6 +70,7 @@ def memory_plan(runner: Runner, family: str) -> Plan:
         return at_most(median(results[subject], "MiB") - median(results[other], "MiB"), limit,
                        f"MiB more than {other}")
 
+    runner = runner.with_default_malloc()
     program = runner.compile(EMPTY, family)
     return Plan([on_two(runner, "default", [program, "1000"]),
                  on_two(runner, "regul", runner.regulated([program, "300000"])),

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterator
 
-from bench.paired import noise_floor, paired_within
+from bench.paired import paired_within
 from bench.rows import Plan, Results, Row, Sample, Setting, Verdict, at_most, median, same_output
 from bench.runner import Command, Runner
 
@@ -31,10 +31,10 @@ def takes_little_cpu(results: Results) -> Verdict:
 
 def cost_plan(runner: Runner) -> Plan:
     command: Command = [runner.compile("bench/programs/scales.c"), "200", "10000"]
-    settings = [runner.setting("default", command), runner.setting("default again", command),
+    settings = [runner.setting("default", command),
                 Setting("regul", functools.partial(recorded, runner, "10ms", command))]
-    return Plan(settings, [paired_within(1 + MAX_PERCENT / 100, "default"), takes_little_cpu, same_output([])],
-                remarks=[noise_floor])
+    return Plan(settings, [takes_little_cpu, same_output([])],
+                paired=[paired_within(1 + MAX_PERCENT / 100, "default")])
 
 
 def stays_flat(results: Results) -> Verdict:
@@ -50,4 +50,5 @@ def memory_plan(runner: Runner) -> Plan:
 
 def rows(runner: Runner) -> Iterator[Row]:
     yield Row("counters recorded every 10 ms", functools.partial(cost_plan, runner))
-    yield Row("counters recorded for ten times as long", functools.partial(memory_plan, runner))
+    yield Row("counters recorded for ten times as long",
+              functools.partial(memory_plan, runner.with_default_malloc()))

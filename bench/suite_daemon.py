@@ -139,6 +139,6 @@ def killed_plan(runner: Runner) -> Plan:
 
 def rows(runner: Runner) -> Iterator[Row]:
     yield Row("reclaiming a core", functools.partial(reclaim_plan, runner))
-    yield Row("an idle daemon", functools.partial(idle_plan, runner))
+    yield Row("an idle daemon", functools.partial(idle_plan, runner.with_default_malloc()))
     yield Row("a long queue", functools.partial(growth_plan, runner))
     yield Row("a stopped job after kill -9 of the daemon", functools.partial(killed_plan, runner))

@@ -4,18 +4,17 @@ import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from bench.comparison import REGULATED, Comparison, Scenario
+from bench.comparison import ALONE, TWO_AT_ONCE, Comparison, Scenario
 from bench.field_programs import FIELD_PROGRAMS
-from bench.paired import not_above, paired_within
+from bench.paired import paired_within
 from bench.real_programs import Program
-from bench.rows import BenchError, Plan, Results, Row, Sample, Setting, Skipped, Target, Verdict, median, same_output
+from bench.rows import BenchError, Plan, Results, Row, Sample, Setting, Target, Verdict, median, same_output
 from bench.runner import MAX_RUN_SECONDS, Command, Runner, finished
 
 SHORT_CALL_NS = 100_000  # below this, the kernel's switches under turns are a large part of a call
 MIN_FOLDED = 0.95
 MIN_CARRIED = 0.90  # this leaves room for a region's first calls, which run on real threads
 SHOWN_REGIONS = 5
-ALONE, TWO_AT_ONCE = Scenario(), Scenario(copies=2)
 
 
 @dataclass
@@ -75,7 +74,7 @@ def shortfalls(regions: list[Region]) -> str:
 def part_reaches(least: float, figure: str, meaning: str) -> Target:
     def check(results: Results) -> Verdict:
         part = median(results["regul"], figure)
-        return Verdict(part >= least, f"{meaning}: {part:.3f}, at least {least:g}")
+        return Verdict.of(part >= least, f"{meaning}: {part:.3f}, at least {least:g}")
     return check
 
 
@@ -100,23 +99,6 @@ def one_core_plan(comparison: Comparison, program: str) -> Plan:
                 remarks=[lambda _: shortfalls(regions)])
 
 
-def two_at_once_plan(comparison: Comparison, program: str) -> Plan:
-    plan = comparison.against_fixed_settings(program, TWO_AT_ONCE, 1.20)
-    plan.keep = comparison.measured
-    return plan
-
-
-def overall_plan(comparison: Comparison) -> Plan:
-    if not comparison.measured:
-        raise Skipped("no program was measured two at once")
-
-    def check(subject: str, _: Results) -> Verdict:
-        return not_above(comparison.geometric_mean(subject), 1.08, f"{subject} over each row's best")
-
-    return Plan([], [functools.partial(check, subject) for subject in REGULATED],
-                note=f"over {len(comparison.measured)} of {len(FIELD_PROGRAMS)} programs")
-
-
 def short_regions(family: str) -> Callable[[Runner], Command]:
     return lambda runner: [runner.compile("tests/cases/short_regions.c", family), "1000000"]
 
@@ -126,8 +108,8 @@ def bound_plan(comparison: Comparison, program: str, scenario: Scenario) -> Plan
     run = functools.partial(comparison.run, program, scenario, comparison.runner.regulated(command))
     return Plan([Setting("unbound", functools.partial(run, {})),
                  Setting("bound", functools.partial(run, {"OMP_PROC_BIND": "true"}))],
-                [paired_within(1.25, "unbound", subject="bound"),
-                 same_output(reference, subjects=["unbound", "bound"])], note="Both run under regul.")
+                [same_output(reference, subjects=["unbound", "bound"])], note="Both run under regul.",
+                paired=[paired_within(1.25, "unbound", subject="bound")])
 
 
 def rows(runner: Runner) -> Iterator[Row]:
@@ -135,9 +117,8 @@ def rows(runner: Runner) -> Iterator[Row]:
     comparison = Comparison(runner, {**FIELD_PROGRAMS, **bound})
     for program in FIELD_PROGRAMS:
         yield Row(f"{program}, one core", functools.partial(one_core_plan, comparison, program))
-        yield Row(f"{program}, alone", functools.partial(comparison.against_fixed_settings, program, ALONE, 1.05))
-        yield Row(f"{program}, two at once", functools.partial(two_at_once_plan, comparison, program))
-    yield Row("field programs, two at once, geometric mean", functools.partial(overall_plan, comparison))
+        yield Row(f"{program}, alone", functools.partial(comparison.real_program_plan, program, ALONE))
+        yield Row(f"{program}, two at once", functools.partial(comparison.real_program_plan, program, TWO_AT_ONCE))
     for program in bound:
         yield Row(f"{program}, alone", functools.partial(bound_plan, comparison, program, ALONE))
         yield Row(f"{program}, two at once", functools.partial(bound_plan, comparison, program, TWO_AT_ONCE))

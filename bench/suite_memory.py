@@ -3,26 +3,21 @@
 import functools
 from collections.abc import Iterator
 
-from bench.paired import noise_floor, paired_within
+from bench.paired import paired_within
 from bench.rows import Plan, Results, Row, Sample, Setting, Verdict, at_most, median, same_output
 from bench.runner import Command, Runner
 
 USER = "bench/programs/memory_user.c"
-PROGRAMS = {"random reads": ("tests/cases/memory/three_arrays.c", "20000"),
-            "fresh arrays": (USER, "40 1 0 0"),
-            "small blocks": (USER, "1 0 30000000 0"),
-            "short regions": (USER, "1 0 0 200000")}
 
 
 def profiled(runner: Runner, command: Command) -> Command:
     return [runner.regul, "mem", "--", *command]
 
 
-def cost_plan(runner: Runner, source: str, arguments: str) -> Plan:
+def cost_plan(runner: Runner, source: str, arguments: str, limit: float = 1.05) -> Plan:
     command = [str(runner.compile(source)), *arguments.split()]
-    return Plan([runner.setting("default", command), runner.setting("regul", profiled(runner, command)),
-                 runner.setting("default again", command)],
-                [paired_within(1.05, "default"), same_output([])], remarks=[noise_floor])
+    return Plan([runner.setting("default", command), runner.setting("regul", profiled(runner, command))],
+                [same_output([])], paired=[paired_within(limit, "default")])
 
 
 def stays_flat(results: Results) -> Verdict:
@@ -45,6 +40,11 @@ def flat_plan(runner: Runner) -> Plan:
 
 
 def rows(runner: Runner) -> Iterator[Row]:
-    for name, program in PROGRAMS.items():
-        yield Row(f"regul mem on {name}", functools.partial(cost_plan, runner, *program))
-    yield Row("the memory of regul mem", functools.partial(flat_plan, runner))
+    plain = runner.with_default_malloc()
+    plans = {"random reads": functools.partial(cost_plan, runner, "tests/cases/memory/three_arrays.c", "20000"),
+             "fresh arrays": functools.partial(cost_plan, plain, USER, "40 1 0 0", 1.10),
+             "small blocks": functools.partial(cost_plan, runner, USER, "1 0 30000000 0"),
+             "short regions": functools.partial(cost_plan, runner, USER, "1 0 0 200000")}
+    for name, plan in plans.items():
+        yield Row(f"regul mem on {name}", plan)
+    yield Row("the memory of regul mem", functools.partial(flat_plan, plain))

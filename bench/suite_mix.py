@@ -14,6 +14,7 @@ from pathlib import Path
 
 from bench import real_programs
 from bench.daemon import running_daemon
+from bench.paired import paired_within
 from bench.phases import TwoPhases
 from bench.rows import Plan, Results, Row, Sample, Setting, Target, Verdict, at_most, median
 from bench.runner import ONE_THREAD, Command, Runner, on_two_cpus
@@ -90,12 +91,12 @@ class Mix:
                       figures={"cpu": cpu, "idle": CORES * seconds - cpu, "turnaround": turnaround})
 
 
-def beats(rival: str, figure: str) -> Target:
-    """A run that was cut off gives lower bounds for both figures, which can only favour the rival."""
+def turns_around_sooner(rival: str) -> Target:
+    """A run that was cut off gives a lower bound, which can only favour the rival."""
     def check(results: Results) -> Verdict:
-        own, others = (statistics.median({"time": sample.seconds, **sample.figures}[figure]
-                                         for sample in results[name]) for name in ("reguld", rival))
-        return Verdict(own < others, f"{figure} over that of '{rival}': {own / others:.3f}, below 1")
+        own, others = (statistics.median(sample.figures["turnaround"] for sample in results[name])
+                       for name in ("reguld", rival))
+        return Verdict.of(own < others, f"turnaround over that of '{rival}': {own / others:.3f}, below 1")
     return check
 
 
@@ -106,16 +107,15 @@ def near_the_bound(results: Results) -> Verdict:
 
 def plan(runner: Runner) -> Plan:
     mix = Mix(runner)
-    rivals = {"at once": functools.partial(mix.at_once, {}),
-              "passive": functools.partial(mix.at_once, {"OMP_WAIT_POLICY": "passive"}),
+    rivals = {"passive": functools.partial(mix.at_once, {"OMP_WAIT_POLICY": "passive"}),
+              "at once": functools.partial(mix.at_once, {}),
               "spooler": functools.partial(mix.spooled, ""),
               "spooler, niced": functools.partial(mix.spooled, "nice -n19")}
     return Plan([Setting("reguld", mix.regulated), Setting("one by one", mix.one_by_one),
                  *(Setting(name, run, rival=True) for name, run in rivals.items())],
-                [near_the_bound,
-                 *(beats(rival, figure) for figure in ("time", "turnaround") for rival in rivals)],
-                ["turnaround", "idle"],
-                "'one by one' is no rival: it runs each piece alone on one thread. Idle is in core-seconds.")
+                [near_the_bound, *map(turns_around_sooner, rivals)], ["turnaround", "idle"],
+                "'one by one' is no rival: it runs each piece alone on one thread. Idle is in core-seconds.",
+                paired=[paired_within(1, *rivals, subject="reguld")])
 
 
 def rows(runner: Runner) -> Iterator[Row]:

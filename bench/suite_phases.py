@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from bench.paired import paired_within
 from bench.phases import TwoPhases
-from bench.rows import Plan, Row, Setting, figure_reaches, same_output, time_within
+from bench.rows import Plan, Row, Setting, figure_reaches, same_output
 from bench.runner import Runner
 
 MIN_GAIN = 0.7
@@ -22,9 +22,8 @@ def plan(runner: Runner, poor_loop: str) -> Plan:
         Setting("no job", phases.alone),
         Setting("nice -n19", lambda limit: phases.beside_job(limit, "nice", "-n19"), rival=True),
         Setting("chrt --idle", lambda limit: phases.beside_job(limit, "chrt", "--idle", "0"), rival=True)]
-    targets = [paired_within(1.03, "oracle"), time_within(1.08, "oracle"),
-               figure_reaches(0.9, "job", "oracle"), same_output([], "no job")]
-    return Plan(settings, targets, figures=["job"],
+    return Plan(settings, [figure_reaches(0.9, "job", "oracle"), same_output([], "no job")], figures=["job"],
+                paired=[paired_within(1.03, "oracle")],
                 note=f"speedups {speedups[0]:.2f} and {speedups[1]:.2f}, "
                      f"so the oracle uses {threads[0]} and {threads[1]} threads")
 

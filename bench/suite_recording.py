@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterator
 
-from bench.paired import noise_floor, paired_within
+from bench.paired import paired_within
 from bench.rows import Plan, Row, same_output
 from bench.runner import Runner
 
@@ -16,13 +16,13 @@ def plan(runner: Runner, ranks: int, threads: int) -> Plan:
     solver = [str(runner.compile("bench/programs/cg.c", "mpicc.openmpi")), "40", str(6000 * threads)]
     commands = {"default": solver,
                 "profile": runner.regulated(solver, "--out", "run"),
-                "trace": runner.regulated(solver, "--out", "run", "--trace"),
-                "default again": solver}
+                "trace": runner.regulated(solver, "--out", "run", "--trace")}
     return Plan([runner.setting(name, [*MPIRUN, "-n", str(ranks), *command], {"OMP_NUM_THREADS": str(threads)})
                  for name, command in commands.items()],
-                [paired_within(1.02, "default", subject="profile"), paired_within(1.05, "default", subject="trace"),
-                 same_output([], subjects=["profile", "trace"])],
-                remarks=[noise_floor], note="from the launch until the run directory is finished")
+                [same_output([], subjects=["profile", "trace"])],
+                paired=[paired_within(1.02, "default", subject="profile"),
+                        paired_within(1.05, "default", subject="trace")],
+                note="from the launch until the run directory is finished")
 
 
 def rows(runner: Runner) -> Iterator[Row]:

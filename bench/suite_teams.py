@@ -28,7 +28,7 @@ def large_team_plan(runner: Runner, prepare: Callable[[Runner], Command], team: 
 
     return Plan([setting("team of two", command, 2), setting("regul", runner.regulated(command), team),
                  setting(SMALL_ON_ONE, on_one_core, 2), setting(LARGE_ON_ONE, on_one_core, team)],
-                [paired_within(limit, "team of two")], remarks=[work_of_splitting])
+                [], paired=[paired_within(limit, "team of two")], remarks=[work_of_splitting])
 
 
 def poisson(family: str, runner: Runner) -> Command:

@@ -1,10 +1,14 @@
-# The demonstration and the benchmark. Choose with: make bench SUITES='programs phases' ROWS='sox|triad' ROUNDS=3
+# The demonstration and the benchmark. Choose with: make bench SUITES='programs phases' ROWS='sox|triad' MINUTES=5
 
 SUITES ?=
 ROWS ?=
-ROUNDS ?= 5
+# The least number of rounds, and the time that each suite may then spend on narrowing its intervals.
+ROUNDS ?= 6
+MINUTES ?= 15
 # The prefix of an installed DLB, to compare with.
 DLB ?=
+# A built LULESH, for the short suite.
+LULESH ?=
 # The folder for the field suite's conda-forge environments.
 FIELD ?= $(BUILD)/field
 
@@ -25,6 +29,8 @@ demo: all
 
 bench: export BENCH_ROWS := $(value ROWS)
 bench: export BENCH_DLB := $(DLB)
+bench: export BENCH_LULESH := $(LULESH)
 bench: export BENCH_FIELD := $(abspath $(FIELD))
 bench: all $(BUILD)/bench/print_ways
-	@$(PYTHON) -B -m bench.main --build '$(BUILD)' --rounds '$(ROUNDS)' --rows="$$BENCH_ROWS" $(SUITES)
+	@$(PYTHON) -B -m bench.main --build '$(BUILD)' --rounds '$(ROUNDS)' --minutes '$(MINUTES)' \
+		--rows="$$BENCH_ROWS" $(SUITES)

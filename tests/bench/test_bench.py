@@ -8,11 +8,12 @@ import pytest
 from support import BUILD, ROOT, run
 
 sys.path.insert(0, str(ROOT))
-from bench.harness import describe, measure  # noqa: E402
-from bench.main import reaches_targets  # noqa: E402
-from bench.paired import faster_by, paired_within  # noqa: E402
-from bench.rows import (BenchError, Plan, Row, Sample, Setting, figure_reaches, same_output,  # noqa: E402
-                        time_within)
+from bench import suite_memory, suite_short  # noqa: E402
+from bench.display import describe  # noqa: E402
+from bench.harness import Measurement  # noqa: E402
+from bench.main import run_suites  # noqa: E402
+from bench.paired import paired_within  # noqa: E402
+from bench.rows import BenchError, Plan, Row, Sample, Setting, figure_reaches, same_output  # noqa: E402
 from bench.runner import Runner  # noqa: E402
 
 
@@ -23,30 +24,58 @@ def fake_setting(name, seconds, log, rival=False, output=b"42", job=1.0):
     return Setting(name, sample, rival)
 
 
-def test_rounds_are_interleaved_and_a_slow_rival_is_cut_off():
+def measure(settings, target, rounds):
+    row = Measurement("row", Plan(settings, [], paired=[target]))
+    for _ in range(rounds):
+        row.add_round()
+    return row
+
+
+def reaches_targets(row, rounds):
+    return run_suites({"suite": [row]}, rounds, 0) == 0
+
+
+def test_slow_rivals_are_dropped_and_only_the_best_is_paired():
     log = []
-    settings = [fake_setting("a", 1, log), fake_setting("b", 9, log), fake_setting("c", 9, log, rival=True)]
-    results = measure(Plan(settings, []), 5)
-    assert "".join(log) == "abc" "ba" "ab" "ab" "ba"
-    assert [describe(results[name]) for name in "bc"] == ["9.000 (9.000 to 9.000)", "more than 2.50"]
+    rivals = [fake_setting(name, seconds, log, rival=True) for name, seconds in zip("abcd", (1.1, 9, 1.5, 1))]
+    row = measure([*rivals, fake_setting("R", 9, log), fake_setting("W", 1, log)],
+                  paired_within(1, *"abcd", subject="R"), 3)
+    assert "".join(log) == "abcd" "cda" "da" + "RWd" "WdR" "dRW"
+    assert [describe(row.results["R"]), describe(row.choosing["b"])] == ["9.000 (9.000 to 9.000)", "more than 2.75"]
 
 
-@pytest.mark.parametrize("seconds, met", [
-    ([1.1, 1.11, 1.09, 1.1], False), ([1.2, 0.95, 1.25, 1.0], True), ([1.04, 1.04, 1.04, 1.04], True)])
-def test_a_paired_target_is_missed_when_its_whole_interval_is_above(seconds, met):
-    drift = [1, 2, 1.5, 3]
-    results = {"regul": [Sample(own * slow) for own, slow in zip(seconds, drift)],
-               "default": [Sample(slow) for slow in drift], "one": [Sample(2 * slow) for slow in drift]}
-    assert paired_within(1.05, "one", "default")(results).met == met
-    assert faster_by(1.5, "one")(results).met and not faster_by(1.5, "one", "default")(results).met
+@pytest.mark.parametrize("seconds", [0.1, 5])
+def test_a_paired_rival_that_is_far_slower_is_cut_off_beyond_reguls_time(seconds):
+    target = paired_within(1, "slow")
+    row = measure([fake_setting("regul", seconds, []), fake_setting("fast", 1, [], rival=True),
+                   fake_setting("slow", 100, [], rival=True)], target, 4)
+    assert row.ratio(target).value == pytest.approx(0.4)
+
+
+def test_a_paired_rivals_failure_does_not_count_for_regul():
+    def flaky(failures):
+        runs = iter(range(100))
+
+        def sample(_):
+            if next(runs) in failures:
+                raise BenchError("crashed")
+            return Sample(1)
+        return [fake_setting("regul", 1, []), Setting("flaky", sample, rival=True, may_fail=True)]
+
+    target = paired_within(1, "flaky")
+    row = measure(flaky([4]), target, 4)
+    assert (row.ratio(target).value, row.rounds, row.discarded) == (1, 4, 1)
+    with pytest.raises(BenchError, match="flaky failed"):
+        measure(flaky(range(4, 100)), target, 4)
 
 
 @pytest.mark.parametrize("regul, met", [
     ({"seconds": 1.1}, True), ({"seconds": 1.2}, False), ({"seconds": 1, "output": b"43"}, False),
     ({"seconds": 1, "job": 0.7}, False)])
 def test_a_row_misses_by_time_output_or_work(regul, met, capsys):
-    plan = Plan([fake_setting("default", 2, []), fake_setting("one", 1, []), fake_setting("regul", log=[], **regul)],
-                [time_within(1.15, "default", "one"), same_output([]), figure_reaches(0.8, "job", "one")])
+    plan = Plan([fake_setting("default", 2, [], rival=True), fake_setting("one", 1, [], rival=True),
+                 fake_setting("regul", log=[], **regul)],
+                [same_output([]), figure_reaches(0.8, "job", "one")], paired=[paired_within(1.15, "default", "one")])
     assert reaches_targets(Row("row", lambda: plan), 3) == met
     assert capsys.readouterr().out.count("MISS") == (0 if met else 1)
 
@@ -64,6 +93,25 @@ def test_commands_are_timed_cut_off_and_checked(tmp_path):
     with pytest.raises(BenchError, match="status 3: why"):
         runner.time(["sh", "-c", "echo why >&2; exit 3"], 60)
     assert not reaches_targets(Row("row", lambda: runner.call(["no-such-program"])), 1)
+
+
+def test_malloc_is_fixed_except_where_faults_and_memory_are_measured(tmp_path, monkeypatch):
+    monkeypatch.setenv("MALLOC_TRIM_THRESHOLD_", "1")
+    program = tmp_path / "program"
+    program.write_text('#!/bin/sh\necho $MALLOC_TRIM_THRESHOLD_ $MALLOC_MMAP_THRESHOLD_\n')
+    program.chmod(0o755)
+    monkeypatch.setattr(Runner, "compile", lambda *_: program)
+    printed = {row.name: row.prepare().settings[0].run(60).outputs[0]
+               for row in suite_memory.rows(Runner(BUILD, tmp_path)) if " on " in row.name}
+    assert printed["regul mem on fresh arrays"] == b"\n"
+    assert printed["regul mem on small blocks"] == b"1073741824 33554432\n"
+
+
+@pytest.mark.parametrize("name", ["", "no-such-program"])
+def test_lulesh_is_skipped_without_a_binary(name, tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("BENCH_LULESH", name)
+    row, = (row for row in suite_short.rows(Runner(BUILD, tmp_path)) if "LULESH" in row.name)
+    assert reaches_targets(row, 1) and "et LULESH to" in capsys.readouterr().out
 
 
 def test_a_choice_of_no_rows_is_an_error():

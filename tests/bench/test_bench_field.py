@@ -8,10 +8,9 @@ from support import BUILD, ROOT, run
 
 sys.path.insert(0, str(ROOT))
 from bench import suite_field  # noqa: E402
-from bench.comparison import REGULATED, Comparison, fixed_settings  # noqa: E402
 from bench.field_programs import FIELD_PROGRAMS  # noqa: E402
-from bench.main import run_rows  # noqa: E402
-from bench.rows import BenchError, Sample, Skipped, same_output  # noqa: E402
+from bench.main import run_suites  # noqa: E402
+from bench.rows import BenchError, Sample, same_output  # noqa: E402
 from bench.runner import Runner  # noqa: E402
 
 # Team, calls, nanoseconds in all, by turns and carried, and name.
@@ -37,17 +36,6 @@ def test_the_regions_that_fall_short_are_named_worst_first():
     assert [line.split(": ")[1] for line in lines] == ["a.so+0x30 never folded", "a.so+0x20 short"]
 
 
-@pytest.mark.parametrize("seconds, met", [([1.0, 1.15], True), ([1.1, 1.15], False)])
-def test_the_geometric_mean_is_over_the_best_setting_of_each_row(seconds, met, tmp_path):
-    comparison = Comparison(Runner(BUILD, tmp_path), {})
-    with pytest.raises(Skipped):
-        suite_field.overall_plan(comparison)
-    for own, best in zip(seconds, ["default", "passive"]):
-        comparison.measured.append({**{name: [Sample(1 if name == best else 2)] for name in fixed_settings()},
-                                    **{name: [Sample(own)] for name in REGULATED}})
-    assert [target({}).met for target in suite_field.overall_plan(comparison).targets] == [met, met]
-
-
 @pytest.mark.parametrize("output, met", [(b"1", True), (b"2", False)])
 def test_a_row_without_default_runs_is_compared_with_the_reference(output, met):
     assert same_output([Sample(1, outputs=[b"1"])])({"regul": [Sample(1, outputs=[output])]}).met == met
@@ -57,10 +45,10 @@ def test_missing_programs_are_skipped_with_a_reason(tmp_path, monkeypatch, capsy
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setenv("BENCH_FIELD", str(tmp_path))
     rows = [row for row in suite_field.rows(Runner(BUILD, tmp_path)) if "bound" not in row.name]
-    assert run_rows(rows, 1) == 0
+    assert run_suites({"field": rows}, 1, 0) == 0
     message = capsys.readouterr().out
     assert message.count("Run 'make deps bench'") == 3 * len(FIELD_PROGRAMS)
-    assert f"0 of {len(rows)} rows reached" in message
+    assert f"0 of {len(rows)} rows and means reached" in message
 
 
 def install(tmp_path, micromamba=None):
