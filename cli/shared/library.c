@@ -40,10 +40,7 @@ bool library_path_is_plain(const char *path)
 static bool make_link(const char *path, char link[PATH_MAX])
 {
     char folder[PATH_MAX], target[PATH_MAX];
-    struct stat status;
-    if (regul_path(folder, sizeof folder, REGUL_USER_RUNTIME, NULL) < 0 ||
-        (mkdir(folder, 0700) < 0 && errno != EEXIST) || lstat(folder, &status) < 0 ||
-        !S_ISDIR(status.st_mode) || status.st_uid != geteuid() || (status.st_mode & (S_IWGRP | S_IWOTH)))
+    if (!regul_make_runtime_folder() || regul_path(folder, sizeof folder, REGUL_USER_RUNTIME, NULL) < 0)
         return false;
     if (snprintf(link, PATH_MAX, "%s/%016" PRIx64 "/" LIBRARY_NAME, folder, regul_hash_string(path)) >=
             PATH_MAX ||

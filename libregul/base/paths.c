@@ -69,3 +69,12 @@ int regul_make_parents(const char *path, unsigned mode)
     }
     return 0;
 }
+
+bool regul_make_runtime_folder(void)
+{
+    char folder[PATH_MAX];
+    struct stat status;
+    return regul_path(folder, sizeof folder, REGUL_USER_RUNTIME, NULL) == 0 &&
+           (mkdir(folder, 0700) == 0 || errno == EEXIST) && lstat(folder, &status) == 0 &&
+           S_ISDIR(status.st_mode) && status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH));
+}

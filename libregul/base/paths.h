@@ -1,6 +1,7 @@
 /* Where regul's files live: the user's follow the XDG variables, and the system's lie below REGUL_ROOT. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum regul_folder {
@@ -20,6 +21,10 @@ const char *regul_root(void);
 /* Writes the path of name in a folder, or of the folder if name is NULL. It touches no file.
  * Returns 0, -ENOENT if the user has no home, or -ENAMETOOLONG. */
 int regul_path(char *path, size_t size, enum regul_folder folder, const char *name);
+
+/* Creates REGUL_USER_RUNTIME if it is missing. Returns whether it is a folder that no other user can write.
+ */
+bool regul_make_runtime_folder(void);
 
 /* Creates the missing folders above path, with the given mode. Returns 0 or -errno. */
 int regul_make_parents(const char *path, unsigned mode);

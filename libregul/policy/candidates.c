@@ -42,3 +42,9 @@ int regul_candidates_find(const struct regul_candidates *candidates, double core
         level--;
     return level;
 }
+
+int regul_candidates_share(const struct regul_candidates *candidates, int cores, bool carried)
+{
+    int level = regul_candidates_find(candidates, cores);
+    return level - (carried && level > 0 && candidates->cores[level - 1] == candidates->cores[level]);
+}

@@ -2,6 +2,8 @@
  * most candidates are the fewest cores for some number of rounds. Pure. */
 #pragma once
 
+#include <stdbool.h>
+
 #define REGUL_MAX_LEVELS 26
 
 /* A level is an index into the counts, which rise from one. The top level is the region unfolded, and all
@@ -18,6 +20,10 @@ void regul_candidates_init(struct regul_candidates *candidates, int team, int cp
 
 /* The highest level with at most that many cores, or the lowest. */
 int regul_candidates_find(const struct regul_candidates *candidates, double cores);
+
+/* The same for a region that must follow its phase. If "carried" is set and the team is larger than the
+ * machine, all cores mean the folded one of the two top levels. */
+int regul_candidates_share(const struct regul_candidates *candidates, int cores, bool carried);
 
 static inline int regul_top_level(const struct regul_candidates *candidates)
 {

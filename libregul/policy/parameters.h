@@ -48,8 +48,20 @@ static const struct regul_parameters {
     double reserve;  /* the part of --max-slowdown that is kept back, since losses are only estimated */
     int64_t loan_ns; /* a loan that --max-slowdown would end sooner is not worth starting */
 
+    /* Tuning a phase's short regions together. */
+    int64_t dense_ns;       /* with more time than this between calls and barriers, they cost under 1% */
+    int64_t phase_slice_ns; /* a trial is judged this often, and may always lose half as much */
+    struct regul_backoff_range phase_trial; /* a mode must be faster for this long, since noise drifts */
+
+    /* Gang scheduling. */
+    int64_t gang_turn_ns; /* long against the milliseconds for which a pausing team still spins */
+    int gang_gain;        /* steps must be this many times faster, which a mere computation never is */
+    int gang_penalty;     /* a team stays away for this many times as long as it has waited in vain */
+
     /* Back-offs. */
-    struct regul_backoff_range recheck; /* between trials of a curve that keeps being confirmed */
+    struct regul_backoff_range gang_membership; /* until the team shares its cores again, to compare */
+    struct regul_backoff_range phase_retry;     /* between trials of a mode that keeps losing */
+    struct regul_backoff_range recheck;         /* between trials of a curve that keeps being confirmed */
     struct regul_backoff_range failure; /* after an overrun, a false alarm or a fold that lent nothing */
     struct regul_backoff_range hold;    /* before lending: a job needs a time slice to get anything done */
 } regul_parameters = {
@@ -90,6 +102,16 @@ static const struct regul_parameters {
     .reserve = 0.2,
     .loan_ns = 50 * REGUL_MS,
 
+    .dense_ns = 150 * REGUL_US,
+    .phase_slice_ns = 500 * REGUL_US,
+    .phase_trial = {16 * REGUL_MS, 128 * REGUL_MS},
+
+    .gang_turn_ns = 100 * REGUL_MS,
+    .gang_gain = 2,
+    .gang_penalty = 50,
+
+    .gang_membership = {4 * REGUL_SECOND, 32 * REGUL_SECOND},
+    .phase_retry = {48 * REGUL_MS, REGUL_SECOND},
     .recheck = {32 * REGUL_MS, REGUL_SECOND},
     .failure = {REGUL_SECOND / 8, 16 * REGUL_SECOND},
     .hold = {4 * REGUL_MS, 256 * REGUL_MS},

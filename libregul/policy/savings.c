@@ -45,7 +45,7 @@ static double unfolded_call_ns(const struct regul_observation *observation, doub
 }
 
 static void add_fixed_core_times(struct regul_savings_stats *savings, const struct regul_tuner *tuner,
-                                 double unfolded_ns)
+                                 double unfolded_ns, double default_ns)
 {
     for (int level = 0; level < regul_top_level(&tuner->candidates); level++) {
         enum regul_estimator source;
@@ -55,7 +55,7 @@ static void add_fixed_core_times(struct regul_savings_stats *savings, const stru
         if (savings->fixed_cores[level] != tuner->candidates.cores[level]) /* a limit has moved the level */
             savings->fixed[level].unfolded_ns = savings->fixed[level].folded_ns = 0;
         savings->fixed_cores[level] = tuner->candidates.cores[level];
-        savings->fixed[level].unfolded_ns += unfolded_ns;
+        savings->fixed[level].unfolded_ns += default_ns;
         savings->fixed[level].folded_ns += unfolded_ns / speed;
     }
 }
@@ -79,12 +79,18 @@ static bool add_saving(struct regul_savings_stats *savings, const struct regul_o
     enum regul_estimator source;
     double call_ns = (double)batch->busy_ns / batch->calls;
     double unfolded_ns = unfolded_call_ns(observation, call_ns, &source);
-    if (unfolded_ns <= 0)
+    double usual_ns =
+        observation->before->step == REGUL_ON_TRIAL ? observation->before->comparison.before_ns : call_ns;
+    /* The phase tuner's figure also covers the fork, and what neighbouring regions do to each other. */
+    double slowdown = observation->inputs->default_slowdown;
+    double default_ns = slowdown > 0 ? slowdown * usual_ns : unfolded_ns;
+    if (default_ns <= 0)
         return false;
     int calls = batch->calls + (batch->warm_up_ns > 0);
-    savings->saved_ns += (unfolded_ns - call_ns) * calls - regul_batch_change_ns(batch, call_ns);
-    savings->predicted |= source == REGUL_ESTIMATOR_MODEL;
-    add_fixed_core_times(savings, observation->after, unfolded_ns * calls);
+    savings->saved_ns += (default_ns - call_ns) * calls - regul_batch_change_ns(batch, call_ns);
+    savings->predicted |= slowdown <= 0 && source == REGUL_ESTIMATOR_MODEL;
+    if (unfolded_ns > 0)
+        add_fixed_core_times(savings, observation->after, unfolded_ns * calls, default_ns * calls);
     return true;
 }
 
@@ -102,7 +108,7 @@ void regul_savings_count(struct regul_savings_stats *savings, const struct regul
     savings->unaffordable |= inputs->estimator != REGUL_ESTIMATOR_MODEL &&
                              after->step == REGUL_AT_CURRENT_LEVEL && after->current &&
                              after->current->observations > 2 && !after->suspect_stall;
-    if (observation->folded && !observation->interval)
+    if ((observation->folded || observation->own_fork) && !observation->interval)
         savings->counted_ns += time_ns;
 
     /* Under contention regul makes even unfolded threads sleep instead of spin, and a trial is too short to
@@ -113,4 +119,11 @@ void regul_savings_count(struct regul_savings_stats *savings, const struct regul
         savings->unknown_ns[REGUL_UNKNOWN_LIMIT] += time_ns;
     else if (!add_saving(savings, observation) && observation->folded)
         savings->unknown_ns[REGUL_UNKNOWN_UNTRIED] += time_ns;
+}
+
+void regul_savings_count_calls(struct regul_savings_stats *savings, int calls, int64_t call_ns,
+                               double default_ns, bool changed)
+{
+    savings->saved_ns += (default_ns - (double)call_ns) * calls;
+    savings->counted_ns += changed ? call_ns * calls : 0;
 }

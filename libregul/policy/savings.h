@@ -11,6 +11,12 @@ struct regul_observation {
     bool folded;   /* the calls really ran on fewer cores */
     bool overran;  /* as given to regul_tuner_conclude */
     bool interval; /* the "calls" are intervals between the barriers of one long call */
+    bool own_fork; /* the calls were carried on all their cores */
 };
 
 void regul_savings_count(struct regul_savings_stats *savings, const struct regul_observation *observation);
+
+/* Counts calls that the region's tuner does not see. Each took call_ns, and would have taken default_ns
+ * without regul. "changed" says that they did not run as they would have then. */
+void regul_savings_count_calls(struct regul_savings_stats *savings, int calls, int64_t call_ns,
+                               double default_ns, bool changed);

@@ -109,6 +109,18 @@ void regul_tuner_restore(struct regul_tuner *tuner, const struct regul_trial_sum
         return_to_current(tuner, REGUL_AT_CURRENT_LEVEL, inputs);
 }
 
+/* A curve holds for the neighbours' cores and the fork with which it was measured. */
+void regul_tuner_follow_phase(struct regul_tuner *tuner, const struct regul_policy_inputs *inputs)
+{
+    struct regul_workload_class *workload = tuner->current;
+    regul_workload_distrust_trials(workload, inputs->now_ns);
+    workload->decided_at_ns = 0;
+    if (inputs->may_try)
+        regul_workload_decide(workload, inputs);
+    tuner->comparison.level = -1;
+    return_to_current(tuner, REGUL_AT_CURRENT_LEVEL, inputs);
+}
+
 /* If the class changes after every call or two, the last call does not predict the next. Observations are
  * then made longer, so that they average over the pattern. */
 static void note_switch(struct regul_tuner *tuner)

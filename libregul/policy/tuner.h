@@ -106,6 +106,9 @@ static inline void regul_tuner_add_set_up(struct regul_tuner *tuner, struct regu
  * given more cores; the observation need not be complete then. */
 void regul_tuner_conclude(struct regul_tuner *tuner, const struct regul_policy_inputs *inputs, bool overran);
 
+/* The phase tuner has changed its mode. This drops the running observation, and moves at once. */
+void regul_tuner_follow_phase(struct regul_tuner *tuner, const struct regul_policy_inputs *inputs);
+
 /* Stores the model's speedup on each level. It goes to the class that the running observation falls in. */
 void regul_tuner_predicted(struct regul_tuner *tuner, const float *speedups, double error);
 

@@ -21,6 +21,7 @@ void regul_workload_reset(struct regul_workload_class *workload, int level, doub
 {
     *workload = (struct regul_workload_class){.candidates = workload->candidates,
                                               .controller = {.level = (short)level},
+                                              .preferred = (short)level,
                                               .curve = &workload->alone,
                                               .typical_ns = (float)call_ns,
                                               .baseline_ns = (float)call_ns,
@@ -53,7 +54,7 @@ static void begin_phase(struct regul_workload_class *workload, int64_t now_ns)
     regul_backoff_restart(&workload->recheck, regul_parameters.recheck, now_ns);
 }
 
-static void distrust_trials(struct regul_workload_class *workload, int64_t now_ns)
+void regul_workload_distrust_trials(struct regul_workload_class *workload, int64_t now_ns)
 {
     if (workload->curve->measured)
         regul_curve_age(workload->curve, &workload->candidates, 1);
@@ -74,7 +75,7 @@ void regul_workload_observe(struct regul_workload_class *workload, double call_n
     workload->used_at_ns = now_ns;
     if (fabs(regul_log(workload->typical_ns / workload->baseline_ns)) >
         regul_parameters.drift + 2 * workload->noise)
-        distrust_trials(workload, now_ns);
+        regul_workload_distrust_trials(workload, now_ns);
 }
 
 /* The history takes the trial as it was measured, since a median needs no smoothing. */
@@ -228,7 +229,14 @@ bool regul_workload_decide(struct regul_workload_class *workload, const struct r
         return false;
     workload->decided_at_ns = inputs->now_ns;
     struct regul_choice choice = regul_workload_choice(workload);
-    regul_decide(&workload->controller, &choice);
+    struct regul_controller controller = workload->controller;
+    regul_decide(&controller, &choice);
+    workload->preferred = controller.level;
+    if (inputs->phase_cores)
+        workload->controller.level =
+            (short)regul_candidates_share(&workload->candidates, inputs->phase_cores, inputs->own_fork);
+    else
+        workload->controller = controller;
     if (workload->controller.level == from)
         return true;
     follow_move(workload, from);
@@ -243,9 +251,9 @@ void regul_workload_suspend_folding(struct regul_workload_class *workload, int64
     int from = workload->controller.level, top = regul_top_level(&workload->candidates);
     int at_limit =
         workload->terms.limit > 0 ? regul_candidates_find(&workload->candidates, workload->terms.limit) : top;
-    workload->controller.level = (short)(from < at_limit ? at_limit : top);
+    workload->preferred = workload->controller.level = (short)(from < at_limit ? at_limit : top);
     follow_move(workload, from);
-    distrust_trials(workload, now_ns);
+    regul_workload_distrust_trials(workload, now_ns);
     if (now_ns - backoff->until_ns >
         regul_parameters.horizon_ns + backoff->length_ns) /* folding has worked since */
         backoff->length_ns = 0;

@@ -22,6 +22,10 @@ struct regul_policy_inputs {
     bool one_core_only;  /* no other folded level can run */
     int barriers;        /* in the last call */
     bool may_try;        /* false with --observe and --cores, and where folding is ruled out */
+    int phase_cores;     /* those that the phase tuner gives the region, or 0 */
+    bool own_fork;       /* the phase tuner has calls on all cores carried too */
+    double
+        default_slowdown; /* the calls' time without regul over their usual time, if the phase tuner knows */
     enum regul_estimator estimator;
     int64_t now_ns;
     struct regul_budget *budget;
@@ -30,6 +34,7 @@ struct regul_policy_inputs {
 struct regul_workload_class {
     struct regul_candidates candidates;
     struct regul_controller controller;
+    short preferred;          /* the level that it would move to, if the phase tuner left it the choice */
     struct regul_terms terms; /* at the last observation */
     struct regul_curve alone,
         *curve; /* the second is the one in use: "alone", or "shared" under contention */
@@ -61,6 +66,9 @@ void regul_workload_doubt_top(struct regul_workload_class *workload);
 
 /* Adds an observation on the current level. If the calls' time has changed, trials start again. */
 void regul_workload_observe(struct regul_workload_class *workload, double call_ns, int64_t now_ns);
+
+/* What the trials so far have shown may no longer hold. */
+void regul_workload_distrust_trials(struct regul_workload_class *workload, int64_t now_ns);
 
 /* A call's mean time in an observation on another level, and in those around it on the current one. */
 struct regul_comparison {

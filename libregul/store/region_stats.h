@@ -30,6 +30,8 @@ enum regul_reason {
     REGUL_WHY_MIXED,        /* its calls differ, and so do their cores */
     REGUL_WHY_SPINS,        /* regul cannot stop this runtime's idle threads from spinning */
     REGUL_WHY_REFUSED,      /* the kernel refused to change the threads' CPUs */
+    REGUL_WHY_NEIGHBOURS,   /* the short regions of its phase are faster together on those cores */
+    REGUL_WHY_GANG,         /* it takes turns on all the cores with other programs */
     REGUL_WHY_COUNT,
 };
 

@@ -60,7 +60,10 @@ void interval_master_at_barrier(struct regulator *regulator)
     struct team *team = &regulator->team;
     struct current_call *current = &regulator->current;
     struct caller_state caller = caller_save();
+    bool was_contended = current->contended, was_member = gang_is_member(regulator);
     current->contended = system_state.contended;
+    if (current->contended || was_member)
+        gang_at_barrier(regulator);
     if (team->call.barriers % INTERVAL_BARRIERS == 0) {
         int64_t now_ns = regul_now_ns();
         if (current->intervals)
@@ -69,9 +72,10 @@ void interval_master_at_barrier(struct regulator *regulator)
             current->intervals = region_intervals(current->region);
         if (current->intervals)
             begin_interval(regulator, current->intervals);
-    } else if (team->call.way == REGUL_WAY_PARALLEL && !team->pins.cores) {
-        team_change_waits_mid_call(team, plan_unfolded_waits(current->region));
     }
+    bool changed = current->contended != was_contended || gang_is_member(regulator) != was_member;
+    if (changed && !team->pins.cores && (team->call.way == REGUL_WAY_PARALLEL || gang_is_member(regulator)))
+        team_change_waits_mid_call(team, plan_unfolded_waits(regulator, current->region));
     caller_restore(caller);
 }
 

@@ -7,8 +7,9 @@
 #include "libregul/mem/observer.h"
 #include "ompt_tool/control/barrier_interval.h"
 #include "ompt_tool/control/compatibility.h"
+#include "ompt_tool/control/gang.h"
 #include "ompt_tool/control/lifecycle.h"
-#include "ompt_tool/control/plan.h"
+#include "ompt_tool/control/phase.h"
 #include "ompt_tool/control/prediction.h"
 #include "ompt_tool/control/statistics.h"
 #include "ompt_tool/control/tuning.h"
@@ -109,8 +110,12 @@ static void publish_plan(struct regulator *regulator, const struct plan *plan)
         RELAXED_STORE(regulator->watch.peak_awake, awake);
     regulator->current.timed = plan->timed;
     regulator->current.trial = plan->trial;
+    regulator->current.in_phase = plan->in_phase;
+    regulator->current.phase_trial = plan->phase_trial;
+    regulator->current.own_fork = plan->own_fork;
     regulator->current.repeatable = !plan->sampled && !call->alone && !process.shuffle_seed &&
-                                    !region->beyond_limit && team->pool.size >= region->request &&
+                                    !gang_is_member(regulator) && !region->beyond_limit &&
+                                    team->pool.size >= region->request &&
                                     (carried || (plan->way == REGUL_WAY_PARALLEL && !plan->folded));
     watch_begin(&regulator->watch, plan->now_ns, plan->overrun_ns, carried || plan->way == REGUL_WAY_TURNS);
 }
@@ -138,19 +143,22 @@ __attribute__((noinline)) static struct team *begin_with_new_plan(struct runtime
     call->alone = false;
     call->running = true;
 
-    unsigned epoch = team->launch.epoch;
+    if (gang_is_member(regulator))
+        gang_begin_call(regulator);
+
+    unsigned epoch = team->launch.epoch, changes = team->blocks.changes;
     struct plan plan = plan_make(regulator, region);
     call->sampled = plan.sampled;
     if (plan.sampled)
         call->sample_clock = prediction_clock(region);
     plan_apply(regulator, region, &plan);
     if (plan.timed) {
-        int64_t planned_ns = plan.now_ns;
-        bool has_carriers = plan.way == REGUL_WAY_CARRY && plan.cores > 1;
-        if (plan.claim_updated || epoch != team->launch.epoch ||
-            has_carriers) /* there may have been system calls */
-            plan.now_ns = regul_now_ns();
-        regul_tuner_add_set_up(&region->tuner, previous ? &previous->tuner : NULL, plan.now_ns - planned_ns);
+        int64_t planned_ns = regulator->current.planned_ns = plan.now_ns;
+        if (plan.claim_updated || epoch != team->launch.epoch || changes != team->blocks.changes)
+            plan.now_ns = regul_now_ns(); /* there may have been system calls */
+        if (!plan.phase_trial)
+            regul_tuner_add_set_up(&region->tuner, previous ? &previous->tuner : NULL,
+                                   plan.now_ns - planned_ns);
         start_timing(regulator, &plan);
     }
     regul_observe_call(team, code, plan.now_ns);
@@ -215,7 +223,10 @@ static int finish_carried(struct regulator *regulator, bool overran, int64_t now
     struct team *team = &regulator->team;
     struct carry *carry = &team->carry;
     struct region *region = regulator->current.region;
-    compatibility_note_carried(region, carried_outcome(regulator, overran, now_ns), carry->cause);
+    if (!regulator->current.own_fork)
+        compatibility_note_carried(region, carried_outcome(regulator, overran, now_ns), carry->cause);
+    else if (carry->went_home ? carry->cause || !overran : !region->stalls)
+        compatibility_note_carried(region, carry->went_home ? CARRIED_HOME : CARRIED_THROUGH, carry->cause);
     if (carry->went_home) {
         carry->went_home = regulator->current.repeatable = false;
         carry->cause = NULL;
@@ -269,8 +280,14 @@ __attribute__((noinline)) static void count_timed_call(struct regulator *regulat
         region->stats->way = call->way;
         region->stats->cores = cores;
     }
-    overran &= !current->intervals; /* it was the last interval that overran */
-    tuning_add(regulator, region, &(struct timing){call_ns, now_ns, calls, overran, call->sampled});
+    /* It was the last interval that overran, or else the call had all its cores anyway. */
+    overran &= !current->intervals && !current->own_fork;
+    struct timing timing = {call_ns, now_ns, calls, overran, call->sampled};
+    if (current->phase_trial)
+        tuning_add_phase_trial(regulator, region, &timing);
+    else
+        tuning_add(regulator, region, &timing);
+    phase_add_time(regulator, now_ns);
 }
 
 void call_end(struct team *team)
@@ -287,16 +304,19 @@ void call_end(struct team *team)
         turns_unpin_master(&team->pins);
     if (!current->timed && (seen || overran)) { /* the monitor has seen the call, so it may have been long */
         current->timed = true;
-        current->began_ns = seen_at_ns;
+        current->planned_ns = current->began_ns = seen_at_ns;
     }
     int64_t now_ns = current->timed ? regul_now_ns() : 0;
     regul_observe_call(team, NULL, now_ns);
     if (current->intervals || team->launch.wait_change)
         interval_end_call(regulator, now_ns);
+    if (gang_is_member(regulator))
+        gang_end_call(regulator);
     current->repeatable &= !overran;
     int cores = team->call.way == REGUL_WAY_CARRY ? finish_carried(regulator, overran, now_ns)
                                                   : finish_real(team, region);
     region->stats->calls[team->call.way]++;
+    phase_add_call(regulator, region);
     if (current->timed) {
         count_timed_call(regulator, cores, overran, now_ns);
     } else {

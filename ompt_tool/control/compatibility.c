@@ -147,26 +147,36 @@ void compatibility_survey(struct runtime *runtime)
     caller_restore(caller);
 }
 
-static const char *find_carry_obstacle(const struct team *team, const struct region *region)
+/* Why regul cannot serve a construct in place of the runtime, or NULL. */
+static const char *find_serving_obstacle(const struct team *team)
 {
     const struct runtime *runtime = team->runtime;
-    if (process.settings.fold == REGUL_FOLD_TURNS)
-        return "--fold turns is set";
-    if (region->is_interval)
-        return "it is folded between the barriers of a long call";
-    if (permanent_obstacle || loaded_obstacle)
-        return permanent_obstacle ? permanent_obstacle : loaded_obstacle;
+    if (loaded_obstacle)
+        return loaded_obstacle;
     if (runtime->kind == REGUL_LIBOMP && libomp_obstacle)
         return libomp_obstacle;
     if (team->call.form & FORM_OMPT)
         return "regul sees it only as an OMPT tool";
     if (!runtime->hooked)
         return "regul cannot redirect the functions of its runtime";
-    if (team->call.form & FORM_TASK_REDUCTIONS)
-        return "it has task reductions";
-    if (!team->pool.master || team->pool.master->slot)
+    return team->call.form & FORM_TASK_REDUCTIONS ? "it has task reductions" : NULL;
+}
+
+bool compatibility_serves_barriers(const struct team *team)
+{
+    return !find_serving_obstacle(team);
+}
+
+static const char *find_carry_obstacle(const struct team *team, const struct region *region)
+{
+    if (process.settings.fold == REGUL_FOLD_TURNS)
+        return "--fold turns is set";
+    if (region->is_interval)
+        return "it is folded between the barriers of a long call";
+    const char *obstacle = permanent_obstacle ? permanent_obstacle : find_serving_obstacle(team);
+    if (!obstacle && (!team->pool.master || team->pool.master->slot))
         return "a worker of another team starts it";
-    return NULL;
+    return obstacle;
 }
 
 struct compatibility compatibility_check(const struct team *team, const struct region *region)
@@ -231,6 +241,7 @@ void compatibility_note_carried(struct region *region, enum carried outcome, con
     region->carry_failures = too_soon ? MIN(region->carry_failures + 1, MAX_CARRY_FAILURES) : 0;
     region->carry_backoff = region->carry_failures ? 1 << 2 * region->carry_failures : 0;
     region->carry_successes = 0;
+    region->stalls = outcome == CARRIED_INTO_STALL;
     report_cause(region, cause);
 }
 

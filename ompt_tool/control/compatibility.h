@@ -22,6 +22,9 @@ void compatibility_survey(struct runtime *runtime);
 /* What holds for every call of the region. */
 struct compatibility compatibility_check(const struct team *team, const struct region *region);
 
+/* Whether the running call's real threads may meet at regul's barrier: see fold/turns_barrier.h. */
+bool compatibility_serves_barriers(const struct team *team);
+
 /* A further reason why the call that is beginning cannot be carried, or NULL. */
 const char *compatibility_check_call(const struct team *team, const struct region *region);
 

@@ -20,6 +20,7 @@
 #include "libregul/sys/topology.h"
 #include "ompt_tool/arch/cpu.h"
 #include "ompt_tool/control/compatibility.h"
+#include "ompt_tool/control/gang.h"
 #include "ompt_tool/control/monitor.h"
 #include "ompt_tool/fold/affinity.h"
 #include "ompt_tool/fold/carrier.h"
@@ -69,6 +70,7 @@ static void after_fork_in_child(void)
     GUARD(host_fork, monitor_after_fork());
     claims_after_fork();
     region_after_fork();
+    gang_after_fork();
     regul_decision_cache_after_fork();
     system_state.contended = false;
     compatibility_generation = 0;
@@ -209,6 +211,7 @@ static void release_team(struct team *team)
     SYSTEM_CALLS_OR_RETURN();
     team_release_carriers(team);
     turns_stop(&team->pins);
+    gang_leave(regulator_of(team));
     claims_set_idle(&regulator_of(team)->claim, true);
     team->in_use = false;
     GUARD(host_last_thread, monitor_stop_if_unused()); /* or it would keep the process alive */

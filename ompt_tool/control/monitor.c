@@ -81,8 +81,10 @@ static void publish_contention(void)
 {
     if (system_state.free_cores != contention.free_cores) /* every barrier reads this cache line */
         system_state.free_cores = contention.free_cores;
-    if (system_state.contended != contention.contended)
+    if (system_state.contended != contention.contended) {
+        system_state.contended_since_ns = regul_now_ns();
         system_state.contended = contention.contended;
+    }
 }
 
 static bool has_whole_machine(void)

@@ -3,12 +3,15 @@
 #include "libregul/base/guard.h"
 #include "libregul/base/util.h"
 #include "ompt_tool/control/compatibility.h"
+#include "ompt_tool/control/gang.h"
 #include "ompt_tool/control/monitor.h"
+#include "ompt_tool/control/phase.h"
 #include "ompt_tool/fold/blocks.h"
 #include "ompt_tool/fold/carry.h"
 #include "ompt_tool/loader/loader.h"
 #include "ompt_tool/process/process.h"
 #include "ompt_tool/process/resources.h"
+#include "ompt_tool/record/record.h"
 
 /* With more time than this between barriers, turns cost next to nothing and are the safer way. */
 #define MAX_CARRIED_NS (5 * REGUL_MS)
@@ -16,9 +19,10 @@
 #define MAX_UNPINNED_MASTER_NS REGUL_MS
 /* Unbinding the master and binding it again takes system calls, which must not come with every short call. */
 #define UNBIND_AFTER_NS (2 * REGUL_MS)
-/* Spreading takes a system call or two for each worker, which is too slow for a large team. */
-#define MAX_SPREAD_TEAM 8
 #define WORKER_SPIN_NS (3 * REGUL_MS) /* about when libgomp's workers stop spinning */
+#define BRIEF_SPIN_NS (200 * REGUL_US)
+/* Where every share has a core, none can stall another, and so the monitor need not tick fast. */
+#define OWN_FORK_OVERRUN_NS (100 * REGUL_MS)
 #define FIRST_OVERRUN_NS (2 * REGUL_MS)
 #define CONTENDED_OVERRUN_NS (16 * REGUL_MS) /* a shared core is of use only after some time slices */
 
@@ -35,7 +39,7 @@ bool plan_exceeds_allotment(const struct region *region)
     return process_machine.allotted && region->full_cores > process_machine.allotted;
 }
 
-static struct plan choose_cores(struct planner *planner, const struct region *region)
+struct plan plan_choose_cores(struct regulator *regulator, const struct region *region)
 {
     int request = region->request;
     const struct regul_settings *settings = &process.settings;
@@ -44,7 +48,7 @@ static struct plan choose_cores(struct planner *planner, const struct region *re
         return plan;
     int cores = settings->cores;
     if (process.shuffle_seed) {
-        uint64_t random = next_random(planner) >> 16;
+        uint64_t random = next_random(&regulator->planner) >> 16;
         cores = 1 + (int)(random % 1024 % MIN(request, process_machine.cpus + 1));
         if (plan.fold == REGUL_FOLD_AUTO)
             plan.fold = random >> 10 & 3 ? REGUL_FOLD_CARRY : REGUL_FOLD_TURNS;
@@ -54,7 +58,8 @@ static struct plan choose_cores(struct planner *planner, const struct region *re
     if (cores) {
         plan.folded = cores < region->full_cores || (cores < request && plan.fold == REGUL_FOLD_CARRY);
         plan.cores = plan.folded ? cores : plan.cores;
-    } else if (!region->beyond_limit) {
+        plan.own_fork = !plan.folded && plan.fold == REGUL_FOLD_CARRY && request == region->full_cores;
+    } else if (!region->beyond_limit && !gang_is_member(regulator)) {
         const struct regul_tuner *tuner = &region->tuner;
         plan.cores = tuner->cores;
         plan.folded = regul_tuner_folds(tuner);
@@ -91,6 +96,10 @@ static const char *prepare_carry(struct regulator *regulator, const struct regio
     if (plan->cores > 1)
         turns_unpin_all(&team->pins);
     turns_read_masks(&team->pins, &(cpu_set_t){0});
+    bool keeps_cores =
+        plan->cores <= process_machine.usable && plan_unfolded_waits(regulator, region) == WAITS_USUAL;
+    if (plan->cores > 1)
+        carry_set_spin(team, keeps_cores ? WORKER_SPIN_NS : BRIEF_SPIN_NS);
     obstacle = carry_prepare(team, size, MIN(plan->cores, size));
     if (obstacle)
         team_new_epoch(team);
@@ -135,10 +144,17 @@ static bool try_carry(struct regulator *regulator, struct region *region, const 
     return !obstacle;
 }
 
+static bool try_own_fork(struct regulator *regulator, struct region *region, const struct plan *plan)
+{
+    return !compatibility_check(&regulator->team, region).no_carry &&
+           (region->stalls || !compatibility_backs_off(region)) && objects_are_checked() &&
+           !prepare_carry(regulator, region, plan);
+}
+
 static enum regul_way choose_way(struct regulator *regulator, struct region *region, const struct plan *plan)
 {
     if (!plan->folded)
-        return REGUL_WAY_PARALLEL;
+        return plan->own_fork && try_own_fork(regulator, region, plan) ? REGUL_WAY_CARRY : REGUL_WAY_PARALLEL;
     if (process.settings.shrink && !region->is_interval && !(regulator->team.call.form & FORM_OMPT))
         return REGUL_WAY_SHRINK;
     struct compatibility compatibility = compatibility_check(&regulator->team, region);
@@ -158,6 +174,10 @@ static int cores_to_claim(const struct regulator *regulator, const struct plan *
 static int64_t overrun_limit(const struct region *region, const struct plan *plan)
 {
     int64_t limit_ns = region->tuner.overrun_ns;
+    if (plan->own_fork)
+        return OWN_FORK_OVERRUN_NS;
+    if (plan->phase_trial) /* the tuner's limit is for its own cores */
+        limit_ns *= regul_rounds(region->tuner.cores, plan->cores);
     if (plan->way == REGUL_WAY_CARRY)
         return limit_ns ? limit_ns : FIRST_OVERRUN_NS;
     if (plan->way != REGUL_WAY_TURNS || !limit_ns)
@@ -170,7 +190,8 @@ static int64_t overrun_limit(const struct region *region, const struct plan *pla
 struct plan plan_make(struct regulator *regulator, struct region *region)
 {
     struct claim *claim = &regulator->claim;
-    struct plan plan = choose_cores(&regulator->planner, region);
+    struct plan plan = plan_choose_cores(regulator, region);
+    phase_adjust_plan(regulator, region, &plan);
     int needed = cores_to_claim(regulator, &plan);
     plan.sampled = process.model && region->sample_due && !(regulator->team.call.form & FORM_OMPT) &&
                    !region->beyond_limit;
@@ -184,6 +205,7 @@ struct plan plan_make(struct regulator *regulator, struct region *region)
     plan.way = GUARD(host_no_monitor, watched) ? choose_way(regulator, region, &plan) : REGUL_WAY_PARALLEL;
     if (plan.way == REGUL_WAY_PARALLEL)
         plan.cores = region->full_cores;
+    plan.own_fork &= plan.way == REGUL_WAY_CARRY;
     plan.overrun_ns = overrun_limit(region, &plan);
     if (plan.overrun_ns)
         monitor_request(&regulator->watch, plan.overrun_ns);
@@ -195,7 +217,7 @@ static void place_master(struct regulator *regulator, const struct region *regio
 {
     struct team *team = &regulator->team;
     int64_t ended_ns = regulator->current.ended_ns;
-    if (plan->way == REGUL_WAY_PARALLEL || plan->way == REGUL_WAY_SHRINK) {
+    if (plan->way == REGUL_WAY_PARALLEL || plan->way == REGUL_WAY_SHRINK || plan->own_fork) {
         if (region->request == 1)
             return;
         regulator->planner.unfolded_ns = ended_ns;
@@ -208,10 +230,12 @@ static void place_master(struct regulator *regulator, const struct region *regio
 }
 
 /* When cores are short, a thread must not spin, since the one that it waits for may not be running. */
-enum waits plan_unfolded_waits(const struct region *region)
+enum waits plan_unfolded_waits(const struct regulator *regulator, const struct region *region)
 {
     if (process.settings.observe || system_state.disabled || region->exempt)
         return WAITS_USUAL;
+    if (gang_is_member(regulator))
+        return WAITS_LENDING;
     int cores = region->full_cores, granted = daemon_offer.granted_cores;
     if (system_state.contended || cores > process_machine.usable || (granted > 0 && cores > granted))
         return WAITS_ASLEEP;
@@ -232,6 +256,13 @@ static bool wakes_many(const struct team *team, int request, enum waits waits)
            waits != WAITS_ASLEEP && !(team->call.form & FORM_OMPT);
 }
 
+/* Returns the cores that the threads share at regul's barrier, or 0 for the runtime's. */
+static int cores_at_barrier(const struct team *team, const struct plan *plan)
+{
+    return plan->way == REGUL_WAY_TURNS && !record_on && compatibility_serves_barriers(team) ? plan->cores
+                                                                                             : 0;
+}
+
 static void prepare_real_threads(struct regulator *regulator, struct region *region, const struct plan *plan)
 {
     struct team *team = &regulator->team;
@@ -250,6 +281,9 @@ static void prepare_real_threads(struct regulator *regulator, struct region *reg
         return;
     }
     team_release_carriers(team);
+    turns_barrier_reset(&team->turns_barrier);
+    for (unsigned interval = 0; interval < 2; interval++)
+        team_choose_barrier(team, interval, cores_at_barrier(team, plan));
     bool changed = request != team->pool.request || team->call.binding != team->pool.binding;
     bool needs_epoch = changed || team->pool.size != request || RUNTIME_ASK(team->runtime, omp_get_dynamic);
     needs_epoch |= team->pool.changed;
@@ -268,7 +302,7 @@ static void prepare_real_threads(struct regulator *regulator, struct region *reg
                           region->tuner.expected_ns < MAX_UNPINNED_MASTER_NS &&
                           (system_state.contended || daemon_offer.jobs_running > 0));
     }
-    enum waits waits = way == REGUL_WAY_TURNS ? WAITS_ASLEEP : plan_unfolded_waits(region);
+    enum waits waits = way == REGUL_WAY_TURNS ? WAITS_ASLEEP : plan_unfolded_waits(regulator, region);
     if (!changed && wakes_many(team, request, waits)) {
         bool sampled = team->call.sampled;
         team_prime_pool(team, request, waits);
@@ -286,8 +320,10 @@ static void prepare_real_threads(struct regulator *regulator, struct region *reg
     regulator->planner.carried_size = 0;
 }
 
-static void apply_mid_call(struct team *team, const struct region *region, const struct plan *plan)
+static void apply_mid_call(struct regulator *regulator, const struct region *region, const struct plan *plan)
 {
+    struct team *team = &regulator->team;
+    team_choose_barrier(team, team->call.barriers / INTERVAL_BARRIERS, cores_at_barrier(team, plan));
     if (plan->way == REGUL_WAY_TURNS) {
         if (plan->cores > 1)
             resources_load_topology();
@@ -298,14 +334,14 @@ static void apply_mid_call(struct team *team, const struct region *region, const
     } else {
         turns_unpin_mid_call(&team->pins);
     }
-    team_change_waits_mid_call(team,
-                               plan->way == REGUL_WAY_TURNS ? WAITS_ASLEEP : plan_unfolded_waits(region));
+    team_change_waits_mid_call(team, plan->way == REGUL_WAY_TURNS ? WAITS_ASLEEP
+                                                                  : plan_unfolded_waits(regulator, region));
 }
 
 void plan_apply(struct regulator *regulator, struct region *region, const struct plan *plan)
 {
     if (region->is_interval) {
-        apply_mid_call(&regulator->team, region, plan);
+        apply_mid_call(regulator, region, plan);
         return;
     }
     struct planner *planner = &regulator->planner;

@@ -91,7 +91,8 @@ void region_set_cpus(struct region *region, int cpus)
     regul_tuner_init(&region->tuner, region->request, cpus);
     region->stats->cores = region->stats->full_cores = region->full_cores = (short)MIN(region->request, cpus);
     region->alone_workload = NULL;
-    region->cache_read = false;
+    region->cache_read = region->may_use_own_fork = false;
+    region->phase_work_ns = 0;
 }
 
 /* Another object may since have been loaded at the same address. */

@@ -31,6 +31,7 @@ struct region {
 
     /* compatibility.c */
     int carry_failures, carry_successes;
+    bool stalls;       /* the last failure was a stall, which cannot happen on all cores */
     int carry_backoff; /* the calls that must pass before carry is tried again */
     const char *not_carried;
 
@@ -45,6 +46,11 @@ struct region {
     const struct regul_workload_class *alone_workload;
     int alone_level;
     float slowdown; /* against alone_ns while jobs run, or 0 if unknown */
+
+    /* phase.c */
+    bool may_use_own_fork;
+    int64_t phase_work_ns; /* a call's usual time if it is short, or else 0 */
+    unsigned phase_moves;  /* those of the phase tuner that its own tuner has followed */
 
     /* prediction.c */
     struct regul_model_view view;

@@ -2,6 +2,8 @@
  * module. Only the master uses a part, unless its type says otherwise. */
 #pragma once
 
+#include "libregul/policy/gang.h"
+#include "libregul/policy/phase_tuner.h"
 #include "ompt_tool/control/watch.h"
 
 /* The running call, or else the last. call.c owns it, and barrier_interval.c acts for it within a call.
@@ -10,9 +12,10 @@ struct current_call {
     struct region *region;
     struct region *intervals; /* while the call is tuned at its barriers */
     bool timed, trial;
-    bool repeatable;            /* its plan would do for the next call too */
-    bool contended;             /* system_state.contended, when the threads' waits were last chosen */
-    int64_t began_ns, ended_ns; /* of the last timed call */
+    bool in_phase, phase_trial, own_fork; /* as in struct plan */
+    bool repeatable;                      /* its plan would do for the next call too */
+    bool contended; /* system_state.contended, when the threads' waits were last chosen */
+    int64_t planned_ns, began_ns, ended_ns; /* of the last timed call */
 };
 
 /* plan.c owns it. */
@@ -22,12 +25,29 @@ struct planner {
     uint64_t random;     /* for REGUL_SHUFFLE */
 };
 
+/* phase.c owns it. */
+struct phase {
+    struct regul_phase_tuner tuner;
+    const struct region *last; /* the last short region. It is only compared with */
+    int64_t timed_until_ns;
+    int64_t carriable; /* calls and barriers since the last call that needed real threads */
+};
+
+/* gang.c owns it. */
+struct gang {
+    struct regul_gang policy;
+    bool holds; /* the CPUs */
+    int64_t step_began_ns;
+};
+
 struct regulator {
     struct team team; /* first, for regulator_of */
     struct watch watch;
     struct current_call current;
     struct region_table regions;
     struct planner planner;
+    struct phase phase;
+    struct gang gang;
     struct regul_budget budget; /* tuning.c owns it */
     struct claim claim;
 };

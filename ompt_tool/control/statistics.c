@@ -36,13 +36,13 @@ static void copy_speedup(const struct region *region)
 }
 
 /* The choice may be newer than the last call, whose way is in the statistics. */
-static void copy_choice(const struct region *region)
+static void copy_choice(const struct region *region, bool own_fork)
 {
     struct regul_region_stats *stats = region->stats;
     int level = regul_tuner_current_level(&region->tuner);
     stats->cores = region->tuner.candidates.cores[level];
     if (level == regul_top_level(&region->tuner.candidates))
-        stats->way = REGUL_WAY_PARALLEL;
+        stats->way = own_fork ? REGUL_WAY_CARRY : REGUL_WAY_PARALLEL;
     else if (stats->way == REGUL_WAY_PARALLEL && process.settings.shrink)
         stats->way = REGUL_WAY_SHRINK;
     else if (stats->way == REGUL_WAY_PARALLEL)
@@ -50,11 +50,18 @@ static void copy_choice(const struct region *region)
             stats->calls[REGUL_WAY_CARRY] > stats->calls[REGUL_WAY_TURNS] ? REGUL_WAY_CARRY : REGUL_WAY_TURNS;
 }
 
-void statistics_update(const struct region *region, bool tuned)
+void statistics_update(const struct region *region, bool tuned, bool own_fork)
 {
     copy_speedup(region);
     if (tuned)
-        copy_choice(region);
+        copy_choice(region, own_fork);
+}
+
+void statistics_note_gang(const struct region *region)
+{
+    region->stats->way = REGUL_WAY_PARALLEL;
+    region->stats->cores = region->full_cores;
+    region->stats->reason = REGUL_WHY_GANG;
 }
 
 static enum regul_reason unfolded_reason(const struct region *region)
@@ -93,6 +100,8 @@ enum regul_reason statistics_tuned_reason(const struct region *region)
     enum regul_reason reason = regul_tuner_current_level(tuner) == regul_top_level(&tuner->candidates)
                                    ? unfolded_reason(region)
                                    : folded_reason(tuner->current);
+    if (tuner->current && tuner->current->preferred != tuner->current->controller.level)
+        return REGUL_WHY_NEIGHBOURS;
     bool by_speed = reason == REGUL_WHY_UNDECIDED || reason == REGUL_WHY_SCALES || reason == REGUL_WHY_FASTER;
     return by_speed && regul_speedup_is_mixed(tuner) ? REGUL_WHY_MIXED : reason;
 }

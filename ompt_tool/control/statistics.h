@@ -12,8 +12,12 @@ void statistics_add_time(const struct region *region, enum regul_way way, int64_
 /* A barrier interval has given up cores. The end of its call will count all its time on all its cores. */
 void statistics_add_interval(const struct region *region, int64_t time_ns, int freed_cores);
 
-/* Copies the tuner's estimate, and its choice if it is free to choose. */
-void statistics_update(const struct region *region, bool tuned);
+/* Copies the tuner's estimate, and its choice if it is free to choose. own_fork is as in struct plan, for
+ * the last call. */
+void statistics_update(const struct region *region, bool tuned, bool own_fork);
+
+/* The region runs on all its cores, in turn with other programs. */
+void statistics_note_gang(const struct region *region);
 
 /* Why the tuner has chosen the cores that it has. */
 enum regul_reason statistics_tuned_reason(const struct region *region);

@@ -4,7 +4,7 @@
 #include "libregul/policy/savings.h"
 #include "libregul/store/decision_cache.h"
 #include "ompt_tool/control/compatibility.h"
-#include "ompt_tool/control/plan.h"
+#include "ompt_tool/control/phase.h"
 #include "ompt_tool/control/prediction.h"
 #include "ompt_tool/control/statistics.h"
 #include "ompt_tool/fold/blocks.h"
@@ -101,6 +101,9 @@ static struct regul_policy_inputs gather_inputs(struct regulator *regulator, con
         .one_core_only = folds_onto_one_only(team, region),
         .barriers = region->barriers,
         .may_try = tuning_may_fold(regulator, region),
+        .phase_cores = phase_cores(regulator, region),
+        .own_fork = regulator->phase.tuner.mode.own_fork,
+        .default_slowdown = phase_default_slowdown(regulator, region),
         .estimator = process.settings.estimator,
         .now_ns = now_ns,
         .budget = &regulator->budget,
@@ -140,6 +143,25 @@ void tuning_load_cached(struct regulator *regulator, struct region *region)
     }
 }
 
+void tuning_follow_phase(struct regulator *regulator, struct region *region)
+{
+    struct caller_state caller = caller_save();
+    struct regul_policy_inputs inputs = gather_inputs(regulator, region, regul_now_ns());
+    regul_tuner_follow_phase(&region->tuner, &inputs);
+    caller_restore(caller);
+}
+
+void tuning_add_phase_trial(const struct regulator *regulator, struct region *region,
+                            const struct timing *timing)
+{
+    struct caller_state caller = caller_save();
+    double default_ns = phase_default_slowdown(regulator, region) * (double)region->phase_work_ns;
+    if (default_ns > 0)
+        regul_savings_count_calls(&region->stats->savings, timing->calls, timing->length_ns, default_ns,
+                                  regulator->team.call.way != REGUL_WAY_PARALLEL);
+    caller_restore(caller);
+}
+
 /* Whether the call was tuned in barrier intervals, which have then counted and reported it. */
 static bool is_split(const struct regulator *regulator, const struct region *region)
 {
@@ -164,9 +186,9 @@ static void conclude_observation(struct regulator *regulator, struct region *reg
     if (!is_split(regulator, region)) {
         bool folded = regul_tuner_folds(&before) &&
                       (region->is_interval || regulator->team.call.way != REGUL_WAY_PARALLEL);
-        regul_savings_count(
-            &region->stats->savings,
-            &(struct regul_observation){&before, tuner, inputs, folded, overran, region->is_interval});
+        regul_savings_count(&region->stats->savings,
+                            &(struct regul_observation){&before, tuner, inputs, folded, overran,
+                                                        region->is_interval, regulator->current.own_fork});
     }
     compare_with_alone(region);
     if (before.step == REGUL_AFTER_TRIAL)
@@ -188,8 +210,9 @@ void tuning_conclude(struct regulator *regulator, struct region *region, const s
     if (ready)
         conclude_observation(regulator, region, &inputs, timing->overran);
     region->observations++;
+    phase_classify(regulator, region, timing->length_ns);
     if (!is_split(regulator, region)) {
-        statistics_update(region, inputs.may_try);
+        statistics_update(region, inputs.may_try, regulator->current.own_fork);
         set_reason(regulator->current.region, region,
                    inputs.may_try ? statistics_tuned_reason(region) : fixed_reason(regulator, region));
         claims_describe(&regulator->claim, region, timing->ended_ns);

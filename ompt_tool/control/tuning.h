@@ -20,6 +20,8 @@ void tuning_conclude(struct regulator *regulator, struct region *region, const s
  * first call is reported at once. */
 static inline void tuning_add(struct regulator *regulator, struct region *region, const struct timing *timing)
 {
+    if (regulator->gang.policy.member) /* the time includes that of other programs */
+        return;
     bool ignored = timing->overran && regulator->team.call.forced && !region->is_interval;
     bool ready =
         !ignored && (regul_tuner_add(&region->tuner, timing->length_ns, timing->calls, timing->ended_ns) ||
@@ -27,6 +29,13 @@ static inline void tuning_add(struct regulator *regulator, struct region *region
     if (ready || timing->sampled || (region->observations == 0 && !region->is_interval))
         tuning_conclude(regulator, region, timing, ready);
 }
+
+/* Takes the place of tuning_add for a call in a trial of the phase tuner. It only counts the savings. */
+void tuning_add_phase_trial(const struct regulator *regulator, struct region *region,
+                            const struct timing *timing);
+
+/* Call it before the region's first call in a new mode of the phase tuner. */
+void tuning_follow_phase(struct regulator *regulator, struct region *region);
 
 /* Whether the tuner is free to choose the region's cores. */
 bool tuning_may_fold(const struct regulator *regulator, const struct region *region);

@@ -24,21 +24,33 @@ static void divide(struct team *team, int size, int count)
 {
     struct blocks *blocks = &team->blocks;
     short nodes[MAX_TEAM] = {0}, order[MAX_TEAM];
-    for (int number = 0; number < size && count > 1; number++)
+    for (int number = 0; number < size; number++)
         nodes[number] = (short)regul_cpu_node(team->pool.slots[number]->cpu);
+    for (int number = 1; number < team->pool.slot_count; number++)
+        worker_carrier_assign(&team->pool.slots[number]->fiber.worker, 0, 0);
     regul_divide_shares(nodes, size, count, order, blocks->starts);
     for (int place = 0; place < size; place++)
         blocks->slots[place] = team->pool.slots[order[place]];
+    for (int block = 1; block < count; block++)
+        worker_carrier_assign(&carrier_slot(blocks, block)->fiber.worker, blocks->starts[block],
+                              blocks->starts[block + 1]);
     blocks->count = count;
     blocks->placed = false;
 }
 
-static void place_carriers(struct team *team)
+/* Where each worker carries just its own share, it can stay where it would be without regul. */
+static void place_carriers(struct team *team, int master_cpu)
 {
     struct blocks *blocks = &team->blocks;
-    resources_find_slow_cpus();
-    for (int block = 1; block < blocks->count; block++)
-        turns_place_carrier(&team->pins, carrier_slot(blocks, block), blocks->count);
+    if (blocks->count == blocks->starts[blocks->count] && (team->pins.bound || master_cpu < 0)) {
+        turns_release_carriers(&team->pins);
+    } else {
+        resources_find_slow_cpus();
+        for (int block = 1; block < blocks->count; block++)
+            turns_place_carrier(&team->pins, carrier_slot(blocks, block), blocks->count, master_cpu);
+    }
+    blocks->master_cpu = master_cpu;
+    blocks->changes++;
     blocks->placed = true;
     blocks->placed_for = team->pins.mask_reads;
 }
@@ -65,7 +77,7 @@ static int first_absent(const struct blocks *blocks)
     return 0;
 }
 
-static const char *call_absent(struct team *team, carrier_work *work)
+static const char *call_absent(struct team *team)
 {
     struct blocks *blocks = &team->blocks;
     int64_t new_bytes = 0;
@@ -77,8 +89,7 @@ static const char *call_absent(struct team *team, carrier_work *work)
     blocks->called = true;
     for (int block = 1; called && block < blocks->count; block++) {
         struct worker_carrier *worker = &carrier_slot(blocks, block)->fiber.worker;
-        called = worker_carrier_is_present(worker) ||
-                 worker_carrier_call(worker, team, &team->carry.announced, work);
+        called = worker_carrier_is_present(worker) || worker_carrier_call(worker, &team->carry.group);
     }
     return called ? NULL : "the process is near a limit on memory";
 }
@@ -104,18 +115,19 @@ static bool signal_until_present(const struct blocks *blocks)
     return !first_absent(blocks);
 }
 
-static const char *call_carriers(struct team *team, carrier_work *work)
+static const char *call_carriers(struct team *team)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     struct blocks *blocks = &team->blocks;
     SYSTEM_CALLS_OR_RETURN("regul has stood down");
     pthread_once(&once, register_exit_handler);
+    blocks->changes++;
     for (int block = 1; block < blocks->count; block++)
         if (GUARD(carrier_blocks_signal, carrier_slot(blocks, block)->blocks_sigsys)) {
             blocks->blocked_calls = BLOCKED_CALLS;
             return BLOCKED;
         }
-    if ((blocks->obstacle = call_absent(team, work)))
+    if ((blocks->obstacle = call_absent(team)))
         return blocks->obstacle;
     if (signal_until_present(blocks)) {
         blocks->timeouts = 0;
@@ -127,20 +139,19 @@ static const char *call_carriers(struct team *team, carrier_work *work)
     return no_answer;
 }
 
-const char *blocks_rearrange(struct team *team, int size, int count, carrier_work *work)
+const char *blocks_prepare(struct team *team, int size, int count)
 {
     struct blocks *blocks = &team->blocks;
     if (count != blocks->count || size != blocks->starts[count])
         divide(team, size, count);
-    if (count == 1)
-        return NULL;
     if (!carrier_takes_signals)
         return blocks->obstacle = "a debugger would stop at the signal that wakes its threads";
-    if (!blocks->placed || blocks->placed_for != team->pins.mask_reads)
-        place_carriers(team);
+    int master_cpu = count <= MAX_SPREAD_TEAM ? sched_getcpu() : -1; /* see turns_spread_workers */
+    if (!blocks->placed || blocks->placed_for != team->pins.mask_reads || blocks->master_cpu != master_cpu)
+        place_carriers(team, master_cpu);
     /* The call must be announced before the carriers' presence is read: see worker_carrier.c. */
     atomic_thread_fence(memory_order_seq_cst);
-    const char *obstacle = first_absent(blocks) ? call_carriers(team, work) : NULL;
+    const char *obstacle = first_absent(blocks) ? call_carriers(team) : NULL;
     if (obstacle)
         team_release_carriers(team);
     return obstacle;

@@ -13,8 +13,10 @@
 #include "ompt_tool/process/system_calls.h"
 #include "ompt_tool/process/threads.h"
 
-#define IDLE_CARRIER_POLL_NS (10 * REGUL_MS)
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+/* A store would take the line out of the workers' caches even if it changed nothing. */
+#define UPDATE(object, value) ((object) != (value) ? (void)((object) = (value)) : (void)0)
 
 static carrier_work run_block;
 
@@ -72,11 +74,12 @@ ALWAYS_INLINE const char *prepare_threads(struct team *team, int size, int carri
     if (!prepare_carrier(&team->pool.slots[0]->entry->carrier))
         return carrier_dispatch_refused ? "a sandbox does not let regul trap system calls"
                                         : "the thread that starts it blocks SIGSYS";
-    const char *obstacle = blocks_prepare(team, size, carriers, run_block);
+    UPDATE(carry->group.work, run_block);
+    const char *obstacle = carriers > 1 ? blocks_prepare(team, size, carriers) : NULL;
     if (obstacle)
         return obstacle;
-    atomic_store_explicit(&carry->size, size, memory_order_relaxed);
-    atomic_store_explicit(&carry->carriers, carriers, memory_order_relaxed);
+    UPDATE(carry->size, size);
+    carry->carriers = carriers;
     return NULL;
 }
 
@@ -89,6 +92,11 @@ const char *carry_prepare(struct team *team, int size, int carriers)
     if (obstacle)
         team->carry.announced = false;
     return obstacle;
+}
+
+void carry_set_spin(struct team *team, int64_t spin_ns)
+{
+    UPDATE(team->carry.group.spin_ns, spin_ns);
 }
 
 /* Nothing between the two changes of the thread pointer may touch thread-local data. */
@@ -120,38 +128,6 @@ __attribute__((noinline)) static void resume_with_tiles(struct thread_entry *ent
     cpu_load_tiles(&own);
 }
 
-/* The shares that one thread has run to the end of a phase. It counts them all at once, since the phase
- * cannot end while the thread still runs a share. */
-struct arrivals {
-    int count;
-    bool finished;
-};
-
-/* Returns whether that has ended the phase. */
-ALWAYS_INLINE bool arrive(struct carry *carry, unsigned phase, struct arrivals arrivals)
-{
-    int size = atomic_load_explicit(&carry->size, memory_order_relaxed);
-    bool alone = arrivals.count == size;
-    /* Each arrival releases its shares' writes, and the last acquires them all for the next phase. */
-    if (!alone && atomic_fetch_add(&carry->arrivals, arrivals.count) + arrivals.count < size)
-        return false;
-    if (!alone)
-        atomic_store_explicit(&carry->arrivals, 0, memory_order_relaxed);
-    /* Before the phase, so that a carrier which sees the next call's phase knows that its own call is over.
-     */
-    if (arrivals.finished)
-        atomic_store_explicit(&carry->serial, carry->serial + 1, memory_order_relaxed);
-    /* The store must come before the load below, since a waiter adds to sleepers and then reads the phase. A
-     * thread that has run every share saves that fence: only idle carriers can be waiting, and they poll. */
-    if (alone)
-        atomic_store_explicit(&carry->phase, phase + 2, memory_order_release);
-    else
-        atomic_store(&carry->phase, phase + 2);
-    if (atomic_load(&carry->sleepers) > 0)
-        futex_wake(&carry->phase);
-    return true;
-}
-
 /* Runs one share up to its next barrier. Returns false if it has to go home instead. */
 ALWAYS_INLINE bool run_share(struct team *team, struct thread_entry *entry, struct thread_slot *slot)
 {
@@ -175,19 +151,19 @@ ALWAYS_INLINE bool run_share(struct team *team, struct thread_entry *entry, stru
     return !fiber->wants_home;
 }
 
-ALWAYS_INLINE struct arrivals run_shares(struct team *team, unsigned phase, int first, int end,
-                                         struct arrivals arrivals)
+/* Returns whether all the shares have come to their barrier, or to their end. */
+ALWAYS_INLINE bool run_shares(struct team *team, unsigned phase, struct thread_slot *const *slots, int first,
+                              int end)
 {
     struct thread_entry *entry = own_entry;
+    bool all_arrived = true;
     for (int place = first; place < end; place++) {
-        struct thread_slot *slot = team->blocks.slots[place];
+        struct thread_slot *slot = slots[place];
         struct fiber *fiber = &slot->fiber;
         unsigned expected = phase;
         entry->carrier.borrowed = slot;
         bool taken = atomic_compare_exchange_strong(&fiber->turn, &expected, TURN_RUNNING);
         bool arrived = taken && run_share(team, entry, slot);
-        if (arrived)
-            arrivals = (struct arrivals){arrivals.count + 1, !fiber->begun};
         if (taken)
             atomic_store_explicit(&fiber->turn, arrived ? phase + 2 : TURN_CLAIMED, memory_order_release);
         entry->carrier.borrowed = NULL;
@@ -195,34 +171,29 @@ ALWAYS_INLINE struct arrivals run_shares(struct team *team, unsigned phase, int 
             home_start_team(team, phase);
         if (taken && atomic_load_explicit(&team->carry.going_home, memory_order_relaxed))
             futex_wake(&fiber->turn); /* a worker that misses this times out */
+        all_arrived &= arrived;
     }
-    return arrivals;
+    return all_arrived;
 }
 
-/* A carrier is idle if it has found all its shares taken. */
-static void await_phase_end(struct team *team, unsigned phase, bool idle)
+static bool run_block(struct team *team, unsigned phase, int first, int end)
 {
-    struct carry *carry = &team->carry;
-    if (spin_while_equal(&carry->phase, phase, team->pins.cores == 0 && carry->carriers > 1))
-        return;
-    atomic_fetch_add(&carry->sleepers, 1);
-    while (atomic_load(&carry->phase) == phase)
-        futex_wait(&carry->phase, phase, idle ? IDLE_CARRIER_POLL_NS : 0);
-    atomic_fetch_sub(&carry->sleepers, 1);
+    /* The share reads these first, and the master has just written them. */
+    __builtin_prefetch(team->launch.data);
+    __builtin_prefetch(&team->launch.inline_arguments[1]);
+    return run_shares(team, phase, team->blocks.slots, first, end);
 }
 
-/* Runs the block from first to before end, until the call with that serial is over. */
-static bool run_block(struct team *team, unsigned serial, int first, int end)
+static bool await_blocks(struct team *team)
 {
-    struct carry *carry = &team->carry;
-    for (;;) {
-        unsigned phase = atomic_load_explicit(&carry->phase, memory_order_acquire);
-        if (phase % 2 == 0 || atomic_load_explicit(&carry->serial, memory_order_relaxed) != serial)
-            return team->pins.cores == 0;
-        struct arrivals arrivals = run_shares(team, phase, first, end, (struct arrivals){0});
-        if (arrivals.count == 0 || !arrive(carry, phase, arrivals))
-            await_phase_end(team, phase, arrivals.count == 0);
-    }
+    struct blocks *blocks = &team->blocks;
+    int count = blocks->count;
+    for (int block = 2; block < count; block++) /* so that the cache misses overlap */
+        __builtin_prefetch(&carrier_slot(blocks, block)->fiber.worker.arrived);
+    for (int block = 1; block < count; block++)
+        if (!worker_carrier_await(&carrier_slot(blocks, block)->fiber.worker, &team->carry.phase))
+            return false;
+    return true;
 }
 
 /* Share 0 never leaves the master's stack. It has always come to the barrier before the master runs another.
@@ -238,11 +209,20 @@ ALWAYS_INLINE bool master_barrier(struct team *team, bool finished)
         sampling_stop(&slot->sample);
     if (phase % 2 == 0)
         return false;
-    if (arrive(carry, phase,
-               run_shares(team, phase, 1, team->blocks.starts[1], (struct arrivals){1, finished})))
-        return true;
-    await_phase_end(team, phase, false);
-    return carry->phase != phase + 1;
+    bool alone = carry->carriers == 1;
+    if (!run_shares(team, phase, alone ? team->pool.slots : team->blocks.slots, 1,
+                    alone ? carry->size : team->blocks.starts[1]) ||
+        !(alone || await_blocks(team))) {
+        while (carry->phase == phase)
+            futex_wait(&carry->phase, phase, 0);
+        return false;
+    }
+    if (finished) /* before the phase: see home_rescue */
+        atomic_store_explicit(&carry->serial, carry->serial + 1, memory_order_relaxed);
+    atomic_store_explicit(&carry->phase, phase + 2, memory_order_release);
+    if (!finished && !alone)
+        worker_carriers_release(&carry->group, phase + 2);
+    return true;
 }
 
 /* The system calls of share 0 are trapped too, so that it cannot block SIGSYS unnoticed. */
@@ -277,26 +257,30 @@ void carry_begin(struct team *team, void (*body)(struct team *, struct share *),
     int size = atomic_load_explicit(&carry->size, memory_order_relaxed);
     unsigned phase = atomic_load_explicit(&carry->phase, memory_order_relaxed);
     unsigned serial = atomic_load_explicit(&carry->serial, memory_order_relaxed);
-    atomic_store_explicit(&carry->tickets, 0, memory_order_relaxed);
-    carry->body = body;
-    carry->sampled = team->call.sampled;
+    UPDATE(carry->tickets, 0);
+    UPDATE(carry->body, body);
+    UPDATE(carry->sampled, team->call.sampled);
     if (first_loop)
         carry->first_loop = *first_loop;
     else
-        carry->first_loop.kind = 0;
+        UPDATE(carry->first_loop.kind, 0);
     if (first_loop && first_loop->kind == LOOP_RUNTIME)
         share_read_schedule(team->runtime, &carry->first_loop);
 
-    if (team_inherits_fp_mode(team))
-        carry->fp_mode = team->pool.slots[0]->fp_mode = cpu_fp_mode();
+    if (team_inherits_fp_mode(team)) {
+        uint64_t mode = team->pool.slots[0]->fp_mode = cpu_fp_mode();
+        UPDATE(carry->fp_mode, mode & ~CPU_FP_FLAGS);
+    }
     /* The last call has left its shares with this turn. Leaving them alone keeps them in their carriers'
      * caches. */
-    for (int number = MAX(carry->last_size, 1); number < size; number++)
-        atomic_store_explicit(&team->pool.slots[number]->fiber.turn, phase, memory_order_release);
+    for (int number = MAX(MIN(carry->last_size, size), 1); number < MAX(carry->last_size, size); number++)
+        atomic_store_explicit(&team->pool.slots[number]->fiber.turn, number < size ? phase : TURN_CLAIMED,
+                              memory_order_release);
     carry->last_size = size;
-    /* This and the orders release the call's set-up to whichever thread takes a share. */
+    /* Both release the call's set-up to whichever thread takes a share. */
     atomic_store_explicit(&carry->open_serial, serial, memory_order_release);
-    blocks_assign(&team->blocks, serial);
+    if (carry->carriers > 1)
+        worker_carriers_release(&carry->group, phase);
     fiber_begin_share(team, &team->pool.slots[0]->fiber.share);
     resume_master(team);
 }

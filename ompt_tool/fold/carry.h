@@ -11,6 +11,9 @@
  * NULL, the call must be carried. */
 const char *carry_prepare(struct team *team, int size, int carriers);
 
+/* Sets how long several carriers spin, when they wait for each other or for the next call. */
+void carry_set_spin(struct team *team, int64_t spin_ns);
+
 /* Starts the call. The caller then runs share 0, and each other share runs the body. */
 void carry_begin(struct team *team, void (*body)(struct team *, struct share *),
                  const struct loop *first_loop);

@@ -24,7 +24,7 @@ static inline void fiber_begin_share(struct team *team, struct share *share)
 static inline void fiber_inherit_fp_mode(struct thread_slot *slot)
 {
     if (team_inherits_fp_mode(slot->team))
-        slot->fp_mode = slot->team->carry.fp_mode & ~CPU_FP_FLAGS;
+        slot->fp_mode = slot->team->carry.fp_mode;
 }
 
 /* Finds the fiber's place on its worker's stack. Leaves stack_top NULL if that stack is too small. */

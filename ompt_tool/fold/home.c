@@ -84,6 +84,7 @@ void home_start_team(struct team *team, unsigned phase)
     cpu_set_thread_pointer(own_pointer);
     carry->phase = phase + 1;
     futex_wake(&carry->phase);
+    worker_carriers_wake_master(&carry->group);
 }
 
 void home_rescue(struct team *team)
@@ -131,7 +132,7 @@ void home_end_team(struct team *team)
     team->waiting.spinning = team->waiting.mode != WAITS_ASLEEP;
     team->pool.slots[0]->sample.failed = carry->sampled;
     carry->went_home = true;
-    carry->arrivals = carry->last_size = 0;
+    carry->last_size = 0;
     team->pool.masks_known = false;
     team_release_carriers(team);
     carry->serial++;

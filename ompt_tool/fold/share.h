@@ -59,6 +59,7 @@ extern _Thread_local struct thread_self {
     struct thread_slot *slot;
     unsigned epoch, wait_change; /* the values in struct launch that it has acted on */
     bool inside;                 /* it runs a share of a regulated call as a real thread */
+    unsigned barriers;           /* that it has reached in that share */
 } self;
 
 /* Starts and ends a nested team of one on the calling thread. */

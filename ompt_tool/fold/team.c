@@ -69,6 +69,9 @@ void team_init(struct team *team, struct runtime *runtime, void (*preferred_cpus
     team->in_use = true;
     team->runtime = runtime;
     team->carry.serial = team->carry.phase = 1;
+    team->carry.group.team = team;
+    team->carry.group.released = &team->launch.released;
+    team->carry.group.announced = &team->carry.announced;
     team->next = all_teams;
     while (!atomic_compare_exchange_weak(&all_teams, &team->next, team))
         continue;
@@ -233,6 +236,7 @@ static void enter_epoch(struct team *team)
 void team_share_begin(struct team *team)
 {
     self.inside = true;
+    self.barriers = 0;
     if (self.epoch != team->launch.epoch)
         enter_epoch(team);
 }
@@ -283,6 +287,7 @@ void team_note_task(void)
     struct team *team = self.share ? self.share->team : self.slot ? self.slot->team : NULL;
     if (team && !team_inherits_fp_mode(team) && !team->pool.ran_tasks)
         team->pool.ran_tasks = true;
+    team_need_runtime_barrier();
 }
 
 void team_renew_fp_modes(struct team *team, int first, int end)

@@ -6,6 +6,7 @@
 #include "ompt_tool/fold/pool.h"
 #include "ompt_tool/fold/team_memory.h"
 #include "ompt_tool/fold/turns.h"
+#include "ompt_tool/fold/turns_barrier.h"
 
 #define INLINE_ARGUMENTS 12
 
@@ -16,6 +17,7 @@ struct launch {
     void *code, *data;
     unsigned epoch;          /* changes when the threads must check their slots, pinning and sampling */
     atomic_uint wait_change; /* a serial number and an enum waits, once the waits have changed in mid-call */
+    _Atomic uint64_t released; /* see struct carrier_group. A carrier then gets the code along with it */
     int argument_count;
     void *const *arguments;
     void *inline_arguments[INLINE_ARGUMENTS];
@@ -48,34 +50,37 @@ struct call {
  * atomic fields. The master writes the others between calls, unless they say otherwise. */
 struct carry {
     /* A phase lasts from one barrier to the next. Phases have odd numbers, which go on across calls. The
-     * number is even while the call has a real team. */
+     * number is even while the call has a real team. Workers do not read this line on their usual path. */
     _Alignas(64) atomic_uint phase;
-    atomic_uint serial;  /* of the running or the next call */
-    atomic_int arrivals; /* the shares that have ended the phase */
-    atomic_int sleepers;
-    atomic_bool going_home; /* a thread is starting the real team, or has done so */
-    _Atomic uint64_t tickets;
-
-    _Alignas(64) atomic_uint open_serial; /* equals serial while a call runs */
-    _Atomic int size, carriers;
-    atomic_bool announced;  /* from carry_prepare to carry_end */
-    int last_size;          /* of the last call, or 0 if that went home */
-    int checked_size;       /* so many slots had live threads with usable stacks, */
-    unsigned checked_epoch; /* at this affinity_epoch */
-    uint64_t fp_mode;       /* the master's, where the shares inherit it */
-    bool sampled;
-    bool went_home;            /* in the last call */
+    atomic_uint serial;      /* of the running or the next call */
+    atomic_uint open_serial; /* equals serial while a call runs */
+    atomic_bool announced;   /* from carry_prepare to carry_end */
+    bool went_home;          /* in the last call */
+    int carriers;
+    int last_size;             /* of the last call, or 0 if that went home */
+    int checked_size;          /* so many slots had live threads with usable stacks, */
+    unsigned checked_epoch;    /* at this affinity_epoch */
     const char *_Atomic cause; /* the function that sent a share home, or NULL */
     atomic_uint last_phase;    /* the phase in which the shares went home, while the call has a real team */
     void *fork_context;        /* of the thread that starts the real team, which writes it */
+
+    _Alignas(64) _Atomic uint64_t tickets;
+
+    /* Every share reads these. The master writes one only when its value changes. */
+    _Alignas(64) _Atomic int size;
+    atomic_bool going_home; /* a thread is starting the real team, or has done so */
+    bool sampled;
+    uint64_t fp_mode; /* the master's, where the shares inherit it, without its flags */
     void (*body)(struct team *team, struct share *share);
     struct loop first_loop; /* of a combined construct. Its kind is 0 if there is none */
+
+    struct carrier_group group;
 };
 
-/* The shares that each carrier runs. blocks.c owns it. The master writes it between calls, so a carrier that
- * is a call late may read any slot here, but cannot take its share. */
+/* The shares that each of several carriers runs. blocks.c owns it. The master writes it between calls, so a
+ * carrier that is a call late may read any slot here, but cannot take its share. */
 struct blocks {
-    int count;
+    _Alignas(64) int count;
     short starts[MAX_TEAM + 1]; /* of each block in "slots", and the end of the last */
     struct thread_slot *slots[MAX_TEAM];
     bool called; /* a worker may be present, or have the mask of a carrier */
@@ -83,6 +88,8 @@ struct blocks {
     int blocked_calls;
     bool placed;
     unsigned placed_for; /* the value of mask_reads in struct pins */
+    int master_cpu;      /* that the carriers keep off, or -1 */
+    unsigned changes;    /* rises whenever the carriers are placed or called, which takes system calls */
     int timeouts;
     const char *obstacle; /* why the workers cannot carry, for good */
 };
@@ -101,10 +108,14 @@ struct team {
     struct launch launch;
     struct call call;
     struct carry carry;
+    struct turns_barrier turns_barrier;
+    /* For the even and the odd barrier intervals of a real call: the cores that its threads share at
+     * turns_barrier, or 0 if they meet at the runtime's barrier. */
+    _Alignas(64) atomic_int barrier_cores[2];
     struct runtime *runtime;
     struct team *next, *next_of_thread;
     _Atomic bool in_use; /* it has a master */
-    struct waiting waiting;
+    _Alignas(64) struct waiting waiting;
     struct pins pins;
     struct team_memory memory;
     struct blocks blocks;
@@ -148,6 +159,21 @@ void team_set_waits(struct team *team, enum waits waits);
 /* The same within a call. Each thread applies the change when it calls team_apply_wait_change. */
 void team_change_waits_mid_call(struct team *team, enum waits waits);
 void team_apply_wait_change(struct team *team);
+
+/* The master calls this before a call, or at the barrier before that interval. So no thread reads the entry
+ * that it changes. */
+static inline void team_choose_barrier(struct team *team, unsigned interval, int cores)
+{
+    if (team->barrier_cores[interval % 2] != cores)
+        team->barrier_cores[interval % 2] = cores;
+}
+
+/* A real thread calls this before a construct that may need the runtime's barrier. */
+static inline void team_need_runtime_barrier(void)
+{
+    if (self.inside && self.slot)
+        turns_barrier_rule_out(&self.slot->team->turns_barrier);
+}
 
 /* libomp hands the master's floating-point mode to the team at each fork, and takes it back at the end. */
 static inline bool team_inherits_fp_mode(const struct team *team)

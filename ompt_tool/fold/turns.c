@@ -173,13 +173,15 @@ void turns_stop(struct pins *pins)
     turns_set_master_unbound(pins, false);
 }
 
-void turns_place_carrier(struct pins *pins, struct thread_slot *slot, int carriers)
+void turns_place_carrier(struct pins *pins, struct thread_slot *slot, int carriers, int master_cpu)
 {
     pthread_mutex_lock(&pins->lock);
     cpu_set_t cpus = pins->allowed;
     struct thread_entry *entry = slot_thread(slot);
     regul_keep_fast(&cpus, carriers);
     regul_keep_node(&cpus, regul_cpu_node(slot->cpu), 1);
+    if (master_cpu >= 0 && CPU_COUNT(&cpus) > 1)
+        CPU_CLR(master_cpu, &cpus);
     if (entry && (slot->placed || pins->bound || !CPU_EQUAL(&cpus, &pins->allowed)))
         slot->placed |= affinity_impose(entry, &cpus);
     pthread_mutex_unlock(&pins->lock);

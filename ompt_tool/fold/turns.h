@@ -7,6 +7,10 @@
 
 #include "ompt_tool/fold/pool.h"
 
+/* Keeping the workers off the master's CPU takes a system call or two for each, which is too slow for a
+ * larger team. */
+#define MAX_SPREAD_TEAM 8
+
 /* Any thread may change this under the lock, and read the atomic fields without it. */
 struct pins {
     pthread_mutex_t lock;
@@ -68,8 +72,9 @@ void turns_end_spread(struct thread_slot *slot);
 void turns_set_master_unbound(struct pins *pins, bool unbound);
 
 /* Lets one of so many carriers run on any of the team's CPUs on its NUMA node, but only on fast ones if those
- * are enough. The second gives all carriers their own masks back. */
-void turns_place_carrier(struct pins *pins, struct thread_slot *slot, int carriers);
+ * are enough, and not on the master's CPU unless that is given as -1. The second gives all carriers their own
+ * masks back. */
+void turns_place_carrier(struct pins *pins, struct thread_slot *slot, int carriers, int master_cpu);
 void turns_release_carriers(struct pins *pins);
 
 /* The monitor calls the second, and holds the lock. */

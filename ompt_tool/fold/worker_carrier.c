@@ -30,17 +30,16 @@ static char *map_stack(void)
     return stack;
 }
 
-bool worker_carrier_call(struct worker_carrier *carrier, struct team *team, const atomic_bool *announced,
-                         carrier_work *work)
+bool worker_carrier_call(struct worker_carrier *carrier, struct carrier_group *group)
 {
     if (!carrier->stack) {
-        carrier->team = team;
-        carrier->announced = announced;
-        carrier->work = work;
+        carrier->group = group;
         carrier->stack = map_stack();
     }
-    if (carrier->stack)
+    if (carrier->stack) {
+        carrier->seen = *group->released;
         carrier->presence = CALLED;
+    }
     return carrier->stack;
 }
 
@@ -54,30 +53,56 @@ static bool change_presence(struct worker_carrier *carrier, unsigned from, unsig
 static void leave_unless_needed(struct worker_carrier *carrier)
 {
     if (change_presence(carrier, PRESENT, LEAVING))
-        change_presence(carrier, LEAVING, *carrier->announced ? PRESENT : ABSENT);
+        change_presence(carrier, LEAVING, *carrier->group->announced ? PRESENT : ABSENT);
 }
 
-static void sleep_until_ordered(struct worker_carrier *carrier, unsigned seen)
+static void wake_workers(struct carrier_group *group)
 {
-    carrier->asleep = true; /* before the load below, since notify adds to orders and then reads this */
-    while (carrier->orders == seen && carrier->presence == PRESENT) {
-        futex_wait(&carrier->orders, seen, STAY_NS);
-        if (carrier->orders == seen)
-            GUARD(carrier_leaves_alone, leave_unless_needed(carrier));
-    }
+    group->wakeups++;
+    futex_wake(&group->wakeups);
+}
+
+/* Each store comes before the load after it. The master changes the block and then reads "asleep", and it
+ * releases a phase and then reads "sleepers". */
+static void sleep_until_needed(struct worker_carrier *carrier, uint64_t seen)
+{
+    struct carrier_group *group = carrier->group;
+    unsigned wakeups = group->wakeups;
+    carrier->asleep = true;
+    bool has_block = carrier->block;
+    group->sleepers += has_block;
+    if (carrier->presence == PRESENT && !(has_block && *group->released != seen))
+        futex_wait(&group->wakeups, wakeups, STAY_NS);
+    group->sleepers -= has_block;
     carrier->asleep = false;
 }
 
-static void *serve_orders(void *argument)
+/* The store comes before the load, and worker_carrier_await has them the other way round. */
+static void report_arrival(struct worker_carrier *carrier, uint64_t release, unsigned block)
+{
+    carrier->arrived = release;
+    if (carrier->group->awaited == block)
+        worker_carriers_wake_master(carrier->group);
+}
+
+/* A worker that is late may pair a phase that is over with a newer block. It then gets no share's turn. */
+static void *serve_phases(void *argument)
 {
     struct worker_carrier *carrier = argument;
-    bool may_spin = true;
-    for (unsigned seen = carrier->orders; carrier->presence == PRESENT; seen = carrier->orders) {
-        uint64_t order = carrier->order; /* one from an earlier call has no effect */
-        if (order)
-            may_spin = carrier->work(carrier->team, order >> 32, (uint16_t)(order >> 16), (uint16_t)order);
-        if (!spin_while_equal(&carrier->orders, seen, may_spin))
-            sleep_until_ordered(carrier, seen);
+    struct carrier_group *group = carrier->group;
+    struct spin spin = {0};
+    for (uint64_t seen = carrier->seen; carrier->presence == PRESENT;) {
+        uint64_t release = atomic_load_explicit(group->released, memory_order_acquire);
+        unsigned block = release == seen ? 0 : carrier->block;
+        seen = release;
+        if (block && group->work(group->team, (unsigned)release, (int)(block >> 16), (uint16_t)block)) {
+            report_arrival(carrier, release, block);
+            spin = (struct spin){0};
+        } else if (!spin_again(&spin, group->spin_ns)) {
+            if (regul_now_ns() - spin.began_ns >= STAY_NS)
+                GUARD(carrier_leaves_alone, leave_unless_needed(carrier));
+            sleep_until_needed(carrier, seen);
+        }
     }
     return carrier->handler_context;
 }
@@ -101,7 +126,7 @@ void worker_carrier_answer(struct worker_carrier *carrier, ucontext_t *context)
         return;
     if (change_presence(carrier, CALLED, PRESENT)) {
         futex_wake(&carrier->presence);
-        cpu_start(&carrier->handler_context, carrier->stack + WORKER_CARRIER_STACK_BYTES, serve_orders,
+        cpu_start(&carrier->handler_context, carrier->stack + WORKER_CARRIER_STACK_BYTES, serve_phases,
                   carrier);
         /* A handler of the program's may have changed the mask meanwhile. */
         GUARD(carrier_keeps_mask, RAW_SYSCALL(SYS_rt_sigprocmask, SIG_BLOCK, 0, (long)&context->uc_sigmask,
@@ -110,24 +135,49 @@ void worker_carrier_answer(struct worker_carrier *carrier, ucontext_t *context)
     carrier->in_handler = false;
 }
 
-static void notify(struct worker_carrier *carrier)
+void worker_carrier_assign(struct worker_carrier *carrier, int first, int end)
 {
-    carrier->orders++;
-    if (carrier->asleep)
-        futex_wake(&carrier->orders);
+    unsigned block = (unsigned)first << 16 | (unsigned)end;
+    if (carrier->block != block && !atomic_exchange(&carrier->block, block) && carrier->asleep)
+        wake_workers(carrier->group);
 }
 
-void worker_carrier_assign(struct worker_carrier *carrier, unsigned serial, int first, int end)
+void worker_carriers_release(struct carrier_group *group, unsigned phase)
 {
-    atomic_store_explicit(&carrier->order, (uint64_t)serial << 32 | (uint64_t)first << 16 | (uint64_t)end,
-                          memory_order_release);
-    notify(carrier);
+    *group->released = ++group->releases << 32 | phase;
+    if (group->sleepers > 0)
+        wake_workers(group);
+}
+
+bool worker_carrier_await(struct worker_carrier *carrier, const atomic_uint *current)
+{
+    struct carrier_group *group = carrier->group;
+    uint64_t release = *group->released;
+    unsigned phase = (unsigned)release;
+    for (struct spin spin = {0}; carrier->arrived != release;) {
+        if (*current != phase)
+            return false;
+        if (spin_again(&spin, group->spin_ns))
+            continue;
+        unsigned block = group->awaited = carrier->block;
+        if (carrier->arrived != release && *current == phase)
+            futex_wait(&group->awaited, block, 0);
+        group->awaited = 0;
+    }
+    return true;
+}
+
+void worker_carriers_wake_master(struct carrier_group *group)
+{
+    if (atomic_exchange(&group->awaited, 0))
+        futex_wake(&group->awaited);
 }
 
 void worker_carrier_dismiss(struct worker_carrier *carrier)
 {
-    if (carrier->presence != ABSENT && atomic_exchange(&carrier->presence, ABSENT) != ABSENT)
-        notify(carrier);
+    if (carrier->presence != ABSENT && atomic_exchange(&carrier->presence, ABSENT) != ABSENT &&
+        carrier->asleep)
+        wake_workers(carrier->group);
 }
 
 void worker_carrier_free(struct worker_carrier *carrier)

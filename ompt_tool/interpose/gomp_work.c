@@ -60,9 +60,11 @@ static bool next_signed_range(struct share *share, long *from, long *to)
 #define CONSTRUCT_END(name)                                                                                  \
     WRAPPER(void, name, void)                                                                                \
     {                                                                                                        \
-        interval_at_barrier();                                                                               \
+        struct runtime *runtime = wrapper_runtime(ENTRY_##name);                                             \
+        team_need_runtime_barrier();                                                                         \
         SAMPLED_WAIT();                                                                                      \
-        SERVE_IF(share->in_loop, name);                                                                      \
+        interval_at_barrier(runtime);                                                                        \
+        SERVE_FOR_RUNTIME(share->in_loop, name);                                                             \
         share->in_loop = false;                                                                              \
         serve_barrier(share);                                                                                \
     }                                                                                                        \
@@ -96,9 +98,11 @@ TASK_CONTROL(GOMP_taskgroup_end, false)
 
 WRAPPER(void, GOMP_barrier, void)
 {
-    interval_at_barrier();
+    struct runtime *runtime = wrapper_runtime(ENTRY_GOMP_barrier);
     SAMPLED_WAIT();
-    SERVE(GOMP_barrier);
+    if (interval_at_barrier(runtime))
+        return;
+    SERVE_FOR_RUNTIME(true, GOMP_barrier);
     serve_barrier(share);
 }
 

@@ -30,9 +30,11 @@ typedef void combiner(void *into, void *from);
 
 WRAPPER(void, __kmpc_barrier, struct kmp_location *location, int32_t thread_id)
 {
-    interval_at_barrier();
+    struct runtime *runtime = wrapper_runtime(ENTRY___kmpc_barrier);
     SAMPLED_WAIT();
-    SERVE(__kmpc_barrier, location, thread_id);
+    if (interval_at_barrier(runtime))
+        return;
+    SERVE_FOR_RUNTIME(true, __kmpc_barrier, location, thread_id);
     serve_barrier(share);
 }
 

@@ -75,6 +75,7 @@ static void *enter_runtime(const struct hook *hook)
     struct share *share = self.share;
     if (share && share->runtime == hook->runtime)
         GUARD(home_unknown_entry, home_join(share, hook->name));
+    team_need_runtime_barrier();
     if (strncmp(hook->name, "GOMP_taskloop", strlen("GOMP_taskloop")) == 0)
         team_note_task();
     return hook->target;

@@ -14,6 +14,7 @@ static struct runtime *enter(const char *name)
     struct runtime *runtime = wrapper_take_route();
     if (self.share && self.share->runtime == runtime)
         home_join(self.share, name);
+    team_need_runtime_barrier();
     team_forget_pool(runtime);
     target_or_teams_depth++;
     return runtime;

@@ -63,6 +63,10 @@ struct share *wrapper_serial_share(void);
  * home and the runtime takes the call after all. */
 #define SERVE_IF(condition, name, ...)                                                                       \
     struct runtime *runtime = wrapper_runtime(ENTRY_##name);                                                 \
+    SERVE_FOR_RUNTIME(condition, name, __VA_ARGS__)
+
+/* The same once "runtime" is set. */
+#define SERVE_FOR_RUNTIME(condition, name, ...)                                                              \
     struct share *share = wrapper_share(runtime);                                                            \
     if (!share && !runtime)                                                                                  \
         share = wrapper_serial_share();                                                                      \

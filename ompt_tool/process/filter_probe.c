@@ -21,7 +21,7 @@ static const short regulating_calls[] = {
     SYS_geteuid, SYS_getpriority, SYS_getrandom, SYS_getsockopt, SYS_getuid, SYS_lseek, SYS_madvise,
     SYS_mkdirat, SYS_nanosleep, SYS_newfstatat, SYS_ppoll, SYS_pread64, SYS_pwrite64, SYS_readlinkat,
     SYS_recvfrom, SYS_rt_sigaction, SYS_rt_tgsigqueueinfo, SYS_sched_getaffinity, SYS_sched_getscheduler,
-    SYS_sched_setaffinity, SYS_sendto, SYS_sigaltstack, SYS_sysinfo, SYS_tgkill, SYS_uname,
+    SYS_sched_setaffinity, SYS_sched_yield, SYS_sendto, SYS_sigaltstack, SYS_sysinfo, SYS_tgkill, SYS_uname,
 #ifdef __x86_64__
     SYS_access, SYS_lstat, SYS_mkdir, SYS_poll, SYS_readlink, SYS_stat,
 #endif

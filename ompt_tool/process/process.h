@@ -28,7 +28,8 @@ extern struct regul_machine process_machine;
 extern struct system_state {
     atomic_bool contended; /* other programs compete for the cores */
     atomic_int free_cores; /* the cores that they leave, while they compete */
-    atomic_bool disabled;  /* by 'regul disable' */
+    _Atomic int64_t contended_since_ns;
+    atomic_bool disabled; /* by 'regul disable' */
 } system_state;
 
 /* Set for good when regul would be in the program's way. No call is regulated from then on, no thread is

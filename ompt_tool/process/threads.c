@@ -14,7 +14,8 @@
 #include "ompt_tool/arch/syscall.h"
 #include "ompt_tool/process/system_calls.h"
 
-#define SPIN_NS (200 * REGUL_US)
+#define ROUNDS_PER_CLOCK_READ 256
+#define YIELD_AFTER_NS (50 * REGUL_US)
 #define MIN_STACK_BYTES (96 << 10) /* reading the settings takes half of this */
 #define OWN_STACK_BYTES (192 << 10)
 #define EXIT_POLL_NS (50 * REGUL_US)
@@ -171,18 +172,22 @@ void thread_sleep(int64_t duration_ns)
     futex_wait(&never_woken, 0, duration_ns);
 }
 
-bool spin_while_equal(atomic_uint *word, unsigned value, bool wanted)
+void thread_yield(void)
 {
-    int64_t until_ns = 0;
-    for (int round = 0; atomic_load_explicit(word, memory_order_acquire) == value; round++) {
-        if (!wanted)
-            return false;
-        if (round % 256 == 255) {
-            int64_t now_ns = regul_now_ns();
-            until_ns = until_ns ? until_ns : now_ns + SPIN_NS;
-            wanted = now_ns < until_ns && !system_state.contended;
-        }
-        cpu_relax();
+    if (!process_stood_down)
+        RAW_SYSCALL(SYS_sched_yield, 0);
+}
+
+/* The kernel may have woken the awaited thread on this CPU, so a longer wait yields. */
+bool spin_again(struct spin *spin, int64_t limit_ns)
+{
+    if (!spin->over && ++spin->rounds % ROUNDS_PER_CLOCK_READ == 0) {
+        int64_t now_ns = regul_now_ns();
+        spin->began_ns = spin->began_ns ? spin->began_ns : now_ns;
+        spin->over = now_ns - spin->began_ns >= limit_ns || system_state.contended;
+        if (!spin->over && now_ns - spin->began_ns > YIELD_AFTER_NS)
+            thread_yield();
     }
-    return true;
+    cpu_relax();
+    return !spin->over;
 }

@@ -38,9 +38,19 @@ void futex_wake(atomic_uint *word);
 
 void thread_sleep(int64_t duration_ns);
 
-/* Returns whether the word has changed. If spinning is wanted and no other program competes for the cores, it
- * waits a short time for that. */
-bool spin_while_equal(atomic_uint *word, unsigned value, bool wanted);
+/* Does nothing once regul has stood down, since a filter may then forbid it. */
+void thread_yield(void);
+
+/* One wait by spinning. It starts zeroed. */
+struct spin {
+    unsigned rounds;
+    int64_t began_ns;
+    bool over;
+};
+
+/* Pauses for a moment. Returns false once the wait has lasted limit_ns, or other programs compete for the
+ * cores. The caller should then sleep. */
+bool spin_again(struct spin *spin, int64_t limit_ns);
 
 /* Returns the size of a thread's stack and its lowest address, or 0 if they are unknown. */
 size_t thread_stack(pthread_t thread, void **bottom);

@@ -83,6 +83,8 @@ const REASONS = {
   bound: "active waiting is set",
   spins: "regul cannot stop this runtime's idle threads from spinning",
   refused: "the kernel refused to change the threads' CPUs",
+  neighbours: "the short regions of its phase are faster together on these cores",
+  gang: "it takes turns on all the cores with other programs",
   exempt: "exempt, or switched off",
 };
 

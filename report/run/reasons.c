@@ -34,6 +34,10 @@ const struct regul_reason_text regul_reasons[REGUL_WHY_COUNT] = {
                          "OMP_WAIT_POLICY=passive to let it fold"},
     [REGUL_WHY_REFUSED] = {"refused", "kernel refused to pin it",
                            "the kernel refused to change the threads' CPUs"},
+    [REGUL_WHY_NEIGHBOURS] = {"neighbours", "best with its neighbours",
+                              "the short regions are about as fast on the cores that they share"},
+    [REGUL_WHY_GANG] = {"gang", "shares all cores in turn",
+                        "the regions took turns on all the cores with other programs"},
 };
 
 static const struct regul_reason_text
