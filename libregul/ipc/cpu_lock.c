@@ -7,28 +7,46 @@
 #include "libregul/base/hash.h"
 #include "libregul/base/paths.h"
 
-bool regul_cpu_lock_open(struct regul_descriptor *file)
+#define CPU_SETS (1 << 29)
+
+static bool open_file(struct regul_descriptor *file)
 {
     char path[PATH_MAX];
-    return regul_descriptor_held(file) ||
-           (regul_descriptor_may_keep() && regul_make_runtime_folder() &&
-            regul_path(path, sizeof path, REGUL_USER_RUNTIME, "cpus.lock") == 0 &&
-            regul_descriptor_keep(file,
-                                  open(path, O_RDWR | O_CREAT | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC, 0600)));
+    return regul_descriptor_may_keep() && regul_make_runtime_folder() &&
+           regul_path(path, sizeof path, REGUL_USER_RUNTIME, "cpus.lock") == 0 &&
+           regul_descriptor_keep(file,
+                                 open(path, O_RDWR | O_CREAT | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC, 0600));
 }
 
-bool regul_cpu_lock_try(const struct regul_descriptor *file, const cpu_set_t *cpus)
+static bool set_byte(const struct regul_cpu_lock *lock, off_t offset, short type)
 {
-    struct flock lock = {.l_type = F_WRLCK,
-                         .l_start =
-                             (off_t)(regul_hash_bytes(REGUL_HASH_START, cpus, sizeof *cpus) % INT32_MAX),
-                         .l_len = 1};
-    return !regul_descriptor_held(file) || fcntl(file->fd, F_SETLK, &lock) == 0 ||
+    return fcntl(lock->file.fd, F_SETLK, &(struct flock){.l_type = type, .l_start = offset, .l_len = 1}) == 0;
+}
+
+bool regul_cpu_lock_join(struct regul_cpu_lock *lock, const cpu_set_t *cpus)
+{
+    if (!regul_descriptor_held(&lock->file)) {
+        lock->offset = 2 * (off_t)(regul_hash_bytes(REGUL_HASH_START, cpus, sizeof *cpus) % CPU_SETS);
+        if (!open_file(&lock->file) || !set_byte(lock, lock->offset + 1, F_RDLCK))
+            return false;
+    }
+    struct flock others = {.l_type = F_WRLCK, .l_start = lock->offset + 1, .l_len = 1};
+    return fcntl(lock->file.fd, F_GETLK, &others) == 0 && others.l_type != F_UNLCK;
+}
+
+bool regul_cpu_lock_try(const struct regul_cpu_lock *lock)
+{
+    return !regul_descriptor_held(&lock->file) || set_byte(lock, lock->offset, F_WRLCK) ||
            (errno != EAGAIN && errno != EACCES);
 }
 
-void regul_cpu_lock_release(const struct regul_descriptor *file)
+void regul_cpu_lock_release(const struct regul_cpu_lock *lock)
 {
-    if (regul_descriptor_held(file))
-        fcntl(file->fd, F_SETLK, &(struct flock){.l_type = F_UNLCK});
+    if (regul_descriptor_held(&lock->file))
+        set_byte(lock, lock->offset, F_UNLCK);
+}
+
+void regul_cpu_lock_leave(struct regul_cpu_lock *lock)
+{
+    regul_descriptor_close(&lock->file);
 }

@@ -55,7 +55,7 @@ static const struct regul_parameters {
 
     /* Gang scheduling. */
     int64_t gang_turn_ns; /* long against the milliseconds for which a pausing team still spins */
-    int gang_gain;        /* steps must be this many times faster, which a mere computation never is */
+    int64_t gang_step_ns; /* with less between barriers, the switches under turns take over a tenth */
     int gang_penalty;     /* a team stays away for this many times as long as it has waited in vain */
 
     /* Back-offs. */
@@ -107,7 +107,7 @@ static const struct regul_parameters {
     .phase_trial = {16 * REGUL_MS, 128 * REGUL_MS},
 
     .gang_turn_ns = 100 * REGUL_MS,
-    .gang_gain = 2,
+    .gang_step_ns = 30 * REGUL_US,
     .gang_penalty = 50,
 
     .gang_membership = {4 * REGUL_SECOND, 32 * REGUL_SECOND},

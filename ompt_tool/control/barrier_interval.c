@@ -62,7 +62,7 @@ void interval_master_at_barrier(struct regulator *regulator)
     struct caller_state caller = caller_save();
     bool was_contended = current->contended, was_member = gang_is_member(regulator);
     current->contended = system_state.contended;
-    if (current->contended || was_member)
+    if (current->contended || was_contended || was_member)
         gang_at_barrier(regulator);
     if (team->call.barriers % INTERVAL_BARRIERS == 0) {
         int64_t now_ns = regul_now_ns();

@@ -310,7 +310,7 @@ void call_end(struct team *team)
     regul_observe_call(team, NULL, now_ns);
     if (current->intervals || team->launch.wait_change)
         interval_end_call(regulator, now_ns);
-    if (gang_is_member(regulator))
+    if (regulator->gang.policy.willing)
         gang_end_call(regulator);
     current->repeatable &= !overran;
     int cores = team->call.way == REGUL_WAY_CARRY ? finish_carried(regulator, overran, now_ns)

@@ -14,13 +14,13 @@
 #define LONGEST_WAIT_NS REGUL_SECOND
 
 /* A process has one set of file locks, so one of its teams is a member at most. */
-static struct regul_descriptor file;
+static struct regul_cpu_lock lock;
 static struct regulator *_Atomic owner;
 
 static bool try_lock(void)
 {
     SYSTEM_CALLS_OR_RETURN(true);
-    return process_stood_down || regul_cpu_lock_try(&file, &process_machine.allowed);
+    return process_stood_down || regul_cpu_lock_try(&lock);
 }
 
 static void take_cpus(struct gang *gang)
@@ -37,34 +37,32 @@ static void release_cpus(struct gang *gang)
 {
     gang->holds = false;
     SYSTEM_CALLS_OR_RETURN();
-    regul_cpu_lock_release(&file);
+    regul_cpu_lock_release(&lock);
 }
 
-static bool join(struct regulator *regulator)
+/* Returns whether another program is willing too. */
+static bool announce(struct regulator *regulator)
 {
     SYSTEM_CALLS_OR_RETURN(false);
     struct regulator *none = NULL;
-    return (owner == regulator || atomic_compare_exchange_strong(&owner, &none, regulator)) &&
-           regul_cpu_lock_open(&file);
+    return !process_stood_down &&
+           (owner == regulator || atomic_compare_exchange_strong(&owner, &none, regulator)) &&
+           regul_cpu_lock_join(&lock, &process_machine.allowed);
 }
 
 void gang_leave(struct regulator *regulator)
 {
-    regulator->gang.policy.member = regulator->gang.holds = false;
+    regulator->gang.policy.willing = regulator->gang.policy.member = regulator->gang.holds = false;
     if (owner != regulator)
         return;
     SYSTEM_CALLS_OR_RETURN();
-    regul_descriptor_close(&file);
+    regul_cpu_lock_leave(&lock);
     owner = NULL;
 }
 
 static void next_turn(struct regulator *regulator)
 {
     struct gang *gang = &regulator->gang;
-    if (!join(regulator)) {
-        gang_leave(regulator);
-        return;
-    }
     if (gang->holds) {
         release_cpus(gang);
         thread_sleep(HAND_OVER_NS);
@@ -74,22 +72,36 @@ static void next_turn(struct regulator *regulator)
         statistics_note_gang(regulator->current.region);
 }
 
+/* A call that was folded from its start cannot be unfolded at a barrier. */
+static bool may_join(const struct regulator *regulator)
+{
+    const struct team *team = &regulator->team;
+    const struct current_call *current = &regulator->current;
+    return system_state.contended && (!team->pins.cores || current->intervals) && !team->runtime->spins &&
+           tuning_may_fold(regulator, current->region);
+}
+
 void gang_at_barrier(struct regulator *regulator)
 {
     struct gang *gang = &regulator->gang;
-    const struct current_call *current = &regulator->current;
-    int64_t now_ns = regul_now_ns();
-    int64_t watched_since_ns = gang->policy.member ? 0 : system_state.contended_since_ns;
-    int64_t step_ns = now_ns - MAX(MAX(gang->step_began_ns, current->began_ns), watched_since_ns);
-    gang->step_began_ns = now_ns;
-    if (!current->timed || regulator->team.pins.cores || regulator->team.runtime->spins ||
-        !tuning_may_fold(regulator, current->region))
+    struct regul_gang *policy = &gang->policy;
+    if (!regulator->current.timed)
         return;
-    enum regul_gang_action action = regul_gang_add_step(&gang->policy, step_ns, now_ns);
-    if (action == REGUL_GANG_NEXT_TURN)
-        next_turn(regulator);
-    else if (action == REGUL_GANG_LEAVE)
+    int64_t now_ns = regul_now_ns(), watched_since_ns = policy->member ? 0 : system_state.contended_since_ns;
+    int64_t step_ns = now_ns - MAX(MAX(gang->step_began_ns, regulator->current.began_ns), watched_since_ns);
+    gang->step_began_ns = now_ns;
+    if (!regul_gang_add_step(policy, step_ns) && (policy->member || system_state.contended))
+        return;
+    regul_gang_conclude(policy, regulator->team.pins.cores, now_ns);
+    if (!policy->willing || !(policy->member || may_join(regulator))) {
         gang_leave(regulator);
+        return;
+    }
+    regul_gang_meet(policy, announce(regulator), now_ns);
+    if (policy->member)
+        next_turn(regulator);
+    else if (gang->holds)
+        release_cpus(gang);
 }
 
 /* A program that has gone on to regions without barriers gets no verdict there. */
@@ -103,13 +115,15 @@ void gang_begin_call(struct regulator *regulator)
 
 void gang_end_call(struct regulator *regulator)
 {
-    if (regulator->gang.holds)
+    if (!gang_is_member(regulator))
+        gang_leave(regulator);
+    else if (regulator->gang.holds)
         release_cpus(&regulator->gang);
 }
 
 void gang_after_fork(void)
 {
     SYSTEM_CALLS_OR_RETURN();
-    regul_descriptor_close(&file);
+    regul_cpu_lock_leave(&lock);
     owner = NULL;
 }

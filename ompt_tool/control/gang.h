@@ -5,10 +5,11 @@
 
 #include "ompt_tool/control/regulator.h"
 
-/* Call it at each barrier of a real team, while there is contention or the team is a member. */
+/* Call it at each barrier of a real team, while there is contention or the team is a member, and once
+ * more afterwards. */
 void gang_at_barrier(struct regulator *regulator);
 
-/* Call these around each call while the team is a member. */
+/* Call the first before each call of a member, and the second after each of a team that is willing. */
 void gang_begin_call(struct regulator *regulator);
 void gang_end_call(struct regulator *regulator);
 
