@@ -33,6 +33,7 @@ static const char help[] =
     "  --out DIR    record the run in a new directory, for 'regul report'\n"
     "  --period N   take a sample every N of the PMU's events\n"
     "  --faults     sample page faults even if there is a PMU\n"
+    "  --all-faults sample each page fault, however much that slows PROGRAM\n"
     "  --top N      show this many regions, and rows in each table (10)\n\n"
     "Without a PMU it samples page faults, which show the thread that touched each\n"
     "array first, and estimates each array's use from timer samples.\n"
@@ -49,10 +50,13 @@ struct profiler {
 
 static void read_options(struct profiler *profiler, int argc, char **argv)
 {
-    static const struct option known[] = {
-        {"out", required_argument, NULL, 'o'}, {"period", required_argument, NULL, 'p'},
-        {"faults", no_argument, NULL, 'f'},    {"top", required_argument, NULL, 't'},
-        {"help", no_argument, NULL, 'h'},      {0}};
+    static const struct option known[] = {{"out", required_argument, NULL, 'o'},
+                                          {"period", required_argument, NULL, 'p'},
+                                          {"faults", no_argument, NULL, 'f'},
+                                          {"top", required_argument, NULL, 't'},
+                                          {"all-faults", no_argument, NULL, 'a'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
     for (int letter; (letter = options_next(argc, argv, "+h", known, help));) {
         if (letter == 'o')
             profiler->out = optarg;
@@ -61,6 +65,7 @@ static void read_options(struct profiler *profiler, int argc, char **argv)
         if (letter == 't')
             profiler->rows = options_whole("top", 0, MAX_ROWS);
         profiler->sampling.no_hardware |= letter == 'f';
+        profiler->sampling.all_faults |= letter == 'a';
     }
     if (optind == argc)
         DIE("no program given. Write 'regul mem -- PROGRAM'.");

@@ -86,18 +86,24 @@ static bool find_operand(const struct regul_perf_record *record, struct code cod
     return true;
 }
 
-/* Sets touched_bytes if the fault is a first touch. munmap is not reported, so in a stack or another mapping
- * every fault counts as one, unless it repeats the thread's last fault (a write after a read). */
-static void measure_touch(struct sampled_process *process, struct sampled_thread *thread, uint64_t page_bytes,
-                          struct access *access)
+/* Sets touched_bytes if the fault is a first touch. A sample that stands for several faults counts for as
+ * many pages around it. munmap is not reported, so in a stack or another mapping every fault counts as a
+ * first touch, unless it repeats the thread's last fault (a write after a read). */
+static void measure_touch(struct sampled_process *process, struct sampled_thread *thread,
+                          const struct regul_perf_record *record, struct access *access)
 {
-    const struct structure *structure = access->range.value;
-    uint64_t size = page_bytes ? page_bytes : (uint64_t)getpagesize();
-    uint64_t page = access->sample.address - access->sample.address % size;
-    bool again = thread->faulted_page == page;
-    thread->faulted_page = page;
-    if (structure->key.kind > STRUCTURE_NAMED ? !again : spaces_touch(process, page))
-        access->touched_bytes = MIN(page + size, access->range.end) - MAX(page, access->range.start);
+    const struct range *range = &access->range;
+    const struct structure *structure = range->value;
+    uint64_t size = record->page_bytes ? record->page_bytes : (uint64_t)getpagesize(),
+             span = size * record->period;
+    uint64_t first = access->sample.address - access->sample.address % span;
+    bool again = thread->faulted_page == first;
+    thread->faulted_page = first;
+    access->faults = record->period;
+    for (uint64_t page = first; page < first + span; page += size)
+        if (page + size > range->start && page < range->end &&
+            (structure->key.kind > STRUCTURE_NAMED ? !again : spaces_touch(process, page)))
+            access->touched_bytes += MIN(page + size, range->end) - MAX(page, range->start);
 }
 
 /* Drops samples in regul, and those in the OpenMP runtime, which mostly come from spin-waiting. */
@@ -123,7 +129,7 @@ static void take_sample(struct attribution *attribution, const struct regul_perf
     access.range = spaces_find_data(&attribution->spaces, process, address);
     access.region = find_region(attribution, process, thread, record->sample.time_ns);
     if (fault)
-        measure_touch(process, thread, record->page_bytes, &access);
+        measure_touch(process, thread, record, &access);
     if (attribution->batched == ATTRIBUTION_BATCH ||
         (attribution->batched && attribution->batch[0].pid != access.pid))
         tally_batch(attribution);

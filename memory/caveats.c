@@ -31,6 +31,11 @@ json_t *caveats_list(const struct collector *collector)
     add_if(list, collector->source == REGUL_SOURCE_IBS && attribution->tally.accesses == 0,
            "IBS gave no sample of a memory access. Before Linux 6.1 it never does: use --faults there.");
     add_if(list, attribution->nodes.count == 1, "No access can be remote: this machine has one NUMA node.");
+    add_if(
+        list, collector->samples_some_faults,
+        "Page faults came so fast that only one in %d of the later ones was sampled. Their first touches are "
+        "estimates, and may miss small structures. --all-faults samples each.",
+        FAULT_PERIOD);
     add_if(list, collector->sampler.kernel_faults_hidden,
            "Pages that a system call such as read() touched first are missing: that needs CAP_PERFMON, or "
            "kernel.perf_event_paranoid at 1 or below.");

@@ -14,6 +14,9 @@
 
 #define BUFFER_BYTES (2 << 20)
 #define DRAIN_INTERVAL_MS 20
+/* A sample costs a third of what the fault does. So each is sampled only up to this rate, and this burst. */
+#define NS_PER_FAULT (50 * REGUL_US)
+#define FAULTS_IN_BURST 32768
 #define CLOCK_PERIOD_NS 1009000 /* not a multiple of the kernel's tick, to avoid aliasing */
 
 static bool add_hardware(struct collector *collector, uint64_t period)
@@ -37,10 +40,10 @@ static bool add_hardware(struct collector *collector, uint64_t period)
     return count > 0;
 }
 
-static int add_software(struct collector *collector, enum regul_source_kind kind)
+static int add_software(struct collector *collector, enum regul_source_kind kind, uint64_t period)
 {
     struct regul_source source;
-    regul_source_software(&source, kind, kind == REGUL_SOURCE_CLOCK ? CLOCK_PERIOD_NS : 1);
+    regul_source_software(&source, kind, period);
     if (kind == REGUL_SOURCE_CLOCK)
         source.attr.sample_regs_user = operand_registers();
     return regul_sampler_add(&collector->sampler, &source, 0, REGUL_SCOPE_PROGRAMS);
@@ -49,17 +52,41 @@ static int add_software(struct collector *collector, enum regul_source_kind kind
 static bool open_events(struct collector *collector, const struct collector_options *options)
 {
     collector->source = REGUL_SOURCE_FAULTS;
+    collector->all_faults = options->all_faults;
     collector->no_hardware = "--faults leaves the PMU alone";
     if (!options->no_hardware && add_hardware(collector, options->period))
         collector->no_hardware = NULL;
-    else if (operand_registers() != 0 && add_software(collector, REGUL_SOURCE_CLOCK) == 0)
+    else if (operand_registers() != 0 && add_software(collector, REGUL_SOURCE_CLOCK, CLOCK_PERIOD_NS) == 0)
         collector->source = REGUL_SOURCE_CLOCK;
-    if (add_software(collector, REGUL_SOURCE_TASKS) == 0 &&
-        add_software(collector, REGUL_SOURCE_FAULTS) == 0 &&
+    if (add_software(collector, REGUL_SOURCE_TASKS, 1) == 0 &&
+        add_software(collector, REGUL_SOURCE_FAULTS, 1) == 0 &&
+        (options->all_faults || add_software(collector, REGUL_SOURCE_FAULTS, FAULT_PERIOD) == 0) &&
         regul_sampler_map(&collector->sampler, BUFFER_BYTES) == 0)
         return true;
     regul_message("cannot sample memory: %s.", regul_mem_error());
     return false;
+}
+
+static void charge_fault(struct collector *collector, int64_t time_ns)
+{
+    collector->fault_credit_ns = MAX(collector->fault_credit_ns, time_ns) + NS_PER_FAULT;
+    collector->samples_some_faults =
+        !collector->all_faults && collector->fault_credit_ns - time_ns > FAULTS_IN_BURST * NS_PER_FAULT;
+}
+
+/* Two events sample the page faults, and the records of only one of them count at any time. */
+static bool take_record(void *context, const struct regul_perf_record *record)
+{
+    struct collector *collector = context;
+    bool fault = record->kind == REGUL_SOURCE_FAULTS;
+    if (fault && (record->period > 1) != collector->samples_some_faults) {
+        collector->must_stop_all_faults |= collector->samples_some_faults;
+        return true;
+    }
+    bool taken = attribution_take(&collector->attribution, record);
+    if (taken && fault && !collector->samples_some_faults)
+        charge_fault(collector, (int64_t)record->sample.time_ns);
+    return taken;
 }
 
 /* Returns false if it stopped at a half-written journal event, and must be called again. */
@@ -67,7 +94,10 @@ static bool drain(struct collector *collector)
 {
     uint64_t now_ns = regul_now_ns();
     collector->attribution.stalled = false;
-    regul_sampler_drain(&collector->sampler, now_ns, attribution_take, &collector->attribution);
+    regul_sampler_drain(&collector->sampler, now_ns, take_record, collector);
+    if (collector->must_stop_all_faults)
+        regul_sampler_stop_faults(&collector->sampler, 1);
+    collector->must_stop_all_faults = false;
     attribution_catch_up(&collector->attribution, collector->attribution.stalled ? 0 : now_ns);
     return !collector->attribution.stalled;
 }

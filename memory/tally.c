@@ -84,7 +84,7 @@ void tally_add(struct tally *tally, const struct access *access)
 {
     struct structure *structure = access->range.value;
     bool fault = access->sample.access == REGUL_MEM_FAULTS;
-    tally->faults += fault;
+    tally->faults += access->faults;
     tally->accesses += !fault;
     if (!fault)
         add_use(tally, access);

@@ -14,6 +14,7 @@ struct access {
     struct sampled_region *region;
     pid_t pid;
     int thread;             /* its label */
+    uint64_t faults;        /* that it stands for */
     uint64_t touched_bytes; /* 0 unless this is a first touch */
     bool exact;             /* the address is exact, and not just the array's base */
 };

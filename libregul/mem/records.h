@@ -27,6 +27,7 @@ struct regul_perf_record {
     const struct perf_event_header *header;
     enum regul_source_kind kind;
     pid_t pid;
+    uint64_t period;                /* the events that a sample stands for */
     uint64_t page_bytes;            /* or 0 */
     const uint64_t *registers;      /* those of the mask, in order, or NULL */
     struct regul_mem_sample sample; /* without name and nodes; other kinds of record set only the time */

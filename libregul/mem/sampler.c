@@ -170,6 +170,13 @@ int regul_sampler_enable(struct regul_sampler *sampler, bool enable)
     return 0;
 }
 
+void regul_sampler_stop_faults(struct regul_sampler *sampler, uint64_t period)
+{
+    for (size_t i = 0; i < sampler->count; i++)
+        if (sampler->streams[i].ring.kind == REGUL_SOURCE_FAULTS && sampler->streams[i].ring.period == period)
+            ioctl(sampler->streams[i].fd, PERF_EVENT_IOC_DISABLE, 0);
+}
+
 bool regul_sampler_wait(struct regul_sampler *sampler, int stop_fd, int timeout_ms)
 {
     struct pollfd *stop = &sampler->polled[sampler->count];
@@ -215,6 +222,7 @@ void regul_sampler_drain(struct regul_sampler *sampler, uint64_t until_ns,
         sift_down(queue, count, 0);
         if (stream != queue[0])
             continue;
+        record.period = stream->ring.period;
         if (!visit(context, &record))
             break;
         regul_ring_skip(&stream->ring, &record);

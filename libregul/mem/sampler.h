@@ -36,6 +36,10 @@ int regul_sampler_map(struct regul_sampler *sampler, size_t bytes);
 
 int regul_sampler_enable(struct regul_sampler *sampler, bool enable);
 
+/* Stops the events that sample page faults with that period. They start again in a process that calls exec.
+ */
+void regul_sampler_stop_faults(struct regul_sampler *sampler, uint64_t period);
+
 /* Sleeps until a buffer is half full or the time has passed. Returns false if stop_fd can be read. */
 bool regul_sampler_wait(struct regul_sampler *sampler, int stop_fd, int timeout_ms);
 

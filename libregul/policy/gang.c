@@ -28,7 +28,7 @@ static bool wants_to_stay(struct regul_gang *gang, int64_t step_ns, int64_t now_
         return regul_backoff_waits(&gang->membership, now_ns);
     gang->membership.length_ns = 0;
     regul_backoff_extend(&gang->absence, regul_parameters.failure, now_ns);
-    gang->absence.until_ns += gang->waited_ns * regul_parameters.gang_penalty;
+    gang->absence.until_ns += gang->waited_ns * regul_parameters.penalty;
     return false;
 }
 

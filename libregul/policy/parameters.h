@@ -55,10 +55,10 @@ static const struct regul_parameters {
 
     /* Gang scheduling. */
     int64_t gang_turn_ns; /* long against the milliseconds for which a pausing team still spins */
-    int64_t gang_step_ns; /* with less between barriers, the switches under turns take over a tenth */
-    int gang_penalty;     /* a team stays away for this many times as long as it has waited in vain */
+    int64_t gang_step_ns; /* with less between barriers, the switches under turns cost over 5% */
 
     /* Back-offs. */
+    int penalty; /* what has lost much time is not repeated for this many times as long */
     struct regul_backoff_range gang_membership; /* until the team shares its cores again, to compare */
     struct regul_backoff_range phase_retry;     /* between trials of a mode that keeps losing */
     struct regul_backoff_range recheck;         /* between trials of a curve that keeps being confirmed */
@@ -107,9 +107,9 @@ static const struct regul_parameters {
     .phase_trial = {16 * REGUL_MS, 128 * REGUL_MS},
 
     .gang_turn_ns = 100 * REGUL_MS,
-    .gang_step_ns = 30 * REGUL_US,
-    .gang_penalty = 50,
+    .gang_step_ns = 50 * REGUL_US,
 
+    .penalty = 50,
     .gang_membership = {4 * REGUL_SECOND, 32 * REGUL_SECOND},
     .phase_retry = {48 * REGUL_MS, REGUL_SECOND},
     .recheck = {32 * REGUL_MS, REGUL_SECOND},

@@ -244,6 +244,12 @@ static void conclude_trial(struct regul_tuner *tuner, double call_ns,
     return_to_current(tuner, REGUL_AFTER_TRIAL, inputs);
 }
 
+static void begin_after_overrun(struct regul_tuner *tuner, const struct regul_policy_inputs *inputs)
+{
+    tuner->spun_ns = inputs->by_turns && inputs->contended ? tuner->overrun_ns : 0;
+    begin_observation(tuner, REGUL_AFTER_OVERRUN, regul_top_level(&tuner->candidates), inputs);
+}
+
 /* If the unfolded calls after an overrun are as short as ever, folding caused it, and not larger input. */
 static void conclude_after_overrun(struct regul_tuner *tuner, double call_ns,
                                    const struct regul_policy_inputs *inputs)
@@ -251,10 +257,15 @@ static void conclude_after_overrun(struct regul_tuner *tuner, double call_ns,
     struct regul_workload_class *before = tuner->current;
     tuner->comparison.level = -1;
     select_workload(tuner, call_ns, inputs);
-    if (tuner->current == before ||
-        call_ns * regul_parameters.class_ratio < (double)regul_parameters.overrun_ns) {
+    if (tuner->spun_ns > regul_parameters.failure.first_ns / 2) { /* too costly to find out */
+        regul_workload_suspend_folding(before, regul_parameters.penalty * tuner->spun_ns, inputs->now_ns);
+        if (tuner->current != before)
+            regul_workload_suspend_folding(tuner->current, regul_parameters.penalty * tuner->spun_ns,
+                                           inputs->now_ns);
+    } else if (tuner->current == before ||
+               call_ns * regul_parameters.class_ratio < (double)regul_parameters.overrun_ns) {
         if (tuner->since_overrun < 8)
-            regul_workload_suspend_folding(before, inputs->now_ns);
+            regul_workload_suspend_folding(before, 0, inputs->now_ns);
         tuner->since_overrun = 0;
     }
     return_to_current(tuner, REGUL_AT_CURRENT_LEVEL, inputs);
@@ -347,8 +358,8 @@ void regul_tuner_conclude(struct regul_tuner *tuner, const struct regul_policy_i
     update_budget(tuner, call_ns, inputs);
     if (tuner->step == REGUL_ON_TRIAL)
         conclude_trial(tuner, call_ns, inputs);
-    else if (overran && !tuner->current->keeps_to_free_cores)
-        begin_observation(tuner, REGUL_AFTER_OVERRUN, regul_top_level(&tuner->candidates), inputs);
+    else if (overran && (inputs->by_turns || !tuner->current->keeps_to_free_cores))
+        begin_after_overrun(tuner, inputs);
     else if (tuner->step == REGUL_AFTER_OVERRUN)
         conclude_after_overrun(tuner, call_ns, inputs);
     else

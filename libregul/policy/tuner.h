@@ -49,6 +49,7 @@ struct regul_tuner {
     int observations_in_class;            /* since the class last changed */
     int switch_score;   /* rises with each class that lasted for less than two observations */
     int since_overrun;  /* observations since the last overrun that folding caused */
+    int64_t spun_ns;    /* that the last one may have lost to shares that spun for each other */
     bool fitted;        /* an observation on the class's own level has matched it since it was chosen */
     bool suspect_stall; /* the last observation was far too long; a second one changes the class */
     bool ran_folded;    /* the last call */

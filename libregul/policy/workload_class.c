@@ -245,7 +245,7 @@ bool regul_workload_decide(struct regul_workload_class *workload, const struct r
     return true;
 }
 
-void regul_workload_suspend_folding(struct regul_workload_class *workload, int64_t now_ns)
+void regul_workload_suspend_folding(struct regul_workload_class *workload, int64_t least_ns, int64_t now_ns)
 {
     struct regul_backoff *backoff = &workload->no_folding;
     int from = workload->controller.level, top = regul_top_level(&workload->candidates);
@@ -258,4 +258,5 @@ void regul_workload_suspend_folding(struct regul_workload_class *workload, int64
         regul_parameters.horizon_ns + backoff->length_ns) /* folding has worked since */
         backoff->length_ns = 0;
     regul_backoff_extend(backoff, regul_parameters.failure, now_ns);
+    backoff->until_ns = MAX(backoff->until_ns, now_ns + least_ns);
 }

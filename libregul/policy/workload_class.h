@@ -20,6 +20,7 @@ struct regul_policy_inputs {
     bool bound;          /* the team's threads are bound to places */
     bool carries;        /* short calls are folded by carry */
     bool one_core_only;  /* no other folded level can run */
+    bool by_turns;       /* the last call was folded by turns, so an overrun has used that much CPU time */
     int barriers;        /* in the last call */
     bool may_try;        /* false with --observe and --cores, and where folding is ruled out */
     int phase_cores;     /* those that the phase tuner gives the region, or 0 */
@@ -84,8 +85,9 @@ void regul_workload_add_trial(struct regul_workload_class *workload, const struc
  * saves its time on most observations, and returns false. */
 bool regul_workload_decide(struct regul_workload_class *workload, const struct regul_policy_inputs *inputs);
 
-/* Moves up to the limit, or unfolds if it is there already, and backs off from folding. */
-void regul_workload_suspend_folding(struct regul_workload_class *workload, int64_t now_ns);
+/* Moves up to the limit, or unfolds if it is there already, and backs off from folding for at least that
+ * long. */
+void regul_workload_suspend_folding(struct regul_workload_class *workload, int64_t least_ns, int64_t now_ns);
 
 /* A call's expected time on a level. */
 double regul_workload_call_ns(const struct regul_workload_class *workload, int level);

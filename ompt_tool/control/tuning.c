@@ -99,6 +99,7 @@ static struct regul_policy_inputs gather_inputs(struct regulator *regulator, con
         .carries =
             !process.settings.shrink && !compatibility_check(team, region).no_carry && !blocks_obstacle(team),
         .one_core_only = folds_onto_one_only(team, region),
+        .by_turns = region->is_interval || team->call.way == REGUL_WAY_TURNS,
         .barriers = region->barriers,
         .may_try = tuning_may_fold(regulator, region),
         .phase_cores = phase_cores(regulator, region),

@@ -13,14 +13,17 @@ static int64_t cpu_time_ns(const struct watch *watch, const struct team *team)
     return regul_clock_ns(team->call.way == REGUL_WAY_CARRY ? watch->master_clock : CLOCK_PROCESS_CPUTIME_ID);
 }
 
-/* A call that is late only because other programs have its CPUs does not overrun. */
+/* A call that is late only because other programs have its CPUs does not overrun. While they compete, a
+ * pinned team must have had its cores for the whole limit. */
 static bool overruns(const struct watch *watch, const struct team *team, int64_t now_ns)
 {
     int64_t began_ns = watch->began_ns, limit_ns = watch->overrun_ns;
     int64_t excess_ns = now_ns - (began_ns ? began_ns : watch->seen_since_ns) - limit_ns;
     if (limit_ns == 0 || excess_ns < 0)
         return false;
-    int64_t due_ns = MIN(limit_ns, now_ns - watch->seen_since_ns) / 2;
+    int64_t watched_ns = MIN(limit_ns, now_ns - watch->seen_since_ns);
+    int64_t due_ns =
+        system_state.contended && team->pins.cores ? watched_ns * team->pins.cores : watched_ns / 2;
     return cpu_time_ns(watch, team) - watch->seen_cpu_ns >= due_ns ||
            (team->call.way == REGUL_WAY_CARRY && GUARD(carry_rescue_asleep, excess_ns > ASLEEP_AFTER_NS));
 }
