@@ -100,9 +100,12 @@ static void measure_touch(struct sampled_process *process, struct sampled_thread
     bool again = thread->faulted_page == first;
     thread->faulted_page = first;
     access->faults = record->period;
+    if (structure->key.kind > STRUCTURE_NAMED) { /* a stack's range grows only with its faults */
+        access->touched_bytes = again ? 0 : span;
+        return;
+    }
     for (uint64_t page = first; page < first + span; page += size)
-        if (page + size > range->start && page < range->end &&
-            (structure->key.kind > STRUCTURE_NAMED ? !again : spaces_touch(process, page)))
+        if (page + size > range->start && page < range->end && spaces_touch(process, page))
             access->touched_bytes += MIN(page + size, range->end) - MAX(page, range->start);
 }
 

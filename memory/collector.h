@@ -7,8 +7,8 @@
 #include "libregul/mem/sampler.h"
 #include "memory/attribution.h"
 
-/* It is odd, so that it does not fall in step with a loop over a few arrays. */
-#define FAULT_PERIOD 17
+/* It is prime, so that it does not fall in step with a loop over a few arrays. */
+#define FAULT_PERIOD 31
 
 struct collector {
     struct regul_sampler sampler;

@@ -9,7 +9,7 @@ torch.manual_seed(1)
 features = torch.randn(4096, 64)
 labels = (features @ torch.randn(64, 10)).sin().argmax(dim=1)
 net = nn.Sequential(nn.Linear(64, 256), nn.ReLU(), nn.Linear(256, 256), nn.ReLU(), nn.Linear(256, 10))
-for step in range(300):
+for step in range(1000):
     batch = torch.randint(len(labels), (128,))
     net.zero_grad()
     nn.functional.cross_entropy(net(features[batch]), labels[batch]).backward()

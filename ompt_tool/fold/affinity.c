@@ -135,14 +135,24 @@ void affinity_begin_call(struct thread_entry *entry)
         pthread_mutex_lock(&entry->affinity.lock);
 }
 
-void affinity_end_read(struct thread_entry *entry, bool succeeded, void *mask, size_t size)
+/* The imposed mask must not appear in the program's buffer even for a moment: libgomp's threads share theirs.
+ */
+long affinity_read_for_program(struct thread_entry *entry, pid_t tid, size_t size, void *mask)
 {
     if (!entry)
-        return;
-    size = MIN(size, sizeof(cpu_set_t));
-    if (succeeded && entry->affinity.imposed && memcmp(mask, &entry->affinity.mask, size) == 0)
-        GUARD(turns_own_mask, memcpy(mask, &entry->affinity.own, size));
-    pthread_mutex_unlock(&entry->affinity.lock);
+        return RAW_SYSCALL(SYS_sched_getaffinity, tid, (long)size, (long)mask);
+    struct affinity *affinity = &entry->affinity;
+    cpu_set_t now;
+    pthread_mutex_lock(&affinity->lock);
+    bool hides = affinity->imposed && mask && size % sizeof(long) == 0;
+    long filled = hides ? RAW_SYSCALL(SYS_sched_getaffinity, tid, (long)MIN(size, sizeof now), (long)&now)
+                        : RAW_SYSCALL(SYS_sched_getaffinity, tid, (long)size, (long)mask);
+    if (hides && filled > 0)
+        memcpy(mask,
+               GUARD(turns_own_mask, memcmp(&now, &affinity->mask, filled) == 0) ? &affinity->own : &now,
+               filled);
+    pthread_mutex_unlock(&affinity->lock);
+    return filled;
 }
 
 void affinity_end_set(struct thread_entry *entry, bool succeeded)

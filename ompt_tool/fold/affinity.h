@@ -23,8 +23,11 @@ void affinity_resume(struct thread_entry *entry);
  * it. */
 void affinity_restore_in_child(const struct thread_entry *entry);
 
-/* Call these around a call by which the program reads or sets the thread's mask. The entry may be NULL. A
- * mask that was read is corrected to the thread's own, and one that was set becomes its own. */
+/* The system call sched_getaffinity, but with the thread's own mask in place of one that is imposed. The
+ * entry is that of the thread, or NULL. */
+long affinity_read_for_program(struct thread_entry *entry, pid_t tid, size_t size, void *mask);
+
+/* Call these around a call by which the program sets the thread's mask, which then becomes its own. The entry
+ * may be NULL. */
 void affinity_begin_call(struct thread_entry *entry);
-void affinity_end_read(struct thread_entry *entry, bool succeeded, void *mask, size_t size);
 void affinity_end_set(struct thread_entry *entry, bool succeeded);

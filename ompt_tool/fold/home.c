@@ -39,6 +39,7 @@ static void run_own_share(void *argument)
     if (slot == team->pool.slots[0])
         cpu_switch(&fiber->context, team->carry.fork_context);
     fiber->arrived = take_share(slot) == team->carry.last_phase + 2;
+    turns_release_carrier(&team->pins, slot); /* the share may have come home to change the mask */
     if (!fiber->begun && !fiber->arrived)
         fiber_inherit_fp_mode(slot);
     team_load_fp_state(slot);

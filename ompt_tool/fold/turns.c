@@ -187,16 +187,21 @@ void turns_place_carrier(struct pins *pins, struct thread_slot *slot, int carrie
     pthread_mutex_unlock(&pins->lock);
 }
 
+void turns_release_carrier(struct pins *pins, struct thread_slot *slot)
+{
+    if (!slot->placed)
+        return;
+    pthread_mutex_lock(&pins->lock);
+    if (!slot->pinned)
+        unpin(pins, slot);
+    slot->placed = false;
+    pthread_mutex_unlock(&pins->lock);
+}
+
 void turns_release_carriers(struct pins *pins)
 {
-    pthread_mutex_lock(&pins->lock);
-    for (int number = 1; number < pins->pool->slot_count; number++) {
-        struct thread_slot *slot = pins->pool->slots[number];
-        if (slot->placed && !slot->pinned)
-            unpin(pins, slot);
-        slot->placed = false;
-    }
-    pthread_mutex_unlock(&pins->lock);
+    for (int number = 1; number < pins->pool->slot_count; number++)
+        turns_release_carrier(pins, pins->pool->slots[number]);
 }
 
 /* The master is unpinned between calls, so the CPU that the kernel has given it is a good place for the team.

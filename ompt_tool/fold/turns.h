@@ -72,9 +72,11 @@ void turns_end_spread(struct thread_slot *slot);
 void turns_set_master_unbound(struct pins *pins, bool unbound);
 
 /* Lets one of so many carriers run on any of the team's CPUs on its NUMA node, but only on fast ones if those
- * are enough, and not on the master's CPU unless that is given as -1. The second gives all carriers their own
- * masks back. */
+ * are enough, and not on the master's CPU unless that is given as -1. */
 void turns_place_carrier(struct pins *pins, struct thread_slot *slot, int carriers, int master_cpu);
+
+/* These give one carrier its own mask back, or all. A worker may call the first for itself during a call. */
+void turns_release_carrier(struct pins *pins, struct thread_slot *slot);
 void turns_release_carriers(struct pins *pins);
 
 /* The monitor calls the second, and holds the lock. */

@@ -23,11 +23,7 @@ static pid_t thread_meant(pid_t tid)
 long libc_get_affinity(const long *arguments)
 {
     pid_t tid = thread_meant((pid_t)arguments[0]);
-    struct thread_entry *entry = thread_table_find(tid);
-    affinity_begin_call(entry);
-    long result = RAW_SYSCALL(SYS_sched_getaffinity, tid, arguments[1], arguments[2]);
-    affinity_end_read(entry, result > 0, (void *)arguments[2], result > 0 ? result : 0);
-    return result;
+    return affinity_read_for_program(thread_table_find(tid), tid, (size_t)arguments[1], (void *)arguments[2]);
 }
 
 static void end_set(struct thread_entry *entry, bool succeeded)

@@ -142,6 +142,16 @@ def test_containers_are_named_after_the_line_that_makes_them(level):
         *(f"vectors.cpp:{line_of('vectors.cpp', name)}" for name in ("large", "small")), "grid::cells"]
 
 
+@pytest.mark.parametrize("options", [[], ["--all-faults"]])
+def test_fast_page_faults_are_sampled_unless_the_user_wants_all(options):
+    if "[always]" in Path("/sys/kernel/mm/transparent_hugepage/enabled").read_text():
+        pytest.skip("huge pages make few faults")
+    rounds, array_bytes = 8, 40 * MIB
+    _, found = profile(build("../../bench/programs/memory_user.c"), rounds, 1, 0, 0, options=options)
+    assert any("--all-faults" in note for note in found["notes"]) == (not options)
+    assert found["lost"] or found["structures"][0]["touched_bytes"] == pytest.approx(rounds * array_bytes, rel=0.03)
+
+
 def test_the_children_of_a_script_add_up():
     _, found = profile("sh", "-c", '"$0" 1; "$0" 1', build("memory/three_arrays.c"))
     hot = by_name(found)[three_names()[0]]

@@ -85,9 +85,9 @@ static void conclude(struct simulation *simulation, struct regul_tuner *tuner, c
     const struct regul_tuner before = *tuner;
     int level = regul_tuner_current_level(tuner);
     regul_tuner_conclude(tuner, inputs, overran);
-    regul_savings_count(
-        &simulation->savings,
-        &(struct regul_observation){&before, tuner, inputs, regul_tuner_folds(&before), overran, false});
+    regul_savings_count(&simulation->savings,
+                        &(struct regul_observation){&before, tuner, inputs, regul_tuner_folds(&before),
+                                                    overran, false, false});
     simulation->moves += regul_tuner_current_level(tuner) != level;
     simulation->trials += tuner->step == REGUL_ON_TRIAL;
 }

@@ -240,10 +240,10 @@ static void rare_overruns_do_not_lift_a_limit_for_long(void **state)
     struct regul_workload_class *workload = regul_workload_allocate(&candidates);
     regul_workload_reset(workload, 0, 1e6, 0);
     workload->terms.limit = 8;
-    regul_workload_suspend_folding(workload, 0);
+    regul_workload_suspend_folding(workload, 0, 0);
     assert_int_equal(candidates.cores[workload->controller.level], 8);
     for (int minute = 1; minute < 10; minute++)
-        regul_workload_suspend_folding(workload, 60 * REGUL_SECOND * minute);
+        regul_workload_suspend_folding(workload, 0, 60 * REGUL_SECOND * minute);
     assert_true(workload->no_folding.length_ns < REGUL_SECOND / 4);
     free(workload);
 }

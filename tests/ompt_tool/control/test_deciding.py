@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from folding import count_calls, each_family, load, needs_two_cpus
+from folding import count_calls, each_family, load, needs_traps, needs_two_cpus
 from support import LIBRARY, REGUL, build, run
 
 pytestmark = needs_two_cpus
@@ -42,6 +42,17 @@ def learns():
 @each_family
 def test_a_poor_region_is_folded(family):
     assert empty_calls(1000000, family).carry > 500000
+
+
+@needs_traps
+@each_family
+def test_short_calls_that_keep_their_cores_get_reguls_fork(family):
+    assert empty_calls(100000, family, REGUL_CORES=2).carry > 1000
+
+
+@pytest.mark.parametrize("variable, value", [("REGUL_FOLD", "turns"), ("REGUL_SHRINK", 1), ("OMP_WAIT_POLICY", "active")])
+def test_settings_that_keep_the_runtimes_fork(variable, value):
+    assert empty_calls(10000, REGUL_CORES=2, **{variable: value}).folded == 0
 
 
 def test_observing_folds_nothing():

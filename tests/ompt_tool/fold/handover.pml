@@ -21,10 +21,10 @@
 #define LEAVING 3
 #define LAST (SIZE - 1)
 
-byte phase = 1, serial = 1, open_serial, last_phase, arrivals, sleepers;
+byte phase = 1, serial = 1, open_serial, last_phase;
 byte turn[SIZE] = CLAIMED;
-byte order, orders, presence;
-bool announced, going_home, in_handler, waits_for_phase[2];
+byte released, reported, seen_when_called, presence;
+bool announced, going_home, in_handler, awaited, sleeper, asleep[2];
 
 /* The runtime: the workers that are in a real region, and the real barriers that each thread has come to. */
 bool forked[SIZE], awake[SIZE];
@@ -46,9 +46,18 @@ inline run_phase(number)
     }
 }
 
-inline wake_phase_waiters()
+inline wake_master()
 {
-    d_step { waits_for_phase[MASTER] = false; waits_for_phase[CARRIER] = false }
+    d_step { asleep[MASTER] = asleep[MASTER] && !awaited; awaited = false }
+}
+
+inline release(next)
+{
+    released = next;
+    if
+    :: sleeper -> asleep[CARRIER] = false
+    :: else
+    fi
 }
 
 inline home_start_team()
@@ -65,43 +74,18 @@ inline home_start_team()
             going_home = true;
 #ifndef WITHOUT_DISMISSAL
             presence = ABSENT;
+            asleep[CARRIER] = false;
 #endif
             d_step { assert(set_up && !real_team); real_team = true; forked[1] = true; forked[LAST] = true }
             phase = seen_phase + 1;
-            wake_phase_waiters()
+#ifndef WITHOUT_HOME_WAKING
+            wake_master()
+#endif
         :: else
         fi
     :: else
     fi;
     seen = 0
-}
-
-inline arrive()
-{
-    if
-    :: count == 0 || count == SIZE
-    :: else -> d_step { arrivals = arrivals + count; count = arrivals }
-        if
-        :: count == SIZE -> arrivals = 0
-        :: else
-        fi
-    fi;
-    if
-    :: count == SIZE ->
-#ifdef WITHOUT_SERIAL_FIRST
-        phase = seen_phase + 2;
-        serial = serial + last;
-#else
-        serial = serial + last;
-        phase = seen_phase + 2;
-#endif
-        if
-        :: sleepers > 0 -> wake_phase_waiters()
-        :: else
-        fi
-    :: else
-    fi;
-    d_step { count = 0; last = false }
 }
 
 inline run_shares(first, end)
@@ -116,7 +100,7 @@ inline run_shares(first, end)
             if
             :: !going_home ->
                 run_phase(number);
-                d_step { last = finished(number); count++; turn[number] = seen_phase + 2 }
+                d_step { count++; turn[number] = seen_phase + 2 }
             :: true ->
                 turn[number] = CLAIMED;
                 home_start_team()
@@ -124,23 +108,34 @@ inline run_shares(first, end)
         :: else
         fi
     }
-    number = 0;
-    arrive()
+    number = 0
 }
 
-/* A futex compares and falls asleep in one step. */
-inline await_phase_end(me)
+/* worker_carrier_await. A futex compares and falls asleep in one step. */
+inline await_carrier()
 {
-#ifndef WITHOUT_SLEEPERS
-    sleepers++;
-#endif
     do
-    :: atomic { phase == seen_phase -> waits_for_phase[me] = true; !waits_for_phase[me] }
-    :: phase != seen_phase -> break
-    od;
-#ifndef WITHOUT_SLEEPERS
-    sleepers--
+    :: reported == released -> count++; break
+    :: reported != released ->
+        if
+        :: phase != seen_phase -> break
+        :: else
+        fi;
+        awaited = true;
+#ifdef WITHOUT_SECOND_LOOK
+        atomic { asleep[MASTER] = awaited; !asleep[MASTER] }
+#else
+        if
+        :: reported != released ->
+            if
+            :: phase == seen_phase -> atomic { asleep[MASTER] = awaited; !asleep[MASTER] }
+            :: else
+            fi
+        :: else
+        fi;
 #endif
+        awaited = false
+    od
 }
 
 /* From a barrier on, a share that is home runs with the real team. */
@@ -174,38 +169,45 @@ end_idle:
     od
 }
 
-/* The last worker in its signal handler. Its wait for an order may time out, so it needs no wake-up here. */
+/* The last worker in its signal handler. Its sleep times out only to let it leave, so that a lost wake-up shows. */
 active proctype carrier()
 {
-    byte seen_orders, own_serial, seen_phase, seen, number, count;
-    bool last;
+    byte seen_release, seen_phase, seen, number, count;
+    bool needed;
 end_asleep:
     do
-    ::  atomic { presence == CALLED && !awake[LAST] -> presence = PRESENT; in_handler = true }
+    ::  atomic { presence == CALLED && !awake[LAST] -> presence = PRESENT; in_handler = true; seen_release = seen_when_called }
         do
         :: presence != PRESENT -> break
-        :: presence == PRESENT && orders == seen_orders && !stays ->
-            if /* leave_unless_needed */
-            :: d_step { presence == PRESENT -> presence = LEAVING }
-#ifndef WITHOUT_ANNOUNCEMENT
-                last = announced;
+        :: presence == PRESENT && released == seen_release -> /* sleep_until_needed */
+#ifndef WITHOUT_SLEEPERS
+            sleeper = true;
 #endif
-                d_step { presence = (presence != LEAVING -> presence : (last -> PRESENT : ABSENT)); stays = last; last = false }
+            d_step { asleep[CARRIER] = released == seen_release && presence == PRESENT }
+end_sleeping:
+            do
+            :: !asleep[CARRIER] -> break
+            :: d_step { asleep[CARRIER] && presence == PRESENT && !stays -> presence = LEAVING } /* leave_unless_needed */
+#ifndef WITHOUT_ANNOUNCEMENT
+                needed = announced;
+#endif
+                d_step {
+                    presence = (presence != LEAVING -> presence : (needed -> PRESENT : ABSENT));
+                    asleep[CARRIER] = asleep[CARRIER] && presence == PRESENT;
+                    stays = needed;
+                    needed = false
+                }
+            :: d_step { stays && !announced -> stays = false }
+            od;
+            sleeper = false
+        :: presence == PRESENT && released != seen_release ->
+            d_step { seen_release = released; seen_phase = released }
+            run_shares(LAST, SIZE);
+            if /* report_arrival */
+            :: count == 1 -> reported = seen_phase; wake_master()
             :: else
-            fi
-        :: d_step { stays && !announced -> stays = false }
-        :: presence == PRESENT && orders != seen_orders ->
-            seen_orders = orders;
-            own_serial = order;
-            do /* run_block */
-            ::  seen_phase = phase;
-                if
-                :: d_step { seen_phase % 2 == 0 || serial != own_serial -> seen_phase = 0; own_serial = 0 } break
-                :: else
-                fi;
-                run_shares(LAST, SIZE);
-                await_phase_end(CARRIER)
-            od
+            fi;
+            d_step { count = 0; seen_phase = 0 }
         od;
         in_handler = false
     od
@@ -233,7 +235,7 @@ end_watching:
 active proctype master()
 {
     byte seen_phase, seen, number, own_end, count;
-    bool last, has_turns;
+    bool has_turns;
     atomic {
         for (number : 1 .. LAST) {
             run worker(number)
@@ -248,7 +250,7 @@ active proctype master()
         :: own_end = LAST;
             if
             :: presence == PRESENT
-            :: else -> presence = CALLED; presence == PRESENT
+            :: else -> seen_when_called = released; presence = CALLED; asleep[CARRIER] = false; presence == PRESENT
             fi
         fi;
         d_step { calls_begun++; set_up = true }
@@ -262,7 +264,7 @@ active proctype master()
         has_turns = true;
         open_serial = serial;
         if
-        :: own_end == LAST -> order = serial; orders++
+        :: own_end == LAST -> release(phase)
         :: else
         fi;
         do
@@ -275,16 +277,35 @@ active proctype master()
             seen_phase = phase; /* master_barrier */
             if
             :: seen_phase % 2 == 1 ->
-                d_step { count = 1; last = finished(0) }
+                count = 1;
                 run_shares(1, own_end);
-                await_phase_end(MASTER)
+                if
+                :: count == LAST && own_end == LAST -> await_carrier()
+                :: else
+                fi;
+                if
+                :: count == SIZE ->
+#ifdef WITHOUT_SERIAL_FIRST
+                    phase = seen_phase + 2;
+                    serial = serial + finished(0);
+#else
+                    serial = serial + finished(0);
+                    phase = seen_phase + 2;
+#endif
+                    if
+                    :: own_end == LAST && !finished(0) -> release(seen_phase + 2)
+                    :: else
+                    fi
+                :: else -> phase != seen_phase
+                fi;
+                count = 0
             :: else -> seen_phase--
             fi;
             if
             :: phase == seen_phase + 1 ->
                 run_at_home(0);
                 !forked[1] && !forked[LAST] -> real_team = false; /* home_end_team */
-                d_step { arrivals = 0; has_turns = false }
+                has_turns = false;
                 serial++;
                 going_home = false;
                 last_phase++;

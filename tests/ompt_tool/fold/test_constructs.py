@@ -49,16 +49,29 @@ def test_program_that_needs_its_whole_team(source, family, mode):
         check_folded(calls, mode, carried=not polls)
 
 
-@each_mode
-@pytest.mark.parametrize("source, family", list(cases()))
-def test_case(source, family, mode):
+def build_case(source, family):
+    """Returns the command and its variables."""
     env, flags = VARIABLES.get(source.stem, {}), FLAGS.get(source.stem, [])
     if source.stem == "library_state":
         env = {"CASE_LIBRARY": library("state/state_library.c", openmp=False)}
         flags = [library("loader/finder.c", openmp=False)]
     elif source.stem == "library_task":
         flags = [library("waits/task_library.c", family)]
-    check_case([build(source, family, *flags)], mode, carried=source.stem in CARRIED, **env)
+    return [build(source, family, *flags)], env
+
+
+@each_mode
+@pytest.mark.parametrize("source, family", list(cases()))
+def test_case(source, family, mode):
+    command, env = build_case(source, family)
+    check_case(command, mode, carried=source.stem in CARRIED, **env)
+
+
+@pytest.mark.parametrize("source, family", list(cases()))
+def test_case_carried_on_all_its_cores(source, family):
+    command, env = build_case(source, family)
+    calls = run_regulated(command, "carry", REGUL_CORES=2, OMP_NUM_THREADS=2, QUICK_CALLS=FEW_CALLS, **env)
+    assert calls.carry > calls.total / 2 or source.stem not in CARRIED, calls
 
 
 @each_mode

@@ -26,6 +26,8 @@ def test_handover_is_sound(size, calls, tmp_path):
                                                ("ONE_STARTER", "assertion violated"),
                                                ("ARRIVED", "invalid end state"),
                                                ("SLEEPERS", "invalid end state"),
+                                               ("SECOND_LOOK", "invalid end state"),
+                                               ("HOME_WAKING", "invalid end state"),
                                                ("DISMISSAL", "invalid end state"),
                                                ("ANNOUNCEMENT", "invalid end state")])
 def test_model_needs_each_precaution(precaution, fault, tmp_path):
