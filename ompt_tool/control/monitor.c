@@ -26,6 +26,10 @@ enum pace {
 #define DORMANT_TICK_NS REGUL_SECOND
 #define LOAD_SPAN_NS (48 * REGUL_MS)
 #define SWITCH_SPAN_NS (250 * REGUL_MS)
+/* Fast ticks take 2% of a core. So they slow down as the run goes on, unless a call has overrun this lately.
+ */
+#define OVERRUN_SPAN_NS (16 * REGUL_SECOND)
+#define TICKS_PER_AGE 16
 #define STARVED_CORES 0.05
 #define EARLY_NS (10 * REGUL_MS) /* programs that were started together show up by then */
 
@@ -42,7 +46,8 @@ static cpu_set_t online_cpus;
 /* Only the monitor's thread uses this. */
 struct monitor {
     struct regul_load load;
-    int64_t began_ns, active_at_ns, urgent_at_ns, load_read_at_ns, switch_read_at_ns, ticked_at_ns;
+    int64_t began_ns, active_at_ns, urgent_at_ns, overran_at_ns, load_read_at_ns, switch_read_at_ns,
+        ticked_at_ns;
     double lent_core_ns; /* since the load was last read */
     int other_threads_cores, placed_on_cpus;
     unsigned random;
@@ -176,6 +181,7 @@ static enum pace tick(struct monitor *monitor, int64_t now_ns, bool *waited_for)
             monitor->active_at_ns = now_ns;
         if (regulator->watch.urgent && atomic_exchange(&regulator->watch.urgent, false))
             monitor->urgent_at_ns = now_ns;
+        monitor->overran_at_ns = MAX(monitor->overran_at_ns, regulator->watch.overran_at_ns);
     }
     if (daemon_offer.waiting > 0)
         monitor->lent_core_ns += (double)(now_ns - monitor->ticked_at_ns) * claims_lent();
@@ -199,6 +205,18 @@ static enum pace tick(struct monitor *monitor, int64_t now_ns, bool *waited_for)
     return connected || now_ns - monitor->active_at_ns < DORMANT_TICK_NS ? SLOW : DORMANT;
 }
 
+/* waited_for is as tick has set it. */
+static int64_t tick_length_ns(const struct monitor *monitor, enum pace next, bool waited_for, int64_t now_ns)
+{
+    bool serial = now_ns - monitor->active_at_ns > SLOW_TICK_NS;
+    int64_t slow_ns = waited_for && !serial ? DAEMON_TICK_NS : SLOW_TICK_NS;
+    if (next != FAST)
+        return next == DORMANT ? DORMANT_TICK_NS : slow_ns;
+    if (contention.unsure || (monitor->overran_at_ns && now_ns - monitor->overran_at_ns < OVERRUN_SPAN_NS))
+        return FAST_TICK_NS;
+    return MIN(MAX((now_ns - monitor->began_ns) / TICKS_PER_AGE, FAST_TICK_NS), slow_ns);
+}
+
 static void monitor_main(void *unused)
 {
     (void)unused;
@@ -214,13 +232,8 @@ static void monitor_main(void *unused)
         now_ns = regul_now_ns();
         enum pace next = tick(&monitor, now_ns, &waited_for);
         pace = next;
-        bool serial = now_ns - monitor.active_at_ns > SLOW_TICK_NS;
         if (!process_stood_down)
-            futex_wait(&wakeups, seen,
-                       next == FAST            ? FAST_TICK_NS
-                       : next == DORMANT       ? DORMANT_TICK_NS
-                       : waited_for && !serial ? DAEMON_TICK_NS
-                                               : SLOW_TICK_NS);
+            futex_wait(&wakeups, seen, tick_length_ns(&monitor, next, waited_for, now_ns));
     }
     if (process_stood_down)
         withdraw();
