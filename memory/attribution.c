@@ -5,7 +5,8 @@
 #include "libregul/base/util.h"
 #include "memory/operand.h"
 
-#define HEADER_BYTES 16 /* an allocator's header before a block, which faults in its first page */
+#define SEARCH_PER_FAULT 16 /* pages. Threads that take pages in turn have their samples close together */
+#define HEADER_BYTES 16     /* an allocator's header before a block, which faults in its first page */
 
 int attribution_open(struct attribution *attribution)
 {
@@ -86,27 +87,38 @@ static bool find_operand(const struct regul_perf_record *record, struct code cod
     return true;
 }
 
+/* Marks the page if it lies in the range. Returns its bytes there, or 0 if it had been touched. */
+static uint64_t touch_page(struct sampled_process *process, const struct range *range, uint64_t page,
+                           uint64_t size)
+{
+    bool first = page < range->end && page + size > range->start && spaces_touch(process, page);
+    return first ? MIN(page + size, range->end) - MAX(page, range->start) : 0;
+}
+
 /* Sets touched_bytes if the fault is a first touch. A sample that stands for several faults counts for as
- * many pages around it. munmap is not reported, so in a stack or another mapping every fault counts as a
- * first touch, unless it repeats the thread's last fault (a write after a read). */
+ * many untouched pages near it. munmap is not reported, so in a stack or another mapping every fault counts
+ * as a first touch, unless it repeats the thread's last fault (a write after a read). */
 static void measure_touch(struct sampled_process *process, struct sampled_thread *thread,
                           const struct regul_perf_record *record, struct access *access)
 {
-    const struct range *range = &access->range;
-    const struct structure *structure = range->value;
-    uint64_t size = record->page_bytes ? record->page_bytes : (uint64_t)getpagesize(),
-             span = size * record->period;
-    uint64_t first = access->sample.address - access->sample.address % span;
-    bool again = thread->faulted_page == first;
-    thread->faulted_page = first;
+    const struct structure *structure = access->range.value;
+    uint64_t size = record->page_bytes ? record->page_bytes : (uint64_t)getpagesize();
+    uint64_t page = access->sample.address - access->sample.address % size;
+    bool again = thread->faulted_page == page;
+    thread->faulted_page = page;
     access->faults = record->period;
-    if (structure->key.kind > STRUCTURE_NAMED) { /* a stack's range grows only with its faults */
-        access->touched_bytes = again ? 0 : span;
+    if (structure->key.kind > STRUCTURE_NAMED) {
+        access->touched_bytes = again ? 0 : size * record->period;
         return;
     }
-    for (uint64_t page = first; page < first + span; page += size)
-        if (page + size > range->start && page < range->end && spaces_touch(process, page))
-            access->touched_bytes += MIN(page + size, range->end) - MAX(page, range->start);
+    uint64_t pages = 0, steps = 1 + (record->period - 1) * SEARCH_PER_FAULT;
+    for (uint64_t step = 0; step < steps && pages < record->period; step++) {
+        uint64_t distance = (step + 1) / 2 * size;
+        uint64_t bytes =
+            touch_page(process, &access->range, step % 2 ? page - distance : page + distance, size);
+        access->touched_bytes += bytes;
+        pages += bytes > 0;
+    }
 }
 
 /* Drops samples in regul, and those in the OpenMP runtime, which mostly come from spin-waiting. */

@@ -69,9 +69,9 @@ static bool open_events(struct collector *collector, const struct collector_opti
 
 static void charge_fault(struct collector *collector, int64_t time_ns)
 {
-    collector->fault_credit_ns = MAX(collector->fault_credit_ns, time_ns) + NS_PER_FAULT;
+    collector->faults_paid_ns = MAX(collector->faults_paid_ns, time_ns) + NS_PER_FAULT;
     collector->samples_some_faults =
-        !collector->all_faults && collector->fault_credit_ns - time_ns > FAULTS_IN_BURST * NS_PER_FAULT;
+        !collector->all_faults && collector->faults_paid_ns - time_ns > FAULTS_IN_BURST * NS_PER_FAULT;
 }
 
 /* Two events sample the page faults, and the records of only one of them count at any time. */

@@ -18,7 +18,7 @@ struct collector {
     const char *no_hardware;       /* why the PMU is not used, or NULL if it is */
     uint64_t lost, throttles;
     bool all_faults;           /* however fast they come */
-    int64_t fault_credit_ns;   /* the time until which the faults so far have used up their allowance */
+    int64_t faults_paid_ns;    /* the time until which the faults so far have used up their allowance */
     bool samples_some_faults;  /* they have come too fast, so from then on only one in FAULT_PERIOD counts */
     bool must_stop_all_faults; /* the event that samples each of them still runs */
     pthread_t thread;

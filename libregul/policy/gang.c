@@ -3,32 +3,46 @@
 #include "libregul/policy/parameters.h"
 
 /* The other program must reach a barrier of its own before it can join. */
-#define MOST_LONE_TURNS 3
+#define MOST_LONE_QUANTA 3
+#define VERDICTS_PER_QUANTUM 8 /* before it joins */
 
 bool regul_gang_add_step(struct regul_gang *gang, int64_t step_ns)
 {
     gang->steps++;
     gang->stepped_ns += step_ns;
-    return gang->stepped_ns >= regul_parameters.gang_turn_ns / (gang->member ? 1 : 8);
+    return gang->stepped_ns >= regul_parameters.gang_quantum_ns / (gang->member ? 1 : VERDICTS_PER_QUANTUM);
 }
 
-/* Slow steps may also be a long computation, which gains a little from a turn, but never a factor of two. */
+/* Slow steps may also be a long computation, which gains a little from having the cores, but never a factor
+ * of two. */
 static bool wants_to_join(struct regul_gang *gang, int64_t step_ns, bool folded, int64_t now_ns)
 {
+    gang->shared_step_ns = step_ns;
     gang->step_limit_ns = folded ? step_ns : step_ns / 2;
     return !regul_backoff_waits(&gang->absence, now_ns) &&
            (folded ? step_ns < regul_parameters.gang_step_ns : step_ns > regul_parameters.time_slice_ns);
 }
 
+int64_t regul_gang_patience_ns(const struct regul_gang *gang)
+{
+    return MIN(gang->shared_step_ns + 4 * regul_parameters.time_slice_ns, REGUL_SECOND);
+}
+
+void regul_gang_give_up(struct regul_gang *gang, int64_t lost_ns, int64_t now_ns)
+{
+    gang->willing = gang->member = false;
+    gang->membership.length_ns = gang->waited_ns = 0;
+    regul_backoff_extend(&gang->absence, regul_parameters.failure, now_ns);
+    gang->absence.until_ns += lost_ns * regul_parameters.penalty;
+}
+
 /* A membership also runs out, since the steps may have become shorter for another reason. */
 static bool wants_to_stay(struct regul_gang *gang, int64_t step_ns, int64_t now_ns)
 {
-    gang->lone_turns = gang->waited_ns > 0 ? 0 : gang->lone_turns + 1;
-    if (gang->waited_ns > 0 ? step_ns <= gang->step_limit_ns : gang->lone_turns < MOST_LONE_TURNS)
-        return regul_backoff_waits(&gang->membership, now_ns);
-    gang->membership.length_ns = 0;
-    regul_backoff_extend(&gang->absence, regul_parameters.failure, now_ns);
-    gang->absence.until_ns += gang->waited_ns * regul_parameters.penalty;
+    gang->lone_quanta = gang->waited_ns > 0 ? 0 : gang->lone_quanta + 1;
+    if (gang->waited_ns > 0 ? step_ns <= gang->step_limit_ns : gang->lone_quanta < MOST_LONE_QUANTA)
+        return regul_backoff_waits(&gang->membership, gang->ran_ns += gang->stepped_ns);
+    regul_gang_give_up(gang, gang->waited_ns, now_ns);
     return false;
 }
 
@@ -41,12 +55,12 @@ void regul_gang_conclude(struct regul_gang *gang, bool folded, int64_t now_ns)
     gang->stepped_ns = gang->waited_ns = 0;
 }
 
-void regul_gang_meet(struct regul_gang *gang, bool others_are_willing, int64_t now_ns)
+void regul_gang_meet(struct regul_gang *gang, bool others_are_willing)
 {
     bool was_member = gang->member;
     gang->member = gang->willing && others_are_willing;
     if (gang->member && !was_member) {
-        gang->lone_turns = 0;
-        regul_backoff_extend(&gang->membership, regul_parameters.gang_membership, now_ns);
+        gang->lone_quanta = 0;
+        regul_backoff_extend(&gang->membership, regul_parameters.gang_membership, gang->ran_ns);
     }
 }

@@ -13,20 +13,28 @@
 
 struct regul_gang {
     bool willing, member;
-    int steps;             /* since the last verdict, */
-    int64_t stepped_ns;    /* their time, */
-    int64_t waited_ns;     /* and the time spent waiting for other members, which the caller adds */
-    int64_t step_limit_ns; /* that a member's steps must keep to, waiting included */
-    int lone_turns;        /* in a row, for which it did not have to wait */
+    int steps;              /* since the last verdict, */
+    int64_t stepped_ns;     /* their time, */
+    int64_t waited_ns;      /* and the time spent waiting for other members, which the caller adds */
+    int64_t shared_step_ns; /* before it joined */
+    int64_t step_limit_ns;  /* that a member's steps must keep to, waiting included */
+    int lone_quanta;        /* in a row, for which it did not have to wait */
+    int64_t ran_ns;         /* in all its quanta, which is the clock for "membership" */
     struct regul_backoff membership, absence;
 };
 
 /* Adds a step under contention, or of a member. Returns true when a verdict is due, which for a member is the
- * end of its turn. */
+ * end of its quantum. */
 bool regul_gang_add_step(struct regul_gang *gang, int64_t step_ns);
 
 /* Sets "willing" from the steps. "folded" says that they were taken by turns. */
 void regul_gang_conclude(struct regul_gang *gang, bool folded, int64_t now_ns);
 
 /* Then sets "member". */
-void regul_gang_meet(struct regul_gang *gang, bool others_are_willing, int64_t now_ns);
+void regul_gang_meet(struct regul_gang *gang, bool others_are_willing);
+
+/* How long a member waits for another that reaches no barrier. That one may be stopped, or waiting for it. */
+int64_t regul_gang_patience_ns(const struct regul_gang *gang);
+
+/* Ends the membership because waiting has not been repaid. */
+void regul_gang_give_up(struct regul_gang *gang, int64_t lost_ns, int64_t now_ns);

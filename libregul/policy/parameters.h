@@ -54,16 +54,17 @@ static const struct regul_parameters {
     struct regul_backoff_range phase_trial; /* a mode must be faster for this long, since noise drifts */
 
     /* Gang scheduling. */
-    int64_t gang_turn_ns; /* long against the milliseconds for which a pausing team still spins */
-    int64_t gang_step_ns; /* with less between barriers, the switches under turns cost over 5% */
+    int64_t gang_quantum_ns; /* long against the milliseconds for which a pausing team still spins */
+    int64_t gang_step_ns;    /* with less between barriers, the switches under turns cost over 5% */
 
     /* Back-offs. */
     int penalty; /* what has lost much time is not repeated for this many times as long */
-    struct regul_backoff_range gang_membership; /* until the team shares its cores again, to compare */
-    struct regul_backoff_range phase_retry;     /* between trials of a mode that keeps losing */
-    struct regul_backoff_range recheck;         /* between trials of a curve that keeps being confirmed */
-    struct regul_backoff_range failure; /* after an overrun, a false alarm or a fold that lent nothing */
-    struct regul_backoff_range hold;    /* before lending: a job needs a time slice to get anything done */
+    struct regul_backoff_range
+        gang_membership; /* of its own running, until the team shares its cores again to compare */
+    struct regul_backoff_range phase_retry; /* between trials of a mode that keeps losing */
+    struct regul_backoff_range recheck;     /* between trials of a curve that keeps being confirmed */
+    struct regul_backoff_range failure;     /* after an overrun, a false alarm or a fold that lent nothing */
+    struct regul_backoff_range hold; /* before lending: a job needs a time slice to get anything done */
 } regul_parameters = {
     .observation_ns = REGUL_MS,
     .time_slice_ns = 4 * REGUL_MS,
@@ -106,7 +107,7 @@ static const struct regul_parameters {
     .phase_slice_ns = 500 * REGUL_US,
     .phase_trial = {16 * REGUL_MS, 128 * REGUL_MS},
 
-    .gang_turn_ns = 100 * REGUL_MS,
+    .gang_quantum_ns = 100 * REGUL_MS,
     .gang_step_ns = 50 * REGUL_US,
 
     .penalty = 50,

@@ -15,6 +15,10 @@ enum {
 
 /* A count that is further from the current one would make a trial's first call very slow. */
 #define NEAR_LEVELS 2
+/* A trial takes at most this part of the run so far, and loses at most this part of the budget for that time.
+ */
+#define TRIAL_PART (1.0 / 8)
+#define STALL_TIME_SLICES 4 /* a greater loss was a stall, and is not charged to the budget */
 
 static double pace(struct regul_phase_sum sum)
 {
@@ -88,13 +92,15 @@ static void continue_trial(struct regul_phase_tuner *tuner, const struct regul_p
     }
     double lost_ns = tuner->tried.elapsed_ns - tuner->tried.work_ns * pace(tuner->usual);
     double age_ns = (double)(inputs->now_ns - budget->began_ns);
-    double allowed_ns = MIN((double)parameters->phase_slice_ns / 2 + parameters->trial_rate / 8 * age_ns,
-                            (double)parameters->time_slice_ns);
+    double allowed_ns =
+        MIN((double)parameters->phase_slice_ns / 2 + TRIAL_PART * parameters->trial_rate * age_ns,
+            (double)parameters->time_slice_ns);
     double enough_ns =
-        MIN(MAX(age_ns / 8, parameters->phase_trial.first_ns), parameters->phase_trial.longest_ns);
+        MIN(MAX(TRIAL_PART * age_ns, parameters->phase_trial.first_ns), parameters->phase_trial.longest_ns);
     if (lost_ns <= allowed_ns && tuner->settled_ns < enough_ns && (slice->differs || !first))
         return;
-    budget->credit_ns -= MIN(MAX(lost_ns + tuner->warm_up_ns, 0), 4.0 * (double)parameters->time_slice_ns);
+    budget->credit_ns -=
+        MIN(MAX(lost_ns + tuner->warm_up_ns, 0), STALL_TIME_SLICES * (double)parameters->time_slice_ns);
     end_trial(tuner, lost_ns < -parameters->tie * tuner->tried.elapsed_ns, inputs->now_ns);
 }
 

@@ -88,19 +88,20 @@ static inline bool regul_tuner_add(struct regul_tuner *tuner, int64_t call_ns, i
 }
 
 /* Adds the time that regul took to move or wake threads for the next call. previous is the tuner of the call
- * before it, or NULL. Between two regions that cost will recur, so it counts in the times of both. */
+ * before it, or NULL. Between two regions that cost will recur, so it counts in the times of both. It also
+ * recurs if an unregulated region has "disturbed" the threads. */
 static inline void regul_tuner_add_set_up(struct regul_tuner *tuner, struct regul_tuner *previous,
-                                          int64_t set_up_ns)
+                                          bool disturbed, int64_t set_up_ns)
 {
     struct regul_batch *batch = &tuner->batch;
-    bool recurs = previous && previous != tuner;
+    bool alternates = previous && previous != tuner, recurs = alternates || disturbed;
     tuner->ran_folded = regul_tuner_folds(tuner);
-    if (recurs)
+    if (alternates)
         previous->set_up_after_ns[previous->ran_folded] = set_up_ns;
     if (batch->cold || (batch->changed && batch->calls == 0 && !recurs))
         batch->change_ns += set_up_ns;
     else
-        batch->busy_ns += set_up_ns + (recurs ? tuner->set_up_after_ns[tuner->ran_folded] : 0);
+        batch->busy_ns += set_up_ns + (alternates ? tuner->set_up_after_ns[tuner->ran_folded] : 0);
 }
 
 /* Ends the observation and chooses the next level. Pass overran if the last call was folded and had to be

@@ -32,7 +32,7 @@ static void begin_interval(struct regulator *regulator, struct region *intervals
         intervals->stats->way = plan.way;
     int64_t now_ns = regul_now_ns();
     if (plan.timed)
-        regul_tuner_add_set_up(&intervals->tuner, NULL, now_ns - plan.now_ns);
+        regul_tuner_add_set_up(&intervals->tuner, NULL, false, now_ns - plan.now_ns);
     watch_begin(&regulator->watch, now_ns, plan.overrun_ns, plan.way == REGUL_WAY_TURNS);
 }
 

@@ -146,6 +146,8 @@ __attribute__((noinline)) static struct team *begin_with_new_plan(struct runtime
     if (gang_is_member(regulator))
         gang_begin_call(regulator);
 
+    bool disturbed =
+        !team->pool.request && region->observations > 0 && request > 1; /* see team_forget_pool */
     unsigned epoch = team->launch.epoch, changes = team->blocks.changes;
     struct plan plan = plan_make(regulator, region);
     call->sampled = plan.sampled;
@@ -157,7 +159,7 @@ __attribute__((noinline)) static struct team *begin_with_new_plan(struct runtime
         if (plan.claim_updated || epoch != team->launch.epoch || changes != team->blocks.changes)
             plan.now_ns = regul_now_ns(); /* there may have been system calls */
         if (!plan.phase_trial)
-            regul_tuner_add_set_up(&region->tuner, previous ? &previous->tuner : NULL,
+            regul_tuner_add_set_up(&region->tuner, previous ? &previous->tuner : NULL, disturbed,
                                    plan.now_ns - planned_ns);
         start_timing(regulator, &plan);
     }

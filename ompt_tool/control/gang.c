@@ -3,34 +3,56 @@
 #include "libregul/base/util.h"
 #include "libregul/ipc/cpu_lock.h"
 #include "libregul/policy/parameters.h"
+#include "libregul/sys/launcher.h"
 #include "ompt_tool/control/statistics.h"
 #include "ompt_tool/control/tuning.h"
 #include "ompt_tool/process/system_calls.h"
 #include "ompt_tool/process/threads.h"
 
-#define POLL_NS (500 * REGUL_US)
-#define HAND_OVER_NS (3 * POLL_NS) /* a waiting member has polled by then */
-/* The holder may have been stopped, or be waiting for this program. */
-#define LONGEST_WAIT_NS REGUL_SECOND
+#define POLL_NS (2 * REGUL_MS)
+#define HAND_OVER_NS (POLL_NS * 3 / 2) /* a waiting member has polled by then */
 
 /* A process has one set of file locks, so one of its teams is a member at most. */
 static struct regul_cpu_lock lock;
 static struct regulator *_Atomic owner;
 
-static bool try_lock(void)
+/* Returns false if another program holds the CPUs, and then also reads its progress. */
+static bool try_lock(int64_t *progress)
 {
     SYSTEM_CALLS_OR_RETURN(true);
-    return process_stood_down || regul_cpu_lock_try(&lock);
+    if (process_stood_down || regul_cpu_lock_try(&lock))
+        return true;
+    *progress = regul_cpu_lock_progress(&lock);
+    return false;
 }
 
-static void take_cpus(struct gang *gang)
+static void show_progress(struct gang *gang, int64_t now_ns)
 {
-    int64_t began_ns = regul_now_ns(), now_ns = began_ns;
-    for (; !try_lock() && now_ns - began_ns < LONGEST_WAIT_NS; now_ns = regul_now_ns())
+    gang->shown_at_ns = now_ns;
+    SYSTEM_CALLS_OR_RETURN();
+    regul_cpu_lock_set_progress(&lock, now_ns);
+}
+
+static void take_cpus(struct regulator *regulator)
+{
+    struct gang *gang = &regulator->gang;
+    int64_t began_ns = regul_now_ns(), now_ns = began_ns, moved_at_ns = began_ns;
+    for (int64_t progress = 0, seen = 0; !(gang->holds = try_lock(&progress)); seen = progress) {
+        if (progress != seen)
+            moved_at_ns = now_ns;
+        else if (now_ns - moved_at_ns > regul_gang_patience_ns(&gang->policy))
+            break;
         thread_sleep(POLL_NS);
+        now_ns = regul_now_ns();
+    }
     gang->policy.waited_ns += now_ns - began_ns;
-    gang->step_began_ns = now_ns;
-    gang->holds = true;
+    gang->step_began_ns = gang->member_at_ns = now_ns;
+    if (gang->holds) {
+        show_progress(gang, now_ns);
+    } else {
+        regul_gang_give_up(&gang->policy, now_ns - moved_at_ns, now_ns);
+        gang_leave(regulator);
+    }
 }
 
 static void release_cpus(struct gang *gang)
@@ -40,13 +62,22 @@ static void release_cpus(struct gang *gang)
     regul_cpu_lock_release(&lock);
 }
 
+/* Ranks wait for each other, so one cannot run while the others pause. */
+static bool is_mpi_rank(void)
+{
+    struct regul_launcher launcher;
+    regul_launcher_read(&launcher);
+    return launcher.size > 1;
+}
+
 /* Returns whether another program is willing too. */
 static bool announce(struct regulator *regulator)
 {
     SYSTEM_CALLS_OR_RETURN(false);
     struct regulator *none = NULL;
     return !process_stood_down &&
-           (owner == regulator || atomic_compare_exchange_strong(&owner, &none, regulator)) &&
+           (owner == regulator ||
+            (!is_mpi_rank() && atomic_compare_exchange_strong(&owner, &none, regulator))) &&
            regul_cpu_lock_join(&lock, &process_machine.allowed);
 }
 
@@ -60,16 +91,17 @@ void gang_leave(struct regulator *regulator)
     owner = NULL;
 }
 
-static void next_turn(struct regulator *regulator)
+static void next_quantum(struct regulator *regulator)
 {
     struct gang *gang = &regulator->gang;
     if (gang->holds) {
         release_cpus(gang);
         thread_sleep(HAND_OVER_NS);
     }
-    take_cpus(gang);
+    take_cpus(regulator);
     if (gang->policy.waited_ns > 0)
-        statistics_note_gang(regulator->current.region);
+        statistics_note_gang(regulator->current.region,
+                             gang->policy.waited_ns + regul_parameters.gang_quantum_ns);
 }
 
 /* A call that was folded from its start cannot be unfolded at a barrier. */
@@ -90,6 +122,10 @@ void gang_at_barrier(struct regulator *regulator)
     int64_t now_ns = regul_now_ns(), watched_since_ns = policy->member ? 0 : system_state.contended_since_ns;
     int64_t step_ns = now_ns - MAX(MAX(gang->step_began_ns, regulator->current.began_ns), watched_since_ns);
     gang->step_began_ns = now_ns;
+    if (policy->member)
+        gang->member_at_ns = now_ns;
+    if (gang->holds && now_ns - gang->shown_at_ns > POLL_NS)
+        show_progress(gang, now_ns);
     if (!regul_gang_add_step(policy, step_ns) && (policy->member || system_state.contended))
         return;
     regul_gang_conclude(policy, regulator->team.pins.cores, now_ns);
@@ -97,9 +133,9 @@ void gang_at_barrier(struct regulator *regulator)
         gang_leave(regulator);
         return;
     }
-    regul_gang_meet(policy, announce(regulator), now_ns);
+    regul_gang_meet(policy, announce(regulator));
     if (policy->member)
-        next_turn(regulator);
+        next_quantum(regulator);
     else if (gang->holds)
         release_cpus(gang);
 }
@@ -107,10 +143,10 @@ void gang_at_barrier(struct regulator *regulator)
 /* A program that has gone on to regions without barriers gets no verdict there. */
 void gang_begin_call(struct regulator *regulator)
 {
-    if (regul_now_ns() - regulator->gang.step_began_ns > regul_parameters.gang_turn_ns)
+    if (regul_now_ns() - regulator->gang.step_began_ns > regul_parameters.gang_quantum_ns)
         gang_leave(regulator);
     else if (regulator->current.region->barriers > 0)
-        take_cpus(&regulator->gang);
+        take_cpus(regulator);
 }
 
 void gang_end_call(struct regulator *regulator)

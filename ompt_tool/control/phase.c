@@ -47,14 +47,16 @@ static void choose_for_trial(const struct region *region, struct regul_phase_mod
 
 /* Calls that need real threads may be frequent, so the team returns to regul's fork only once it has lost as
  * much without it as the change costs. */
-static bool uses_own_fork(struct phase *phase, struct region *region, const struct plan *plan,
+static bool uses_own_fork(struct regulator *regulator, struct region *region, const struct plan *plan,
                           struct regul_phase_mode mode)
 {
+    struct phase *phase = &regulator->phase;
     if (plan->folded || plan->own_fork || region->request != region->full_cores)
         return false;
-    bool needs_real_threads = mode.own_fork && !region->stalls && compatibility_backs_off(region);
-    phase->carriable = needs_real_threads ? 0 : phase->carriable + 1 + region->barriers;
-    return mode.own_fork && phase->carriable > FORKS_PER_CHANGE;
+    bool needs_real_threads = !regulator->team.pool.request ||
+                              (mode.own_fork && !region->stalls && compatibility_backs_off(region));
+    phase->synchronizations = needs_real_threads ? 0 : phase->synchronizations + 1 + region->barriers;
+    return mode.own_fork && phase->synchronizations > FORKS_PER_CHANGE;
 }
 
 void phase_adjust_plan(struct regulator *regulator, struct region *region, struct plan *plan)
@@ -64,7 +66,7 @@ void phase_adjust_plan(struct regulator *regulator, struct region *region, struc
         return;
     if (!region->may_use_own_fork) {
         if (!plan->folded)
-            regulator->phase.carriable = 0;
+            regulator->phase.synchronizations = 0;
         return;
     }
     struct regul_phase_mode mode = regul_phase_next_mode(tuner);
@@ -82,18 +84,19 @@ void phase_adjust_plan(struct regulator *regulator, struct region *region, struc
                                 plan->cores != region->tuner.candidates.cores[usual_level];
         plan->trial = plan->phase_trial = true;
     }
-    plan->own_fork |= uses_own_fork(&regulator->phase, region, plan, mode);
+    plan->own_fork |= uses_own_fork(regulator, region, plan, mode);
     if (plan->in_phase && regulator->phase.last != region) {
         tuner->slice.alternates |= regulator->phase.last != NULL;
         regulator->phase.last = region;
     }
 }
 
-/* A recording and 'regul mem' are to show the runtime's own waits and threads. */
+/* A recording and 'regul mem' are to show the runtime's own waits and threads. And regul's fork gains only by
+ * spinning. */
 static bool may_use_own_fork(const struct regulator *regulator, const struct region *region)
 {
     const struct team *team = &regulator->team;
-    return !record_on && !process.times_every_call && !blocks_obstacle(team) &&
+    return !team->runtime->passive && !record_on && !process.times_every_call && !blocks_obstacle(team) &&
            !compatibility_check(team, region).no_carry;
 }
 

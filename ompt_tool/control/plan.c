@@ -96,10 +96,10 @@ static const char *prepare_carry(struct regulator *regulator, const struct regio
     if (plan->cores > 1)
         turns_unpin_all(&team->pins);
     turns_read_masks(&team->pins, &(cpu_set_t){0});
-    bool keeps_cores =
-        plan->cores <= process_machine.usable && plan_unfolded_waits(regulator, region) == WAITS_USUAL;
+    bool may_spin = !team->runtime->passive && plan->cores <= process_machine.usable &&
+                    plan_unfolded_waits(regulator, region) == WAITS_USUAL;
     if (plan->cores > 1)
-        carry_set_spin(team, keeps_cores ? WORKER_SPIN_NS : BRIEF_SPIN_NS);
+        carry_set_spin(team, may_spin ? WORKER_SPIN_NS : BRIEF_SPIN_NS);
     obstacle = carry_prepare(team, size, MIN(plan->cores, size));
     if (obstacle)
         team_new_epoch(team);

@@ -30,14 +30,15 @@ struct phase {
     struct regul_phase_tuner tuner;
     const struct region *last; /* the last short region. It is only compared with */
     int64_t timed_until_ns;
-    int64_t carriable; /* calls and barriers since the last call that needed real threads */
+    int64_t synchronizations; /* calls and barriers since the last call that needed real threads */
 };
 
 /* gang.c owns it. */
 struct gang {
     struct regul_gang policy;
     bool holds; /* the CPUs */
-    int64_t step_began_ns;
+    int64_t step_began_ns, shown_at_ns;
+    int64_t member_at_ns; /* the last time at which it was a member */
 };
 
 struct regulator {

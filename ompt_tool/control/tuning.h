@@ -20,7 +20,8 @@ void tuning_conclude(struct regulator *regulator, struct region *region, const s
  * first call is reported at once. */
 static inline void tuning_add(struct regulator *regulator, struct region *region, const struct timing *timing)
 {
-    if (regulator->gang.policy.member) /* the time includes that of other programs */
+    /* The time may include that of other programs. */
+    if (regulator->gang.policy.member || timing->ended_ns - timing->length_ns < regulator->gang.member_at_ns)
         return;
     bool ignored = timing->overran && regulator->team.call.forced && !region->is_interval;
     bool ready =

@@ -31,9 +31,12 @@ static void divide(struct team *team, int size, int count)
     regul_divide_shares(nodes, size, count, order, blocks->starts);
     for (int place = 0; place < size; place++)
         blocks->slots[place] = team->pool.slots[order[place]];
+    bool asleep = false;
     for (int block = 1; block < count; block++)
-        worker_carrier_assign(&carrier_slot(blocks, block)->fiber.worker, blocks->starts[block],
-                              blocks->starts[block + 1]);
+        asleep |= worker_carrier_assign(&carrier_slot(blocks, block)->fiber.worker, blocks->starts[block],
+                                        blocks->starts[block + 1]);
+    if (asleep)
+        worker_carriers_wake(&team->carry.group);
     blocks->count = count;
     blocks->placed = false;
 }

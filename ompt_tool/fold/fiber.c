@@ -3,6 +3,7 @@
 #include "libregul/base/guard.h"
 #include "ompt_tool/arch/cpu.h"
 #include "ompt_tool/fold/carrier.h"
+#include "ompt_tool/process/process.h"
 #include "ompt_tool/process/threads.h"
 
 /* On a smaller stack, a share might need the part that it leaves to its worker. */
@@ -41,6 +42,21 @@ void fiber_find_stack(struct thread_slot *slot)
     fiber->stack_bottom = usable ? bottom : NULL;
     fiber->stack_top = usable ? top : NULL;
     fiber->stack_for = slot->tid;
+}
+
+const pthread_attr_t *fiber_enlarge_stack(const pthread_attr_t *attributes, const void *start,
+                                          pthread_attr_t *larger)
+{
+    const struct team *team = self.teams;
+    while (team && !elf_contains(&team->runtime->object, start))
+        team = team->next_of_thread;
+    size_t size = 0;
+    if (!team || !attributes || process_stood_down || process.settings.observe ||
+        process.settings.fold == REGUL_FOLD_TURNS || pthread_attr_getstacksize(attributes, &size) != 0 ||
+        size < MIN_STACK_BYTES)
+        return attributes;
+    *larger = *attributes;
+    return pthread_attr_setstacksize(larger, size + IDLE_WORKER_STACK_BYTES) == 0 ? larger : attributes;
 }
 
 void fiber_preempt(const struct thread_slot *slot)

@@ -30,6 +30,12 @@ static inline void fiber_inherit_fp_mode(struct thread_slot *slot)
 /* Finds the fiber's place on its worker's stack. Leaves stack_top NULL if that stack is too small. */
 void fiber_find_stack(struct thread_slot *slot);
 
+/* If a new thread will be a worker of one of the caller's teams, this makes *larger a copy of its attributes
+ * with IDLE_WORKER_STACK_BYTES more stack, and returns that. So a carried share has all the stack that the
+ * user asked for. Otherwise it returns the attributes. Do not destroy the copy. */
+const pthread_attr_t *fiber_enlarge_stack(const pthread_attr_t *attributes, const void *start,
+                                          pthread_attr_t *larger);
+
 /* Starts or resumes the slot's share, and returns when it stops. The caller has the share's thread pointer.
  */
 void fiber_enter(struct thread_slot *slot);

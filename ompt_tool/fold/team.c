@@ -301,8 +301,11 @@ void team_renew_fp_modes(struct team *team, int first, int end)
 
 void team_dismiss_carriers(struct team *team)
 {
+    bool asleep = false;
     for (int number = 1; number < team->pool.slot_count; number++)
-        worker_carrier_dismiss(&team->pool.slots[number]->fiber.worker);
+        asleep |= worker_carrier_dismiss(&team->pool.slots[number]->fiber.worker);
+    if (asleep)
+        worker_carriers_wake(&team->carry.group);
 }
 
 void team_release_carriers(struct team *team)

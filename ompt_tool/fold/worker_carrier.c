@@ -56,7 +56,7 @@ static void leave_unless_needed(struct worker_carrier *carrier)
         change_presence(carrier, LEAVING, *carrier->group->announced ? PRESENT : ABSENT);
 }
 
-static void wake_workers(struct carrier_group *group)
+void worker_carriers_wake(struct carrier_group *group)
 {
     group->wakeups++;
     futex_wake(&group->wakeups);
@@ -135,18 +135,17 @@ void worker_carrier_answer(struct worker_carrier *carrier, ucontext_t *context)
     carrier->in_handler = false;
 }
 
-void worker_carrier_assign(struct worker_carrier *carrier, int first, int end)
+bool worker_carrier_assign(struct worker_carrier *carrier, int first, int end)
 {
     unsigned block = (unsigned)first << 16 | (unsigned)end;
-    if (carrier->block != block && !atomic_exchange(&carrier->block, block) && carrier->asleep)
-        wake_workers(carrier->group);
+    return carrier->block != block && !atomic_exchange(&carrier->block, block) && carrier->asleep;
 }
 
 void worker_carriers_release(struct carrier_group *group, unsigned phase)
 {
     *group->released = ++group->releases << 32 | phase;
     if (group->sleepers > 0)
-        wake_workers(group);
+        worker_carriers_wake(group);
 }
 
 bool worker_carrier_await(struct worker_carrier *carrier, const atomic_uint *current)
@@ -173,16 +172,14 @@ void worker_carriers_wake_master(struct carrier_group *group)
         futex_wake(&group->awaited);
 }
 
-void worker_carrier_dismiss(struct worker_carrier *carrier)
+bool worker_carrier_dismiss(struct worker_carrier *carrier)
 {
-    if (carrier->presence != ABSENT && atomic_exchange(&carrier->presence, ABSENT) != ABSENT &&
-        carrier->asleep)
-        wake_workers(carrier->group);
+    return carrier->presence != ABSENT && atomic_exchange(&carrier->presence, ABSENT) != ABSENT &&
+           carrier->asleep;
 }
 
 void worker_carrier_free(struct worker_carrier *carrier)
 {
-    worker_carrier_dismiss(carrier);
     for (int polls = 0; carrier->in_handler && polls < LEAVE_POLLS; polls++)
         thread_sleep(REGUL_MS);
     if (carrier->stack && !carrier->in_handler && munmap(carrier->stack, WORKER_CARRIER_STACK_BYTES) == 0)

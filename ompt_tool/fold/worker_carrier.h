@@ -64,7 +64,8 @@ void worker_carriers_release(struct carrier_group *group, unsigned phase);
  * the master. */
 bool worker_carrier_await(struct worker_carrier *carrier, const atomic_uint *current);
 
-/* Any thread may call it. */
+/* Any thread may call these. One call of the first wakes all workers. */
+void worker_carriers_wake(struct carrier_group *group);
 void worker_carriers_wake_master(struct carrier_group *group);
 
 static inline bool worker_carrier_is_present(const struct worker_carrier *carrier)
@@ -79,13 +80,15 @@ bool worker_carrier_call(struct worker_carrier *carrier, struct carrier_group *g
  * leaves. Otherwise it returns at once, and the signal must be repeated. */
 void worker_carrier_answer(struct worker_carrier *carrier, ucontext_t *context);
 
-/* Gives it a block from the next released phase on. A range from 0 to 0 takes its block away. */
-void worker_carrier_assign(struct worker_carrier *carrier, int first, int end);
+/* Gives it a block from the next released phase on. A range from 0 to 0 takes its block away. Returns whether
+ * the caller must wake the workers. */
+bool worker_carrier_assign(struct worker_carrier *carrier, int first, int end);
 
-/* Any thread may call it. The worker first finishes the phase that it is carrying. */
-void worker_carrier_dismiss(struct worker_carrier *carrier);
+/* Any thread may call it. The worker first finishes the phase that it is carrying. Returns as the function
+ * above does. */
+bool worker_carrier_dismiss(struct worker_carrier *carrier);
 
-/* Dismisses the worker, waits a while for it to leave, and frees its stack. Any thread may call it once no
+/* Waits a while for a dismissed worker to leave, and frees its stack. Any thread may call it once no
  * call can be carried. */
 void worker_carrier_free(struct worker_carrier *carrier);
 

@@ -10,6 +10,7 @@
 #include "ompt_tool/arch/syscall.h"
 #include "ompt_tool/control/lifecycle.h"
 #include "ompt_tool/fold/affinity.h"
+#include "ompt_tool/fold/fiber.h"
 #include "ompt_tool/fold/home.h"
 #include "ompt_tool/fold/team.h"
 #include "ompt_tool/interpose/libc.h"
@@ -164,8 +165,8 @@ static bool make_room_for_thread(void)
     return GUARD(limit_new_thread, lifecycle_give_back_threads("the program could not start a thread"));
 }
 
-THREAD_STARTER(pthread_create, EAGAIN, (a, b, c, d), pthread_t *a, const pthread_attr_t *b,
-               void *(*c)(void *), void *d)
+THREAD_STARTER(pthread_create, EAGAIN, (a, fiber_enlarge_stack(b, c, &(pthread_attr_t){0}), c, d),
+               pthread_t *a, const pthread_attr_t *b, void *(*c)(void *), void *d)
 THREAD_STARTER(thrd_create, thrd_error, (a, b, c), thrd_t *a, thrd_start_t b, void *c)
 PROCESS_STARTER(int, system, (a), const char *a)
 PROCESS_STARTER(FILE *, popen, (a, b), const char *a, const char *b)

@@ -158,6 +158,10 @@ void runtime_read_settings(struct runtime *runtime)
     runtime->has_level_lists =
         strchr(setting("OMP_NUM_THREADS"), ',') || strchr(setting("OMP_PROC_BIND"), ',');
     runtime->spins = runtime->kind == REGUL_LIBOMP ? read_libomp_waits(runtime) : read_libgomp_waits(runtime);
+    runtime->passive =
+        !runtime->spins && (runtime->kind == REGUL_LIBOMP
+                                ? RUNTIME_ASK(runtime, kmp_get_blocktime) == 0
+                                : asked_spin_count() >= 0 || setting_begins("OMP_WAIT_POLICY", "passive"));
     runtime->settings_read = true;
 }
 

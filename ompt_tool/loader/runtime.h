@@ -48,6 +48,7 @@ struct runtime {
     int binding;          /* its usual proc_bind policy, or 0 if it binds no threads */
     bool has_level_lists; /* the user has given settings for each level of nesting */
     enum spinning spins;
+    bool passive; /* the user has asked for idle threads to sleep at once, or nearly */
     uint64_t *spin_count, *throttled_spin_count;
 };
 

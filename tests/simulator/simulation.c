@@ -126,7 +126,7 @@ static double simulate_call(struct simulation *simulation, struct regul_tuner *t
     enum regul_way way =
         regul_tuner_folds(tuner) ? simulated_way(&timeline->machine, region, cores) : REGUL_WAY_PARALLEL;
     double set_up_ns = timeline_set_up(timeline, way, cores);
-    regul_tuner_add_set_up(tuner, simulation->last, (int64_t)set_up_ns);
+    regul_tuner_add_set_up(tuner, simulation->last, false, (int64_t)set_up_ns);
     simulation->last = tuner;
     struct call_time time = timeline_run(timeline, region, (double)tuner->overrun_ns);
     watch_load(simulation);

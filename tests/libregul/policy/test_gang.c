@@ -8,7 +8,7 @@ struct run {
 };
 
 /* Waits, and then takes steps until the next verdict. Returns whether the team is then a member. */
-static bool take_turn(struct run *run, int64_t waited_ns, int64_t step_ns, bool folded, bool others)
+static bool run_quantum(struct run *run, int64_t waited_ns, int64_t step_ns, bool folded, bool others)
 {
     run->gang.waited_ns += waited_ns;
     run->now_ns += waited_ns;
@@ -16,38 +16,38 @@ static bool take_turn(struct run *run, int64_t waited_ns, int64_t step_ns, bool 
         run->now_ns += step_ns;
     while (!regul_gang_add_step(&run->gang, step_ns));
     regul_gang_conclude(&run->gang, folded, run->now_ns);
-    regul_gang_meet(&run->gang, others, run->now_ns);
+    regul_gang_meet(&run->gang, others);
     return run->gang.member;
 }
 
 static void only_slow_unfolded_and_fast_folded_steps_make_a_team_willing(void **state)
 {
     (void)state;
-    assert_true(take_turn(&(struct run){0}, 0, 100 * REGUL_MS, false, true));
-    assert_true(take_turn(&(struct run){0}, 0, 10 * REGUL_US, true, true));
-    assert_false(take_turn(&(struct run){0}, 0, REGUL_MS, false, true));
-    assert_false(take_turn(&(struct run){0}, 0, REGUL_MS, true, true));
+    assert_true(run_quantum(&(struct run){0}, 0, 100 * REGUL_MS, false, true));
+    assert_true(run_quantum(&(struct run){0}, 0, 10 * REGUL_US, true, true));
+    assert_false(run_quantum(&(struct run){0}, 0, REGUL_MS, false, true));
+    assert_false(run_quantum(&(struct run){0}, 0, REGUL_MS, true, true));
 }
 
 static void a_team_is_no_member_without_another(void **state)
 {
     (void)state;
     struct run run = {0};
-    assert_false(take_turn(&run, 0, 100 * REGUL_MS, false, false));
+    assert_false(run_quantum(&run, 0, 100 * REGUL_MS, false, false));
     assert_true(run.gang.willing);
-    assert_true(take_turn(&run, 0, 100 * REGUL_MS, false, true));
-    assert_false(take_turn(&run, 100 * REGUL_MS, REGUL_MS, false, false));
+    assert_true(run_quantum(&run, 0, 100 * REGUL_MS, false, true));
+    assert_false(run_quantum(&run, 100 * REGUL_MS, REGUL_MS, false, false));
 }
 
 static void threads_that_spin_stay_until_the_membership_runs_out(void **state)
 {
     (void)state;
     struct run run = {0};
-    take_turn(&run, 0, 100 * REGUL_MS, false, true);
-    while (take_turn(&run, 100 * REGUL_MS, REGUL_MS, false, true) && run.now_ns < 60 * REGUL_SECOND)
+    run_quantum(&run, 0, 100 * REGUL_MS, false, true);
+    while (run_quantum(&run, 100 * REGUL_MS, REGUL_MS, false, true) && run.now_ns < 60 * REGUL_SECOND)
         continue;
-    assert_in_range(run.now_ns, 4 * REGUL_SECOND, 5 * REGUL_SECOND);
-    assert_true(take_turn(&run, 0, 100 * REGUL_MS, false, true));
+    assert_in_range(run.now_ns, 8 * REGUL_SECOND, 9 * REGUL_SECOND);
+    assert_true(run_quantum(&run, 0, 100 * REGUL_MS, false, true));
 }
 
 static void a_long_computation_leaves_and_rarely_waits_again(void **state)
@@ -58,7 +58,7 @@ static void a_long_computation_leaves_and_rarely_waits_again(void **state)
     while (run.now_ns < 100 * REGUL_SECOND) {
         int64_t wait_ns = run.gang.member ? 100 * REGUL_MS : 0;
         waited_ns += wait_ns;
-        take_turn(&run, wait_ns, (run.gang.member ? 10 : 20) * REGUL_MS, false, true);
+        run_quantum(&run, wait_ns, (run.gang.member ? 10 : 20) * REGUL_MS, false, true);
     }
     assert_in_range(waited_ns, 1, 2 * REGUL_SECOND);
 }
@@ -67,9 +67,9 @@ static void a_member_that_never_has_to_wait_leaves(void **state)
 {
     (void)state;
     struct run run = {0};
-    take_turn(&run, 0, 10 * REGUL_US, true, true);
-    assert_true(take_turn(&run, 0, REGUL_MS, false, true) && take_turn(&run, 0, REGUL_MS, false, true));
-    assert_false(take_turn(&run, 0, REGUL_MS, false, true));
+    run_quantum(&run, 0, 10 * REGUL_US, true, true);
+    assert_true(run_quantum(&run, 0, REGUL_MS, false, true) && run_quantum(&run, 0, REGUL_MS, false, true));
+    assert_false(run_quantum(&run, 0, REGUL_MS, false, true));
 }
 
 int main(void)

@@ -39,7 +39,12 @@ def test_a_holder_that_never_lets_go_only_delays_a_program():
     with open(lock_file(), "w+") as held:
         fcntl.lockf(held, fcntl.LOCK_SH)
         done = run(slow_steps(), load(4000), 30)
-    assert done.stdout == f"{STEPS}\n" and "in turn" in done.stderr, done.stderr
+    assert done.stdout == f"{STEPS}\n" and "in turn" not in done.stderr, done.stderr
+
+
+def test_an_mpi_rank_never_joins():
+    done = run(slow_steps(), {**load(4000), "OMPI_COMM_WORLD_RANK": 0, "OMPI_COMM_WORLD_SIZE": 2})
+    assert done.stdout == f"{STEPS}\n" and not lock_file().exists()
 
 
 def test_a_folder_that_others_can_write_is_not_used():
