@@ -77,6 +77,11 @@ static bool on_share_stack(const struct fiber *fiber, const void *address)
     return (const char *)address >= fiber->stack_bottom && (const char *)address <= fiber->stack_top;
 }
 
+static bool is_above_share(const struct fiber *fiber, const char *address)
+{
+    return address > fiber->stack_top && address < fiber->stack_top + 2 * IDLE_WORKER_STACK_BYTES;
+}
+
 static bool is_fault(int number)
 {
     return number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGILL ||
@@ -125,7 +130,7 @@ static void *run_on_own_stack(void *argument)
     void *end = await_share(delivery->own);
     if (worker_carrier_owns(&fiber->worker, here))
         run_below(run_handler, delivery, end ? end : fiber->stack_top);
-    else if (end && here > fiber->stack_top && here < fiber->stack_top + 2 * IDLE_WORKER_STACK_BYTES)
+    else if (end && is_above_share(fiber, here))
         run_below(run_handler, delivery, end);
     else
         run_handler(delivery);
@@ -184,13 +189,17 @@ static bool send_fault_home(struct thread_entry *entry, int number, const siginf
     return true;
 }
 
-/* The slot of a worker that the runtime takes to be idle, or NULL. */
+/* The slot of a worker that the runtime takes to be idle, or NULL. One that has taken its share home counts
+ * too, until it has entered it. */
 static struct thread_slot *idle_slot(const struct thread_entry *entry)
 {
     struct thread_slot *slot = entry->slot;
     if (!slot || slot->entry != entry)
         return NULL;
-    return slot->fiber.worker.in_handler || (!self.inside && slot->fiber.turn != TURN_HOME) ? slot : NULL;
+    const struct fiber *fiber = &slot->fiber;
+    bool in_share =
+        self.inside || (fiber->turn == TURN_HOME && !is_above_share(fiber, __builtin_frame_address(0)));
+    return fiber->worker.in_handler || !in_share ? slot : NULL;
 }
 
 /* A carrier has another thread's pointer while it runs a share, and the master's while it starts the real

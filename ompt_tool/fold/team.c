@@ -356,14 +356,28 @@ bool team_is_parked(const struct team *team)
     return team->pool.masks_known && (!team->waiting.spinning || hardly_spins);
 }
 
+/* Within an inactive region, libomp's setting holds only until that region ends. */
+static void restore_waits(struct team *team)
+{
+    const struct runtime *runtime = team->runtime;
+    if (team->waiting.mode != WAITS_USUAL && runtime->kind == REGUL_LIBOMP &&
+        RUNTIME_ASK(runtime, omp_get_level) > 0) {
+        runtime_set_waits(runtime, WAITS_USUAL, team->waiting.usual);
+        team->waiting.spinning = true;
+    } else {
+        team_set_waits(team, WAITS_USUAL);
+    }
+}
+
 void team_forget_pool(const struct runtime *runtime)
 {
     struct team *team = team_find(runtime);
-    if (!team || (team->call.running && !team->call.alone) || (!team->pool.request && !team->pool.size))
+    if (!team || (team->call.running && !team->call.alone) ||
+        (!team->pool.request && !team->pool.size && team->waiting.mode == WAITS_USUAL))
         return;
     team_release_carriers(team);
     turns_stop(&team->pins);
-    team_set_waits(team, WAITS_USUAL);
+    restore_waits(team);
     team->pool.masks_known = false;
     team->pool.request = 0;
     team->pool.size = 0;

@@ -76,8 +76,13 @@ static void *enter_runtime(const struct hook *hook)
     if (share && share->runtime == hook->runtime)
         GUARD(home_unknown_entry, home_join(share, hook->name));
     team_need_runtime_barrier();
-    if (strncmp(hook->name, "GOMP_taskloop", strlen("GOMP_taskloop")) == 0)
-        team_note_task();
+    return hook->target;
+}
+
+static void *enter_taskloop(const struct hook *hook)
+{
+    enter_runtime(hook);
+    team_note_task();
     return hook->target;
 }
 
@@ -130,6 +135,8 @@ static void *choose_hook(const struct definition *definition, void *context)
         hook.enter = enter_wrapper;
     else if (strncmp(name, "__kmpc_push_", strlen("__kmpc_push_")) == 0)
         hook.enter = enter_unknown_push;
+    else if (strncmp(name, "GOMP_taskloop", strlen("GOMP_taskloop")) == 0)
+        hook.enter = enter_taskloop;
     else if (strstr(name, "_set_defaults"))
         hook.enter = enter_set_defaults;
     else if (BEGINS_WITH(name, pool_changers))

@@ -56,6 +56,11 @@ def test_settings_that_keep_the_runtimes_fork(variable, value):
     assert empty_calls(10000, REGUL_CORES=2, **{variable: value}).folded == 0
 
 
+def test_libomp_spins_again_after_a_team_within_an_inactive_region():
+    done = regulate([build("control/inactive_outer.c", "clang")], "--cores", "1", "--fold", "turns")
+    assert done.stdout == "200 200 200\n"
+
+
 def test_observing_folds_nothing():
     assert empty_calls(3000, REGUL_OBSERVE=1).folded == 0
 
