@@ -2,8 +2,8 @@
 
 #include "libregul/policy/parameters.h"
 
-/* The other program must reach a barrier of its own before it can join. */
-#define MOST_LONE_QUANTA 3
+/* The first quanta are spoilt by programs that have yet to reach a barrier and join. */
+#define MOST_POOR_QUANTA 3
 #define VERDICTS_PER_QUANTUM 8 /* before it joins */
 
 bool regul_gang_add_step(struct regul_gang *gang, int64_t step_ns)
@@ -39,10 +39,11 @@ void regul_gang_give_up(struct regul_gang *gang, int64_t lost_ns, int64_t now_ns
 /* A membership also runs out, since the steps may have become shorter for another reason. */
 static bool wants_to_stay(struct regul_gang *gang, int64_t step_ns, int64_t now_ns)
 {
-    gang->lone_quanta = gang->waited_ns > 0 ? 0 : gang->lone_quanta + 1;
-    if (gang->waited_ns > 0 ? step_ns <= gang->step_limit_ns : gang->lone_quanta < MOST_LONE_QUANTA)
-        return regul_backoff_waits(&gang->membership, gang->ran_ns += gang->stepped_ns);
-    regul_gang_give_up(gang, gang->waited_ns, now_ns);
+    gang->poor_quanta = gang->waited_ns > 0 && step_ns <= gang->step_limit_ns ? 0 : gang->poor_quanta + 1;
+    gang->ran_ns += gang->stepped_ns;
+    if (gang->poor_quanta < MOST_POOR_QUANTA)
+        return regul_backoff_waits(&gang->membership, gang->ran_ns);
+    regul_gang_give_up(gang, gang->waited_ns > 0 ? MOST_POOR_QUANTA * gang->stepped_ns : 0, now_ns);
     return false;
 }
 
@@ -60,7 +61,7 @@ void regul_gang_meet(struct regul_gang *gang, bool others_are_willing)
     bool was_member = gang->member;
     gang->member = gang->willing && others_are_willing;
     if (gang->member && !was_member) {
-        gang->lone_quanta = 0;
+        gang->poor_quanta = 0;
         regul_backoff_extend(&gang->membership, regul_parameters.gang_membership, gang->ran_ns);
     }
 }

@@ -18,7 +18,7 @@ struct regul_gang {
     int64_t waited_ns;      /* and the time spent waiting for other members, which the caller adds */
     int64_t shared_step_ns; /* before it joined */
     int64_t step_limit_ns;  /* that a member's steps must keep to, waiting included */
-    int lone_quanta;        /* in a row, for which it did not have to wait */
+    int poor_quanta;        /* in a row that missed that limit, or for which it did not have to wait */
     int64_t ran_ns;         /* in all its quanta, which is the clock for "membership" */
     struct regul_backoff membership, absence;
 };

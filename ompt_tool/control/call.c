@@ -10,6 +10,7 @@
 #include "ompt_tool/control/gang.h"
 #include "ompt_tool/control/lifecycle.h"
 #include "ompt_tool/control/phase.h"
+#include "ompt_tool/control/plan.h"
 #include "ompt_tool/control/prediction.h"
 #include "ompt_tool/control/statistics.h"
 #include "ompt_tool/control/tuning.h"
@@ -145,6 +146,8 @@ __attribute__((noinline)) static struct team *begin_with_new_plan(struct runtime
 
     if (gang_is_member(regulator))
         gang_begin_call(regulator);
+    if (phase_has_moved(regulator, region))
+        tuning_follow_phase(regulator, region);
 
     bool disturbed =
         !team->pool.request && region->observations > 0 && request > 1; /* see team_forget_pool */

@@ -100,8 +100,7 @@ static void next_quantum(struct regulator *regulator)
     }
     take_cpus(regulator);
     if (gang->policy.waited_ns > 0)
-        statistics_note_gang(regulator->current.region,
-                             gang->policy.waited_ns + regul_parameters.gang_quantum_ns);
+        statistics_note_gang(regulator->current.region);
 }
 
 /* A call that was folded from its start cannot be unfolded at a barrier. */

@@ -13,11 +13,6 @@ void gang_at_barrier(struct regulator *regulator);
 void gang_begin_call(struct regulator *regulator);
 void gang_end_call(struct regulator *regulator);
 
-static inline bool gang_is_member(const struct regulator *regulator)
-{
-    return regulator->gang.policy.member;
-}
-
 /* Call it when the master ends. */
 void gang_leave(struct regulator *regulator);
 

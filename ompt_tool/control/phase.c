@@ -3,11 +3,8 @@
 #include "libregul/base/util.h"
 #include "libregul/policy/parameters.h"
 #include "ompt_tool/control/compatibility.h"
-#include "ompt_tool/control/gang.h"
-#include "ompt_tool/control/tuning.h"
 #include "ompt_tool/fold/blocks.h"
 #include "ompt_tool/process/process.h"
-#include "ompt_tool/record/record.h"
 
 /* A longer call gains nothing from a cheaper fork. It is also tuned at its barriers, on real threads. */
 #define MAX_OWN_FORK_NS (20 * REGUL_MS)
@@ -32,6 +29,15 @@ double phase_default_slowdown(const struct regulator *regulator, const struct re
     const struct regul_phase_tuner *tuner = &regulator->phase.tuner;
     bool rules = tuner->on_trial || tuner->mode.own_fork || tuner->mode.cores;
     return rules && region->phase_work_ns && is_alone(regulator) ? tuner->default_slowdown : 0;
+}
+
+bool phase_has_moved(const struct regulator *regulator, struct region *region)
+{
+    unsigned moves = regulator->phase.tuner.moves;
+    if (region->phase_moves == moves || !region->phase_work_ns || !is_alone(regulator))
+        return false;
+    region->phase_moves = moves;
+    return true;
 }
 
 /* Where the team is larger than the machine, carry on all cores is a level of its own, below the top. */
@@ -70,11 +76,6 @@ void phase_adjust_plan(struct regulator *regulator, struct region *region, struc
         return;
     }
     struct regul_phase_mode mode = regul_phase_next_mode(tuner);
-    if (region->phase_work_ns && region->phase_moves != tuner->moves) {
-        region->phase_moves = tuner->moves;
-        tuning_follow_phase(regulator, region);
-        *plan = plan_choose_cores(regulator, region);
-    }
     plan->in_phase = region->phase_work_ns && (tuner->on_trial || !plan->trial);
     if (plan->in_phase && tuner->on_trial) {
         int usual_level = regul_tuner_current_level(&region->tuner);
@@ -96,8 +97,8 @@ void phase_adjust_plan(struct regulator *regulator, struct region *region, struc
 static bool may_use_own_fork(const struct regulator *regulator, const struct region *region)
 {
     const struct team *team = &regulator->team;
-    return !team->runtime->passive && !record_on && !process.times_every_call && !blocks_obstacle(team) &&
-           !compatibility_check(team, region).no_carry;
+    return !team->runtime->passive && !system_state.recorded && !process.times_every_call &&
+           !blocks_obstacle(team) && !compatibility_check(team, region).no_carry;
 }
 
 static void conclude(struct regulator *regulator, int64_t now_ns)
@@ -135,22 +136,23 @@ void phase_add_time(struct regulator *regulator, int64_t now_ns)
         conclude(regulator, now_ns);
 }
 
-static bool is_tuned_by_trials(const struct regulator *regulator, const struct region *region)
+static bool is_tuned_by_trials(const struct regulator *regulator, const struct region *region, bool may_fold)
 {
     const struct regul_settings *settings = &process.settings;
     bool keeps_its_cores = settings->cores >= region->full_cores && !settings->observe && !region->exempt;
-    return (tuning_may_fold(regulator, region) || keeps_its_cores) && region->full_cores > 1 &&
-           !region->is_interval && !region->beyond_limit && !regulator->team.runtime->spins &&
-           !process.shuffle_seed && !settings->shrink && settings->estimator != REGUL_ESTIMATOR_MODEL;
+    return (may_fold || keeps_its_cores) && region->full_cores > 1 && !region->is_interval &&
+           !region->beyond_limit && !regulator->team.runtime->spins && !process.shuffle_seed &&
+           !settings->shrink && settings->estimator != REGUL_ESTIMATOR_MODEL;
 }
 
 /* A region whose folded calls have stalled or gone home would spoil every trial on fewer cores. */
-void phase_classify(struct regulator *regulator, struct region *region, int64_t last_ns)
+void phase_classify(struct regulator *regulator, struct region *region, int64_t last_ns, bool may_fold)
 {
     const struct regul_workload_class *workload = region->tuner.current;
     double call_ns =
         workload ? regul_workload_call_ns(workload, regul_top_level(&workload->candidates)) : (double)last_ns;
-    region->may_use_own_fork = call_ns < (double)MAX_OWN_FORK_NS && is_tuned_by_trials(regulator, region);
+    region->may_use_own_fork =
+        call_ns < (double)MAX_OWN_FORK_NS && is_tuned_by_trials(regulator, region, may_fold);
     bool is_short = workload && region->may_use_own_fork && region->carry_failures == 0 &&
                     call_ns < (double)(2 * regul_parameters.dense_ns) * (1.0 + region->barriers);
     if (!is_short)

@@ -2,7 +2,10 @@
  * the program has its cores to itself. Only the master calls these. */
 #pragma once
 
-#include "ompt_tool/control/plan.h"
+#include "ompt_tool/control/regulator.h"
+
+/* Returns true once after each change of the mode, if the region's own tuner must follow it. */
+bool phase_has_moved(const struct regulator *regulator, struct region *region);
 
 /* Changes the cores that the region's own tuner has chosen, and the fork, to those of the phase. */
 void phase_adjust_plan(struct regulator *regulator, struct region *region, struct plan *plan);
@@ -27,5 +30,6 @@ int phase_cores(const struct regulator *regulator, const struct region *region);
 /* What the region's calls would take without regul over what they take, or 0 if the phase does not say. */
 double phase_default_slowdown(const struct regulator *regulator, const struct region *region);
 
-/* Decides after an observation whether the region's calls are short. last_ns is the last one's time. */
-void phase_classify(struct regulator *regulator, struct region *region, int64_t last_ns);
+/* Decides after an observation whether the region's calls are short. last_ns is the last one's time, and
+ * may_fold says that its own tuner is free to choose. */
+void phase_classify(struct regulator *regulator, struct region *region, int64_t last_ns, bool may_fold);

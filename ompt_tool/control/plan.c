@@ -3,7 +3,6 @@
 #include "libregul/base/guard.h"
 #include "libregul/base/util.h"
 #include "ompt_tool/control/compatibility.h"
-#include "ompt_tool/control/gang.h"
 #include "ompt_tool/control/monitor.h"
 #include "ompt_tool/control/phase.h"
 #include "ompt_tool/fold/blocks.h"
@@ -11,7 +10,6 @@
 #include "ompt_tool/loader/loader.h"
 #include "ompt_tool/process/process.h"
 #include "ompt_tool/process/resources.h"
-#include "ompt_tool/record/record.h"
 
 /* With more time than this between barriers, turns cost next to nothing and are the safer way. */
 #define MAX_CARRIED_NS (5 * REGUL_MS)
@@ -39,7 +37,7 @@ bool plan_exceeds_allotment(const struct region *region)
     return process_machine.allotted && region->full_cores > process_machine.allotted;
 }
 
-struct plan plan_choose_cores(struct regulator *regulator, const struct region *region)
+static struct plan choose_cores(struct regulator *regulator, const struct region *region)
 {
     int request = region->request;
     const struct regul_settings *settings = &process.settings;
@@ -190,7 +188,7 @@ static int64_t overrun_limit(const struct region *region, const struct plan *pla
 struct plan plan_make(struct regulator *regulator, struct region *region)
 {
     struct claim *claim = &regulator->claim;
-    struct plan plan = plan_choose_cores(regulator, region);
+    struct plan plan = choose_cores(regulator, region);
     phase_adjust_plan(regulator, region, &plan);
     int needed = cores_to_claim(regulator, &plan);
     plan.sampled = process.model && region->sample_due && !(regulator->team.call.form & FORM_OMPT) &&
@@ -259,8 +257,9 @@ static bool wakes_many(const struct team *team, int request, enum waits waits)
 /* Returns the cores that the threads share at regul's barrier, or 0 for the runtime's. */
 static int cores_at_barrier(const struct team *team, const struct plan *plan)
 {
-    return plan->way == REGUL_WAY_TURNS && !record_on && compatibility_serves_barriers(team) ? plan->cores
-                                                                                             : 0;
+    return plan->way == REGUL_WAY_TURNS && !system_state.recorded && compatibility_serves_barriers(team)
+               ? plan->cores
+               : 0;
 }
 
 static void prepare_real_threads(struct regulator *regulator, struct region *region, const struct plan *plan)

@@ -4,24 +4,6 @@
 
 #include "ompt_tool/control/regulator.h"
 
-struct plan {
-    int cores;
-    enum regul_way way;
-    enum regul_fold fold; /* the way that the user prefers */
-    bool folded;          /* fewer cores were chosen, though the way may have turned out to be parallel */
-    bool forced;          /* the choice is not the tuner's */
-    bool own_fork;        /* it is to be carried although it keeps all its cores */
-    bool in_phase;        /* the phase tuner measures it */
-    bool phase_trial;     /* the trial is that tuner's, so the region's own must not see the call */
-    bool trial, sampled, timed;
-    bool claim_updated; /* which takes time, so now_ns is out of date */
-    int64_t now_ns;     /* 0 unless it is timed */
-    int64_t overrun_ns; /* the time after which the monitor unfolds it, or 0 for never */
-};
-
-/* The cores that the user or the region's own tuner has chosen. */
-struct plan plan_choose_cores(struct regulator *regulator, const struct region *region);
-
 /* Also claims the cores and alerts the monitor. If the way is carry, the call is prepared for carry_begin. */
 struct plan plan_make(struct regulator *regulator, struct region *region);
 

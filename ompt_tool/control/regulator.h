@@ -6,6 +6,22 @@
 #include "libregul/policy/phase_tuner.h"
 #include "ompt_tool/control/watch.h"
 
+/* How the next call or barrier interval is to run. plan.c makes it. */
+struct plan {
+    int cores;
+    enum regul_way way;
+    enum regul_fold fold; /* the way that the user prefers */
+    bool folded;          /* fewer cores were chosen, though the way may have turned out to be parallel */
+    bool forced;          /* the choice is not the tuner's */
+    bool own_fork;        /* it is to be carried although it keeps all its cores */
+    bool in_phase;        /* the phase tuner measures it */
+    bool phase_trial;     /* the trial is that tuner's, so the region's own must not see the call */
+    bool trial, sampled, timed;
+    bool claim_updated; /* which takes time, so now_ns is out of date */
+    int64_t now_ns;     /* 0 unless it is timed */
+    int64_t overrun_ns; /* the time after which the monitor unfolds it, or 0 for never */
+};
+
 /* The running call, or else the last. call.c owns it, and barrier_interval.c acts for it within a call.
  * Whoever changes an input of the plan clears "repeatable". */
 struct current_call {
@@ -56,4 +72,9 @@ struct regulator {
 static inline struct regulator *regulator_of(struct team *team)
 {
     return (struct regulator *)team;
+}
+
+static inline bool gang_is_member(const struct regulator *regulator)
+{
+    return regulator->gang.policy.member;
 }

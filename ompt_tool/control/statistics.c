@@ -57,9 +57,8 @@ void statistics_update(const struct region *region, bool tuned, bool own_fork)
         copy_choice(region, own_fork);
 }
 
-void statistics_note_gang(const struct region *region, int64_t time_ns)
+void statistics_note_gang(const struct region *region)
 {
-    region->stats->savings.unknown_ns[REGUL_UNKNOWN_CONTENTION] += time_ns;
     region->stats->way = REGUL_WAY_PARALLEL;
     region->stats->cores = region->full_cores;
     region->stats->reason = REGUL_WHY_GANG;

@@ -16,9 +16,8 @@ void statistics_add_interval(const struct region *region, int64_t time_ns, int f
  * the last call. */
 void statistics_update(const struct region *region, bool tuned, bool own_fork);
 
-/* The region runs on all its cores, in turn with other programs. That time cannot be compared with a run
- * without regul. */
-void statistics_note_gang(const struct region *region, int64_t time_ns);
+/* The region runs on all its cores, in turn with other programs. */
+void statistics_note_gang(const struct region *region);
 
 /* Why the tuner has chosen the cores that it has. */
 enum regul_reason statistics_tuned_reason(const struct region *region);

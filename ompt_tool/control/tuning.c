@@ -5,6 +5,7 @@
 #include "libregul/store/decision_cache.h"
 #include "ompt_tool/control/compatibility.h"
 #include "ompt_tool/control/phase.h"
+#include "ompt_tool/control/plan.h"
 #include "ompt_tool/control/prediction.h"
 #include "ompt_tool/control/statistics.h"
 #include "ompt_tool/fold/blocks.h"
@@ -211,7 +212,7 @@ void tuning_conclude(struct regulator *regulator, struct region *region, const s
     if (ready)
         conclude_observation(regulator, region, &inputs, timing->overran);
     region->observations++;
-    phase_classify(regulator, region, timing->length_ns);
+    phase_classify(regulator, region, timing->length_ns, inputs.may_try);
     if (!is_split(regulator, region)) {
         statistics_update(region, inputs.may_try, regulator->current.own_fork);
         set_reason(regulator->current.region, region,

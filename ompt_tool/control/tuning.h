@@ -20,9 +20,12 @@ void tuning_conclude(struct regulator *regulator, struct region *region, const s
  * first call is reported at once. */
 static inline void tuning_add(struct regulator *regulator, struct region *region, const struct timing *timing)
 {
-    /* The time may include that of other programs. */
-    if (regulator->gang.policy.member || timing->ended_ns - timing->length_ns < regulator->gang.member_at_ns)
+    if (gang_is_member(regulator) || timing->ended_ns - timing->length_ns < regulator->gang.member_at_ns) {
+        if (region->is_interval ||
+            !regulator->current.intervals) /* the time includes that of other programs */
+            region->stats->savings.unknown_ns[REGUL_UNKNOWN_CONTENTION] += timing->length_ns;
         return;
+    }
     bool ignored = timing->overran && regulator->team.call.forced && !region->is_interval;
     bool ready =
         !ignored && (regul_tuner_add(&region->tuner, timing->length_ns, timing->calls, timing->ended_ns) ||

@@ -158,7 +158,8 @@ bool worker_carrier_await(struct worker_carrier *carrier, const atomic_uint *cur
             return false;
         if (spin_again(&spin, group->spin_ns))
             continue;
-        unsigned block = group->awaited = carrier->block;
+        unsigned block = carrier->block;
+        group->awaited = block;
         if (carrier->arrived != release && *current == phase)
             futex_wait(&group->awaited, block, 0);
         group->awaited = 0;

@@ -24,12 +24,14 @@ extern struct process {
  * CPUs. Any thread may read it without the lock. */
 extern struct regul_machine process_machine;
 
-/* control/monitor.c writes this, once lifecycle.c has set it up. Any thread may read it. */
+/* control/monitor.c writes this, once lifecycle.c has set it up. The recorder sets the last field. Any thread
+ * may read it. */
 extern struct system_state {
     atomic_bool contended; /* other programs compete for the cores */
     atomic_int free_cores; /* the cores that they leave, while they compete */
     _Atomic int64_t contended_since_ns;
     atomic_bool disabled; /* by 'regul disable' */
+    atomic_bool recorded; /* the runtime's own waits are to be seen, so regul must not replace them unasked */
 } system_state;
 
 /* Set for good when regul would be in the program's way. No call is regulated from then on, no thread is

@@ -111,6 +111,7 @@ bool record_configure(void)
     if (!configured) {
         configured = true;
         record_on = !getauxval(AT_SECURE) && configure();
+        system_state.recorded = record_on;
     }
     return record_on;
 }

@@ -60,7 +60,7 @@ static void a_long_computation_leaves_and_rarely_waits_again(void **state)
         waited_ns += wait_ns;
         run_quantum(&run, wait_ns, (run.gang.member ? 10 : 20) * REGUL_MS, false, true);
     }
-    assert_in_range(waited_ns, 1, 2 * REGUL_SECOND);
+    assert_in_range(waited_ns, 1, 3 * REGUL_SECOND);
 }
 
 static void a_member_that_never_has_to_wait_leaves(void **state)

@@ -50,8 +50,8 @@ def test_short_calls_that_keep_their_cores_get_reguls_fork(family):
     assert empty_calls(100000, family, REGUL_CORES=2).carry > 1000
 
 
-@pytest.mark.parametrize("variable, value", [("REGUL_FOLD", "turns"), ("REGUL_SHRINK", 1), ("OMP_WAIT_POLICY", "active"),
-                                             ("OMP_WAIT_POLICY", "passive")])
+@pytest.mark.parametrize("variable, value", [("REGUL_FOLD", "turns"), ("REGUL_SHRINK", 1),
+                                             ("OMP_WAIT_POLICY", "active"), ("OMP_WAIT_POLICY", "passive")])
 def test_settings_that_keep_the_runtimes_fork(variable, value):
     assert empty_calls(10000, REGUL_CORES=2, **{variable: value}).folded == 0
 

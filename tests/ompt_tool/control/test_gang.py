@@ -10,7 +10,7 @@ from support import REGUL, build, run
 
 pytestmark = [needs_two_cpus,
               pytest.mark.skipif(len(os.sched_getaffinity(0)) < os.cpu_count(),
-                                 reason="the made-up load counts only for a program that has all of the machine's CPUs")]
+                                 reason="the load is used only by a program that has all of the machine's CPUs")]
 STEPS = 60
 
 
