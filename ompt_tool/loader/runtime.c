@@ -12,6 +12,7 @@
 
 #define GOMP_SPIN_COUNT 300000
 #define GOMP_THROTTLED_SPIN_COUNT 100
+#define BRIEF_SPIN_COUNT 50000  /* one or two milliseconds on recent processors */
 #define MAX_HARMLESS_SPIN 10000 /* rounds of libgomp's loop, which is about a tenth of a time slice */
 #define KMP_USUAL_BLOCKTIME_MS 200
 
@@ -194,7 +195,9 @@ int runtime_usual_waits(const struct runtime *runtime)
 void runtime_set_waits(const struct runtime *runtime, enum waits waits, int usual)
 {
     if (runtime->spin_count) {
-        set_count(runtime->spin_count, waits == WAITS_ASLEEP ? 0 : GOMP_SPIN_COUNT);
+        set_count(runtime->spin_count, waits == WAITS_ASLEEP    ? 0
+                                       : waits == WAITS_LENDING ? BRIEF_SPIN_COUNT
+                                                                : GOMP_SPIN_COUNT);
         set_count(runtime->throttled_spin_count, waits == WAITS_ASLEEP ? 0 : GOMP_THROTTLED_SPIN_COUNT);
     } else if (runtime->kind == REGUL_LIBOMP && !runtime->spins) {
         int milliseconds = waits == WAITS_USUAL ? usual : waits == WAITS_LENDING ? MIN(usual, 2) : 0;

@@ -22,7 +22,7 @@ extern const char *const entry_names[ENTRY_COUNT];
 /* How a team's threads wait. */
 enum waits {
     WAITS_USUAL,
-    WAITS_LENDING, /* spin only briefly, since a job could use the core in a serial phase */
+    WAITS_LENDING, /* spin only briefly, since a job or another program could use the core */
     WAITS_ASLEEP,
 };
 
