@@ -7,7 +7,6 @@ from bench.paired import not_above, paired
 from bench.rows import BenchError, PairedTarget, Plan, Results, Sample, Setting, Verdict, median
 from bench.runner import MAX_RUN_SECONDS, finished
 
-CHOOSING_ROUNDS = 3
 CUT_OFF_FACTOR = 2.5  # a rival's run is cut off at this many times the time that it is compared with
 DROP_FACTOR = 1.25  # a rival that is always this many times slower than the best rival is not run again
 MAX_DISCARDED = 3  # a row fails when it has discarded this many rounds more than it has kept
@@ -53,7 +52,7 @@ class Measurement:
     """The runs of one row. The fastest of several noisy rivals was partly lucky, so the runs that chose it are kept
     apart from those that it is compared in."""
 
-    def __init__(self, name: str, plan: Plan, choosing_rounds: int = CHOOSING_ROUNDS) -> None:
+    def __init__(self, name: str, plan: Plan, choosing_rounds: int = 3) -> None:
         """Runs the choosing rounds."""
         self.name = name
         self.plan = plan

@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 
-from bench.harness import CHOOSING_ROUNDS, Measurement
+from bench.harness import Measurement
 from bench.means import means_of
 from bench.rows import BenchError, Outcome, Row, Skipped
 
@@ -55,7 +55,7 @@ class Schedule:
     def prepare(self, row: Row) -> None:
         self.progress(f"{row.name}: preparing")
         try:
-            self.rows.append(Measurement(row.name, row.prepare(), min(CHOOSING_ROUNDS, self.least_rounds)))
+            self.rows.append(Measurement(row.name, row.prepare(), self.least_rounds))
         except Skipped as reason:
             self.skipped[row.name] = str(reason)
         except BenchError as error:

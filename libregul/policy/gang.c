@@ -56,6 +56,15 @@ void regul_gang_conclude(struct regul_gang *gang, bool folded, int64_t now_ns)
     gang->stepped_ns = gang->waited_ns = 0;
 }
 
+bool regul_gang_pauses(struct regul_gang *gang, int64_t now_ns)
+{
+    if (gang->member || gang->shared_step_ns < 2 * regul_parameters.time_slice_ns ||
+        regul_backoff_waits(&gang->no_pause, now_ns))
+        return false;
+    regul_backoff_extend(&gang->no_pause, regul_parameters.failure, now_ns);
+    return true;
+}
+
 void regul_gang_meet(struct regul_gang *gang, bool others_are_willing)
 {
     bool was_member = gang->member;

@@ -20,7 +20,7 @@ struct regul_gang {
     int64_t step_limit_ns;  /* that a member's steps must keep to, waiting included */
     int poor_quanta;        /* in a row that missed that limit, or for which it did not have to wait */
     int64_t ran_ns;         /* in all its quanta, which is the clock for "membership" */
-    struct regul_backoff membership, absence;
+    struct regul_backoff membership, absence, no_pause;
 };
 
 /* Adds a step under contention, or of a member. Returns true when a verdict is due, which for a member is the
@@ -29,6 +29,10 @@ bool regul_gang_add_step(struct regul_gang *gang, int64_t step_ns);
 
 /* Sets "willing" from the steps. "folded" says that they were taken by turns. */
 void regul_gang_conclude(struct regul_gang *gang, bool folded, int64_t now_ns);
+
+/* Whether a willing team that has found no other should pause for a time slice, and look again. Another
+ * whose threads spin then reaches its barrier at once, and not after a further slow step. */
+bool regul_gang_pauses(struct regul_gang *gang, int64_t now_ns);
 
 /* Then sets "member". */
 void regul_gang_meet(struct regul_gang *gang, bool others_are_willing);

@@ -132,7 +132,12 @@ void gang_at_barrier(struct regulator *regulator)
         gang_leave(regulator);
         return;
     }
-    regul_gang_meet(policy, announce(regulator));
+    bool others = announce(regulator);
+    if (!others && owner == regulator && regul_gang_pauses(policy, now_ns)) {
+        thread_sleep(regul_parameters.time_slice_ns);
+        others = announce(regulator);
+    }
+    regul_gang_meet(policy, others);
     if (policy->member)
         next_quantum(regulator);
     else if (gang->holds)

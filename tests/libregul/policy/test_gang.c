@@ -39,6 +39,18 @@ static void a_team_is_no_member_without_another(void **state)
     assert_false(run_quantum(&run, 100 * REGUL_MS, REGUL_MS, false, false));
 }
 
+static void a_lone_team_pauses_ever_more_rarely(void **state)
+{
+    (void)state;
+    struct run run = {0};
+    int pauses = 0;
+    while (run.now_ns < 10 * REGUL_SECOND) {
+        run_quantum(&run, 0, 20 * REGUL_MS, false, false);
+        pauses += regul_gang_pauses(&run.gang, run.now_ns);
+    }
+    assert_in_range(pauses, 1, 8);
+}
+
 static void threads_that_spin_stay_until_the_membership_runs_out(void **state)
 {
     (void)state;
@@ -77,6 +89,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_slow_unfolded_and_fast_folded_steps_make_a_team_willing),
         cmocka_unit_test(a_team_is_no_member_without_another),
+        cmocka_unit_test(a_lone_team_pauses_ever_more_rarely),
         cmocka_unit_test(threads_that_spin_stay_until_the_membership_runs_out),
         cmocka_unit_test(a_long_computation_leaves_and_rarely_waits_again),
         cmocka_unit_test(a_member_that_never_has_to_wait_leaves),
