@@ -13,6 +13,7 @@
 #include "ompt_tool/process/system_calls.h"
 #include "ompt_tool/process/threads.h"
 
+#define PASSES_PER_YIELD 8
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
 /* A store would take the line out of the workers' caches even if it changed nothing. */
@@ -128,7 +129,7 @@ __attribute__((noinline)) static void resume_with_tiles(struct thread_entry *ent
     cpu_load_tiles(&own);
 }
 
-/* Runs one share up to its next barrier. Returns false if it has to go home instead. */
+/* Runs one share up to its next barrier, or until it yields. Returns false if it has to go home instead. */
 ALWAYS_INLINE bool run_share(struct team *team, struct thread_entry *entry, struct thread_slot *slot)
 {
     struct fiber *fiber = &slot->fiber;
@@ -139,7 +140,7 @@ ALWAYS_INLINE bool run_share(struct team *team, struct thread_entry *entry, stru
         return false;
     if (team->carry.sampled)
         sampling_start(&slot->sample, team->call.sample_clock);
-    fiber->wants_home = false;
+    fiber->wants_home = fiber->yielded = false;
     if (!fiber->begun)
         fiber_inherit_fp_mode(slot);
     if (cpu_has_tiles)
@@ -151,29 +152,58 @@ ALWAYS_INLINE bool run_share(struct team *team, struct thread_entry *entry, stru
     return !fiber->wants_home;
 }
 
-/* Returns whether all the shares have come to their barrier, or to their end. */
-ALWAYS_INLINE bool run_shares(struct team *team, unsigned phase, struct thread_slot *const *slots, int first,
-                              int end)
+/* How far a carrier's shares have got in a phase. Each value overrules those before it. */
+enum progress {
+    ALL_ARRIVED, /* at their barrier, or at their end */
+    SOME_YIELDED,
+    GOING_HOME
+};
+
+/* Runs each share that has not arrived yet, until it stops. */
+ALWAYS_INLINE enum progress run_each_share(struct team *team, unsigned phase,
+                                           struct thread_slot *const *slots, int first, int end)
 {
     struct thread_entry *entry = own_entry;
-    bool all_arrived = true;
+    enum progress progress = ALL_ARRIVED;
     for (int place = first; place < end; place++) {
         struct thread_slot *slot = slots[place];
         struct fiber *fiber = &slot->fiber;
-        unsigned expected = phase;
+        unsigned found = phase;
         entry->carrier.borrowed = slot;
-        bool taken = atomic_compare_exchange_strong(&fiber->turn, &expected, TURN_RUNNING);
-        bool arrived = taken && run_share(team, entry, slot);
-        if (taken)
-            atomic_store_explicit(&fiber->turn, arrived ? phase + 2 : TURN_CLAIMED, memory_order_release);
+        if (!atomic_compare_exchange_strong(&fiber->turn, &found, TURN_RUNNING)) {
+            entry->carrier.borrowed = NULL;
+            progress = found == phase + 2 ? progress : GOING_HOME;
+            continue;
+        }
+        enum progress own = !run_share(team, entry, slot) ? GOING_HOME
+                            : fiber->yielded              ? SOME_YIELDED
+                                                          : ALL_ARRIVED;
+        atomic_store_explicit(&fiber->turn,
+                              own == ALL_ARRIVED    ? phase + 2
+                              : own == SOME_YIELDED ? phase
+                                                    : TURN_CLAIMED,
+                              memory_order_release);
         entry->carrier.borrowed = NULL;
-        if (taken && !arrived)
+        if (own == GOING_HOME)
             home_start_team(team, phase);
-        if (taken && atomic_load_explicit(&team->carry.going_home, memory_order_relaxed))
+        if (atomic_load_explicit(&team->carry.going_home, memory_order_relaxed))
             futex_wake(&fiber->turn); /* a worker that misses this times out */
-        all_arrived &= arrived;
+        progress = MAX(progress, own);
     }
-    return all_arrived;
+    return progress;
+}
+
+/* Returns whether all the shares have arrived. Those that keep yielding may be waiting for another thread. */
+ALWAYS_INLINE bool run_shares(struct team *team, unsigned phase, struct thread_slot *const *slots, int first,
+                              int end)
+{
+    for (unsigned passes = 1;; passes++) {
+        enum progress progress = run_each_share(team, phase, slots, first, end);
+        if (progress != SOME_YIELDED)
+            return progress == ALL_ARRIVED;
+        if (passes % PASSES_PER_YIELD == 0)
+            thread_yield();
+    }
 }
 
 static bool run_block(struct team *team, unsigned phase, int first, int end)
@@ -196,23 +226,37 @@ static bool await_blocks(struct team *team)
     return true;
 }
 
-/* Share 0 never leaves the master's stack. It has always come to the barrier before the master runs another.
- * Returns false if the shares have gone home instead. */
-ALWAYS_INLINE bool master_barrier(struct team *team, bool finished)
+/* Stops share 0, and returns the phase. */
+ALWAYS_INLINE unsigned pause_master(struct team *team)
 {
-    struct carry *carry = &team->carry;
     struct thread_slot *slot = team->pool.slots[0];
     carrier_trap_calls(&slot->entry->carrier, false);
     slot->entry->carrier.in_own_share = false;
-    unsigned phase = atomic_load_explicit(&carry->phase, memory_order_acquire);
     if (slot->sample.running)
         sampling_stop(&slot->sample);
+    return atomic_load_explicit(&team->carry.phase, memory_order_acquire);
+}
+
+/* The master's block, which begins with share 0. */
+ALWAYS_INLINE struct thread_slot *const *master_block(const struct team *team, int *end)
+{
+    bool alone = team->carry.carriers == 1;
+    *end = alone ? team->carry.size : team->blocks.starts[1];
+    return alone ? team->pool.slots : team->blocks.slots;
+}
+
+/* Share 0 never leaves the master's stack, so the master runs the others only from here and from
+ * master_yield. Returns false if the shares have gone home instead. */
+ALWAYS_INLINE bool master_barrier(struct team *team, bool finished)
+{
+    struct carry *carry = &team->carry;
+    unsigned phase = pause_master(team);
     if (phase % 2 == 0)
         return false;
+    int end;
+    struct thread_slot *const *slots = master_block(team, &end);
     bool alone = carry->carriers == 1;
-    if (!run_shares(team, phase, alone ? team->pool.slots : team->blocks.slots, 1,
-                    alone ? carry->size : team->blocks.starts[1]) ||
-        !(alone || await_blocks(team))) {
+    if (!run_shares(team, phase, slots, 1, end) || !(alone || await_blocks(team))) {
         while (carry->phase == phase)
             futex_wait(&carry->phase, phase, 0);
         return false;
@@ -248,6 +292,36 @@ bool carry_barrier(struct team *team, int number)
         return false;
     cpu_switch(&fiber->context, fiber->carrier_context);
     return atomic_load_explicit(&fiber->turn, memory_order_relaxed) != TURN_HOME || !fiber->arrived;
+}
+
+static void master_yield(struct team *team)
+{
+    static _Thread_local unsigned passes;
+    int end;
+    struct thread_slot *const *slots = master_block(team, &end);
+    unsigned phase = pause_master(team);
+    if (phase % 2 == 0 || run_each_share(team, phase, slots, 1, end) != SOME_YIELDED ||
+        ++passes % PASSES_PER_YIELD == 0)
+        thread_yield();
+    resume_master(team);
+}
+
+/* The runtime may yield while it holds or awaits a lock that going home needs. */
+bool carry_yield(const void *caller)
+{
+    const struct share *share = self.share;
+    if (!share || !share->slot || share->joined || elf_contains(&share->runtime->object, caller))
+        return false;
+    struct thread_slot *slot = share->slot;
+    if (home_is_master_in_own_share(slot)) {
+        master_yield(slot->team);
+        return true;
+    }
+    if (!home_borrowed_slot())
+        return false;
+    slot->fiber.yielded = true;
+    cpu_switch(&slot->fiber.context, slot->fiber.carrier_context);
+    return true;
 }
 
 void carry_begin(struct team *team, void (*body)(struct team *, struct share *),

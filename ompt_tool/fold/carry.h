@@ -25,5 +25,9 @@ void carry_end(struct team *team);
  * runtime's barrier. */
 bool carry_barrier(struct team *team, int number);
 
+/* Any thread calls this for sched_yield, with the address that called that. If it runs a carried share, the
+ * carrier's other shares run meanwhile, since it may be waiting for one. Otherwise it returns false. */
+bool carry_yield(const void *caller);
+
 /* Any thread may call it once no call can be carried. */
 void carry_free_carriers(struct team *team);

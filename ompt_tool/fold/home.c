@@ -153,6 +153,13 @@ struct thread_slot *home_borrowed_slot(void)
                : NULL;
 }
 
+bool home_is_master_in_own_share(const struct thread_slot *slot)
+{
+    const struct thread_entry *entry = slot->entry;
+    return slot == slot->team->pool.slots[0] && entry->carrier.in_own_share &&
+           entry->tid == RAW_SYSCALL(SYS_gettid, 0);
+}
+
 pid_t home_thread_id(void)
 {
     const struct thread_slot *slot = home_borrowed_slot();
@@ -180,7 +187,7 @@ static bool start_from_master(struct thread_slot *slot, const char *cause)
     unsigned phase = team->carry.phase;
     if (slot != team->pool.slots[0] || phase % 2 == 0)
         return slot == team->pool.slots[0];
-    if (!entry->carrier.in_own_share || entry->tid != RAW_SYSCALL(SYS_gettid, 0))
+    if (!home_is_master_in_own_share(slot))
         return false;
     carrier_trap_calls(&entry->carrier, false);
     entry->carrier.in_own_share = false; /* the fork may itself call a function that sends a share home */

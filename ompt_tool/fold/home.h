@@ -30,6 +30,9 @@ void home_end_team(struct team *team);
 /* The slot of the caller's share if that runs on another thread than its own, and otherwise NULL. */
 struct thread_slot *home_borrowed_slot(void);
 
+/* Whether the slot is that of share 0, and the caller is the master running it, and not a signal handler. */
+bool home_is_master_in_own_share(const struct thread_slot *slot);
+
 /* What gettid should return to the caller: in a carried share, the id of the share's own thread. */
 pid_t home_thread_id(void);
 

@@ -21,6 +21,7 @@ struct fiber {
     _Alignas(64) atomic_uint turn;
     bool begun;      /* the share is under way, and resumes from its context */
     bool wants_home; /* it has stopped in order to move to its worker, and not at a barrier */
+    bool yielded;    /* it has stopped only to let other shares run, and goes on in the same phase */
     bool arrived;    /* its worker found it finished, or at the barrier that ends the last carried phase */
     void *context, *carrier_context;
     struct thread_entry *_Atomic carrier; /* the last thread that ran it */

@@ -1,5 +1,5 @@
-/* Detours for a thread's identity: its id, its CPU clock, the mutexes that the kernel knows it to own, and
- * calls of syscall(). */
+/* Detours for a thread's identity: its id, its CPU clock, the mutexes that the kernel knows it to own, its
+ * yielding, and calls of syscall(). */
 #include <errno.h>
 #include <pthread.h>
 
@@ -7,6 +7,7 @@
 #include "ompt_tool/arch/syscall.h"
 #include "ompt_tool/control/lifecycle.h"
 #include "ompt_tool/fold/affinity.h"
+#include "ompt_tool/fold/carry.h"
 #include "ompt_tool/fold/home.h"
 #include "ompt_tool/fold/signals.h"
 #include "ompt_tool/fold/team.h"
@@ -27,6 +28,11 @@ DETOUR(int, clock_gettime, clockid_t clock, struct timespec *time)
     if (trap_is_thread_clock(clock))
         home_move("clock_gettime for a thread's CPU time");
     return real_clock_gettime(clock, time);
+}
+
+DETOUR(int, sched_yield, void)
+{
+    return carry_yield(__builtin_return_address(0)) ? 0 : real_sched_yield();
 }
 
 #define MUTEX_DETOUR(name, parameters, arguments)                                                            \
@@ -119,6 +125,7 @@ DETOUR(long, syscall, long number, long a, long b, long c, long d, long e, long 
 const struct detour libc_thread_detours[] = {
     DETOUR_ENTRY(gettid),
     DETOUR_ENTRY(clock_gettime),
+    DETOUR_ENTRY(sched_yield),
     DETOUR_ENTRY(syscall),
     DETOUR_ENTRY(pthread_mutex_lock),
     DETOUR_ENTRY(pthread_mutex_trylock),

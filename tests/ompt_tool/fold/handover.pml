@@ -2,7 +2,7 @@
  * checker. The names are theirs. Each access to a shared word is one step, in a sequentially consistent memory.
  *
  * SIZE shares make CALLS calls of two phases, on one carrier or two. The second is the last share's worker, which the
- * master calls, and which may leave at any time. In any phase a share may ask to go home,
+ * master calls, and which may leave at any time. In any phase a share may yield or ask to go home,
  * the master may start the real team for its own share, and the monitor may rescue the call, even as it ends.
  *
  * Spin shows that each share runs once in each phase, only after all have ended the previous one, and within its call;
@@ -32,7 +32,7 @@ byte barriers[SIZE];
 
 /* Not in the code: what the checks need to know. */
 byte calls_begun, rescues, done[SIZE];
-bool set_up, real_team;
+bool set_up, real_team, has_yielded;
 bool stays; /* the carrier has tried to leave in this call. Without further tries, a hang is an end state */
 
 #define finished(number) (done[number] == calls_begun * PHASES)
@@ -101,6 +101,8 @@ inline run_shares(first, end)
             :: !going_home ->
                 run_phase(number);
                 d_step { count++; turn[number] = seen_phase + 2 }
+            :: !going_home && !has_yielded -> /* it is tried again in the next pass */
+                d_step { has_yielded = true; turn[number] = seen_phase; number-- }
             :: true ->
                 turn[number] = CLAIMED;
                 home_start_team()

@@ -16,7 +16,7 @@ CARRIED = {
     "float_mode", "raw_signal_mask", "thread_ids",
     "fortran", "large_frames", "libc_state", "library_state", "locks", "loops", "many_arguments", "pipeline",
     "nested", "nesting_switch", "queries", "runtime_schedule", "sections", "single", "sleeping", "spinning",
-    "served_queries", "threadprivate",
+    "served_queries", "threadprivate", "yielding",
 }
 # Clang 14 miscompiles a scan that is not combined with its region.
 GCC_ONLY = {"fortran", "fortran_locks", "fortran_queries", "scan", "trampoline"}
@@ -72,6 +72,13 @@ def test_case_carried_on_all_its_cores(source, family):
     command, env = build_case(source, family)
     calls = run_regulated(command, "carry", REGUL_CORES=2, OMP_NUM_THREADS=2, QUICK_CALLS=FEW_CALLS, **env)
     assert calls.carry > calls.total / 2 or source.stem not in CARRIED, calls
+
+
+@each_family
+@pytest.mark.parametrize("cores", [1, 2])
+def test_shares_that_yield_to_each_other_stay_carried(family, cores):
+    calls = run_regulated([build("waits/yielding.c", family)], "carry", REGUL_CORES=cores, OMP_NUM_THREADS=5)
+    assert calls.carry > 0.8 * calls.total, calls
 
 
 @each_mode
