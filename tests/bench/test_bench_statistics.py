@@ -162,7 +162,7 @@ def test_a_mean_is_reported_for_each_suite_and_for_both(machine, capsys):
 
 def test_an_interrupted_run_reports_its_complete_rounds(machine, capsys):
     plan = machine.row(means=[MEAN]).prepare()
-    plan.settings.append(Setting("signal", lambda _: sys.exit(130) if len(machine.log) > 9 else Sample(1)))
+    plan.settings.append(Setting("signal", lambda _: sys.exit(130) if len(machine.log) > 12 else Sample(1)))
     with pytest.raises(SystemExit, match="130"):
         run_suites({"one": [Row("row", lambda: plan)], "two": [machine.row("never")]}, 6, 0)
     printed = capsys.readouterr().out

@@ -17,6 +17,7 @@ FEW = {"QUICK_CALLS": 200, "KMP_BLOCKTIME": 1}
 TWO_CARRIERS = {"REGUL_CORES": 2, "REGUL_FOLD": "carry"}
 WAYS = {**{mode: MODES[mode] for mode in ("regulated", "turns", "carry")}, "two carriers": TWO_CARRIERS}
 MIB = 1024  # in KiB
+WORKERS, ADDED_STACK = 15, 32  # of footprint.c's large team, and what each gets for its carried share
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="taking an unused user id needs root")
 
@@ -34,7 +35,7 @@ def footprint(env, *words, launcher=()):
 def test_memory_that_counts_towards_limits(words, way, tmp_path):
     regulated = footprint({"LD_PRELOAD": LIBRARY, "REGUL_LEDGER": tmp_path, **WAYS[way]}, *words)
     for with_regul, without in zip(regulated, footprint({}, *words), strict=True):
-        assert with_regul - without < 2 * MIB
+        assert with_regul - without < 2 * MIB + WORKERS * ADDED_STACK
 
 
 @pytest.mark.parametrize("limit", ["as", "data"])
