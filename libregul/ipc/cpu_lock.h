@@ -20,7 +20,7 @@ bool regul_cpu_lock_join(struct regul_cpu_lock *lock, const cpu_set_t *cpus);
 /* Returns false if another process holds the lock. If the file cannot be locked at all, nobody holds it. */
 bool regul_cpu_lock_try(const struct regul_cpu_lock *lock);
 
-/* The holder stores a new number now and then, to show that it gets on. The second reads that. */
+/* The holder stores a new number now and then, to show that it is making progress. The second reads that. */
 void regul_cpu_lock_set_progress(const struct regul_cpu_lock *lock, int64_t progress);
 int64_t regul_cpu_lock_progress(const struct regul_cpu_lock *lock);
 

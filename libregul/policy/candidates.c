@@ -43,7 +43,7 @@ int regul_candidates_find(const struct regul_candidates *candidates, double core
     return level;
 }
 
-int regul_candidates_share(const struct regul_candidates *candidates, int cores, bool carried)
+int regul_candidates_find_for_phase(const struct regul_candidates *candidates, int cores, bool carried)
 {
     int level = regul_candidates_find(candidates, cores);
     return level - (carried && level > 0 && candidates->cores[level - 1] == candidates->cores[level]);

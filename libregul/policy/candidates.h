@@ -23,7 +23,7 @@ int regul_candidates_find(const struct regul_candidates *candidates, double core
 
 /* The same for a region that must follow its phase. If "carried" is set and the team is larger than the
  * machine, all cores mean the folded one of the two top levels. */
-int regul_candidates_share(const struct regul_candidates *candidates, int cores, bool carried);
+int regul_candidates_find_for_phase(const struct regul_candidates *candidates, int cores, bool carried);
 
 static inline int regul_top_level(const struct regul_candidates *candidates)
 {

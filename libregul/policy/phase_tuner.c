@@ -63,8 +63,8 @@ static void end_trial(struct regul_phase_tuner *tuner, bool won, int64_t now_ns)
         add_default_trial(tuner, log_ratio);
     if (!won) {
         struct regul_backoff_range range = regul_parameters.phase_retry;
-        range.first_ns +=
-            (int64_t)(MAX(log_ratio, 0) * (double)range.longest_ns); /* a clear loser waits longer */
+        /* The slower the mode was, the later it is tried again. */
+        range.first_ns += (int64_t)(MAX(log_ratio, 0) * (double)range.longest_ns);
         regul_backoff_extend(&tuner->retries[tuner->alternative], range, now_ns);
         return;
     }

@@ -257,7 +257,8 @@ static void conclude_after_overrun(struct regul_tuner *tuner, double call_ns,
     struct regul_workload_class *before = tuner->current;
     tuner->comparison.level = -1;
     select_workload(tuner, call_ns, inputs);
-    if (tuner->spun_ns > regul_parameters.failure.first_ns / 2) { /* too costly to find out */
+    /* After so long an overrun, folding is suspended without waiting for a second one to confirm it. */
+    if (tuner->spun_ns > regul_parameters.failure.first_ns / 2) {
         regul_workload_suspend_folding(before, regul_parameters.penalty * tuner->spun_ns, inputs->now_ns);
         if (tuner->current != before)
             regul_workload_suspend_folding(tuner->current, regul_parameters.penalty * tuner->spun_ns,

@@ -233,8 +233,8 @@ bool regul_workload_decide(struct regul_workload_class *workload, const struct r
     regul_decide(&controller, &choice);
     workload->preferred = controller.level;
     if (inputs->phase_cores)
-        workload->controller.level =
-            (short)regul_candidates_share(&workload->candidates, inputs->phase_cores, inputs->own_fork);
+        workload->controller.level = (short)regul_candidates_find_for_phase(
+            &workload->candidates, inputs->phase_cores, inputs->own_fork);
     else
         workload->controller = controller;
     if (workload->controller.level == from)

@@ -149,8 +149,8 @@ __attribute__((noinline)) static struct team *begin_with_new_plan(struct runtime
     if (phase_has_moved(regulator, region))
         tuning_follow_phase(regulator, region);
 
-    bool disturbed =
-        !team->pool.request && region->observations > 0 && request > 1; /* see team_forget_pool */
+    /* An unregulated region has used the pool since the last call: see team_forget_pool. */
+    bool disturbed = !team->pool.request && region->observations > 0 && request > 1;
     unsigned epoch = team->launch.epoch, changes = team->blocks.changes;
     struct plan plan = plan_make(regulator, region);
     call->sampled = plan.sampled;
@@ -228,6 +228,8 @@ static int finish_carried(struct regulator *regulator, bool overran, int64_t now
     struct team *team = &regulator->team;
     struct carry *carry = &team->carry;
     struct region *region = regulator->current.region;
+    /* With a core for each share, an overrun is no failure of carry, and a success does not show that a
+     * region has stopped stalling. */
     if (!regulator->current.own_fork)
         compatibility_note_carried(region, carried_outcome(regulator, overran, now_ns), carry->cause);
     else if (carry->went_home ? carry->cause || !overran : !region->stalls)

@@ -26,8 +26,8 @@ enum pace {
 #define DORMANT_TICK_NS REGUL_SECOND
 #define LOAD_SPAN_NS (48 * REGUL_MS)
 #define SWITCH_SPAN_NS (250 * REGUL_MS)
-/* Fast ticks take 2% of a core. So they slow down as the run goes on, unless a call has overrun this lately.
- */
+/* Fast ticks take 2% of a core. So they slow down as the run goes on, except for this long after a call has
+ * overrun. */
 #define OVERRUN_SPAN_NS (16 * REGUL_SECOND)
 #define TICKS_PER_AGE 16
 #define STARVED_CORES 0.05

@@ -11,7 +11,7 @@
 /* Making the workers carriers costs about as much as regul's fork saves in this many calls or barriers. */
 #define FORKS_PER_CHANGE 128
 
-static bool is_alone(const struct regulator *regulator)
+static bool has_cores_to_itself(const struct regulator *regulator)
 {
     int granted = daemon_offer.granted_cores, widest = regulator->claim.widest;
     return !system_state.contended && !system_state.disabled && daemon_offer.waiting == 0 &&
@@ -21,20 +21,20 @@ static bool is_alone(const struct regulator *regulator)
 
 int phase_cores(const struct regulator *regulator, const struct region *region)
 {
-    return region->phase_work_ns && is_alone(regulator) ? regulator->phase.tuner.mode.cores : 0;
+    return region->phase_work_ns && has_cores_to_itself(regulator) ? regulator->phase.tuner.mode.cores : 0;
 }
 
 double phase_default_slowdown(const struct regulator *regulator, const struct region *region)
 {
     const struct regul_phase_tuner *tuner = &regulator->phase.tuner;
-    bool rules = tuner->on_trial || tuner->mode.own_fork || tuner->mode.cores;
-    return rules && region->phase_work_ns && is_alone(regulator) ? tuner->default_slowdown : 0;
+    bool overrides = tuner->on_trial || tuner->mode.own_fork || tuner->mode.cores;
+    return overrides && region->phase_work_ns && has_cores_to_itself(regulator) ? tuner->default_slowdown : 0;
 }
 
 bool phase_has_moved(const struct regulator *regulator, struct region *region)
 {
     unsigned moves = regulator->phase.tuner.moves;
-    if (region->phase_moves == moves || !region->phase_work_ns || !is_alone(regulator))
+    if (region->phase_moves == moves || !region->phase_work_ns || !has_cores_to_itself(regulator))
         return false;
     region->phase_moves = moves;
     return true;
@@ -45,8 +45,8 @@ static void choose_for_trial(const struct region *region, struct regul_phase_mod
 {
     const struct regul_workload_class *workload = region->tuner.current;
     const struct regul_candidates *candidates = &workload->candidates;
-    int level =
-        mode.cores ? regul_candidates_share(candidates, mode.cores, mode.own_fork) : workload->preferred;
+    int level = mode.cores ? regul_candidates_find_for_phase(candidates, mode.cores, mode.own_fork)
+                           : workload->preferred;
     plan->cores = candidates->cores[level];
     plan->folded = level < regul_top_level(candidates);
 }
@@ -68,7 +68,7 @@ static bool uses_own_fork(struct regulator *regulator, struct region *region, co
 void phase_adjust_plan(struct regulator *regulator, struct region *region, struct plan *plan)
 {
     struct regul_phase_tuner *tuner = &regulator->phase.tuner;
-    if (!is_alone(regulator) || region->request == 1)
+    if (!has_cores_to_itself(regulator) || region->request == 1)
         return;
     if (!region->may_use_own_fork) {
         if (!plan->folded)
@@ -94,7 +94,7 @@ void phase_adjust_plan(struct regulator *regulator, struct region *region, struc
 
 /* A recording and 'regul mem' are to show the runtime's own waits and threads. And regul's fork gains only by
  * spinning. */
-static bool may_use_own_fork(const struct regulator *regulator, const struct region *region)
+static bool own_fork_is_possible(const struct regulator *regulator, const struct region *region)
 {
     const struct team *team = &regulator->team;
     return !team->runtime->passive && !system_state.recorded && !process.times_every_call &&
@@ -108,7 +108,7 @@ static void conclude(struct regulator *regulator, int64_t now_ns)
     regul_budget_fund(&regulator->budget, false, now_ns, now_ns);
     regul_phase_conclude(tuner, &(struct regul_phase_inputs){
                                     .cores = MAX(regulator->claim.widest, 1),
-                                    .carries = may_use_own_fork(regulator, regulator->current.region),
+                                    .carries = own_fork_is_possible(regulator, regulator->current.region),
                                     .may_fold = !process.settings.cores,
                                     .now_ns = now_ns,
                                     .budget = &regulator->budget,
@@ -126,7 +126,7 @@ void phase_add_time(struct regulator *regulator, int64_t now_ns)
     struct regul_phase_slice *slice = &phase->tuner.slice;
     int64_t untimed_ns = current->planned_ns - phase->timed_until_ns;
     phase->timed_until_ns = now_ns;
-    if (!is_alone(regulator)) {
+    if (!has_cores_to_itself(regulator)) {
         regul_phase_interrupt(&phase->tuner);
         return;
     }

@@ -1,4 +1,4 @@
-/* Connects a master's calls to its phase tuner (libregul/policy/phase_tuner.h). That tuner rules only while
+/* Connects a master's calls to its phase tuner (libregul/policy/phase_tuner.h). That tuner acts only while
  * the program has its cores to itself. Only the master calls these. */
 #pragma once
 

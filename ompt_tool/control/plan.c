@@ -94,10 +94,11 @@ static const char *prepare_carry(struct regulator *regulator, const struct regio
     if (plan->cores > 1)
         turns_unpin_all(&team->pins);
     turns_read_masks(&team->pins, &(cpu_set_t){0});
-    bool may_spin = !team->runtime->passive && plan->cores <= process_machine.usable &&
-                    plan_unfolded_waits(regulator, region) == WAITS_USUAL;
-    if (plan->cores > 1)
+    if (plan->cores > 1) {
+        bool may_spin = !team->runtime->passive && plan->cores <= process_machine.usable &&
+                        plan_unfolded_waits(regulator, region) == WAITS_USUAL;
         carry_set_spin(team, may_spin ? WORKER_SPIN_NS : BRIEF_SPIN_NS);
+    }
     obstacle = carry_prepare(team, size, MIN(plan->cores, size));
     if (obstacle)
         team_new_epoch(team);
@@ -281,8 +282,9 @@ static void prepare_real_threads(struct regulator *regulator, struct region *reg
     }
     team_release_carriers(team);
     turns_barrier_reset(&team->turns_barrier);
-    for (unsigned interval = 0; interval < 2; interval++)
-        team_choose_barrier(team, interval, cores_at_barrier(team, plan));
+    int barrier_cores = cores_at_barrier(team, plan);
+    team_choose_barrier(team, 0, barrier_cores);
+    team_choose_barrier(team, 1, barrier_cores);
     bool changed = request != team->pool.request || team->call.binding != team->pool.binding;
     bool needs_epoch = changed || team->pool.size != request || RUNTIME_ASK(team->runtime, omp_get_dynamic);
     needs_epoch |= team->pool.changed;

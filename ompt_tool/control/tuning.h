@@ -21,8 +21,8 @@ void tuning_conclude(struct regulator *regulator, struct region *region, const s
 static inline void tuning_add(struct regulator *regulator, struct region *region, const struct timing *timing)
 {
     if (gang_is_member(regulator) || timing->ended_ns - timing->length_ns < regulator->gang.member_at_ns) {
-        if (region->is_interval ||
-            !regulator->current.intervals) /* the time includes that of other programs */
+        /* The time includes other programs' quanta. A call with intervals is counted by those. */
+        if (region->is_interval || !regulator->current.intervals)
             region->stats->savings.unknown_ns[REGUL_UNKNOWN_CONTENTION] += timing->length_ns;
         return;
     }
