@@ -32,8 +32,10 @@ bool regul_cpu_lock_join(struct regul_cpu_lock *lock, const cpu_set_t *cpus)
     if (!regul_descriptor_held(&lock->file)) {
         lock->offset =
             (off_t)(regul_hash_bytes(REGUL_HASH_START, cpus, sizeof *cpus) % CPU_SETS * sizeof(int64_t));
-        if (!open_file(&lock->file) || !set_byte(lock, lock->offset + 1, F_RDLCK))
+        if (!open_file(&lock->file) || !set_byte(lock, lock->offset + 1, F_RDLCK)) {
+            regul_descriptor_close(&lock->file);
             return false;
+        }
     }
     struct flock others = {.l_type = F_WRLCK, .l_start = lock->offset + 1, .l_len = 1};
     return fcntl(lock->file.fd, F_GETLK, &others) == 0 && others.l_type != F_UNLCK;

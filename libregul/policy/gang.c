@@ -28,12 +28,19 @@ int64_t regul_gang_patience_ns(const struct regul_gang *gang)
     return MIN(gang->shared_step_ns + 4 * regul_parameters.time_slice_ns, REGUL_SECOND);
 }
 
-void regul_gang_give_up(struct regul_gang *gang, int64_t lost_ns, int64_t now_ns)
+static void give_up(struct regul_gang *gang, int64_t lost_ns, int64_t now_ns)
 {
     gang->willing = gang->member = false;
     gang->membership.length_ns = gang->waited_ns = 0;
     regul_backoff_extend(&gang->absence, regul_parameters.failure, now_ns);
     gang->absence.until_ns += lost_ns * regul_parameters.penalty;
+}
+
+/* A single wait in vain is what a program causes that its user stops for a while. */
+void regul_gang_time_out(struct regul_gang *gang, int64_t waited_ns, int64_t now_ns)
+{
+    give_up(gang, gang->has_timed_out ? waited_ns : 0, now_ns);
+    gang->has_timed_out = true;
 }
 
 /* A membership also runs out, since the steps may have become shorter for another reason. */
@@ -43,7 +50,7 @@ static bool wants_to_stay(struct regul_gang *gang, int64_t step_ns, int64_t now_
     gang->ran_ns += gang->stepped_ns;
     if (gang->poor_quanta < MOST_POOR_QUANTA)
         return regul_backoff_waits(&gang->membership, gang->ran_ns);
-    regul_gang_give_up(gang, gang->waited_ns > 0 ? MOST_POOR_QUANTA * gang->stepped_ns : 0, now_ns);
+    give_up(gang, gang->waited_ns > 0 ? MOST_POOR_QUANTA * gang->stepped_ns : 0, now_ns);
     return false;
 }
 

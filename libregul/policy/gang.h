@@ -12,7 +12,7 @@
 #include "libregul/policy/backoff.h"
 
 struct regul_gang {
-    bool willing, member;
+    bool willing, member, has_timed_out;
     int steps;              /* since the last verdict, */
     int64_t stepped_ns;     /* their time, */
     int64_t waited_ns;      /* and the time spent waiting for other members, which the caller adds */
@@ -40,5 +40,5 @@ void regul_gang_meet(struct regul_gang *gang, bool others_are_willing);
 /* How long a member waits for another that reaches no barrier. That one may be stopped, or waiting for it. */
 int64_t regul_gang_patience_ns(const struct regul_gang *gang);
 
-/* Ends the membership because waiting has not been repaid. */
-void regul_gang_give_up(struct regul_gang *gang, int64_t lost_ns, int64_t now_ns);
+/* Ends the membership because the member has waited for that long. */
+void regul_gang_time_out(struct regul_gang *gang, int64_t waited_ns, int64_t now_ns);

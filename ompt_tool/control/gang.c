@@ -50,7 +50,7 @@ static void take_cpus(struct regulator *regulator)
     if (gang->holds) {
         show_progress(gang, now_ns);
     } else {
-        regul_gang_give_up(&gang->policy, now_ns - moved_at_ns, now_ns);
+        regul_gang_time_out(&gang->policy, now_ns - moved_at_ns, now_ns);
         gang_leave(regulator);
     }
 }

@@ -175,14 +175,16 @@ ALWAYS_INLINE enum progress run_each_share(struct team *team, unsigned phase,
             progress = found == phase + 2 ? progress : GOING_HOME;
             continue;
         }
-        enum progress own = !run_share(team, entry, slot) ? GOING_HOME
-                            : fiber->yielded              ? SOME_YIELDED
-                                                          : ALL_ARRIVED;
-        atomic_store_explicit(&fiber->turn,
-                              own == ALL_ARRIVED    ? phase + 2
-                              : own == SOME_YIELDED ? phase
-                                                    : TURN_CLAIMED,
-                              memory_order_release);
+        enum progress own = ALL_ARRIVED;
+        unsigned next_turn = phase + 2;
+        if (!run_share(team, entry, slot)) {
+            own = GOING_HOME;
+            next_turn = TURN_CLAIMED;
+        } else if (fiber->yielded) {
+            own = SOME_YIELDED;
+            next_turn = phase;
+        }
+        atomic_store_explicit(&fiber->turn, next_turn, memory_order_release);
         entry->carrier.borrowed = NULL;
         if (own == GOING_HOME)
             home_start_team(team, phase);
@@ -294,14 +296,21 @@ bool carry_barrier(struct team *team, int number)
     return atomic_load_explicit(&fiber->turn, memory_order_relaxed) != TURN_HOME || !fiber->arrived;
 }
 
+/* Share 0 cannot go on before the share that it hands over to stops, and that one may spin for it. So it
+ * hands over only if the monitor can preempt a share. */
 static void master_yield(struct team *team)
 {
     static _Thread_local unsigned passes;
     int end;
     struct thread_slot *const *slots = master_block(team, &end);
     unsigned phase = pause_master(team);
-    if (phase % 2 == 0 || run_each_share(team, phase, slots, 1, end) != SOME_YIELDED ||
-        ++passes % PASSES_PER_YIELD == 0)
+    bool others_yielded = false;
+    if (phase % 2 == 1 && slots[0]->entry->carrier.dispatches) {
+        atomic_store_explicit(&team->carry.master_yields, true, memory_order_relaxed);
+        others_yielded = run_each_share(team, phase, slots, 1, end) == SOME_YIELDED;
+        atomic_store_explicit(&team->carry.master_yields, false, memory_order_relaxed);
+    }
+    if (!others_yielded || ++passes % PASSES_PER_YIELD == 0)
         thread_yield();
     resume_master(team);
 }

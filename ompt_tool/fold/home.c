@@ -101,6 +101,10 @@ void home_rescue(struct team *team)
             return;
         }
     }
+    /* No share waits for its turn, except perhaps share 0, which needs the master's thread. */
+    const struct thread_slot *borrowed = carry->master_yields ? team->pool.master->carrier.borrowed : NULL;
+    if (borrowed)
+        fiber_preempt(borrowed);
 }
 
 bool home_send_all(struct team *team)

@@ -52,10 +52,11 @@ struct carry {
     /* A phase lasts from one barrier to the next. Phases have odd numbers, which go on across calls. The
      * number is even while the call has a real team. Workers do not read this line on their usual path. */
     _Alignas(64) atomic_uint phase;
-    atomic_uint serial;      /* of the running or the next call */
-    atomic_uint open_serial; /* equals serial while a call runs */
-    atomic_bool announced;   /* from carry_prepare to carry_end */
-    bool went_home;          /* in the last call */
+    atomic_uint serial;        /* of the running or the next call */
+    atomic_uint open_serial;   /* equals serial while a call runs */
+    atomic_bool announced;     /* from carry_prepare to carry_end */
+    atomic_bool master_yields; /* share 0 has not arrived, but the master runs other shares */
+    bool went_home;            /* in the last call */
     int carriers;
     int last_size;             /* of the last call, or 0 if that went home */
     int checked_size;          /* so many slots had live threads with usable stacks, */

@@ -84,6 +84,18 @@ static void a_member_that_never_has_to_wait_leaves(void **state)
     assert_false(run_quantum(&run, 0, REGUL_MS, false, true));
 }
 
+static void only_a_repeated_time_out_keeps_a_team_out_for_long(void **state)
+{
+    (void)state;
+    struct run run = {0};
+    regul_gang_time_out(&run.gang, REGUL_SECOND, run.now_ns);
+    run.now_ns += REGUL_SECOND;
+    assert_true(run_quantum(&run, 0, 100 * REGUL_MS, false, true));
+    regul_gang_time_out(&run.gang, REGUL_SECOND, run.now_ns);
+    run.now_ns += 40 * REGUL_SECOND;
+    assert_false(run_quantum(&run, 0, 100 * REGUL_MS, false, true));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -93,6 +105,7 @@ int main(void)
         cmocka_unit_test(threads_that_spin_stay_until_the_membership_runs_out),
         cmocka_unit_test(a_long_computation_leaves_and_rarely_waits_again),
         cmocka_unit_test(a_member_that_never_has_to_wait_leaves),
+        cmocka_unit_test(only_a_repeated_time_out_keeps_a_team_out_for_long),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
