@@ -18,6 +18,16 @@ static inline void regul_backoff_extend(struct regul_backoff *backoff, struct re
     backoff->until_ns = now_ns + backoff->length_ns;
 }
 
+/* The same, but from the first length again if the last wait ended more than calm_ns ago. */
+static inline void regul_backoff_extend_if_recent(struct regul_backoff *backoff,
+                                                  struct regul_backoff_range range, int64_t calm_ns,
+                                                  int64_t now_ns)
+{
+    if (now_ns - backoff->until_ns > calm_ns)
+        backoff->length_ns = 0;
+    regul_backoff_extend(backoff, range, now_ns);
+}
+
 /* Begins a wait of the first length. */
 static inline void regul_backoff_restart(struct regul_backoff *backoff, struct regul_backoff_range range,
                                          int64_t now_ns)

@@ -254,9 +254,7 @@ void regul_workload_suspend_folding(struct regul_workload_class *workload, int64
     workload->preferred = workload->controller.level = (short)(from < at_limit ? at_limit : top);
     follow_move(workload, from);
     regul_workload_distrust_trials(workload, now_ns);
-    if (now_ns - backoff->until_ns >
-        regul_parameters.horizon_ns + backoff->length_ns) /* folding has worked since */
-        backoff->length_ns = 0;
-    regul_backoff_extend(backoff, regul_parameters.failure, now_ns);
+    regul_backoff_extend_if_recent(backoff, regul_parameters.failure,
+                                   regul_parameters.horizon_ns + backoff->length_ns, now_ns);
     backoff->until_ns = MAX(backoff->until_ns, now_ns + least_ns);
 }

@@ -101,7 +101,7 @@ static void publish_plan(struct regulator *regulator, const struct plan *plan)
     struct call *call = &team->call;
     const struct region *region = regulator->current.region;
     bool carried = plan->way == REGUL_WAY_CARRY;
-    call->barriers = carried ? team->carry.phase : 0;
+    call->barriers = carried ? team->carry.superstep : 0;
     RELAXED_STORE(call->way, plan->way);
     RELAXED_STORE(call->cores, plan->cores);
     RELAXED_STORE(call->forced, plan->forced);
@@ -198,7 +198,7 @@ struct team *call_begin(struct runtime *runtime, const void *code, unsigned thre
     struct regulator *regulator = regulator_of(team);
     bool carried = team->call.way == REGUL_WAY_CARRY;
     team->call.running = true;
-    team->call.barriers = carried ? team->carry.phase : 0;
+    team->call.barriers = carried ? team->carry.superstep : 0;
     regulator->current.timed = false;
     watch_begin(&regulator->watch, 0, regulator->watch.overrun_ns, carried);
     return team;
@@ -238,7 +238,7 @@ static int finish_carried(struct regulator *regulator, bool overran, int64_t now
         carry->went_home = regulator->current.repeatable = false;
         carry->cause = NULL;
     } else {
-        region->barriers = (int)((carry->phase - team->call.barriers) / 2) - 1;
+        region->barriers = (int)((carry->superstep - team->call.barriers) / 2) - 1;
     }
     return team->call.cores;
 }

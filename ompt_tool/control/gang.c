@@ -112,32 +112,46 @@ static bool may_join(const struct regulator *regulator)
            tuning_may_fold(regulator, current->region);
 }
 
+/* Returns whether a verdict is due. */
+static bool end_step(struct regulator *regulator, int64_t now_ns)
+{
+    struct gang *gang = &regulator->gang;
+    bool member = gang->policy.member;
+    int64_t watched_since_ns = member ? 0 : system_state.contended_since_ns;
+    int64_t step_ns = now_ns - MAX(MAX(gang->step_began_ns, regulator->current.began_ns), watched_since_ns);
+    gang->step_began_ns = now_ns;
+    if (member)
+        gang->member_at_ns = now_ns;
+    if (gang->holds && now_ns - gang->shown_at_ns > POLL_NS)
+        show_progress(gang, now_ns);
+    return regul_gang_add_step(&gang->policy, step_ns) || !(member || system_state.contended);
+}
+
+static bool find_others(struct regulator *regulator, int64_t now_ns)
+{
+    if (announce(regulator))
+        return true;
+    if (owner != regulator || !regul_gang_pauses(&regulator->gang.policy, now_ns))
+        return false;
+    thread_sleep(regul_parameters.time_slice_ns);
+    return announce(regulator);
+}
+
 void gang_at_barrier(struct regulator *regulator)
 {
     struct gang *gang = &regulator->gang;
     struct regul_gang *policy = &gang->policy;
     if (!regulator->current.timed)
         return;
-    int64_t now_ns = regul_now_ns(), watched_since_ns = policy->member ? 0 : system_state.contended_since_ns;
-    int64_t step_ns = now_ns - MAX(MAX(gang->step_began_ns, regulator->current.began_ns), watched_since_ns);
-    gang->step_began_ns = now_ns;
-    if (policy->member)
-        gang->member_at_ns = now_ns;
-    if (gang->holds && now_ns - gang->shown_at_ns > POLL_NS)
-        show_progress(gang, now_ns);
-    if (!regul_gang_add_step(policy, step_ns) && (policy->member || system_state.contended))
+    int64_t now_ns = regul_now_ns();
+    if (!end_step(regulator, now_ns))
         return;
     regul_gang_conclude(policy, regulator->team.pins.cores, now_ns);
     if (!policy->willing || !(policy->member || may_join(regulator))) {
         gang_leave(regulator);
         return;
     }
-    bool others = announce(regulator);
-    if (!others && owner == regulator && regul_gang_pauses(policy, now_ns)) {
-        thread_sleep(regul_parameters.time_slice_ns);
-        others = announce(regulator);
-    }
-    regul_gang_meet(policy, others);
+    regul_gang_meet(policy, find_others(regulator, now_ns));
     if (policy->member)
         next_quantum(regulator);
     else if (gang->holds)

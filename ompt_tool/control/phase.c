@@ -70,7 +70,7 @@ void phase_adjust_plan(struct regulator *regulator, struct region *region, struc
     struct regul_phase_tuner *tuner = &regulator->phase.tuner;
     if (!has_cores_to_itself(regulator) || region->request == 1)
         return;
-    if (!region->may_use_own_fork) {
+    if (!region->follows_phase_tuner) {
         if (!plan->folded)
             regulator->phase.synchronizations = 0;
         return;
@@ -151,9 +151,9 @@ void phase_classify(struct regulator *regulator, struct region *region, int64_t 
     const struct regul_workload_class *workload = region->tuner.current;
     double call_ns =
         workload ? regul_workload_call_ns(workload, regul_top_level(&workload->candidates)) : (double)last_ns;
-    region->may_use_own_fork =
+    region->follows_phase_tuner =
         call_ns < (double)MAX_OWN_FORK_NS && is_tuned_by_trials(regulator, region, may_fold);
-    bool is_short = workload && region->may_use_own_fork && region->carry_failures == 0 &&
+    bool is_short = workload && region->follows_phase_tuner && region->carry_failures == 0 &&
                     call_ns < (double)(2 * regul_parameters.dense_ns) * (1.0 + region->barriers);
     if (!is_short)
         region->phase_work_ns = 0;

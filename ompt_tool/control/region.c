@@ -91,7 +91,7 @@ void region_set_cpus(struct region *region, int cpus)
     regul_tuner_init(&region->tuner, region->request, cpus);
     region->stats->cores = region->stats->full_cores = region->full_cores = (short)MIN(region->request, cpus);
     region->alone_workload = NULL;
-    region->cache_read = region->may_use_own_fork = false;
+    region->cache_read = region->follows_phase_tuner = false;
     region->phase_work_ns = 0;
 }
 

@@ -48,9 +48,9 @@ struct region {
     float slowdown; /* against alone_ns while jobs run, or 0 if unknown */
 
     /* phase.c */
-    bool may_use_own_fork;
-    int64_t phase_work_ns; /* a call's usual time if it is short, or else 0 */
-    unsigned phase_moves;  /* those of the phase tuner that its own tuner has followed */
+    bool follows_phase_tuner; /* its calls take regul's own fork if that tuner chooses it */
+    int64_t phase_work_ns;    /* a call's usual time if it is short, or else 0 */
+    unsigned phase_moves;     /* those of the phase tuner that its own tuner has followed */
 
     /* prediction.c */
     struct regul_model_view view;

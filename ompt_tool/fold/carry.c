@@ -152,7 +152,7 @@ ALWAYS_INLINE bool run_share(struct team *team, struct thread_entry *entry, stru
     return !fiber->wants_home;
 }
 
-/* How far a carrier's shares have got in a phase. Each value overrules those before it. */
+/* How far a carrier's shares have got in a superstep. Each value overrules those before it. */
 enum progress {
     ALL_ARRIVED, /* at their barrier, or at their end */
     SOME_YIELDED,
@@ -160,7 +160,7 @@ enum progress {
 };
 
 /* Runs each share that has not arrived yet, until it stops. */
-ALWAYS_INLINE enum progress run_each_share(struct team *team, unsigned phase,
+ALWAYS_INLINE enum progress run_each_share(struct team *team, unsigned superstep,
                                            struct thread_slot *const *slots, int first, int end)
 {
     struct thread_entry *entry = own_entry;
@@ -168,26 +168,26 @@ ALWAYS_INLINE enum progress run_each_share(struct team *team, unsigned phase,
     for (int place = first; place < end; place++) {
         struct thread_slot *slot = slots[place];
         struct fiber *fiber = &slot->fiber;
-        unsigned found = phase;
+        unsigned found = superstep;
         entry->carrier.borrowed = slot;
         if (!atomic_compare_exchange_strong(&fiber->turn, &found, TURN_RUNNING)) {
             entry->carrier.borrowed = NULL;
-            progress = found == phase + 2 ? progress : GOING_HOME;
+            progress = found == superstep + 2 ? progress : GOING_HOME;
             continue;
         }
         enum progress own = ALL_ARRIVED;
-        unsigned next_turn = phase + 2;
+        unsigned next_turn = superstep + 2;
         if (!run_share(team, entry, slot)) {
             own = GOING_HOME;
             next_turn = TURN_CLAIMED;
         } else if (fiber->yielded) {
             own = SOME_YIELDED;
-            next_turn = phase;
+            next_turn = superstep;
         }
         atomic_store_explicit(&fiber->turn, next_turn, memory_order_release);
         entry->carrier.borrowed = NULL;
         if (own == GOING_HOME)
-            home_start_team(team, phase);
+            home_start_team(team, superstep);
         if (atomic_load_explicit(&team->carry.going_home, memory_order_relaxed))
             futex_wake(&fiber->turn); /* a worker that misses this times out */
         progress = MAX(progress, own);
@@ -196,11 +196,11 @@ ALWAYS_INLINE enum progress run_each_share(struct team *team, unsigned phase,
 }
 
 /* Returns whether all the shares have arrived. Those that keep yielding may be waiting for another thread. */
-ALWAYS_INLINE bool run_shares(struct team *team, unsigned phase, struct thread_slot *const *slots, int first,
-                              int end)
+ALWAYS_INLINE bool run_shares(struct team *team, unsigned superstep, struct thread_slot *const *slots,
+                              int first, int end)
 {
     for (unsigned passes = 1;; passes++) {
-        enum progress progress = run_each_share(team, phase, slots, first, end);
+        enum progress progress = run_each_share(team, superstep, slots, first, end);
         if (progress != SOME_YIELDED)
             return progress == ALL_ARRIVED;
         if (passes % PASSES_PER_YIELD == 0)
@@ -208,12 +208,12 @@ ALWAYS_INLINE bool run_shares(struct team *team, unsigned phase, struct thread_s
     }
 }
 
-static bool run_block(struct team *team, unsigned phase, int first, int end)
+static bool run_block(struct team *team, unsigned superstep, int first, int end)
 {
     /* The share reads these first, and the master has just written them. */
     __builtin_prefetch(team->launch.data);
     __builtin_prefetch(&team->launch.inline_arguments[1]);
-    return run_shares(team, phase, team->blocks.slots, first, end);
+    return run_shares(team, superstep, team->blocks.slots, first, end);
 }
 
 static bool await_blocks(struct team *team)
@@ -223,12 +223,12 @@ static bool await_blocks(struct team *team)
     for (int block = 2; block < count; block++) /* so that the cache misses overlap */
         __builtin_prefetch(&carrier_slot(blocks, block)->fiber.worker.arrived);
     for (int block = 1; block < count; block++)
-        if (!worker_carrier_await(&carrier_slot(blocks, block)->fiber.worker, &team->carry.phase))
+        if (!worker_carrier_await(&carrier_slot(blocks, block)->fiber.worker, &team->carry.superstep))
             return false;
     return true;
 }
 
-/* Stops share 0, and returns the phase. */
+/* Stops share 0, and returns the superstep. */
 ALWAYS_INLINE unsigned pause_master(struct team *team)
 {
     struct thread_slot *slot = team->pool.slots[0];
@@ -236,7 +236,7 @@ ALWAYS_INLINE unsigned pause_master(struct team *team)
     slot->entry->carrier.in_own_share = false;
     if (slot->sample.running)
         sampling_stop(&slot->sample);
-    return atomic_load_explicit(&team->carry.phase, memory_order_acquire);
+    return atomic_load_explicit(&team->carry.superstep, memory_order_acquire);
 }
 
 /* The master's block, which begins with share 0. */
@@ -252,22 +252,22 @@ ALWAYS_INLINE struct thread_slot *const *master_block(const struct team *team, i
 ALWAYS_INLINE bool master_barrier(struct team *team, bool finished)
 {
     struct carry *carry = &team->carry;
-    unsigned phase = pause_master(team);
-    if (phase % 2 == 0)
+    unsigned superstep = pause_master(team);
+    if (superstep % 2 == 0)
         return false;
     int end;
     struct thread_slot *const *slots = master_block(team, &end);
     bool alone = carry->carriers == 1;
-    if (!run_shares(team, phase, slots, 1, end) || !(alone || await_blocks(team))) {
-        while (carry->phase == phase)
-            futex_wait(&carry->phase, phase, 0);
+    if (!run_shares(team, superstep, slots, 1, end) || !(alone || await_blocks(team))) {
+        while (carry->superstep == superstep)
+            futex_wait(&carry->superstep, superstep, 0);
         return false;
     }
-    if (finished) /* before the phase: see home_rescue */
+    if (finished) /* before the superstep: see home_rescue */
         atomic_store_explicit(&carry->serial, carry->serial + 1, memory_order_relaxed);
-    atomic_store_explicit(&carry->phase, phase + 2, memory_order_release);
+    atomic_store_explicit(&carry->superstep, superstep + 2, memory_order_release);
     if (!finished && !alone)
-        worker_carriers_release(&carry->group, phase + 2);
+        worker_carriers_release(&carry->group, superstep + 2);
     return true;
 }
 
@@ -303,11 +303,11 @@ static void master_yield(struct team *team)
     static _Thread_local unsigned passes;
     int end;
     struct thread_slot *const *slots = master_block(team, &end);
-    unsigned phase = pause_master(team);
+    unsigned superstep = pause_master(team);
     bool others_yielded = false;
-    if (phase % 2 == 1 && slots[0]->entry->carrier.dispatches) {
+    if (superstep % 2 == 1 && slots[0]->entry->carrier.dispatches) {
         atomic_store_explicit(&team->carry.master_yields, true, memory_order_relaxed);
-        others_yielded = run_each_share(team, phase, slots, 1, end) == SOME_YIELDED;
+        others_yielded = run_each_share(team, superstep, slots, 1, end) == SOME_YIELDED;
         atomic_store_explicit(&team->carry.master_yields, false, memory_order_relaxed);
     }
     if (!others_yielded || ++passes % PASSES_PER_YIELD == 0)
@@ -338,7 +338,7 @@ void carry_begin(struct team *team, void (*body)(struct team *, struct share *),
 {
     struct carry *carry = &team->carry;
     int size = atomic_load_explicit(&carry->size, memory_order_relaxed);
-    unsigned phase = atomic_load_explicit(&carry->phase, memory_order_relaxed);
+    unsigned superstep = atomic_load_explicit(&carry->superstep, memory_order_relaxed);
     unsigned serial = atomic_load_explicit(&carry->serial, memory_order_relaxed);
     UPDATE(carry->tickets, 0);
     UPDATE(carry->body, body);
@@ -357,13 +357,13 @@ void carry_begin(struct team *team, void (*body)(struct team *, struct share *),
     /* The last call has left its shares with this turn. Leaving them alone keeps them in their carriers'
      * caches. */
     for (int number = MAX(MIN(carry->last_size, size), 1); number < MAX(carry->last_size, size); number++)
-        atomic_store_explicit(&team->pool.slots[number]->fiber.turn, number < size ? phase : TURN_CLAIMED,
+        atomic_store_explicit(&team->pool.slots[number]->fiber.turn, number < size ? superstep : TURN_CLAIMED,
                               memory_order_release);
     carry->last_size = size;
     /* Both release the call's set-up to whichever thread takes a share. */
     atomic_store_explicit(&carry->open_serial, serial, memory_order_release);
     if (carry->carriers > 1)
-        worker_carriers_release(&carry->group, phase);
+        worker_carriers_release(&carry->group, superstep);
     fiber_begin_share(team, &team->pool.slots[0]->fiber.share);
     resume_master(team);
 }

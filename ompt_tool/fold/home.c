@@ -38,7 +38,7 @@ static void run_own_share(void *argument)
     struct fiber *fiber = &slot->fiber;
     if (slot == team->pool.slots[0])
         cpu_switch(&fiber->context, team->carry.fork_context);
-    fiber->arrived = take_share(slot) == team->carry.last_phase + 2;
+    fiber->arrived = take_share(slot) == team->carry.last_superstep + 2;
     turns_release_carrier(&team->pins, slot); /* the share may have come home to change the mask */
     if (!fiber->begun && !fiber->arrived)
         fiber_inherit_fp_mode(slot);
@@ -69,13 +69,13 @@ __attribute__((noinline)) static void fork_as_master(struct team *team)
 
 /* The master may be running its own share meanwhile. That is safe because a fork with existing threads
  * changes only the runtime's part of the thread-local data, which a served share does not use. */
-void home_start_team(struct team *team, unsigned phase)
+void home_start_team(struct team *team, unsigned superstep)
 {
     struct carry *carry = &team->carry;
     unsigned last =
-        carry->last_phase; /* read first, so that a thread that is a whole call late fails below */
-    if (last == phase || carry->phase != phase ||
-        !atomic_compare_exchange_strong(&carry->last_phase, &last, phase))
+        carry->last_superstep; /* read first, so that a thread that is a whole call late fails below */
+    if (last == superstep || carry->superstep != superstep ||
+        !atomic_compare_exchange_strong(&carry->last_superstep, &last, superstep))
         return;
     carry->going_home = true;
     team_dismiss_carriers(team);
@@ -83,21 +83,21 @@ void home_start_team(struct team *team, unsigned phase)
     cpu_set_thread_pointer(team->pool.slots[0]->thread_pointer);
     fork_as_master(team);
     cpu_set_thread_pointer(own_pointer);
-    carry->phase = phase + 1;
-    futex_wake(&carry->phase);
+    carry->superstep = superstep + 1;
+    futex_wake(&carry->superstep);
     worker_carriers_wake_master(&carry->group);
 }
 
 void home_rescue(struct team *team)
 {
     struct carry *carry = &team->carry;
-    unsigned phase = carry->phase; /* read first, so that it cannot be the next call's */
-    if (carry->going_home || carry->serial != carry->open_serial || phase % 2 == 0)
+    unsigned superstep = carry->superstep; /* read first, so that it cannot be the next call's */
+    if (carry->going_home || carry->serial != carry->open_serial || superstep % 2 == 0)
         return;
     for (int number = 1; number < carry->size; number++) {
-        unsigned expected = phase;
+        unsigned expected = superstep;
         if (atomic_compare_exchange_strong(&team->pool.slots[number]->fiber.turn, &expected, TURN_CLAIMED)) {
-            home_start_team(team, phase);
+            home_start_team(team, superstep);
             return;
         }
     }
@@ -112,7 +112,7 @@ bool home_send_all(struct team *team)
     if (!team->carry.announced)
         return true;
     home_rescue(team);
-    bool home = team->carry.phase % 2 == 0;
+    bool home = team->carry.superstep % 2 == 0;
     for (int number = 1; number < team->carry.size; number++)
         if (team->pool.slots[number]->fiber.turn == TURN_RUNNING) {
             home = false;
@@ -142,7 +142,7 @@ void home_end_team(struct team *team)
     team_release_carriers(team);
     carry->serial++;
     carry->going_home = false;
-    carry->phase = ++carry->last_phase + 3; /* beyond every turn that was given out */
+    carry->superstep = ++carry->last_superstep + 3; /* beyond every turn that was given out */
 }
 
 /* An idle worker sees its share's thread-local data too, in the runtime and in signal handlers. A handler
@@ -188,8 +188,8 @@ static bool start_from_master(struct thread_slot *slot, const char *cause)
 {
     struct team *team = slot->team;
     struct thread_entry *entry = slot->entry;
-    unsigned phase = team->carry.phase;
-    if (slot != team->pool.slots[0] || phase % 2 == 0)
+    unsigned superstep = team->carry.superstep;
+    if (slot != team->pool.slots[0] || superstep % 2 == 0)
         return slot == team->pool.slots[0];
     if (!home_is_master_in_own_share(slot))
         return false;
@@ -197,10 +197,10 @@ static bool start_from_master(struct thread_slot *slot, const char *cause)
     entry->carrier.in_own_share = false; /* the fork may itself call a function that sends a share home */
     note_cause(team, cause);
     int saved_errno = errno;
-    home_start_team(team, phase);
+    home_start_team(team, superstep);
     errno = saved_errno;
-    while (team->carry.phase == phase)
-        futex_wait(&team->carry.phase, phase, 0);
+    while (team->carry.superstep == superstep)
+        futex_wait(&team->carry.superstep, superstep, 0);
     return true;
 }
 

@@ -13,9 +13,9 @@ struct thread_slot;
 struct share;
 struct team;
 
-/* Starts the real team in that phase, unless another thread does. The caller must keep the phase from ending,
- * by holding a share that has not come to the barrier. */
-void home_start_team(struct team *team, unsigned phase);
+/* Starts the real team in that superstep, unless another thread does. The caller must keep the superstep from
+ * ending, by holding a share that has not come to the barrier. */
+void home_start_team(struct team *team, unsigned superstep);
 
 /* Starts it for a call that overruns, if a share is waiting for a thread. The monitor calls this. */
 void home_rescue(struct team *team);

@@ -9,7 +9,7 @@
 
 #define MAX_TEAM REGUL_MAX_CORES
 
-/* A fiber's turn says who may run it. An odd value is the phase in which a carrier may resume it. */
+/* A fiber's turn says who may run it. An odd value is the superstep in which a carrier may resume it. */
 enum {
     TURN_RUNNING = 0, /* a carrier is running it */
     TURN_CLAIMED = 2, /* only its own worker may take it */
@@ -21,8 +21,8 @@ struct fiber {
     _Alignas(64) atomic_uint turn;
     bool begun;      /* the share is under way, and resumes from its context */
     bool wants_home; /* it has stopped in order to move to its worker, and not at a barrier */
-    bool yielded;    /* it has stopped only to let other shares run, and goes on in the same phase */
-    bool arrived;    /* its worker found it finished, or at the barrier that ends the last carried phase */
+    bool yielded;    /* it has stopped only to let other shares run, and goes on in the same superstep */
+    bool arrived; /* its worker found it finished, or at the barrier that ends the last carried superstep */
     void *context, *carrier_context;
     struct thread_entry *_Atomic carrier; /* the last thread that ran it */
     atomic_int handlers;                  /* the signal handlers that its worker is running */

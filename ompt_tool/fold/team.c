@@ -68,7 +68,7 @@ void team_init(struct team *team, struct runtime *runtime, void (*preferred_cpus
     turns_init(&team->pins, &team->pool, preferred_cpus);
     team->in_use = true;
     team->runtime = runtime;
-    team->carry.serial = team->carry.phase = 1;
+    team->carry.serial = team->carry.superstep = 1;
     team->carry.group.team = team;
     team->carry.group.released = &team->launch.released;
     team->carry.group.announced = &team->carry.announced;

@@ -38,7 +38,7 @@ struct call {
     unsigned form;
     int binding;       /* its proc_bind clause if that differs from the runtime's policy, or else 0 */
     int size;          /* of the real team, once it has started */
-    unsigned barriers; /* that the master has reached, or in a carried call its first phase */
+    unsigned barriers; /* that the master has reached, or in a carried call its first superstep */
     bool running;
     bool alone;      /* a real team of one, which uses no slots */
     bool open_ended; /* GOMP_parallel_end will end it */
@@ -49,21 +49,21 @@ struct call {
 /* The progress of a carried call, for carry.c and home.c. The carriers, the workers and the monitor share the
  * atomic fields. The master writes the others between calls, unless they say otherwise. */
 struct carry {
-    /* A phase lasts from one barrier to the next. Phases have odd numbers, which go on across calls. The
-     * number is even while the call has a real team. Workers do not read this line on their usual path. */
-    _Alignas(64) atomic_uint phase;
+    /* A superstep lasts from one barrier to the next. Its number is odd, and goes on across calls, but it is
+     * even while the call has a real team. Workers do not read this line on their usual path. */
+    _Alignas(64) atomic_uint superstep;
     atomic_uint serial;        /* of the running or the next call */
     atomic_uint open_serial;   /* equals serial while a call runs */
     atomic_bool announced;     /* from carry_prepare to carry_end */
     atomic_bool master_yields; /* share 0 has not arrived, but the master runs other shares */
     bool went_home;            /* in the last call */
     int carriers;
-    int last_size;             /* of the last call, or 0 if that went home */
-    int checked_size;          /* so many slots had live threads with usable stacks, */
-    unsigned checked_epoch;    /* at this affinity_epoch */
-    const char *_Atomic cause; /* the function that sent a share home, or NULL */
-    atomic_uint last_phase;    /* the phase in which the shares went home, while the call has a real team */
-    void *fork_context;        /* of the thread that starts the real team, which writes it */
+    int last_size;              /* of the last call, or 0 if that went home */
+    int checked_size;           /* so many slots had live threads with usable stacks, */
+    unsigned checked_epoch;     /* at this affinity_epoch */
+    const char *_Atomic cause;  /* the function that sent a share home, or NULL */
+    atomic_uint last_superstep; /* in which the shares went home, while the call has a real team */
+    void *fork_context;         /* of the thread that starts the real team, which writes it */
 
     _Alignas(64) _Atomic uint64_t tickets;
 

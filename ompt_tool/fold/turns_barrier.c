@@ -50,11 +50,8 @@ static void yield_to_others(const struct turns_barrier *barrier, unsigned arrive
     for (int yields = 0; yields < MOST_YIELDS && must_wait(barrier->state, arrived_in); yields++)
         thread_yield();
     int64_t now_ns = regul_now_ns();
-    if (now_ns - began_ns < SLOW_YIELD_NS)
-        return;
-    if (now_ns - yield_backoff.until_ns > without_yields.first_ns) /* yielding has worked since */
-        yield_backoff.length_ns = 0;
-    regul_backoff_extend(&yield_backoff, without_yields, now_ns);
+    if (now_ns - began_ns >= SLOW_YIELD_NS)
+        regul_backoff_extend_if_recent(&yield_backoff, without_yields, without_yields.first_ns, now_ns);
 }
 
 /* The arrivals and RULED_OUT share a word, so that all threads agree on whether the last arrival came first.

@@ -63,7 +63,7 @@ void worker_carriers_wake(struct carrier_group *group)
 }
 
 /* Each store comes before the load after it. The master changes the block and then reads "asleep", and it
- * releases a phase and then reads "sleepers". */
+ * releases a superstep and then reads "sleepers". */
 static void sleep_until_needed(struct worker_carrier *carrier, uint64_t seen)
 {
     struct carrier_group *group = carrier->group;
@@ -85,8 +85,9 @@ static void report_arrival(struct worker_carrier *carrier, uint64_t release, uns
         worker_carriers_wake_master(carrier->group);
 }
 
-/* A worker that is late may pair a phase that is over with a newer block. It then gets no share's turn. */
-static void *serve_phases(void *argument)
+/* A worker that is late may pair a superstep that is over with a newer block. It then gets no share's turn.
+ */
+static void *serve_supersteps(void *argument)
 {
     struct worker_carrier *carrier = argument;
     struct carrier_group *group = carrier->group;
@@ -126,7 +127,7 @@ void worker_carrier_answer(struct worker_carrier *carrier, ucontext_t *context)
         return;
     if (change_presence(carrier, CALLED, PRESENT)) {
         futex_wake(&carrier->presence);
-        cpu_start(&carrier->handler_context, carrier->stack + WORKER_CARRIER_STACK_BYTES, serve_phases,
+        cpu_start(&carrier->handler_context, carrier->stack + WORKER_CARRIER_STACK_BYTES, serve_supersteps,
                   carrier);
         /* A handler of the program's may have changed the mask meanwhile. */
         GUARD(carrier_keeps_mask, RAW_SYSCALL(SYS_rt_sigprocmask, SIG_BLOCK, 0, (long)&context->uc_sigmask,
@@ -141,9 +142,9 @@ bool worker_carrier_assign(struct worker_carrier *carrier, int first, int end)
     return carrier->block != block && !atomic_exchange(&carrier->block, block) && carrier->asleep;
 }
 
-void worker_carriers_release(struct carrier_group *group, unsigned phase)
+void worker_carriers_release(struct carrier_group *group, unsigned superstep)
 {
-    *group->released = ++group->releases << 32 | phase;
+    *group->released = ++group->releases << 32 | superstep;
     if (group->sleepers > 0)
         worker_carriers_wake(group);
 }
@@ -152,15 +153,15 @@ bool worker_carrier_await(struct worker_carrier *carrier, const atomic_uint *cur
 {
     struct carrier_group *group = carrier->group;
     uint64_t release = *group->released;
-    unsigned phase = (unsigned)release;
+    unsigned superstep = (unsigned)release;
     for (struct spin spin = {0}; carrier->arrived != release;) {
-        if (*current != phase)
+        if (*current != superstep)
             return false;
         if (spin_again(&spin, group->spin_ns))
             continue;
         unsigned block = carrier->block;
         group->awaited = block;
-        if (carrier->arrived != release && *current == phase)
+        if (carrier->arrived != release && *current == superstep)
             futex_wait(&group->awaited, block, 0);
         group->awaited = 0;
     }

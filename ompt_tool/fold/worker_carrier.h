@@ -27,13 +27,13 @@ enum presence {
 struct team;
 
 /* Runs the shares from first to before end up to their next barrier. Returns whether all have got there. */
-typedef bool carrier_work(struct team *team, unsigned phase, int first, int end);
+typedef bool carrier_work(struct team *team, unsigned superstep, int first, int end);
 
 /* What a team's carriers share. It changes only when a thread sleeps, so it stays in every cache. */
 struct carrier_group {
     _Alignas(64) struct team *team;
     carrier_work *work;
-    _Atomic uint64_t *released;   /* the number of releases, and below it the phase of the last */
+    _Atomic uint64_t *released;   /* the number of releases, and below it the superstep of the last */
     const atomic_bool *announced; /* the master has a carried call, or is about to */
     _Atomic int64_t spin_ns;      /* how long a waiting thread spins before it sleeps */
     atomic_uint wakeups;          /* the workers sleep on this */
@@ -44,8 +44,7 @@ struct carrier_group {
 };
 
 struct worker_carrier {
-    _Alignas(
-        64) _Atomic uint64_t arrived; /* the last release whose phase it has run. The master polls this */
+    _Alignas(64) _Atomic uint64_t arrived; /* the last release that it has run. The master polls this */
 
     _Alignas(64) atomic_uint presence;
     atomic_uint block; /* its range of shares, or 0 for none */
@@ -56,12 +55,12 @@ struct worker_carrier {
     void *handler_context;
 };
 
-/* Has each carrier run its block for that phase, and releases the master's writes to them. */
-void worker_carriers_release(struct carrier_group *group, unsigned phase);
+/* Has each carrier run its block for that superstep, and releases the master's writes to them. */
+void worker_carriers_release(struct carrier_group *group, unsigned superstep);
 
-/* Waits until the carrier has run its block to the end of the released phase, and acquires its writes.
- * Returns false if *current, which is the team's phase, changes first. Whoever changes that must then wake
- * the master. */
+/* Waits until the carrier has run its block to the end of the released superstep, and acquires its writes.
+ * Returns false if *current, which is the team's superstep, changes first. Whoever changes that must then
+ * wake the master. */
 bool worker_carrier_await(struct worker_carrier *carrier, const atomic_uint *current);
 
 /* Any thread may call these. One call of the first wakes all workers. */
@@ -80,12 +79,12 @@ bool worker_carrier_call(struct worker_carrier *carrier, struct carrier_group *g
  * leaves. Otherwise it returns at once, and the signal must be repeated. */
 void worker_carrier_answer(struct worker_carrier *carrier, ucontext_t *context);
 
-/* Gives it a block from the next released phase on. A range from 0 to 0 takes its block away. Returns whether
- * the caller must wake the workers. */
+/* Gives it a block from the next released superstep on. A range from 0 to 0 takes its block away. Returns
+ * whether the caller must wake the workers. */
 bool worker_carrier_assign(struct worker_carrier *carrier, int first, int end);
 
-/* Any thread may call it. The worker first finishes the phase that it is carrying. Returns as the function
- * above does. */
+/* Any thread may call it. The worker first finishes the superstep that it is carrying. Returns as the
+ * function above does. */
 bool worker_carrier_dismiss(struct worker_carrier *carrier);
 
 /* Waits a while for a dismissed worker to leave, and frees its stack. Any thread may call it once no

@@ -1,15 +1,15 @@
 /* A model of how carry.c, worker_carrier.c and home.c of ompt_tool/fold hand shares between threads, for the Spin model
  * checker. The names are theirs. Each access to a shared word is one step, in a sequentially consistent memory.
  *
- * SIZE shares make CALLS calls of two phases, on one carrier or two. The second is the last share's worker, which the
- * master calls, and which may leave at any time. In any phase a share may yield or ask to go home,
+ * SIZE shares make CALLS calls of two supersteps, on one carrier or two. The second is the last share's worker, which the
+ * master calls, and which may leave at any time. In any superstep a share may yield or ask to go home,
  * the master may start the real team for its own share, and the monitor may rescue the call, even as it ends.
  *
- * Spin shows that each share runs once in each phase, only after all have ended the previous one, and within its call;
+ * Spin shows that each share runs once in each superstep, only after all have ended the previous one, and within its call;
  * that a call starts at most one real team; and that no thread is left waiting. Each WITHOUT_ macro takes out
  * one precaution, and must make Spin find a fault. */
 
-#define PHASES 2
+#define SUPERSTEPS 2
 #define RUNNING 0
 #define CLAIMED 2
 #define HOME 4
@@ -21,7 +21,7 @@
 #define LEAVING 3
 #define LAST (SIZE - 1)
 
-byte phase = 1, serial = 1, open_serial, last_phase;
+byte superstep = 1, serial = 1, open_serial, last_superstep;
 byte turn[SIZE] = CLAIMED;
 byte released, reported, seen_when_called, presence;
 bool announced, going_home, in_handler, awaited, sleeper, asleep[2];
@@ -35,10 +35,10 @@ byte calls_begun, rescues, done[SIZE];
 bool set_up, real_team, has_yielded;
 bool stays; /* the carrier has tried to leave in this call. Without further tries, a hang is an end state */
 
-#define finished(number) (done[number] == calls_begun * PHASES)
+#define finished(number) (done[number] == calls_begun * SUPERSTEPS)
 #define all_at_least(counts, least) (counts[0] >= least && counts[1] >= least && counts[LAST] >= least)
 
-inline run_phase(number)
+inline run_superstep(number)
 {
     d_step {
         assert(set_up && !finished(number) && all_at_least(done, done[number]));
@@ -62,14 +62,14 @@ inline release(next)
 
 inline home_start_team()
 {
-    seen = last_phase;
+    seen = last_superstep;
     if
-    :: seen != seen_phase && phase == seen_phase ->
+    :: seen != seen_superstep && superstep == seen_superstep ->
         if
 #ifdef WITHOUT_ONE_STARTER
-        :: true -> last_phase = seen_phase;
+        :: true -> last_superstep = seen_superstep;
 #else
-        :: d_step { last_phase == seen -> last_phase = seen_phase }
+        :: d_step { last_superstep == seen -> last_superstep = seen_superstep }
 #endif
             going_home = true;
 #ifndef WITHOUT_DISMISSAL
@@ -77,7 +77,7 @@ inline home_start_team()
             asleep[CARRIER] = false;
 #endif
             d_step { assert(set_up && !real_team); real_team = true; forked[1] = true; forked[LAST] = true }
-            phase = seen_phase + 1;
+            superstep = seen_superstep + 1;
 #ifndef WITHOUT_HOME_WAKING
             wake_master()
 #endif
@@ -93,16 +93,16 @@ inline run_shares(first, end)
     for (number : first .. end - 1) {
         if
 #ifdef WITHOUT_ATOMIC_TURN
-        :: turn[number] == seen_phase -> turn[number] = RUNNING;
+        :: turn[number] == seen_superstep -> turn[number] = RUNNING;
 #else
-        :: d_step { turn[number] == seen_phase -> turn[number] = RUNNING }
+        :: d_step { turn[number] == seen_superstep -> turn[number] = RUNNING }
 #endif
             if
             :: !going_home ->
-                run_phase(number);
-                d_step { count++; turn[number] = seen_phase + 2 }
+                run_superstep(number);
+                d_step { count++; turn[number] = seen_superstep + 2 }
             :: !going_home && !has_yielded -> /* it is tried again in the next pass */
-                d_step { has_yielded = true; turn[number] = seen_phase; number-- }
+                d_step { has_yielded = true; turn[number] = seen_superstep; number-- }
             :: true ->
                 turn[number] = CLAIMED;
                 home_start_team()
@@ -120,7 +120,7 @@ inline await_carrier()
     :: reported == released -> count++; break
     :: reported != released ->
         if
-        :: phase != seen_phase -> break
+        :: superstep != seen_superstep -> break
         :: else
         fi;
         awaited = true;
@@ -130,7 +130,7 @@ inline await_carrier()
         if
         :: reported != released ->
             if
-            :: phase == seen_phase -> atomic { asleep[MASTER] = awaited; !asleep[MASTER] }
+            :: superstep == seen_superstep -> atomic { asleep[MASTER] = awaited; !asleep[MASTER] }
             :: else
             fi
         :: else
@@ -148,7 +148,7 @@ inline run_at_home(number)
     :: else ->
         barriers[number]++;
         all_at_least(barriers, barriers[number]);
-        run_phase(number)
+        run_superstep(number)
     od
 }
 
@@ -158,13 +158,13 @@ proctype worker(byte me)
 end_idle:
     do
     ::  atomic { forked[me] && !(me == LAST && in_handler) -> awake[me] = true }
-        d_step { turn[me] != RUNNING -> arrived = turn[me] == last_phase + 2; turn[me] = HOME }
+        d_step { turn[me] != RUNNING -> arrived = turn[me] == last_superstep + 2; turn[me] = HOME }
 #ifdef WITHOUT_ARRIVED
         arrived = false;
 #endif
         if
         :: arrived -> arrived = false
-        :: else -> run_phase(me)
+        :: else -> run_superstep(me)
         fi;
         run_at_home(me);
         atomic { turn[me] = CLAIMED; forked[me] = false; awake[me] = false }
@@ -174,7 +174,7 @@ end_idle:
 /* The last worker in its signal handler. Its sleep times out only to let it leave, so that a lost wake-up shows. */
 active proctype carrier()
 {
-    byte seen_release, seen_phase, seen, number, count;
+    byte seen_release, seen_superstep, seen, number, count;
     bool needed;
 end_asleep:
     do
@@ -203,13 +203,13 @@ end_sleeping:
             od;
             sleeper = false
         :: presence == PRESENT && released != seen_release ->
-            d_step { seen_release = released; seen_phase = released }
+            d_step { seen_release = released; seen_superstep = released }
             run_shares(LAST, SIZE);
             if /* report_arrival */
-            :: count == 1 -> reported = seen_phase; wake_master()
+            :: count == 1 -> reported = seen_superstep; wake_master()
             :: else
             fi;
-            d_step { count = 0; seen_phase = 0 }
+            d_step { count = 0; seen_superstep = 0 }
         od;
         in_handler = false
     od
@@ -217,26 +217,26 @@ end_sleeping:
 
 active proctype monitor()
 {
-    byte seen_phase, seen;
+    byte seen_superstep, seen;
 end_watching:
     do /* home_rescue */
     ::  d_step { rescues < calls_begun -> rescues = calls_begun }
-        seen_phase = phase;
+        seen_superstep = superstep;
         if
-        :: !going_home && serial == open_serial && seen_phase % 2 == 1 ->
+        :: !going_home && serial == open_serial && seen_superstep % 2 == 1 ->
             if
-            :: d_step { turn[LAST] == seen_phase -> turn[LAST] = CLAIMED } home_start_team()
+            :: d_step { turn[LAST] == seen_superstep -> turn[LAST] = CLAIMED } home_start_team()
             :: else
             fi
         :: else
         fi;
-        seen_phase = 0
+        seen_superstep = 0
     od
 }
 
 active proctype master()
 {
-    byte seen_phase, seen, number, own_end, count;
+    byte seen_superstep, seen, number, own_end, count;
     bool has_turns;
     atomic {
         for (number : 1 .. LAST) {
@@ -260,25 +260,25 @@ active proctype master()
         :: has_turns
         :: else ->
             for (number : 1 .. LAST) {
-                turn[number] = phase
+                turn[number] = superstep
             }
         fi;
         has_turns = true;
         open_serial = serial;
         if
-        :: own_end == LAST -> release(phase)
+        :: own_end == LAST -> release(superstep)
         :: else
         fi;
         do
-        ::  seen_phase = phase;
+        ::  seen_superstep = superstep;
             if /* start_from_master */
-            :: seen_phase % 2 == 1 -> home_start_team(); phase != seen_phase
+            :: seen_superstep % 2 == 1 -> home_start_team(); superstep != seen_superstep
             :: true
             fi;
-            run_phase(0);
-            seen_phase = phase; /* master_barrier */
+            run_superstep(0);
+            seen_superstep = superstep; /* master_barrier */
             if
-            :: seen_phase % 2 == 1 ->
+            :: seen_superstep % 2 == 1 ->
                 count = 1;
                 run_shares(1, own_end);
                 if
@@ -288,41 +288,41 @@ active proctype master()
                 if
                 :: count == SIZE ->
 #ifdef WITHOUT_SERIAL_FIRST
-                    phase = seen_phase + 2;
+                    superstep = seen_superstep + 2;
                     serial = serial + finished(0);
 #else
                     serial = serial + finished(0);
-                    phase = seen_phase + 2;
+                    superstep = seen_superstep + 2;
 #endif
                     if
-                    :: own_end == LAST && !finished(0) -> release(seen_phase + 2)
+                    :: own_end == LAST && !finished(0) -> release(seen_superstep + 2)
                     :: else
                     fi
-                :: else -> phase != seen_phase
+                :: else -> superstep != seen_superstep
                 fi;
                 count = 0
-            :: else -> seen_phase--
+            :: else -> seen_superstep--
             fi;
             if
-            :: phase == seen_phase + 1 ->
+            :: superstep == seen_superstep + 1 ->
                 run_at_home(0);
                 !forked[1] && !forked[LAST] -> real_team = false; /* home_end_team */
                 has_turns = false;
                 serial++;
                 going_home = false;
-                last_phase++;
-                phase = last_phase + 3;
+                last_superstep++;
+                superstep = last_superstep + 3;
                 break
-            :: phase != seen_phase + 1 && finished(0) -> break
+            :: superstep != seen_superstep + 1 && finished(0) -> break
             :: else
             fi
         od;
         atomic {
             announced = false;
             set_up = false;
-            seen_phase = 0;
+            seen_superstep = 0;
             own_end = 0;
-            assert(!real_team && all_at_least(done, calls_begun * PHASES))
+            assert(!real_team && all_at_least(done, calls_begun * SUPERSTEPS))
         }
     od
 }
