@@ -149,6 +149,10 @@ const char *blocks_prepare(struct team *team, int size, int count)
         divide(team, size, count);
     if (!carrier_takes_signals)
         return blocks->obstacle = "a debugger would stop at the signal that wakes its threads";
+    /* libomp's workers wake each other, so a carrier must be able to leave a share that spins. */
+    if (team->runtime->kind == REGUL_LIBOMP && size > 2 && !team->pool.master->carrier.dispatches)
+        return blocks->obstacle =
+                   "regul cannot trap system calls here, so it can be carried on one core only";
     int master_cpu = count <= MAX_SPREAD_TEAM ? sched_getcpu() : -1; /* see turns_spread_workers */
     if (!blocks->placed || blocks->placed_for != team->pins.mask_reads || blocks->master_cpu != master_cpu)
         place_carriers(team, master_cpu);

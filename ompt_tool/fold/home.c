@@ -88,23 +88,42 @@ void home_start_team(struct team *team, unsigned superstep)
     worker_carriers_wake_master(&carry->group);
 }
 
+/* Returns whether a carrier was running a share. */
+static bool preempt_shares(const struct team *team)
+{
+    bool any = false;
+    for (int number = 1; number < team->carry.size; number++)
+        if (team->pool.slots[number]->fiber.turn == TURN_RUNNING) {
+            any = true;
+            fiber_preempt(team->pool.slots[number]);
+        }
+    return any;
+}
+
+/* Returns false if no share is waiting for a carrier. */
+static bool start_for_waiting_share(struct team *team, unsigned superstep)
+{
+    for (int number = 1; number < team->carry.size; number++) {
+        unsigned expected = superstep;
+        if (atomic_compare_exchange_strong(&team->pool.slots[number]->fiber.turn, &expected, TURN_CLAIMED)) {
+            home_start_team(team, superstep);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A running share may hold a thread that others need: the master's while share 0 yields, or a worker's that
+ * has to wake further workers of the real team, as in libomp's tree. */
 void home_rescue(struct team *team)
 {
     struct carry *carry = &team->carry;
     unsigned superstep = carry->superstep; /* read first, so that it cannot be the next call's */
-    if (carry->going_home || carry->serial != carry->open_serial || superstep % 2 == 0)
+    if (carry->serial != carry->open_serial)
         return;
-    for (int number = 1; number < carry->size; number++) {
-        unsigned expected = superstep;
-        if (atomic_compare_exchange_strong(&team->pool.slots[number]->fiber.turn, &expected, TURN_CLAIMED)) {
-            home_start_team(team, superstep);
-            return;
-        }
-    }
-    /* No share waits for its turn, except perhaps share 0, which needs the master's thread. */
-    const struct thread_slot *borrowed = carry->master_yields ? team->pool.master->carrier.borrowed : NULL;
-    if (borrowed)
-        fiber_preempt(borrowed);
+    bool going_home = carry->going_home || superstep % 2 == 0;
+    if (going_home || (!start_for_waiting_share(team, superstep) && carry->master_yields))
+        preempt_shares(team);
 }
 
 bool home_send_all(struct team *team)
@@ -113,11 +132,7 @@ bool home_send_all(struct team *team)
         return true;
     home_rescue(team);
     bool home = team->carry.superstep % 2 == 0;
-    for (int number = 1; number < team->carry.size; number++)
-        if (team->pool.slots[number]->fiber.turn == TURN_RUNNING) {
-            home = false;
-            fiber_preempt(team->pool.slots[number]);
-        }
+    home &= !preempt_shares(team);
     if (home) /* or the master's next system call would still be trapped */
         carrier_trap_calls(&team->pool.slots[0]->entry->carrier, false);
     return home;

@@ -17,7 +17,8 @@ struct team;
  * ending, by holding a share that has not come to the barrier. */
 void home_start_team(struct team *team, unsigned superstep);
 
-/* Starts it for a call that overruns, if a share is waiting for a thread. The monitor calls this. */
+/* Starts it for a call that overruns, if a share is waiting for a thread. The monitor calls this at each tick
+ * until the call ends. */
 void home_rescue(struct team *team);
 
 /* Tries to end the carrying of the team's current call. Returns whether it has ended, and must be repeated

@@ -1,4 +1,5 @@
-/* The first thread spins, with no system call, until the last one has begun. Then all share work as usual. */
+/* Every fourth thread spins, with no system call, until the last one has begun. Then all share work as usual.
+ */
 #include <stdatomic.h>
 
 #include "tests/cases/case.h"
@@ -16,7 +17,7 @@ static void call(bool full)
         count(&singles);
         if (omp_get_thread_num() == omp_get_num_threads() - 1)
             begun = true;
-        while (omp_get_thread_num() == 0 && !begun)
+        while (omp_get_thread_num() % 4 == 0 && !begun)
             continue;
 #pragma omp for schedule(dynamic)
         for (int i = 0; i < SIZE; i++)

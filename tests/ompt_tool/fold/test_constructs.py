@@ -81,6 +81,13 @@ def test_shares_that_yield_to_each_other_stay_carried(family, cores):
     assert calls.carry > 0.8 * calls.total, calls
 
 
+@each_family
+@pytest.mark.parametrize("source", ["waits/spinning.c", "waits/yielding_and_spinning.c"])
+def test_carrier_that_spins_lets_the_runtime_wake_the_other_threads(source, family):
+    calls = run_regulated([build(source, family)], "carry", REGUL_CORES=2, OMP_NUM_THREADS=8)
+    assert calls.carry > calls.total / 2, calls
+
+
 @each_mode
 @each_family
 def test_dynamic_schedule_from_the_environment(family, mode):
