@@ -101,7 +101,7 @@ static double measure_cost_ns(struct timing *timing)
     if (!mkdtemp(timing->folder))
         return 0;
     double cost_ns = run_program(timing);
-    regul_stats_read(timing->folder, count_calls, timing);
+    regul_stats_read(timing->folder, false, count_calls, timing);
     nftw(timing->folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
     /* The library may have had to fold in another way than it was asked to. */
     return timing->calls_in_way > timing->calls / 2 ? cost_ns : 0;

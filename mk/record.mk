@@ -7,7 +7,7 @@ MPI_STAMPS := $(foreach compiler,$(MPICC),$(BUILD)/obj/wrapped-by-$(subst /,@,$(
 
 all: $(MPI_STAMPS)
 
-# The wrappers are linked without MPI, and every name in mpi.h is weak. ompt_tool/record/mpi_library.c binds them to
+# The wrappers are linked without MPI, and every name in mpi.h is weak. ompt_tool/interpose/mpi_library.c binds them to
 # the MPI that a program has loaded.
 $(BUILD)/obj/wrapped-by-%: $(MPI_SOURCES) $(wildcard ompt_tool/mpi/*.h) ompt_tool/mpi/describe $(call archive,libregul)
 	@compiler='$(subst @,/,$*)'; rm -rf $@.parts; mkdir -p $(BUILD)/lib/regul $@.parts; \

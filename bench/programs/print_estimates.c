@@ -11,7 +11,7 @@
 int main(int argc, char **argv)
 {
     struct regul_totals totals;
-    if (argc != 2 || regul_totals_read(&totals, argv[1]) < 0)
+    if (argc != 2 || regul_totals_read(&totals, argv[1], false) < 0)
         return EXIT_FAILURE;
     for (size_t i = 0; i < totals.region_count; i++) {
         const struct regul_region_total *region = totals.regions[i];

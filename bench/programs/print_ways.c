@@ -27,5 +27,6 @@ static void print_entry(void *context, const struct regul_process_stats *process
 
 int main(int argc, char **argv)
 {
-    return argc == 2 && regul_stats_read(argv[1], print_entry, NULL) >= 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+    return argc == 2 && regul_stats_read(argv[1], false, print_entry, NULL) >= 0 ? EXIT_SUCCESS
+                                                                                 : EXIT_FAILURE;
 }

@@ -23,7 +23,7 @@ static const struct option own_options[] = {
     {"out", required_argument, NULL, 'o'},    {"trace", optional_argument, NULL, 't'},
     {"filter", required_argument, NULL, 'i'}, {"counters", required_argument, NULL, 'c'},
     {"json", no_argument, NULL, 'j'},         {"no-remember", no_argument, NULL, 'n'},
-    {"help", no_argument, NULL, 'h'},
+    {"no-balance", no_argument, NULL, 'b'},   {"help", no_argument, NULL, 'h'},
 };
 
 /* Returns the exit status. */
@@ -43,6 +43,7 @@ static int print_help(void)
         snprintf(usage, sizeof usage, "--%s %s", setting->option, setting->value ? setting->value : "");
         printf(HELP_ROW, usage, setting->help);
     }
+    printf(HELP_ROW, "--no-balance", "leave MPI's waits and each rank's cores as they are");
     printf(HELP_ROW, "--no-remember", "ignore what earlier runs learnt, and save nothing");
     puts("\nEach option except --json, --fill and --fill-end has an environment variable:\n"
          "--min-gain is REGUL_MIN_GAIN, and --no-remember is REGUL_REMEMBER=0.\n"
@@ -110,6 +111,8 @@ static void take_option(struct run_options *options, int code)
         options->json = true;
     else if (code == 'n')
         set_variable("REGUL_REMEMBER", "0");
+    else if (code == 'b')
+        set_variable("REGUL_BALANCE", "0");
     else if (code == 'h')
         exit(print_help());
     else

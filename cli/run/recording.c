@@ -11,6 +11,7 @@
 #include "libregul/counters/counter.h"
 #include "libregul/store/live.h"
 #include "libregul/store/run_directory.h"
+#include "report/output/balance_summary.h"
 #include "report/output/savings_summary.h"
 #include "report/run/json_values.h"
 #include "report/run/run_files.h"
@@ -93,12 +94,13 @@ static json_t *describe_rank(int status, char **words, const struct run_outcome 
     json_t *command = json_array();
     for (; *words; words++)
         json_array_append_new(command, json_printable(*words));
-    return json_pack("{ss si so ss so so so so}", "format", "regul rank", "version", REGUL_RUN_VERSION,
+    return json_pack("{ss si so ss so so so so so}", "format", "regul rank", "version", REGUL_RUN_VERSION,
                      "command", command, "host", regul_plain_name(host), "status",
                      WIFEXITED(status) ? json_integer(WEXITSTATUS(status)) : json_null(), "signal",
                      WIFSIGNALED(status) ? json_integer(WTERMSIG(status)) : json_null(), "jobs",
                      run_summary_jobs(outcome), "estimate",
-                     savings_summary_json(&outcome->totals, outcome->elapsed_ns));
+                     savings_summary_json(&outcome->own_totals, outcome->elapsed_ns), "balance",
+                     balance_summary_json(&outcome->own_totals, outcome->elapsed_ns));
 }
 
 void run_recording_end(const struct run_recording *recording, const struct child *child, char **words,

@@ -18,6 +18,7 @@
 #include "cli/shared/library.h"
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
+#include "libregul/config/fit.h"
 #include "libregul/ipc/link.h"
 #include "libregul/store/region_stats.h"
 #include "libregul/sys/limits.h"
@@ -88,7 +89,7 @@ static int run_program(struct child *child, const struct run_options *options, s
 {
     char folder[PATH_MAX] = "";
     unsetenv(REGUL_STATS_VARIABLE);
-    if (!options->settings.quiet || options->json)
+    if (!options->settings.quiet || options->json || (options->settings.record && regul_launcher_has_ranks()))
         outcome->stats_error = make_stats_folder(folder);
     int64_t start_ns = regul_now_ns();
     int failure = child_start(child, options->words);
@@ -97,7 +98,9 @@ static int run_program(struct child *child, const struct run_options *options, s
     outcome->ended_ns = regul_now_ns();
     outcome->elapsed_ns = outcome->ended_ns - start_ns;
     if (folder[0]) {
-        outcome->stats_error = -regul_totals_read(&outcome->totals, folder);
+        outcome->stats_error = -regul_totals_read(&outcome->totals, folder, true);
+        if (regul_variable(REGUL_RUN_VARIABLE))
+            regul_totals_read(&outcome->own_totals, folder, false);
         remove_stats_folder(folder);
     }
     return failure;
@@ -112,6 +115,8 @@ static int run(struct child *child, const struct run_options *options, char **en
     if (!library_find(library) || !library_preload(library))
         return EXIT_REGUL_FAILED;
     run_recording_begin(&recording);
+    if (options->settings.fit)
+        regul_fit_environment();
 
     struct run_outcome outcome = {.program = options->words[0], .job_count = options->fill_count};
     bool ready = (!options->fill_count || (fill = start_jobs(options, environment))) &&
@@ -132,6 +137,7 @@ static int run(struct child *child, const struct run_options *options, char **en
     if (!failure && options->json && recording.launch.rank == 0)
         run_summary_print_json(&outcome);
     regul_totals_free(&outcome.totals);
+    regul_totals_free(&outcome.own_totals);
     return failure ? failure : child_exit_status(interruption ? W_EXITCODE(0, interruption) : child->status);
 }
 

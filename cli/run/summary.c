@@ -8,6 +8,7 @@
 
 #include "cli/shared/inspect.h"
 #include "libregul/base/util.h"
+#include "report/output/balance_summary.h"
 #include "report/output/savings_summary.h"
 #include "report/output/summary.h"
 #include "report/run/heap.h"
@@ -80,6 +81,12 @@ static void print_savings_summary(const struct run_outcome *outcome)
     regul_summary_say(stderr, "%s", line.text);
 }
 
+static void say_unless_empty(struct text sentence)
+{
+    if (sentence.text[0])
+        regul_summary_say(stderr, "%s", sentence.text);
+}
+
 void run_summary_print(const struct run_outcome *outcome)
 {
     regul_summary_regions(stderr, &outcome->totals, outcome->elapsed_ns);
@@ -87,6 +94,9 @@ void run_summary_print(const struct run_outcome *outcome)
     for (int i = 0; i < outcome->job_count; i++)
         print_job(&outcome->jobs[i]);
     print_savings_summary(outcome);
+    say_unless_empty(savings_summary_fit_advice(&outcome->totals));
+    say_unless_empty(balance_summary_text(&outcome->totals, outcome->elapsed_ns));
+    say_unless_empty(balance_summary_advice(&outcome->totals, outcome->elapsed_ns));
 }
 
 json_t *run_summary_jobs(const struct run_outcome *outcome)

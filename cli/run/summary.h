@@ -9,8 +9,9 @@
 struct run_outcome {
     const char *program;
     int64_t elapsed_ns, ended_ns;
-    struct regul_totals totals;
-    int stats_error; /* the errno that explains why there are no totals, or 0 */
+    struct regul_totals totals;     /* with those of the other ranks on rank 0's node */
+    struct regul_totals own_totals; /* without them. It is empty unless the run is recorded */
+    int stats_error;                /* the errno that explains why there are no totals, or 0 */
     struct fill_job jobs[FILL_MAX_JOBS];
     int job_count;
 };

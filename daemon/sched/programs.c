@@ -136,7 +136,7 @@ static void store_claim(struct program *program, struct regul_claim claim)
     claim.full_cores = MIN(MAX(claim.full_cores, claim.wanted_cores), CPUMAP_MAX);
     claim.memory_bound = claim.memory_bound && !claim.serial;
     if (claim.serial)
-        claim.cores = claim.wanted_cores = 1;
+        claim.cores = claim.wanted_cores = !claim.asleep;
     program->claim = claim;
 }
 

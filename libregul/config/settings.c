@@ -111,6 +111,19 @@ static bool parse_remember(struct regul_settings *settings, const char *text)
     return valid;
 }
 
+static bool parse_balance(struct regul_settings *settings, const char *text)
+{
+    bool balance;
+    bool valid = regul_parse_switch(text, &balance);
+    settings->unbalanced = !balance;
+    return valid;
+}
+
+static bool parse_fit(struct regul_settings *settings, const char *text)
+{
+    return regul_parse_switch(text, &settings->fit);
+}
+
 const struct regul_setting regul_setting_table[] = {
     {"cores", "REGUL_CORES", "K", "a whole number from 1 to 1024", "run every region on K cores",
      parse_cores},
@@ -123,6 +136,9 @@ const struct regul_setting regul_setting_table[] = {
      "the most time that giving up cores may add", parse_max_slowdown},
     {"observe", "REGUL_OBSERVE", NULL, "1 or 0", "measure, and change nothing", parse_observe},
     {"shrink", "REGUL_SHRINK", NULL, "1 or 0", "make teams smaller; this can change answers", parse_shrink},
+    {"fit", "REGUL_FIT", NULL, "1 or 0", "fit the default team to a CPU quota or to Slurm", parse_fit},
+    {"balance", "REGUL_BALANCE", NULL, "1 or 0", "let waiting MPI ranks lend cores (the default)",
+     parse_balance},
     {"quiet", "REGUL_QUIET", NULL, "1 or 0", "print no summary and no warnings", parse_quiet},
     {"remember", "REGUL_REMEMBER", NULL, "1 or 0", "start from what earlier runs learnt (the default)",
      parse_remember},

@@ -23,8 +23,10 @@ struct regul_settings {
     bool observe;
     bool shrink;
     bool quiet;
-    bool forget; /* neither read nor write the decision cache */
-    bool record; /* the process records into a run directory */
+    bool forget;     /* neither read nor write the decision cache */
+    bool unbalanced; /* MPI ranks neither sleep nor share their cores */
+    bool fit;        /* the default team is to match the usable cores */
+    bool record;     /* the process records into a run directory */
 };
 
 struct regul_setting {

@@ -23,7 +23,7 @@ REGUL_LAYOUT(regul_claim_layout, REGUL_FRAME_CLAIM, T, REGUL_NUMBER(1, T, cores,
              REGUL_NUMBER(2, T, wanted_cores, 0, MAX_CORES), REGUL_NUMBER(3, T, full_cores, 0, MAX_CORES),
              REGUL_NUMBER(4, T, speedup, 0, MAX_CORES), REGUL_FLAG(5, T, serial),
              REGUL_FLAG(6, T, memory_bound), REGUL_NUMBER(7, T, slowdown, 0, 1000), REGUL_BLOCK(8, T, curve),
-             REGUL_FLAG(9, T, predicted));
+             REGUL_FLAG(9, T, predicted), REGUL_FLAG(10, T, asleep));
 #undef T
 
 #define T struct regul_link_region
@@ -173,7 +173,8 @@ static void wait_for_daemon(void)
 void regul_link_claim(const struct regul_claim *claim)
 {
     struct saved_state saved = enter();
-    bool reclaims = claim->cores > state.claim.cores && state.offer.waiting && state.offer.jobs_running;
+    bool reclaims = claim->cores - claim->asleep > state.claim.cores - state.claim.asleep &&
+                    state.offer.waiting && state.offer.jobs_running;
     if (reclaims && is_connected())
         read_offers();
     state.claim = *claim;

@@ -33,6 +33,7 @@ struct regul_claim {
     /* The phase's speedup on other counts, by rising cores. With none the daemon assumes Amdahl's law. */
     struct regul_curve_point curve[REGUL_CURVE_POINTS];
     bool predicted; /* the speedups have not been measured against one core */
+    bool asleep;    /* it occupies no core at all, whatever "cores" says for the sake of older daemons */
 };
 
 /* One region's figures, which the daemon passes on to 'regul top' and its other clients. */

@@ -35,6 +35,7 @@ enum regul_unknown {
     REGUL_UNKNOWN_CONTENTION, /* other programs competed for the cores */
     REGUL_UNKNOWN_LIMIT,      /* a CPU quota or the daemon limited the cores */
     REGUL_UNKNOWN_UNTRIED,    /* such calls were never timed unfolded */
+    REGUL_UNKNOWN_RANKS,      /* the ranks of an MPI launch divided the cores */
     REGUL_UNKNOWN_COUNT,
 };
 

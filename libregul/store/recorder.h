@@ -1,4 +1,4 @@
-/* The interface between libregul.so and a library of MPI wrappers. Both must come from the same build. */
+/* What libregul.so offers a library of MPI wrappers for recording. Both must come from the same build. */
 #pragma once
 
 #include <stdbool.h>
@@ -24,11 +24,3 @@ struct regul_recorder {
     struct live_process *(*process)(void); /* NULL if nothing can be recorded */
     void (*note)(const char *sentence);
 };
-
-struct regul_wrapper {
-    const char *name; /* without "MPI_" */
-    void *function;
-};
-
-/* The library's one export. It returns the wrappers, and the last has no name. */
-const struct regul_wrapper *regul_mpi_attach(const struct regul_recorder *attached);

@@ -19,6 +19,7 @@
 #include "libregul/base/util.h"
 
 #define MAGIC UINT64_C(0x0231676c75676572) /* "regulg1" and the layout's version */
+#define SHARED_PREFIX "shared-"
 #define MAX_BYTES (8 << 20)
 #define FIRST_BYTES 8192
 #define ALIGNMENT 64 /* threads that start regions write to separate cache lines */
@@ -90,6 +91,15 @@ static uint32_t reserve(size_t size)
     return start;
 }
 
+void regul_stats_share(const char *folder)
+{
+    char path[PATH_MAX];
+    const char *own_folder = getenv(REGUL_STATS_VARIABLE);
+    if (stats.base && *folder && own_folder && strcmp(folder, own_folder) != 0 &&
+        snprintf(path, sizeof path, "%s/" SHARED_PREFIX "%s", folder, basename(stats.path)) < PATH_MAX)
+        (void)!link(stats.path, path); /* if not, the summary says how many ranks it covers */
+}
+
 bool regul_stats_is_file(void)
 {
     return stats.base;
@@ -153,7 +163,7 @@ static bool visit_stats(char *bytes, size_t size, regul_stats_visitor *visit, vo
     return true;
 }
 
-int regul_stats_read(const char *folder, regul_stats_visitor *visit, void *context)
+int regul_stats_read(const char *folder, bool shared, regul_stats_visitor *visit, void *context)
 {
     DIR *directory = opendir(folder);
     if (!directory)
@@ -162,7 +172,8 @@ int regul_stats_read(const char *folder, regul_stats_visitor *visit, void *conte
     int count = bytes ? 0 : -ENOMEM;
     for (struct dirent *entry; bytes && (entry = readdir(directory));) {
         char path[PATH_MAX];
-        if (snprintf(path, sizeof path, "%s/%s", folder, entry->d_name) >= PATH_MAX)
+        if ((!shared && strncmp(entry->d_name, SHARED_PREFIX, strlen(SHARED_PREFIX)) == 0) ||
+            snprintf(path, sizeof path, "%s/%s", folder, entry->d_name) >= PATH_MAX)
             continue;
         ssize_t size = regul_read_file(path, bytes, MAX_BYTES + 1);
         count += size > 0 && visit_stats(bytes, size, visit, context);

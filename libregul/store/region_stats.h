@@ -32,6 +32,7 @@ enum regul_reason {
     REGUL_WHY_REFUSED,      /* the kernel refused to change the threads' CPUs */
     REGUL_WHY_NEIGHBOURS,   /* the short regions of its phase are faster together on those cores */
     REGUL_WHY_GANG,         /* it takes turns on all the cores with other programs */
+    REGUL_WHY_RANKS,        /* it has its rank's part of the node, and what it can borrow */
     REGUL_WHY_COUNT,
 };
 
@@ -65,12 +66,25 @@ struct regul_region_stats {
     } callers[REGUL_STATS_CALLERS];
 };
 
+/* What a process did as a balanced MPI rank, or the sum over several. It is zero for any other process. */
+struct regul_rank_stats {
+    int32_t ranks, launch_ranks;
+    bool bound;          /* there are other ranks on its node, but none that shares its CPUs */
+    bool confined;       /* it has had a team that is larger than its part of the node */
+    int64_t waited_ns;   /* in long waits, while another rank on the node computed */
+    int64_t lent_ns;     /* the time for which it lent its cores, times their number */
+    int64_t borrowed_ns; /* the same for those that it borrowed */
+    int64_t saved_ns;    /* by those, if its regions scale perfectly */
+};
+
 struct regul_process_stats {
     uint64_t magic;
     int64_t seen_ns; /* the last time at which it was known to be running */
     uint32_t first;  /* the offset of the first entry */
     int32_t pid;
     int32_t usable_cores;
+    int32_t unfitted_team; /* a default team that --fit would have made smaller, or 0 */
+    struct regul_rank_stats rank;
     char note[236]; /* what the user should know about this process, or "" */
 };
 
@@ -85,6 +99,9 @@ struct regul_region_stats *regul_stats_add(const char *object, uint64_t offset);
 /* Returns the offset of an object's path, or 0 if no file holds it. Serialize it with regul_stats_add. */
 uint32_t regul_stats_add_object(const char *object);
 
+/* Makes this process's file visible in another rank's folder too. The folder may be "". */
+void regul_stats_share(const char *folder);
+
 /* Whether this process's statistics are in a file, which somebody will read. */
 bool regul_stats_is_file(void);
 
@@ -98,5 +115,6 @@ static inline const char *regul_stats_object(const struct regul_process_stats *p
 typedef void regul_stats_visitor(void *context, const struct regul_process_stats *process,
                                  const struct regul_region_stats *region, const char *object);
 
-/* Visits every process's file in a folder, and skips what is damaged. Returns their number, or -errno. */
-int regul_stats_read(const char *folder, regul_stats_visitor *visit, void *context);
+/* Visits every process's file in a folder, and skips what is damaged. Returns their number, or -errno.
+ * "shared" includes the files that other ranks have shared. */
+int regul_stats_read(const char *folder, bool shared, regul_stats_visitor *visit, void *context);

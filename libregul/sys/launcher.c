@@ -1,13 +1,16 @@
 #include "libregul/sys/launcher.h"
 
-#include <stdbool.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <sys/utsname.h>
 
+#include "libregul/base/hash.h"
 #include "libregul/base/util.h"
 
-/* The innermost launcher comes first, since mpirun may itself run under srun. MPICH names no job. */
+/* The innermost launcher comes first, since mpirun may itself run under srun. */
 static const struct launcher {
     const char *name, *rank, *size, *identity[2];
 } launchers[] = {
@@ -28,20 +31,105 @@ static int read_number(const char *variable)
     return (int)strtol(text, NULL, 10);
 }
 
+static const struct launcher *find_launcher(int *rank, int *size)
+{
+    for (const struct launcher *by = launchers; by < launchers + REGUL_COUNT(launchers); by++) {
+        *rank = read_number(by->rank);
+        *size = read_number(by->size);
+        if (*rank >= 0 && *rank < *size && *size <= REGUL_MAX_RANKS)
+            return by;
+    }
+    return NULL;
+}
+
+bool regul_launcher_has_ranks(void)
+{
+    int rank, size;
+    return find_launcher(&rank, &size) && size > 1;
+}
+
+/* The process that serves PMI to the ranks on this node, or 0. */
+static pid_t find_pmi_server(void)
+{
+    struct ucred server = {0};
+    int fd = read_number("PMI_FD");
+    if (fd >= 0)
+        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &server, &(socklen_t){sizeof server});
+    return server.pid;
+}
+
+/* Hydra names no job in the environment. But on every node, its proxy has the launcher's address and the
+ * job's number there as arguments. Returns their hash, or 0. */
+static uint64_t read_hydra_job(pid_t proxy)
+{
+    char path[32], words[2048];
+    snprintf(path, sizeof path, "/proc/%d/cmdline", proxy);
+    ssize_t size = regul_read_file(path, words, sizeof words);
+    uint64_t hash = 0;
+    const char *option = "";
+    for (const char *word = words; word - words < size; option = word, word += strlen(word) + 1)
+        if (strcmp(option, "--control-port") == 0 || (hash && strcmp(option, "--pgid") == 0))
+            hash = regul_hash_bytes(hash ? hash : REGUL_HASH_START, word, strlen(word));
+    return hash;
+}
+
+/* The list has each node's tasks, with repeats as in "4(x3),2". */
+static int slurm_tasks_on_node(void)
+{
+    char *list = getenv("SLURM_STEP_TASKS_PER_NODE");
+    for (long node = read_number("SLURM_NODEID"); list && node >= 0; list++) {
+        long tasks = strtol(list, &list, 10);
+        node -= strncmp(list, "(x", 2) == 0 ? MAX(strtol(list + 2, NULL, 10), 1) : 1;
+        if (node < 0)
+            return (int)MIN(tasks, REGUL_MAX_RANKS);
+        if (!(list = strchr(list, ',')))
+            break;
+    }
+    return -1;
+}
+
+static void read_place_on_node(struct regul_launcher *launch, const struct launcher *by)
+{
+    bool open_mpi = by == launchers, hydra = !open_mpi && getenv("MPI_LOCALRANKID");
+    int rank = read_number(open_mpi ? "OMPI_COMM_WORLD_LOCAL_RANK"
+                           : hydra  ? "MPI_LOCALRANKID"
+                                    : "SLURM_LOCALID");
+    int size = open_mpi ? read_number("OMPI_COMM_WORLD_LOCAL_SIZE")
+               : hydra  ? read_number("MPI_LOCALNRANKS")
+                        : slurm_tasks_on_node();
+    if (rank >= 0 && rank < size) {
+        launch->node_rank = rank;
+        launch->node_size = size;
+    }
+}
+
 void regul_launcher_read(struct regul_launcher *launch)
 {
-    *launch = (struct regul_launcher){.size = 1};
-    for (const struct launcher *by = launchers; by < launchers + REGUL_COUNT(launchers); by++) {
-        int rank = read_number(by->rank), size = read_number(by->size);
-        if (rank < 0 || rank >= size || size > REGUL_MAX_RANKS)
-            continue;
-        const char *first = getenv(by->identity[0]), *second = getenv(by->identity[1]);
-        *launch = (struct regul_launcher){rank, size, ""};
+    int rank, size;
+    const struct launcher *by = find_launcher(&rank, &size);
+    *launch = (struct regul_launcher){.rank = by ? rank : 0, .size = by ? size : 1};
+    if (!by)
+        return;
+    const char *first = getenv(by->identity[0]), *second = getenv(by->identity[1]);
+    pid_t server = first || second ? 0 : find_pmi_server();
+    uint64_t hydra_job = server ? read_hydra_job(server) : 0;
+    if (hydra_job)
+        snprintf(launch->key, sizeof launch->key, "hydra-%016" PRIx64, hydra_job);
+    else
         snprintf(launch->key, sizeof launch->key, "%s-%.40s-%.40s", by->name, first ? first : "",
                  second ? second : "");
-        regul_plain_name(launch->key);
+    regul_plain_name(launch->key);
+    if (!first && !second && !server)
         return;
-    }
+    read_place_on_node(launch, by);
+    /* Nodes that are containers may share a folder, and Slurm's steps share a job's number. */
+    const char *parts[] = {first, second, getenv("SLURM_NODEID"), getenv("SLURM_STEP_ID")};
+    struct utsname host = {0};
+    uname(&host);
+    launch->node_key = regul_hash_bytes(regul_hash_string(host.nodename) ^ hydra_job, &server, sizeof server);
+    for (size_t i = 0; i < REGUL_COUNT(parts); i++)
+        if (parts[i])
+            launch->node_key = regul_hash_bytes(launch->node_key, parts[i], strlen(parts[i]) + 1);
 }
 
 char *regul_plain_name(char *name)

@@ -1,14 +1,23 @@
 /* What mpirun or srun tells a process about its place in a job, read from the environment. */
 #pragma once
 
+#include <stdbool.h>
+#include <stdint.h>
+
 #define REGUL_MAX_RANKS (1 << 24)
 
 struct regul_launcher {
     int rank, size; /* 0 and 1 without a launcher */
     char key[96];   /* the same on all ranks, and "" without a launcher. It is safe in a file name or JSON */
+    int node_rank, node_size; /* among the ranks on this node. The size is 0 if any of these is unknown */
+    uint64_t node_key;        /* the same on those ranks, and on no others */
 };
 
+/* Call it before MPI ends, which closes the launcher's socket. */
 void regul_launcher_read(struct regul_launcher *launcher);
+
+/* Whether a launcher has started more than one rank. It makes no system call. */
+bool regul_launcher_has_ranks(void);
 
 /* Replaces all but letters, digits, dots and dashes with '_', in place. Returns name. */
 char *regul_plain_name(char *name);

@@ -8,6 +8,7 @@
 
 int regul_machine_read(struct regul_machine *machine)
 {
+    *machine = (struct regul_machine){.slurm_cpus = regul_launcher_allotted_cpus()};
     if (sched_getaffinity(0, sizeof machine->allowed, &machine->allowed) < 0)
         return -errno;
     regul_machine_count(machine);
@@ -18,7 +19,8 @@ void regul_machine_count(struct regul_machine *machine)
 {
     machine->cpus = machine->usable = CPU_COUNT(&machine->allowed);
     machine->quota = regul_cgroup_quota("");
-    int allotted = regul_launcher_allotted_cpus();
+    machine->most_cpus = MAX(machine->most_cpus, machine->cpus);
+    int allotted = machine->slurm_cpus;
     machine->allotted = allotted < machine->cpus ? allotted : 0;
     if (machine->allotted && (machine->quota <= 0 || allotted < machine->quota))
         machine->quota = allotted;

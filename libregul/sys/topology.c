@@ -91,6 +91,21 @@ static struct regul_cpu_place place_at(int index, int known)
     return known ? places[index] : (struct regul_cpu_place){(short)index, (short)index};
 }
 
+void regul_order_cpus(const cpu_set_t *cpus, short *order)
+{
+    cpu_set_t left = *cpus;
+    int count = CPU_COUNT(cpus), listed = 0;
+    for (int i = 0, known = place_count; i < known; i++)
+        if (CPU_ISSET(places[i].cpu, &left)) {
+            order[listed++] = places[i].cpu;
+            CPU_CLR(places[i].cpu, &left);
+        }
+    for (int node = 0; listed < count; node++)
+        for (int cpu = 0; cpu < CPU_SETSIZE && listed < count; cpu++)
+            if (CPU_ISSET(cpu, &left) && regul_cpu_node(cpu) == node)
+                order[listed++] = (short)cpu;
+}
+
 /* The drawbacks of a CPU, of which a higher one outweighs all lower ones. */
 enum {
     SLOW = 1,

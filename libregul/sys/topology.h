@@ -23,6 +23,9 @@ int regul_cpu_node(int cpu);
 void regul_keep_node(cpu_set_t *cpus, int node, int least);
 void regul_keep_fast(cpu_set_t *cpus, int least);
 
+/* Lists the CPUs so that those which share a core, a cache or a node are next to each other. */
+void regul_order_cpus(const cpu_set_t *cpus, short *order);
+
 struct regul_cpu_request {
     int count;
     cpu_set_t allowed, preferred;

@@ -6,6 +6,7 @@
 #include "libregul/base/util.h"
 #include "libregul/mem/observer.h"
 #include "ompt_tool/control/barrier_interval.h"
+#include "ompt_tool/control/borrowing.h"
 #include "ompt_tool/control/compatibility.h"
 #include "ompt_tool/control/gang.h"
 #include "ompt_tool/control/lifecycle.h"
@@ -73,11 +74,13 @@ static struct region *find_region(struct regulator *regulator, const void *code,
     cpu_set_t allowed;
     if (turns_read_masks(&team->pins, &allowed))
         resources_add_cpus(&allowed);
+    if (rank_table.own && process_machine.cpus != ranks_refreshed_cpus)
+        ranks_refresh();
     struct region *region = region_find(&regulator->regions, code, request, team->runtime->kind, generation);
     if (!region)
         return NULL;
-    if (!region->beyond_limit && region->full_cores != MIN(request, process_machine.cpus))
-        region_set_cpus(region, process_machine.cpus);
+    if (!region->beyond_limit && region->full_cores != MIN(request, ranks_cpus()))
+        region_set_cpus(region, ranks_cpus());
     if (!region->cache_read)
         tuning_load_cached(regulator, region);
     if (region->beyond_limit)
@@ -114,6 +117,7 @@ static void publish_plan(struct regulator *regulator, const struct plan *plan)
     regulator->current.in_phase = plan->in_phase;
     regulator->current.phase_trial = plan->phase_trial;
     regulator->current.own_fork = plan->own_fork;
+    regulator->current.confined = plan->confined;
     regulator->current.repeatable = !plan->sampled && !call->alone && !process.shuffle_seed &&
                                     !gang_is_member(regulator) && !region->beyond_limit &&
                                     team->pool.size >= region->request &&
@@ -168,6 +172,8 @@ __attribute__((noinline)) static struct team *begin_with_new_plan(struct runtime
     }
     regul_observe_call(team, code, plan.now_ns);
     publish_plan(regulator, &plan);
+    if (plan.confined)
+        borrowing_begin_call(regulator, &plan);
     return team;
 }
 
@@ -270,7 +276,7 @@ static int plan_timings(struct region *region, int64_t call_ns, int64_t now_ns)
 }
 
 __attribute__((noinline)) static void count_timed_call(struct regulator *regulator, int cores, bool overran,
-                                                       int64_t now_ns)
+                                                       bool borrowed, int64_t now_ns)
 {
     const struct call *call = &regulator->team.call;
     struct current_call *current = &regulator->current;
@@ -290,6 +296,10 @@ __attribute__((noinline)) static void count_timed_call(struct regulator *regulat
     /* It was the last interval that overran, or else the call had all its cores anyway. */
     overran &= !current->intervals && !current->own_fork;
     struct timing timing = {call_ns, now_ns, calls, overran, call->sampled};
+    if (current->confined)
+        statistics_add_confined(region, call_ns * calls, borrowed);
+    if (borrowed)
+        return;
     if (current->phase_trial)
         tuning_add_phase_trial(regulator, region, &timing);
     else
@@ -306,6 +316,7 @@ void call_end(struct team *team)
     bool seen = watch->state / CALL_NEXT == watch->seen_state / CALL_NEXT;
     int64_t seen_at_ns = watch->seen_since_ns;
     bool overran = watch_end(watch);
+    bool borrowed = current->confined && borrowing_end_call(regulator);
     /* After an overrun, the monitor may still be changing the pins. Taking their lock waits for it. */
     if (team->call.way == REGUL_WAY_TURNS || current->intervals || overran)
         turns_unpin_master(&team->pins);
@@ -325,7 +336,7 @@ void call_end(struct team *team)
     region->stats->calls[team->call.way]++;
     phase_add_call(regulator, region);
     if (current->timed) {
-        count_timed_call(regulator, cores, overran, now_ns);
+        count_timed_call(regulator, cores, overran, borrowed, now_ns);
     } else {
         region->untimed++;
         region->untimed_left--;

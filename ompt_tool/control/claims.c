@@ -18,7 +18,7 @@ static struct regul_offer offer;
 static struct regul_claim sent;
 static atomic_bool connected;
 static atomic_int lent;
-static int other_threads_cores;
+static int other_threads_cores, cores_while_asleep = CLAIMS_AWAKE;
 
 void claims_add(struct claim *claim, const struct team *team)
 {
@@ -48,13 +48,17 @@ static void send_locked(void)
         wanted += claim->message.wanted_cores;
         full += claim->message.full_cores;
     }
-    int cpus = process_machine.cpus, least = MAX(cores ? 0 : other_threads_cores, 1);
+    if (cores_while_asleep != CLAIMS_AWAKE) {
+        cores = wanted = cores_while_asleep;
+        total = (struct regul_claim){.serial = cores <= 1, .asleep = cores == 0};
+    }
+    int cpus = process_machine.cpus, least = MAX(cores || total.asleep ? 0 : other_threads_cores, 1);
     total.cores = MIN(MAX(cores, least), cpus);
     total.wanted_cores = MIN(MAX(wanted, total.cores), cpus);
     total.full_cores = MIN(MAX(MAX(full, widest), total.wanted_cores), cpus);
     lent = total.full_cores - total.cores;
     if (total.cores != sent.cores || total.wanted_cores != sent.wanted_cores ||
-        total.full_cores != sent.full_cores || total.serial != sent.serial ||
+        total.full_cores != sent.full_cores || total.serial != sent.serial || total.asleep != sent.asleep ||
         total.memory_bound != sent.memory_bound || total.predicted != sent.predicted ||
         differs(total.speedup, sent.speedup) || differs(total.slowdown, sent.slowdown)) {
         sent = total;
@@ -75,6 +79,15 @@ void claims_set_other_threads(int cores)
 {
     pthread_mutex_lock(&lock);
     other_threads_cores = cores;
+    send_locked();
+    pthread_mutex_unlock(&lock);
+}
+
+void claims_set_rank_asleep(int taken_cores)
+{
+    SYSTEM_CALLS_OR_RETURN();
+    pthread_mutex_lock(&lock);
+    cores_while_asleep = taken_cores;
     send_locked();
     pthread_mutex_unlock(&lock);
 }
@@ -195,4 +208,5 @@ void claims_after_fork(void)
     all_claims = NULL;
     sent = (struct regul_claim){0};
     other_threads_cores = 0;
+    cores_while_asleep = CLAIMS_AWAKE;
 }

@@ -51,6 +51,10 @@ void claims_take_back(struct claim *claim);
 /* Claims cores for threads of the program that are busy outside OpenMP. */
 void claims_set_other_threads(int cores);
 
+/* While the process sleeps in MPI, it claims only the cores that other ranks use in its place. */
+#define CLAIMS_AWAKE (-1)
+void claims_set_rank_asleep(int taken_cores);
+
 /* Updates daemon_offer. Returns whether there is a daemon. */
 bool claims_poll(int64_t now_ns);
 

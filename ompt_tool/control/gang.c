@@ -62,22 +62,15 @@ static void release_cpus(struct gang *gang)
     regul_cpu_lock_release(&lock);
 }
 
-/* Ranks wait for each other, so one cannot run while the others pause. */
-static bool is_mpi_rank(void)
-{
-    struct regul_launcher launcher;
-    regul_launcher_read(&launcher);
-    return launcher.size > 1;
-}
-
-/* Returns whether another program is willing too. */
+/* Returns whether another program is willing too. Ranks wait for each other, so one cannot run while the
+ * others pause. */
 static bool announce(struct regulator *regulator)
 {
     SYSTEM_CALLS_OR_RETURN(false);
     struct regulator *none = NULL;
     return !process_stood_down &&
            (owner == regulator ||
-            (!is_mpi_rank() && atomic_compare_exchange_strong(&owner, &none, regulator))) &&
+            (!regul_launcher_has_ranks() && atomic_compare_exchange_strong(&owner, &none, regulator))) &&
            regul_cpu_lock_join(&lock, &process_machine.allowed);
 }
 

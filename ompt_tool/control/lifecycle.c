@@ -71,8 +71,9 @@ static void after_fork_in_child(void)
     claims_after_fork();
     region_after_fork();
     gang_after_fork();
+    ranks_after_fork();
     regul_decision_cache_after_fork();
-    system_state.contended = false;
+    system_state.contended = system_state.confined = false;
     compatibility_generation = 0;
     if (state != PROCESS_OFF)
         state = PROCESS_FRESH;

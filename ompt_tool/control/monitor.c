@@ -8,7 +8,10 @@
 #include "libregul/policy/contention.h"
 #include "libregul/store/decision_cache.h"
 #include "libregul/sys/load.h"
+#include "libregul/sys/shared_futex.h"
 #include "ompt_tool/arch/cpu.h"
+#include "ompt_tool/control/borrowing.h"
+#include "ompt_tool/control/cpuset.h"
 #include "ompt_tool/control/regulator.h"
 #include "ompt_tool/control/withdraw.h"
 #include "ompt_tool/process/system_calls.h"
@@ -49,7 +52,7 @@ struct monitor {
     int64_t began_ns, active_at_ns, urgent_at_ns, overran_at_ns, load_read_at_ns, switch_read_at_ns,
         ticked_at_ns;
     double lent_core_ns; /* since the load was last read */
-    int other_threads_cores, placed_on_cpus;
+    int other_threads_cores;
     unsigned random;
 };
 
@@ -86,9 +89,10 @@ static void publish_contention(void)
 {
     if (system_state.free_cores != contention.free_cores) /* every barrier reads this cache line */
         system_state.free_cores = contention.free_cores;
-    if (system_state.contended != contention.contended) {
+    bool contended = contention.contended && !system_state.confined;
+    if (system_state.contended != contended) {
         system_state.contended_since_ns = regul_now_ns();
-        system_state.contended = contention.contended;
+        system_state.contended = contended;
     }
 }
 
@@ -128,8 +132,8 @@ static void read_load(struct monitor *monitor, int64_t now_ns)
     monitor->load_read_at_ns = now_ns;
     bool known =
         regul_load_read(load, "", &machine->allowed, regul_clock_ns(CLOCK_PROCESS_CPUTIME_ID), now_ns);
-    leave_shared_cpus(monitor,
-                      span_ns); /* a team that starves must move even if no CPU is known to be idle */
+    if (!system_state.confined) /* a team that starves must move even if no CPU is known to be idle */
+        leave_shared_cpus(monitor, span_ns);
     if (!known)
         return;
     regul_contention_add_busy_time(&contention, demand(), load->other_cores - own_jobs_cores, now_ns);
@@ -156,20 +160,22 @@ static bool any_team_pinned(void)
     return false;
 }
 
-/* The thread has inherited the mask of a master, which may be bound or pinned. */
-static void place_monitor(struct monitor *monitor)
+/* What others may change while the program runs. */
+static void read_surroundings(void)
 {
-    if (monitor->placed_on_cpus == process_machine.cpus)
-        return;
-    monitor->placed_on_cpus = process_machine.cpus;
-    sched_setaffinity(0, sizeof process_machine.allowed, &process_machine.allowed);
+    system_state.disabled = GUARD(switch_disable, regul_config_disabled());
+    cpuset_follow();
+    if (rank_table.own) {
+        regul_rank_table_check(&rank_table);
+        ranks_refresh();
+    }
 }
 
 /* Returns the pace until the next tick. waited_for says that the daemon may soon want a core. */
 static enum pace tick(struct monitor *monitor, int64_t now_ns, bool *waited_for)
 {
     SYSTEM_CALLS_OR_RETURN(SLOW);
-    place_monitor(monitor);
+    cpuset_place_monitor();
     /* This comes before any lock, whose holder may be pinned behind a real-time thread. */
     if (any_team_pinned() || now_ns - monitor->switch_read_at_ns >= SWITCH_SPAN_NS)
         GUARD(host_realtime_later, team_check_all_policies());
@@ -188,16 +194,18 @@ static enum pace tick(struct monitor *monitor, int64_t now_ns, bool *waited_for)
     monitor->ticked_at_ns = process.stats->seen_ns = now_ns;
     bool connected = claims_poll(now_ns);
     *waited_for = connected && (daemon_offer.waiting > 0 || now_ns - monitor->began_ns < SLOW_TICK_NS);
-    int runnable = run_queue_counts() ? regul_load_runnable("") : 0;
+    int runnable = run_queue_counts() && !system_state.confined ? regul_load_runnable("") : 0;
     contention.unsure = false;
     if (runnable > 0)
         regul_contention_add_run_queue(&contention, demand(), runnable - 1, false, now_ns);
     read_load(monitor, now_ns);
     regul_decision_cache_write();
     publish_contention();
+    if (rank_table.own)
+        borrowing_tick(now_ns);
     if (now_ns - monitor->switch_read_at_ns >= SWITCH_SPAN_NS) {
         monitor->switch_read_at_ns = now_ns;
-        system_state.disabled = GUARD(switch_disable, regul_config_disabled());
+        read_surroundings();
     }
     if (now_ns - monitor->urgent_at_ns < 2 * SLOW_TICK_NS || contention.unsure ||
         now_ns - monitor->began_ns < EARLY_NS)
@@ -217,10 +225,31 @@ static int64_t tick_length_ns(const struct monitor *monitor, enum pace next, boo
     return MIN(MAX((now_ns - monitor->began_ns) / TICKS_PER_AGE, FAST_TICK_NS), slow_ns);
 }
 
+/* In a rank, other ranks wake the monitor too. */
+static atomic_uint *wake_word(void)
+{
+    return rank_table.own ? &rank_table.own->monitor_word : &wakeups;
+}
+
+/* Being woken by another rank is no reason for a tick. */
+static void sleep_until(int64_t until_ns, unsigned seen)
+{
+    for (int64_t now_ns = 0; wakeups == seen && !process_stood_down && now_ns < until_ns;
+         now_ns = regul_now_ns()) {
+        atomic_uint *word = wake_word();
+        unsigned value = *word;
+        if (rank_table.own)
+            borrowing_follow();
+        if (wakeups == seen)
+            regul_shared_futex_wait(word, value, MAX(until_ns - regul_now_ns(), 1));
+    }
+}
+
 static void monitor_main(void *unused)
 {
     (void)unused;
     cpu_change_fp_mode(cpu_fp_mode(), CPU_PLAIN_FP_MODE);
+    cpuset_forget_monitor();
     int64_t now_ns = regul_now_ns();
     struct monitor monitor = {.began_ns = now_ns,
                               .active_at_ns = now_ns,
@@ -232,8 +261,7 @@ static void monitor_main(void *unused)
         now_ns = regul_now_ns();
         enum pace next = tick(&monitor, now_ns, &waited_for);
         pace = next;
-        if (!process_stood_down)
-            futex_wait(&wakeups, seen, tick_length_ns(&monitor, next, waited_for, now_ns));
+        sleep_until(regul_now_ns() + tick_length_ns(&monitor, next, waited_for, now_ns), seen);
     }
     if (process_stood_down)
         withdraw();
@@ -242,7 +270,11 @@ static void monitor_main(void *unused)
 static void wake(void)
 {
     wakeups++;
-    futex_wake(&wakeups);
+    regul_shared_futex_wake(&wakeups);
+    if (rank_table.own) {
+        rank_table.own->monitor_word++;
+        regul_shared_futex_wake(&rank_table.own->monitor_word);
+    }
 }
 
 static bool start(void)

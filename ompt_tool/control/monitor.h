@@ -1,6 +1,7 @@
 /* The monitor is a thread of regul's own. It notices what a call cannot notice for itself: overruns and
- * serial phases (see watch.h), competing programs, the daemon's offers, and 'regul disable'. It starts with
- * the first team of two threads, and ends with the last master, or when regul stands down. */
+ * serial phases (see watch.h), competing programs, the daemon's offers, other ranks, changes of the CPUs, and
+ * 'regul disable'. It starts with the first team of two threads, and ends with the last master, or when regul
+ * stands down. */
 #pragma once
 
 #include "ompt_tool/control/watch.h"

@@ -2,6 +2,7 @@
 
 #include "libregul/base/guard.h"
 #include "libregul/base/util.h"
+#include "ompt_tool/control/borrowing.h"
 #include "ompt_tool/control/compatibility.h"
 #include "ompt_tool/control/monitor.h"
 #include "ompt_tool/control/phase.h"
@@ -95,7 +96,7 @@ static const char *prepare_carry(struct regulator *regulator, const struct regio
         turns_unpin_all(&team->pins);
     turns_read_masks(&team->pins, &(cpu_set_t){0});
     if (plan->cores > 1) {
-        bool may_spin = !team->runtime->passive && plan->cores <= process_machine.usable &&
+        bool may_spin = !team->runtime->passive && !plan->confined && plan->cores <= process_machine.usable &&
                         plan_unfolded_waits(regulator, region) == WAITS_USUAL;
         carry_set_spin(team, may_spin ? WORKER_SPIN_NS : BRIEF_SPIN_NS);
     }
@@ -159,8 +160,8 @@ static enum regul_way choose_way(struct regulator *regulator, struct region *reg
     struct compatibility compatibility = compatibility_check(&regulator->team, region);
     if (try_carry(regulator, region, plan, compatibility.no_carry))
         return REGUL_WAY_CARRY;
-    return compatibility.no_turns || plan->cores >= process_machine.cpus ? REGUL_WAY_PARALLEL
-                                                                         : REGUL_WAY_TURNS;
+    bool pins = plan->cores < process_machine.cpus || plan->confined;
+    return pins && !compatibility.no_turns ? REGUL_WAY_TURNS : REGUL_WAY_PARALLEL;
 }
 
 /* A trial is too short to lend anything, and threads that spin or cannot be pinned keep their cores. */
@@ -172,7 +173,7 @@ static int cores_to_claim(const struct regulator *regulator, const struct plan *
 
 static int64_t overrun_limit(const struct region *region, const struct plan *plan)
 {
-    int64_t limit_ns = region->tuner.overrun_ns;
+    int64_t limit_ns = MAX(region->tuner.overrun_ns, plan->least_overrun_ns);
     if (plan->own_fork)
         return OWN_FORK_OVERRUN_NS;
     if (plan->phase_trial) /* the tuner's limit is for its own cores */
@@ -191,7 +192,11 @@ struct plan plan_make(struct regulator *regulator, struct region *region)
     struct claim *claim = &regulator->claim;
     struct plan plan = choose_cores(regulator, region);
     phase_adjust_plan(regulator, region, &plan);
+    if (rank_table.own)
+        borrowing_adjust_plan(regulator, region, &plan);
     int needed = cores_to_claim(regulator, &plan);
+    if (plan.confined) /* the owner of a borrowed core claims it */
+        needed = MIN(needed, region->full_cores);
     plan.sampled = process.model && region->sample_due && !(regulator->team.call.form & FORM_OMPT) &&
                    !region->beyond_limit;
     plan.timed = region->untimed_left == 0 || plan.sampled || needed > claim->lending.claimed || claim->idle;
@@ -211,7 +216,8 @@ struct plan plan_make(struct regulator *regulator, struct region *region)
     return plan;
 }
 
-/* Unbinds a bound master while its calls are folded, and binds it again for one that is not. */
+/* Lets a bound or confined master run on the team's CPUs while its calls are folded, and binds it again for
+ * one that is not. */
 static void place_master(struct regulator *regulator, const struct region *region, const struct plan *plan)
 {
     struct team *team = &regulator->team;
@@ -221,8 +227,9 @@ static void place_master(struct regulator *regulator, const struct region *regio
             return;
         regulator->planner.unfolded_ns = ended_ns;
         turns_set_master_unbound(&team->pins, false);
-    } else if (team->pins.bound && team->pool.master &&
-               (plan->forced || system_state.contended || region->tuner.expected_ns > UNBIND_AFTER_NS ||
+    } else if ((team->pins.bound || plan->confined) && team->pool.master &&
+               (plan->forced || plan->confined || system_state.contended ||
+                region->tuner.expected_ns > UNBIND_AFTER_NS ||
                 ended_ns - regulator->planner.unfolded_ns > UNBIND_AFTER_NS)) {
         turns_set_master_unbound(&team->pins, true);
     }
@@ -236,7 +243,9 @@ enum waits plan_unfolded_waits(const struct regulator *regulator, const struct r
     if (gang_is_member(regulator))
         return WAITS_LENDING;
     int cores = region->full_cores, granted = daemon_offer.granted_cores;
-    if (system_state.contended || cores > process_machine.usable || (granted > 0 && cores > granted))
+    bool lost_cpus = region->request > process_machine.cpus && region->request <= process_machine.most_cpus;
+    if (system_state.contended || lost_cpus || cores > process_machine.usable ||
+        (granted > 0 && cores > granted))
         return WAITS_ASLEEP;
     return daemon_offer.waiting > 0 ? WAITS_LENDING : WAITS_USUAL;
 }
@@ -299,7 +308,7 @@ static void prepare_real_threads(struct regulator *regulator, struct region *reg
         if (plan->cores > 1)
             resources_load_topology();
         turns_prepare(&team->pins, plan->cores,
-                      !plan->forced && plan->cores == 1 &&
+                      !plan->forced && !plan->confined && plan->cores == 1 &&
                           region->tuner.expected_ns < MAX_UNPINNED_MASTER_NS &&
                           (system_state.contended || daemon_offer.jobs_running > 0));
     }

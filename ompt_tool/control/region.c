@@ -5,6 +5,7 @@
 #include "libregul/base/guard.h"
 #include "libregul/base/util.h"
 #include "libregul/config/config.h"
+#include "libregul/config/fit.h"
 #include "ompt_tool/control/callers.h"
 #include "ompt_tool/loader/loader.h"
 #include "ompt_tool/process/system_calls.h"
@@ -53,6 +54,8 @@ static struct region *create(const void *code, int request, enum regul_runtime_k
     region->stats->team = request;
     region->stats->cores = region->stats->full_cores = region->full_cores;
     region->stats->runtime = runtime;
+    if (request == process_machine.cpus && request > process_machine.usable && !regul_fit_is_overruled())
+        process.stats->unfitted_team = request;
     if (named)
         callers_note(region->stats);
     region_count++;

@@ -52,6 +52,9 @@ struct region {
     int64_t phase_work_ns;    /* a call's usual time if it is short, or else 0 */
     unsigned phase_moves;     /* those of the phase tuner that its own tuner has followed */
 
+    /* borrowing.c */
+    int64_t own_cores_ns; /* a confined call's usual time on the rank's own cores, or 0 */
+
     /* prediction.c */
     struct regul_model_view view;
 

@@ -4,22 +4,25 @@
 
 #include "libregul/policy/gang.h"
 #include "libregul/policy/phase_tuner.h"
+#include "ompt_tool/control/ranks.h"
 #include "ompt_tool/control/watch.h"
 
 /* How the next call or barrier interval is to run. plan.c makes it. */
 struct plan {
     int cores;
     enum regul_way way;
-    enum regul_fold fold; /* the way that the user prefers */
-    bool folded;          /* fewer cores were chosen, though the way may have turned out to be parallel */
-    bool forced;          /* the choice is not the tuner's */
-    bool own_fork;        /* it is to be carried although it keeps all its cores */
-    bool in_phase;        /* the phase tuner measures it */
-    bool phase_trial;     /* the trial is that tuner's, so the region's own must not see the call */
+    enum regul_fold fold;   /* the way that the user prefers */
+    bool folded;            /* fewer cores were chosen, though the way may have turned out to be parallel */
+    bool forced;            /* the choice is not the tuner's */
+    bool own_fork;          /* it is to be carried although it keeps all its cores */
+    bool in_phase;          /* the phase tuner measures it */
+    bool phase_trial;       /* the trial is that tuner's, so the region's own must not see the call */
+    bool confined, elastic; /* see borrowing.h */
     bool trial, sampled, timed;
-    bool claim_updated; /* which takes time, so now_ns is out of date */
-    int64_t now_ns;     /* 0 unless it is timed */
-    int64_t overrun_ns; /* the time after which the monitor unfolds it, or 0 for never */
+    bool claim_updated;       /* which takes time, so now_ns is out of date */
+    int64_t now_ns;           /* 0 unless it is timed */
+    int64_t least_overrun_ns; /* for a call that its tuner cannot predict */
+    int64_t overrun_ns;       /* the time after which the monitor unfolds it, or 0 for never */
 };
 
 /* The running call, or else the last. call.c owns it, and barrier_interval.c acts for it within a call.
@@ -28,8 +31,8 @@ struct current_call {
     struct region *region;
     struct region *intervals; /* while the call is tuned at its barriers */
     bool timed, trial;
-    bool in_phase, phase_trial, own_fork; /* as in struct plan */
-    bool repeatable;                      /* its plan would do for the next call too */
+    bool in_phase, phase_trial, own_fork, confined; /* as in struct plan */
+    bool repeatable;                                /* its plan would do for the next call too */
     bool contended; /* system_state.contended, when the threads' waits were last chosen */
     int64_t planned_ns, began_ns, ended_ns; /* of the last timed call */
 };
@@ -57,6 +60,18 @@ struct gang {
     int64_t member_at_ns; /* the last time at which it was a member */
 };
 
+/* borrowing.c owns it. While "elastic" is set, the lock in struct pins guards the fields after it. */
+struct borrower {
+    bool confined; /* the last call was */
+    struct grant grant;
+    _Atomic bool elastic;
+    unsigned epoch; /* for which the team is pinned */
+    int team, own_cores, cores, borrowers;
+    int64_t since_ns;     /* when the call came to have those cores */
+    int64_t own_cores_ns; /* that it would have taken until then without borrowing */
+    bool has_borrowed;
+};
+
 struct regulator {
     struct team team; /* first, for regulator_of */
     struct watch watch;
@@ -65,6 +80,7 @@ struct regulator {
     struct planner planner;
     struct phase phase;
     struct gang gang;
+    struct borrower borrower;
     struct regul_budget budget; /* tuning.c owns it */
     struct claim claim;
 };

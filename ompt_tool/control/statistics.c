@@ -1,6 +1,7 @@
 #include "ompt_tool/control/statistics.h"
 
 #include "libregul/policy/speedups.h"
+#include "ompt_tool/control/borrowing.h"
 #include "ompt_tool/process/process.h"
 
 /* With fewer trials, a speedup is marked as rough. */
@@ -23,11 +24,20 @@ void statistics_add_interval(const struct region *region, int64_t time_ns, int f
     region->stats->core_ns -= time_ns * freed_cores;
 }
 
+void statistics_add_confined(const struct region *region, int64_t time_ns, bool borrowed)
+{
+    region->stats->cores = MIN(region->stats->cores, region->full_cores);
+    region->stats->savings.counted_ns += time_ns;
+    region->stats->savings.unknown_ns[REGUL_UNKNOWN_RANKS] += time_ns;
+    if (borrowed)
+        region->stats->reason = REGUL_WHY_RANKS;
+}
+
 static void copy_speedup(const struct region *region)
 {
     const struct regul_tuner *tuner = &region->tuner;
     struct regul_speedup speedup = regul_speedup_usual(tuner, regul_top_level(&tuner->candidates));
-    if (speedup.value <= 0)
+    if (speedup.value <= 0 || (region->full_cores == 1 && borrowing_confines(region)))
         return;
     region->stats->speedup = (float)speedup.value;
     region->stats->predicted = !speedup.measured;
@@ -41,6 +51,8 @@ static void copy_choice(const struct region *region, bool own_fork)
     struct regul_region_stats *stats = region->stats;
     int level = regul_tuner_current_level(&region->tuner);
     stats->cores = region->tuner.candidates.cores[level];
+    if (borrowing_confines(region))
+        return;
     if (level == regul_top_level(&region->tuner.candidates))
         stats->way = own_fork ? REGUL_WAY_CARRY : REGUL_WAY_PARALLEL;
     else if (stats->way == REGUL_WAY_PARALLEL && process.settings.shrink)
@@ -97,6 +109,9 @@ static enum regul_reason folded_reason(const struct regul_workload_class *worklo
 enum regul_reason statistics_tuned_reason(const struct region *region)
 {
     const struct regul_tuner *tuner = &region->tuner;
+    if (borrowing_confines(region) &&
+        tuner->candidates.cores[regul_tuner_current_level(tuner)] == region->full_cores)
+        return REGUL_WHY_RANKS;
     enum regul_reason reason = regul_tuner_current_level(tuner) == regul_top_level(&tuner->candidates)
                                    ? unfolded_reason(region)
                                    : folded_reason(tuner->current);

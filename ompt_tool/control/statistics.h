@@ -23,3 +23,6 @@ void statistics_note_gang(const struct region *region);
 enum regul_reason statistics_tuned_reason(const struct region *region);
 
 struct regul_link_region statistics_for_daemon(const struct region *region);
+
+/* Adds a call that was confined to its rank's part of the node, and so cannot be compared with any other. */
+void statistics_add_confined(const struct region *region, int64_t time_ns, bool borrowed);

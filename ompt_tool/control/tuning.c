@@ -119,8 +119,8 @@ static struct regul_policy_inputs gather_inputs(struct regulator *regulator, con
 static bool find_cache_key(const struct region *region, struct regul_decision_key *key)
 {
     const struct regul_settings *settings = &process.settings;
-    *key = (struct regul_decision_key){region->identity, region->stats->offset, region->request,
-                                       process_machine.cpus, region->cached_folding};
+    *key = (struct regul_decision_key){region->identity, region->stats->offset, region->request, ranks_cpus(),
+                                       region->cached_folding};
     return !settings->forget && region->identity && region->request > 1 &&
            settings->estimator != REGUL_ESTIMATOR_MODEL;
 }
@@ -158,7 +158,7 @@ void tuning_add_phase_trial(const struct regulator *regulator, struct region *re
 {
     struct caller_state caller = caller_save();
     double default_ns = phase_default_slowdown(regulator, region) * (double)region->phase_work_ns;
-    if (default_ns > 0)
+    if (default_ns > 0 && !regulator->current.confined)
         regul_savings_count_calls(&region->stats->savings, timing->calls, timing->length_ns, default_ns,
                                   regulator->team.call.way != REGUL_WAY_PARALLEL);
     caller_restore(caller);
@@ -185,7 +185,7 @@ static void conclude_observation(struct regulator *regulator, struct region *reg
     struct regul_tuner *tuner = &region->tuner;
     const struct regul_tuner before = *tuner;
     regul_tuner_conclude(tuner, inputs, overran);
-    if (!is_split(regulator, region)) {
+    if (!is_split(regulator, region) && !regulator->current.confined) {
         bool folded = regul_tuner_folds(&before) &&
                       (region->is_interval || regulator->team.call.way != REGUL_WAY_PARALLEL);
         regul_savings_count(&region->stats->savings,

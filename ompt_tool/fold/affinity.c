@@ -9,6 +9,7 @@
 #include "ompt_tool/process/threads.h"
 
 atomic_uint affinity_epoch = 1;
+cpu_set_t affinity_cpuset;
 
 /* A call of this comes before each of set_mask, and checks for both. */
 static bool get_mask(pid_t tid, cpu_set_t *mask)
@@ -54,6 +55,7 @@ bool affinity_impose(struct thread_entry *entry, const cpu_set_t *mask)
     bool done = affinity->imposed && CPU_EQUAL(mask, &affinity->mask);
     if (!done && !process_stood_down && refresh(entry)) {
         struct affinity before = {.imposed = affinity->imposed, .mask = affinity->mask};
+        affinity->unbound |= CPU_EQUAL(&affinity->own, &affinity_cpuset);
         affinity->mask = *mask; /* before the call, in which the thread may lose its CPU for good */
         affinity->imposed = true;
         if (!(done = affinity->suspended || set_mask(entry->tid, mask))) {
@@ -101,6 +103,24 @@ void affinity_restore_all(void)
         restore(entry);
         pthread_mutex_unlock(&entry->affinity.lock);
     }
+}
+
+void affinity_follow_cpuset(const cpu_set_t *cpuset)
+{
+    cpu_set_t all;
+    memset(&all, 0xff, sizeof all);
+    bool changed = !CPU_EQUAL(cpuset, &affinity_cpuset);
+    for (struct thread_entry *entry = NULL; (entry = thread_table_next(entry));) {
+        struct affinity *affinity = &entry->affinity;
+        pthread_mutex_lock(&affinity->lock);
+        affinity->unbound = changed && (affinity->unbound || CPU_EQUAL(&affinity->own, &affinity_cpuset));
+        if (affinity->unbound && refresh(entry) && set_mask(entry->tid, &all))
+            affinity->imposed = false;
+        refresh(entry);
+        pthread_mutex_unlock(&affinity->lock);
+    }
+    affinity_cpuset = *cpuset;
+    affinity_epoch++;
 }
 
 void affinity_suspend(struct thread_entry *entry)
@@ -160,7 +180,7 @@ void affinity_end_set(struct thread_entry *entry, bool succeeded)
     if (!entry)
         return;
     if (succeeded) {
-        entry->affinity.imposed = false;
+        entry->affinity.imposed = entry->affinity.unbound = false;
         refresh(entry);
     }
     pthread_mutex_unlock(&entry->affinity.lock);

@@ -8,6 +8,13 @@
 /* Rises whenever a thread's own mask may have changed, or a thread has joined or left a team. */
 extern atomic_uint affinity_epoch;
 
+/* The process's cpuset, or empty while it is unknown. Only the monitor writes it. */
+extern cpu_set_t affinity_cpuset;
+
+/* The kernel remembers a mask that was set, and keeps the thread within it when the cpuset changes. So this
+ * gives the new cpuset to each thread that would have got it without regul. */
+void affinity_follow_cpuset(const cpu_set_t *cpuset);
+
 /* These return false if the kernel refuses. No mask is imposed once regul has stood down. */
 bool affinity_read_own(struct thread_entry *entry, cpu_set_t *own);
 bool affinity_impose(struct thread_entry *entry, const cpu_set_t *mask);

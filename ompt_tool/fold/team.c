@@ -352,7 +352,7 @@ void team_park_pool(struct team *team, int size)
 /* With more threads than CPUs, libgomp hardly spins. */
 bool team_is_parked(const struct team *team)
 {
-    bool hardly_spins = team->runtime->kind == REGUL_LIBGOMP && team->pool.size > process_machine.cpus;
+    bool hardly_spins = team->runtime->kind == REGUL_LIBGOMP && team->pool.size > process_machine.most_cpus;
     return team->pool.masks_known && (!team->waiting.spinning || hardly_spins);
 }
 

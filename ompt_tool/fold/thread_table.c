@@ -60,7 +60,7 @@ struct thread_entry *thread_table_add(void)
     entry->thread_pointer = cpu_thread_pointer();
     entry->slot = NULL;
     entry->carrier = (struct carrier){0};
-    entry->affinity.imposed = false;
+    entry->affinity.imposed = entry->affinity.unbound = false;
     entry->affinity.suspended = 0;
     sched_getaffinity(0, sizeof entry->affinity.own, &entry->affinity.own);
     entry->tid = gettid();

@@ -14,6 +14,7 @@ struct affinity {
     pthread_mutex_t lock;
     _Atomic bool imposed; /* the kernel has regul's mask, and not the thread's own */
     int suspended;        /* how many calls need the thread's own mask at the moment */
+    bool unbound;         /* its own mask was the whole cpuset, when regul last imposed one */
     cpu_set_t own, mask;
 };
 

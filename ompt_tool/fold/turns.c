@@ -29,22 +29,44 @@ static bool is_subset(const cpu_set_t *part, const cpu_set_t *whole)
     return CPU_EQUAL(&both, part);
 }
 
+static cpu_set_t usable_cpus(const struct pins *pins)
+{
+    cpu_set_t cpus;
+    CPU_AND(&cpus, &pins->allowed, &pins->confinement);
+    return CPU_COUNT(&cpus) > 0 ? cpus : pins->allowed;
+}
+
 static void unpin(struct pins *pins, struct thread_slot *slot)
 {
     struct thread_entry *entry = entry_of(pins, slot);
+    cpu_set_t usable = usable_cpus(pins);
     if (entry && entry == pins->pool->master && pins->master_unbound)
-        affinity_impose(entry, &pins->allowed);
+        affinity_impose(entry, &usable);
     else if (entry)
         affinity_restore(entry);
     slot->pinned = false;
 }
 
-/* A thread stays on its NUMA node, if the team has a CPU there. */
+/* Leaves one of the CPUs for a thread number. Thread 0 gets the first from the master's on. */
+static void keep_own_cpu(const struct pins *pins, cpu_set_t *cpus, int number)
+{
+    int cpu = MAX(pins->master_cpu, 0);
+    while (!CPU_ISSET(cpu, cpus) || number-- > 0)
+        cpu = (cpu + 1) % CPU_SETSIZE;
+    CPU_ZERO(cpus);
+    CPU_SET(cpu, cpus);
+}
+
+/* A confined team that has a CPU for each thread is spread at once, which the kernel would take milliseconds
+ * to do. A thread of any other team stays on its NUMA node, if the team has a CPU there. */
 static void pin(struct pins *pins, struct thread_slot *slot)
 {
     struct thread_entry *entry = entry_of(pins, slot);
     cpu_set_t cpus = pins->cpus;
-    regul_keep_node(&cpus, regul_cpu_node(slot->cpu), 1);
+    if (CPU_COUNT(&pins->confinement) > 0 && CPU_COUNT(&cpus) == pins->pool->request)
+        keep_own_cpu(pins, &cpus, slot->fiber.share.number);
+    else if (CPU_COUNT(&pins->confinement) == 0)
+        regul_keep_node(&cpus, regul_cpu_node(slot->cpu), 1);
     slot->pinned = entry && affinity_impose(entry, &cpus);
     if (!slot->pinned && entry && entry == own_entry) /* any other thread may just have ended */
         pins->refused = true;
@@ -59,11 +81,12 @@ static void pin_again(struct pins *pins)
 
 static void choose_among(struct pins *pins, int cores, const cpu_set_t *preferred, int near_cpu)
 {
-    struct regul_cpu_request request = {cores, pins->allowed, *preferred, near_cpu, {0}};
+    struct regul_cpu_request request = {cores, usable_cpus(pins), *preferred, near_cpu, {0}};
     for (int number = 0; regul_has_nodes && cores > 1 && number < pins->pool->size; number++)
         request.shares[regul_cpu_node(pins->pool->slots[number]->cpu)]++;
     regul_choose_cpus(&pins->cpus, &request);
     pins->cores = cores;
+    pins->master_cpu = near_cpu >= 0 ? near_cpu : pins->master_cpu;
     pin_again(pins);
 }
 
@@ -87,8 +110,9 @@ static void add_own_mask(struct pins *pins, struct thread_entry *entry)
 /* Keeps the chosen CPUs within the allowed ones, and as many as those permit. */
 static void correct_choice(struct pins *pins)
 {
-    if (pins->cores && (!is_subset(&pins->cpus, &pins->allowed) ||
-                        CPU_COUNT(&pins->cpus) < MIN(pins->cores, CPU_COUNT(&pins->allowed))))
+    cpu_set_t usable = usable_cpus(pins);
+    if (pins->cores &&
+        (!is_subset(&pins->cpus, &usable) || CPU_COUNT(&pins->cpus) < MIN(pins->cores, CPU_COUNT(&usable))))
         choose_again(pins, pins->cores, -1);
 }
 
@@ -139,6 +163,26 @@ void turns_repin(struct pins *pins)
     pthread_mutex_unlock(&pins->lock);
 }
 
+void turns_confine_locked(struct pins *pins, const cpu_set_t *cpus, int cores)
+{
+    if (CPU_EQUAL(cpus, &pins->confinement) && cores == pins->cores)
+        return;
+    pins->confinement = *cpus;
+    pins->mask_reads++;
+    if (pins->cores && cores != pins->cores)
+        choose_again(pins, cores, -1);
+    correct_choice(pins);
+    if (pins->master_unbound && !master_slot(pins)->pinned)
+        unpin(pins, master_slot(pins));
+}
+
+void turns_confine(struct pins *pins, const cpu_set_t *cpus)
+{
+    pthread_mutex_lock(&pins->lock);
+    turns_confine_locked(pins, cpus ? cpus : &(cpu_set_t){0}, pins->cores);
+    pthread_mutex_unlock(&pins->lock);
+}
+
 void turns_unpin_all_locked(struct pins *pins)
 {
     for (int number = 0; number < pins->pool->slot_count; number++)
@@ -176,10 +220,11 @@ void turns_stop(struct pins *pins)
 void turns_place_carrier(struct pins *pins, struct thread_slot *slot, int carriers, int master_cpu)
 {
     pthread_mutex_lock(&pins->lock);
-    cpu_set_t cpus = pins->allowed;
+    cpu_set_t cpus = usable_cpus(pins);
     struct thread_entry *entry = slot_thread(slot);
     regul_keep_fast(&cpus, carriers);
-    regul_keep_node(&cpus, regul_cpu_node(slot->cpu), 1);
+    if (CPU_COUNT(&pins->confinement) == 0)
+        regul_keep_node(&cpus, regul_cpu_node(slot->cpu), 1);
     if (master_cpu >= 0 && CPU_COUNT(&cpus) > 1)
         CPU_CLR(master_cpu, &cpus);
     if (entry && (slot->placed || pins->bound || !CPU_EQUAL(&cpus, &pins->allowed)))

@@ -18,9 +18,12 @@ struct pins {
     void (*preferred_cpus)(cpu_set_t *);
     _Atomic int cores;           /* 0 while no thread is to be pinned */
     cpu_set_t cpus;              /* the chosen ones */
+    int master_cpu;              /* where the master was when they were last chosen near it */
     _Atomic bool refused;        /* the kernel will not pin the threads */
     _Atomic bool workers_only;   /* only the workers are pinned, to the CPU that the master is on */
     _Atomic bool master_unbound; /* see turns_set_master_unbound */
+
+    cpu_set_t confinement; /* see turns_confine. It is empty if there is none */
 
     /* What turns_read_masks last found. */
     cpu_set_t allowed;  /* the union of the threads' own masks */
@@ -38,6 +41,12 @@ bool turns_read_masks(struct pins *pins, cpu_set_t *allowed);
 
 /* Pins the threads again after the program has changed a mask. Any thread may call it. */
 void turns_repin(struct pins *pins);
+
+/* From now on, chooses CPUs only among these, or among all if they are NULL. */
+void turns_confine(struct pins *pins, const cpu_set_t *cpus);
+
+/* The same in the middle of a call, which then has that many cores. Any thread may call it with the lock. */
+void turns_confine_locked(struct pins *pins, const cpu_set_t *cpus, int cores);
 
 /* Chooses the CPUs for the next call, and pins the workers that are known. Pinning the master costs more than
  * a short call, so it can be left unpinned where there is no idle CPU that the kernel would move it to. */

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "libregul/base/dl_error.h"
 #include "libregul/base/guard.h"
@@ -30,6 +31,7 @@ struct counters {
 };
 
 atomic_uint loader_generation;
+bool loader_has_mpi;
 const struct link_map *_Atomic loader_last_initial_object;
 struct runtime *_Atomic loader_definers[ENTRY_COUNT];
 
@@ -148,6 +150,7 @@ static void add_runtimes(void)
         } else if (objects[i].fresh) {
             struct elf_object object;
             elf_open(&object, &objects[i].info);
+            loader_has_mpi |= elf_defines(&object, "PMPI_Init");
             if ((*link = runtime_recognise(&object))) {
                 (*link)->after_regul = after_regul;
                 link = &(*link)->next;
@@ -240,6 +243,27 @@ static void rescan(void)
     errno = saved_errno;
 }
 
+static int find_runtime(struct dl_phdr_info *info, size_t size, void *unused)
+{
+    (void)size;
+    (void)unused;
+    struct elf_object object;
+    elf_open(&object, info);
+    return !elf_is_regul(info->dlpi_phdr) && elf_defines(&object, "GOMP_parallel");
+}
+
+/* Before glibc 2.34, libpthread starts even before libc, which sets environ. */
+static void announce_start(void)
+{
+    static bool announced;
+    if (announced || !environ)
+        return;
+    announced = true;
+    int saved_errno = errno;
+    loader_callbacks.on_start(elf_each_object(find_runtime, NULL));
+    errno = saved_errno;
+}
+
 /* Every object's start-up code calls this profiling hook, if anybody defines it, after the object has been
  * relocated and before its constructors run. Wrapping dlopen instead would change how it searches. */
 EXPORT void __gmon_start__(void);
@@ -247,12 +271,15 @@ void __gmon_start__(void)
 {
     if (constructed)
         rescan();
+    else
+        announce_start();
 }
 
 __attribute__((constructor)) static void construct(void)
 {
     GUARD(host_loader_error, regul_dl_error_find());
     regul_message_pin_output();
+    announce_start();
     constructed = true;
     rescan();
 }

@@ -9,14 +9,18 @@
 #include "ompt_tool/loader/runtime.h"
 
 /* What the higher layers do with new objects. They define this as a constant, since a library's constructor
- * may start a region before regul's constructor has run. Both are called under the dynamic loader's lock. */
+ * may start a region before regul's constructor has run. All are called under the dynamic loader's lock. */
 extern const struct loader_callbacks {
+    void (*on_start)(bool has_runtime); /* once, before the constructors of the program's libraries */
     void (*on_runtime)(struct runtime *runtime, bool may_hook); /* once for each complete runtime */
     void (*on_object)(const struct elf_object *object);
 } loader_callbacks;
 
 /* Rises whenever the set of loaded objects is found to have changed. */
 extern atomic_uint loader_generation;
+
+/* Whether an MPI library has been loaded. Only the callbacks may read it. */
+extern bool loader_has_mpi;
 
 extern struct runtime *_Atomic loader_definers[ENTRY_COUNT];
 

@@ -144,10 +144,11 @@ static void was_made(MPI_Comm comm, MPI_Comm alike)
 
 /* Every member must count a new communicator, whether or not the call is recorded. */
 #define CREATOR(name, last)                                                                                  \
+    DECLARE_NEXT(name)                                                                                       \
     static int wrap_##name WORD_PARAMETERS                                                                   \
     {                                                                                                        \
         struct mpi_call call = ENTER(name, ROLE_COLLECTIVE);                                                 \
-        int result = WITH_WORDS(PMPI_##name);                                                                \
+        int result = WITH_WORDS(NEXT(name));                                                                 \
         if (result == MPI_SUCCESS && recorder->traced)                                                       \
             was_made(*(MPI_Comm *)(last), *(MPI_Comm *)(last));                                              \
         return leave(&call, result);                                                                         \

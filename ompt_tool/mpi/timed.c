@@ -2,10 +2,11 @@
 #include "ompt_tool/mpi/wrap.h"
 
 #define TIMED(name, role)                                                                                    \
+    DECLARE_NEXT(name)                                                                                       \
     static int wrap_##name WORD_PARAMETERS                                                                   \
     {                                                                                                        \
         struct mpi_call call = ENTER(name, role);                                                            \
-        return leave(&call, WITH_WORDS(PMPI_##name));                                                        \
+        return leave(&call, WITH_WORDS(NEXT(name)));                                                         \
     }                                                                                                        \
     REGISTER(name)
 

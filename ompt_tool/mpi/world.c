@@ -57,8 +57,8 @@ static bool all_registered(const struct roster *roster, int ranks)
     return readlink(roster->verdict, verdict, sizeof verdict - 1) > 0 && strcmp(verdict, "all") == 0;
 }
 
-/* Call it once every rank has read the decision. MPICH names no job, so its next launch has the same roster.
- */
+/* Call it once every rank has read the decision. If the launcher names no job, its next launch has the same
+ * roster. */
 static void clear(const struct roster *roster)
 {
     if (roster->launch.rank == 0)
@@ -86,12 +86,13 @@ static void join(const struct roster *roster)
 }
 
 #define STARTER(name)                                                                                        \
+    DECLARE_NEXT(name)                                                                                       \
     static int wrap_##name WORD_PARAMETERS                                                                   \
     {                                                                                                        \
         struct roster roster;                                                                                \
         struct mpi_call call = ENTER(name, ROLE_OTHER);                                                      \
         register_rank(&roster);                                                                              \
-        int result = WITH_WORDS(PMPI_##name);                                                                \
+        int result = WITH_WORDS(NEXT(name));                                                                 \
         if (result == MPI_SUCCESS)                                                                           \
             join(&roster);                                                                                   \
         return leave(&call, result);                                                                         \

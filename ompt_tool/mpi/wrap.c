@@ -3,9 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-extern const struct regul_wrapper __start_wrappers[], __stop_wrappers[];
+extern const struct regul_wrapper __start_wrappers[], __stop_wrappers[], __start_balanced[],
+    __stop_balanced[];
 
 const struct regul_recorder *recorder;
+const struct regul_balancer *attached_balancer;
 
 int leave(const struct mpi_call *call, int result)
 {
@@ -29,11 +31,29 @@ int64_t bytes_received(const MPI_Status *status)
     return count > 0 ? count : 0;
 }
 
+static void *find_balancing(const char *name)
+{
+    for (const struct regul_wrapper *wrapper = __start_balanced; wrapper != __stop_balanced; wrapper++)
+        if (strcmp(wrapper->name, name) == 0)
+            return wrapper->function;
+    return NULL;
+}
+
+/* Every function that is balanced is recorded too. */
 __attribute__((visibility("default"))) const struct regul_wrapper *
-regul_mpi_attach(const struct regul_recorder *attached)
+regul_mpi_attach(const struct regul_recorder *recording, const struct regul_balancer *balancing)
 {
     size_t size = (uintptr_t)__stop_wrappers - (uintptr_t)__start_wrappers;
     struct regul_wrapper *list = calloc(1, size + sizeof *list);
-    recorder = attached;
-    return list ? memcpy(list, __start_wrappers, size) : NULL;
+    if (!list)
+        return NULL;
+    recorder = recording;
+    attached_balancer = balancing;
+    memcpy(list, __start_wrappers, size);
+    for (struct regul_wrapper *wrapper = list; wrapper->name; wrapper++) {
+        *wrapper->next = find_balancing(wrapper->name);
+        if (!recorder)
+            wrapper->function = *wrapper->next;
+    }
+    return list;
 }

@@ -1,13 +1,14 @@
 /* How an MPI function is wrapped. This folder is built once for each MPI. Nothing is exported under MPI's
- * names: the recorder redirects the program's calls here, so a run that is not recorded never passes through.
- */
+ * names: libregul.so redirects the program's calls here. The macros in this file make the wrappers that
+ * record, which a run that is not recorded never passes through. balance.h has the others. */
 #pragma once
 
 #include <mpi.h>
 
-#include "libregul/store/recorder.h"
+#include "libregul/ipc/mpi_wrappers.h"
 
 extern const struct regul_recorder *recorder;
+extern const struct regul_balancer *attached_balancer;
 
 struct mpi_call {
     int entered; /* 0 if the call is not recorded */
@@ -22,16 +23,23 @@ int leave(const struct mpi_call *call, int result);
 
 /* The linker gathers these into the list that regul_mpi_attach returns. */
 #define REGISTER(name)                                                                                       \
+    DECLARE_NEXT(name)                                                                                       \
     static const struct regul_wrapper entry_##name                                                           \
-        __attribute__((used, section("wrappers"))) = {#name, wrap_##name};
+        __attribute__((used, section("wrappers"), aligned(sizeof(void *)))) = {#name, wrap_##name,           \
+                                                                               &next_##name};
+
+/* The function that a recording wrapper calls. DECLARE_NEXT must come before it. */
+#define DECLARE_NEXT(name) static void *next_##name;
+#define NEXT(name) (next_##name ? (__typeof__(&PMPI_##name))next_##name : PMPI_##name)
 
 /* The last argument notes what a successful call did. It may use the parameters and "call". */
 #define WRAP_WITH(name, role, parameters, before, arguments, after)                                          \
+    DECLARE_NEXT(name)                                                                                       \
     static int wrap_##name parameters                                                                        \
     {                                                                                                        \
         struct mpi_call call = ENTER(name, role);                                                            \
         before;                                                                                              \
-        int result = PMPI_##name arguments;                                                                  \
+        int result = NEXT(name) arguments;                                                                   \
         if (call.entered && result == MPI_SUCCESS)                                                           \
             (after);                                                                                         \
         return leave(&call, result);                                                                         \

@@ -20,16 +20,17 @@ extern struct process {
     struct regul_process_stats *stats;
 } process;
 
-/* The CPUs that the process may use. After the start only resources_add_cpus changes it, and only by adding
- * CPUs. Any thread may read it without the lock. */
+/* The CPUs that the process may use. After the start only resources.h changes it. Any thread may read it
+ * without the lock. */
 extern struct regul_machine process_machine;
 
-/* control/monitor.c writes this, once lifecycle.c has set it up. The recorder sets the last field. Any thread
- * may read it. */
+/* control/monitor.c writes this, once lifecycle.c has set it up. borrowing.c sets "confined", and the
+ * recorder the last field. Any thread may read it. */
 extern struct system_state {
     atomic_bool contended; /* other programs compete for the cores */
     atomic_int free_cores; /* the cores that they leave, while they compete */
     _Atomic int64_t contended_since_ns;
+    atomic_bool confined; /* a team keeps to its rank's part of the node, so other ranks are no competitors */
     atomic_bool disabled; /* by 'regul disable' */
     atomic_bool recorded; /* the runtime's own waits are to be seen, so regul must not replace them unasked */
 } system_state;

@@ -8,20 +8,32 @@
 
 static atomic_bool checking_tasks;
 
+/* Every call reads process_machine, so it is written only when it changes. */
+static void count_cpus(const cpu_set_t *cpus, bool added)
+{
+    SYSTEM_CALLS_OR_RETURN();
+    pthread_mutex_lock(&process_lock);
+    struct regul_machine machine = process_machine;
+    CPU_OR(&machine.allowed, added ? &machine.allowed : cpus, cpus);
+    regul_machine_count(&machine);
+    if (!CPU_EQUAL(&machine.allowed, &process_machine.allowed) || machine.quota != process_machine.quota) {
+        process_machine = machine;
+        process.stats->usable_cores = machine.usable;
+    }
+    pthread_mutex_unlock(&process_lock);
+}
+
 void resources_add_cpus(const cpu_set_t *cpus)
 {
     cpu_set_t all;
     CPU_OR(&all, &process_machine.allowed, cpus);
-    if (CPU_COUNT(&all) <= process_machine.cpus)
-        return;
-    SYSTEM_CALLS_OR_RETURN();
-    pthread_mutex_lock(&process_lock);
-    struct regul_machine machine = process_machine;
-    CPU_OR(&machine.allowed, &machine.allowed, cpus);
-    regul_machine_count(&machine);
-    process_machine = machine;
-    process.stats->usable_cores = machine.usable;
-    pthread_mutex_unlock(&process_lock);
+    if (CPU_COUNT(&all) > process_machine.cpus)
+        count_cpus(cpus, true);
+}
+
+void resources_set_cpus(const cpu_set_t *cpus)
+{
+    count_cpus(cpus, false);
 }
 
 bool resources_allow_memory(int64_t bytes)

@@ -8,6 +8,9 @@
 /* A bound thread's mask holds only some of the process's CPUs, so each team adds those of its threads. */
 void resources_add_cpus(const cpu_set_t *cpus);
 
+/* Replaces them, and reads the quota again. */
+void resources_set_cpus(const cpu_set_t *cpus);
+
 /* Whether regul may map that much more memory. See libregul/sys/limits.h. */
 bool resources_allow_memory(int64_t bytes);
 

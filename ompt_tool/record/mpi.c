@@ -3,8 +3,6 @@
 #include <string.h>
 
 #include "libregul/base/util.h"
-#include "libregul/store/recorder.h"
-#include "ompt_tool/record/mpi_library.h"
 #include "ompt_tool/record/stack.h"
 
 static _Thread_local int64_t entered_ns, returned_ns;
@@ -63,17 +61,13 @@ static live_ref keep(enum live_type type, const void *record, size_t size)
     return record_publish(copy, type);
 }
 
-void *record_mpi_wrapper(const struct elf_object *library, const char *name)
+const struct regul_recorder *record_mpi_recorder(void)
 {
     static struct regul_recorder recorder = {false,     NULL, enter,          leave,
                                              add_event, keep, record_process, record_note};
-    static uintptr_t wrapped;
-    static const struct regul_wrapper *wrappers;
-    if (!wrapped) {
-        wrapped = library->start;
-        recorder.traced = record_part.traced;
-        recorder.folder = record_part.run;
-        wrappers = mpi_library_load_wrappers(library, &recorder);
-    }
-    return wrapped == library->start ? mpi_library_find_wrapper(wrappers, library, name) : NULL;
+    if (!record_configure())
+        return NULL;
+    recorder.traced = record_part.traced;
+    recorder.folder = record_part.run;
+    return &recorder;
 }

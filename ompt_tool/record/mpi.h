@@ -1,7 +1,7 @@
-/* Loads the MPI wrappers that fit the program's MPI library, and serves them. */
+/* Records what the MPI wrappers report. */
 #pragma once
 
-#include "ompt_tool/loader/elf_object.h"
+#include "libregul/store/recorder.h"
 
-/* The wrapper for a name without its "MPI_", or NULL. The library is the one that defines the name. */
-void *record_mpi_wrapper(const struct elf_object *library, const char *name);
+/* Returns NULL unless the run is recorded. */
+const struct regul_recorder *record_mpi_recorder(void);

@@ -1,4 +1,4 @@
-/* Redirects an object's calls of OpenMP's waits, of MPI and of the instrumentation hooks to the recorder. */
+/* Redirects an object's calls of OpenMP's waits and of the instrumentation hooks to the recorder. */
 #pragma once
 
 #include "ompt_tool/loader/elf_object.h"

@@ -76,12 +76,12 @@ static void read_ranks(struct analysis *analysis, struct regul_run *run)
             json_decref(analysis->command);
             analysis->command = json_incref(json_object_get(ending, "command"));
         }
-        json_array_append_new(analysis->ranks, json_pack("{si sO? sO? sO? sO? sO?}", "rank", rank, "host",
-                                                         json_object_get(ending, "host"), "status",
-                                                         json_object_get(ending, "status"), "signal",
-                                                         json_object_get(ending, "signal"), "jobs",
-                                                         json_object_get(ending, "jobs"), "estimate",
-                                                         json_object_get(ending, "estimate")));
+        json_array_append_new(
+            analysis->ranks,
+            json_pack("{si sO? sO? sO? sO? sO? sO?}", "rank", rank, "host", json_object_get(ending, "host"),
+                      "status", json_object_get(ending, "status"), "signal",
+                      json_object_get(ending, "signal"), "jobs", json_object_get(ending, "jobs"), "estimate",
+                      json_object_get(ending, "estimate"), "balance", json_object_get(ending, "balance")));
         json_decref(ending);
     }
     for (size_t i = 0; i < cube->processes.count; i++)

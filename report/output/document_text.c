@@ -86,6 +86,13 @@ static void write_critical_path(FILE *out, const json_t *report)
     fprintf(out, "%s%s\n", start.text, text_place(place, TEXT_WIDTH - (int)strlen(start.text)).text);
 }
 
+static void write_balance(FILE *out, const json_t *report)
+{
+    const char *text = text_in(json_object_get(report, "balance"), "text");
+    if (text[0])
+        text_wrap(out, "Balancing      ", "               ", text);
+}
+
 static void write_notes(FILE *out, const json_t *report, bool all)
 {
     const json_t *notes = json_object_get(report, "notes");
@@ -156,6 +163,7 @@ static void write_report(FILE *out, const json_t *report, bool all, size_t expla
     write_efficiency(out, "Efficiency", efficiency);
     write_efficiency(out, "  of MPI alone", json_object_get(efficiency, "mpi"));
     write_critical_path(out, report);
+    write_balance(out, report);
     write_notes(out, report, all);
     write_findings(out, report, explained, listed);
 }

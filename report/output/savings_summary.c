@@ -16,6 +16,7 @@ static const char *const unknown_causes[REGUL_UNKNOWN_COUNT] = {
     [REGUL_UNKNOWN_CONTENTION] = "other programs competed for the cores",
     [REGUL_UNKNOWN_LIMIT] = "a quota, Slurm or the daemon limited the cores",
     [REGUL_UNKNOWN_UNTRIED] = "no trial compared those calls with unfolded ones",
+    [REGUL_UNKNOWN_RANKS] = "the ranks divided the node's cores",
 };
 
 static struct text duration_text(double time_ns)
@@ -119,6 +120,16 @@ struct savings_summary savings_summary_make(const struct regul_totals *totals, i
     describe_outcome(&line, totals, elapsed_ns);
     advise_fixed_threads(&line, totals, elapsed_ns);
     return line;
+}
+
+struct text savings_summary_fit_advice(const struct regul_totals *totals)
+{
+    if (totals->unfitted_team <= totals->usable_cores)
+        return (struct text){""};
+    return text_format(
+        "the default team has %d threads, but a quota or Slurm allows %s. --fit would make it that "
+        "small, and save the work of splitting. It may change results that depend on the number of threads.",
+        totals->unfitted_team, text_count(totals->usable_cores, "core", "cores").text);
 }
 
 json_t *savings_summary_json(const struct regul_totals *totals, int64_t elapsed_ns)

@@ -3,6 +3,7 @@
 
 #include <jansson.h>
 
+#include "report/run/text.h"
 #include "report/run/totals.h"
 
 struct savings_summary {
@@ -18,6 +19,9 @@ struct savings_summary {
 
 /* The totals must have a region. */
 struct savings_summary savings_summary_make(const struct regul_totals *totals, int64_t elapsed_ns);
+
+/* It is empty unless --fit would have made a team smaller. */
+struct text savings_summary_fit_advice(const struct regul_totals *totals);
 
 /* Returns the "estimate" that docs/running.md describes, or JSON's null if the totals have no region. */
 json_t *savings_summary_json(const struct regul_totals *totals, int64_t elapsed_ns);

@@ -85,6 +85,7 @@ const REASONS = {
   refused: "the kernel refused to change the threads' CPUs",
   neighbours: "the short regions of its phase are faster together on these cores",
   gang: "it takes turns on all the cores with other programs",
+  ranks: "it has its rank's part of the node, and what it can borrow",
   exempt: "exempt, or switched off",
 };
 

@@ -61,6 +61,7 @@ interface Report {
   thread_seconds: number;
   notes: string[];
   efficiency: Efficiency | null;
+  balance: {lent_core_seconds: number, borrowed_core_seconds: number, saved_seconds: number, text: string} | null;
   uses: {key: string, title: string, seconds: number}[];
   findings: Finding[];
   regions: Region[];

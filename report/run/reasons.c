@@ -38,6 +38,7 @@ const struct regul_reason_text regul_reasons[REGUL_WHY_COUNT] = {
                               "the short regions are about as fast on the cores that they share"},
     [REGUL_WHY_GANG] = {"gang", "shares all cores in turn",
                         "the regions took turns on all the cores with other programs"},
+    [REGUL_WHY_RANKS] = {"ranks", "its part of the node", "the ranks divided the node's cores"},
 };
 
 static const struct regul_reason_text

@@ -36,10 +36,24 @@ static int worst_first(const void *left, const void *right)
     return strcmp(a->object, b->object);
 }
 
+static void add_rank(struct regul_rank_stats *sum, const struct regul_rank_stats *rank)
+{
+    sum->ranks += rank->ranks;
+    sum->launch_ranks = MAX(sum->launch_ranks, rank->launch_ranks);
+    sum->bound |= rank->bound;
+    sum->confined |= rank->confined;
+    sum->waited_ns += rank->waited_ns;
+    sum->lent_ns += rank->lent_ns;
+    sum->borrowed_ns += rank->borrowed_ns;
+    sum->saved_ns += rank->saved_ns;
+}
+
 static void add_process(struct regul_totals *totals, const struct regul_process_stats *process)
 {
     totals->processes++;
     totals->usable_cores = MAX(totals->usable_cores, process->usable_cores);
+    totals->unfitted_team = MAX(totals->unfitted_team, process->unfitted_team);
+    add_rank(&totals->ranks, &process->rank);
     if (!process->note[0])
         return;
     for (int i = 0; i < totals->note_count; i++)
@@ -114,11 +128,11 @@ static void add_entry(void *context, const struct regul_process_stats *process,
     regul_estimate_add(&gathering->totals->estimate, &closed);
 }
 
-int regul_totals_read(struct regul_totals *totals, const char *folder)
+int regul_totals_read(struct regul_totals *totals, const char *folder, bool shared)
 {
     *totals = (struct regul_totals){0};
     struct gathering gathering = {.totals = totals};
-    int result = regul_stats_read(folder, add_entry, &gathering);
+    int result = regul_stats_read(folder, shared, add_entry, &gathering);
     totals->regions = calloc(gathering.regions.count + 1, sizeof(void *));
     for (size_t i = 0; i < gathering.regions.capacity; i++) {
         struct regul_region_total *total = (void *)(uintptr_t)gathering.regions.slots[i].value;

@@ -30,12 +30,15 @@ struct regul_totals {
     bool several_threads; /* several threads started regions, so the times may overlap */
     int usable_cores;     /* the most that any process had */
     int64_t time_ns, freed_ns;
+    int unfitted_team;             /* the largest */
+    struct regul_rank_stats ranks; /* their sum */
     struct regul_estimate estimate;
     char *notes[REGUL_MAX_NOTES]; /* all different */
     int note_count, notes_left_out;
 };
 
-/* Reads a folder of statistics files. Returns 0 or -errno. Free the totals in both cases. */
-int regul_totals_read(struct regul_totals *totals, const char *folder);
+/* Reads a folder of statistics files, as regul_stats_read does. Returns 0 or -errno. Free the totals in both
+ * cases. */
+int regul_totals_read(struct regul_totals *totals, const char *folder, bool shared);
 
 void regul_totals_free(struct regul_totals *totals);

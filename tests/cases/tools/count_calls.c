@@ -19,5 +19,5 @@ static void print(void *unused, const struct regul_process_stats *process,
 
 int main(int argc, char **argv)
 {
-    return argc != 2 || regul_stats_read(argv[1], print, NULL) < 0;
+    return argc != 2 || regul_stats_read(argv[1], false, print, NULL) < 0;
 }

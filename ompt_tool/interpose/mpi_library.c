@@ -1,4 +1,4 @@
-#include "ompt_tool/record/mpi_library.h"
+#include "ompt_tool/interpose/mpi_library.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -14,9 +14,12 @@
 #define NOT_RECORDED "MPI calls are not recorded: "
 #define PREFIX "PMPI_"
 
-/* These are wrapped, but the wrappers also call them for their own messages. */
-static const char *const also_called[] = {"Allreduce",  "Barrier",         "Bcast", "Comm_free",
-                                          "Comm_split", "Comm_split_type", "Recv",  "Send"};
+/* A function of MPI 3.0 that is wrapped may be missing, unless the wrappers also call it for their own ends.
+ */
+static const char *const also_called[] = {"Allreduce",  "Barrier",         "Bcast",   "Comm_dup", "Comm_free",
+                                          "Comm_split", "Comm_split_type", "Improbe", "Iprobe",   "Irsend",
+                                          "Isend",      "Issend",          "Recv",    "Send",     "Test",
+                                          "Testall",    "Testany",         "Testsome"};
 
 static const char *soname_of(const struct elf_object *library)
 {
@@ -55,11 +58,11 @@ static void *open_wrappers(const struct elf_object *library)
     return regul_run_path(path, "%s/regul/wrap-%s", own, name) ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
 }
 
-static void *find_listed(const struct regul_wrapper *wrappers, const char *name)
+static const struct regul_wrapper *find_listed(const struct regul_wrapper *wrappers, const char *name)
 {
     for (; wrappers && wrappers->name; wrappers++)
         if (strcmp(wrappers->name, name) == 0)
-            return wrappers->function;
+            return wrappers;
     return NULL;
 }
 
@@ -90,22 +93,25 @@ static const char *bind_wrappers(const struct elf_object *object, const struct r
 }
 
 const struct regul_wrapper *mpi_library_load_wrappers(const struct elf_object *library,
-                                                      const struct regul_recorder *recorder)
+                                                      const struct regul_recorder *recorder,
+                                                      const struct regul_balancer *balancer)
 {
     REGUL_PRESERVE_DL_ERROR;
     struct elf_object object;
     void *handle = open_wrappers(library);
     __typeof__(regul_mpi_attach) *attach = handle ? dlsym(handle, "regul_mpi_attach") : NULL;
     if (!attach || !elf_find(&object, attach)) {
-        regul_message(NOT_RECORDED "regul was built without wrappers for %s. See docs/clusters.md.",
-                      soname_of(library));
+        if (recorder)
+            regul_message(NOT_RECORDED "regul was built without wrappers for %s. See docs/clusters.md.",
+                          soname_of(library));
         return NULL;
     }
-    const struct regul_wrapper *wrappers = attach(recorder);
+    const struct regul_wrapper *wrappers = attach(recorder, balancer);
     const char *missing = wrappers ? bind_wrappers(&object, wrappers, library) : NULL;
     if (missing) {
-        regul_message(NOT_RECORDED "%s has no %s. regul needs MPI 3.0 or later.", soname_of(library),
-                      missing);
+        if (recorder)
+            regul_message(NOT_RECORDED "%s has no %s. regul needs MPI 3.0 or later.", soname_of(library),
+                          missing);
         free((void *)wrappers);
         return NULL;
     }
@@ -119,5 +125,6 @@ void *mpi_library_find_wrapper(const struct regul_wrapper *wrappers, const struc
 {
     char target[64];
     snprintf(target, sizeof target, PREFIX "%s", name);
-    return elf_defines(library, target) ? find_listed(wrappers, name) : NULL;
+    const struct regul_wrapper *listed = find_listed(wrappers, name);
+    return listed && elf_defines(library, target) ? listed->function : NULL;
 }

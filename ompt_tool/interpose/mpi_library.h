@@ -3,12 +3,14 @@
  */
 #pragma once
 
-#include "libregul/store/recorder.h"
+#include "libregul/ipc/mpi_wrappers.h"
 #include "ompt_tool/loader/elf_object.h"
 
-/* Returns the wrappers, or NULL after a message. The library then stays loaded. */
+/* Returns the wrappers, and the library then stays loaded. The recorder may be NULL. If it is not, a failure
+ * also prints a message. */
 const struct regul_wrapper *mpi_library_load_wrappers(const struct elf_object *library,
-                                                      const struct regul_recorder *recorder);
+                                                      const struct regul_recorder *recorder,
+                                                      const struct regul_balancer *balancer);
 
 /* The wrapper for a name without its "MPI_". It is NULL if there is none, or the library cannot serve it. */
 void *mpi_library_find_wrapper(const struct regul_wrapper *wrappers, const struct elf_object *library,

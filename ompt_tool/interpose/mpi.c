@@ -1,0 +1,100 @@
+#include "ompt_tool/interpose/mpi.h"
+
+#include <string.h>
+
+#include "libregul/sys/launcher.h"
+#include "ompt_tool/control/lifecycle.h"
+#include "ompt_tool/control/rank_collective.h"
+#include "ompt_tool/control/rank_wait.h"
+#include "ompt_tool/control/ranks.h"
+#include "ompt_tool/interpose/mpi_library.h"
+#include "ompt_tool/loader/call_target.h"
+#include "ompt_tool/loader/loader.h"
+#include "ompt_tool/process/system_calls.h"
+#include "ompt_tool/process/threads.h"
+#include "ompt_tool/record/mpi.h"
+
+static bool join(void)
+{
+    return !thread_has_small_stack() && lifecycle_is_regulating() && !process.settings.observe &&
+           !process.settings.unbalanced && !system_state.disabled && ranks_join();
+}
+
+static int start(int world_rank)
+{
+    ranks_start();
+    rank_wait_prepare();
+    if (world_rank != rank_table.own->world_rank)
+        rank_collective_stop();
+    return rank_table.count;
+}
+
+/* The rank keeps its part, since it may go on computing. */
+static void leave(void)
+{
+    if (rank_table.own)
+        ranks_set_team(0);
+}
+
+static int world_rank(int node_rank)
+{
+    const struct regul_rank *rank = &rank_table.memory->ranks[node_rank];
+    return rank->state == REGUL_RANK_ABSENT ? -1 : rank->world_rank;
+}
+
+static const struct regul_balancer balancer = {
+    .join = join,
+    .start = start,
+    .leave = leave,
+    .world_rank = world_rank,
+    .wait = rank_wait_for_message,
+    .wake_waiters = rank_wake_waiters,
+    .arrive = rank_collective_arrive,
+    .await_arrivals = rank_collective_await,
+    .check_arrivals = rank_collective_check,
+    .stop_counting = rank_collective_stop,
+};
+
+/* Only the first MPI library of a process is wrapped. */
+static void *wrapper_for(const struct elf_object *library, const char *name)
+{
+    static uintptr_t wrapped;
+    static const struct regul_wrapper *wrappers;
+    if (!wrapped) {
+        wrapped = library->start;
+        wrappers = mpi_library_load_wrappers(library, record_mpi_recorder(), &balancer);
+    }
+    return wrapped == library->start ? mpi_library_find_wrapper(wrappers, library, name) : NULL;
+}
+
+/* MPI's Fortran bindings and other PMPI tools reach the C functions by the second name, so both are
+ * wrapped. */
+static void *find_wrapper(const struct elf_object *object, const struct elf_reference *call)
+{
+    const char *name = call->name + (call->name[0] == 'P');
+    if (strncmp(name, "MPI_", 4) != 0)
+        return NULL;
+    void *target = call_target(object, call);
+    if (elf_contains(object, target))
+        target = call_target_first(call->name);
+    struct elf_object library;
+    bool plain = target && elf_find(&library, target) && elf_defines(&library, "PMPI_Init") &&
+                 elf_defines(&library, call->name);
+    return plain ? wrapper_for(&library, name + 4) : NULL;
+}
+
+void mpi_redirect(const struct elf_object *object)
+{
+    if (!loader_has_mpi || !(record_mpi_recorder() || regul_launcher_has_ranks()) ||
+        elf_defines(object, "PMPI_Init") || elf_defines(object, "regul_mpi_attach"))
+        return;
+    system_calls_check_inherited_filter();
+    SYSTEM_CALLS_OR_RETURN();
+    lifecycle_prepare();
+    for (struct elf_cursor cursor = {0}; elf_next_reference(object, &cursor);) {
+        const struct elf_reference *call = &cursor.reference;
+        void *wrapper = call->symbol->st_shndx == SHN_UNDEF ? find_wrapper(object, call) : NULL;
+        if (wrapper)
+            elf_rebind(object, call->slot, wrapper);
+    }
+}
