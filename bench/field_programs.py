@@ -35,14 +35,21 @@ gen-seed = 1
 """
 
 
-def gromacs(runner: Runner) -> Command:
+def water_box(runner: Runner, edge_nm: str) -> Path:
+    """Returns the input of a GROMACS run."""
     if not shutil.which("gmx"):
         raise Skipped("gmx is not installed. Run 'make deps bench'")
-    topology, dynamics, box, start = (runner.folder / f"water.{kind}" for kind in ("top", "mdp", "gro", "tpr"))
+    topology, dynamics, box, start = (runner.folder / f"water-{edge_nm}.{kind}"
+                                      for kind in ("top", "mdp", "gro", "tpr"))
     topology.write_text(TOPOLOGY)
     dynamics.write_text(DYNAMICS)
-    runner.call(["gmx", "solvate", "-cs", "spc216.gro", "-box", "2.5", "-p", topology, "-o", box])
+    runner.call(["gmx", "solvate", "-cs", "spc216.gro", "-box", edge_nm, "-p", topology, "-o", box])
     runner.call(["gmx", "grompp", "-f", dynamics, "-c", box, "-p", topology, "-o", start])
+    return start
+
+
+def gromacs(runner: Runner) -> Command:
+    start = water_box(runner, "2.5")
     # One rank leaves all the parallelism to OpenMP. Without -reprod, timings choose how the FFT rounds.
     return ["sh", "-c", 'gmx -quiet mdrun -ntmpi 1 -reprod -s "$0" && sha256sum confout.gro', start]
 

@@ -58,7 +58,7 @@ class Runner:
         program = self.folder / f"{Path(source).stem}-{family}"
         if not program.exists():
             self.call([family, "-O2", "-g", "-fopenmp", "-D_GNU_SOURCE", f"-I{ROOT}", ROOT / source,
-                       "-Wl,--as-needed", "-o", program])
+                       "-Wl,--as-needed", "-lm", "-o", program])
         return program
 
     def call(self, command: Command) -> None:

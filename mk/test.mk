@@ -15,9 +15,9 @@ $(filter $(BUILD)/tests/simulator/% $(BUILD)/tests/libregul/policy/%,$(UNIT_TEST
 .PHONY: test check smoke unit-tests simulate
 unit-tests: $(UNIT_TESTS)
 
-# Prints how well the controller does on simulated machines of 4 to 256 cores.
-simulate: $(BUILD)/tests/simulator/test_targets
-	@$<
+# Prints how well the controller and the balancing of ranks do on simulated machines of 4 to 256 cores.
+simulate: $(BUILD)/tests/simulator/test_targets $(BUILD)/tests/simulator/test_ranks
+	@for simulator in $^; do $$simulator || exit; done
 
 # The tests need every library, cmocka and pytest. Without one of them, 'make test' says so and runs 'make smoke'.
 TESTS_LACK := $(if $(filter test check,$(MAKECMDGOALS)),$(strip $(filter-out inih ompt,$(MISSING_LIBRARIES)) \

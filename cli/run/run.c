@@ -84,6 +84,15 @@ static struct fill *start_jobs(const struct run_options *options, char **environ
     return fill;
 }
 
+static bool program_started;
+
+static void end_launch_unless_started(int status, void *unused)
+{
+    (void)unused;
+    if (status != 0 && !program_started)
+        regul_launcher_abort(status);
+}
+
 /* Returns 0, or regul's exit status if the program did not start. */
 static int run_program(struct child *child, const struct run_options *options, struct run_outcome *outcome)
 {
@@ -93,6 +102,7 @@ static int run_program(struct child *child, const struct run_options *options, s
         outcome->stats_error = make_stats_folder(folder);
     int64_t start_ns = regul_now_ns();
     int failure = child_start(child, options->words);
+    program_started = !failure;
     if (!failure)
         child_wait(child, options->words);
     outcome->ended_ns = regul_now_ns();
@@ -155,6 +165,7 @@ int run_with(int argc, char **argv, const struct run_hooks *hooks)
 {
     struct child child;
     child_prepare(&child);
+    on_exit(end_launch_unless_started, NULL);
     char **environment = copy_environment();
     struct run_options options;
     run_options_read(&options, argc, argv);

@@ -73,6 +73,15 @@ static uint64_t read_hydra_job(pid_t proxy)
     return hash;
 }
 
+/* Of the launchers, only Hydra needs this. The request is one of version 1 of PMI's wire protocol. */
+void regul_launcher_abort(int status)
+{
+    char request[48];
+    int length = snprintf(request, sizeof request, "cmd=abort exitcode=%d\n", status);
+    if (regul_launcher_has_ranks() && read_hydra_job(find_pmi_server()))
+        send(read_number("PMI_FD"), request, length, MSG_NOSIGNAL);
+}
+
 /* The list has each node's tasks, with repeats as in "4(x3),2". */
 static int slurm_tasks_on_node(void)
 {

@@ -16,6 +16,10 @@ struct regul_launcher {
 /* Call it before MPI ends, which closes the launcher's socket. */
 void regul_launcher_read(struct regul_launcher *launcher);
 
+/* Ends the whole launch with that status, if its launcher would not do so when this rank exits before it has
+ * started MPI. The other ranks would wait for it for ever. */
+void regul_launcher_abort(int status);
+
 /* Whether a launcher has started more than one rank. It makes no system call. */
 bool regul_launcher_has_ranks(void);
 

@@ -6,13 +6,33 @@
 const struct regul_balancer *balancer;
 _Thread_local bool balance_is_main_thread;
 
-static MPI_Comm unused_comm; /* no message ever arrives there, so probing it always makes progress */
+/* A request that ends only with MPI. Testing it moves all messages, which a probe need not do. */
+static MPI_Request endless;
+
+static int query_nothing(void *state, MPI_Status *status)
+{
+    (void)state;
+    status->MPI_ERROR = MPI_SUCCESS;
+    return MPI_SUCCESS;
+}
+
+static int free_nothing(void *state)
+{
+    (void)state;
+    return MPI_SUCCESS;
+}
+
+static int cancel_nothing(void *state, int complete)
+{
+    (void)complete;
+    return free_nothing(state);
+}
 
 bool balance_progress(void *unused)
 {
     (void)unused;
-    int found;
-    PMPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, unused_comm, &found, MPI_STATUS_IGNORE);
+    int ended;
+    PMPI_Test(&endless, &ended, MPI_STATUS_IGNORE);
     return false;
 }
 
@@ -21,7 +41,8 @@ static void start(void)
     int rank;
     PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
     int node_size = attached_balancer->start(rank);
-    if (PMPI_Comm_dup(MPI_COMM_SELF, &unused_comm) != MPI_SUCCESS || !members_prepare(node_size)) {
+    if (PMPI_Grequest_start(query_nothing, free_nothing, cancel_nothing, NULL, &endless) != MPI_SUCCESS ||
+        !members_prepare(node_size)) {
         attached_balancer->stop_counting();
         return;
     }
@@ -50,7 +71,8 @@ BALANCED(Finalize, (void))
     if (balancer) {
         balancer->leave();
         balancer = NULL;
-        PMPI_Comm_free(&unused_comm);
+        PMPI_Grequest_complete(endless);
+        balance_progress(NULL);
     }
     return PMPI_Finalize();
 }

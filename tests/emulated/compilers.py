@@ -3,7 +3,7 @@
 import platform
 import subprocess
 
-NAMES = ["gcc", "g++", "gfortran", "clang", "clang++"]
+NAMES = ["gcc", "g++", "gfortran", "clang", "clang++", "mpicc.mpich"]
 
 
 def command_for(name, machine, root):
