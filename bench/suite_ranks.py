@@ -12,8 +12,8 @@ from bench.rows import Plan, Row, Sample, Setting, Skipped, same_output
 from bench.runner import MAX_RUN_SECONDS, Command, Runner, finished, on_two_cpus
 
 LAUNCHERS = {
-    "openmpi": ["mpirun.openmpi", "--allow-run-as-root", "--bind-to", "none", "--mca", "pml", "ob1", "--mca", "btl",
-                "self,vader", "-H", "localhost:2", "-n", "2"],
+    "openmpi": ["mpirun.openmpi", "--allow-run-as-root", "--mca", "pml", "ob1", "--mca", "btl", "self,vader",
+                "-H", "localhost:2", "-n", "2"],
     "mpich": ["env", "UCX_TLS=self,sm", "mpirun.mpich", "-n", "2"],
 }
 ONE_THREAD_A_RANK = "one thread a rank"
@@ -29,28 +29,31 @@ def compile_for(runner: Runner, source: str, mpi: str) -> Path:
     return runner.compile(source, f"mpicc.{mpi}")
 
 
-def setting(runner: Runner, mpi: str, name: str, command: Command, env: Mapping[str, str] | None = None) -> Setting:
+def setting(runner: Runner, mpi: str, name: str, command: Command, env: Mapping[str, str] | None = None,
+            binding: str = "none") -> Setting:
     def run(limit: float) -> Sample:
         with on_two_cpus():
-            return runner.time([*LAUNCHERS[mpi], *command], limit, env)
+            return runner.time([*LAUNCHERS[mpi], "--bind-to", binding, *command], limit, env)
     return Setting(name, run)
 
 
-def with_dlb(mpi: str, command: Command) -> Command | None:
-    """DLB works only with libomp, which can also run programs that GCC built."""
+def dlb_setting(runner: Runner, mpi: str, command: Command) -> Setting | None:
+    """DLB needs ranks that are bound and that yield when they wait, and libomp, which can run GCC's programs too."""
     library = Path(os.environ.get("BENCH_DLB", ""), mpi, "lib/libdlb_mpi.so")
     if not os.environ.get("BENCH_DLB") or not library.exists():
         return None
-    return ["env", f"LD_PRELOAD={library} libomp.so.5", "OMP_WAIT_POLICY=passive", "OMP_NUM_THREADS=1",
-            "DLB_ARGS=--lewi --ompt --lewi-ompt=borrow --quiet", *command]
+    preloaded = ["env", f"LD_PRELOAD={library} libomp.so.5", *command]
+    return setting(runner, mpi, "DLB", preloaded, binding="core", env={
+        "OMP_WAIT_POLICY": "passive", "OMPI_MCA_mpi_yield_when_idle": "1",
+        "DLB_ARGS": "--lewi --lewi-affinity=mask --ompt --lewi-ompt=borrow --quiet"})
 
 
 def balancing_plan(runner: Runner, mpi: str, command: Command, limit: float, against_dlb: bool) -> Plan:
     settings = [setting(runner, mpi, "regul", runner.regulated(command)),
                 setting(runner, mpi, ONE_THREAD_A_RANK, command, {"OMP_NUM_THREADS": "1"})]
     targets = [paired_within(limit, ONE_THREAD_A_RANK)]
-    if against_dlb and (dlb := with_dlb(mpi, command)):
-        settings.append(setting(runner, mpi, "DLB", dlb))
+    if against_dlb and (dlb := dlb_setting(runner, mpi, command)):
+        settings.append(dlb)
         targets.append(paired_within(1, "DLB"))
     default = setting(runner, mpi, "default", command, {"OMP_WAIT_POLICY": "passive"})
     reference = [finished(default.run(MAX_RUN_SECONDS), "default") for _ in range(2)]

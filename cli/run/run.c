@@ -125,10 +125,10 @@ static int run(struct child *child, const struct run_options *options, char **en
     if (!library_find(library) || !library_preload(library))
         return EXIT_REGUL_FAILED;
     run_recording_begin(&recording);
-    if (options->settings.fit)
-        regul_fit_environment();
 
     struct run_outcome outcome = {.program = options->words[0], .job_count = options->fill_count};
+    if (options->settings.fit)
+        outcome.fitted_threads = regul_fit_environment();
     bool ready = (!options->fill_count || (fill = start_jobs(options, environment))) &&
                  (!hooks || hooks->begin(hooks->context));
     int failure = ready ? run_program(child, options, &outcome) : EXIT_REGUL_FAILED;

@@ -93,6 +93,9 @@ void run_summary_print(const struct run_outcome *outcome)
     print_freed_time(outcome);
     for (int i = 0; i < outcome->job_count; i++)
         print_job(&outcome->jobs[i]);
+    if (outcome->fitted_threads)
+        regul_summary_say(stderr, "--fit made the default team %s. What that saved is not counted below.",
+                          text_count(outcome->fitted_threads, "thread", "threads").text);
     print_savings_summary(outcome);
     say_unless_empty(savings_summary_fit_advice(&outcome->totals));
     say_unless_empty(balance_summary_text(&outcome->totals, outcome->elapsed_ns));

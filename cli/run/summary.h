@@ -14,6 +14,7 @@ struct run_outcome {
     int stats_error;                /* the errno that explains why there are no totals, or 0 */
     struct fill_job jobs[FILL_MAX_JOBS];
     int job_count;
+    int fitted_threads; /* the default team that --fit has set, or 0 */
 };
 
 void run_summary_print(const struct run_outcome *outcome);

@@ -27,14 +27,15 @@ bool regul_fit_is_overruled(void)
 
 /* The pools follow OMP_NUM_THREADS where their own variables are unset, so a stated size holds for them too.
  */
-void regul_fit_environment(void)
+int regul_fit_environment(void)
 {
     struct regul_machine machine;
     if (regul_fit_is_overruled() || regul_machine_read(&machine) < 0 || machine.usable == machine.cpus)
-        return;
+        return 0;
     char threads[16];
     snprintf(threads, sizeof threads, "%d", machine.usable);
     for (size_t i = 0; i < REGUL_COUNT(variables); i++)
         if (!is_stated(variables[i]))
             setenv(variables[i][0], threads, 1);
+    return machine.usable;
 }

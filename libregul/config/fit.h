@@ -8,5 +8,6 @@
 bool regul_fit_is_overruled(void);
 
 /* Sets the variables, if a quota or Slurm allows fewer cores than the runtimes would count. A runtime reads
- * them as it is loaded. Not thread-safe, since it calls setenv. */
-void regul_fit_environment(void);
+ * them as it is loaded. Returns that size, or 0 if it sets nothing. Not thread-safe, since it calls setenv.
+ */
+int regul_fit_environment(void);

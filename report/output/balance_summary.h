@@ -12,6 +12,3 @@ struct text balance_summary_advice(const struct regul_totals *totals, int64_t el
 
 /* Returns the "balance" that docs/running.md describes, or JSON's null if no rank was balanced. */
 json_t *balance_summary_json(const struct regul_totals *totals, int64_t elapsed_ns);
-
-/* Returns the same for a whole launch, from a list of the ranks' records. */
-json_t *balance_summary_add_up(const json_t *ranks, int64_t elapsed_ns);

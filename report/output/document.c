@@ -7,7 +7,7 @@
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
 #include "report/analysis/findings.h"
-#include "report/output/balance_summary.h"
+#include "report/output/document_balance.h"
 #include "report/run/text.h"
 
 #define REPORT_VERSION 1
@@ -224,7 +224,7 @@ json_t *document_make(const struct analysis *analysis, bool with_values)
                                              describe_timeline(analysis, began_ns, ended_ns), "decisions",
                                              describe_decisions(analysis, json_object_get(report, "regions")),
                                              "ranks", analysis->ranks));
-    json_object_set_new(report, "balance", balance_summary_add_up(analysis->ranks, ended_ns - began_ns));
+    json_object_set_new(report, "balance", document_balance(analysis->ranks, ended_ns - began_ns));
     json_object_set_new(report, "memory", analysis->memory ? json_incref(analysis->memory) : json_array());
     return report;
 }
