@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from folding import each_family
-from support import LIBRARY, REGUL, build, run, started, wait_until
+from support import LIBRARY, REGUL, SLOWDOWN, build, run, started, wait_until
 
 CPUS = sorted(os.sched_getaffinity(0))
 ALLOTTED_ONE = {"SLURM_CPUS_ON_NODE": 1}
@@ -31,12 +31,12 @@ def cgroup(controller):
     old = Path("/sys/fs/cgroup", controller)
     group = (old if (old / "tasks").exists() else old.parent) / f"regul-test-{os.getpid()}"
     try:
+        if group.parent != old:
+            (group.parent / "cgroup.subtree_control").write_text(f"+{controller}")
         group.mkdir()
     except OSError:
         pytest.skip("this user cannot make a cgroup")
     try:
-        if not list(group.glob(f"{controller}.[cm][fap]*")):
-            pytest.skip("this user cannot make a cgroup")
         yield group, ["sh", "-c", 'echo $$ > "$0" && exec "$@"', group / "cgroup.procs"]
     finally:
         wait_until(lambda: not (group / "cgroup.procs").read_text())
@@ -110,7 +110,7 @@ def ask_cpus(process):
 
 
 def usable_cores_after_a_second(process):
-    time.sleep(1)
+    time.sleep(SLOWDOWN)
     return json.loads(process.communicate(timeout=30)[1])["usable_cores"]
 
 
