@@ -1,5 +1,5 @@
-/* State that the whole library shares. Nothing is set up before the first parallel region, so a program
- * without OpenMP pays nothing. */
+/* State that the whole library shares. Nothing is set up before the first parallel region or the start of
+ * MPI, so a program with neither pays nothing. */
 #pragma once
 
 #include <pthread.h>
