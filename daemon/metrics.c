@@ -32,7 +32,7 @@ static void put_programs(FILE *stream)
     put_header(stream, "program_cores", "gauge", "Cores that each regulated program occupies.");
     for (int i = 0; i < program_table.count; i++) {
         const struct program *program = program_table.items[i];
-        if (!program->claim.cores || !program->pid)
+        if (!program->claim.full_cores || !program->pid)
             continue;
         fprintf(stream, "regul_program_cores{pid=\"%d\",name=\"", (int)program->pid);
         for (const char *at = program->name; *at; at++)

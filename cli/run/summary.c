@@ -43,7 +43,7 @@ static void print_freed_time(const struct run_outcome *outcome)
     if (outcome->job_count)
         regul_summary_say(stderr, "freed %.2f core-seconds; jobs used %.2f while the program ran.", freed,
                           used);
-    else if (outcome->totals.region_count)
+    else if (outcome->totals.region_count && (freed > 0 || !outcome->totals.ranks.confined))
         regul_summary_say(stderr, "freed %.2f core-seconds.", freed);
 }
 
@@ -78,7 +78,9 @@ static void print_savings_summary(const struct run_outcome *outcome)
     struct savings_summary line = savings_summary_make(&outcome->totals, outcome->elapsed_ns);
     if (line.best_threads)
         regul_summary_say(stderr, "%s", line.advice);
-    regul_summary_say(stderr, "%s", line.text);
+    if (line.known ||
+        !outcome->totals.ranks.borrowed_ns) /* or else the ranks' own line says what was saved */
+        regul_summary_say(stderr, "%s", line.text);
 }
 
 static void say_unless_empty(struct text sentence)

@@ -23,7 +23,9 @@ struct regul_balancer {
      * returns the number of ranks on the node. */
     bool (*join)(void);
     int (*start)(int world_rank);
-    void (*leave)(void);
+
+    /* Calls MPI_Finalize, in which the rank waits for all others, and lends its cores meanwhile. */
+    int (*finalize)(int (*function)(void));
 
     /* The rank in MPI_COMM_WORLD of a rank on this node, or -1 if that runs without regul. */
     int (*world_rank)(int node_rank);
@@ -32,7 +34,8 @@ struct regul_balancer {
      */
     void (*wait)(regul_poll *poll, void *context);
 
-    /* Wakes the ranks that sleep in such a wait, since this one has sent a message or will receive one. */
+    /* Wakes the ranks that sleep in such a wait, since this one has sent a message or needs one. They stay
+     * awake for as long as it keeps calling this. */
     void (*wake_waiters)(void);
 
     /* The first counts the call, and returns its number. The second waits likewise until the awaited ranks

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "libregul/base/hash.h"
 #include "libregul/base/util.h"
@@ -78,8 +79,10 @@ void regul_launcher_abort(int status)
 {
     char request[48];
     int length = snprintf(request, sizeof request, "cmd=abort exitcode=%d\n", status);
-    if (regul_launcher_has_ranks() && read_hydra_job(find_pmi_server()))
-        send(read_number("PMI_FD"), request, length, MSG_NOSIGNAL);
+    if (!regul_launcher_has_ranks() || find_pmi_server() != getppid() || !read_hydra_job(getppid()))
+        return;
+    usleep(100000); /* Hydra drops the output that it has not yet passed on */
+    send(read_number("PMI_FD"), request, length, MSG_NOSIGNAL);
 }
 
 /* The list has each node's tasks, with repeats as in "4(x3),2". */

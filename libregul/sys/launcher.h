@@ -17,7 +17,8 @@ struct regul_launcher {
 void regul_launcher_read(struct regul_launcher *launcher);
 
 /* Ends the whole launch with that status, if its launcher would not do so when this rank exits before it has
- * started MPI. The other ranks would wait for it for ever. */
+ * started MPI. The other ranks would wait for it for ever. It does nothing in a process that a rank has
+ * started. */
 void regul_launcher_abort(int status);
 
 /* Whether a launcher has started more than one rank. It makes no system call. */

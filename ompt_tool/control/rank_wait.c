@@ -13,6 +13,7 @@
 #define JOBS_AFTER_NS (10 * REGUL_MS)        /* stopping a job again costs far more than a rank's pinning */
 #define CPU_TIME_SPAN_NS (8 * REGUL_MS)      /* the kernel counts other threads' time only at its ticks */
 #define CHECK_SPAN_NS (100 * REGUL_MS)
+#define NEEDED_SPAN_NS (40 * REGUL_US)
 #define RING_SPAN_NS (10 * REGUL_US) /* for each rank on the node */
 
 /* A wait that has outlasted its spinning. */
@@ -112,7 +113,8 @@ static bool take_step(struct long_wait *wait, regul_poll *poll, void *context,
 {
     ranks_update_grant(&wait->grant);
     int64_t sleep_ns = regul_polling_sleep_ns(&wait->polling, wait->grant.taken_cores > 0, now_ns);
-    if (!sleep_ns) {
+    /* Small messages cost a poll too little to be noticed there. */
+    if (!sleep_ns || now_ns - rank_table.memory->needed_before_ns < 2 * NEEDED_SPAN_NS) {
         if (wait->lends && now_ns - wait->woke_ns > RECLAIM_AFTER_NS)
             reclaim(wait, now_ns);
         return timed_poll(wait, poll, context);
@@ -139,6 +141,7 @@ static void wait_long(regul_poll *poll, void *context, struct regul_doorbell *co
         .others_run = between_regions ? &others_run_between_regions : &others_run_elsewhere,
     };
     rank_table.own->long_waits++;
+    rank_table.memory->long_waits++;
     bool over = false;
     for (int64_t now_ns = regul_now_ns(), before_ns = began_ns; !over; before_ns = now_ns) {
         bool regulated = !process_stood_down && !system_state.disabled;
@@ -148,6 +151,7 @@ static void wait_long(regul_poll *poll, void *context, struct regul_doorbell *co
         count_time(&wait, (now_ns = regul_now_ns()) - before_ns);
     }
     rank_table.own->long_waits--;
+    rank_table.memory->long_waits--;
     if (wait.lends)
         reclaim(&wait, 0);
     if (wait.speaks_for_rank)
@@ -180,11 +184,16 @@ void rank_wait_for_message(regul_poll *poll, void *context)
 void rank_wake_waiters(void)
 {
     struct regul_rank_memory *memory = rank_table.memory;
-    if (!memory->messages.has_sleepers)
+    if (memory->long_waits == 0)
         return;
     int64_t now_ns = regul_now_ns();
+    if (now_ns - memory->needed_ns < NEEDED_SPAN_NS / 8)
+        return;
+    memory->needed_before_ns = atomic_exchange(&memory->needed_ns, now_ns);
     if (now_ns - memory->messages_rung_ns < RING_SPAN_NS * rank_table.count)
         return;
     memory->messages_rung_ns = now_ns;
     regul_doorbell_ring(&memory->messages);
+    for (int i = 0; i < rank_table.count; i++)
+        regul_doorbell_ring(&memory->ranks[i].arrival);
 }

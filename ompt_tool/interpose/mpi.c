@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "libregul/base/util.h"
 #include "libregul/sys/launcher.h"
 #include "ompt_tool/control/lifecycle.h"
 #include "ompt_tool/control/rank_collective.h"
@@ -10,6 +11,7 @@
 #include "ompt_tool/interpose/mpi_library.h"
 #include "ompt_tool/loader/call_target.h"
 #include "ompt_tool/loader/loader.h"
+#include "ompt_tool/loader/redirect.h"
 #include "ompt_tool/process/system_calls.h"
 #include "ompt_tool/process/threads.h"
 #include "ompt_tool/record/mpi.h"
@@ -29,11 +31,18 @@ static int start(int world_rank)
     return rank_table.count;
 }
 
-/* The rank keeps its part, since it may go on computing. */
-static void leave(void)
+/* The rank takes its part back, since it may go on computing. */
+static int finalize(int (*function)(void))
 {
-    if (rank_table.own)
-        ranks_set_team(0);
+    if (!rank_table.own)
+        return function();
+    int64_t began_ns = regul_now_ns();
+    ranks_set_team(0);
+    ranks_set_state(REGUL_RANK_LENDS);
+    int result = function();
+    ranks_set_state(REGUL_RANK_BUSY);
+    process.stats->rank.lent_ns += (regul_now_ns() - began_ns) * ranks_own_cores;
+    return result;
 }
 
 static int world_rank(int node_rank)
@@ -45,7 +54,7 @@ static int world_rank(int node_rank)
 static const struct regul_balancer balancer = {
     .join = join,
     .start = start,
-    .leave = leave,
+    .finalize = finalize,
     .world_rank = world_rank,
     .wait = rank_wait_for_message,
     .wake_waiters = rank_wake_waiters,
@@ -83,14 +92,24 @@ static void *find_wrapper(const struct elf_object *object, const struct elf_refe
     return plain ? wrapper_for(&library, name + 4) : NULL;
 }
 
+/* Ranks count their collective calls, so those that a program finds through dlsym must be wrapped too. */
+static void *wrap_definition(const struct definition *definition, void *library)
+{
+    return strncmp(definition->name, "MPI_", 4) == 0 ? wrapper_for(library, definition->name + 4) : NULL;
+}
+
 void mpi_redirect(const struct elf_object *object)
 {
     if (!loader_has_mpi || !(record_mpi_recorder() || regul_launcher_has_ranks()) ||
-        elf_defines(object, "PMPI_Init") || elf_defines(object, "regul_mpi_attach"))
+        elf_defines(object, "regul_mpi_attach"))
         return;
     system_calls_check_inherited_filter();
     SYSTEM_CALLS_OR_RETURN();
     lifecycle_prepare();
+    if (elf_defines(object, "PMPI_Init")) {
+        redirect_functions(object, wrap_definition, (void *)object);
+        return;
+    }
     for (struct elf_cursor cursor = {0}; elf_next_reference(object, &cursor);) {
         const struct elf_reference *call = &cursor.reference;
         void *wrapper = call->symbol->st_shndx == SHN_UNDEF ? find_wrapper(object, call) : NULL;

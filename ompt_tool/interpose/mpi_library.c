@@ -16,10 +16,10 @@
 
 /* A function of MPI 3.0 that is wrapped may be missing, unless the wrappers also call it for their own ends.
  */
-static const char *const also_called[] = {"Allreduce",       "Barrier", "Bcast",  "Comm_free", "Comm_split",
-                                          "Comm_split_type", "Improbe", "Iprobe", "Irsend",    "Isend",
-                                          "Issend",          "Recv",    "Send",   "Test",      "Testall",
-                                          "Testany",         "Testsome"};
+static const char *const also_called[] = {"Allreduce",       "Barrier", "Bcast",   "Comm_free", "Comm_split",
+                                          "Comm_split_type", "Improbe", "Iprobe",  "Irsend",    "Isend",
+                                          "Issend",          "Recv",    "Wait",    "Send",      "Test",
+                                          "Testall",         "Testany", "Testsome"};
 
 static const char *soname_of(const struct elf_object *library)
 {

@@ -4,7 +4,7 @@
 #include "ompt_tool/mpi/members.h"
 
 const struct regul_balancer *balancer;
-_Thread_local bool balance_is_main_thread;
+pthread_t balance_main_thread;
 
 /* A request that ends only with MPI. Testing it moves all messages, which a probe need not do. */
 static MPI_Request endless;
@@ -41,12 +41,12 @@ static void start(void)
     int rank;
     PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
     int node_size = attached_balancer->start(rank);
-    if (PMPI_Grequest_start(query_nothing, free_nothing, cancel_nothing, NULL, &endless) != MPI_SUCCESS ||
-        !members_prepare(node_size)) {
+    if (!members_prepare(node_size) ||
+        PMPI_Grequest_start(query_nothing, free_nothing, cancel_nothing, NULL, &endless) != MPI_SUCCESS) {
         attached_balancer->stop_counting();
         return;
     }
-    balance_is_main_thread = true;
+    balance_main_thread = pthread_self();
     balancer = attached_balancer;
 }
 
@@ -68,11 +68,10 @@ STARTER(Init_thread)
 /* The callbacks that MPI runs as it ends may still communicate, and then go straight to MPI. */
 BALANCED(Finalize, (void))
 {
-    if (balancer) {
-        balancer->leave();
-        balancer = NULL;
-        PMPI_Grequest_complete(endless);
-        balance_progress(NULL);
-    }
-    return PMPI_Finalize();
+    if (!balancer)
+        return PMPI_Finalize();
+    balancer = NULL;
+    PMPI_Grequest_complete(endless);
+    balance_progress(NULL);
+    return attached_balancer->finalize(PMPI_Finalize);
 }

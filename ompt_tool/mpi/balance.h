@@ -2,6 +2,9 @@
  * and so lets the rank sleep. Where MPI allows it, the program's own call then follows unchanged. */
 #pragma once
 
+#include <pthread.h>
+#include <stdatomic.h>
+
 #include "libregul/base/util.h"
 #include "libregul/policy/polling.h"
 #include "ompt_tool/mpi/wrap.h"
@@ -9,7 +12,16 @@
 /* NULL unless MPI runs and the rank is balanced. */
 extern const struct regul_balancer *balancer;
 
-extern _Thread_local bool balance_is_main_thread;
+extern pthread_t balance_main_thread; /* that has started MPI */
+extern atomic_int balance_windows;
+
+static inline bool balance_is_main_thread(void)
+{
+    return pthread_equal(pthread_self(), balance_main_thread);
+}
+
+/* MPI_Wait, for a request of the wrappers' own. */
+int balance_wait(MPI_Request *request);
 
 /* Lets MPI move messages. */
 regul_poll balance_progress;
@@ -17,8 +29,8 @@ regul_poll balance_progress;
 /* Whether a call of the function with that rate should poll, and not go straight to MPI. */
 static inline bool balance_polls(struct regul_call_rate *rate)
 {
-    return balancer &&
-           !(balance_is_main_thread && regul_call_rate_add(rate, regul_clock_ns(CLOCK_MONOTONIC_COARSE)));
+    return balancer && balance_windows == 0 &&
+           !(balance_is_main_thread() && regul_call_rate_add(rate, regul_clock_ns(CLOCK_MONOTONIC_COARSE)));
 }
 
 /* Defines a wrapper. Its body follows, and may pass &rate_NAME to balance_polls. */

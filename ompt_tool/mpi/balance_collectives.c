@@ -34,7 +34,7 @@ static struct call arrive(struct regul_call_rate *rate, MPI_Comm comm, enum patt
     struct call call = {.pattern = pattern, .root = root};
     if (!balancer)
         return call;
-    const struct members *members = balance_is_main_thread ? members_of(comm) : NULL;
+    const struct members *members = balance_is_main_thread() ? members_of(comm) : NULL;
     if (!members)
         balancer->stop_counting();
     if (!members || members->count == 0)

@@ -6,43 +6,35 @@
 
 #define MOST_PACKED_BYTES (1 << 30)
 
-/* The arguments of a call that is repeated until it sets its flag or fails. Each call uses some of them. */
-struct poll {
+struct probe {
     int source, tag;
     MPI_Comm comm;
-    MPI_Message *message;
-    int count, *completed, *indexes;
-    MPI_Request *requests;
-    MPI_Status *statuses;
+    MPI_Message *message; /* for a matching probe */
+    MPI_Status *status;
     int result;
 };
 
-#define POLL(name, finished, ...)                                                                            \
-    static bool poll_##name(void *context)                                                                   \
-    {                                                                                                        \
-        struct poll *poll = context;                                                                         \
-        __attribute__((unused)) int flag = 0;                                                                \
-        return (poll->result = PMPI_##name(__VA_ARGS__, poll->statuses)) != MPI_SUCCESS || (finished);       \
-    }
-
-POLL(Iprobe, flag, poll->source, poll->tag, poll->comm, &flag)
-POLL(Improbe, flag, poll->source, poll->tag, poll->comm, &flag, poll->message)
-POLL(Test, flag, poll->requests, &flag)
-POLL(Testall, flag, poll->count, poll->requests, &flag)
-POLL(Testany, flag, poll->count, poll->requests, poll->indexes, &flag)
-POLL(Testsome, *poll->completed != 0, poll->count, poll->requests, poll->completed, poll->indexes)
-
-static int wait_for(regul_poll *function, struct poll poll)
+static bool poll_probe(void *context)
 {
-    balancer->wait(function, &poll);
-    return poll.result;
+    struct probe *probe = context;
+    int found = 0;
+    probe->result =
+        probe->message
+            ? PMPI_Improbe(probe->source, probe->tag, probe->comm, &found, probe->message, probe->status)
+            : PMPI_Iprobe(probe->source, probe->tag, probe->comm, &found, probe->status);
+    return probe->result != MPI_SUCCESS || found;
+}
+
+static int await_probe(struct probe probe)
+{
+    balancer->wait(poll_probe, &probe);
+    balancer->wake_waiters(); /* the sender of a large message has yet to send most of it */
+    return probe.result;
 }
 
 static int await_message(int source, int tag, MPI_Comm comm)
 {
-    int result = wait_for(poll_Iprobe, (struct poll){source, tag, comm, .statuses = MPI_STATUS_IGNORE});
-    balancer->wake_waiters(); /* the sender of a large message has yet to send most of it */
-    return result;
+    return await_probe((struct probe){source, tag, comm, .status = MPI_STATUS_IGNORE});
 }
 
 static int finish_send(int result, MPI_Request *request)
@@ -50,29 +42,21 @@ static int finish_send(int result, MPI_Request *request)
     if (result != MPI_SUCCESS)
         return result;
     balancer->wake_waiters();
-    return wait_for(poll_Test, (struct poll){.requests = request, .statuses = MPI_STATUS_IGNORE});
+    return balance_wait(request);
 }
 
-#define POLLED(name, test, parameters, arguments, ...)                                                       \
-    BALANCED(name, (UNWRAPPED parameters, MPI_Status * statuses))                                            \
-    {                                                                                                        \
-        return balance_polls(&rate_##name)                                                                   \
-                   ? wait_for(poll_##test, (struct poll){__VA_ARGS__, .statuses = statuses})                 \
-                   : PMPI_##name(UNWRAPPED arguments, statuses);                                             \
-    }
+BALANCED(Probe, (int source, int tag, MPI_Comm comm, MPI_Status *status))
+{
+    return balance_polls(&rate_Probe) ? await_probe((struct probe){source, tag, comm, .status = status})
+                                      : PMPI_Probe(source, tag, comm, status);
+}
 
-// clang-format off
-POLLED(Probe, Iprobe, (int source, int tag, MPI_Comm comm), (source, tag, comm), source, tag, comm)
-POLLED(Mprobe, Improbe, (int source, int tag, MPI_Comm comm, MPI_Message *message), (source, tag, comm, message),
-       source, tag, comm, message)
-POLLED(Wait, Test, (MPI_Request *request), (request), .requests = request)
-POLLED(Waitall, Testall, (int count, MPI_Request *requests), (count, requests), .count = count, .requests = requests)
-POLLED(Waitany, Testany, (int count, MPI_Request *requests, int *index), (count, requests, index), .count = count,
-       .requests = requests, .indexes = index)
-POLLED(Waitsome, Testsome, (int count, MPI_Request *requests, int *completed, int *indexes),
-       (count, requests, completed, indexes), .count = count, .requests = requests, .completed = completed,
-       .indexes = indexes)
-// clang-format on
+BALANCED(Mprobe, (int source, int tag, MPI_Comm comm, MPI_Message *message, MPI_Status *status))
+{
+    return balance_polls(&rate_Mprobe) && message
+               ? await_probe((struct probe){source, tag, comm, message, .status = status})
+               : PMPI_Mprobe(source, tag, comm, message, status);
+}
 
 #define SEND(blocking, immediate, Count)                                                                     \
     BALANCED(blocking, (const void *out, Count count, MPI_Datatype type, int peer, int tag, MPI_Comm comm))  \
@@ -83,11 +67,16 @@ POLLED(Waitsome, Testsome, (int count, MPI_Request *requests, int *completed, in
                    : PMPI_##blocking(out, count, type, peer, tag, comm);                                     \
     }
 
+/* A call with MPI_PROC_NULL for its peer only checks the other arguments, which must not wait for a message.
+ */
 #define RECEIVE(suffix, Count)                                                                               \
     BALANCED(Recv##suffix, (void *in, Count count, MPI_Datatype type, int source, int tag, MPI_Comm comm,    \
                             MPI_Status *status))                                                             \
     {                                                                                                        \
-        int result = balance_polls(&rate_Recv##suffix) ? await_message(source, tag, comm) : MPI_SUCCESS;     \
+        int result = MPI_SUCCESS;                                                                            \
+        if (balance_polls(&rate_Recv##suffix) &&                                                             \
+            (result = PMPI_Recv##suffix(in, count, type, MPI_PROC_NULL, tag, comm, status)) == MPI_SUCCESS)  \
+            result = await_message(source, tag, comm);                                                       \
         return result == MPI_SUCCESS ? PMPI_Recv##suffix(in, count, type, source, tag, comm, status)         \
                                      : result;                                                               \
     }
@@ -101,7 +90,11 @@ POLLED(Waitsome, Testsome, (int count, MPI_Request *requests, int *completed, in
     static int exchange##suffix EXCHANGE_PARAMETERS(Count)                                                   \
     {                                                                                                        \
         MPI_Request request;                                                                                 \
-        int result = PMPI_Isend##suffix(out, count, type, peer, tag, comm, &request);                        \
+        int found, result = PMPI_Recv##suffix(in, room, in_type, MPI_PROC_NULL, in_tag, comm, status);       \
+        if (result == MPI_SUCCESS)                                                                           \
+            result = PMPI_Iprobe(source, in_tag, comm, &found, MPI_STATUS_IGNORE);                           \
+        if (result == MPI_SUCCESS)                                                                           \
+            result = PMPI_Isend##suffix(out, count, type, peer, tag, comm, &request);                        \
         if (result != MPI_SUCCESS)                                                                           \
             return result;                                                                                   \
         result = await_message(source, in_tag, comm);                                                        \
@@ -128,12 +121,12 @@ MESSAGES(, int)
 MESSAGES(_c, MPI_Count)
 #endif
 
-/* It sends a packed copy, as MPI itself does. */
+/* It sends a packed copy, as MPI itself does. MPICH's MPI_Pack rejects MPI_BOTTOM. */
 BALANCED(Sendrecv_replace, (void *data, int count, MPI_Datatype type, int peer, int tag, int source,
                             int in_tag, MPI_Comm comm, MPI_Status *status))
 {
     int room = 0, used = 0;
-    bool packs = balance_polls(&rate_Sendrecv_replace) && count > 0 &&
+    bool packs = balance_polls(&rate_Sendrecv_replace) && data != MPI_BOTTOM && count > 0 &&
                  bytes_of(count, type) < MOST_PACKED_BYTES &&
                  PMPI_Pack_size(count, type, comm, &room) == MPI_SUCCESS && room > 0;
     void *packed = packs ? malloc(room) : NULL;

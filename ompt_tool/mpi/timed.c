@@ -29,6 +29,10 @@ OTHER(Win_unlock) OTHER(Win_lock_all) OTHER(Win_unlock_all) OTHER(Win_flush) OTH
 OTHER(Win_flush_local) OTHER(Win_flush_local_all) OTHER(Put) OTHER(Get) OTHER(Accumulate) OTHER(Get_accumulate)
 OTHER(Fetch_and_op) OTHER(Compare_and_swap)
 
+#if MPI_VERSION >= 4
+OTHER(Win_create_c) OTHER(Win_allocate_c)
+#endif
+
 OTHER(File_open) OTHER(File_close) OTHER(File_sync) OTHER(File_set_view) OTHER(File_read) OTHER(File_read_all)
 OTHER(File_read_at) OTHER(File_read_at_all) OTHER(File_read_shared) OTHER(File_read_ordered) OTHER(File_write)
 OTHER(File_write_all) OTHER(File_write_at) OTHER(File_write_at_all) OTHER(File_write_shared)

@@ -7,6 +7,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+from daemons import Daemon, leave_nothing, submit  # noqa: F401
 from recording import FLAVOURS, mpi_program, mpirun
 from support import REGUL, build, run, started, wait_until
 from traces import report_of
@@ -29,6 +30,10 @@ def summary_of(done):
 
 def uneven(flavour, *words):
     return [build("mpi/uneven_ranks.c", flavour), *words]
+
+
+def claimed_cores(daemon):
+    return sorted(cores for name, cores in daemon.metrics().items() if name.startswith("regul_program_cores"))
 
 
 def shared_files():
@@ -64,6 +69,24 @@ def test_some_ranks_may_run_without_regul(flavour, source):
     done = launch(flavour, 1, REGUL, "run", "--json", program, ":", "-n", 1, program, ":", "-n", 1, REGUL, "run", program)
     assert summary_of(done)["balance"]["ranks"] == 2
     assert shared_files() == []
+
+
+def test_errors_are_the_same_as_without_regul(flavour):
+    program = mpi_program("mpi/errors.c", flavour)
+    assert launch(flavour, 2, REGUL, "run", program).stdout == launch(flavour, 2, program).stdout != ""
+
+
+@pytest.mark.alone
+def test_a_rank_stays_awake_while_another_needs_it(flavour):
+    done = launch(flavour, 2, REGUL, "run", "--json", mpi_program("mpi/served.c", flavour))
+    window, stream = map(int, done.stdout.split())
+    assert window < 500 and stream < 500
+    assert not any("could not be matched" in note for note in summary_of(done)["notes"])
+
+
+def test_a_failure_of_regul_within_a_rank_does_not_end_the_launch(flavour):
+    program = shlex.join(map(str, uneven(flavour, 1)))
+    assert launch(flavour, 2, "sh", "-c", f"{REGUL} run --no-such-option true || {program}").stdout != ""
 
 
 def test_every_kind_of_communicator(flavour):
@@ -142,6 +165,16 @@ def test_a_job_runs_on_the_core_of_a_waiting_rank_without_openmp(tmp_path, flavo
     launch(flavour, 1, REGUL, "run", *options, "--fill-end", "kill", "--fill", f"touch {tmp_path}/ran", *program,
            ":", "-n", 1, REGUL, "run", *program)
     assert (tmp_path / "ran").exists() == lends
+
+
+@pytest.mark.alone
+def test_the_daemon_gives_a_job_the_core_of_a_waiting_rank(tmp_path, flavour):
+    daemon = Daemon().start()
+    program = [build("mpi/late_rank.c", flavour, openmp=False), tmp_path / "ran", 60]
+    with started([*TWO_CPUS, *mpirun(flavour, 2), REGUL, "run", "--quiet", *program]) as launcher:
+        wait_until(lambda: claimed_cores(daemon) == [0, 1], 30)
+        submit(f"touch {tmp_path}/ran")
+        assert launcher.wait(30) == 0
 
 
 def test_a_second_launch_cannot_complete_a_partly_recorded_run(tmp_path, flavour):
