@@ -61,7 +61,7 @@ def balancing_plan(runner: Runner, mpi: str, command: Command, limit: float, aga
 
 
 def uneven_plan(runner: Runner, mpi: str, words: list[str], limit: float) -> Plan:
-    command = [compile_for(runner, "tests/cases/mpi/uneven_ranks.c", mpi), *words]
+    command: Command = [compile_for(runner, "tests/cases/mpi/uneven_ranks.c", mpi), *words]
     return balancing_plan(runner, mpi, command, limit, against_dlb=limit < 1)
 
 
@@ -70,13 +70,14 @@ def gromacs_plan(runner: Runner) -> Plan:
     require("gmx_mpi")
     script = 'gmx_mpi -quiet mdrun -npme 1 -pin off -reprod -s "$0" && { [ "$OMPI_COMM_WORLD_RANK" = 1 ] || ' \
              'sha256sum confout.gro; }'
-    command = ["sh", "-c", f'export OMP_NUM_THREADS="${{OMP_NUM_THREADS:-2}}"; {script}', water_box(runner, "3.5")]
+    threads = 'export OMP_NUM_THREADS="${OMP_NUM_THREADS:-2}"'  # or GROMACS would divide the cores itself
+    command: Command = ["sh", "-c", f"{threads}; {script}", water_box(runner, "3.5")]
     return balancing_plan(runner, "openmpi", command, 1, against_dlb=False)
 
 
 def message_plan(runner: Runner, mpi: str, words: list[str]) -> Plan:
     """The time is the one that the program prints."""
-    command = [compile_for(runner, "bench/programs/ping_pong.c", mpi), *words]
+    command: Command = [compile_for(runner, "bench/programs/ping_pong.c", mpi), *words]
 
     def timed_by_itself(name: str, launched: Command) -> Setting:
         def run(limit: float) -> Sample:

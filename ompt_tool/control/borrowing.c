@@ -46,7 +46,8 @@ static void confine(struct regulator *regulator, bool confined)
     if (confined && !borrower->confined) {
         resources_load_topology();
         borrower->grant.cores = 0;
-        process.stats->rank.confined = system_state.confined = true;
+        process.stats->rank.confined = true;
+        system_state.confined = true;
         system_state.contended = false;
     }
     if (confined ? ranks_update_grant(&borrower->grant) : borrower->confined)
@@ -58,7 +59,7 @@ void borrowing_adjust_plan(struct regulator *regulator, const struct region *reg
 {
     if (region->request == 1 || region->is_interval)
         return;
-    plan->confined = borrowing_confines(region);
+    plan->confined = ranks_confine(region);
     bool wants_cores = plan->confined && could_use_more_cores(region);
     if (wants_cores)
         ask_for_cores(region->request);

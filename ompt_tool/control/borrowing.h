@@ -8,12 +8,6 @@
 
 #include "ompt_tool/control/regulator.h"
 
-static inline bool borrowing_confines(const struct region *region)
-{
-    return ranks_own_cores && region->request > region->full_cores && !region->exempt &&
-           !region->beyond_limit && !system_state.disabled;
-}
-
 /* Call it while the process is a rank. */
 void borrowing_adjust_plan(struct regulator *regulator, const struct region *region, struct plan *plan);
 

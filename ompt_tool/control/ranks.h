@@ -5,6 +5,7 @@
 #include <sched.h>
 
 #include "libregul/ipc/rank_table.h"
+#include "ompt_tool/control/region.h"
 #include "ompt_tool/process/process.h"
 
 /* Its "own" is NULL unless the process has joined. */
@@ -21,6 +22,13 @@ static inline int ranks_cpus(void)
 {
     int own_cores = atomic_load_explicit(&ranks_own_cores, memory_order_relaxed);
     return own_cores ? own_cores : process_machine.cpus;
+}
+
+/* Whether the region's team is larger than the rank's part, and is to be kept to that. */
+static inline bool ranks_confine(const struct region *region)
+{
+    return ranks_own_cores && region->request > region->full_cores && !region->exempt &&
+           !region->beyond_limit && !system_state.disabled;
 }
 
 /* The division of the cores at one moment, as this rank sees it. */

@@ -1,7 +1,7 @@
 #include "ompt_tool/control/statistics.h"
 
 #include "libregul/policy/speedups.h"
-#include "ompt_tool/control/borrowing.h"
+#include "ompt_tool/control/ranks.h"
 #include "ompt_tool/process/process.h"
 
 /* With fewer trials, a speedup is marked as rough. */
@@ -37,7 +37,7 @@ static void copy_speedup(const struct region *region)
 {
     const struct regul_tuner *tuner = &region->tuner;
     struct regul_speedup speedup = regul_speedup_usual(tuner, regul_top_level(&tuner->candidates));
-    if (speedup.value <= 0 || (region->full_cores == 1 && borrowing_confines(region)))
+    if (speedup.value <= 0 || (region->full_cores == 1 && ranks_confine(region)))
         return;
     region->stats->speedup = (float)speedup.value;
     region->stats->predicted = !speedup.measured;
@@ -51,7 +51,7 @@ static void copy_choice(const struct region *region, bool own_fork)
     struct regul_region_stats *stats = region->stats;
     int level = regul_tuner_current_level(&region->tuner);
     stats->cores = region->tuner.candidates.cores[level];
-    if (borrowing_confines(region))
+    if (ranks_confine(region))
         return;
     if (level == regul_top_level(&region->tuner.candidates))
         stats->way = own_fork ? REGUL_WAY_CARRY : REGUL_WAY_PARALLEL;
@@ -109,7 +109,7 @@ static enum regul_reason folded_reason(const struct regul_workload_class *worklo
 enum regul_reason statistics_tuned_reason(const struct region *region)
 {
     const struct regul_tuner *tuner = &region->tuner;
-    if (borrowing_confines(region) &&
+    if (ranks_confine(region) &&
         tuner->candidates.cores[regul_tuner_current_level(tuner)] == region->full_cores)
         return REGUL_WHY_RANKS;
     enum regul_reason reason = regul_tuner_current_level(tuner) == regul_top_level(&tuner->candidates)

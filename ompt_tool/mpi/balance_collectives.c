@@ -39,8 +39,8 @@ static struct call arrive(struct regul_call_rate *rate, MPI_Comm comm, enum patt
         balancer->stop_counting();
     if (!members || members->count == 0)
         return call;
-    int words[] = {pattern, root};
-    call.collective = (struct regul_collective){regul_hash_bytes(members->key, words, sizeof words),
+    uint64_t variant = (uint64_t)pattern << 32 | (uint32_t)root;
+    call.collective = (struct regul_collective){regul_hash_bytes(members->key, &variant, sizeof variant),
                                                 pattern < AT_ROOT, 0, awaited, balance_progress};
     call.number = balancer->arrive(call.collective.kind);
     if (balance_polls(rate) && (pattern != AT_ROOT || root == members->own_rank))

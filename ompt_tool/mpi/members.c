@@ -79,5 +79,7 @@ const struct members *members_of(MPI_Comm comm)
     if (comm == MPI_COMM_NULL || PMPI_Comm_get_attr(comm, keyval, (void *)&members, &found) != MPI_SUCCESS)
         return &none;
     last_comm = comm;
-    return last_members = found ? members : describe(comm);
+    members = found ? members : describe(comm);
+    last_members = members;
+    return members;
 }

@@ -39,7 +39,7 @@ int leave(const struct mpi_call *call, int result);
     {                                                                                                        \
         struct mpi_call call = ENTER(name, role);                                                            \
         before;                                                                                              \
-        int result = NEXT(name) arguments;                                                                   \
+        int result = NEXT(name)(UNWRAPPED arguments);                                                        \
         if (call.entered && result == MPI_SUCCESS)                                                           \
             (after);                                                                                         \
         return leave(&call, result);                                                                         \

@@ -58,7 +58,7 @@ function addOverview(parent) {
     addTile(formatPercent(communication), "communication", "The greatest work over the run time");
     if (mpi) addTile(formatPercent(mpi.parallel), "of MPI alone", "The ranks' mean share of time outside MPI");
   }
-  if (report.balance?.text) {
+  if (report.balance && report.balance.text) {
     const {lent_core_seconds: lent, borrowed_core_seconds: borrowed, saved_seconds: saved} = report.balance;
     addTile(formatSeconds(lent), "core time lent", "The cores of ranks that slept in MPI");
     addTile(formatSeconds(borrowed), "borrowed", "The part of that which busy ranks used");

@@ -29,7 +29,7 @@ static double scattered(int rank, int ranks)
 
 static double speed(int team, int cores)
 {
-    return (double)team / regul_rounds(team, cores);
+    return cores > 0 ? (double)team / regul_rounds(team, cores) : 0;
 }
 
 static double balanced_time(double (*load)(int, int), int ranks, int cores)

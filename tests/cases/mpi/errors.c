@@ -3,6 +3,8 @@
 
 #include "tests/cases/case.h"
 
+// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows only MPI_Wait and MPI_Waitall of plain requests
+
 #define WORLD MPI_COMM_WORLD
 
 static int rank, values[4] = {1, 2, 3, 4};
@@ -87,3 +89,4 @@ int main(void)
     fail_one_of_two();
     MPI_Finalize();
 }
+// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)

@@ -5,6 +5,8 @@
 
 #include "tests/cases/case.h"
 
+// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows only MPI_Wait and MPI_Waitall of plain requests
+
 #define LARGE (1 << 20)
 #define WORLD MPI_COMM_WORLD
 
@@ -101,3 +103,4 @@ int main(void)
         puts("ok");
     MPI_Finalize();
 }
+// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)

@@ -5,6 +5,8 @@
 
 #include "tests/cases/case.h"
 
+// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows only MPI_Wait and MPI_Waitall of plain requests
+
 #define DELAY_US 80000
 #define MOST_RANKS 8
 #define LARGE (1 << 18) /* too many numbers to be sent before they are asked for */
@@ -140,3 +142,4 @@ int main(void)
     call_collectives();
     MPI_Finalize();
 }
+// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)

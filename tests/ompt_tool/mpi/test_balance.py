@@ -66,7 +66,8 @@ def test_sleeping_holds_up_nobody_and_keeps_the_order_of_messages(flavour):
 @pytest.mark.parametrize("source", ["mpi/ordering.c", "mpi/sleeping.c"])
 def test_some_ranks_may_run_without_regul(flavour, source):
     program = mpi_program(source, flavour)
-    done = launch(flavour, 1, REGUL, "run", "--json", program, ":", "-n", 1, program, ":", "-n", 1, REGUL, "run", program)
+    done = launch(flavour, 1, REGUL, "run", "--json", program, ":", "-n", 1, program,
+                  ":", "-n", 1, REGUL, "run", program)
     assert summary_of(done)["balance"]["ranks"] == 2
     assert shared_files() == []
 
@@ -102,9 +103,9 @@ def test_a_long_region_unfolds_and_folds_again(tmp_path, flavour):
 def test_a_killed_rank_leaves_its_core_and_no_file(tmp_path, flavour):
     """The shell outlives the rank, so that the launcher does not end the other."""
     words = shlex.join(map(str, [REGUL, "run", mpi_program("mpi/long_region.c", flavour), tmp_path / "stage", "die"]))
+    script = f"{words}; until [ -e {tmp_path}/end ]; do sleep 0.1; done"
     with open(tmp_path / "out", "w") as out, \
-            started([*TWO_CPUS, *mpirun(flavour, 2), "sh", "-c", f"{words}; until [ -e {tmp_path}/end ]; do sleep 0.1; done"],
-                    stdout=out) as launcher:
+            started([*TWO_CPUS, *mpirun(flavour, 2), "sh", "-c", script], stdout=out) as launcher:
         try:
             wait_until(lambda: len((tmp_path / "out").read_text().split()) >= 2, 30)
             assert int((tmp_path / "out").read_text().split()[1], 16) == 1 << CPUS[0] | 1 << CPUS[1]
@@ -154,7 +155,7 @@ def test_the_report_shows_what_was_lent(tmp_path, flavour):
     report = report_of(tmp_path)
     heavy, light = (rank["balance"] for rank in report["ranks"])
     assert heavy["borrowed_core_seconds"] > 0 and light["lent_core_seconds"] > heavy["lent_core_seconds"]
-    assert report["balance"]["saved_seconds"] == pytest.approx(heavy["saved_seconds"] + light["saved_seconds"], rel=1e-3)
+    assert report["balance"]["saved_seconds"] == pytest.approx(heavy["saved_seconds"] + light["saved_seconds"], 1e-3)
     assert re.search(r"^Balancing +the 2 ranks lent", run([REGUL, "report", tmp_path]).stdout, re.M)
 
 

@@ -67,3 +67,12 @@ def test_a_task_stays_inside_its_allotment(tmp_path, plugin):
     assert [(profile["rank"], profile["usable_cores"]) for profile in found] == [(0, 1), (1, 1)]
     assert {entry["cores"] for profile in found for entry in profile["regions"][0]["runs"]} == {1}
     assert not report_of(tmp_path / "run")["partial"]
+
+
+@needs_slurm
+def test_the_tasks_of_srun_lend_each_other_their_cores(tmp_path):
+    mpirun("openmpi", 2)
+    launcher = [*cluster("slurm.sh"), "srun", "--mpi=pmix", "--cpu-bind=none", "-n", 2]
+    env = {"TASK_PLUGIN": "affinity", "OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader"}
+    record(tmp_path / "run", build("mpi/uneven_ranks.c", "openmpi"), 10, launcher=launcher, cwd=tmp_path, env=env)
+    assert report_of(tmp_path / "run")["balance"]["borrowed_core_seconds"] > 0
