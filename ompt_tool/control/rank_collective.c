@@ -34,7 +34,6 @@ static struct regul_collective_count *find_count(struct regul_rank *rank, uint64
     return NULL;
 }
 
-/* The count is stored before the doorbell is read, and a sleeper listens before it reads the count. */
 uint64_t rank_collective_arrive(uint64_t kind)
 {
     struct regul_collective_count *count = rank_table.own ? find_count(rank_table.own, kind) : NULL;
@@ -42,8 +41,12 @@ uint64_t rank_collective_arrive(uint64_t kind)
         return UNCOUNTED;
     if (!count->kind)
         count->kind = kind | 1;
-    uint64_t number = ++count->calls;
-    regul_doorbell_ring(&rank_table.own->arrival);
+    uint64_t number = atomic_load_explicit(&count->calls, memory_order_relaxed) + 1;
+    atomic_store_explicit(&count->calls, number, memory_order_relaxed);
+    if (rank_table.memory->long_waits > 0) {
+        atomic_thread_fence(memory_order_seq_cst); /* a sleeper listens, and then reads the count */
+        regul_doorbell_ring(&rank_table.own->arrival);
+    }
     return number;
 }
 

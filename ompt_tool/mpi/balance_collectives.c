@@ -1,10 +1,11 @@
 /* The collective calls that block. Each stays what it is, because a non-blocking one may add in another
  * order, and matches no rank without regul. Before it, the rank waits for those on its node whose data it
  * needs. */
-#include "libregul/base/hash.h"
 #include "libregul/ipc/rank_table.h"
 #include "ompt_tool/mpi/balance.h"
 #include "ompt_tool/mpi/members.h"
+
+#define MIXING_FACTOR UINT64_C(0x9e3779b97f4a7c15) /* it is odd, so no two variants get the same kind */
 
 /* Whose data a rank receives. */
 enum pattern {
@@ -39,9 +40,9 @@ static struct call arrive(struct regul_call_rate *rate, MPI_Comm comm, enum patt
         balancer->stop_counting();
     if (!members || members->count == 0)
         return call;
-    uint64_t variant = (uint64_t)pattern << 32 | (uint32_t)root;
-    call.collective = (struct regul_collective){regul_hash_bytes(members->key, &variant, sizeof variant),
-                                                pattern < AT_ROOT, 0, awaited, balance_progress};
+    uint64_t variant = (uint64_t)pattern << 40 | (uint64_t)(uint32_t)root << 1;
+    call.collective = (struct regul_collective){(members->key ^ variant) * MIXING_FACTOR, pattern < AT_ROOT,
+                                                0, awaited, balance_progress};
     call.number = balancer->arrive(call.collective.kind);
     if (balance_polls(rate) && (pattern != AT_ROOT || root == members->own_rank))
         call.members = members;

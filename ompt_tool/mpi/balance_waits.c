@@ -7,11 +7,13 @@ struct wait {
     MPI_Request *requests;
     int *completed, *indexes;
     MPI_Status *statuses;
-    int result;
+    int result, polls;
     int first, other; /* the first request that is not known to be complete, and the next other to look at */
 };
 
 #ifdef OPEN_MPI
+#define MOST_OTHERS_PER_POLL 64
+
 /* Open MPI's tests hide the error of a persistent request, and MPI_Testall waits on after an error. So a poll
  * only looks at the requests, and a wait follows. A request that is not active counts as complete. */
 static bool is_complete(MPI_Request request)
@@ -53,7 +55,10 @@ static bool all_are_finished(void *context)
     struct wait *wait = context;
     while (!wait->result && wait->first < wait->count && finish_if_complete(wait, wait->first))
         wait->first++;
-    if (!wait->result && wait->first + 1 < wait->count)
+    /* A later request may have failed. Looking at all of them in each poll would delay a short wait. */
+    wait->polls = MIN(wait->polls + 1, MOST_OTHERS_PER_POLL);
+    int others = MIN(wait->count - wait->first - 1, wait->polls);
+    for (; !wait->result && others > 0; others--)
         finish_if_complete(wait, wait->other = (wait->other + 1) % wait->count);
     return wait->result || wait->first == wait->count;
 }
@@ -63,6 +68,8 @@ static int wait_all(struct wait *wait)
     for (int i = 0; wait->statuses != MPI_STATUSES_IGNORE && i < wait->count; i++)
         wait->statuses[i].MPI_ERROR = MPI_ERR_PENDING;
     balancer->wait(all_are_finished, wait);
+    for (int i = wait->first; i < wait->count; i++) /* after an error */
+        finish_if_complete(wait, i);
     return wait->result;
 }
 
@@ -94,9 +101,18 @@ WAIT_FUNCTION(some,
     }
 
 WAIT_FUNCTION(one, PMPI_Test(wait->requests, flag, wait->statuses))
-WAIT_FUNCTION(all, PMPI_Testall(wait->count, wait->requests, flag, wait->statuses))
+WAIT_FUNCTION(each, PMPI_Testall(wait->count, wait->requests, flag, wait->statuses))
 WAIT_FUNCTION(any, PMPI_Testany(wait->count, wait->requests, wait->indexes, flag, wait->statuses))
 WAIT_FUNCTION(some, PMPI_Testsome(wait->count, wait->requests, flag, wait->indexes, wait->statuses))
+
+/* MPICH's MPI_Waitall sets these even if it succeeds, and programs read them. */
+static int wait_all(struct wait *wait)
+{
+    int result = wait_each(wait);
+    for (int i = 0; result == MPI_SUCCESS && wait->statuses != MPI_STATUSES_IGNORE && i < wait->count; i++)
+        wait->statuses[i].MPI_ERROR = MPI_SUCCESS;
+    return result;
+}
 #endif
 
 int balance_wait(MPI_Request *request)

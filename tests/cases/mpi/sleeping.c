@@ -74,7 +74,8 @@ static void receive_messages(void)
     RECEIVES("Mprobe", MPI_Mprobe(last, 7, WORLD, &message, &status),
              MPI_Mrecv(in, 1, MPI_INT, &message, &status));
     RECEIVES("Wait", POST, MPI_Wait(&request, &status));
-    RECEIVES("Waitall", POST, MPI_Waitall(1, &request, &status));
+    RECEIVES("Waitall", POST, status.MPI_ERROR = -1, MPI_Waitall(1, &request, &status));
+    CHECK(rank != 0 || status.MPI_ERROR == MPI_SUCCESS);
     RECEIVES("Waitany", POST, MPI_Waitany(1, &request, &index, &status));
     RECEIVES("Waitsome", POST, MPI_Waitsome(1, &request, &count, &index, &status));
     RECEIVES("Sendrecv",
