@@ -20,7 +20,7 @@ SANITIZE_OPTIONS := ASAN_OPTIONS=log_path=$(SANITIZED)/reports/asan:verify_asan_
 
 # The test files to leave out, and one test. They test the preloaded library or no C at all, or they count page faults,
 # which the sanitizer adds to.
-UNSANITIZED := bench bench_field binding causes clusters constructs deciding failing_calls guards handover hosts \
+UNSANITIZED := balance bench bench_field binding causes clusters constructs deciding failing_calls guards handover hosts \
 	install layers limits manual mpi old_glibc old_kernel random_surroundings record_limits runtimes sandboxes \
 	scheduling sensor suite surroundings thread_dependence
 UNSANITIZED_TEST := tests/calib/test_hybrid.py::test_a_software_event_counts_on_both_kinds

@@ -8,7 +8,8 @@
 
 int regul_machine_read(struct regul_machine *machine)
 {
-    *machine = (struct regul_machine){.slurm_cpus = regul_launcher_allotted_cpus()};
+    *machine = (struct regul_machine){.cgroup_quota = regul_cgroup_quota(""),
+                                      .slurm_cpus = regul_launcher_allotted_cpus()};
     if (sched_getaffinity(0, sizeof machine->allowed, &machine->allowed) < 0)
         return -errno;
     regul_machine_count(machine);
@@ -18,7 +19,7 @@ int regul_machine_read(struct regul_machine *machine)
 void regul_machine_count(struct regul_machine *machine)
 {
     machine->cpus = machine->usable = CPU_COUNT(&machine->allowed);
-    machine->quota = regul_cgroup_quota("");
+    machine->quota = machine->cgroup_quota;
     machine->most_cpus = MAX(machine->most_cpus, machine->cpus);
     int allotted = machine->slurm_cpus;
     machine->allotted = allotted < machine->cpus ? allotted : 0;

@@ -1,4 +1,4 @@
-/* Follows a cpuset, a CPU quota or a mask that is changed from outside while the program runs. Only the
+/* Follows a cpuset or a mask that is changed from outside while the program runs. Only the
  * monitor may call it, since it uses that thread's mask to find the cpuset. */
 #pragma once
 

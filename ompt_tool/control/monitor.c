@@ -14,6 +14,7 @@
 #include "ompt_tool/control/cpuset.h"
 #include "ompt_tool/control/regulator.h"
 #include "ompt_tool/control/withdraw.h"
+#include "ompt_tool/process/resources.h"
 #include "ompt_tool/process/system_calls.h"
 #include "ompt_tool/process/threads.h"
 
@@ -165,6 +166,7 @@ static void read_surroundings(void)
 {
     system_state.disabled = GUARD(switch_disable, regul_config_disabled());
     cpuset_follow();
+    resources_quota_is_due = true;
     if (rank_table.own) {
         regul_rank_table_check(&rank_table);
         ranks_refresh();

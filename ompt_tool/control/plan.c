@@ -190,6 +190,8 @@ static int64_t overrun_limit(const struct region *region, const struct plan *pla
 struct plan plan_make(struct regulator *regulator, struct region *region)
 {
     struct claim *claim = &regulator->claim;
+    if (atomic_load_explicit(&resources_quota_is_due, memory_order_relaxed))
+        resources_read_quota();
     struct plan plan = choose_cores(regulator, region);
     phase_adjust_plan(regulator, region, &plan);
     if (rank_table.own)

@@ -1,25 +1,35 @@
 #include "ompt_tool/process/resources.h"
 
+#include "libregul/base/descriptor.h"
+#include "libregul/sys/cgroup.h"
 #include "libregul/sys/limits.h"
 #include "libregul/sys/topology.h"
 #include "ompt_tool/process/system_calls.h"
 
 #define HWLOC_BYTES (64 << 20) /* with its plugins and the libraries that they need */
 
+atomic_bool resources_quota_is_due;
+
 static atomic_bool checking_tasks;
 
-/* Every call reads process_machine, so it is written only when it changes. */
-static void count_cpus(const cpu_set_t *cpus, bool added)
+/* Every call reads process_machine, so it is written only when it changes. The caller holds process_lock. */
+static void count_again(struct regul_machine machine)
+{
+    if (CPU_EQUAL(&machine.allowed, &process_machine.allowed) &&
+        machine.cgroup_quota == process_machine.cgroup_quota)
+        return;
+    regul_machine_count(&machine);
+    process_machine = machine;
+    process.stats->usable_cores = machine.usable;
+}
+
+static void change_cpus(const cpu_set_t *cpus, bool added)
 {
     SYSTEM_CALLS_OR_RETURN();
     pthread_mutex_lock(&process_lock);
     struct regul_machine machine = process_machine;
     CPU_OR(&machine.allowed, added ? &machine.allowed : cpus, cpus);
-    regul_machine_count(&machine);
-    if (!CPU_EQUAL(&machine.allowed, &process_machine.allowed) || machine.quota != process_machine.quota) {
-        process_machine = machine;
-        process.stats->usable_cores = machine.usable;
-    }
+    count_again(machine);
     pthread_mutex_unlock(&process_lock);
 }
 
@@ -28,12 +38,26 @@ void resources_add_cpus(const cpu_set_t *cpus)
     cpu_set_t all;
     CPU_OR(&all, &process_machine.allowed, cpus);
     if (CPU_COUNT(&all) > process_machine.cpus)
-        count_cpus(cpus, true);
+        change_cpus(cpus, true);
 }
 
 void resources_set_cpus(const cpu_set_t *cpus)
 {
-    count_cpus(cpus, false);
+    change_cpus(cpus, false);
+}
+
+void resources_read_quota(void)
+{
+    resources_quota_is_due = false;
+    SYSTEM_CALLS_OR_RETURN();
+    if (!regul_descriptor_may_keep())
+        return;
+    double quota = regul_cgroup_quota("");
+    pthread_mutex_lock(&process_lock);
+    struct regul_machine machine = process_machine;
+    machine.cgroup_quota = quota;
+    count_again(machine);
+    pthread_mutex_unlock(&process_lock);
 }
 
 bool resources_allow_memory(int64_t bytes)

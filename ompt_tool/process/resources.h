@@ -2,14 +2,20 @@
 #pragma once
 
 #include <sched.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 /* A bound thread's mask holds only some of the process's CPUs, so each team adds those of its threads. */
 void resources_add_cpus(const cpu_set_t *cpus);
 
-/* Replaces them, and reads the quota again. */
+/* Replaces them. */
 void resources_set_cpus(const cpu_set_t *cpus);
+
+/* The monitor sets the flag now and then, and a master then reads the quota again. The monitor must not open
+ * a file itself, since it would take the lowest descriptor from under the program. */
+extern atomic_bool resources_quota_is_due;
+void resources_read_quota(void);
 
 /* Whether regul may map that much more memory. See libregul/sys/limits.h. */
 bool resources_allow_memory(int64_t bytes);
