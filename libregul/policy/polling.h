@@ -45,3 +45,13 @@ static inline bool regul_call_rate_add(struct regul_call_rate *rate, int64_t tic
     rate->calls++;
     return rate->dense;
 }
+
+/* Even that clock would add to the shortest calls, so most of a dense stream does without it. Returns false,
+ * and counts nothing, if this call needs the function above. */
+static inline bool regul_call_rate_add_untimed(struct regul_call_rate *rate)
+{
+    const int calls_per_clock_read = 8;
+    bool untimed = rate->dense && rate->calls % calls_per_clock_read != 0;
+    rate->calls += untimed;
+    return untimed;
+}

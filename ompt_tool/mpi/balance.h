@@ -29,8 +29,10 @@ regul_poll balance_progress;
 /* Whether a call of the function with that rate should poll, and not go straight to MPI. */
 static inline bool balance_polls(struct regul_call_rate *rate)
 {
-    return balancer && balance_windows == 0 &&
-           !(balance_is_main_thread() && regul_call_rate_add(rate, regul_clock_ns(CLOCK_MONOTONIC_COARSE)));
+    if (!balancer || balance_windows > 0)
+        return false;
+    return !balance_is_main_thread() || !(regul_call_rate_add_untimed(rate) ||
+                                          regul_call_rate_add(rate, regul_clock_ns(CLOCK_MONOTONIC_COARSE)));
 }
 
 /* Defines a wrapper. Its body follows, and may pass &rate_NAME to balance_polls. */

@@ -81,8 +81,11 @@ static void a_wait_stays_awake_while_data_moves(void **state)
 static bool call_often(struct regul_call_rate *rate, int64_t *now_ns, int64_t apart_ns, int calls)
 {
     bool dense = false;
-    for (; calls > 0; calls--)
-        dense = regul_call_rate_add(rate, (*now_ns += apart_ns) / (4 * REGUL_MS) * (4 * REGUL_MS));
+    for (; calls > 0; calls--) {
+        *now_ns += apart_ns;
+        dense = regul_call_rate_add_untimed(rate) ||
+                regul_call_rate_add(rate, *now_ns / (4 * REGUL_MS) * (4 * REGUL_MS));
+    }
     return dense;
 }
 
