@@ -103,20 +103,23 @@ static bool parse_quiet(struct regul_settings *settings, const char *text)
     return regul_parse_switch(text, &settings->quiet);
 }
 
+/* For a switch that is on by default, and so is stored as its opposite. */
+static bool parse_inverted_switch(const char *text, bool *off)
+{
+    bool on;
+    bool valid = regul_parse_switch(text, &on);
+    *off = !on;
+    return valid;
+}
+
 static bool parse_remember(struct regul_settings *settings, const char *text)
 {
-    bool remember;
-    bool valid = regul_parse_switch(text, &remember);
-    settings->forget = !remember;
-    return valid;
+    return parse_inverted_switch(text, &settings->forget);
 }
 
 static bool parse_balance(struct regul_settings *settings, const char *text)
 {
-    bool balance;
-    bool valid = regul_parse_switch(text, &balance);
-    settings->unbalanced = !balance;
-    return valid;
+    return parse_inverted_switch(text, &settings->unbalanced);
 }
 
 static bool parse_fit(struct regul_settings *settings, const char *text)

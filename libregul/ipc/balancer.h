@@ -15,7 +15,7 @@ struct regul_collective {
     bool synchronizes; /* no member that waits for this rank can end the call without all that it awaits */
     int awaited_count;
     const short *awaited; /* the ranks on this node that must come to the call before this rank can end it */
-    regul_poll *progress; /* lets MPI move messages. Its result is ignored */
+    void (*progress)(void); /* lets MPI move messages */
 };
 
 struct regul_balancer {

@@ -162,23 +162,23 @@ void regul_rank_table_check(const struct regul_rank_table *table)
     }
 }
 
-unsigned regul_doorbell_listen(struct regul_doorbell *bell)
+unsigned regul_eventcount_prepare(struct regul_eventcount *event)
 {
-    unsigned rings = bell->rings;
-    bell->has_sleepers = true;
-    return rings;
+    unsigned signals = event->signals;
+    event->has_sleepers = true;
+    return signals;
 }
 
-bool regul_doorbell_sleep(struct regul_doorbell *bell, unsigned rings, int64_t timeout_ns)
+bool regul_eventcount_wait(struct regul_eventcount *event, unsigned signals, int64_t timeout_ns)
 {
-    regul_shared_futex_wait(&bell->rings, rings, timeout_ns);
-    return bell->rings != rings;
+    regul_shared_futex_wait(&event->signals, signals, timeout_ns);
+    return event->signals != signals;
 }
 
-void regul_doorbell_ring(struct regul_doorbell *bell)
+void regul_eventcount_signal(struct regul_eventcount *event)
 {
-    if (bell->has_sleepers && atomic_exchange(&bell->has_sleepers, false)) {
-        bell->rings++;
-        regul_shared_futex_wake(&bell->rings);
+    if (event->has_sleepers && atomic_exchange(&event->has_sleepers, false)) {
+        event->signals++;
+        regul_shared_futex_wake(&event->signals);
     }
 }

@@ -23,13 +23,14 @@ enum regul_rank_state {
     REGUL_RANK_ENDED,
 };
 
-/* Threads of several processes sleep on it, and ringing costs a system call only if one does. */
-struct regul_doorbell {
-    atomic_uint rings;
+/* An event count. Threads of several processes sleep on it, and a signal costs a system call only if one
+ * does. */
+struct regul_eventcount {
+    atomic_uint signals;
     atomic_bool has_sleepers;
 };
 
-/* One rank. Only that rank writes it, apart from the states "absent" and "ended" and the doorbell. */
+/* One rank. Only that rank writes it, apart from the states "absent" and "ended" and its event count. */
 struct regul_rank {
     /* Whoever changes the first three raises the table's epoch afterwards. */
     _Alignas(64) _Atomic enum regul_rank_state state;
@@ -40,7 +41,7 @@ struct regul_rank {
     atomic_uint monitor_word; /* on which that monitor sleeps */
 
     _Alignas(64) atomic_int long_waits; /* its threads that have been waiting in MPI for long */
-    struct regul_doorbell arrival;      /* rung when it comes to a collective call */
+    struct regul_eventcount arrival;    /* signalled when it comes to a collective call */
 
     /* How many collective calls of each kind it has come to, as a hash table. */
     _Alignas(64) struct regul_collective_count {
@@ -50,8 +51,9 @@ struct regul_rank {
 
 struct regul_rank_memory {
     _Alignas(64) atomic_uint epoch;
-    _Alignas(64) struct regul_doorbell messages; /* rung when a message may have been sent or asked for */
-    _Atomic int64_t messages_rung_ns;
+    _Alignas(
+        64) struct regul_eventcount messages; /* signalled when a message may have been sent or asked for */
+    _Atomic int64_t messages_signalled_ns;
     _Alignas(64) atomic_int long_waits; /* of all ranks */
     _Atomic int64_t needed_ns,
         needed_before_ns;                   /* the last two times at which a rank may have needed those */
@@ -82,8 +84,8 @@ void regul_rank_table_announce(const struct regul_rank_table *table);
 void regul_rank_table_check(const struct regul_rank_table *table);
 
 /* Sleeping takes two steps, with a last look at the awaited condition between them. The second returns
- * whether the bell has rung. */
-unsigned regul_doorbell_listen(struct regul_doorbell *bell);
-bool regul_doorbell_sleep(struct regul_doorbell *bell, unsigned rings, int64_t timeout_ns);
+ * whether there has been a signal since the first. */
+unsigned regul_eventcount_prepare(struct regul_eventcount *event);
+bool regul_eventcount_wait(struct regul_eventcount *event, unsigned signals, int64_t timeout_ns);
 
-void regul_doorbell_ring(struct regul_doorbell *bell);
+void regul_eventcount_signal(struct regul_eventcount *event);

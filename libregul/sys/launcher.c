@@ -102,13 +102,17 @@ static int slurm_tasks_on_node(void)
 
 static void read_place_on_node(struct regul_launcher *launch, const struct launcher *by)
 {
-    bool open_mpi = by == launchers, hydra = !open_mpi && getenv("MPI_LOCALRANKID");
-    int rank = read_number(open_mpi ? "OMPI_COMM_WORLD_LOCAL_RANK"
-                           : hydra  ? "MPI_LOCALRANKID"
-                                    : "SLURM_LOCALID");
-    int size = open_mpi ? read_number("OMPI_COMM_WORLD_LOCAL_SIZE")
-               : hydra  ? read_number("MPI_LOCALNRANKS")
-                        : slurm_tasks_on_node();
+    int rank, size;
+    if (strcmp(by->name, "ompi") == 0) {
+        rank = read_number("OMPI_COMM_WORLD_LOCAL_RANK");
+        size = read_number("OMPI_COMM_WORLD_LOCAL_SIZE");
+    } else if (getenv("MPI_LOCALRANKID")) { /* Hydra */
+        rank = read_number("MPI_LOCALRANKID");
+        size = read_number("MPI_LOCALNRANKS");
+    } else {
+        rank = read_number("SLURM_LOCALID");
+        size = slurm_tasks_on_node();
+    }
     if (rank >= 0 && rank < size) {
         launch->node_rank = rank;
         launch->node_size = size;

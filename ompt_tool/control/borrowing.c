@@ -12,7 +12,6 @@
 /* A carried call keeps its cores to its end, so their owner may have to share them for this long. */
 #define LONGEST_CARRIED_NS (20 * REGUL_MS)
 #define WANTS_CORES_FOR_NS (50 * REGUL_MS) /* after the last call that could use them */
-#define FIRST_OVERRUN_NS (2 * REGUL_MS)
 
 static atomic_bool wanted_cores; /* since the monitor last looked */
 
@@ -45,13 +44,15 @@ static void confine(struct regulator *regulator, bool confined)
     struct borrower *borrower = &regulator->borrower;
     if (confined && !borrower->confined) {
         resources_load_topology();
-        borrower->grant.cores = 0;
+        borrower->grant.cores = 0; /* so that it is computed again, in the order of that topology */
         process.stats->rank.confined = true;
         system_state.confined = true;
         system_state.contended = false;
     }
-    if (confined ? ranks_update_grant(&borrower->grant) : borrower->confined)
-        turns_confine(&regulator->team.pins, confined ? &borrower->grant.cpus : NULL);
+    if (confined && ranks_update_grant(&borrower->grant))
+        turns_confine(&regulator->team.pins, &borrower->grant.cpus);
+    else if (!confined && borrower->confined)
+        turns_confine(&regulator->team.pins, NULL);
     borrower->confined = confined;
 }
 
@@ -83,7 +84,7 @@ void borrowing_adjust_plan(struct regulator *regulator, const struct region *reg
 
 /* Counts the time since the call last got its cores. The caller holds the pins' lock if the call is elastic.
  * Ranks that borrow at the same time shorten the same part of the run, so they divide the saving. */
-static void count_cores(struct borrower *borrower, int64_t now_ns)
+static void count_borrowing(struct borrower *borrower, int64_t now_ns)
 {
     double length_ns = (double)(now_ns - borrower->since_ns);
     int own_cores = borrower->own_cores, cores = MAX(borrower->cores, own_cores);
@@ -108,7 +109,7 @@ static void follow(struct regulator *regulator, struct grant *grant)
     ranks_update_grant(grant);
     pthread_mutex_lock(&pins->lock);
     if (borrower->elastic && borrower->epoch != grant->epoch) {
-        count_cores(borrower, regul_now_ns());
+        count_borrowing(borrower, regul_now_ns());
         borrower->epoch = grant->epoch;
         borrower->borrowers = grant->borrowers;
         borrower->cores = MIN(grant->cores, borrower->team);
@@ -150,7 +151,7 @@ bool borrowing_end_call(struct regulator *regulator)
     if (!borrower->since_ns)
         return false;
     struct caller_state caller = caller_save();
-    count_cores(borrower, regul_now_ns());
+    count_borrowing(borrower, regul_now_ns());
     caller_restore(caller);
     borrower->since_ns = 0;
     int64_t before_ns = region->own_cores_ns ? region->own_cores_ns : borrower->own_cores_ns;

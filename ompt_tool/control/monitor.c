@@ -161,8 +161,7 @@ static bool any_team_pinned(void)
     return false;
 }
 
-/* What others may change while the program runs. */
-static void read_surroundings(void)
+static void follow_outside_changes(void)
 {
     system_state.disabled = GUARD(switch_disable, regul_config_disabled());
     cpuset_follow();
@@ -207,7 +206,7 @@ static enum pace tick(struct monitor *monitor, int64_t now_ns, bool *waited_for)
         borrowing_tick(now_ns);
     if (now_ns - monitor->switch_read_at_ns >= SWITCH_SPAN_NS) {
         monitor->switch_read_at_ns = now_ns;
-        read_surroundings();
+        follow_outside_changes();
     }
     if (now_ns - monitor->urgent_at_ns < 2 * SLOW_TICK_NS || contention.unsure ||
         now_ns - monitor->began_ns < EARLY_NS)

@@ -22,7 +22,6 @@
 #define BRIEF_SPIN_NS (200 * REGUL_US)
 /* Where every share has a core, none can stall another, and so the monitor need not tick fast. */
 #define OWN_FORK_OVERRUN_NS (100 * REGUL_MS)
-#define FIRST_OVERRUN_NS (2 * REGUL_MS)
 #define CONTENDED_OVERRUN_NS (16 * REGUL_MS) /* a shared core is of use only after some time slices */
 
 static uint64_t next_random(struct planner *planner)

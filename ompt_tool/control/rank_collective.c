@@ -8,14 +8,14 @@
 #define UNCOUNTED UINT64_MAX /* there is no room for the kind, so nobody can wait for it */
 #define POLLS_PER_CLOCK_READ 64
 
-/* It grows whenever a wait that timed out proves to have been a real one. */
-static int64_t patience_ns = 10 * REGUL_SECOND;
+/* It grows after a wait that timed out only because a rank was that late. */
+static int64_t time_limit_ns = 10 * REGUL_SECOND;
 
 struct arrivals {
     const struct regul_collective *call;
     uint64_t number;
-    int next;                    /* the awaited ranks before this one have come */
-    struct regul_doorbell *bell; /* of that one */
+    int next;                       /* the awaited ranks before this one have come */
+    struct regul_eventcount *event; /* of that one */
     unsigned polls;
     int64_t began_ns;
     bool timed_out;
@@ -44,8 +44,8 @@ uint64_t rank_collective_arrive(uint64_t kind)
     uint64_t number = atomic_load_explicit(&count->calls, memory_order_relaxed) + 1;
     atomic_store_explicit(&count->calls, number, memory_order_relaxed);
     if (rank_table.memory->long_waits > 0) {
-        atomic_thread_fence(memory_order_seq_cst); /* a sleeper listens, and then reads the count */
-        regul_doorbell_ring(&rank_table.own->arrival);
+        atomic_thread_fence(memory_order_seq_cst); /* a sleeper prepares its wait, and then reads the count */
+        regul_eventcount_signal(&rank_table.own->arrival);
     }
     return number;
 }
@@ -61,7 +61,7 @@ static bool all_have_come(struct arrivals *arrivals)
     const struct regul_collective *call = arrivals->call;
     for (; arrivals->next < call->awaited_count; arrivals->next++) {
         struct regul_rank *rank = &rank_table.memory->ranks[call->awaited[arrivals->next]];
-        arrivals->bell = &rank->arrival;
+        arrivals->event = &rank->arrival;
         if (!has_come(rank, call->kind, arrivals->number))
             return false;
     }
@@ -81,11 +81,11 @@ static bool is_over(void *context)
     struct arrivals *arrivals = context;
     if (all_have_come(arrivals))
         return true;
-    arrivals->call->progress(NULL);
+    arrivals->call->progress();
     if (++arrivals->polls % POLLS_PER_CLOCK_READ == 0) {
         int64_t now_ns = regul_now_ns();
         arrivals->began_ns = arrivals->began_ns ? arrivals->began_ns : now_ns;
-        arrivals->timed_out = now_ns - arrivals->began_ns > patience_ns;
+        arrivals->timed_out = now_ns - arrivals->began_ns > time_limit_ns;
     }
     return arrivals->timed_out || rank_table.memory->counts_differ || may_hold_up_others(arrivals);
 }
@@ -94,14 +94,14 @@ bool rank_collective_await(const struct regul_collective *call, uint64_t number)
 {
     struct arrivals arrivals = {.call = call, .number = number};
     if (number != UNCOUNTED)
-        rank_wait(is_over, &arrivals, &arrivals.bell);
+        rank_wait(is_over, &arrivals, &arrivals.event);
     return !arrivals.timed_out;
 }
 
 void rank_collective_check(const struct regul_collective *call, uint64_t number)
 {
     if (call->synchronizes && all_have_come(&(struct arrivals){.call = call, .number = number}))
-        patience_ns *= 4;
+        time_limit_ns *= 4;
     else
         rank_collective_stop();
 }

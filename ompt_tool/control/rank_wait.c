@@ -14,13 +14,13 @@
 #define CPU_TIME_SPAN_NS (8 * REGUL_MS)      /* the kernel counts other threads' time only at its ticks */
 #define CHECK_SPAN_NS (100 * REGUL_MS)
 #define NEEDED_SPAN_NS (40 * REGUL_US)
-#define RING_SPAN_NS (10 * REGUL_US) /* for each rank on the node */
+#define SIGNAL_SPAN_NS (10 * REGUL_US) /* for each rank on the node */
 
 /* A wait that has outlasted its spinning. */
 struct long_wait {
     struct regul_polling polling;
     struct grant grant;
-    bool speaks_for_rank; /* of several threads that wait, only one lends */
+    bool may_lend; /* of several threads that wait, only one may lend the rank's cores */
     bool lends, told_daemon;
     bool *others_run; /* the process's other threads, which then need the cores */
     int64_t woke_ns, checked_ns;
@@ -28,15 +28,16 @@ struct long_wait {
 };
 
 static pthread_t main_thread;
-static atomic_bool has_speaker;
+static atomic_bool has_lending_thread;
 
-/* What the last long wait found, between the regions and anywhere else. Only the speaker uses these. */
+/* What the last long wait found, between the regions and anywhere else. Only the thread that may lend uses
+ * these. */
 static bool others_run_between_regions, others_run_elsewhere = true;
 
 void rank_wait_prepare(void)
 {
     main_thread = pthread_self();
-    claims_set_rank_asleep(CLAIMS_AWAKE);
+    claims_set_rank_asleep(CLAIMS_AWAKE); /* this sends the first claim of a rank without regions */
 }
 
 static void measure_other_threads(struct long_wait *wait, int64_t now_ns)
@@ -77,7 +78,7 @@ static void begin_sleep(struct long_wait *wait, int64_t now_ns)
 {
     SYSTEM_CALLS_OR_RETURN();
     check_others(wait, now_ns);
-    if (!wait->speaks_for_rank)
+    if (!wait->may_lend)
         return;
     measure_other_threads(wait, now_ns);
     set_lending(wait, !*wait->others_run, now_ns);
@@ -92,7 +93,7 @@ static void reclaim(struct long_wait *wait, int64_t now_ns)
 static void count_time(const struct long_wait *wait, int64_t length_ns)
 {
     struct regul_rank_stats *stats = &process.stats->rank;
-    if (wait->speaks_for_rank && wait->grant.others_compute && !*wait->others_run)
+    if (wait->may_lend && wait->grant.others_compute && !*wait->others_run)
         stats->waited_ns += length_ns;
     if (wait->lends)
         stats->lent_ns += length_ns * wait->grant.own_cores;
@@ -109,35 +110,37 @@ static bool timed_poll(struct long_wait *wait, regul_poll *poll, void *context)
 
 /* Polls once, and then sleeps if it is time to. Returns whether the wait is over. */
 static bool take_step(struct long_wait *wait, regul_poll *poll, void *context,
-                      struct regul_doorbell *const *bell, int64_t now_ns)
+                      struct regul_eventcount *const *event, int64_t now_ns)
 {
     ranks_update_grant(&wait->grant);
     int64_t sleep_ns = regul_polling_sleep_ns(&wait->polling, wait->grant.taken_cores > 0, now_ns);
-    /* Small messages cost a poll too little to be noticed there. */
+    /* A poll that handles a small message takes no longer than an idle one. So the rank also stays awake
+     * while others keep calling rank_wake_waiters. */
     if (!sleep_ns || now_ns - rank_table.memory->needed_before_ns < 2 * NEEDED_SPAN_NS) {
         if (wait->lends && now_ns - wait->woke_ns > RECLAIM_AFTER_NS)
             reclaim(wait, now_ns);
         return timed_poll(wait, poll, context);
     }
-    struct regul_doorbell *listened = *bell;
-    unsigned rings = regul_doorbell_listen(listened);
+    struct regul_eventcount *prepared = *event;
+    unsigned signals = regul_eventcount_prepare(prepared);
     if (poll(context))
         return true;
-    if (listened == *bell) {
+    if (prepared == *event) {
         begin_sleep(wait, now_ns);
-        bool woken = regul_doorbell_sleep(listened, rings, sleep_ns);
+        bool woken = regul_eventcount_wait(prepared, signals, sleep_ns);
         regul_polling_wake(&wait->polling, woken, wait->woke_ns = regul_now_ns());
     }
     return false;
 }
 
-static void wait_long(regul_poll *poll, void *context, struct regul_doorbell *const *bell, int64_t began_ns)
+static void wait_long(regul_poll *poll, void *context, struct regul_eventcount *const *event,
+                      int64_t began_ns)
 {
     home_move("MPI, and waits there");
     bool between_regions = !self.inside && !self.share && pthread_equal(pthread_self(), main_thread);
     struct long_wait wait = {
         .polling = {began_ns, began_ns},
-        .speaks_for_rank = !atomic_exchange(&has_speaker, true),
+        .may_lend = !atomic_exchange(&has_lending_thread, true),
         .others_run = between_regions ? &others_run_between_regions : &others_run_elsewhere,
     };
     rank_table.own->long_waits++;
@@ -147,18 +150,18 @@ static void wait_long(regul_poll *poll, void *context, struct regul_doorbell *co
         bool regulated = !process_stood_down && !system_state.disabled;
         if (!regulated && wait.lends)
             reclaim(&wait, now_ns);
-        over = regulated ? take_step(&wait, poll, context, bell, now_ns) : poll(context);
+        over = regulated ? take_step(&wait, poll, context, event, now_ns) : poll(context);
         count_time(&wait, (now_ns = regul_now_ns()) - before_ns);
     }
     rank_table.own->long_waits--;
     rank_table.memory->long_waits--;
     if (wait.lends)
         reclaim(&wait, 0);
-    if (wait.speaks_for_rank)
-        has_speaker = false;
+    if (wait.may_lend)
+        has_lending_thread = false;
 }
 
-void rank_wait(regul_poll *poll, void *context, struct regul_doorbell *const *bell)
+void rank_wait(regul_poll *poll, void *context, struct regul_eventcount *const *event)
 {
     int64_t began_ns = 0, short_ns = self.share ? CARRIED_SHORT_WAIT_NS : REGUL_SHORT_WAIT_NS;
     for (unsigned polls = 1; !poll(context); polls++) {
@@ -169,7 +172,7 @@ void rank_wait(regul_poll *poll, void *context, struct regul_doorbell *const *be
             began_ns = now_ns;
             rank_wake_waiters(); /* one of them may have to act before this wait can end */
         } else if (now_ns - began_ns > short_ns && rank_table.own && system_calls_allowed()) {
-            wait_long(poll, context, bell, began_ns);
+            wait_long(poll, context, event, began_ns);
             return;
         }
     }
@@ -177,7 +180,7 @@ void rank_wait(regul_poll *poll, void *context, struct regul_doorbell *const *be
 
 void rank_wait_for_message(regul_poll *poll, void *context)
 {
-    rank_wait(poll, context, &(struct regul_doorbell *){&rank_table.memory->messages});
+    rank_wait(poll, context, &(struct regul_eventcount *){&rank_table.memory->messages});
 }
 
 /* It does not know who waits for what, so it wakes all, but not too often. */
@@ -190,10 +193,10 @@ void rank_wake_waiters(void)
     if (now_ns - memory->needed_ns < NEEDED_SPAN_NS / 8)
         return;
     memory->needed_before_ns = atomic_exchange(&memory->needed_ns, now_ns);
-    if (now_ns - memory->messages_rung_ns < RING_SPAN_NS * rank_table.count)
+    if (now_ns - memory->messages_signalled_ns < SIGNAL_SPAN_NS * rank_table.count)
         return;
-    memory->messages_rung_ns = now_ns;
-    regul_doorbell_ring(&memory->messages);
+    memory->messages_signalled_ns = now_ns;
+    regul_eventcount_signal(&memory->messages);
     for (int i = 0; i < rank_table.count; i++)
-        regul_doorbell_ring(&memory->ranks[i].arrival);
+        regul_eventcount_signal(&memory->ranks[i].arrival);
 }

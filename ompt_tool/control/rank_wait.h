@@ -8,8 +8,9 @@
 /* Notes the calling thread as the one that has started MPI. */
 void rank_wait_prepare(void);
 
-/* Polls until the wait is over. Before each sleep it reads from *bell which doorbell may end that early. */
-void rank_wait(regul_poll *poll, void *context, struct regul_doorbell *const *bell);
+/* Polls until the wait is over. Before each sleep it reads from *event which event count may end that early.
+ */
+void rank_wait(regul_poll *poll, void *context, struct regul_eventcount *const *event);
 
 /* These two are for a wait that a message ends. */
 void rank_wait_for_message(regul_poll *poll, void *context);

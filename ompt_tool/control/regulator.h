@@ -7,6 +7,9 @@
 #include "ompt_tool/control/ranks.h"
 #include "ompt_tool/control/watch.h"
 
+/* When a carried call overruns if nothing is known of its length. */
+#define FIRST_OVERRUN_NS (2 * REGUL_MS)
+
 /* How the next call or barrier interval is to run. plan.c makes it. */
 struct plan {
     int cores;

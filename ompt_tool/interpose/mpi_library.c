@@ -14,8 +14,7 @@
 #define NOT_RECORDED "MPI calls are not recorded: "
 #define PREFIX "PMPI_"
 
-/* A function of MPI 3.0 that is wrapped may be missing, unless the wrappers also call it for their own ends.
- */
+/* The MPI library may lack a function that is only wrapped. It must have these, which other wrappers call. */
 static const char *const also_called[] = {"Allreduce",       "Barrier", "Bcast",   "Comm_free", "Comm_split",
                                           "Comm_split_type", "Improbe", "Iprobe",  "Irsend",    "Isend",
                                           "Issend",          "Recv",    "Wait",    "Send",      "Test",

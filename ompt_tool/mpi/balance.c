@@ -28,12 +28,10 @@ static int cancel_nothing(void *state, int complete)
     return free_nothing(state);
 }
 
-bool balance_progress(void *unused)
+void balance_progress(void)
 {
-    (void)unused;
     int ended;
     PMPI_Test(&endless, &ended, MPI_STATUS_IGNORE);
-    return false;
 }
 
 static void start(void)
@@ -72,6 +70,6 @@ BALANCED(Finalize, (void))
         return PMPI_Finalize();
     balancer = NULL;
     PMPI_Grequest_complete(endless);
-    balance_progress(NULL);
+    balance_progress();
     return attached_balancer->finalize(PMPI_Finalize);
 }

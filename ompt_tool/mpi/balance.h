@@ -24,7 +24,7 @@ static inline bool balance_is_main_thread(void)
 int balance_wait(MPI_Request *request);
 
 /* Lets MPI move messages. */
-regul_poll balance_progress;
+void balance_progress(void);
 
 /* Whether a call of the function with that rate should poll, and not go straight to MPI. */
 static inline bool balance_polls(struct regul_call_rate *rate)
