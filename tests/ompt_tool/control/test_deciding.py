@@ -50,6 +50,7 @@ def test_short_calls_that_keep_their_cores_get_reguls_fork(family):
     assert empty_calls(100000, family, REGUL_CORES=2).carry > 1000
 
 
+@pytest.mark.alone  # a team that spins beside another test needs a time slice for each call
 @pytest.mark.parametrize("variable, value", [("REGUL_FOLD", "turns"), ("REGUL_SHRINK", 1),
                                              ("OMP_WAIT_POLICY", "active"), ("OMP_WAIT_POLICY", "passive")])
 def test_settings_that_keep_the_runtimes_fork(variable, value):
