@@ -17,6 +17,7 @@
 #define MAX_PACKETS_PER_POLL 512
 #define MAX_WAIT_NS (200 * REGUL_US)
 #define MAX_CORES 65535
+#define MAX_USAGE_NS (INT64_MAX / 4)
 
 #define T struct regul_claim
 REGUL_LAYOUT(regul_claim_layout, REGUL_FRAME_CLAIM, T, REGUL_NUMBER(1, T, cores, 1, MAX_CORES),
@@ -33,6 +34,13 @@ REGUL_LAYOUT(regul_region_layout, REGUL_FRAME_REGION, T, REGUL_TEXT(1, T, object
              REGUL_NUMBER(6, T, team, 0, MAX_CORES), REGUL_NUMBER(7, T, cores, 0, MAX_CORES),
              REGUL_NUMBER(8, T, way, 0, 255), REGUL_NUMBER(9, T, reason, 0, 255),
              REGUL_FLAG(10, T, predicted));
+#undef T
+
+#define T struct regul_link_usage
+REGUL_LAYOUT(regul_link_usage_layout, REGUL_FRAME_PROGRAM_USAGE, T,
+             REGUL_NUMBER(1, T, saved_ns, -MAX_USAGE_NS, MAX_USAGE_NS),
+             REGUL_NUMBER(2, T, uncompared_ns, 0, MAX_USAGE_NS),
+             REGUL_NUMBER(3, T, freed_ns, 0, MAX_USAGE_NS));
 #undef T
 
 #define T struct regul_offer
@@ -156,6 +164,7 @@ void regul_link_poll(int64_t now_ns, struct regul_offer *offer)
         read_offers();
     }
     *offer = state.offer;
+    offer->awaited = state.socket.fd && !state.offer.connected;
     if (state.within_job)
         offer->granted_cores = 1;
     leave(saved);
@@ -192,6 +201,14 @@ void regul_link_report(const struct regul_link_region *region)
     if (is_connected())
         regul_send_packet(state.socket.fd, &regul_region_layout, region);
     leave(saved);
+}
+
+bool regul_link_send_usage(const struct regul_link_usage *usage)
+{
+    struct saved_state saved = enter();
+    bool sent = is_connected() && regul_send_packet(state.socket.fd, &regul_link_usage_layout, usage) == 0;
+    leave(saved);
+    return sent;
 }
 
 void regul_link_forget(void)

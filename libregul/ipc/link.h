@@ -48,9 +48,17 @@ struct regul_link_region {
     bool predicted;  /* the speedup */
 };
 
+/* What regul has done for the program since its last such frame, for 'regul usage'. */
+struct regul_link_usage {
+    int64_t saved_ns;      /* an estimate against running without regul. Trials can make it negative */
+    int64_t uncompared_ns; /* the regions' time for which there is no such estimate */
+    int64_t freed_ns;      /* the folded calls' time, times the cores that they gave up */
+};
+
 /* What the daemon last said. All is zero, and max_slowdown_percent negative, while there is no daemon. */
 struct regul_offer {
     bool connected;
+    bool awaited;                /* a daemon has taken the connection, but has not said anything yet */
     int waiting;                 /* jobs and other programs that use a lent core, or would */
     int granted_cores;           /* the most that this program should occupy, or 0 for no limit */
     double max_slowdown_percent; /* the daemon's limit for programs that set none, or negative */
@@ -58,7 +66,8 @@ struct regul_offer {
     cpu_set_t cpus;              /* where a folded region should run, or empty for anywhere */
 };
 
-extern const struct regul_layout regul_claim_layout, regul_region_layout, regul_offer_layout;
+extern const struct regul_layout regul_claim_layout, regul_region_layout, regul_offer_layout,
+    regul_link_usage_layout;
 
 /* Connects if it is time to try, sends what is still unsent, and reads what has arrived. The library calls it
  * at the first region, and then every 2 to 100 ms while the program starts regions. */
@@ -70,6 +79,9 @@ void regul_link_claim(const struct regul_claim *claim);
 
 /* Sends a region's figures, or drops them if the socket is full. */
 void regul_link_report(const struct regul_link_region *region);
+
+/* Returns false if the socket is full or there is no daemon. */
+bool regul_link_send_usage(const struct regul_link_usage *usage);
 
 /* Drops the parent's connection, in a forked child. */
 void regul_link_forget(void);

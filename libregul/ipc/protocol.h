@@ -23,6 +23,7 @@ enum regul_frame_type {
     REGUL_FRAME_CLAIM = 1,
     REGUL_FRAME_REGION = 2,
     REGUL_FRAME_OFFER = 3,
+    REGUL_FRAME_PROGRAM_USAGE = 4,
 
     REGUL_FRAME_LAUNCH = 16,
     REGUL_FRAME_ORDER = 17,
@@ -34,6 +35,7 @@ enum regul_frame_type {
     REGUL_FRAME_JOB = 35,
     REGUL_FRAME_MACHINE = 36,
     REGUL_FRAME_PROGRAM = 37,
+    REGUL_FRAME_USAGE = 38,
 };
 
 /* Bytes that this struct does not own. After decoding they point into the frame. */

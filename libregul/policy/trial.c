@@ -68,7 +68,7 @@ static double need_to_recheck(const struct regul_workload_class *workload, int l
     return (double)(now_ns - workload->tried_at_ns[level]) * weight;
 }
 
-/* A trial on more cores takes them from the job, and lending begins again only after a hold time. */
+/* A trial on more cores takes them from the job, which also loses time in being stopped and continued. */
 static double job_loss_ns(const struct regul_workload_class *workload, int level,
                           const struct regul_policy_inputs *inputs)
 {

@@ -7,6 +7,7 @@
 
 #define REPORT_EVERY_NS (REGUL_SECOND / 2)
 #define DESCRIBE_EVERY_NS (20 * REGUL_MS)
+#define USAGE_REPORTS_PER_AGE 16
 #define MEMORY_BOUND_CALL_NS (200 * REGUL_US)
 
 struct daemon_offer daemon_offer;
@@ -17,7 +18,8 @@ static struct claim *all_claims;
 static struct regul_offer offer;
 static struct regul_claim sent;
 static atomic_bool connected;
-static atomic_int lent;
+static int lent_cores;
+static int64_t lent_ns, lent_counted_at_ns;
 static int other_threads_cores, cores_while_asleep = CLAIMS_AWAKE;
 
 void claims_add(struct claim *claim, const struct team *team)
@@ -32,6 +34,13 @@ void claims_add(struct claim *claim, const struct team *team)
 static bool differs(float a, float b)
 {
     return a > 1.05F * b || b > 1.05F * a;
+}
+
+static void count_lent_time_locked(int64_t now_ns)
+{
+    if (offer.waiting > 0 || offer.jobs_running > 0)
+        lent_ns += lent_cores * MAX(now_ns - lent_counted_at_ns, 0);
+    lent_counted_at_ns = now_ns;
 }
 
 static void send_locked(void)
@@ -56,7 +65,9 @@ static void send_locked(void)
     total.cores = MIN(MAX(cores, least), cpus);
     total.wanted_cores = MIN(MAX(wanted, total.cores), cpus);
     total.full_cores = MIN(MAX(MAX(full, widest), total.wanted_cores), cpus);
-    lent = total.full_cores - total.cores;
+    if (lent_cores != total.full_cores - total.cores)
+        count_lent_time_locked(regul_now_ns());
+    lent_cores = total.full_cores - total.cores;
     if (total.cores != sent.cores || total.wanted_cores != sent.wanted_cores ||
         total.full_cores != sent.full_cores || total.serial != sent.serial || total.asleep != sent.asleep ||
         total.memory_bound != sent.memory_bound || total.predicted != sent.predicted ||
@@ -136,11 +147,10 @@ static void describe_locked(struct claim *claim, const struct region *region)
 
 bool claims_request(struct claim *claim, const struct region *region, int cores, bool trial, int64_t now_ns)
 {
-    /* With --cores, the other cores are lent at once, without waiting to see whether the phase lasts. */
-    int64_t expected_ns =
-        process.settings.cores && region->observations == 0 ? REGUL_SECOND : region->tuner.expected_ns;
-    if (!regul_lending_call(&claim->lending, cores, trial, expected_ns, now_ns) && !claim->idle &&
-        !claim->taken_back)
+    /* Only --cores and the decision cache fold a region that has not been observed. */
+    struct regul_lending_call call = {(uintptr_t)region, cores, trial, region->tuner.expected_ns,
+                                      .remembered = region->observations == 0 && cores < region->full_cores};
+    if (!regul_lending_update(&claim->lending, call, now_ns) && !claim->idle && !claim->taken_back)
         return false;
     SYSTEM_CALLS_OR_RETURN(false);
     pthread_mutex_lock(&lock);
@@ -151,6 +161,18 @@ bool claims_request(struct claim *claim, const struct region *region, int cores,
     return true;
 }
 
+/* What has not been sent when the process ends is lost, so a young process sends more often. */
+static void send_usage_locked(struct claim *claim, int64_t now_ns)
+{
+    if (!claim->usage_began_ns)
+        claim->usage_began_ns = now_ns;
+    int64_t every_ns = MIN((now_ns - claim->usage_began_ns) / USAGE_REPORTS_PER_AGE, REPORT_EVERY_NS);
+    if (now_ns - claim->usage_sent_ns >= every_ns && regul_link_send_usage(&claim->usage)) {
+        claim->usage = (struct regul_link_usage){0};
+        claim->usage_sent_ns = now_ns;
+    }
+}
+
 void claims_describe(struct claim *claim, struct region *region, int64_t now_ns)
 {
     if (!connected || now_ns - claim->described_at_ns < DESCRIBE_EVERY_NS)
@@ -159,6 +181,7 @@ void claims_describe(struct claim *claim, struct region *region, int64_t now_ns)
     const struct regul_region_stats *stats = region->stats;
     pthread_mutex_lock(&lock);
     describe_locked(claim, region);
+    send_usage_locked(claim, now_ns);
     if (now_ns - region->reported_at_ns >= REPORT_EVERY_NS || stats->cores != region->reported_cores) {
         struct regul_link_region report = statistics_for_daemon(region);
         regul_link_report(&report);
@@ -168,11 +191,21 @@ void claims_describe(struct claim *claim, struct region *region, int64_t now_ns)
     pthread_mutex_unlock(&lock);
 }
 
+void claims_add_usage(struct claim *claim, struct region *region)
+{
+    struct regul_link_usage now = statistics_usage(region), *counted = &region->counted;
+    claim->usage.saved_ns += now.saved_ns - counted->saved_ns;
+    claim->usage.uncompared_ns += now.uncompared_ns - counted->uncompared_ns;
+    claim->usage.freed_ns += now.freed_ns - counted->freed_ns;
+    *counted = now;
+}
+
 bool claims_poll(int64_t now_ns)
 {
     pthread_mutex_lock(&lock);
     regul_link_poll(now_ns, &offer);
     connected = offer.connected;
+    daemon_offer.awaited = offer.awaited;
     daemon_offer.waiting = offer.waiting;
     daemon_offer.granted_cores = offer.granted_cores;
     daemon_offer.jobs_running = offer.jobs_running;
@@ -181,9 +214,14 @@ bool claims_poll(int64_t now_ns)
     return connected;
 }
 
-int claims_lent(void)
+int64_t claims_take_lent_ns(int64_t now_ns)
 {
-    return lent;
+    pthread_mutex_lock(&lock);
+    count_lent_time_locked(now_ns);
+    int64_t taken_ns = lent_ns;
+    lent_ns = 0;
+    pthread_mutex_unlock(&lock);
+    return taken_ns;
 }
 
 void claims_preferred_cpus(cpu_set_t *cpus)
@@ -207,6 +245,6 @@ void claims_after_fork(void)
     claims_disconnect();
     all_claims = NULL;
     sent = (struct regul_claim){0};
-    other_threads_cores = 0;
+    other_threads_cores = lent_cores = 0;
     cores_while_asleep = CLAIMS_AWAKE;
 }

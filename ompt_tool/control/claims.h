@@ -12,6 +12,8 @@ struct claim {
     /* Only the master uses these. */
     struct regul_lending lending;
     int64_t described_at_ns;
+    struct regul_link_usage usage; /* not yet sent */
+    int64_t usage_began_ns, usage_sent_ns;
 
     /* The master and the monitor write these. */
     _Atomic bool idle;       /* the program is in a serial phase, or the master has ended */
@@ -29,6 +31,7 @@ extern struct daemon_offer {
     atomic_int waiting;       /* jobs and programs that would use a free core */
     atomic_int granted_cores; /* the most that this process may use, or 0 for no limit */
     atomic_int jobs_running;
+    atomic_bool awaited; /* as in struct regul_offer */
     _Atomic double max_slowdown_percent;
 } daemon_offer;
 
@@ -38,6 +41,9 @@ void claims_add(struct claim *claim, const struct team *team);
 /* The master calls this before a call or barrier interval that needs that many cores. Returns whether it
  * updated the claim, which takes time. */
 bool claims_request(struct claim *claim, const struct region *region, int cores, bool trial, int64_t now_ns);
+
+/* The master calls this after an observation, with the region that owns the statistics. */
+void claims_add_usage(struct claim *claim, struct region *region);
 
 /* The master calls this after an observation. Now and then it tells the daemon what is known of the region.
  */
@@ -58,8 +64,8 @@ void claims_set_rank_asleep(int taken_cores);
 /* Updates daemon_offer. Returns whether there is a daemon. */
 bool claims_poll(int64_t now_ns);
 
-/* The cores that are lent now. */
-int claims_lent(void);
+/* Returns the core time that has been lent to waiting jobs since the last call. */
+int64_t claims_take_lent_ns(int64_t now_ns);
 
 /* The CPUs on which the daemon would like the process to run. */
 void claims_preferred_cpus(cpu_set_t *cpus);

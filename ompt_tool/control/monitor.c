@@ -50,9 +50,7 @@ static cpu_set_t online_cpus;
 /* Only the monitor's thread uses this. */
 struct monitor {
     struct regul_load load;
-    int64_t began_ns, active_at_ns, urgent_at_ns, overran_at_ns, load_read_at_ns, switch_read_at_ns,
-        ticked_at_ns;
-    double lent_core_ns; /* since the load was last read */
+    int64_t began_ns, active_at_ns, urgent_at_ns, overran_at_ns, load_read_at_ns, switch_read_at_ns;
     int other_threads_cores;
     unsigned random;
 };
@@ -103,10 +101,11 @@ static bool has_whole_machine(void)
 }
 
 /* The run queue's length is for the whole machine. It also counts the daemon's jobs, which are no
- * competitors. */
+ * competitors, and which may be running unless the daemon has said otherwise. */
 static bool run_queue_counts(void)
 {
-    return has_whole_machine() && daemon_offer.waiting == 0 && daemon_offer.jobs_running == 0;
+    return has_whole_machine() && !daemon_offer.awaited && daemon_offer.waiting == 0 &&
+           daemon_offer.jobs_running == 0;
 }
 
 void monitor_sample_first(void)
@@ -128,8 +127,7 @@ static void read_load(struct monitor *monitor, int64_t now_ns)
     int64_t span_ns = now_ns - monitor->load_read_at_ns;
     if (span_ns < LOAD_SPAN_NS * (1 + machine->cpus / 16))
         return;
-    double own_jobs_cores = monitor->lent_core_ns / (double)span_ns;
-    monitor->lent_core_ns = 0;
+    double own_jobs_cores = (double)claims_take_lent_ns(now_ns) / (double)span_ns;
     monitor->load_read_at_ns = now_ns;
     bool known =
         regul_load_read(load, "", &machine->allowed, regul_clock_ns(CLOCK_PROCESS_CPUTIME_ID), now_ns);
@@ -190,9 +188,7 @@ static enum pace tick(struct monitor *monitor, int64_t now_ns, bool *waited_for)
             monitor->urgent_at_ns = now_ns;
         monitor->overran_at_ns = MAX(monitor->overran_at_ns, regulator->watch.overran_at_ns);
     }
-    if (daemon_offer.waiting > 0)
-        monitor->lent_core_ns += (double)(now_ns - monitor->ticked_at_ns) * claims_lent();
-    monitor->ticked_at_ns = process.stats->seen_ns = now_ns;
+    process.stats->seen_ns = now_ns;
     bool connected = claims_poll(now_ns);
     *waited_for = connected && (daemon_offer.waiting > 0 || now_ns - monitor->began_ns < SLOW_TICK_NS);
     int runnable = run_queue_counts() && !system_state.confined ? regul_load_runnable("") : 0;
@@ -252,11 +248,8 @@ static void monitor_main(void *unused)
     cpu_change_fp_mode(cpu_fp_mode(), CPU_PLAIN_FP_MODE);
     cpuset_forget_monitor();
     int64_t now_ns = regul_now_ns();
-    struct monitor monitor = {.began_ns = now_ns,
-                              .active_at_ns = now_ns,
-                              .switch_read_at_ns = now_ns,
-                              .ticked_at_ns = now_ns,
-                              .random = (unsigned)now_ns};
+    struct monitor monitor = {
+        .began_ns = now_ns, .active_at_ns = now_ns, .switch_read_at_ns = now_ns, .random = (unsigned)now_ns};
     for (unsigned seen = wakeups; !stopping && !process_stood_down; seen = wakeups) {
         bool waited_for = false;
         now_ns = regul_now_ns();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libregul/base/map.h"
+#include "libregul/ipc/link.h"
 #include "libregul/policy/model.h"
 #include "libregul/policy/tuner.h"
 #include "libregul/store/region_stats.h"
@@ -61,6 +62,7 @@ struct region {
     /* claims.c */
     int64_t reported_at_ns;
     int reported_cores;
+    struct regul_link_usage counted; /* the part of its statistics that has been added to a claim's usage */
 };
 
 struct region_table {

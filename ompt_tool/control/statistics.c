@@ -131,3 +131,15 @@ struct regul_link_region statistics_for_daemon(const struct region *region)
         report.calls += stats->calls[way];
     return report;
 }
+
+struct regul_link_usage statistics_usage(const struct region *region)
+{
+    const struct regul_region_stats *stats = region->stats;
+    struct regul_link_usage usage = {.saved_ns = (int64_t)stats->savings.saved_ns,
+                                     .freed_ns = stats->freed_ns};
+    for (int cause = 0; cause < REGUL_UNKNOWN_COUNT; cause++)
+        usage.uncompared_ns += stats->savings.unknown_ns[cause];
+    if (stats->reason == REGUL_WHY_PINNED) /* the savings leave out calls whose cores were forced */
+        usage.uncompared_ns = stats->time_ns;
+    return usage;
+}

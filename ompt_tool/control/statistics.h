@@ -26,3 +26,6 @@ struct regul_link_region statistics_for_daemon(const struct region *region);
 
 /* Adds a call that was confined to its rank's part of the node, and so cannot be compared with any other. */
 void statistics_add_confined(const struct region *region, int64_t time_ns, bool borrowed);
+
+/* The region's totals so far, as the daemon's history counts them. */
+struct regul_link_usage statistics_usage(const struct region *region);

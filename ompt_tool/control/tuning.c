@@ -217,6 +217,7 @@ void tuning_conclude(struct regulator *regulator, struct region *region, const s
         statistics_update(region, inputs.may_try, regulator->current.own_fork);
         set_reason(regulator->current.region, region,
                    inputs.may_try ? statistics_tuned_reason(region) : fixed_reason(regulator, region));
+        claims_add_usage(&regulator->claim, regulator->current.region);
         claims_describe(&regulator->claim, region, timing->ended_ns);
     }
     if (region->tuner.batch.cold)

@@ -121,8 +121,10 @@ static double simulate_call(struct simulation *simulation, struct regul_tuner *t
     struct timeline *timeline = &simulation->timeline;
     int cpus = timeline->machine.cpus, cores = tuner->cores;
     bool trial = tuner->step == REGUL_ON_TRIAL;
-    regul_lending_call(&simulation->lending, trial ? MAX(cores, simulation->lending.claimed) : cores, trial,
-                       tuner->expected_ns, (int64_t)timeline->now_ns);
+    struct regul_lending_call call = {(uintptr_t)region,
+                                      trial ? MAX(cores, simulation->lending.claimed) : cores, trial,
+                                      tuner->expected_ns, false};
+    regul_lending_update(&simulation->lending, call, (int64_t)timeline->now_ns);
     enum regul_way way =
         regul_tuner_folds(tuner) ? simulated_way(&timeline->machine, region, cores) : REGUL_WAY_PARALLEL;
     double set_up_ns = timeline_set_up(timeline, way, cores);

@@ -76,19 +76,60 @@ static void runnable_threads_that_take_no_time_are_ignored(void **state)
     assert_true(contention.contended);
 }
 
+#define REMEMBERED 2
+
+static struct regul_lending lending;
+static int64_t lending_now_ns;
+
+/* Makes calls a millisecond apart. Returns how many of them had lent cores. */
+static int lent_calls(int region, int cores, int calls, bool trial)
+{
+    int lent = 0;
+    for (int i = 0; i < calls; i++) {
+        struct regul_lending_call call = {1 + region, cores, trial, REGUL_US, region == REMEMBERED};
+        regul_lending_update(&lending, call, lending_now_ns += REGUL_MS);
+        lent += lending.claimed < 4;
+    }
+    return lent;
+}
+
+static void reset_lending(void)
+{
+    lending = (struct regul_lending){0};
+    lent_calls(0, 4, 1, false);
+}
+
 static void cores_are_lent_for_a_phase_and_reclaimed_at_once(void **state)
 {
     (void)state;
-    struct regul_lending lending = {0};
-    int64_t now_ns = REGUL_SECOND;
-    assert_true(regul_lending_call(&lending, 4, false, REGUL_US, now_ns));
+    reset_lending();
     for (int call = 0; call < 1000; call++)
-        assert_false(regul_lending_call(&lending, call % 2 ? 4 : 1, false, REGUL_US, now_ns += REGUL_MS));
+        assert_int_equal(lent_calls(0, call % 2 ? 4 : 1, 1, false), 0);
     for (int call = 0; call < 100; call++)
-        regul_lending_call(&lending, call % 2 ? 2 : 1, false, REGUL_US, now_ns += REGUL_MS);
+        lent_calls(0, call % 2 ? 2 : 1, 1, false);
     assert_int_equal(lending.claimed, 2);
-    assert_true(regul_lending_call(&lending, 4, false, REGUL_US, now_ns));
-    assert_true(regul_lending_call(&lending, 1, false, REGUL_SECOND, now_ns));
+    assert_int_equal(lent_calls(0, 4, 1, false), 0);
+    struct regul_lending_call long_call = {.cores = 1, .expected_ns = REGUL_SECOND};
+    assert_true(regul_lending_update(&lending, long_call, lending_now_ns));
+}
+
+static void a_phase_that_has_lasted_before_is_lent_at_once(void **state)
+{
+    (void)state;
+    reset_lending();
+    assert_int_equal(lent_calls(0, 1, 100, false), 96);
+    lent_calls(0, 4, 1, false);
+    assert_int_equal(lent_calls(1, 1, 2, false), 0); /* another region's phase is not known to last */
+    lent_calls(0, 4, 1, false);
+    assert_int_equal(lent_calls(0, 1, 50, false), 50);
+    assert_int_equal(lent_calls(0, 4, 1, true), 0);
+    assert_int_equal(lent_calls(0, 1, 50, false), 50); /* a trial does not end it */
+    lent_calls(0, 4, 1, false);
+    assert_int_equal(lent_calls(0, 1, 1, false), 1);
+    lent_calls(0, 4, 1, false);
+    assert_int_equal(lent_calls(0, 1, 1, false), 0); /* the last one was brief */
+    lent_calls(0, 4, 1, false);
+    assert_int_equal(lent_calls(REMEMBERED, 1, 1, false), 1);
 }
 
 int main(void)
@@ -100,6 +141,7 @@ int main(void)
         cmocka_unit_test(two_busy_threads_are_contention_on_a_large_machine),
         cmocka_unit_test(runnable_threads_that_take_no_time_are_ignored),
         cmocka_unit_test(cores_are_lent_for_a_phase_and_reclaimed_at_once),
+        cmocka_unit_test(a_phase_that_has_lasted_before_is_lent_at_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
