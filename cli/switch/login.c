@@ -15,10 +15,8 @@
 #include "libregul/base/util.h"
 #include "libregul/config/config.h"
 
-#define SYSTEM_HOOK "/etc/profile.d/regul.sh"
 #define SYSTEM_HOOK_TARGET "../regul/" REGUL_LOGIN_FILE
 #define MARK "# added by regul enable"
-#define QUOTED_BYTES (4 * PATH_MAX)
 
 #define SCRIPT                                                                                               \
     "# Written by 'regul enable', format 1. 'regul disable' removes it, and so may you.\n"                   \
@@ -29,7 +27,7 @@
     "    *)\n"                                                                                               \
     "        export LD_PRELOAD=\"${LD_PRELOAD:+$LD_PRELOAD:}\"'%s'\n"                                        \
     "        export ASAN_OPTIONS=\"" LIBRARY_ASAN_OPTION "${ASAN_OPTIONS:+:$ASAN_OPTIONS}\"\n"               \
-    "        export " REGUL_STARTED_BY_VARIABLE "=login\n"                                                   \
+    "        export " LOGIN_STARTED_BY "\n"                                                                  \
     "        ;;\n"                                                                                           \
     "    esac\n"                                                                                             \
     "fi\n"
@@ -74,16 +72,6 @@ static bool remove_file(const char *path, enum login_scope scope)
     return check_result(unlink(path) < 0 && errno != ENOENT ? -errno : 0, "remove", path, scope);
 }
 
-/* Escapes a path for use between a shell's single quotes. */
-static const char *quote(char quoted[QUOTED_BYTES], const char *path)
-{
-    char *end = quoted;
-    for (; *path; path++)
-        end = *path == '\'' ? mempcpy(end, "'\\''", 4) : mempcpy(end, path, 1);
-    *end = '\0';
-    return quoted;
-}
-
 static bool is_system_hook(const char *path)
 {
     char target[PATH_MAX] = "";
@@ -93,7 +81,7 @@ static bool is_system_hook(const char *path)
 static bool set_system_hook(bool wanted)
 {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s" SYSTEM_HOOK, regul_root());
+    snprintf(path, sizeof path, "%s" LOGIN_SYSTEM_HOOK, regul_root());
     if (is_system_hook(path) == wanted)
         return true;
     if (!wanted)
@@ -149,12 +137,19 @@ static int set_marked_line(const char *path, const char *line)
     return result;
 }
 
+const char *login_hook(char line[LOGIN_HOOK_BYTES], const char *script)
+{
+    char quoted[WORDS_QUOTED_BYTES];
+    words_escape_single(quoted, script);
+    snprintf(line, LOGIN_HOOK_BYTES, "if [ -r '%s' ]; then . '%s'; fi", quoted, quoted);
+    return line;
+}
+
 /* Adds a line that sources the script to the user's profiles, or removes it if script is NULL. */
 static bool set_user_hooks(const char *script)
 {
-    char quoted[QUOTED_BYTES], line[2 * QUOTED_BYTES + 32];
-    quote(quoted, script ? script : "");
-    snprintf(line, sizeof line, "if [ -r '%s' ]; then . '%s'; fi", quoted, quoted);
+    char line[LOGIN_HOOK_BYTES];
+    login_hook(line, script ? script : "");
     for (size_t i = 0; i < REGUL_COUNT(profiles); i++) {
         char path[PATH_MAX];
         struct stat status;
@@ -181,12 +176,38 @@ bool login_is_enabled(enum login_scope scope)
     return switch_path(path, scope, REGUL_LOGIN_FILE) == 0 && access(path, F_OK) == 0;
 }
 
+bool login_user_opted_out(void)
+{
+    char path[PATH_MAX];
+    return switch_path(path, LOGIN_USER, REGUL_OFF_FILE) == 0 && access(path, F_OK) == 0;
+}
+
+bool login_locate_script(char script[PATH_MAX], enum login_scope scope)
+{
+    return locate(script, scope, REGUL_LOGIN_FILE);
+}
+
+void login_read_library(char library[PATH_MAX], const char *script)
+{
+    static const char test[] = "if [ -r ";
+    char line[WORDS_QUOTED_BYTES + 32];
+    const char *word = NULL;
+    FILE *in = fopen(script, "re");
+    while (in && !word && fgets(line, sizeof line, in))
+        if (strncmp(line, test, strlen(test)) == 0)
+            word = words_next(&(char *){line + strlen(test)});
+    snprintf(library, PATH_MAX, "%s", word ? word : "");
+    if (in)
+        fclose(in);
+}
+
 bool login_enable(enum login_scope scope, const char *library)
 {
-    char script[PATH_MAX], off[PATH_MAX], quoted[QUOTED_BYTES], text[2 * QUOTED_BYTES + sizeof SCRIPT];
+    char script[PATH_MAX], off[PATH_MAX], quoted[WORDS_QUOTED_BYTES],
+        text[2 * WORDS_QUOTED_BYTES + sizeof SCRIPT];
     if (!locate(script, scope, REGUL_LOGIN_FILE) || !locate(off, scope, REGUL_OFF_FILE))
         return false;
-    quote(quoted, library);
+    words_escape_single(quoted, library);
     snprintf(text, sizeof text, SCRIPT, quoted, quoted);
     umask(022); /* every user's login must be able to read the system's files */
     return set_hooks(scope, script) && write_file(script, text, scope) && remove_file(off, scope);
