@@ -9,9 +9,10 @@
 #include "libregul/sys/cgroup.h"
 #include "libregul/sys/proc.h"
 
-#define MAX_HELD_WHILE_STARTED 64
+#define MAX_HELD_OR_ASLEEP 256
 
-/* A job submitted without --memory is assumed to reach its full size within this running time. */
+/* A job submitted without --memory is assumed to reach its full size within this running time,
+ * unless it sleeps. */
 #define GROWING_NS (5 * REGUL_SECOND)
 
 /* Cgroup version 1 shows the lack of a limit as a number just below 2^63. */
@@ -73,7 +74,7 @@ bool admission_has_memory(const struct user *user, int64_t job_bytes, int64_t av
     for (int i = 0; i < job_table.count; i++) {
         const struct job *job = job_table.items[i];
         int64_t expected = job->memory_bytes;
-        if (!expected && job->record.run_ns < GROWING_NS)
+        if (!expected && (job->record.run_ns < GROWING_NS || job->asleep))
             expected = config.job_memory_bytes;
         *(job->user == user ? &own : &others) += MAX(expected - job->record.resident_bytes, 0);
     }
@@ -83,9 +84,10 @@ bool admission_has_memory(const struct user *user, int64_t job_bytes, int64_t av
 
 bool admission_has_slot(const struct user *user)
 {
-    int unheld = 0;
+    int wanting = 0;
     for (int i = 0; i < job_table.count; i++)
-        unheld += job_table.items[i]->user == user && !job_table.items[i]->held;
+        wanting +=
+            job_table.items[i]->user == user && !job_table.items[i]->held && !job_table.items[i]->asleep;
     int most = 2 * config_cores();
-    return unheld < most && user->jobs < most + MAX_HELD_WHILE_STARTED && job_table.count < MAX_STARTED_JOBS;
+    return wanting < most && user->jobs < most + MAX_HELD_OR_ASLEEP && job_table.count < MAX_STARTED_JOBS;
 }

@@ -14,5 +14,6 @@ int64_t admission_available_bytes(void);
  * Needs the state lock. */
 bool admission_has_memory(const struct user *user, int64_t job_bytes, int64_t available_bytes);
 
-/* Stopped jobs keep their memory, so a user may have only so many started jobs. Needs the state lock. */
+/* Stopped jobs keep their memory, so a user may have only so many that want a core. Those that sleep or are
+ * held have a much higher limit, and are bounded mainly by their memory. Needs the state lock. */
 bool admission_has_slot(const struct user *user);

@@ -64,7 +64,7 @@ static bool read_credentials(int fd, struct caller *caller)
     socklen_t size = sizeof peer;
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
         return false;
-    *caller = (struct caller){.uid = peer.uid, .gid = peer.gid};
+    *caller = (struct caller){.uid = peer.uid, .gid = peer.gid, .pid = peer.pid};
     size = 0;
     if (getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, NULL, &size) == 0)
         return true;

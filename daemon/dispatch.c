@@ -1,6 +1,5 @@
 #include "daemon/dispatch.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
@@ -14,6 +13,7 @@
 
 #include "daemon/admission.h"
 #include "daemon/queue/db.h"
+#include "daemon/queue/job_files.h"
 #include "daemon/queue/store.h"
 #include "daemon/sched/config.h"
 #include "daemon/sched/jobs.h"
@@ -28,6 +28,8 @@ static char cgroup_prefix[PATH_MAX - 24];
 static int64_t job_open_files;
 static int64_t paused_until_ns;
 static bool must_reconcile = true;
+static char last_problem[256];
+static int64_t problem_at_ns;
 
 void dispatch_open(int64_t open_files)
 {
@@ -41,25 +43,19 @@ void dispatch_open(int64_t open_files)
         cgroup_prefix[0] = '\0';
 }
 
-static void remove_stale_files(const char *name)
+static void remove_if_stale(enum job_file kind, int64_t id, void *unused)
 {
-    DIR *folder = opendir(name);
-    if (!folder)
-        return;
-    for (struct dirent *entry; (entry = readdir(folder));) {
-        struct regul_job job;
-        int64_t id = strtoll(entry->d_name, NULL, 10);
-        bool needed = store_get(id, &job) && job.state == REGUL_JOB_STARTED;
-        if (!db_take_error() && id > 0 && !needed)
-            unlink(store_path(name, id).text);
-    }
-    closedir(folder);
+    (void)unused;
+    struct regul_job job;
+    bool needed = store_get(id, &job) && job.state == REGUL_JOB_STARTED;
+    if (!db_take_error() && !needed)
+        unlink(job_path(kind, id).text);
 }
 
 void dispatch_remove_leftovers(void)
 {
-    remove_stale_files("records");
-    remove_stale_files("keepers");
+    job_files_each(JOB_RECORD, remove_if_stale, NULL);
+    job_files_each(JOB_SOCKET, remove_if_stale, NULL);
     char pattern[PATH_MAX];
     snprintf(pattern, sizeof pattern, "%s*", cgroup_prefix);
     glob_t found;
@@ -73,14 +69,21 @@ void dispatch_remove_leftovers(void)
 /* Pauses the starting of jobs. An error that repeats is logged only once. */
 static void try_later(int64_t id, const char *what, const char *why)
 {
-    static char last[256];
-    char line[sizeof last];
-    snprintf(line, sizeof line, "cannot %s job %" PRId64 ": %s. Trying again every second.", what, id, why);
-    if (strcmp(line, last) != 0)
-        regul_message("%s", line);
-    memcpy(last, line, sizeof last);
-    paused_until_ns = regul_now_ns() + RETRY_NS;
+    static int64_t last_id;
+    char line[sizeof last_problem];
+    snprintf(line, sizeof line, "the daemon cannot %s a job: %s", what, why);
+    if (id != last_id || strcmp(line, last_problem) != 0)
+        regul_message("cannot %s job %" PRId64 ": %s. Trying again every second.", what, id, why);
+    memcpy(last_problem, line, sizeof line);
+    last_id = id;
+    problem_at_ns = regul_now_ns();
+    paused_until_ns = problem_at_ns + RETRY_NS;
     must_reconcile = true;
+}
+
+const char *dispatch_problem(void)
+{
+    return problem_at_ns && regul_now_ns() - problem_at_ns < 2 * RETRY_NS ? last_problem : NULL;
 }
 
 /* Hands a job to the scheduler. If there is no room, the job runs unregulated until a later attempt. */
@@ -113,6 +116,8 @@ static enum regul_job_state outcome(const struct regul_record *record)
         return REGUL_JOB_LOST;
     if (record->cancelled || record->timed_out)
         return record->cancelled ? REGUL_JOB_CANCELLED : REGUL_JOB_TIMED_OUT;
+    if (record->over_memory || record->over_log)
+        return record->over_memory ? REGUL_JOB_OVER_MEMORY : REGUL_JOB_OVER_LOG;
     return record->status == 0 ? REGUL_JOB_DONE : REGUL_JOB_FAILED;
 }
 
@@ -121,14 +126,19 @@ static void record_result(int64_t id, bool cancelled)
 {
     char buffer[REGUL_PACKET_BYTES];
     struct regul_record record;
-    int fd = open(store_path("records", id).text, O_RDONLY | O_CLOEXEC);
+    int fd = open(job_path(JOB_RECORD, id).text, O_RDONLY | O_CLOEXEC);
     if (fd < 0 && errno != ENOENT) {
         try_later(id, "read the record of", strerror(errno));
         return;
     }
-    bool never_ran = regul_read_record(fd, &record, buffer) == 0 && !record.started;
+    int unread = regul_read_record(fd, &record, buffer);
     if (fd >= 0)
         close(fd);
+    if (fd >= 0 && unread && unread != -EBADMSG) {
+        try_later(id, "read the record of", strerror(-unread));
+        return;
+    }
+    bool never_ran = !unread && !record.started;
     freezer_release(record.cgroup);
     enum regul_job_state state = !never_ran  ? outcome(&record)
                                  : cancelled ? REGUL_JOB_CANCELLED
@@ -143,8 +153,10 @@ static void record_result(int64_t id, bool cancelled)
         try_later(id, "record the end of", error);
         return;
     }
-    unlink(store_path("records", id).text);
-    unlink(store_path("keepers", id).text);
+    unlink(job_path(JOB_RECORD, id).text);
+    unlink(job_path(JOB_SOCKET, id).text);
+    if (never_ran)
+        unlink(job_path(JOB_LOG, id).text);
     regul_message("job %" PRId64 ": %s", id, regul_job_state_name(state));
     if (state == REGUL_JOB_QUEUED)
         paused_until_ns = regul_now_ns() + RETRY_NS / 10; /* in case its supervisor cannot run at all */
@@ -157,7 +169,7 @@ static void reconnect_or_finish(int64_t id)
         try_later(id, "read", "the queue is unreadable");
         return;
     }
-    int fd = regul_connect(store_path("keepers", id).text, SOCK_SEQPACKET);
+    int fd = regul_connect(job_path(JOB_SOCKET, id).text, SOCK_SEQPACKET);
     if (fd >= 0)
         attach(fd, &stored, false);
     else if (fd == -ECONNREFUSED || fd == -ENOENT)
@@ -184,28 +196,35 @@ static void reconcile(void)
         reconnect_or_finish(ids[i]);
 }
 
-struct job_files {
+struct supervisor_files {
     int log_fd, record_fd, listener_fd;
 };
 
 /* The log belongs to the job's owner, so that it counts against that user's quota. */
-static int open_files(const struct regul_job_start *launch, struct job_files *files)
+static int open_files(const struct regul_job_start *launch, struct supervisor_files *files)
 {
-    files->log_fd =
-        open(store_path("logs", launch->id).text, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-    if (files->log_fd < 0 || (config.system && fchown(files->log_fd, launch->uid, launch->gid) < 0))
+    int error = job_files_make_folders();
+    if (error || (files->log_fd = job_files_create_log(launch->id)) < 0)
+        return error ? error : files->log_fd;
+    if (config.system && fchown(files->log_fd, launch->uid, launch->gid) < 0)
         return -errno;
-    files->record_fd = open(store_path("records", launch->id).text, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    int error =
-        files->record_fd < 0 ? -errno : regul_write_record(files->record_fd, &(struct regul_record){0});
+    files->record_fd = open(job_path(JOB_RECORD, launch->id).text, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    error = files->record_fd < 0 ? -errno : regul_write_record(files->record_fd, &(struct regul_record){0});
     if (error)
         return error;
-    files->listener_fd = regul_listen(store_path("keepers", launch->id).text, SOCK_SEQPACKET, 0600);
+    files->listener_fd = regul_listen(job_path(JOB_SOCKET, launch->id).text, SOCK_SEQPACKET, 0600);
     return MIN(files->listener_fd, 0);
 }
 
+/* The configuration gives the default. Under the system's daemon, only root may go beyond it. */
+static int64_t cap_for(int64_t uid, int64_t asked_bytes, int64_t configured_bytes)
+{
+    bool may_exceed = !configured_bytes || !config.system || uid == 0;
+    return !asked_bytes ? configured_bytes : may_exceed ? asked_bytes : MIN(asked_bytes, configured_bytes);
+}
+
 /* Returns NULL, or why the job could not be started. The caller closes the files. */
-static const char *spawn_supervisor(int64_t id, struct job_files *files)
+static const char *spawn_supervisor(int64_t id, struct supervisor_files *files)
 {
     struct stored_job stored;
     if (!store_get_launch(id, &stored))
@@ -225,6 +244,10 @@ static const char *spawn_supervisor(int64_t id, struct job_files *files)
     stored.launch.cgroup = cgroup;
     stored.launch.switch_user = config.system;
     stored.launch.open_files = job_open_files;
+    stored.launch.max_memory_bytes =
+        cap_for(stored.launch.uid, stored.launch.max_memory_bytes, config.max_memory_bytes);
+    stored.launch.max_log_bytes =
+        cap_for(stored.launch.uid, stored.launch.max_log_bytes, config.max_log_bytes);
     int fd = -1;
     pid_t pid =
         regul_start_supervisor(&stored.launch, files->log_fd, files->record_fd, files->listener_fd, &fd);
@@ -238,7 +261,7 @@ static const char *spawn_supervisor(int64_t id, struct job_files *files)
 
 static void start_job(int64_t id)
 {
-    struct job_files files = {-1, -1, -1};
+    struct supervisor_files files = {-1, -1, -1};
     const char *problem = spawn_supervisor(id, &files);
     if (problem)
         try_later(id, "start", problem);
@@ -261,8 +284,12 @@ static int64_t report_ready_jobs(uid_t uid)
     state_lock();
     struct user *user = users_get(uid);
     if (user) {
-        bool lacks_memory = ready && !admission_has_memory(user, need_bytes, available_bytes);
-        users_set_ready(user, lacks_memory || !admission_has_slot(user) ? 0 : ready, lacks_memory);
+        enum user_obstacle obstacle = !ready ? OBSTACLE_NONE
+                                      : !admission_has_memory(user, need_bytes, available_bytes)
+                                          ? OBSTACLE_MEMORY
+                                      : !admission_has_slot(user) ? OBSTACLE_STARTED_JOBS
+                                                                  : OBSTACLE_NONE;
+        users_set_ready(user, obstacle ? 0 : ready, obstacle);
     }
     bool wanted = user && user->ready && user->starts > 0;
     state_unlock();

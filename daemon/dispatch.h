@@ -16,5 +16,8 @@ void dispatch_open(int64_t open_files);
  * Sets *changed if a job may have ended. Returns the longest time to wait before the next call. */
 int64_t dispatch_step(bool *changed);
 
+/* Why no job can be started at present, such as a full disk, or NULL. */
+const char *dispatch_problem(void);
+
 /* Removes the files and cgroups that a killed daemon or supervisor left behind. */
 void dispatch_remove_leftovers(void);

@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "daemon/job_status.h"
 #include "daemon/queue/db.h"
 #include "daemon/sched/config.h"
-#include "daemon/sched/jobs.h"
 
 bool buffer_reserve(struct buffer *buffer, size_t capacity)
 {
@@ -29,28 +29,9 @@ void exchange_add(struct exchange *exchange, const struct regul_layout *layout, 
         reply->size += regul_encode(reply->data + reply->size, size, layout, value);
 }
 
-static void add_live_state(struct regul_job *job)
-{
-    state_lock();
-    const struct job *live = job->state == REGUL_JOB_STARTED ? jobs_find(job->id) : NULL;
-    if (live) {
-        job->running = live->running;
-        job->held = live->held;
-        job->heavy = live->heavy;
-        job->run_ns = live->record.run_ns;
-        job->cpu_ns = live->record.cpu_ns;
-        job->note = live->cancelled ? "being cancelled" : live->too_heavy ? "too heavy on memory" : "";
-    }
-    for (int i = 0; i < user_table.count && job->state == REGUL_JOB_QUEUED && !job->held; i++)
-        if (user_table.items[i]->uid == job->uid && user_table.items[i]->lacks_memory)
-            job->note = "waits for memory";
-    state_unlock();
-}
-
 void exchange_add_job(struct exchange *exchange, struct regul_job *job)
 {
-    if (job->state == REGUL_JOB_STARTED || job->state == REGUL_JOB_QUEUED)
-        add_live_state(job);
+    job_status_complete(job);
     exchange_add(exchange, &regul_job_layout, job);
 }
 
@@ -59,7 +40,7 @@ enum progress exchange_done(struct exchange *exchange, const struct regul_done *
 {
     char text[512];
     const char *error = db_take_error();
-    snprintf(text, sizeof text, "cannot read the queue: %s.", error ? error : "");
+    snprintf(text, sizeof text, "cannot read the queue: %s. %s", error ? error : "", db_advice());
     exchange_add(exchange, &regul_done_layout,
                  error ? &(struct regul_done){.failed = true, .text = text} : done);
     return PROGRESS_DONE;

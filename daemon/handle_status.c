@@ -21,7 +21,7 @@ static void draw_cpu_map(char letters[static CPUMAP_MAX])
             if (CPU_ISSET(cpu, &program_table.items[i]->cpus))
                 letters[cpu] = 'P';
     for (int i = 0; i < job_table.count; i++)
-        if (job_table.items[i]->running && job_table.items[i]->cpu >= 0)
+        if (job_table.items[i]->running && !job_table.items[i]->asleep && job_table.items[i]->cpu >= 0)
             letters[job_table.items[i]->cpu] = 'j';
     int other = config.count_other_load ? other_load.whole_cores : 0;
     for (int cpu = host_cpus.count - 1; cpu >= 0; cpu--)

@@ -3,18 +3,11 @@
 
 #include "daemon/handlers.h"
 #include "daemon/queue/db.h"
+#include "daemon/queue/numbers.h"
 #include "daemon/sched/config.h"
+#include "daemon/submitters.h"
 #include "libregul/config/quantity.h"
 #include "libregul/sys/proc.h"
-
-static bool may_submit(const struct caller *caller)
-{
-    int64_t wanted = config.submit_gid;
-    bool allowed = !config.system || wanted < 0 || caller->uid == 0 || caller->gid == wanted;
-    for (size_t at = 0; at < caller->groups.size && !allowed; at += sizeof(gid_t))
-        allowed = memcmp(caller->groups.data + at, &(gid_t){(gid_t)wanted}, sizeof(gid_t)) == 0;
-    return allowed;
-}
 
 /* Returns the number of jobs, or 0 if a command is empty or too long. */
 static int64_t count_jobs(const struct regul_submit *submit)
@@ -28,16 +21,32 @@ static int64_t count_jobs(const struct regul_submit *submit)
     return jobs;
 }
 
+/* Returns whether it has ended the reply with an error. */
+static bool refuse_cap(struct exchange *exchange, const char *name, int64_t asked_bytes, int64_t most_bytes)
+{
+    bool refused = config.system && exchange->caller.uid != 0 && most_bytes && asked_bytes > most_bytes;
+    if (refused)
+        exchange_fail(exchange, "cannot submit: the administrator allows a job %s. Give a smaller --%s.",
+                      regul_size_text(most_bytes).text, name);
+    return refused;
+}
+
+static bool check_caps(struct exchange *exchange, const struct regul_submit *submit)
+{
+    return !refuse_cap(exchange, "max-memory", submit->max_memory_bytes, config.max_memory_bytes) &&
+           !refuse_cap(exchange, "memory", submit->memory_bytes, config.max_memory_bytes) &&
+           !refuse_cap(exchange, "max-log", submit->max_log_bytes, config.max_log_bytes);
+}
+
 /* Ends the reply with an error if the submission is not allowed. */
 static bool check_submission(struct exchange *exchange, const struct regul_submit *submit, int64_t jobs)
 {
     const struct caller *caller = &exchange->caller;
     int64_t total_memory = regul_meminfo_bytes("MemTotal:");
     int64_t most_memory = total_memory - config.memory_reserve_bytes;
-    if (!may_submit(caller))
-        exchange_fail(exchange,
-                      "cannot submit: only members of group %" PRId64 " may. Ask the administrator.",
-                      config.submit_gid);
+    const char *refusal = submitters_refusal(caller);
+    if (refusal)
+        exchange_fail(exchange, "cannot submit: %s.", refusal);
     else if (!jobs || submit->folder[0] != '/')
         exchange_fail(exchange, "cannot submit: a command is empty or too long, or has no folder.");
     else if (jobs > REGUL_MAX_JOBS_A_REQUEST)
@@ -55,7 +64,7 @@ static bool check_submission(struct exchange *exchange, const struct regul_submi
                       " KiB. 'regul jobs --clear' forgets those that have ended.",
                       config.queue_bytes_per_user / 1024);
     else
-        return true;
+        return check_caps(exchange, submit);
     return false;
 }
 
@@ -70,18 +79,23 @@ static const char *warning_for(const struct exchange *exchange)
 
 enum progress handle_submit(struct exchange *exchange, const struct regul_submit *submit)
 {
-    struct regul_done done = {.text = warning_for(exchange), .count = count_jobs(submit)};
+    struct regul_done done = {.text = warning_for(exchange),
+                              .count = count_jobs(submit),
+                              .capped = submit->max_memory_bytes || submit->max_log_bytes};
     if (store_find_submission(exchange->caller.uid, submit->token, &done))
         return exchange_done(exchange, &done);
     if (!check_submission(exchange, submit, done.count) || !exchange_check_jobs(exchange, submit->after))
         return PROGRESS_DONE;
+    struct job_limits limits;
+    if (!submitters_read_limits(&exchange->caller, &limits) && config.system)
+        return exchange_fail(
+            exchange, "cannot submit: the process that connected has ended, so its limits are unknown.");
     db_begin(true);
-    done.first_id = store_add(&exchange->caller, submit, done.count);
+    done.first_id = store_add(&exchange->caller, &limits, submit, done.count);
     const char *error = db_commit();
     if (error)
-        return exchange_fail(exchange,
-                             "cannot write the queue: %s. Nothing was submitted; free some space, "
-                             "as with 'regul jobs --clear', and try again.",
-                             error);
+        return exchange_fail(exchange, "cannot write the queue: %s. Nothing was submitted. %s", error,
+                             db_advice());
+    numbers_save(done.first_id + done.count - 1);
     return exchange_done(exchange, &done);
 }

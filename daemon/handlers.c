@@ -1,11 +1,13 @@
 #include "daemon/handlers.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "daemon/queue/db.h"
+#include "daemon/queue/job_files.h"
 #include "daemon/sched/jobs.h"
+#include "daemon/usage.h"
 
 #define CHANGES_PER_PIECE 1000
 
@@ -16,7 +18,7 @@ static enum progress succeed(struct exchange *exchange)
 
 static enum progress fail_to_write(struct exchange *exchange, const char *error)
 {
-    return exchange_fail(exchange, "cannot write the queue: %s. Free some space and try again.", error);
+    return exchange_fail(exchange, "cannot write the queue: %s. %s", error, db_advice());
 }
 
 static enum progress list_all(struct exchange *exchange)
@@ -55,16 +57,30 @@ static enum progress wait_for_all(struct exchange *exchange)
                                                                                    : succeed(exchange);
 }
 
-/* O_NONBLOCK is needed because the job's owner could hold a lease on the file, which would block the open. */
 static enum progress pass_log(struct exchange *exchange, struct regul_bytes ids)
 {
+    struct regul_job job;
     if (regul_id_count(ids) != 1)
         return exchange_fail(exchange, "a log belongs to one job. Give its number.");
-    exchange->passed_fd =
-        open(store_path("logs", regul_id_at(ids, 0)).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (exchange->passed_fd < 0 && errno != ENOENT)
-        return exchange_fail(exchange, "cannot open the job's log: %s.", strerror(errno));
+    if (!exchange_get_job(exchange, regul_id_at(ids, 0), &job))
+        return PROGRESS_DONE;
+    int fd = job.started_at_ns ? job_files_open_log(job.id, (uid_t)job.uid) : -ENOENT;
+    if (fd < 0 && fd != -ENOENT)
+        return exchange_fail(exchange, "cannot open the job's log: %s.",
+                             fd == -EPERM ? "the file belongs to another user" : strerror(-fd));
+    exchange->passed_fd = MAX(fd, -1);
     return list_named(exchange, ids, false);
+}
+
+static enum progress pass_backup(struct exchange *exchange)
+{
+    if (exchange->caller.uid != geteuid())
+        return exchange_fail(exchange, "the queue holds every user's jobs, so only root may back it up.");
+    usage_save();
+    exchange->passed_fd = db_copy();
+    const char *error = db_take_error();
+    return error ? exchange_fail(exchange, "cannot copy the queue: %s. %s", error, db_advice())
+                 : succeed(exchange);
 }
 
 /* Changes a started job even if the queue cannot be written, because that job may be filling the disk. */
@@ -150,6 +166,10 @@ static enum progress handle_verb(struct exchange *exchange, const struct regul_r
         return pass_log(exchange, request->ids);
     case REGUL_STATUS:
         return handle_status(exchange);
+    case REGUL_USAGE:
+        return usage_handle(exchange, request);
+    case REGUL_BACKUP:
+        return pass_backup(exchange);
     case REGUL_CLEAR:
         return clear(exchange);
     case REGUL_CANCEL:

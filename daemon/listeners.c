@@ -11,11 +11,14 @@
 #include <unistd.h>
 
 #include "daemon/queue/db.h"
+#include "daemon/queue/job_files.h"
+#include "daemon/queue/numbers.h"
 #include "libregul/base/message.h"
 #include "libregul/base/paths.h"
 #include "libregul/ipc/requests.h"
 #include "libregul/ipc/sockets.h"
 
+static char runtime[PATH_MAX], state[PATH_MAX];
 static char socket_paths[3][PATH_MAX + 16];
 static int socket_count;
 
@@ -71,17 +74,36 @@ static bool lock_folder(const char *folder)
     return true;
 }
 
-static bool enter_state_folder(const char *path)
+bool listeners_enter_folders(bool system)
 {
-    if (chdir(path) < 0)
-        return fail("enter", path, errno);
-    static const char *const folders[] = {"logs", "records", "keepers"};
-    for (size_t i = 0; i < REGUL_COUNT(folders); i++)
-        if (mkdir(folders[i], 0700) < 0 && errno != EEXIST)
-            return fail("create a folder in", path, errno);
-    const char *error = db_open();
+    umask(077);
+    if (!make_own_folder(runtime, system ? REGUL_SYSTEM_RUNTIME : REGUL_USER_RUNTIME, system ? 0755 : 0700,
+                         system) ||
+        !make_own_folder(state, system ? REGUL_SYSTEM_STATE : REGUL_USER_STATE, 0700, system) ||
+        !lock_folder(state) || (strcmp(state, runtime) != 0 && !lock_folder(runtime)))
+        return false;
+    if (chdir(state) < 0)
+        return fail("enter", state, errno);
+    int error = job_files_make_folders();
+    return !error || fail("create a folder in", state, -error);
+}
+
+bool listeners_lost_state_folder(void)
+{
+    struct stat named, current;
+    if (stat(state, &named) < 0)
+        return errno == ENOENT;
+    return stat(".", &current) == 0 && (named.st_dev != current.st_dev || named.st_ino != current.st_ino);
+}
+
+static bool open_queue(bool system)
+{
+    const char *error = db_open(system);
+    if (!error)
+        error = numbers_resume();
     if (error)
-        regul_message("cannot open %s/%s: %s. It was left as it is.", path, REGUL_QUEUE_FILE, error);
+        regul_message("cannot open %s/%s: %s. It was left as it is. %s", state, REGUL_QUEUE_FILE, error,
+                      db_advice());
     return !error;
 }
 
@@ -95,15 +117,9 @@ static bool listen_in(const char *folder, const char *name, int type, mode_t mod
 
 bool listeners_open(struct listeners *listeners, bool system)
 {
-    char runtime[PATH_MAX], state[PATH_MAX];
     mode_t mode = system ? 0666 : 0600;
     listeners->queue_fds[1] = -1;
-    umask(077);
-    return make_own_folder(runtime, system ? REGUL_SYSTEM_RUNTIME : REGUL_USER_RUNTIME, system ? 0755 : 0700,
-                           system) &&
-           make_own_folder(state, system ? REGUL_SYSTEM_STATE : REGUL_USER_STATE, 0700, system) &&
-           lock_folder(state) && (strcmp(state, runtime) == 0 || lock_folder(runtime)) &&
-           enter_state_folder(state) &&
+    return open_queue(system) &&
            listen_in(runtime, REGUL_PROGRAM_SOCKET, SOCK_SEQPACKET, mode, &listeners->program_fd) &&
            (system || listen_in(".", REGUL_QUEUE_SOCKET, SOCK_STREAM, mode, &listeners->queue_fds[1])) &&
            listen_in(runtime, REGUL_QUEUE_SOCKET, SOCK_STREAM, mode, &listeners->queue_fds[0]);

@@ -9,9 +9,15 @@ struct listeners {
     int queue_fds[2];
 };
 
-/* Takes the locks, enters the state folder and opens the queue and the sockets. Returns false after printing
- * why it cannot. */
+/* Takes the locks, and makes the state folder the current one. These two return false after printing why they
+ * cannot. */
+bool listeners_enter_folders(bool system);
+
+/* Then opens the queue and the sockets. */
 bool listeners_open(struct listeners *listeners, bool system);
+
+/* Whether the state folder has been deleted or moved, so that no later daemon would find the queue. */
+bool listeners_lost_state_folder(void);
 
 /* Removes the sockets, and closes the queue. */
 void listeners_close(void);

@@ -18,31 +18,37 @@
 static const char help[] = "Usage: reguld [OPTION]...\n"
                            "Share the cores among regulated programs and a queue of jobs. It stays in the\n"
                            "foreground, logs to standard error, and reads its settings again on SIGHUP.\n\n"
-                           "  --system       serve every user; needs root\n"
-                           "  --config FILE  read FILE instead of regul.conf\n"
-                           "  --check        check the configuration and exit\n"
-                           "  --dry-run      log decisions, but start, stop and limit nothing\n"
+                           "  --system        serve every user; needs root\n"
+                           "  --config FILE   read FILE instead of regul.conf\n"
+                           "  --check         check the configuration and exit\n"
+                           "  --dry-run       log decisions, but start, stop and limit nothing\n"
+                           "  --recover       save what can be read of a damaged queue, and exit\n"
+                           "  --restore FILE  replace the queue with one from 'regul backup', and exit\n"
                            "  --help, --version";
+
+/* The daemon leaves the current folder. */
+static bool make_absolute(char path[static PATH_MAX], const char *given)
+{
+    char folder[PATH_MAX] = "";
+    return (given[0] == '/' || getcwd(folder, sizeof folder)) &&
+           snprintf(path, PATH_MAX, "%s%s%s", folder, *folder ? "/" : "", given) < PATH_MAX;
+}
 
 static bool resolve_config_path(struct service_options *options, const char *given)
 {
-    char folder[PATH_MAX] = "";
     options->config_required = given != NULL;
-    if (!given)
-        return regul_path(options->config_file, PATH_MAX,
-                          options->system ? REGUL_SYSTEM_CONFIG : REGUL_USER_CONFIG, "regul.conf") == 0;
-    return (given[0] == '/' || getcwd(folder, sizeof folder)) &&
-           snprintf(options->config_file, PATH_MAX, "%s%s%s", folder, *folder ? "/" : "", given) < PATH_MAX;
+    return given ? make_absolute(options->config_file, given)
+                 : regul_path(options->config_file, PATH_MAX,
+                              options->system ? REGUL_SYSTEM_CONFIG : REGUL_USER_CONFIG, "regul.conf") == 0;
 }
 
-static int check_config(const struct service_options *options)
+static int restore(const struct service_options *options, const char *backup)
 {
-    if (!service_configure(options))
-        return EXIT_FAILED;
-    regul_message(access(options->config_file, F_OK) == 0 ? "%s is valid"
-                                                          : "there is no %s, so the defaults apply",
-                  options->config_file);
-    return 0;
+    char path[PATH_MAX];
+    if (make_absolute(path, backup))
+        return service_recover(options, path);
+    regul_message("cannot find '%s'. Give --restore a full path.", backup);
+    return EXIT_FAILED;
 }
 
 /* Otherwise the queue's database could get descriptor 2, and log lines would be written into it. */
@@ -60,19 +66,16 @@ int main(int argc, char **argv)
     regul_message_prefix = "reguld";
     if (argc == 2 && strcmp(argv[1], "--keep") == 0)
         return supervisor_main();
-    if (argc == 4 && strcmp(argv[1], "--private") == 0)
-        return private_main(argv[2], (int)strtol(argv[3], NULL, 10));
+    if (argc == 5 && strcmp(argv[1], "--private") == 0)
+        return private_main(argv[2], (int)strtol(argv[3], NULL, 10), (int)strtol(argv[4], NULL, 10));
 
-    static const struct option known[] = {{"system", 0, 0, 's'},
-                                          {"config", 1, 0, 'c'},
-                                          {"check", 0, 0, 'k'},
-                                          {"dry-run", 0, 0, 'n'},
-                                          {"help", 0, 0, 'h'},
-                                          {"version", 0, 0, 'v'},
-                                          {0}};
+    static const struct option known[] = {
+        {"system", 0, 0, 's'},  {"config", 1, 0, 'c'},  {"check", 0, 0, 'k'},
+        {"dry-run", 0, 0, 'n'}, {"recover", 0, 0, 'r'}, {"restore", 1, 0, 'R'},
+        {"help", 0, 0, 'h'},    {"version", 0, 0, 'v'}, {0}};
     static struct service_options options;
-    const char *config_file = NULL;
-    bool only_check = false;
+    const char *config_file = NULL, *backup = NULL;
+    int action = 0;
     opterr = 0;
     for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) >= 0 || optind < argc;) {
         if (option == 'h' || option == 'v')
@@ -84,20 +87,27 @@ int main(int argc, char **argv)
         }
         options.system |= option == 's';
         options.dry_run |= option == 'n';
-        only_check |= option == 'k';
+        if (strchr("krR", option) && action && action != option) {
+            regul_message("give only one of --check, --recover and --restore.");
+            return EXIT_FAILED;
+        }
+        action = strchr("krR", option) ? option : action;
+        backup = option == 'R' ? optarg : backup;
         config_file = option == 'c' ? optarg : config_file;
     }
     if (!resolve_config_path(&options, config_file)) {
         regul_message("cannot find the configuration. Set HOME, or give --config with a full path.");
         return EXIT_FAILED;
     }
-    if (only_check)
-        return check_config(&options);
+    if (action == 'k')
+        return service_check(&options);
     if (options.system && geteuid() != 0) {
         regul_message(
             "--system needs root, to run each job as its owner. Leave it out for a daemon of your own.");
         return EXIT_FAILED;
     }
     occupy_standard_descriptors();
-    return service_run(&options);
+    if (backup)
+        return restore(&options, backup);
+    return action == 'r' ? service_recover(&options, NULL) : service_run(&options);
 }

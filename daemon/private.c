@@ -13,7 +13,7 @@
 
 #define LISTENER_FD 3
 
-int private_main(char *socket_path, int jobs)
+int private_main(char *socket_path, int jobs, int team)
 {
     struct stat status;
     if (fstat(LISTENER_FD, &status) < 0 || !S_ISSOCK(status.st_mode)) {
@@ -21,8 +21,11 @@ int private_main(char *socket_path, int jobs)
         return 125;
     }
     process_raise_file_limit();
-    config_set(&(struct config){.private = true, .max_slowdown_percent = -1});
     int error = state_open();
+    config_set(&(struct config){.private = true,
+                                .default_team = team > 0 ? MIN(team, config_cores()) : config_cores(),
+                                .max_slowdown_percent = -1,
+                                .asleep_after_ns = DEFAULT_ASLEEP_AFTER_NS});
     for (int i = 1; i <= jobs && !error; i++)
         if (!jobs_attach(LISTENER_FD + i, i, geteuid()))
             close(LISTENER_FD + i);

@@ -10,8 +10,13 @@ struct service_options {
     bool config_required;
 };
 
-/* Reads the configuration and puts it in force. On an error it prints that and changes nothing. */
-bool service_configure(const struct service_options *options);
+/* Each of these returns the exit status. */
 
-/* Runs until SIGTERM or SIGINT. Returns the exit status. */
+/* Runs until SIGTERM or SIGINT. */
 int service_run(const struct service_options *options);
+
+/* Says whether the configuration is valid. */
+int service_check(const struct service_options *options);
+
+/* Rebuilds the queue from a backup, whose path is absolute, or from the damaged queue if that is NULL. */
+int service_recover(const struct service_options *options, const char *backup);

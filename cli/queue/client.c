@@ -165,16 +165,22 @@ bool client_submit(const struct regul_submit *submit, struct reply *reply)
     return print_message(reply);
 }
 
-bool client_ask(enum regul_verb verb, const struct regul_bytes *ids, struct reply *reply)
+bool client_send(const struct regul_request *request, struct reply *reply)
 {
-    struct regul_request request = {.verb = verb, .ids = ids ? *ids : (struct regul_bytes){0}};
-    make_call(&regul_request_layout, &request, verb == REGUL_DRAIN ? CONNECT_OR_START : CONNECT_OR_RESUME,
+    int verb = request->verb;
+    make_call(&regul_request_layout, request, verb == REGUL_DRAIN ? CONNECT_OR_START : CONNECT_OR_RESUME,
               verb == REGUL_WAIT || verb == REGUL_DRAIN ? -1 : TIMEOUT_MS, reply);
-    if (reply->absent && request.ids.size)
+    if (reply->absent && request->ids.size)
         fail(reply, "you have no jobs. 'regul submit -- COMMAND' adds one.");
     else if (reply->absent)
         reply->done = (struct regul_done){.text = ""};
     return print_message(reply);
+}
+
+bool client_ask(enum regul_verb verb, const struct regul_bytes *ids, struct reply *reply)
+{
+    return client_send(&(struct regul_request){.verb = verb, .ids = ids ? *ids : (struct regul_bytes){0}},
+                       reply);
 }
 
 bool client_ask_quietly(enum regul_verb verb, const struct regul_bytes *ids, struct reply *reply)

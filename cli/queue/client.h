@@ -12,9 +12,10 @@ struct reply {
     bool absent; /* there is no daemon, and no queue for one to serve */
 };
 
-/* Both print the daemon's message, if any, and return false on failure. Free the reply in either case.
+/* These print the daemon's message, if any, and return false on failure. Free the reply in either case.
  * ids may be NULL. With no daemon and no queue, a request that names no job gets an empty reply. */
 bool client_submit(const struct regul_submit *submit, struct reply *reply);
+bool client_send(const struct regul_request *request, struct reply *reply);
 bool client_ask(enum regul_verb verb, const struct regul_bytes *ids, struct reply *reply);
 
 /* Like client_ask, but never starts or waits for a daemon, and leaves the message in reply->done. */

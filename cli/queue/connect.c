@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -24,6 +25,7 @@
 #define RESTART_SECONDS 3
 #define PAUSE_US 5000
 #define MAX_LOG_BYTES (4 << 20)
+#define START_LOCK_FILE "start.lock"
 
 static enum {
     EITHER,
@@ -31,7 +33,7 @@ static enum {
     USER
 } chosen_daemon;
 static bool connected_before;
-static char start_problem[PATH_MAX + 512];
+static char start_problem[PATH_MAX + 1024];
 
 static int connect_user(void)
 {
@@ -62,18 +64,28 @@ static int open_daemon_log(char path[static PATH_MAX], off_t *size)
     return fd < 0 ? -errno : fd;
 }
 
+/* The daemon's last line says why it ended. Warnings may come before it. */
 static void explain_from_log(int log_fd, off_t start, const char *path)
 {
-    char line[512] = "";
-    if (pread(log_fd, line, sizeof line - 1, start) > 0)
-        snprintf(start_problem, sizeof start_problem, "cannot start %.*s", (int)strcspn(line, "\n"), line);
-    else
+    char tail[1024] = "";
+    off_t end = lseek(log_fd, 0, SEEK_END);
+    start = MAX(start, end - (off_t)sizeof tail);
+    if (end - start > 1 && pread(log_fd, tail, end - start - 1, start) > 0) {
+        const char *line = strrchr(tail, '\n');
+        snprintf(start_problem, sizeof start_problem, "cannot start %s", line ? line + 1 : tail);
+    } else {
         snprintf(start_problem, sizeof start_problem,
                  "cannot start reguld, and %s does not say why. Is the disk full?", path);
+    }
 }
 
-/* If another command starts a daemon at the same moment, one of the two wins and serves both. */
-static int start_user_daemon(const char **problem)
+static bool is_served_by(int fd, pid_t pid)
+{
+    struct ucred peer;
+    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0 || peer.pid == pid;
+}
+
+static int spawn_and_connect(void)
 {
     char path[PATH_MAX];
     off_t log_size = 0;
@@ -89,6 +101,10 @@ static int start_user_daemon(const char **problem)
         ended = waitpid(pid, NULL, WNOHANG) != 0;
         fd = connect_user();
     }
+    /* A daemon that was started by hand came first. This one still waits for the lock, and must not get it.
+     */
+    if (fd >= 0 && !ended && !is_served_by(fd, pid) && kill(pid, SIGKILL) == 0)
+        waitpid(pid, NULL, 0);
     if (pid < 0)
         snprintf(start_problem, sizeof start_problem,
                  "cannot start reguld: %s. It must be beside regul, and needs "
@@ -98,6 +114,28 @@ static int start_user_daemon(const char **problem)
         explain_from_log(log_fd, log_size, path);
     if (log_fd >= 0)
         close(log_fd);
+    return fd;
+}
+
+/* Of several commands at once, only the one that holds this lock starts a daemon. If the lock cannot be had
+ * in time or at all, the daemon's own lock still keeps out a second one. */
+static int start_user_daemon(const char **problem)
+{
+    char path[PATH_MAX];
+    bool has_folder = regul_path(path, sizeof path, REGUL_USER_STATE, START_LOCK_FILE) == 0 &&
+                      regul_make_parents(path, 0700) == 0;
+    int lock_fd = has_folder ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1, fd = -1;
+    for (int64_t until_ns = regul_now_ns() + CONNECT_TIMEOUT_NS; fd < 0 && regul_now_ns() < until_ns;) {
+        bool is_taken = flock(lock_fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK;
+        fd = connect_user();
+        if (!is_taken)
+            break;
+        usleep(PAUSE_US);
+    }
+    if (fd < 0)
+        fd = spawn_and_connect();
+    if (lock_fd >= 0)
+        close(lock_fd);
     *problem = start_problem;
     return fd;
 }

@@ -49,6 +49,12 @@ const char *job_state_word(const struct regul_job *job)
     return job->state == REGUL_JOB_STARTED ? "stopped" : regul_job_state_name(job->state);
 }
 
+/* A daemon of the first release sends only the note. */
+const char *job_reason(const struct regul_job *job)
+{
+    return *job->reason ? job->reason : job->note;
+}
+
 int job_exit_status(const struct regul_job *job)
 {
     return job->status < 0            ? -1

@@ -13,6 +13,9 @@ const struct regul_bytes *job_ids_from_arguments(int argc, char **argv);
 /* Returns "running", "stopped" or "held" if one applies, and otherwise the name of the job's state. */
 const char *job_state_word(const struct regul_job *job);
 
+/* Returns why the job does not run now, or "". */
+const char *job_reason(const struct regul_job *job);
+
 /* Returns the exit status as a shell gives it, or -1 if the job has none. */
 int job_exit_status(const struct regul_job *job);
 

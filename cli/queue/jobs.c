@@ -15,6 +15,8 @@
 #include "libregul/base/util.h"
 #include "report/run/json_values.h"
 
+#define MIN_COMMAND_COLUMNS 16
+
 static const char help[] =
     "Usage: regul jobs [OPTION]... [ID]...\n"
     "List your jobs, or the given ones. Under the system daemon, root sees all jobs.\n\n"
@@ -31,12 +33,16 @@ static void print_row(const struct regul_job *job, bool with_user, size_t width)
         used += printf("%-10s ", job_user_name(job->uid));
     used += printf("%-9s %4s %4d %7s %7s  ", job_state_word(job), status, job->priority,
                    job_duration(job->run_ns).text, job_duration(job->cpu_ns).text);
-    if (*job->note) {
-        snprintf(line, sizeof line, "%s", job->note);
-        used += printf("(%s) ", regul_printable(line));
-    }
-    job_command_line(job, line, MIN(sizeof line, MAX(width, (size_t)used + 16) - used + 1));
+    char reason[512];
+    int reason_width = snprintf(reason, sizeof reason, "(%s) ", job_reason(job));
+    regul_printable(reason);
+    bool has_reason = *job_reason(job), fits = (size_t)used + reason_width + MIN_COMMAND_COLUMNS <= width;
+    if (has_reason && fits)
+        used += printf("%s", reason);
+    job_command_line(job, line, MIN(sizeof line, MAX(width, (size_t)used + MIN_COMMAND_COLUMNS) - used + 1));
     puts(line);
+    if (has_reason && !fits)
+        printf("       %s\n", reason);
 }
 
 static void print_table(const struct reply *reply)
@@ -72,8 +78,8 @@ static json_t *json_job(const struct regul_job *job)
     for (size_t i = 0; i < regul_id_count(job->after); i++)
         json_array_append_new(after, json_integer(regul_id_at(job->after, i)));
     bool signalled = job->status >= 0 && WIFSIGNALED(job->status);
-    return json_pack("{sI sI ss so so si so so so so so so so so so sb so}", "id", (json_int_t)job->id, "uid",
-                     (json_int_t)job->uid, "state", job_state_word(job), "exit_status",
+    return json_pack("{sI sI ss so so si so so so so so so so so so sb so so}", "id", (json_int_t)job->id,
+                     "uid", (json_int_t)job->uid, "state", job_state_word(job), "exit_status",
                      job->status >= 0 ? json_integer(job_exit_status(job)) : json_null(), "signal",
                      signalled ? json_integer(WTERMSIG(job->status)) : json_null(), "priority", job->priority,
                      "command", command, "folder", json_text(job->folder), "after", after, "submitted_at",
@@ -82,7 +88,7 @@ static json_t *json_job(const struct regul_job *job)
                      json_seconds(job->ended_at_ns, job->ended_at_ns), "run_seconds",
                      json_seconds(job->run_ns, true), "cpu_seconds", json_seconds(job->cpu_ns, true),
                      "timeout_seconds", json_seconds(job->timeout_ns, job->timeout_ns), "heavy", job->heavy,
-                     "note", json_text(job->note));
+                     "note", json_text(job->note), "reason", json_text(job_reason(job)));
 }
 
 /* Jansson escapes every control character except DEL. */

@@ -50,7 +50,8 @@ COMMAND(log, "print a job's output")
         if (!status && reply.fd >= 0)
             status = copy_from(reply.fd, &offset);
         else if (!status && last)
-            regul_message("job %" PRId64 " has not run: it is %s.", job.id, job_state_word(&job));
+            regul_message("job %" PRId64 " %s: it is %s.", job.id,
+                          job.started_at_ns ? "has no log" : "has not run", job_state_word(&job));
         reply_free(&reply);
         if (status || last)
             return status;

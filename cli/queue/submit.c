@@ -25,18 +25,30 @@ static const char help[] =
     "       regul submit [OPTION]... < FILE\n"
     "Queue a job, or one shell command for each line of FILE, and print the numbers.\n"
     "A job runs in this folder, with this environment and umask, when a core is free.\n\n"
-    "  --priority N     from -1000 to 1000; among your jobs the highest goes first\n"
-    "  --after ID,...   start once these have succeeded, and skip it if one does not\n"
-    "  --timeout TIME   end it once it has run this long, such as 90s or 2h\n"
-    "  --memory SIZE    start it only when this much is free, such as 2G\n"
-    "  --hold           do not start it until 'regul release'\n"
-    "  -0, --null       the commands in FILE end with zero bytes instead of newlines";
+    "  --priority N       from -1000 to 1000; among your jobs the highest goes first\n"
+    "  --after ID,...     start once these have succeeded, and skip it if one does not\n"
+    "  --timeout TIME     end it once it has run this long, such as 90s or 2h\n"
+    "  --memory SIZE      start it only when this much is free, such as 2G\n"
+    "  --max-memory SIZE  end it if it uses more memory than this\n"
+    "  --max-log SIZE     end it if it writes more output than this\n"
+    "  --hold             do not start it until 'regul release'\n"
+    "  -0, --null         the commands in FILE end with zero bytes instead of newlines";
+
+static int64_t read_cap(const char *name)
+{
+    int64_t bytes;
+    if (!regul_parse_size(optarg, &bytes) || bytes == 0)
+        options_reject(name, optarg, "a size above 0, such as 500M or 2G");
+    return bytes;
+}
 
 static void read_options(int argc, char **argv, struct regul_submit *submit, bool *null)
 {
-    static const struct option options[] = {
-        {"priority", 1, 0, 'p'}, {"after", 1, 0, 'a'}, {"timeout", 1, 0, 't'}, {"memory", 1, 0, 'm'},
-        {"hold", 0, 0, 'H'},     {"null", 0, 0, '0'},  {"help", 0, 0, 'h'},    {0}};
+    static const struct option options[] = {{"priority", 1, 0, 'p'},   {"after", 1, 0, 'a'},
+                                            {"timeout", 1, 0, 't'},    {"memory", 1, 0, 'm'},
+                                            {"max-memory", 1, 0, 'M'}, {"max-log", 1, 0, 'L'},
+                                            {"hold", 0, 0, 'H'},       {"null", 0, 0, '0'},
+                                            {"help", 0, 0, 'h'},       {0}};
     for (int letter; (letter = options_next(argc, argv, "+h0", options, help));) {
         if (letter == 'p')
             submit->priority = (int)options_whole("priority", -REGUL_MAX_PRIORITY, REGUL_MAX_PRIORITY);
@@ -44,11 +56,17 @@ static void read_options(int argc, char **argv, struct regul_submit *submit, boo
             options_reject("timeout", optarg, "a time such as 90s, 10m or 2h");
         if (letter == 'm' && !regul_parse_size(optarg, &submit->memory_bytes))
             options_reject("memory", optarg, "a size such as 500M or 2G");
+        if (letter == 'M')
+            submit->max_memory_bytes = read_cap("max-memory");
+        if (letter == 'L')
+            submit->max_log_bytes = read_cap("max-log");
         if (letter == 'a')
             job_parse_ids(&submit->after, optarg);
         submit->held |= letter == 'H';
         *null |= letter == '0';
     }
+    if (submit->max_memory_bytes && submit->memory_bytes > submit->max_memory_bytes)
+        DIE("--memory is larger than --max-memory, so the job would be ended before it used that much.");
     if (regul_id_count(submit->after) > REGUL_MAX_AFTER)
         DIE("--after names more than %d jobs. Let a job wait for each group.", REGUL_MAX_AFTER);
 }
@@ -143,6 +161,8 @@ COMMAND(submit, "queue a job, to run when a core is free")
     bool done = client_submit(&submit, &reply);
     for (int64_t i = 0; done && i < reply.done.count; i++)
         printf("%" PRId64 "\n", reply.done.first_id + i);
+    if (done && (submit.max_memory_bytes || submit.max_log_bytes) && !reply.done.capped)
+        regul_message("the jobs were queued without their caps, because the daemon is older. Restart it.");
     int status = done ? options_flush_output() : EXIT_REGUL_FAILED;
     if (done && status)
         regul_message("the jobs were queued anyway, from number %" PRId64 " on.", reply.done.first_id);

@@ -12,7 +12,8 @@
 static const char help[] =
     "Usage: regul wait [ID]...\n"
     "Wait for these jobs, and exit with the status of the first that did not succeed:\n"
-    "its own, 124 if it timed out, or 125 if it was cancelled, skipped or lost.\n"
+    "its own, 124 if it timed out, or 125 if it was cancelled, skipped or lost, or\n"
+    "passed a cap.\n"
     "With no ID, wait until none of your jobs is left, and exit with 0.";
 
 static int report_status(const struct regul_job *job)

@@ -18,6 +18,7 @@
 #include "libregul/ipc/sockets.h"
 #include "libregul/ipc/spawn.h"
 #include "libregul/ipc/supervision.h"
+#include "libregul/sys/launcher.h"
 
 /* The daemon's descriptors, as daemon/private.h expects them. */
 enum {
@@ -101,15 +102,24 @@ static int start_supervisor(struct fill *fill, struct regul_job_start *start, in
     return 0;
 }
 
+/* Returns 0 for all cores. A rank's cores may be the other ranks' too, so it lends none before it has met
+ * them. */
+static long default_team(void)
+{
+    const char *threads = getenv("OMP_NUM_THREADS");
+    return regul_launcher_has_ranks() ? 1 : threads ? MIN(strtol(threads, NULL, 10), REGUL_MAX_CORES) : 0;
+}
+
 static int start_daemon(struct fill *fill, int *fds)
 {
     int lifeline[2];
     if (pipe2(lifeline, O_CLOEXEC) < 0)
         return -errno;
-    char count[16];
+    char count[16], team[24];
+    snprintf(team, sizeof team, "%ld", default_team());
     snprintf(count, sizeof count, "%d", fill->count);
     fds[STDIN_FILENO] = lifeline[0];
-    fill->daemon = regul_spawn_daemon((char *[]){"reguld", "--private", fill->socket, count, NULL}, fds,
+    fill->daemon = regul_spawn_daemon((char *[]){"reguld", "--private", fill->socket, count, team, NULL}, fds,
                                       FIRST_SUPERVISOR + fill->count, NULL);
     close(lifeline[0]);
     fill->lifeline_fd = lifeline[1];

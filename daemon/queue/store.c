@@ -1,11 +1,10 @@
 #include "daemon/queue/store.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "daemon/queue/db.h"
+#include "daemon/queue/job_files.h"
 #include "daemon/queue/schema.h"
 
 #define SHELL_PREFIX "/bin/sh\0-c"
@@ -17,7 +16,7 @@
     " FROM jobs j CROSS JOIN batches b ON b.id = j.batch "
 
 /* Matches the user in the first parameter, or everybody, in a way that an index can serve. */
-#define OF_USER " BETWEEN max(?1, 0) AND iif(?1 < 0, 4294967295, ?1)"
+#define OF_USER " BETWEEN max(?1, 0) AND CASE WHEN ?1 < 0 THEN 4294967295 ELSE ?1 END"
 
 static int64_t wall_clock_ns(void)
 {
@@ -46,16 +45,22 @@ int64_t store_used_bytes(uid_t uid)
     return DB_RUN("SELECT bytes FROM users WHERE uid = ?", uid);
 }
 
-static int64_t add_batch(const struct caller *caller, const struct regul_submit *submit, int64_t jobs)
+static int64_t add_batch(const struct caller *caller, const struct job_limits *limits,
+                         const struct regul_submit *submit, int64_t jobs)
 {
     sqlite3_stmt *insert =
-        DB_QUERY("INSERT INTO batches VALUES(NULL, ?, ?, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        DB_QUERY("INSERT INTO batches VALUES(NULL, ?, ?, nullif(?, 0), ?, ?, ?, ?, ?, ?,"
+                 " ?13, ?14, ?15, ?16, ?17, ?10, ?11, ?12)",
                  caller->uid, caller->gid, submit->token, jobs, submit->umask, submit->timeout_ns,
-                 submit->memory_bytes, wall_clock_ns(), batch_cost(caller, submit));
-    db_bind_bytes(insert, 10, (struct regul_bytes){submit->folder, strlen(submit->folder)});
-    db_bind_bytes(insert, 11, submit->after);
-    db_bind_bytes(insert, 12, caller->groups);
-    db_bind_bytes(insert, 13, submit->environment);
+                 submit->memory_bytes, wall_clock_ns(), batch_cost(caller, submit), limits->nice,
+                 submit->max_memory_bytes, submit->max_log_bytes);
+    db_bind_bytes(insert, 13, (struct regul_bytes){submit->folder, strlen(submit->folder)});
+    db_bind_bytes(insert, 14, submit->after);
+    db_bind_bytes(insert, 15, caller->groups);
+    db_bind_bytes(insert, 16, submit->environment);
+    db_bind_bytes(
+        insert, 17,
+        (struct regul_bytes){(const char *)limits->resources, limits->count * sizeof *limits->resources});
     db_number(insert);
     return db_last_id();
 }
@@ -79,9 +84,10 @@ static enum regul_job_state add_dependencies(int64_t batch, struct regul_bytes a
     return result;
 }
 
-int64_t store_add(const struct caller *caller, const struct regul_submit *submit, int64_t jobs)
+int64_t store_add(const struct caller *caller, const struct job_limits *limits,
+                  const struct regul_submit *submit, int64_t jobs)
 {
-    int64_t batch = add_batch(caller, submit, jobs);
+    int64_t batch = add_batch(caller, limits, submit, jobs);
     enum regul_job_state state = add_dependencies(batch, submit->after);
     int64_t ended_at_ns = state == REGUL_JOB_SKIPPED ? wall_clock_ns() : 0;
     const char *line = NULL;
@@ -102,10 +108,10 @@ int64_t store_add(const struct caller *caller, const struct regul_submit *submit
         db_number(insert);
     }
     int64_t first_id = db_last_id() - jobs + 1;
-    DB_RUN("INSERT INTO tally VALUES(?1, ?2, ?3) ON CONFLICT DO UPDATE SET jobs = jobs + ?3", caller->uid,
-           state, jobs);
-    DB_RUN("INSERT INTO users VALUES(?1, ?2, 0) ON CONFLICT DO UPDATE SET bytes = bytes + ?2", caller->uid,
-           store_cost(caller, submit, jobs));
+    DB_RUN("INSERT INTO tally VALUES(?1, ?2, ?3) ON CONFLICT(uid, state) DO UPDATE SET jobs = jobs + ?3",
+           caller->uid, state, jobs);
+    DB_RUN("INSERT INTO users VALUES(?1, ?2, 0) ON CONFLICT(uid) DO UPDATE SET bytes = bytes + ?2",
+           caller->uid, store_cost(caller, submit, jobs));
     if (state == REGUL_JOB_SKIPPED)
         DB_RUN("UPDATE batches SET bytes = bytes - length(environment), environment = x'' WHERE id = ?",
                batch);
@@ -122,12 +128,6 @@ bool store_find_submission(uid_t uid, int64_t token, struct regul_done *done)
     done->first_id = sqlite3_column_int64(row, 0);
     done->count = sqlite3_column_int64(row, 1);
     return true;
-}
-
-static const char *text_of(sqlite3_stmt *row, int column)
-{
-    const char *text = (const char *)sqlite3_column_text(row, column);
-    return text ? text : "";
 }
 
 bool store_next_row(sqlite3_stmt *rows, struct regul_job *job)
@@ -149,7 +149,7 @@ bool store_next_row(sqlite3_stmt *rows, struct regul_job *job)
         .timeout_ns = sqlite3_column_int64(rows, 11),
         .command = db_bytes(rows, 12),
         .after = db_bytes(rows, 13),
-        .folder = text_of(rows, 14),
+        .folder = db_text(rows, 14),
     };
     return true;
 }
@@ -178,6 +178,12 @@ int64_t store_next_unfinished(uid_t uid, int64_t after_id)
     return DB_RUN("SELECT id FROM jobs INDEXED BY jobs_by_user"
                   " WHERE uid = ? AND id > ? AND state < " SQL_DONE " ORDER BY id",
                   uid, after_id);
+}
+
+int64_t store_first_needed(int64_t id)
+{
+    return DB_RUN("SELECT job FROM needs WHERE batch = (SELECT batch FROM jobs WHERE id = ?) ORDER BY job",
+                  id);
 }
 
 int64_t store_count(int64_t uid, enum regul_job_state first, enum regul_job_state last)
@@ -211,7 +217,8 @@ bool store_get_launch(int64_t id, struct stored_job *job)
 {
     sqlite3_stmt *row = DB_QUERY(
         "SELECT j.uid, gid, umask, timeout_ns, command, environment, group_ids, folder, priority, held,"
-        " cancelled, memory_bytes FROM jobs j JOIN batches b ON b.id = j.batch WHERE j.id = ?",
+        " cancelled, memory_bytes, limits, nice, max_memory_bytes, max_log_bytes"
+        " FROM jobs j JOIN batches b ON b.id = j.batch WHERE j.id = ?",
         id);
     if (!db_step(row))
         return false;
@@ -224,11 +231,15 @@ bool store_get_launch(int64_t id, struct stored_job *job)
         .launch.command = db_bytes(row, 4),
         .launch.environment = db_bytes(row, 5),
         .launch.groups = db_bytes(row, 6),
-        .launch.folder = text_of(row, 7),
+        .launch.folder = db_text(row, 7),
         .priority = sqlite3_column_int(row, 8),
         .held = sqlite3_column_int(row, 9),
         .cancelled = sqlite3_column_int(row, 10),
         .memory_bytes = sqlite3_column_int64(row, 11),
+        .launch.limits = db_bytes(row, 12),
+        .launch.nice = sqlite3_column_int(row, 13),
+        .launch.max_memory_bytes = sqlite3_column_int64(row, 14),
+        .launch.max_log_bytes = sqlite3_column_int64(row, 15),
     };
     return true;
 }
@@ -284,7 +295,7 @@ void store_finish(int64_t id, enum regul_job_state state, const struct regul_rec
 
 void store_set_drained(int64_t uid, bool drained)
 {
-    DB_RUN("INSERT INTO users VALUES(?1, 0, ?2) ON CONFLICT DO UPDATE SET drained = ?2", uid, drained);
+    DB_RUN("INSERT INTO users VALUES(?1, 0, ?2) ON CONFLICT(uid) DO UPDATE SET drained = ?2", uid, drained);
 }
 
 bool store_is_drained(int64_t uid)
@@ -294,19 +305,16 @@ bool store_is_drained(int64_t uid)
 
 int store_delete_ended(int64_t uid, int64_t before_ns)
 {
-    sqlite3_stmt *rows = DB_QUERY(
-        "DELETE FROM jobs WHERE id IN (SELECT id FROM jobs INDEXED BY jobs_by_end WHERE ended_at_ns < ?2"
-        " AND uid" OF_USER " LIMIT 500) RETURNING id",
-        uid, before_ns);
+    int64_t ids[500];
     int count = 0;
-    for (; db_step(rows); count++)
-        unlink(store_path("logs", sqlite3_column_int64(rows, 0)).text);
+    sqlite3_stmt *rows = DB_QUERY(
+        "SELECT id FROM jobs INDEXED BY jobs_by_end WHERE ended_at_ns < ?2 AND uid" OF_USER, uid, before_ns);
+    while (count < (int)REGUL_COUNT(ids) && db_step(rows))
+        ids[count++] = sqlite3_column_int64(rows, 0);
+    sqlite3_reset(rows);
+    for (int i = 0; i < count; i++) {
+        unlink(job_path(JOB_LOG, ids[i]).text); /* first, since that frees space on a full disk */
+        DB_RUN("DELETE FROM jobs WHERE id = ?", ids[i]);
+    }
     return count;
-}
-
-struct job_path store_path(const char *folder, int64_t id)
-{
-    struct job_path path;
-    snprintf(path.text, sizeof path.text, "%s/%" PRId64, folder, id);
-    return path;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <sqlite3.h>
+#include <sys/resource.h>
 
 #include "libregul/ipc/requests.h"
 #include "libregul/ipc/supervision.h"
@@ -14,7 +15,15 @@
 struct caller {
     uid_t uid;
     gid_t gid;
+    pid_t pid; /* 0 if it is outside the daemon's pid namespace */
     struct regul_bytes groups;
+};
+
+/* What a job takes over from its submitter's process. */
+struct job_limits {
+    struct rlimit64 resources[RLIM_NLIMITS];
+    int count; /* 0 if they are unknown, and the nice value too */
+    int nice;
 };
 
 /* The bytes that a submission would count toward queue-size, and those that a user has used. */
@@ -22,7 +31,8 @@ int64_t store_cost(const struct caller *caller, const struct regul_submit *submi
 int64_t store_used_bytes(uid_t uid);
 
 /* Returns the first job's id; the others are consecutive. The jobs in submit->after must exist. */
-int64_t store_add(const struct caller *caller, const struct regul_submit *submit, int64_t jobs);
+int64_t store_add(const struct caller *caller, const struct job_limits *limits,
+                  const struct regul_submit *submit, int64_t jobs);
 
 /* Finds an earlier submission with this token, so that a client that retries adds no jobs twice. */
 bool store_find_submission(uid_t uid, int64_t token, struct regul_done *done);
@@ -36,6 +46,9 @@ bool store_next_row(sqlite3_stmt *rows, struct regul_job *job);
 
 /* Returns the user's next unfinished job after an id, or 0. */
 int64_t store_next_unfinished(uid_t uid, int64_t after_id);
+
+/* Returns the first of the unfinished jobs that this one waits for. */
+int64_t store_first_needed(int64_t id);
 
 int64_t store_count(int64_t uid, enum regul_job_state first, enum regul_job_state last);
 
@@ -66,9 +79,3 @@ bool store_is_drained(int64_t uid);
 
 /* Deletes up to 500 jobs that ended before a time, and their logs. Returns how many. */
 int store_delete_ended(int64_t uid, int64_t before_ns);
-
-/* Names a job's file in the state folder, under "logs", "records" or "keepers" (supervisors' sockets). */
-struct job_path {
-    char text[48];
-};
-struct job_path store_path(const char *folder, int64_t id);

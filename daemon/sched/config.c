@@ -8,9 +8,11 @@
 
 #include "daemon/sched/cpumap.h"
 #include "daemon/sched/state.h"
+#include "libregul/base/message.h"
 #include "libregul/base/paths.h"
 #include "libregul/config/ini.h"
 #include "libregul/config/quantity.h"
+#include "libregul/config/review.h"
 #include "libregul/config/settings.h"
 
 struct config config;
@@ -21,6 +23,14 @@ typedef const char *reader(const char *text, void *member);
 static const char *read_switch(const char *text, void *member)
 {
     return regul_parse_switch(text, member) ? NULL : "expected yes or no";
+}
+
+static const char *read_choice(const char *text, void *member)
+{
+    bool yes = false;
+    const char *problem = read_switch(text, &yes);
+    *(enum choice *)member = yes ? CHOICE_YES : CHOICE_NO;
+    return problem;
 }
 
 static const char *read_cores(const char *text, void *member)
@@ -62,6 +72,14 @@ static const char *read_size(const char *text, void *member)
     return regul_parse_size(text, member) ? NULL : "expected a size such as 256M or 2G";
 }
 
+static const char *read_cap(const char *text, void *member)
+{
+    *(int64_t *)member = 0;
+    return strcasecmp(text, "none") == 0 || (regul_parse_size(text, member) && *(int64_t *)member > 0)
+               ? NULL
+               : "expected 'none' or a size such as 256M or 2G";
+}
+
 static const char *read_group(const char *text, void *member)
 {
     const struct group *group = getgrnam(text);
@@ -78,8 +96,8 @@ static const char *read_file_name(const char *text, void *member)
     return none || (fits && text[0] == '/') ? NULL : "expected 'none' or a path that starts with /";
 }
 
-static const struct {
-    const char *key;
+static const struct key {
+    const char *name;
     reader *read;
     size_t offset;
 } keys[] = {
@@ -91,17 +109,29 @@ static const struct {
     {"max-slowdown", read_limit_percent, offsetof(struct config, max_slowdown_percent)},
     {"max-stop", read_duration, offsetof(struct config, max_stop_ns)},
     {"turn", read_duration, offsetof(struct config, turn_ns)},
+    {"asleep-after", read_duration, offsetof(struct config, asleep_after_ns)},
     {"heavy-slowdown", read_percent, offsetof(struct config, heavy_slowdown_percent)},
     {"heavy-traffic", read_size, offsetof(struct config, heavy_bytes_per_second)},
     {"job-memory", read_size, offsetof(struct config, job_memory_bytes)},
     {"memory-reserve", read_size, offsetof(struct config, memory_reserve_bytes)},
+    {"max-memory", read_cap, offsetof(struct config, max_memory_bytes)},
+    {"max-log", read_cap, offsetof(struct config, max_log_bytes)},
     {"queue-size", read_size, offsetof(struct config, queue_bytes_per_user)},
     {"keep", read_duration, offsetof(struct config, keep_ns)},
     {"request-timeout", read_duration, offsetof(struct config, request_timeout_ns)},
     {"submit-group", read_group, offsetof(struct config, submit_gid)},
+    {"service-accounts", read_choice, offsetof(struct config, service_accounts)},
     {"metrics-file", read_file_name, offsetof(struct config, metrics_file)},
     {"metrics-interval", read_duration, offsetof(struct config, metrics_interval_ns)},
 };
+
+static const struct key *find_key(const char *name)
+{
+    for (size_t i = 0; i < REGUL_COUNT(keys); i++)
+        if (strcmp(name, keys[i].name) == 0)
+            return &keys[i];
+    return NULL;
+}
 
 static const char *read_setting(void *context, const char *section, const char *key, const char *value)
 {
@@ -111,10 +141,44 @@ static const char *read_setting(void *context, const char *section, const char *
         return strcmp(value, "1") == 0 ? NULL : "this release reads version 1";
     if (strcmp(section, "daemon") != 0)
         return "expected it under [daemon], [run] or [exempt]";
-    for (size_t i = 0; i < REGUL_COUNT(keys); i++)
-        if (strcmp(key, keys[i].key) == 0)
-            return keys[i].read(value, (char *)context + keys[i].offset);
-    return "no such key in [daemon]; docs/daemon.md lists them";
+    const struct key *found = find_key(key);
+    if (!found)
+        return "no such key in [daemon]; docs/daemon.md lists them";
+    struct config *fresh = context;
+    fresh->has_daemon_keys = true;
+    fresh->names_submit_group |= found->read == read_group;
+    return found->read(value, (char *)fresh + found->offset);
+}
+
+static const char *review_setting(void *unused, const char *section, const char *key, const char *value)
+{
+    (void)unused;
+    if (strcmp(section, "daemon") != 0)
+        return regul_config_review(section, key, value);
+    const struct key *found = find_key(key);
+    if (!found || found->read != read_duration)
+        return NULL;
+    const char *unit = value + strspn(value, "0123456789. \t");
+    if (!*unit)
+        return "it has no unit, so it is taken as seconds. Write a unit, such as s, m, h or d";
+    if (strcmp(key, "keep") == 0 && strcasecmp(unit, "m") == 0)
+        return "it is taken as minutes. Write 'min' for those, and months in days, such as 90d";
+    return NULL;
+}
+
+static int warnings;
+
+static void print_warning(const char *problem)
+{
+    regul_message("warning: %s", problem);
+    warnings++;
+}
+
+int config_review(const char *path)
+{
+    warnings = 0;
+    regul_ini_review(path, review_setting, print_warning);
+    return warnings;
 }
 
 bool config_read(struct config *fresh, const char *path, bool required, bool system, char *error, size_t size)
@@ -127,6 +191,7 @@ bool config_read(struct config *fresh, const char *path, bool required, bool sys
         .max_slowdown_percent = system ? 10 : -1,
         .max_stop_ns = 60 * REGUL_SECOND,
         .turn_ns = 2 * REGUL_SECOND,
+        .asleep_after_ns = DEFAULT_ASLEEP_AFTER_NS,
         .heavy_slowdown_percent = 15,
         .heavy_bytes_per_second = 1024 * REGUL_MIB,
         .job_memory_bytes = 128 * REGUL_MIB,

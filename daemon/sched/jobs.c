@@ -8,6 +8,7 @@
 #include "daemon/sched/cpumap.h"
 
 #define MIN_SAMPLE_NS (200 * REGUL_MS)
+#define MIN_BUSY_CORES 0.1 /* the kernel counts CPU time in hundredths of a second */
 
 struct job_table job_table;
 
@@ -51,6 +52,18 @@ static void remove_job(struct job *job)
     state_wake(MAIN_THREAD);
 }
 
+/* A job that waits for a CPU or a disk does not fall asleep. Only CPU time wakes it, since a job that polls
+ * is runnable now and then. */
+static void follow_sleep(struct job *job, int64_t run_ns)
+{
+    bool works = job->busy_cores >= MIN_BUSY_CORES || (job->record.active && !job->asleep);
+    job->idle_ns = works ? 0 : job->idle_ns + run_ns;
+    bool asleep = job->idle_ns >= config.asleep_after_ns;
+    if (asleep && !job->asleep)
+        state_wake(MAIN_THREAD); /* another job may now start */
+    job->asleep = asleep;
+}
+
 static bool store_report(struct job *job, const struct regul_record *record)
 {
     job->record = *record;
@@ -62,6 +75,7 @@ static bool store_report(struct job *job, const struct regul_record *record)
     job->misses_per_second =
         (double)(record->cache_misses - job->sampled.cache_misses) * REGUL_SECOND / run_ns;
     job->sampled = job->record;
+    follow_sleep(job, run_ns);
     return record->counted;
 }
 

@@ -26,7 +26,8 @@ struct job {
     int cpu;        /* an index in host_cpus, or -1 */
     int64_t stopped_at_ns;
     int64_t turn_ends_ns; /* until then it runs even with no core free */
-    int64_t awake_at_ns;  /* when it last used its core, or was stopped */
+    int64_t idle_ns;      /* of running time, since it last did any work */
+    bool asleep;          /* it has been idle for so long that it needs no core, and so is not stopped */
 
     struct regul_record record;           /* the last report, without its cgroup */
     struct regul_record sampled;          /* the report from which the next rates are measured */

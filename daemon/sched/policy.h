@@ -30,7 +30,7 @@ struct policy_program {
 
 struct policy_job {
     int user;
-    int width;    /* the cores that it keeps busy: 0 if it has long been asleep, or else at least 1 */
+    int width;    /* the cores that it keeps busy, at least 1 */
     int cpu;      /* in and out: its CPU, by index in the map, or -1 */
     bool heavy;   /* it uses much memory bandwidth */
     bool overdue; /* it runs even with no core free */

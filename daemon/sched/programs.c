@@ -29,8 +29,15 @@ struct program_table program_table;
 
 static int64_t departed_cpu_ns; /* an estimate for the programs that have gone since the last tick */
 
+void programs_hand_over_usage(struct program *program)
+{
+    if (!config.private)
+        unsaved_usage_take(&program->user->unsaved, program->name, &program->usage);
+}
+
 static void remove_program(struct program *program)
 {
+    programs_hand_over_usage(program);
     for (int i = 0; i < program_table.count; i++)
         if (program_table.items[i] == program)
             program_table.items[i] = program_table.items[--program_table.count];
@@ -75,7 +82,8 @@ static bool add_program(int fd)
                                 .process_fd = regul_pid_open(peer.pid),
                                 .pid = peer.pid,
                                 .user = user,
-                                .trust = 1};
+                                .trust = 1,
+                                .usage.runs = 1};
     struct regul_pid_status status;
     if (regul_pid_read(program->process_fd, &status)) {
         memcpy(program->name, status.name, sizeof program->name);
@@ -140,16 +148,26 @@ static void store_claim(struct program *program, struct regul_claim claim)
     program->claim = claim;
 }
 
+static void add_usage(struct program *program, const struct regul_link_usage *usage)
+{
+    program->usage.seconds[REGUL_USAGE_SAVED] += (double)usage->saved_ns / REGUL_SECOND;
+    program->usage.seconds[REGUL_USAGE_UNCOMPARED] += (double)usage->uncompared_ns / REGUL_SECOND;
+    program->usage.seconds[REGUL_USAGE_FREED] += (double)usage->freed_ns / REGUL_SECOND;
+}
+
 /* Returns false if the packet is malformed. Unknown frame types are ignored: a later release may add some. */
 static bool handle_packet(struct program *program, const char *packet, size_t size)
 {
     struct regul_claim claim;
     struct regul_link_region region;
+    struct regul_link_usage usage;
     int type = regul_frame_type(packet, size);
     if (regul_decode(packet, size, &regul_claim_layout, &claim) == 0)
         store_claim(program, claim);
     else if (regul_decode(packet, size, &regul_region_layout, &region) == 0)
         store_region(program, &region);
+    else if (regul_decode(packet, size, &regul_link_usage_layout, &usage) == 0)
+        add_usage(program, &usage);
     else
         return type >= 0 && type != REGUL_FRAME_CLAIM && type != REGUL_FRAME_REGION;
     return true;

@@ -32,6 +32,8 @@ struct program {
     double trust; /* the fraction of its claim that is accepted */
     bool asleep;
 
+    struct regul_usage usage; /* since programs_hand_over_usage */
+
     struct reported_region *regions; /* only for 'regul top' */
     int region_count;
 };
@@ -54,6 +56,9 @@ void programs_send_offer(struct program *program, const struct regul_offer *offe
 /* Measures the programs' CPU time, checks their claims, and frees those that have died. Returns the CPU time
  * that programs have used since the last call. */
 int64_t programs_tick(void);
+
+/* Moves a program's usage to its user's. Either thread may call it. */
+void programs_hand_over_usage(struct program *program);
 
 /* Returns a program's claim, reduced if it has been using far less CPU time than it claimed. */
 struct regul_claim programs_checked_claim(const struct program *program);

@@ -17,7 +17,6 @@
 
 #define IDLE_TICK_NS (2 * REGUL_SECOND)
 #define MAX_ACCEPTS_PER_TICK 1000
-#define MIN_BUSY_CORES 0.02
 
 struct core_totals core_totals;
 
@@ -34,10 +33,10 @@ static struct policy policy = {.map = &host_cpus, .users = users, .programs = pr
 
 static bool wants_core(const struct job *job)
 {
-    return !job->held && !job->cancelled;
+    return !job->held && !job->cancelled && !job->asleep;
 }
 
-/* Held and cancelled jobs sort last, because the policy sees only the others. */
+/* Held, cancelled and sleeping jobs sort last, because the policy sees only the others. */
 static int by_urgency(const void *first, const void *second)
 {
     const struct job *a = *(struct job *const *)first, *b = *(struct job *const *)second;
@@ -64,16 +63,11 @@ static void fill_policy_jobs(void)
         if (!job->running && has_waited_too_long(job->stopped_at_ns))
             job->turn_ends_ns = scheduler_now_ns + config.turn_ns;
         job->user->served_at_ns = scheduler_now_ns;
-        if (!job->running || !job->awake_at_ns || job->busy_cores >= MIN_BUSY_CORES)
-            job->awake_at_ns = scheduler_now_ns;
-        /* A job that sleeps for long gives up its core, because it may be waiting for a queued job. */
-        bool dormant = has_waited_too_long(job->awake_at_ns);
-        jobs[policy.job_count++] =
-            (struct policy_job){.user = job->user->index,
-                                .width = dormant ? 0 : MAX((int)(job->busy_cores + 0.5), 1),
-                                .cpu = job->cpu,
-                                .heavy = job->heavy,
-                                .overdue = scheduler_now_ns < job->turn_ends_ns};
+        jobs[policy.job_count++] = (struct policy_job){.user = job->user->index,
+                                                       .width = MAX((int)(job->busy_cores + 0.5), 1),
+                                                       .cpu = job->cpu,
+                                                       .heavy = job->heavy,
+                                                       .overdue = scheduler_now_ns < job->turn_ends_ns};
     }
 }
 
@@ -99,7 +93,13 @@ static void fill_policy_input(void)
     }
 }
 
-/* A private daemon shares out only the cores that its programs would occupy without regul. */
+/* A private daemon shares out only the cores that its programs would occupy without regul. Outside any
+ * program's regions, those are a default team's, less what the command keeps busy. */
+static int private_capacity(int full_cores)
+{
+    return full_cores ? full_cores : MAX(config.default_team - MAX(other_load.whole_cores, 1), 0);
+}
+
 static void update_capacity(void)
 {
     int full = 0, occupied = 0, cores = config_cores();
@@ -110,12 +110,13 @@ static void update_capacity(void)
     int other = config.count_other_load ? other_load.whole_cores : 0;
     core_totals.capacity = MAX(MIN(cores, MAX(host_cpus.count, cores) - other), 0);
     if (config.private)
-        core_totals.capacity = MIN(core_totals.capacity, full);
+        core_totals.capacity = MIN(core_totals.capacity, private_capacity(full));
     core_totals.lent_cores = MAX(MIN(full, core_totals.capacity) - occupied, 0);
     policy.capacity = core_totals.capacity;
 }
 
-/* Returns how many jobs run. The first pass stops jobs, because a program may be waiting for their cores. */
+/* Returns how many jobs use a core. The first pass stops jobs, because a program may be waiting for their
+ * cores. */
 static int send_orders(void)
 {
     int running = 0;
@@ -123,13 +124,13 @@ static int send_orders(void)
         for (int i = 0; i < job_table.count; i++) {
             struct job *job = job_table.items[i];
             bool planned = i < policy.job_count;
-            bool run = planned && (jobs[i].run || config.dry_run);
+            bool run = planned ? jobs[i].run || config.dry_run : !job->held && !job->cancelled;
             if (run != pass)
                 continue;
             job->cpu = planned ? jobs[i].cpu : job->cpu;
             job->too_heavy = planned && jobs[i].too_heavy;
             jobs_send_order(job, run);
-            running += job->running;
+            running += job->running && !job->asleep;
         }
     return running;
 }
@@ -187,6 +188,15 @@ static void log_dry_run(void)
     last_ns = scheduler_now_ns;
 }
 
+static void add_up_cores(void)
+{
+    core_totals.program_cores = core_totals.job_cores = 0;
+    for (int i = 0; i < policy.user_count; i++) {
+        core_totals.program_cores += users[i].used - users[i].job_cores;
+        core_totals.job_cores += users[i].job_cores;
+    }
+}
+
 static void reschedule(void)
 {
     fill_policy_input();
@@ -194,8 +204,28 @@ static void reschedule(void)
     policy_decide(&policy);
     send_offers(send_orders());
     request_job_starts();
+    add_up_cores();
     if (config.dry_run)
         log_dry_run();
+}
+
+static int cores_lent_by(const struct program *program)
+{
+    return program->claim.full_cores - program->claim.cores;
+}
+
+/* The cores that jobs have recovered are credited to the programs in proportion to what each lends. */
+static void add_to_usage(double elapsed_seconds, double recovered_cores)
+{
+    int lent = 0;
+    for (int i = 0; i < program_table.count; i++)
+        lent += cores_lent_by(program_table.items[i]);
+    for (int i = 0; i < program_table.count; i++) {
+        struct program *program = program_table.items[i];
+        program->usage.seconds[REGUL_USAGE_RUN] += elapsed_seconds;
+        program->usage.seconds[REGUL_USAGE_RECOVERED] +=
+            elapsed_seconds * recovered_cores * cores_lent_by(program) / MAX(lent, 1);
+    }
 }
 
 /* Advances the clock, and charges the elapsed time according to the last decision. */
@@ -203,12 +233,15 @@ static void account_time(void)
 {
     int64_t elapsed_ns = regul_now_ns() - scheduler_now_ns;
     scheduler_now_ns += elapsed_ns;
-    double job_cores = 0;
+    double job_cores = 0; /* what sleeping jobs use counts as other load */
     for (int i = 0; i < job_table.count; i++)
-        job_cores += job_table.items[i]->running ? job_table.items[i]->busy_cores : 0;
+        if (job_table.items[i]->running && !job_table.items[i]->asleep)
+            job_cores += job_table.items[i]->busy_cores;
     job_cpu_ns += (int64_t)(job_cores * elapsed_ns);
     core_totals.lent_ns += core_totals.lent_cores * elapsed_ns;
-    core_totals.recovered_ns += (int64_t)(MIN(job_cores, core_totals.lent_cores) * elapsed_ns);
+    double recovered_cores = MIN(job_cores, core_totals.lent_cores);
+    core_totals.recovered_ns += (int64_t)(recovered_cores * elapsed_ns);
+    add_to_usage((double)elapsed_ns / REGUL_SECOND, recovered_cores);
     for (int i = 0; i < program_table.count; i++) {
         struct program *program = program_table.items[i];
         program->window.time_ns += elapsed_ns;
@@ -226,13 +259,11 @@ static void tick(int listener_fd)
     if (accepts >= MAX_ACCEPTS_PER_TICK)
         state_watch(listener_fd, &listener);
     accepts = 0;
-    int64_t programs_ns = programs_tick();
-    if (config.private)
-        return;
-    load_measure(programs_ns + job_cpu_ns);
+    load_measure(programs_tick() + job_cpu_ns);
     job_cpu_ns = 0;
     jobs_request_reports();
-    users_rank();
+    if (!config.private)
+        users_rank();
 }
 
 static void handle_event(enum source *source, int listener_fd)

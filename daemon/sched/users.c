@@ -23,14 +23,14 @@ struct user *users_get(uid_t uid)
     return user;
 }
 
-void users_set_ready(struct user *user, int ready, bool lacks_memory)
+void users_set_ready(struct user *user, int ready, enum user_obstacle obstacle)
 {
     if (ready != user->ready)
         state_wake(SCHEDULER_THREAD);
     if (!user->ready)
         user->served_at_ns = regul_now_ns();
     user->ready = ready;
-    user->lacks_memory = lacks_memory;
+    user->obstacle = obstacle;
     user->reported = true;
 }
 
@@ -38,7 +38,7 @@ void users_expire_ready(void)
 {
     for (int i = 0; i < user_table.count; i++) {
         if (!user_table.items[i]->reported)
-            users_set_ready(user_table.items[i], 0, false);
+            users_set_ready(user_table.items[i], 0, OBSTACLE_NONE);
         user_table.items[i]->reported = false;
     }
 }
@@ -54,7 +54,8 @@ void users_rank(void)
     for (int i = user_table.count - 1; i >= 0; i--) {
         struct user *user = user_table.items[i];
         user->ranked_usage = user->usage *= kept;
-        if (!user->programs && !user->jobs && !user->ready && !user->lacks_memory && user->usage < 1) {
+        if (!user->programs && !user->jobs && !user->ready && !user->obstacle && !user->unsaved.count &&
+            user->usage < 1) {
             user_table.items[i] = user_table.items[--user_table.count];
             free(user);
         }

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "libregul/base/message.h"
+#include "libregul/base/util.h"
 #include "libregul/ipc/link.h"
 #include "libregul/store/region_stats.h"
 
@@ -50,10 +51,28 @@ static void limit_open_files(int64_t most)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, limit.rlim_max});
 }
 
-/* A job that was submitted from within 'regul run' must not report to that run. */
-static void set_environment(const struct regul_job_start *launch)
+/* The job gets its submitter's limits and nice value, but no more than the supervisor's own allow. */
+static void take_submitters_limits(const struct regul_job_start *launch)
 {
-    environ = vector_of(launch->environment);
+    size_t count = MIN(launch->limits.size / sizeof(struct rlimit64), RLIM_NLIMITS);
+    if (count && launch->nice > getpriority(PRIO_PROCESS, 0) &&
+        setpriority(PRIO_PROCESS, 0, launch->nice) < 0)
+        fail(125, "take on the nice value of", "the job's submitter");
+    for (size_t resource = 0; resource < count; resource++) {
+        struct rlimit64 own = {0}, limit;
+        memcpy(&limit, launch->limits.data + resource * sizeof limit, sizeof limit);
+        getrlimit64(resource, &own);
+        limit.rlim_max = MIN(limit.rlim_max, own.rlim_max);
+        limit.rlim_cur = MIN(limit.rlim_cur, limit.rlim_max);
+        if (setrlimit64(resource, &limit) < 0)
+            fail(125, "take on the limits of", "the job's submitter");
+    }
+}
+
+/* A job that was submitted from within 'regul run' must not report to that run. */
+static void set_environment(const struct regul_job_start *launch, char **environment)
+{
+    environ = environment;
     unsetenv(REGUL_SOCKET_VARIABLE);
     unsetenv(REGUL_STATS_VARIABLE);
     char number[24];
@@ -68,6 +87,8 @@ void launch_job(const struct regul_job_start *launch)
     closefrom(STDERR_FILENO + 1);
     setsid();
     limit_open_files(launch->open_files);
+    char **argv = vector_of(launch->command), **environment = vector_of(launch->environment);
+    take_submitters_limits(launch);
     if (launch->switch_user && !become_owner(launch))
         fail(125, "take on the rights of", "the job's owner");
     if (*launch->folder) {
@@ -75,11 +96,10 @@ void launch_job(const struct regul_job_start *launch)
         if (chdir(launch->folder) < 0)
             fail(125, "enter the job's folder", launch->folder);
     }
-    set_environment(launch);
+    set_environment(launch, environment);
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    char **argv = vector_of(launch->command);
     const char *program = argv[0] ? argv[0] : "";
     execvp(program, argv);
     fail(errno == ENOENT ? 127 : 126, "run", program);

@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "daemon/supervisor/caps.h"
 #include "daemon/supervisor/freezer.h"
 #include "daemon/supervisor/launch.h"
 #include "daemon/supervisor/process.h"
@@ -31,17 +32,19 @@ static int daemon_fd = REGUL_SUPERVISOR_DAEMON_FD, freezer_fd = -1, counter_fd =
 static cpu_set_t all_cpus, job_cpus;
 static bool running, ending, program_ended, first_reaped;
 static int64_t running_since_ns, recheck_delay_ns;
-static int64_t lease_ends_ns = NEVER, recheck_at_ns = NEVER, kill_at_ns = NEVER;
+static int64_t lease_ends_ns = NEVER, recheck_at_ns = NEVER, kill_at_ns = NEVER, check_caps_at_ns = NEVER;
 static int clean_scans;
 
 static void update_record(void)
 {
-    int64_t now_ns = regul_now_ns(), cpu_ns;
+    int64_t now_ns = regul_now_ns();
     if (running)
         record.run_ns += now_ns - running_since_ns;
     running_since_ns = now_ns;
-    tree_measure(&cpu_ns, &record.resident_bytes);
-    record.cpu_ns = MAX(record.cpu_ns, cpu_ns);
+    struct tree_usage usage = tree_measure();
+    record.cpu_ns = MAX(record.cpu_ns, usage.cpu_ns);
+    record.resident_bytes = usage.resident_bytes;
+    record.active = usage.active;
     record.counted = counter_fd >= 0 && read(counter_fd, &record.cache_misses, sizeof(int64_t)) > 0;
     if (!program_ended)
         record.fill_cpu_ns = record.cpu_ns;
@@ -56,6 +59,7 @@ static int save_record(void)
 _Noreturn static void finish(void)
 {
     update_record();
+    caps_finish(&launch, &record);
     freezer_release(record.cgroup);
     record.ended = true;
     record.ended_at_ns = regul_clock_ns(CLOCK_REALTIME);
@@ -104,6 +108,8 @@ static void start_job(void)
     }
     if (freezer_fd < 0)
         tree_set_leader(record.pid);
+    if (launch.max_memory_bytes || launch.max_log_bytes)
+        check_caps_at_ns = 0;
 }
 
 static void run_job(const cpu_set_t *cpus)
@@ -241,6 +247,17 @@ static int64_t timeout_at_ns(void)
                                                    : NEVER;
 }
 
+/* A job that has passed a cap gets no time to clean up, since it would go on growing meanwhile. */
+static void check_caps(int64_t now_ns)
+{
+    check_caps_at_ns = now_ns + caps_check(&launch, &record);
+    if (record.over_memory || record.over_log) {
+        ending = true;
+        kill_at_ns = now_ns;
+        check_caps_at_ns = NEVER;
+    }
+}
+
 /* Acts on the deadlines that have passed, and returns the time until the next. */
 static struct timespec run_timers(void)
 {
@@ -251,11 +268,14 @@ static struct timespec run_timers(void)
         stop_by_signals();
     if (now_ns >= timeout_at_ns())
         end_job(&record.timed_out);
+    if (now_ns >= check_caps_at_ns)
+        check_caps(now_ns);
     if (now_ns >= kill_at_ns) {
         tree_signal(SIGKILL);
         kill_at_ns = now_ns + KILL_AGAIN_NS;
     }
     int64_t next_ns = MIN(MIN(lease_ends_ns, recheck_at_ns), MIN(timeout_at_ns(), kill_at_ns));
+    next_ns = running ? MIN(next_ns, check_caps_at_ns) : next_ns;
     int64_t wait_ns = MIN(MAX(next_ns - now_ns, 0), 3600 * REGUL_SECOND);
     return (struct timespec){wait_ns / REGUL_SECOND, wait_ns % REGUL_SECOND};
 }

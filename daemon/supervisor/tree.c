@@ -190,16 +190,34 @@ void tree_move(const cpu_set_t *cpus)
         regul_proc_each_id(members[i].fd, "task", move_thread, (void *)cpus);
 }
 
-void tree_measure(int64_t *cpu_ns, int64_t *resident_bytes)
+struct tree_usage tree_measure(void)
 {
     struct rusage reaped = {0};
     getrusage(RUSAGE_CHILDREN, &reaped);
-    *cpu_ns = (reaped.ru_utime.tv_sec + reaped.ru_stime.tv_sec) * REGUL_SECOND +
-              (reaped.ru_utime.tv_usec + reaped.ru_stime.tv_usec) * REGUL_US;
-    *resident_bytes = 0;
+    struct tree_usage usage = {.cpu_ns = (reaped.ru_utime.tv_sec + reaped.ru_stime.tv_sec) * REGUL_SECOND +
+                                         (reaped.ru_utime.tv_usec + reaped.ru_stime.tv_usec) * REGUL_US};
     scan(false);
     for (size_t i = 0; i < count; i++) {
-        *cpu_ns += members[i].status.cpu_ns + members[i].status.reaped_cpu_ns;
-        *resident_bytes += members[i].status.resident_bytes;
+        const struct regul_pid_status *status = &members[i].status;
+        usage.cpu_ns += status->cpu_ns + status->reaped_cpu_ns;
+        usage.resident_bytes += status->resident_bytes;
+        usage.active |= status->state == 'R' || status->state == 'D';
     }
+    return usage;
+}
+
+/* A process that may not be traced counts with its whole resident size, and one that is ending with none. */
+int64_t tree_proportional_bytes(void)
+{
+    int64_t bytes = 0;
+    for (size_t i = 0; i < count; i++) {
+        char text[1024];
+        ssize_t length = regul_read_file_at(members[i].fd, "smaps_rollup", text, sizeof text);
+        const char *line = length > 0 ? strstr(text, "\nPss:") : NULL;
+        if (line)
+            bytes += 1024 * strtoll(line + strlen("\nPss:"), NULL, 10);
+        else if (regul_pid_read(members[i].fd, &members[i].status))
+            bytes += members[i].status.resident_bytes;
+    }
+    return bytes;
 }

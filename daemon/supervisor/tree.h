@@ -22,5 +22,13 @@ void tree_signal(int signal);
 /* Sets the affinity of every thread. */
 void tree_move(const cpu_set_t *cpus);
 
-/* Includes the CPU time of those that have ended. */
-void tree_measure(int64_t *cpu_ns, int64_t *resident_bytes);
+struct tree_usage {
+    int64_t cpu_ns; /* including that of the processes that have ended */
+    int64_t resident_bytes;
+    bool active; /* a process is runnable, or waits for a disk */
+};
+struct tree_usage tree_measure(void);
+
+/* The resident memory of the processes that tree_measure found, with each shared page divided among its
+ * users. */
+int64_t tree_proportional_bytes(void);

@@ -4,14 +4,20 @@
 
 #define EXIT_FAILED 125
 
-bool service_configure(const struct service_options *options)
-{
-    (void)options;
-    return !regul_feature_refuses("sqlite", "the daemon");
-}
-
 int service_run(const struct service_options *options)
 {
-    service_configure(options);
+    (void)options;
+    regul_feature_refuses("sqlite", "the daemon");
     return EXIT_FAILED;
+}
+
+int service_check(const struct service_options *options)
+{
+    return service_run(options);
+}
+
+int service_recover(const struct service_options *options, const char *backup)
+{
+    (void)backup;
+    return service_run(options);
 }

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 const char *regul_message_prefix = "regul";
+void (*regul_message_writer)(const char *line, size_t length);
 
 /* Returns the length of the printable UTF-8 character at text, or 0. */
 static int printable_length(const unsigned char *text)
@@ -71,7 +72,10 @@ void regul_message(const char *format, ...)
     va_end(arguments);
     size_t length = strlen(regul_printable(line));
     line[length++] = '\n';
-    while (may_write() && write(STDERR_FILENO, line, length) < 0 && errno == EINTR)
-        continue;
+    if (regul_message_writer)
+        regul_message_writer(line, length);
+    else
+        while (may_write() && write(STDERR_FILENO, line, length) < 0 && errno == EINTR)
+            continue;
     errno = saved_errno;
 }

@@ -1,8 +1,13 @@
 /* Writes lines to standard error. Control characters are replaced, so a line may safely quote user input. */
 #pragma once
 
+#include <stddef.h>
+
 /* The name in front of each line: "regul" unless the program sets another. */
 extern const char *regul_message_prefix;
+
+/* If it is set, each line goes to it instead of to standard error. Any thread may call it. */
+extern void (*regul_message_writer)(const char *line, size_t length);
 
 /* Writes "regul: ", the message and a newline, as one line in one write. It preserves errno. */
 void regul_message(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -55,6 +55,15 @@ static const char *parse_line(void *layer, const char *section, const char *key,
     return "expected [run], [exempt] or [daemon] as the heading above it";
 }
 
+const char *regul_config_check_line(const char *section, const char *key, const char *value)
+{
+    static struct layer layer; /* the result may point into it */
+    layer.parsed = regul_default_settings;
+    const char *problem = parse_line(&layer, section, key, value);
+    regul_exempt_forget();
+    return problem;
+}
+
 static int read_layer(struct layer *layer, enum regul_folder folder, char *error, size_t size)
 {
     char path[PATH_MAX];

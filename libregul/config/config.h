@@ -19,6 +19,9 @@
  * the faulty line may have been an exemption. */
 int regul_config_load(struct regul_settings *settings, char *error, size_t size);
 
+/* Returns what regul_config_load would find wrong with one line, or NULL. It forgets the exemptions. */
+const char *regul_config_check_line(const char *section, const char *key, const char *value);
+
 /* Whether 'regul disable' applies to this process now. It costs at most three access(2) calls, and none if
  * the switch was off and no login preloaded the library. Any thread may call it. It preserves errno. */
 bool regul_config_disabled(void);

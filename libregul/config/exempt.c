@@ -10,8 +10,6 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include "libregul/config/ini.h"
-
 #define ANY_OFFSET UINT64_MAX
 
 struct exempt_region {
@@ -111,6 +109,16 @@ static void copy_item(char *item, size_t size, const char *start, size_t length)
     snprintf(item, size, "%s%.*s", home ? home : "", (int)length - tilde, start + tilde);
 }
 
+bool regul_exempt_next_item(const char **list, char item[static REGUL_EXEMPT_ITEM_BYTES])
+{
+    for (item[0] = '\0'; **list && !item[0];) {
+        size_t length = strcspn(*list, ",");
+        copy_item(item, REGUL_EXEMPT_ITEM_BYTES, *list, length);
+        *list += length + ((*list)[length] == ',');
+    }
+    return item[0];
+}
+
 const char *regul_exempt_add(const char *key, const char *value)
 {
     const char *(*add)(char *) = strcmp(key, "program") == 0  ? add_program
@@ -120,13 +128,8 @@ const char *regul_exempt_add(const char *key, const char *value)
     if (!add)
         return "expected program, user or region in [exempt]";
     const char *problem = NULL;
-    while (*value && !problem) {
-        char item[REGUL_INI_MAX_LINE_BYTES];
-        size_t length = strcspn(value, ",");
-        copy_item(item, sizeof item, value, length);
-        problem = item[0] ? add(item) : NULL;
-        value += length + (value[length] == ',');
-    }
+    for (char item[REGUL_EXEMPT_ITEM_BYTES]; !problem && regul_exempt_next_item(&value, item);)
+        problem = add(item);
     return problem;
 }
 

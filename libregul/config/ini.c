@@ -23,14 +23,17 @@ struct reading {
     void *context;
     char *error;
     size_t error_size;
+    void (*report)(const char *problem); /* NULL if only the first mistake is wanted */
 };
 
 static void note_mistake(struct reading *reading, int line, const char *subject, const char *problem)
 {
-    if (reading->mistake_line && reading->mistake_line <= line)
+    if (!reading->report && reading->mistake_line && reading->mistake_line <= line)
         return;
     reading->mistake_line = line;
     snprintf(reading->error, reading->error_size, "%s:%d: %s%s", reading->path, line, subject, problem);
+    if (reading->report)
+        reading->report(reading->error);
 }
 
 /* Text pasted from a web page often has these in place of spaces. */
@@ -114,27 +117,39 @@ static int parse(struct reading *reading, const char *text, size_t length)
     return reading->mistake_line ? -EINVAL : 0;
 }
 
-static int cannot_read(const char *path, int code, char *error, size_t size)
+static int cannot_read(const struct reading *reading, int code)
 {
-    snprintf(error, size, "cannot read %s: %s", path, strerror(code));
+    snprintf(reading->error, reading->error_size, "cannot read %s: %s", reading->path, strerror(code));
     return -code;
+}
+
+static int read_and_parse(struct reading *reading)
+{
+    const char *path = reading->path;
+    struct stat status;
+    if (stat(path, &status) < 0)
+        return cannot_read(reading, errno == ENOTDIR ? ENOENT : errno);
+    if (status.st_size > REGUL_INI_MAX_FILE_BYTES)
+        return cannot_read(reading, EFBIG);
+    size_t room = S_ISREG(status.st_mode) ? status.st_size + 1 : REGUL_INI_MAX_FILE_BYTES;
+    char *text = malloc(room);
+    if (!text)
+        return cannot_read(reading, ENOMEM);
+    ssize_t length = S_ISDIR(status.st_mode) ? -EISDIR : regul_read_file(path, text, room);
+    int result = length < 0 ? cannot_read(reading, (int)-length) : parse(reading, text, length);
+    free(text);
+    return result;
 }
 
 int regul_ini_read(const char *path, regul_ini_handler *handle, void *context, char *error, size_t size)
 {
-    struct stat status;
-    if (stat(path, &status) < 0)
-        return cannot_read(path, errno == ENOTDIR ? ENOENT : errno, error, size);
-    if (status.st_size > REGUL_INI_MAX_FILE_BYTES)
-        return cannot_read(path, EFBIG, error, size);
-    size_t room = S_ISREG(status.st_mode) ? status.st_size + 1 : REGUL_INI_MAX_FILE_BYTES;
-    char *text = malloc(room);
-    if (!text)
-        return cannot_read(path, ENOMEM, error, size);
-    ssize_t length = S_ISDIR(status.st_mode) ? -EISDIR : regul_read_file(path, text, room);
-    struct reading reading = {
-        .path = path, .handle = handle, .context = context, .error = error, .error_size = size};
-    int result = length < 0 ? cannot_read(path, (int)-length, error, size) : parse(&reading, text, length);
-    free(text);
-    return result;
+    return read_and_parse(&(struct reading){
+        .path = path, .handle = handle, .context = context, .error = error, .error_size = size});
+}
+
+void regul_ini_review(const char *path, regul_ini_handler *handle, void (*report)(const char *problem))
+{
+    char problem[2048];
+    read_and_parse(&(struct reading){
+        .path = path, .handle = handle, .error = problem, .error_size = sizeof problem, .report = report});
 }

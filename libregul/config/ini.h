@@ -14,3 +14,6 @@ typedef const char *regul_ini_handler(void *context, const char *section, const 
 /* Calls the handler for every valid line, even after a mistake. Returns 0, -ENOENT if there is no such file,
  * -EINVAL for a mistake, or another -errno. On failure, error names the file and the first faulty line. */
 int regul_ini_read(const char *path, regul_ini_handler *handle, void *context, char *error, size_t size);
+
+/* Reads a file in the same way, but passes every problem to report, with its file and line. */
+void regul_ini_review(const char *path, regul_ini_handler *handle, void (*report)(const char *problem));

@@ -58,6 +58,17 @@ bool regul_parse_size(const char *text, int64_t *bytes)
     return parse(text, units, REGUL_COUNT(units), bytes);
 }
 
+struct regul_size_text regul_size_text(int64_t bytes)
+{
+    const char *unit = "BKMGT";
+    double number = (double)bytes;
+    for (; number >= 1024 && unit[1]; unit++)
+        number /= 1024;
+    struct regul_size_text size;
+    snprintf(size.text, sizeof size.text, "%.4g%c", number, *unit);
+    return size;
+}
+
 bool regul_parse_whole(const char *text, int64_t least, int64_t most, int64_t *value)
 {
     char *end;

@@ -12,5 +12,11 @@ bool regul_parse_duration(const char *text, int64_t *ns);
 /* "512K", "256 MB" or "1.5GiB", all in powers of 1024. Only 0 needs no unit. */
 bool regul_parse_size(const char *text, int64_t *bytes);
 
+/* The reverse, such as "1.5G". */
+struct regul_size_text {
+    char text[24];
+};
+struct regul_size_text regul_size_text(int64_t bytes);
+
 /* A whole decimal number from least to most. */
 bool regul_parse_whole(const char *text, int64_t least, int64_t most, int64_t *value);

@@ -16,7 +16,9 @@ REGUL_LAYOUT(regul_job_start_layout, REGUL_FRAME_LAUNCH, T, REGUL_AMOUNT(1, T, i
              REGUL_FLAG(6, T, switch_user), REGUL_AMOUNT(7, T, uid), REGUL_AMOUNT(8, T, gid),
              REGUL_BYTES(9, T, groups, INT_MAX), REGUL_AMOUNT(10, T, timeout_ns),
              REGUL_TEXT(11, T, cgroup, PATH_MAX), REGUL_AMOUNT(12, T, open_files),
-             REGUL_NUMBER(13, T, dies_with, 0, INT_MAX));
+             REGUL_NUMBER(13, T, dies_with, 0, INT_MAX), REGUL_BYTES(14, T, limits, INT_MAX),
+             REGUL_NUMBER(15, T, nice, -20, 19), REGUL_AMOUNT(16, T, max_memory_bytes),
+             REGUL_AMOUNT(17, T, max_log_bytes));
 #undef T
 
 #define T struct regul_order
@@ -30,7 +32,8 @@ REGUL_LAYOUT(regul_record_layout, REGUL_FRAME_RECORD, T, REGUL_FLAG(1, T, starte
              REGUL_NUMBER(6, T, pid, 0, INT_MAX), REGUL_AMOUNT(7, T, run_ns), REGUL_AMOUNT(8, T, cpu_ns),
              REGUL_AMOUNT(9, T, fill_cpu_ns), REGUL_AMOUNT(10, T, resident_bytes), REGUL_FLAG(11, T, counted),
              REGUL_AMOUNT(12, T, cache_misses), REGUL_NUMBER(13, T, ended_at_ns, 0, INT64_MAX),
-             REGUL_TEXT(14, T, cgroup, PATH_MAX));
+             REGUL_TEXT(14, T, cgroup, PATH_MAX), REGUL_FLAG(15, T, active), REGUL_FLAG(16, T, over_memory),
+             REGUL_FLAG(17, T, over_log));
 #undef T
 
 static int write_at_start(int fd, const void *bytes, size_t size)

@@ -34,6 +34,9 @@ struct regul_job_start {
     const char *cgroup;        /* a folder to make for the freezer, or empty */
     int64_t open_files;        /* the job's soft limit, or 0 for the supervisor's own */
     int dies_with;             /* the supervisor's parent's pid, if the job must end with it */
+    struct regul_bytes limits; /* a struct rlimit64 for each resource, or empty for the supervisor's own */
+    int nice;                  /* it counts only with those */
+    int64_t max_memory_bytes, max_log_bytes; /* 0 for no cap */
 };
 
 enum regul_action {
@@ -52,13 +55,14 @@ struct regul_order {
 /* The answer to REGUL_ORDER_REPORT, and the content of the supervisor's file. */
 struct regul_record {
     bool started, ended;
-    bool cancelled, timed_out;
+    bool cancelled, timed_out, over_memory, over_log;
     int status; /* of its first process, as waitpid gives it */
     int pid;
     int64_t run_ns; /* for how long it was not stopped */
     int64_t cpu_ns;
     int64_t fill_cpu_ns; /* a fill job's cpu_ns at the time when the program ended */
     int64_t resident_bytes;
+    bool active;  /* one of its processes is runnable, or waits for a disk */
     bool counted; /* cache_misses is valid */
     int64_t cache_misses;
     int64_t ended_at_ns; /* since the epoch */

@@ -1,5 +1,6 @@
 """The system daemon, with two real accounts."""
 
+import json
 import os
 import pwd
 import shutil
@@ -167,3 +168,52 @@ def test_a_user_needs_no_root_for_a_daemon_of_their_own(users):
     assert "needs root" in run([home() / "reguld", "--system"], **rights(alice)).stderr
     assert "not a folder of this user's" in regul("submit", "true", status=125,
                                                   env={"XDG_RUNTIME_DIR": alice["cwd"]}).stderr
+
+
+def test_a_log_is_shown_only_if_it_belongs_to_the_jobs_owner(users):
+    alice, bob = users
+    daemon = Daemon("--system").start()
+    regul("wait", submit("echo secret", **alice), **alice)
+    regul("wait", submit("true", **bob), **bob)
+    (daemon.state / "logs/1").replace(daemon.state / "logs/2")
+    done = regul("log", 2, status=125, **bob)
+    assert done.stdout == "" and "another user" in done.stderr
+
+
+@pytest.mark.parametrize("first_settings, later_settings, accepted", [
+    (None, "", False), (None, "cores = 2", False), (None, "service-accounts = yes", True),
+    (None, "submit-group = any", True), ("cores = 2", "cores = 2", True), ("cores = 2", "", True),
+    ("cores = 2", "service-accounts = no", False)])
+def test_only_a_new_installation_refuses_service_accounts(users, first_settings, later_settings, accepted):
+    daemon = Daemon("--system")
+    daemon.config.write_text(f"[daemon]\n{first_settings}\n") if first_settings else daemon.config.unlink()
+    daemon.start().kill()
+    daemon.config.write_text(f"[daemon]\n{later_settings}\n")
+    daemon.start()
+    for uid in (33, 65534):
+        done = regul("submit", "--hold", "true", status=0 if accepted else 125, **{**users[0], "user": uid, "cwd": "/"})
+        assert accepted or "service account" in done.stderr
+    submit("true", "--hold", **users[0])
+    submit("true", "--hold")
+
+
+def test_a_user_cannot_escape_limits_or_raise_a_cap(users):
+    alice = users[0]
+    Daemon("--system", max_log="1K").start()
+    assert "allows a job 1K" in regul("submit", "--max-log", "2K", "true", status=125, **alice).stderr
+    submit("true", "--max-log", "2K")
+    run(["prlimit", "--cpu=300", alice["program"], "submit", "--", "sh", "-c", "ulimit -Ht"], **rights(alice))
+    assert regul("log", "-f", 2, **alice).stdout == "300\n"
+
+
+def test_users_see_their_own_usage_and_only_root_gets_a_backup(users):
+    def uids(**options):
+        return sorted(row["uid"] for row in json.loads(regul("usage", "--json", **options).stdout)["rows"])
+
+    Daemon("--system").start()
+    for user in users:
+        with program([home() / "claimer"], **rights(user)) as claimer:
+            claimer.expect()
+    assert [uids(**user) for user in users] == [[user["user"]] for user in users]
+    assert uids() == sorted(user["user"] for user in users)
+    assert "only root" in regul("backup", "copy", status=125, **users[0]).stderr

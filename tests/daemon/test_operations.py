@@ -43,6 +43,26 @@ def test_a_mistake_is_named_with_its_file_and_line(line, said):
         assert re.search(rf"{home()}/my.conf(:|, line )3", done.stderr) and said in done.stderr
 
 
+@pytest.mark.parametrize("lines, said", [
+    ("[daemon]\nkeep = 30", "taken as seconds"), ("[daemon]\nkeep = 6m", "taken as minutes"),
+    ("[exempt]\nuser = root, no-such-user", "no user 'no-such-user'"),
+    ("[exempt]\nregion = libm.so.6+1a30", "run unregulated"), ("[run]\nmin-gian = 1", "run unregulated"),
+    *((f"[exempt]\nregion = {region}", f"'{region}' is taken for the file name")
+      for region in ("solve at grid.c:40", "grid.c", "0x1a30", "libm.so.6:0x1a30", "libm.so.6+abc", "main._omp_fn.0"))])
+def test_a_doubtful_line_gets_a_warning_that_says_what_was_understood(lines, said):
+    daemon = Daemon()
+    daemon.config.write_text(lines + "\n")
+    done = run([REGULD, "--check"])
+    assert done.returncode == 0 and re.search(rf"warning: {daemon.config}:2: .*{re.escape(said)}", done.stderr)
+    assert "is valid" not in done.stderr and said in daemon.start().said()
+
+
+def test_sound_lines_get_no_warning():
+    Daemon().config.write_text("[daemon]\nkeep = 30 d\nturn = 1m\n[exempt]\nuser = root, 54321\n"
+                               "region = libstdc++.so.6, g++, /opt/a:b/solver + 0x1A30, lib*.so+0x10\n")
+    assert run([REGULD, "--check"]).stderr.endswith("regul.conf is valid\n")
+
+
 def test_the_daemon_and_programs_read_one_file_alike():
     config = Daemon().config
     sample = re.search(r"```ini\n(.*?)```", (ROOT / "docs/switch.md").read_text(), re.S)[1]

@@ -1,34 +1,14 @@
 """No job is lost, run twice or left stopped."""
 
-import contextlib
-import itertools
 import os
-import random
 import signal
-import sqlite3
-import struct
 import subprocess
-import threading
-import time
 
 import pytest
 from daemons import leave_nothing  # noqa: F401
-from daemons import (DONE, SUBMIT, Daemon, end_own_processes, frame, home, is_gone, is_stopped, jobs,
-                     needs_root, parent_of, pid_in, program, regul, sleeper, states, submit)
+from daemons import (Daemon, assert_queue_intact, home, is_gone, is_stopped, jobs, needs_root, parent_of, pid_in, regul,
+                     sleeper, small_disk, states, submission, submit)
 from support import REGUL, REGULD, run, started, wait_until
-
-
-def submission(token, command):
-    return frame(SUBMIT, {1: token, 2: command.encode() + b"\0", 3: 1, 5: bytes(home()) + b"\0",
-                          4: b"PATH=/usr/bin:/bin\0HOME=" + bytes(home()) + b"\0"})
-
-
-def assert_queue_intact(daemon):
-    assert daemon.kill(signal.SIGTERM) == 0
-    with contextlib.closing(sqlite3.connect(daemon.state / "queue.db")) as queue:
-        assert queue.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-        assert (queue.execute("SELECT state, jobs FROM tally WHERE jobs ORDER BY 1").fetchall() ==
-                queue.execute("SELECT state, count(*) FROM jobs GROUP BY 1 ORDER BY 1").fetchall())
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
@@ -94,59 +74,10 @@ def test_a_repeated_submission_adds_nothing():
     assert list(jobs()) == [1]
 
 
-def test_two_hundred_kills_under_load():
-    daemon = Daemon(cores=4).start()
-    submit(sleeper(home() / "canary"), "--priority", -1)
-    canary = pid_in(home() / "canary")
-    acknowledged, over, chance = {}, threading.Event(), random.Random(5)
-
-    def keep_submitting():
-        for token in itertools.count(1):
-            if over.wait(0.03):
-                return
-            with contextlib.suppress(OSError):
-                command = f"echo {token} >> ran; sleep 0.02; exit {token % 7}"
-                for kind, fields in daemon.ask(submission(token, command)):
-                    if kind == DONE and 3 in fields:
-                        acknowledged[struct.unpack("=q", fields[3])[0]] = token
-
-    submitter = threading.Thread(target=keep_submitting)
-    submitter.start()
-    try:
-        for round_number in range(200):
-            if round_number % 10 == 0:  # a fresh program connects at once
-                with program() as claimer:
-                    claimer.claim(4, full=4)
-                    wait_until(lambda: is_stopped(canary))
-                    daemon.kill()
-            else:
-                time.sleep(chance.uniform(0, 0.1))
-                daemon.kill()
-            wait_until(lambda: not is_stopped(canary))
-            daemon.configure(cores=chance.randint(1, 4), freezer=chance.choice(["yes", "no"]))
-            daemon.spawn()
-    finally:
-        over.set()
-        submitter.join()
-    wait_until(lambda: run([REGUL, "top", "--once"]).returncode == 0)
-    regul("cancel", 1)
-    regul("wait")
-    ended, ran = jobs(), list(map(int, (home() / "ran").read_text().split()))
-    assert len(acknowledged) >= 20
-    assert len(ran) == len(set(ran)) == len(ended) - 1
-    for number, token in acknowledged.items():
-        assert token in ran and ended[number]["exit_status"] == token % 7
-    assert not any((daemon.state / "records").iterdir())
-    assert_queue_intact(daemon)
-
-
 @needs_root
 def test_a_full_disk_fails_submit_and_keeps_the_queue():
     daemon = Daemon()
-    daemon.state.mkdir(parents=True)
-    if run(["mount", "-t", "tmpfs", "-o", "size=4m", "tmpfs", daemon.state]).returncode:
-        pytest.skip("this root may not mount a small file system")
-    try:
+    with small_disk(daemon.state, megabytes=4):
         daemon.start()
         submit("echo kept", "--hold")
         submit(f"cat /dev/zero; {sleeper(home() / 'filled')}")
@@ -163,23 +94,6 @@ def test_a_full_disk_fails_submit_and_keeps_the_queue():
         regul("wait", 1, submit("true"))
         assert regul("log", 1).stdout == "kept\n"
         assert_queue_intact(daemon)
-    finally:
-        end_own_processes()
-        subprocess.run(["umount", "-l", daemon.state], check=True)
-
-
-@pytest.mark.parametrize("damage, said", [("garbage", "not a database"), ("newer", "later release")])
-def test_a_queue_that_cannot_be_read_is_left_alone(damage, said):
-    daemon = Daemon().start()
-    daemon.kill(signal.SIGTERM)
-    path = daemon.state / "queue.db"
-    with contextlib.closing(sqlite3.connect(path)) as queue:
-        queue.execute("PRAGMA user_version = 99")
-    if damage == "garbage":
-        path.write_bytes(b"garbage" * 999)
-    before = path.read_bytes()
-    assert said in regul("submit", "true", status=125).stderr
-    assert path.read_bytes() == before
 
 
 def test_a_second_daemon_refuses_to_start():
@@ -187,3 +101,22 @@ def test_a_second_daemon_refuses_to_start():
     done = run([REGULD])
     assert done.returncode == 125 and f"process {daemon.process.pid}" in done.stderr
     regul("wait", submit("true"))
+
+
+def test_a_blocked_standard_error_stalls_nothing():
+    daemon = Daemon()
+    reader, writer = os.pipe2(os.O_NONBLOCK)
+    with open(reader, "rb", buffering=0) as log, open(writer, "wb", buffering=0) as pipe:
+        while pipe.write(b"x" * 4096):
+            pass
+        os.set_blocking(writer, True)
+        process = subprocess.Popen([REGULD], stderr=pipe)
+        wait_until((daemon.runtime / "queue.sock").exists)
+        regul("wait", submit("true"), submit("true"))
+        said = bytearray()
+        wait_until(lambda: said.extend(log.read() or b"") or b"job 2: done" in said)
+        os.set_blocking(writer, False)
+        while pipe.write(b"x" * 4096):
+            pass
+        process.terminate()
+        assert process.wait(30) == 0

@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import socket
+import sqlite3
 import struct
 import subprocess
 from pathlib import Path
@@ -13,8 +14,10 @@ from pathlib import Path
 import pytest
 from support import ARCHIVE, REGUL, REGULD, build, children, run, started, wait_until
 
-# These settings make the daemon ignore the real load and memory. The stand-in programs claim cores without using them.
-STEADY = {"cores": 2, "count-other-load": "no", "check-claims": "no", "job-memory": 0, "memory-reserve": 0}
+# These settings make the daemon ignore the real load and memory. The stand-in programs and jobs take cores without
+# using them.
+STEADY = {"cores": 2, "count-other-load": "no", "check-claims": "no", "job-memory": 0, "memory-reserve": 0,
+          "asleep-after": "1h"}
 
 SUBMIT, REQUEST, DONE, JOB = 32, 33, 34, 35
 LIST, LOG, WAIT, CANCEL = 1, 2, 3, 4
@@ -185,12 +188,37 @@ class Daemon:
                 (line.rpartition(" ") for line in text.splitlines() if not line.startswith("#"))}
 
 
+def assert_queue_intact(daemon):
+    assert daemon.kill(signal.SIGTERM) == 0
+    with contextlib.closing(sqlite3.connect(daemon.state / "queue.db")) as queue:
+        assert queue.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+        assert (queue.execute("SELECT state, jobs FROM tally WHERE jobs ORDER BY 1").fetchall() ==
+                queue.execute("SELECT state, count(*) FROM jobs GROUP BY 1 ORDER BY 1").fetchall())
+
+
+@contextlib.contextmanager
+def small_disk(folder, megabytes):
+    folder.mkdir(parents=True)
+    if run(["mount", "-t", "tmpfs", "-o", f"size={megabytes}m", "tmpfs", folder]).returncode:
+        pytest.skip("this root may not mount a small file system")
+    try:
+        yield
+    finally:
+        end_own_processes()
+        subprocess.run(["umount", "-l", folder], check=True)
+
+
 def frame(kind, fields, version=1):
     """Encodes a frame as docs/protocol.md describes it, independently of regul's encoder."""
     values = {tag: struct.pack("=q", value) if isinstance(value, int) else value
               for tag, value in fields.items()}
     body = b"".join(struct.pack("=HI", tag, len(value)) + value for tag, value in values.items())
     return struct.pack("=cBHI", b"R", version, kind, 8 + len(body)) + body
+
+
+def submission(token, command):
+    return frame(SUBMIT, {1: token, 2: command.encode() + b"\0", 3: 1, 5: bytes(home()) + b"\0",
+                          4: b"PATH=/usr/bin:/bin\0HOME=" + bytes(home()) + b"\0"})
 
 
 def read_frames(client):

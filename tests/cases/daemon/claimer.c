@@ -3,6 +3,7 @@
  *
  *   claim CORES WANTED FULL SPEEDUP SERIAL MEMORY_BOUND SLOWDOWN   sends that claim
  *   region NAME   reports a region of that object
+ *   usage SAVED UNCOMPARED FREED   reports those seconds
  *   burn, rest    starts and stops using a whole CPU
  *   steal         reuses the descriptor of the daemon's socket
  *   offer         only answers */
@@ -29,6 +30,14 @@ static void claim(char *words)
                                            .slowdown = number[6]});
 }
 
+static void report_usage(char *words)
+{
+    int64_t ns[3];
+    for (size_t i = 0; i < REGUL_COUNT(ns); i++)
+        ns[i] = (int64_t)(strtod(words, &words) * REGUL_SECOND);
+    regul_link_send_usage(&(struct regul_link_usage){ns[0], ns[1], ns[2]});
+}
+
 /* Replaces every low descriptor, the daemon's socket among them, with a copy of standard output. */
 static void steal_descriptors(void)
 {
@@ -51,6 +60,8 @@ int main(void)
         line[strcspn(line, "\n")] = '\0';
         if (strncmp(line, "claim ", 6) == 0)
             claim(line + 6);
+        else if (strncmp(line, "usage ", 6) == 0)
+            report_usage(line + 6);
         else if (strncmp(line, "region ", 7) == 0)
             regul_link_report(&(struct regul_link_region){.object = line + 7,
                                                           .offset = 0x1230,

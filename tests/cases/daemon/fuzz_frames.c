@@ -10,9 +10,10 @@
 #include "libregul/ipc/supervision.h"
 
 static const struct regul_layout *const layouts[] = {
-    &regul_claim_layout, &regul_region_layout, &regul_offer_layout,   &regul_job_start_layout,
-    &regul_order_layout, &regul_record_layout, &regul_submit_layout,  &regul_request_layout,
-    &regul_done_layout,  &regul_job_layout,    &regul_machine_layout, &regul_program_layout,
+    &regul_claim_layout, &regul_region_layout,     &regul_offer_layout,   &regul_job_start_layout,
+    &regul_order_layout, &regul_record_layout,     &regul_submit_layout,  &regul_request_layout,
+    &regul_done_layout,  &regul_job_layout,        &regul_machine_layout, &regul_program_layout,
+    &regul_usage_layout, &regul_link_usage_layout,
 };
 
 static char *encode(const struct regul_layout *layout, const void *value, size_t *size)

@@ -4,11 +4,12 @@ import os
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 from daemons import leave_nothing  # noqa: F401
-from daemons import (Daemon, home, is_gone, is_stopped, jobs, occupy, pid_in, program, regul, sleeper, states,
-                     submit)
+from daemons import (Daemon, home, is_gone, is_stopped, jobs, occupy, own_processes, pid_in, program, regul, sleeper,
+                     states, submit)
 from support import REGUL, started, wait_until
 
 
@@ -27,10 +28,12 @@ def test_submit_starts_a_daemon_and_keeps_folder_environment_and_umask():
     assert job["submitted_at"] <= job["started_at"] <= job["ended_at"]
 
 
-def test_commands_that_start_at_once_share_one_daemon():
-    Daemon()
-    commands = [subprocess.Popen([REGUL, "submit", "true"], stdout=subprocess.PIPE) for _ in range(6)]
-    assert sorted(int(command.communicate()[0]) for command in commands) == [1, 2, 3, 4, 5, 6]
+def test_commands_that_start_at_once_start_one_daemon():
+    daemon = Daemon()
+    commands = [subprocess.Popen([REGUL, "submit", "--hold", "true"], stdout=subprocess.PIPE) for _ in range(20)]
+    assert sorted(int(command.communicate()[0]) for command in commands) == list(range(1, 21))
+    daemons = [pid for pid in own_processes() if Path(f"/proc/{pid}/comm").read_text() == "reguld\n"]
+    assert daemons == [pid_in(daemon.state / "reguld.pid")]
 
 
 def test_a_session_with_another_runtime_folder_finds_the_daemon():
@@ -173,6 +176,25 @@ def test_a_job_waits_for_memory():
     regul("wait", 1)
 
 
+def test_every_job_that_does_not_run_says_why():
+    def reasons():
+        return [job["reason"] for job in jobs().values()]
+
+    Daemon(cores=1).start()
+    submit("sleep 600")
+    submit("sleep 600")
+    submit("true", "--hold")
+    submit("true", "--after", 3)
+    others = ["waits for 'regul release'", "waits for job 3"]
+    wait_until(lambda: reasons() == ["", "waits for a core from jobs", *others])
+    with program() as claimer:
+        occupy(claimer, cores=1)
+        assert reasons() == ["waits for a core from programs"] * 2 + others
+    assert "(waits for job 3) " in regul("jobs").stdout
+    with started([REGUL, "drain"]):
+        wait_until(lambda: reasons()[1] == "waits for 'regul drain --resume'")
+
+
 def test_the_queue_size_is_limited_and_given_back():
     Daemon(queue_size="100K").start()
     for _ in range(3):
@@ -196,7 +218,8 @@ def test_ended_jobs_are_deleted_after_the_keep_time():
     (["submit"], "a\n" * 250001, "250000"),
     (["submit", "--priority", "2000", "true"], "", "--priority"),
     (["submit", "--timeout", "-1", "true"], "", "--timeout"),
-    (["submit", "--memory", "5", "true"], "", "500M"),
+    (["submit", "--memory", "5", "true"], "", "500M"), (["submit", "--max-log", "0", "true"], "", "--max-log"),
+    (["submit", "--memory", "2M", "--max-memory", "1M", "true"], "", "larger than --max-memory"),
     (["submit", "--after", "8", "true"], "", "no job 8"), (["submit", "--nice", "true"], "", "--nice"),
     (["wait", "x"], "", "'x'"), (["wait", "8"], "", "no job 8"), (["cancel"], "", "--all"),
     (["cancel", ""], "", "''"), (["log"], "", "one job"), (["drain", "3"], "", "hold"),
@@ -221,7 +244,7 @@ def test_control_characters_reach_no_terminal_or_log():
 
 
 def test_jobs_that_wait_for_queued_jobs_do_not_block_them():
-    Daemon(max_stop="1s").start()
+    Daemon(asleep_after="0.5s").start()
     regul("wait", *(submit(f"sleep 0.3; {REGUL} wait $({REGUL} submit true)") for _ in range(2)))
 
 

@@ -27,6 +27,27 @@ def test_jobs_get_idle_lent_and_serial_cores():
         wait_until(lambda: states() == ["running", "running", "queued"])
 
 
+def test_sleeping_jobs_leave_their_cores_to_others_until_they_wake():
+    Daemon(asleep_after="0.5s").start()
+    submit("mkfifo wake; read _ < wake; echo $$ > pid; while :; do :; done", cwd=home())
+    regul("submit", input="sleep 600\n" * 5)
+    regul("wait", submit("true"))
+    wait_until(lambda: sum("asleep" in job["reason"] for job in jobs().values()) == 6)
+    with program() as claimer:
+        occupy(claimer)
+        claimer.expect(waiting=0, jobs_running=0)
+        (home() / "wake").write_text("\n")
+        wait_until(lambda: states() == ["stopped"] + ["running"] * 5 + ["done"])
+
+
+def test_sleeping_jobs_are_bounded_by_their_memory():
+    available = int(re.search(r"MemAvailable: +(\d+)", Path("/proc/meminfo").read_text())[1])
+    Daemon(asleep_after="0.5s", job_memory=f"{available // 4}K").start()
+    regul("submit", input="sleep 600\n" * 8)
+    wait_until(lambda: jobs()[8]["reason"] == "waits for memory")
+    assert states().count("running") <= 5
+
+
 def freezer_is_usable():
     """Asks the kernel and not the daemon, so that a daemon that fails to use it is caught."""
     group = Path("/proc/self/cgroup").read_text().partition("0::")[2].strip()

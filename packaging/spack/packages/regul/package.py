@@ -20,7 +20,7 @@ class Regul(MakefilePackage):  # type: ignore[misc]
     depends_on("hwloc@2.1:2")
     depends_on("jansson@2.13:")
     depends_on("ncurses")
-    depends_on("sqlite@3.20:")
+    depends_on("sqlite@3.24:")
     depends_on("mpi", when="+mpi")
     depends_on("otf2@3:", when="+otf2")
     depends_on("papi", when="+papi")
