@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from bench.rows import BenchError, Sample
-from bench.runner import MAX_RUN_SECONDS, ONE_THREAD, Command, Runner, finished, on_two_cpus, started
+from bench.runner import Command, Runner, on_two_cpus, started
 
 PROGRESS = struct.Struct("QQdd")  # programs/progress.h
 
@@ -19,8 +19,8 @@ PROGRESS = struct.Struct("QQdd")  # programs/progress.h
 class Progress:
     steps: int
     steps_during_program: int
-    compute_seconds: float
-    poor_seconds: float
+    rehearsal_seconds: float
+    serial_seconds: float
 
 
 class TwoPhases:
@@ -67,18 +67,13 @@ class TwoPhases:
         fill = ("--fill", shlex.join(map(str, self.job)), "--fill-end", "kill")
         return self.run(self.runner.regulated(self.program, *options, *fill), limit)
 
-    def oracle(self, limit: float, threads: list[int]) -> Sample:
-        """The program runs each phase on the given threads, and lets the job run during one-thread phases."""
+    def oracle(self, limit: float, min_gain: float) -> Sample:
+        """The program times its loops, and then lets the job run during those whose second thread adds too little."""
         with on_two_cpus(), self.running_job() as job:
             os.kill(job, signal.SIGSTOP)
             os.waitpid(job, os.WUNTRACED)
-            return self.run([*self.program, str(job), *map(str, threads)], limit)
-
-    def speedups(self) -> list[float]:
-        """Returns each loop's speedup on two threads, without regul or a job: the compute loop's first."""
-        def phase_seconds(env: Mapping[str, str] | None) -> tuple[float, float]:
-            finished(self.alone(MAX_RUN_SECONDS, env), "the program")
-            return self.progress().compute_seconds, self.progress().poor_seconds
-
-        one, two = phase_seconds(ONE_THREAD), phase_seconds(None)
-        return [serial / parallel for serial, parallel in zip(one, two)]
+            sample = self.run([*self.program, str(job), str(min_gain)], limit)
+        progress = self.progress()
+        sample.seconds -= progress.rehearsal_seconds
+        sample.figures["serial"] = progress.serial_seconds
+        return sample

@@ -1,7 +1,6 @@
 """What a suite is made of: rows, the settings that a row compares, and the targets that it must reach."""
 
 import enum
-import math
 import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -107,13 +106,8 @@ def at_most(ratio: float, limit: float, meaning: str) -> Verdict:
     return Verdict.of(ratio <= limit, f"{meaning}: {ratio:.3f}, at most {limit:g}")
 
 
-def figure_reaches(share: float, figure: str, other: str, subject: str = "regul") -> Target:
-    def check(results: Results) -> Verdict:
-        own, others = median(results[subject], figure), median(results[other], figure)
-        ratio = own / others if others else math.inf
-        shown = f"{ratio:.3f}" if others else f"{other} had none"
-        return Verdict.of(ratio >= share, f"{figure} over {other}'s: {shown}, at least {share:g}")
-    return check
+def at_least(ratio: float, limit: float, meaning: str) -> Verdict:
+    return Verdict.of(ratio >= limit, f"{meaning}: {ratio:.3f}, at least {limit:g}")
 
 
 def outputs(samples: list[Sample]) -> list[bytes]:

@@ -17,9 +17,10 @@ from bench.daemon import running_daemon
 from bench.paired import paired_within
 from bench.phases import TwoPhases
 from bench.rows import Plan, Results, Row, Sample, Setting, Target, Verdict, at_most, median
-from bench.runner import ONE_THREAD, Command, Runner, on_two_cpus
+from bench.runner import MAX_RUN_SECONDS, ONE_THREAD, Command, Runner, on_two_cpus
 
 JOBS = 20
+JOB_SECONDS = 0.7
 ARRIVAL_SECONDS = 2
 CORES = 2
 
@@ -38,8 +39,11 @@ class Mix:
                          real_programs.fasttree(runner), TwoPhases(runner, "atomics").program]
         # Enough work that the queue outlasts the last program, or no schedule could keep both cores busy.
         text = runner.folder / "words.txt"
-        text.write_text(" ".join(random.Random(1).choices(real_programs.WORDS, k=130_000)))
         self.job = f"xz -6 -T1 --stdout {shlex.quote(str(text))} > /dev/null"
+        words = 130_000
+        for _ in range(2):
+            text.write_text(" ".join(random.Random(1).choices(real_programs.WORDS, k=words)))
+            words = int(words * JOB_SECONDS / runner.time(["sh", "-c", self.job], MAX_RUN_SECONDS).seconds)
 
     def run(self, script: str, limit: float, env: Mapping[str, str] | None = None,
             wrap: Callable[[Command], Command] = lambda command: command) -> Sample:
@@ -102,7 +106,7 @@ def turns_around_sooner(rival: str) -> Target:
 
 def near_the_bound(results: Results) -> Verdict:
     bound = median(results["one by one"], "cpu") / CORES
-    return at_most(median(results["reguld"]) / bound, 1.1, "time over the one-thread CPU time a core")
+    return at_most(median(results["reguld"]) / bound, 1.08, "time over the one-thread CPU time a core")
 
 
 def plan(runner: Runner) -> Plan:

@@ -79,9 +79,7 @@ int service_recover(const struct service_options *options, const char *backup)
 {
     if (!listeners_enter_folders(options->system))
         return EXIT_FAILED;
-    bool done = backup ? salvage_restore(backup, options->system ? EVERYBODY : (int64_t)geteuid())
-                       : salvage_recover();
-    return done ? 0 : EXIT_FAILED;
+    return salvage_queue(backup, options->system ? EVERYBODY : (int64_t)geteuid()) ? 0 : EXIT_FAILED;
 }
 
 static int watch_signals(void)

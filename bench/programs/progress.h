@@ -11,7 +11,9 @@
 struct progress {
     _Atomic uint64_t steps; /* that the job has done */
     uint64_t steps_during_program;
-    double phase_seconds[2]; /* the median of the compute phases, and of the poor ones */
+    /* Only the oracle writes these. */
+    double rehearsal_seconds; /* that it took to time the loops */
+    double serial_seconds;    /* that the program would take on one thread */
 };
 
 static inline struct progress *open_progress(const char *path)

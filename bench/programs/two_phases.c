@@ -1,6 +1,7 @@
-/* two_phases PROGRESS triad|atomics|short [JOB_PID COMPUTE_THREADS POOR_THREADS]
- * Alternates a compute loop with a poor one. With the last three arguments it is the oracle: it sets each
- * phase's threads itself, and lets the job run during a phase that has one. */
+/* two_phases PROGRESS triad|atomics|short|wandering [JOB_PID MIN_GAIN]
+ * Alternates a compute loop with a poor one. With the last two arguments it is the oracle. It then first
+ * times both loops, outside the benchmark's time. It gives a loop one thread if the second adds less than
+ * MIN_GAIN, and lets the job run during those phases. */
 #include <inttypes.h>
 #include <omp.h>
 #include <signal.h>
@@ -14,6 +15,8 @@
 #define ALTERNATIONS 5
 #define LARGE (8 << 20) /* three such arrays exceed any two cores' caches */
 #define SMALL 256
+#define WANDERING_CALLS 35 /* in a cycle of its speedup */
+#define REHEARSALS 3
 
 static double a[LARGE], b[LARGE], c[LARGE];
 static uint64_t result;
@@ -49,6 +52,22 @@ static void atomics(void)
     }
 }
 
+/* Its work is split unevenly, so that its speedup drifts between 1.55 and 1.85. */
+static void wandering(void)
+{
+    static long calls;
+    const long steps = 4000;
+    double speedup =
+        1.55 + 0.6 * (double)labs(calls++ % WANDERING_CALLS - WANDERING_CALLS / 2) / WANDERING_CALLS;
+    const long bounds[] = {0, (long)((double)steps / speedup), steps};
+    uint64_t sum = 0;
+#pragma omp parallel for reduction(+ : sum)
+    for (int part = 0; part < 2; part++)
+        for (long i = bounds[part]; i < bounds[part + 1]; i++)
+            sum += compute_step(result + i);
+    result = sum;
+}
+
 struct loop {
     const char *name;
     void (*call)(void);
@@ -61,6 +80,7 @@ static const struct loop poor_phases[] = {
     {"triad", large_triad, 20, LARGE},
     {"atomics", atomics, 250, 0},
     {"short", small_triad, 200000, SMALL},
+    {"wandering", wandering, WANDERING_CALLS, 0},
 };
 
 static const struct loop *find_poor_phase(const char *name)
@@ -86,13 +106,11 @@ static double run_phase(const struct loop *loop)
     return omp_get_wtime() - start;
 }
 
-static void act_as_oracle(const char *job, const char *threads)
+static void use_threads(pid_t job, int threads)
 {
-    int count = (int)strtol(threads, NULL, 10);
-    pid_t pid = (pid_t)strtol(job, NULL, 10);
-    omp_set_num_threads(count);
-    if (pid <= 0 || kill(pid, count == 1 ? SIGCONT : SIGSTOP) < 0)
-        errx(1, "cannot signal job %s", job);
+    omp_set_num_threads(threads);
+    if (job <= 0 || kill(job, threads == 1 ? SIGCONT : SIGSTOP) < 0)
+        errx(1, "cannot signal job %d", (int)job);
 }
 
 static int ascending(const void *left, const void *right)
@@ -101,26 +119,46 @@ static int ascending(const void *left, const void *right)
     return (difference > 0) - (difference < 0);
 }
 
+/* As regul does, it compares one thread beside the job with two threads alone. It must do so in this process,
+ * because the speed of the triad depends on the pages that a process has been given. */
+static int choose_threads(const struct loop *loop, pid_t job, double min_gain, struct progress *progress)
+{
+    double seconds[2][REHEARSALS];
+    for (int turn = 0; turn < REHEARSALS; turn++)
+        for (int threads = 1; threads <= 2; threads++) {
+            use_threads(job, threads);
+            seconds[threads - 1][turn] = run_phase(loop);
+        }
+    for (int i = 0; i < 2; i++)
+        qsort(seconds[i], REHEARSALS, sizeof(double), ascending);
+    double one = seconds[0][REHEARSALS / 2], two = seconds[1][REHEARSALS / 2];
+    progress->serial_seconds += ALTERNATIONS * one;
+    return one / two - 1 < min_gain ? 1 : 2;
+}
+
 int main(int argc, char **argv)
 {
-    if (argc != 3 && argc != 6)
-        errx(2, "usage: two_phases PROGRESS triad|atomics|short [JOB_PID COMPUTE_THREADS POOR_THREADS]");
+    if (argc != 3 && argc != 5)
+        errx(2, "usage: two_phases PROGRESS triad|atomics|short|wandering [JOB_PID MIN_GAIN]");
     struct progress *progress = open_progress(argv[1]);
     const struct loop *loops[2] = {&compute_phase, find_poor_phase(argv[2])};
+    pid_t job = argc == 5 ? (pid_t)strtol(argv[3], NULL, 10) : 0;
     uint64_t steps_before = progress->steps;
     fill_arrays(loops[1]->elements);
-    double seconds[2][ALTERNATIONS];
-    for (int turn = 0; turn < ALTERNATIONS; turn++) {
+    int threads[2] = {0};
+    if (argc == 5) {
+        double start = omp_get_wtime();
+        for (int phase = 0; phase < 2; phase++)
+            threads[phase] = choose_threads(loops[phase], job, strtod(argv[4], NULL), progress);
+        progress->rehearsal_seconds = omp_get_wtime() - start;
+        steps_before = progress->steps;
+    }
+    for (int turn = 0; turn < ALTERNATIONS; turn++)
         for (int phase = 0; phase < 2; phase++) {
-            if (argc == 6)
-                act_as_oracle(argv[3], argv[4 + phase]);
-            seconds[phase][turn] = run_phase(loops[phase]);
+            if (argc == 5)
+                use_threads(job, threads[phase]);
+            run_phase(loops[phase]);
         }
-    }
     progress->steps_during_program = progress->steps - steps_before;
-    for (int phase = 0; phase < 2; phase++) {
-        qsort(seconds[phase], ALTERNATIONS, sizeof(double), ascending);
-        progress->phase_seconds[phase] = seconds[phase][ALTERNATIONS / 2];
-    }
     printf("%" PRIx64 " %g %g\n", result, a[SMALL - 1], a[LARGE - 1]);
 }

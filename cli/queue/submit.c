@@ -32,7 +32,7 @@ static const char help[] =
     "  --max-memory SIZE  end it if it uses more memory than this\n"
     "  --max-log SIZE     end it if it writes more output than this\n"
     "  --hold             do not start it until 'regul release'\n"
-    "  -0, --null         the commands in FILE end with zero bytes instead of newlines";
+    "  -0, --null         the commands in FILE end with zero bytes, not newlines";
 
 static int64_t read_cap(const char *name)
 {

@@ -118,12 +118,20 @@ static int copy_with_journal(const char *source)
     return error || access(journal, F_OK) < 0 ? error : copy_file(journal, SOURCE "-wal", 0);
 }
 
+/* SQLite would fill up a page that is cut short with zeros, and so shorten a command. */
+static void drop_partial_page(void)
+{
+    struct stat status;
+    if (stat(SOURCE, &status) == 0 && truncate(SOURCE, status.st_size / PAGE_BYTES * PAGE_BYTES) < 0)
+        unlink(SOURCE);
+}
+
 /* Opens an empty target, with the source attached as "old". Returns the source's version, or 0 if its tables
  * cannot be found. writable_schema makes SQLite accept a file that has been cut short. */
 static int64_t attach_source(void)
 {
     int64_t version = 0;
-    sqlite3_close(db);
+    drop_partial_page();
     sqlite3_open(TARGET, &db);
     int result =
         run(&version, "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = MEMORY;"
@@ -252,12 +260,12 @@ static int put_target_in_place(void)
     return 0;
 }
 
-/* Returns NULL, or why nothing has been changed. drained_uid is NULL for the damaged queue itself. */
-static const char *salvage(const char *source, const int64_t *drained_uid)
+/* Returns NULL, or why nothing has been changed. */
+static const char *salvage(const char *source, bool is_backup, int64_t drained_uid)
 {
     int error = copy_with_journal(source);
     int64_t version = error ? 0 : attach_source();
-    if (!error && !version && !drained_uid) {
+    if (!error && !version && !is_backup) {
         sqlite3_close(db);
         db = NULL;
         error = copy_with_new_first_page(source);
@@ -269,11 +277,11 @@ static const char *salvage(const char *source, const int64_t *drained_uid)
         return version ? "a later release of regul wrote it" : "it is not a queue";
     struct job_counts counts = {0};
     int result = build_target(version, &counts);
-    if (result == SQLITE_OK && drained_uid)
+    if (result == SQLITE_OK)
         result = run(NULL,
                      "INSERT OR IGNORE INTO users(uid) VALUES(%" PRId64 ");"
                      "UPDATE users SET drained = 1 WHERE uid = %" PRId64,
-                     *drained_uid, *drained_uid);
+                     drained_uid, drained_uid);
     if (result != SQLITE_OK)
         return sqlite3_errstr(result);
     if ((error = put_target_in_place()))
@@ -282,26 +290,18 @@ static const char *salvage(const char *source, const int64_t *drained_uid)
     return NULL;
 }
 
-static bool finish(const char *verb, const char *source, const char *problem)
+bool salvage_queue(const char *backup, int64_t drained_uid)
 {
+    const char *source = backup ? backup : REGUL_QUEUE_FILE, *problem = salvage(source, backup, drained_uid);
     sqlite3_close(db);
     remove_scratch_files();
     if (problem)
-        regul_message("cannot %s %s: %s. The queue was left as it is.", verb, source, problem);
+        regul_message("cannot %s %s: %s. The queue was left as it is.", backup ? "restore" : "recover",
+                      source, problem);
+    else
+        regul_message("no job starts yet, since %s. Start the daemon, check 'regul jobs', and then run "
+                      "'regul drain --resume'.",
+                      backup ? "some may have run after the backup was made"
+                             : "a command may be damaged too");
     return !problem;
-}
-
-bool salvage_recover(void)
-{
-    return finish("recover", REGUL_QUEUE_FILE, salvage(REGUL_QUEUE_FILE, NULL));
-}
-
-bool salvage_restore(const char *backup, int64_t drained_uid)
-{
-    if (!finish("restore", backup, salvage(backup, &drained_uid)))
-        return false;
-    regul_message(
-        "the queue is drained, since its jobs may have run after the backup was made. Start the daemon, "
-        "check 'regul jobs', and then run 'regul drain --resume'.");
-    return true;
 }

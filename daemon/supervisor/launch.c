@@ -51,12 +51,11 @@ static void limit_open_files(int64_t most)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, limit.rlim_max});
 }
 
-/* The job gets its submitter's limits and nice value, but no more than the supervisor's own allow. */
+/* The job gets its submitter's limits, but no more than the supervisor's own allow. */
 static void take_submitters_limits(const struct regul_job_start *launch)
 {
     size_t count = MIN(launch->limits.size / sizeof(struct rlimit64), RLIM_NLIMITS);
-    if (count && launch->nice > getpriority(PRIO_PROCESS, 0) &&
-        setpriority(PRIO_PROCESS, 0, launch->nice) < 0)
+    if (launch->nice > getpriority(PRIO_PROCESS, 0) && setpriority(PRIO_PROCESS, 0, launch->nice) < 0)
         fail(125, "take on the nice value of", "the job's submitter");
     for (size_t resource = 0; resource < count; resource++) {
         struct rlimit64 own = {0}, limit;

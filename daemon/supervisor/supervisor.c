@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -304,6 +305,8 @@ int supervisor_main(void)
         end_job(&record.cancelled);
     int64_t open_files = process_raise_file_limit();
     launch.open_files = launch.open_files ? launch.open_files : open_files;
+    /* The child of a real-time process starts with a nice value of 0, so it is always set. */
+    launch.nice = MAX(launch.nice, getpriority(PRIO_PROCESS, 0));
     sched_getaffinity(0, sizeof all_cpus, &all_cpus);
 
     for (;;) {

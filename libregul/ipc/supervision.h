@@ -35,7 +35,7 @@ struct regul_job_start {
     int64_t open_files;        /* the job's soft limit, or 0 for the supervisor's own */
     int dies_with;             /* the supervisor's parent's pid, if the job must end with it */
     struct regul_bytes limits; /* a struct rlimit64 for each resource, or empty for the supervisor's own */
-    int nice;                  /* it counts only with those */
+    int nice;                  /* the job gets this or the supervisor's own, whichever is higher */
     int64_t max_memory_bytes, max_log_bytes; /* 0 for no cap */
 };
 

@@ -13,7 +13,7 @@ from bench.display import describe  # noqa: E402
 from bench.harness import Measurement  # noqa: E402
 from bench.main import run_suites  # noqa: E402
 from bench.paired import paired_within  # noqa: E402
-from bench.rows import BenchError, Plan, Row, Sample, Setting, figure_reaches, same_output  # noqa: E402
+from bench.rows import BenchError, Plan, Row, Sample, Setting, at_least, median, same_output  # noqa: E402
 from bench.runner import Runner  # noqa: E402
 
 
@@ -75,7 +75,8 @@ def test_a_paired_rivals_failure_does_not_count_for_regul():
 def test_a_row_misses_by_time_output_or_work(regul, met, capsys):
     plan = Plan([fake_setting("default", 2, [], rival=True), fake_setting("one", 1, [], rival=True),
                  fake_setting("regul", log=[], **regul)],
-                [same_output([]), figure_reaches(0.8, "job", "one")], paired=[paired_within(1.15, "default", "one")])
+                [same_output([]), lambda results: at_least(median(results["regul"], "job"), 0.8, "job")],
+                paired=[paired_within(1.15, "default", "one")])
     assert reaches_targets(Row("row", lambda: plan), 3) == met
     assert capsys.readouterr().out.count("MISS") == (0 if met else 1)
 

@@ -18,17 +18,22 @@ TREE = ["leader", "grandchild", "orphan", "session"]
 
 
 @contextlib.contextmanager
-def filling(*commands, options=()):
+def filling(*commands, options=(), env=None):
     fills = [word for command in commands for word in ("--fill", command)]
-    with program([REGUL, "run", *options, *fills, "--", claimer_program()], cwd=home()) as claimer:
+    with program([REGUL, "run", *options, *fills, "--", claimer_program()], cwd=home(), env=env) as claimer:
         claimer.claim(2)
         claimer.expect(jobs_running=0)
         yield claimer
 
 
+def worker(path):
+    """Like sleeper, but it needs its core."""
+    return f"echo $$ > {path}; while :; do :; done"
+
+
 def tree_command():
     return (f"(sh -c '{sleeper('grandchild')}'; :) & (sh -c '{sleeper('orphan')}' &); "
-            f"setsid -f sh -c '{sleeper('session')}'; {sleeper('leader')}")
+            f"setsid -f sh -c '{sleeper('session')}'; {worker('leader')}")
 
 
 def stopped_tree(claimer):
@@ -44,7 +49,7 @@ def process_named(text):
 
 
 def test_one_job_runs_for_each_lent_core():
-    with filling(sleeper("first"), sleeper("second")) as claimer:
+    with filling(worker("first"), worker("second"), env={"OMP_NUM_THREADS": 1}) as claimer:
         claimer.expect(waiting=2)
         assert not (home() / "first").exists()
         claimer.claim(1)
@@ -57,6 +62,23 @@ def test_one_job_runs_for_each_lent_core():
         assert not (home() / "second").exists()
         os.kill(first, signal.SIGKILL)
         pid_in(home() / "second")
+
+
+def test_a_job_runs_before_the_programs_first_region():
+    script = "while [ ! -e first ]; do sleep 0.01; done; sleep 0.1; [ ! -e second ]"
+    regul("run", "--fill", worker("first"), "--fill", "touch second", "--fill-end", "kill", "--", "sh", "-c", script,
+          cwd=home(), env={"OMP_NUM_THREADS": 2})
+
+
+def test_a_sleeping_job_leaves_its_core_to_the_next():
+    with filling(sleeper("first"), worker("second")) as claimer:
+        claimer.claim(1)
+        pid_in(home() / "second")
+        assert not is_gone(pid_in(home() / "first"))
+
+
+def test_a_job_keeps_the_nice_value():
+    assert run(["nice", "-n3", REGUL, "run", "--quiet", "--fill", "nice", "true"]).stderr == f"{os.nice(0) + 3}\n"
 
 
 def test_the_whole_tree_stops_and_continues():

@@ -122,7 +122,8 @@ def test_a_damaged_queue_is_named_kept_and_recovered(full_queue, damage):
     saved = jobs()
     assert len(saved) >= least_saved and f"saved {len(saved)} " in said
     assert all(job["command"][2] == f"echo {number}" for number, job in saved.items())
-    assert submit("true") == 2001
+    assert "drained" in regul("submit", "true").stderr and max(jobs()) == 2001
+    regul("drain", "--resume")
     for number in [number for number, job in saved.items() if job["state"] == "held"][-1:]:
         regul("release", number)
         assert regul("log", "-f", number).stdout == f"{number}\n"
@@ -154,6 +155,7 @@ def test_recovery_holds_a_job_whose_predecessor_is_gone():
         queue.execute("DELETE FROM jobs WHERE id = 1")
     assert "1 of them are held" in reguld("--recover")
     regul("release", second)
+    regul("drain", "--resume")
     regul("wait", 4)
     assert states() == ["done", "held", "done"]
 

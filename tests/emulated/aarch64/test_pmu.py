@@ -87,7 +87,8 @@ def test_the_prediction_follows_the_counter(calibrated, names):
 @each_family
 def test_a_region_is_folded_by_its_prediction_and_a_job_is_continued(calibrated, family):
     install_known_line(calibrated, kernel_event="")
-    with regulated("--fill", sleeper(home() / "pid"), "--fill-end", "kill", family=family) as process:
+    busy = f"echo $$ > {home()}/pid; while :; do :; done"
+    with regulated("--fill", busy, "--fill-end", "kill", family=family) as process:
         work_in("user mode", process)
         job = pid_in(home() / "pid")
         work_in("kernel", process)

@@ -10,6 +10,7 @@ from support import LIBRARY, REGUL, build, run
 
 pytestmark = needs_two_cpus
 NAPS = 60
+BUSY = "while :; do :; done"
 
 
 def regulate(command, *options, runnable=1, **env):
@@ -67,9 +68,9 @@ def test_observing_folds_nothing():
 
 
 @pytest.mark.parametrize("options, gives_way", [
-    ([], False), (["--fill", "sleep 100", "--min-gain", "0.1"], False),
-    (["--fill", "sleep 100", "--min-gain", "0.9"], True),
-    (["--fill", "sleep 100", "--min-gain", "0.9", "--max-slowdown", "1"], False)])
+    ([], False), (["--fill", BUSY, "--min-gain", "0.1"], False),
+    (["--fill", BUSY, "--min-gain", "0.9"], True),
+    (["--fill", BUSY, "--min-gain", "0.9", "--max-slowdown", "1"], False)])
 def test_a_core_of_low_gain_is_given_only_to_a_job_and_within_the_slowdown(options, gives_way):
     cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
     done = run(["taskset", "-c", cpus, REGUL, "run", "--shrink", "--fill-end", "kill", *options, "--",

@@ -47,7 +47,7 @@ class TickingJob:
     def __init__(self, folder):
         self.file = folder / "ticks"
         self.file.touch()
-        self.command = f"while :; do echo >> {self.file}; sleep 0.01; done"
+        self.command = f"while :; do echo >> {self.file}; timeout 0.01 sh -c 'while :; do :; done'; done"
 
     def ticks_within(self, seconds):
         before = self.file.stat().st_size
