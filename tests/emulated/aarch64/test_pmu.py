@@ -11,7 +11,7 @@ import subprocess
 import pytest
 from counters import install_model, without_costs, without_privilege
 from daemons import leave_nothing  # noqa: F401
-from daemons import home, is_stopped, pid_in, sleeper
+from daemons import home, is_stopped, pid_in
 from folding import each_family, load
 from support import REGUL, build, run, started, wait_until
 
