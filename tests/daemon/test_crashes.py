@@ -26,7 +26,7 @@ pytestmark = pytest.mark.timeout(300 + KILLS)
 
 
 class Submitter(threading.Thread):
-    """Submits jobs that note their runs in a file. As the real client does, it repeats a request that gets no answer."""
+    """Submits jobs that note their runs in a file. Like the real client, it repeats a request that gets no answer."""
 
     def __init__(self, daemon):
         super().__init__()

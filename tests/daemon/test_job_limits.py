@@ -48,7 +48,8 @@ def test_memory_that_processes_share_counts_once():
     regul("wait", submit(using(60, then="os.fork(); os.fork(); time.sleep(1)"), "--max-memory", "120M"))
 
 
-@pytest.mark.parametrize("command", ["yes | head -c 5000", "trap '' TERM; while yes | head -c 5000; do sleep 0.1; done"])
+@pytest.mark.parametrize("command", ["yes | head -c 5000",
+                                     "trap '' TERM; while yes | head -c 5000; do sleep 0.1; done"])
 def test_a_job_that_passes_its_log_cap_ends_and_its_log_is_cut(command):
     Daemon(max_log="1K").start()
     regul("wait", submit(command), status=125)

@@ -46,6 +46,7 @@ static bool must_fail(void)
     return fails;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define WRAP(type, name, parameters, arguments, failure)                                                     \
     type name parameters                                                                                     \
     {                                                                                                        \
@@ -56,6 +57,8 @@ static bool must_fail(void)
         pass_point();                                                                                        \
         return result;                                                                                       \
     }
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 WRAP(int, fdatasync, (int fd), (fd), -1)
