@@ -153,10 +153,10 @@ static void record_result(int64_t id, bool cancelled)
         try_later(id, "record the end of", error);
         return;
     }
-    unlink(job_path(JOB_RECORD, id).text);
-    unlink(job_path(JOB_SOCKET, id).text);
     if (never_ran)
         unlink(job_path(JOB_LOG, id).text);
+    unlink(job_path(JOB_RECORD, id).text);
+    unlink(job_path(JOB_SOCKET, id).text);
     regul_message("job %" PRId64 ": %s", id, regul_job_state_name(state));
     if (state == REGUL_JOB_QUEUED)
         paused_until_ns = regul_now_ns() + RETRY_NS / 10; /* in case its supervisor cannot run at all */
@@ -200,18 +200,19 @@ struct supervisor_files {
     int log_fd, record_fd, listener_fd;
 };
 
-/* The log belongs to the job's owner, so that it counts against that user's quota. */
+/* rollback.c relies on the record being older than the log. The log belongs to the job's owner, so that it
+ * counts against that user's quota. */
 static int open_files(const struct regul_job_start *launch, struct supervisor_files *files)
 {
     int error = job_files_make_folders();
+    if (error)
+        return error;
+    files->record_fd = open(job_path(JOB_RECORD, launch->id).text, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    error = files->record_fd < 0 ? -errno : regul_write_record(files->record_fd, &(struct regul_record){0});
     if (error || (files->log_fd = job_files_create_log(launch->id)) < 0)
         return error ? error : files->log_fd;
     if (config.system && fchown(files->log_fd, launch->uid, launch->gid) < 0)
         return -errno;
-    files->record_fd = open(job_path(JOB_RECORD, launch->id).text, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    error = files->record_fd < 0 ? -errno : regul_write_record(files->record_fd, &(struct regul_record){0});
-    if (error)
-        return error;
     files->listener_fd = regul_listen(job_path(JOB_SOCKET, launch->id).text, SOCK_SEQPACKET, 0600);
     return MIN(files->listener_fd, 0);
 }
@@ -265,6 +266,8 @@ static void start_job(int64_t id)
     const char *problem = spawn_supervisor(id, &files);
     if (problem)
         try_later(id, "start", problem);
+    if (problem && files.log_fd >= 0)
+        unlink(job_path(JOB_LOG, id).text);
     int fds[] = {files.log_fd, files.record_fd, files.listener_fd};
     for (size_t i = 0; i < REGUL_COUNT(fds); i++)
         if (fds[i] >= 0)

@@ -26,7 +26,8 @@ static bool refuse_cap(struct exchange *exchange, const char *name, int64_t aske
 {
     bool refused = config.system && exchange->caller.uid != 0 && most_bytes && asked_bytes > most_bytes;
     if (refused)
-        exchange_fail(exchange, "cannot submit: the administrator allows a job %s. Give a smaller --%s.",
+        exchange_fail(exchange,
+                      "cannot submit: the administrator allows a job at most %s. Give a smaller --%s.",
                       regul_size_text(most_bytes).text, name);
     return refused;
 }

@@ -25,7 +25,8 @@ static const char *why_no_core(void)
                                           "programs, jobs and other load"};
     int which = (core_totals.program_cores > 0) + 2 * (core_totals.job_cores > 0) +
                 4 * (core_totals.capacity < config_cores());
-    snprintf(reason, sizeof reason, "waits for a core%s%s", which ? " from " : "", holders[which]);
+    snprintf(reason, sizeof reason, "waits for a core%s%s", which ? "; they are in use by " : "",
+             holders[which]);
     return reason;
 }
 

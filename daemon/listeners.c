@@ -12,7 +12,8 @@
 
 #include "daemon/queue/db.h"
 #include "daemon/queue/job_files.h"
-#include "daemon/queue/numbers.h"
+#include "daemon/queue/rollback.h"
+#include "daemon/queue/store.h"
 #include "libregul/base/message.h"
 #include "libregul/base/paths.h"
 #include "libregul/ipc/requests.h"
@@ -100,7 +101,7 @@ static bool open_queue(bool system)
 {
     const char *error = db_open(system);
     if (!error)
-        error = numbers_resume();
+        error = rollback_mend(store_whole_queue(system));
     if (error)
         regul_message("cannot open %s/%s: %s. It was left as it is. %s", state, REGUL_QUEUE_FILE, error,
                       db_advice());

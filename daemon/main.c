@@ -66,8 +66,9 @@ int main(int argc, char **argv)
     regul_message_prefix = "reguld";
     if (argc == 2 && strcmp(argv[1], "--keep") == 0)
         return supervisor_main();
-    if (argc == 5 && strcmp(argv[1], "--private") == 0)
-        return private_main(argv[2], (int)strtol(argv[3], NULL, 10), (int)strtol(argv[4], NULL, 10));
+    if ((argc == 4 || argc == 5) && strcmp(argv[1], "--private") == 0)
+        return private_main(argv[2], (int)strtol(argv[3], NULL, 10),
+                            argc == 5 ? (int)strtol(argv[4], NULL, 10) : 1);
 
     static const struct option known[] = {
         {"system", 0, 0, 's'},  {"config", 1, 0, 'c'},  {"check", 0, 0, 'k'},

@@ -77,9 +77,10 @@ int service_check(const struct service_options *options)
 
 int service_recover(const struct service_options *options, const char *backup)
 {
-    if (!listeners_enter_folders(options->system))
+    if (configure(options) < 0 || !listeners_enter_folders(options->system))
         return EXIT_FAILED;
-    return salvage_queue(backup, options->system ? EVERYBODY : (int64_t)geteuid()) ? 0 : EXIT_FAILED;
+    submitters_open();
+    return salvage_queue(backup, store_whole_queue(options->system)) ? 0 : EXIT_FAILED;
 }
 
 static int watch_signals(void)

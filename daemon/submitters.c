@@ -33,7 +33,7 @@ void submitters_open(void)
 {
     if (!config.system)
         return;
-    if (!config.has_daemon_keys && access(REGUL_QUEUE_FILE, F_OK) < 0)
+    if ((!config.has_daemon_keys || config.has_new_keys) && access(REGUL_QUEUE_FILE, F_OK) < 0)
         close(open(NEW_INSTALLATION_FILE, O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
     if (config.service_accounts == CHOICE_UNSET && !config.names_submit_group && takes_service_accounts())
         regul_message(

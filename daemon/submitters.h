@@ -4,8 +4,9 @@
 
 #include "daemon/queue/store.h"
 
-/* Call it before the queue is opened. A system daemon that has neither a queue nor settings is a new
- * installation, and from then on refuses service accounts unless it is told otherwise. */
+/* Call it before the queue is opened. A system daemon that has no queue, and no settings that the first
+ * release could have read, is a new installation, and from then on refuses service accounts unless it is told
+ * otherwise. */
 void submitters_open(void);
 
 /* Returns NULL, or why the caller may not submit. */

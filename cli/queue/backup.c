@@ -21,17 +21,31 @@ static int write_copy(int fd, const char *path)
         fstat(fd, &status) < 0 ? MAP_FAILED : mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (bytes == MAP_FAILED)
         return -errno;
-    umask(077); /* it holds the jobs' environments */
     int error = regul_replace_file(path, bytes, status.st_size);
     munmap(bytes, status.st_size);
     return error;
 }
 
+/* A backup holds the jobs' environments. A file that is replaced keeps its mode and its owner. */
+static void make_private(const char *path)
+{
+    struct stat status;
+    umask(077);
+    if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
+        return;
+    if (status.st_uid != geteuid())
+        DIE("cannot write %s: it belongs to another user, who could then read every job's environment.",
+            path);
+    if (chmod(path, 0600) < 0)
+        DIE("cannot protect %s: %s.", path, strerror(errno));
+}
+
 COMMAND(backup, "copy the queue to a file")
 {
     options_next(argc, argv, "h", (struct option[]){{"help", 0, 0, 'h'}, {0}}, help);
-    if (optind != argc - 1)
+    if (optind != argc - 1 || strcmp(argv[optind], "-") == 0)
         DIE("give one file to write, as in 'regul backup queue.bak'.");
+    make_private(argv[optind]);
     struct reply reply;
     bool done = client_ask(REGUL_BACKUP, NULL, &reply);
     int error = done && !reply.absent ? write_copy(reply.fd, argv[optind]) : 0;

@@ -26,7 +26,7 @@ static const char help[] =
     "Queue a job, or one shell command for each line of FILE, and print the numbers.\n"
     "A job runs in this folder, with this environment and umask, when a core is free.\n\n"
     "  --priority N       from -1000 to 1000; among your jobs the highest goes first\n"
-    "  --after ID,...     start once these have succeeded, and skip it if one does not\n"
+    "  --after ID,...     start once these have succeeded; skip it if one does not\n"
     "  --timeout TIME     end it once it has run this long, such as 90s or 2h\n"
     "  --memory SIZE      start it only when this much is free, such as 2G\n"
     "  --max-memory SIZE  end it if it uses more memory than this\n"
@@ -38,7 +38,7 @@ static int64_t read_cap(const char *name)
 {
     int64_t bytes;
     if (!regul_parse_size(optarg, &bytes) || bytes == 0)
-        options_reject(name, optarg, "a size above 0, such as 500M or 2G");
+        options_reject(name, optarg, "a size above 0 with a unit, such as 500M or 2G");
     return bytes;
 }
 

@@ -89,17 +89,20 @@ static void print_names(const struct usage_table *table, const char *user, const
 
 static void print_figures(const struct regul_usage *row)
 {
+    bool unknown = fabs(row->seconds[REGUL_USAGE_SAVED]) < 0.05 &&
+                   2 * row->seconds[REGUL_USAGE_UNCOMPARED] > row->seconds[REGUL_USAGE_RUN];
     printf("%8" PRId64, row->runs);
     for (int figure = 0; figure < REGUL_USAGE_FIGURES; figure++)
         if (figure != REGUL_USAGE_UNCOMPARED)
-            printf(" %9s", time_text(row->seconds[figure]).text);
+            printf(" %9s",
+                   figure == REGUL_USAGE_SAVED && unknown ? "unknown" : time_text(row->seconds[figure]).text);
     putchar('\n');
 }
 
 void usage_table_print(const struct usage_table *table)
 {
     printf("From %s to %s%s\n", day_text(table->first_day).text, day_text(table->last_day).text,
-           table->count ? "" : ", the daemon saw no regulated program.");
+           table->count ? "" : ", the history has no regulated program for you.");
     if (!table->count)
         return;
     print_names(table, "USER", "PROGRAM");

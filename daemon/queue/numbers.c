@@ -8,9 +8,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "daemon/queue/db.h"
 #include "daemon/queue/job_files.h"
 #include "libregul/base/message.h"
+#include "libregul/base/util.h"
 
 #define LAST_JOB_FILE "last-job"
 
@@ -45,22 +45,4 @@ void numbers_save(int64_t last_id)
         regul_message("cannot write " LAST_JOB_FILE ": %s. The queue itself is not affected.",
                       strerror(error));
     logged_error = error;
-}
-
-const char *numbers_resume(void)
-{
-    int64_t last = numbers_last();
-    int64_t queued = db_number(db_query("SELECT max(seq) FROM sqlite_sequence WHERE name = 'jobs'", NULL, 0));
-    const char *error = db_take_error();
-    if (!error && last > queued) {
-        db_begin(false);
-        db_number(db_query("DELETE FROM sqlite_sequence WHERE name = 'jobs'", NULL, 0));
-        DB_RUN("INSERT INTO sqlite_sequence VALUES('jobs', ?)", last);
-        if (!(error = db_commit()))
-            regul_message("the queue is new or older than this folder, so job numbers go on from %" PRId64,
-                          last + 1);
-    }
-    if (!error)
-        numbers_save(MAX(last, queued));
-    return error;
 }

@@ -14,6 +14,7 @@
 #include "daemon/queue/job_files.h"
 #include "daemon/queue/numbers.h"
 #include "daemon/queue/schema.h"
+#include "daemon/queue/store.h"
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
 #include "libregul/ipc/requests.h"
@@ -179,19 +180,19 @@ static int copy_tables(void)
     return result;
 }
 
-/* The daemon then finds out whether the job still runs, has ended or is lost. It never runs it again. */
-static void mark_started(enum job_file kind, int64_t id, void *result)
+static void warn_if_left_out(enum job_file kind, int64_t id, void *unused)
 {
-    struct stat status;
-    if (*(int *)result == SQLITE_OK && stat(job_path(kind, id).text, &status) == 0)
-        *(int *)result = run(NULL,
-                             "UPDATE jobs SET state = " SQL_STARTED ", started_at_ns = %" PRId64
-                             " WHERE id = %" PRId64 " AND state < " SQL_STARTED,
-                             status.st_mtime * REGUL_SECOND, id);
+    (void)kind, (void)unused;
+    int64_t listed = 0;
+    if (run(&listed, "SELECT 1 FROM jobs WHERE id = %" PRId64, id) == SQLITE_OK && !listed)
+        regul_message("job %" PRId64
+                      " had started, but is not in the new queue. If it still runs, regul no longer "
+                      "controls it.",
+                      id);
 }
 
 struct job_counts {
-    int64_t expected, saved, lost, held;
+    int64_t expected, saved, lost, held, last_id;
 };
 
 /* Returns SQLite's result. */
@@ -203,15 +204,15 @@ static int build_target(int64_t version, struct job_counts *counts)
         result = copy_tables();
     if (result != SQLITE_OK)
         return result;
-    run(&counts->expected, "SELECT sum(jobs) FROM old.tally");
+    run(&counts->expected, "SELECT total(jobs) FROM old.tally");
     run(NULL, "DETACH old; PRAGMA writable_schema = OFF");
     result = schema_upgrade(db, version, SCHEMA_VERSION);
-    job_files_each(JOB_LOG, mark_started, &result);
     run(&lost_before, "SELECT count(*) FROM jobs WHERE state = " SQL_LOST);
     run(&held_before, "SELECT count(*) FROM jobs WHERE held AND state < " SQL_DONE);
     if (result == SQLITE_OK)
         result = run(NULL, "%s", mend_sql);
     run(&counts->saved, "SELECT count(*) FROM jobs");
+    run(&counts->last_id, "SELECT max(id) FROM jobs");
     run(&counts->lost, "SELECT count(*) - %" PRId64 " FROM jobs WHERE state = " SQL_LOST, lost_before);
     run(&counts->held, "SELECT count(*) - %" PRId64 " FROM jobs WHERE held AND state < " SQL_DONE,
         held_before);
@@ -220,12 +221,15 @@ static int build_target(int64_t version, struct job_counts *counts)
 
 static void print_counts(const struct job_counts *counts)
 {
-    if (counts->expected > counts->saved)
-        regul_message("saved %" PRId64 " of %" PRId64
-                      " jobs. The others could not be read, but their logs stay.",
-                      counts->saved, counts->expected);
+    if (counts->expected >= counts->saved)
+        regul_message("saved %" PRId64 " of its %" PRId64 " jobs.", counts->saved, counts->expected);
     else
-        regul_message("saved %" PRId64 " jobs.", counts->saved);
+        regul_message("saved %" PRId64 " of its jobs. How many it had cannot be read.", counts->saved);
+    if (numbers_last() > counts->last_id)
+        regul_message("it has no job after number %" PRId64 ", although numbers up to %" PRId64
+                      " have been used.",
+                      counts->last_id, numbers_last());
+    job_files_each(JOB_RECORD, warn_if_left_out, NULL);
     if (counts->lost > 0)
         regul_message("%" PRId64
                       " of them are now listed as lost, because their folder and environment could not "
@@ -255,9 +259,22 @@ static int put_target_in_place(void)
         rename(TARGET, REGUL_QUEUE_FILE) < 0)
         return error ? error : -errno;
     char folder[PATH_MAX];
-    if (had_queue && getcwd(folder, sizeof folder))
-        regul_message("the old queue is kept as %s/%s.", folder, kept);
+    if (getcwd(folder, sizeof folder))
+        regul_message("wrote %s/" REGUL_QUEUE_FILE "%s%s.", folder,
+                      had_queue ? ", and kept the old one as " : "", had_queue ? kept : "");
     return 0;
+}
+
+/* Returns NULL, or why a backup must not take the place of the queue. */
+static const char *check_backup(int64_t drained_uid)
+{
+    int64_t sound = 0, of_others = 0;
+    run(&sound, "SELECT min(quick_check = 'ok') FROM pragma_quick_check(1, 'old')");
+    run(&of_others, "SELECT 1 FROM old.tally WHERE uid != %" PRId64 " AND jobs", drained_uid);
+    if (!sound)
+        return "it is damaged. To save what can be read of it, copy it to " REGUL_QUEUE_FILE
+               " and use --recover";
+    return of_others && drained_uid != EVERYBODY ? "it holds other users' jobs. Add --system" : NULL;
 }
 
 /* Returns NULL, or why nothing has been changed. */
@@ -275,7 +292,10 @@ static const char *salvage(const char *source, bool is_backup, int64_t drained_u
         return strerror(-error);
     if (!version || version > SCHEMA_VERSION)
         return version ? "a later release of regul wrote it" : "it is not a queue";
-    struct job_counts counts = {0};
+    const char *problem = is_backup ? check_backup(drained_uid) : NULL;
+    if (problem)
+        return problem;
+    struct job_counts counts = {.expected = -1};
     int result = build_target(version, &counts);
     if (result == SQLITE_OK)
         result = run(NULL,

@@ -293,6 +293,26 @@ void store_finish(int64_t id, enum regul_job_state state, const struct regul_rec
         skip_dependents(id);
 }
 
+void store_finish_unknown(int64_t id)
+{
+    DB_RUN("UPDATE jobs SET held = 1 WHERE state = " SQL_WAITING
+           " AND batch IN (SELECT batch FROM needs WHERE job = ?)",
+           id);
+    queue_dependents(id);
+    store_finish(id, REGUL_JOB_LOST, NULL);
+}
+
+int64_t store_last_id(void)
+{
+    return db_number(db_query("SELECT max(seq) FROM sqlite_sequence WHERE name = 'jobs'", NULL, 0));
+}
+
+void store_set_last_id(int64_t id)
+{
+    db_number(db_query("DELETE FROM sqlite_sequence WHERE name = 'jobs'", NULL, 0));
+    DB_RUN("INSERT INTO sqlite_sequence VALUES('jobs', ?)", id);
+}
+
 void store_set_drained(int64_t uid, bool drained)
 {
     DB_RUN("INSERT INTO users VALUES(?1, 0, ?2) ON CONFLICT(uid) DO UPDATE SET drained = ?2", uid, drained);

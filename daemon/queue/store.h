@@ -11,6 +11,12 @@
 /* Stands for all users where a uid has the type int64_t. */
 #define EVERYBODY (-1)
 
+/* The uid that stands for all jobs of the system's daemon, or of the caller's own. */
+static inline int64_t store_whole_queue(bool system)
+{
+    return system ? EVERYBODY : (int64_t)geteuid();
+}
+
 /* A client's credentials, as the kernel reports them. */
 struct caller {
     uid_t uid;
@@ -73,6 +79,14 @@ void store_set_cancelled(int64_t id);
 
 /* Also queues or skips the jobs that were waiting for it. record may be NULL. */
 void store_finish(int64_t id, enum regul_job_state state, const struct regul_record *record);
+
+/* Ends a job that may well have succeeded as lost. The jobs that were waiting for it are held, and not
+ * skipped. */
+void store_finish_unknown(int64_t id);
+
+/* The last number that has been given to a job. */
+int64_t store_last_id(void);
+void store_set_last_id(int64_t id);
 
 void store_set_drained(int64_t uid, bool drained);
 bool store_is_drained(int64_t uid);

@@ -146,6 +146,7 @@ static const char *read_setting(void *context, const char *section, const char *
         return "no such key in [daemon]; docs/daemon.md lists them";
     struct config *fresh = context;
     fresh->has_daemon_keys = true;
+    fresh->has_new_keys |= found->read == read_cap || strcmp(key, "asleep-after") == 0;
     fresh->names_submit_group |= found->read == read_group;
     return found->read(value, (char *)fresh + found->offset);
 }

@@ -20,7 +20,8 @@ struct config {
     bool system;      /* 'reguld --system', which serves every user */
     bool private;     /* 'reguld --private', which serves one 'regul run --fill' */
     int default_team; /* for a private daemon, the cores of a program that has not claimed any yet */
-    bool has_daemon_keys, names_submit_group; /* in the file */
+    /* What the file has under [daemon]. The new keys are those that the first release did not know. */
+    bool has_daemon_keys, has_new_keys, names_submit_group;
 
     int64_t cores; /* 0 for all that the daemon may use */
     bool count_other_load, check_claims, freezer, dry_run;

@@ -52,11 +52,12 @@ static void remove_job(struct job *job)
     state_wake(MAIN_THREAD);
 }
 
-/* A job that waits for a CPU or a disk does not fall asleep. Only CPU time wakes it, since a job that polls
- * is runnable now and then. */
+/* A job that waits for a CPU or a disk does not fall asleep. One that polls is runnable now and then, so that
+ * wakes it only if it is found so twice in a row. */
 static void follow_sleep(struct job *job, int64_t run_ns)
 {
-    bool works = job->busy_cores >= MIN_BUSY_CORES || (job->record.active && !job->asleep);
+    bool works =
+        job->busy_cores >= MIN_BUSY_CORES || (job->record.active && (!job->asleep || job->sampled.active));
     job->idle_ns = works ? 0 : job->idle_ns + run_ns;
     bool asleep = job->idle_ns >= config.asleep_after_ns;
     if (asleep && !job->asleep)
@@ -74,8 +75,8 @@ static bool store_report(struct job *job, const struct regul_record *record)
     job->busy_cores = MIN((double)cpu_ns / run_ns, CPUMAP_MAX);
     job->misses_per_second =
         (double)(record->cache_misses - job->sampled.cache_misses) * REGUL_SECOND / run_ns;
-    job->sampled = job->record;
     follow_sleep(job, run_ns);
+    job->sampled = job->record;
     return record->counted;
 }
 

@@ -183,6 +183,7 @@ def test_a_log_is_shown_only_if_it_belongs_to_the_jobs_owner(users):
 @pytest.mark.parametrize("first_settings, later_settings, accepted", [
     (None, "", False), (None, "cores = 2", False), (None, "service-accounts = yes", True),
     (None, "submit-group = any", True), ("cores = 2", "cores = 2", True), ("cores = 2", "", True),
+    ("max-log = 1G", "", False),
     ("cores = 2", "service-accounts = no", False)])
 def test_only_a_new_installation_refuses_service_accounts(users, first_settings, later_settings, accepted):
     daemon = Daemon("--system")
@@ -200,7 +201,7 @@ def test_only_a_new_installation_refuses_service_accounts(users, first_settings,
 def test_a_user_cannot_escape_limits_or_raise_a_cap(users):
     alice = users[0]
     Daemon("--system", max_log="1K").start()
-    assert "allows a job 1K" in regul("submit", "--max-log", "2K", "true", status=125, **alice).stderr
+    assert "allows a job at most 1K" in regul("submit", "--max-log", "2K", "true", status=125, **alice).stderr
     submit("true", "--max-log", "2K")
     run(["prlimit", "--cpu=300", alice["program"], "submit", "--", "sh", "-c", "ulimit -Ht"], **rights(alice))
     assert regul("log", "-f", 2, **alice).stdout == "300\n"
@@ -217,3 +218,15 @@ def test_users_see_their_own_usage_and_only_root_gets_a_backup(users):
     assert [uids(**user) for user in users] == [[user["user"]] for user in users]
     assert uids() == sorted(user["user"] for user in users)
     assert "only root" in regul("backup", "copy", status=125, **users[0]).stderr
+
+
+def test_the_systems_backup_is_not_restored_as_a_users_queue(users):
+    daemon = Daemon("--system").start()
+    submit("true", "--hold", **users[0])
+    regul("backup", home() / "copy")
+    daemon.kill()
+    done = regul("--restore", home() / "copy", program=REGULD, status=125, env={"XDG_RUNTIME_DIR": home() / "run"})
+    assert "Add --system" in done.stderr
+    regul("--system", "--restore", home() / "copy", program=REGULD)
+    daemon.start()
+    assert states(**users[0]) == ["held"]

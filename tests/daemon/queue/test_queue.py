@@ -186,10 +186,10 @@ def test_every_job_that_does_not_run_says_why():
     submit("true", "--hold")
     submit("true", "--after", 3)
     others = ["waits for 'regul release'", "waits for job 3"]
-    wait_until(lambda: reasons() == ["", "waits for a core from jobs", *others])
+    wait_until(lambda: reasons() == ["", "waits for a core; they are in use by jobs", *others])
     with program() as claimer:
         occupy(claimer, cores=1)
-        assert reasons() == ["waits for a core from programs"] * 2 + others
+        assert reasons() == ["waits for a core; they are in use by programs"] * 2 + others
     assert "(waits for job 3) " in regul("jobs").stdout
     with started([REGUL, "drain"]):
         wait_until(lambda: reasons()[1] == "waits for 'regul drain --resume'")

@@ -1,6 +1,7 @@
 """The queue's file is deleted, replaced, damaged, backed up and restored."""
 
 import contextlib
+import os
 import random
 import shutil
 import signal
@@ -165,19 +166,51 @@ def test_a_restored_backup_adopts_running_jobs_and_runs_none_twice():
     submit(sleeper(home() / "pid"))
     pid = pid_in(home() / "pid")
     ran, later = (submit(f"echo {name} >> {home()}/ran", "--hold") for name in "ab")
+    submit("true", "--after", ran)
+    (home() / "copy").touch(0o644)
     regul("backup", "copy", cwd=home())
     assert (home() / "copy").stat().st_mode & 0o777 == 0o600
     regul("release", ran)
-    regul("wait", ran, submit("true"))
+    regul("wait", 4)
+    submit(sleeper(home() / "newer"))
+    pid_in(home() / "newer")
     assert "already uses" in reguld("--restore", "copy", cwd=home(), status=125)
     daemon.kill()
-    assert "saved 3 jobs" in reguld("--restore", "copy", cwd=home())
+    (daemon.state / "logs/4").unlink()
+    said = reguld("--restore", "copy", cwd=home())
+    assert "saved 4 of its 4 jobs" in said and "job 5 had started" in said
     daemon.start()
     regul("release", later)
-    wait_until(lambda: states() == ["running", "lost", "queued"])
+    wait_until(lambda: states() == ["running", "lost", "queued", "held"])
     regul("drain", "--resume")
     regul("wait", later)
-    assert (home() / "ran").read_text() == "a\nb\n" and pid_in(home() / "pid") == pid and submit("true") == 5
+    assert (home() / "ran").read_text() == "a\nb\n" and pid_in(home() / "pid") == pid and submit("true") == 6
+
+
+def test_a_queue_that_loses_its_journal_runs_no_job_twice():
+    daemon = Daemon().start()
+    for name in "ab":
+        submit(f"echo {name} >> {home()}/ran", "--hold")
+    daemon.kill(signal.SIGTERM)
+    daemon.start()
+    regul("release", 1)
+    regul("wait", 1)
+    daemon.kill()
+    delete_queue(daemon, "queue.db-wal")
+    daemon.start()
+    regul("release", 1, 2)
+    assert states() == ["lost", "queued"] and "set back" in daemon.said()
+    regul("drain", "--resume")
+    regul("wait")
+    assert (home() / "ran").read_text() == "a\nb\n"
+
+
+def test_a_damaged_backup_is_not_restored(full_queue):
+    regul("backup", home() / "copy")
+    os.kill(pid_in(full_queue.state / "reguld.pid"), signal.SIGTERM)
+    os.truncate(home() / "copy", (home() / "copy").stat().st_size // 2)
+    assert "it is damaged" in reguld("--restore", home() / "copy", status=125)
+    assert len(jobs()) == 2000
 
 
 @pytest.mark.parametrize("content, said", [(None, "No such file"), (b"", "not a queue"), (b"x" * 9000, "not a queue")])

@@ -1,5 +1,6 @@
 """How the daemon shares cores among programs and jobs."""
 
+import fcntl
 import os
 import re
 import signal
@@ -38,6 +39,18 @@ def test_sleeping_jobs_leave_their_cores_to_others_until_they_wake():
         claimer.expect(waiting=0, jobs_running=0)
         (home() / "wake").write_text("\n")
         wait_until(lambda: states() == ["stopped"] + ["running"] * 5 + ["done"])
+
+
+@pytest.mark.alone
+def test_jobs_that_wake_together_are_stopped_although_each_gets_little_time():
+    Daemon(cores=15, asleep_after="0.5s").start()
+    with open(home() / "gate", "w") as gate:
+        fcntl.flock(gate, fcntl.LOCK_EX)
+        cpu = min(os.sched_getaffinity(0))
+        command = f"flock -s gate true; exec taskset -c {cpu} sh -c 'while :; do :; done'\n"
+        regul("submit", input=command * 30, cwd=home())
+        wait_until(lambda: sum("asleep" in job["reason"] for job in jobs().values()) == 30, 30)
+    wait_until(lambda: states().count("stopped") == 15, 30)
 
 
 def test_sleeping_jobs_are_bounded_by_their_memory():
