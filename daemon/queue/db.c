@@ -18,7 +18,7 @@
 #define RESERVE_BYTES (1 << 20)
 
 static sqlite3 *db;
-static bool is_system, is_serving, was_upgraded;
+static bool is_system, is_serving;
 static struct stat queue_file, journal_file; /* as they were opened */
 
 static char error[256];
@@ -140,13 +140,7 @@ const char *db_open(bool system)
         check(schema_upgrade(db, version, SCHEMA_VERSION));
     execute("SELECT 1 FROM users, tally, batches, jobs, needs, usage LIMIT 0");
     is_serving = !failed;
-    was_upgraded = version > 0 && version < SCHEMA_VERSION;
     return db_take_error();
-}
-
-bool db_was_upgraded(void)
-{
-    return was_upgraded;
 }
 
 void db_close(void)

@@ -12,9 +12,6 @@
 const char *db_open(bool system);
 void db_close(void);
 
-/* Whether an earlier release wrote the queue that db_open found. */
-bool db_was_upgraded(void);
-
 /* What to do about the last error, as a sentence. */
 const char *db_advice(void);
 

@@ -30,6 +30,11 @@ int64_t numbers_last(void)
     return last;
 }
 
+bool numbers_were_saved(void)
+{
+    return access(LAST_JOB_FILE, F_OK) == 0;
+}
+
 /* The text has a fixed width, so that only the first write needs disk space. */
 void numbers_save(int64_t last_id)
 {

@@ -13,19 +13,36 @@
 /* A file's time is coarser than the clock, and a file server has a clock of its own. */
 #define FILE_TIME_ERROR_NS (2 * REGUL_SECOND)
 
-/* A job's record is created before its log, and is deleted only once the queue has the job's end. So an
- * unfinished job that has a log and no record has ended. With a record, the daemon finds out what has become
- * of it. A log that is older than the job is another job's. */
-static void catch_up_with_log(enum job_file kind, int64_t id, void *ended)
+/* Reads an unfinished job that has a log. A log that is older than the job is another job's. */
+static bool has_own_log(int64_t id, struct regul_job *job, struct stat *log)
+{
+    return store_get(id, job) && job->state < REGUL_JOB_DONE && stat(job_path(JOB_LOG, id).text, log) == 0 &&
+           log->st_mtime * REGUL_SECOND >= job->submitted_at_ns - FILE_TIME_ERROR_NS;
+}
+
+/* A job's record is created before its log, and tells the daemon whether the job ever ran. An empty log shows
+ * nothing if a power cut has emptied the record, or if the first release left it after failing to start the
+ * job. */
+static void mark_started(enum job_file kind, int64_t id, void *is_first_releases)
 {
     struct regul_job job;
-    struct stat log;
-    if (!store_get(id, &job) || job.state >= REGUL_JOB_DONE || stat(job_path(kind, id).text, &log) < 0 ||
-        log.st_mtime * REGUL_SECOND < job.submitted_at_ns - FILE_TIME_ERROR_NS)
+    struct stat log, record;
+    if (!has_own_log(id, &job, &log) || job.state == REGUL_JOB_STARTED)
         return;
-    if (job.state != REGUL_JOB_STARTED)
+    bool has_empty_record = stat(job_path(JOB_RECORD, id).text, &record) == 0 && record.st_size == 0;
+    if (log.st_size == 0 && (has_empty_record || *(bool *)is_first_releases))
+        unlink(job_path(kind, id).text);
+    else
         store_set_started(id, true);
-    if (access(job_path(JOB_RECORD, id).text, F_OK) == 0)
+}
+
+/* A record is deleted only once the queue has the job's end. */
+static void mark_ended(enum job_file kind, int64_t id, void *ended)
+{
+    (void)kind;
+    struct regul_job job;
+    struct stat log;
+    if (!has_own_log(id, &job, &log) || access(job_path(JOB_RECORD, id).text, F_OK) == 0)
         return;
     store_finish_unknown(id);
     ++*(int64_t *)ended;
@@ -34,14 +51,15 @@ static void catch_up_with_log(enum job_file kind, int64_t id, void *ended)
 const char *rollback_mend(int64_t drained_uid)
 {
     int64_t last = numbers_last(), ended = 0;
+    bool is_first_releases = !numbers_were_saved();
     db_begin(false);
     int64_t last_in_queue = store_last_id();
     if (last > last_in_queue)
         store_set_last_id(last);
-    if (!db_was_upgraded()) /* the first release leaves a log when it fails to start a job */
-        job_files_each(JOB_LOG, catch_up_with_log, &ended);
-    bool drains =
-        (ended || last > last_in_queue) && store_count(EVERYBODY, REGUL_JOB_WAITING, REGUL_JOB_QUEUED);
+    job_files_each(JOB_LOG, mark_started, &is_first_releases);
+    job_files_each(JOB_LOG, mark_ended, &ended);
+    bool set_back = ended || (last > last_in_queue && !is_first_releases);
+    bool drains = set_back && store_count(EVERYBODY, REGUL_JOB_WAITING, REGUL_JOB_QUEUED);
     if (drains)
         store_set_drained(drained_uid, true);
     const char *error = db_commit();

@@ -205,6 +205,29 @@ def test_a_queue_that_loses_its_journal_runs_no_job_twice():
     assert (home() / "ran").read_text() == "a\nb\n"
 
 
+def test_a_log_that_the_first_release_left_of_a_failed_start_is_no_run():
+    daemon = Daemon().start()
+    submit("echo ran", "--hold")
+    daemon.kill()
+    (daemon.state / "last-job").unlink()
+    (daemon.state / "logs/1").touch()
+    daemon.start().kill()
+    regul("release", 1)
+    assert regul("log", "-f", 1).stdout == "ran\n"
+
+
+def test_a_restored_backup_does_not_hold_a_running_job_whose_predecessor_has_ended():
+    daemon = Daemon(cores=8).start()
+    for _ in range(6):
+        submit("sleep 600", "--after", submit("true", "--hold"))
+    regul("backup", home() / "copy")
+    regul("release", "--all")
+    wait_until(lambda: states() == ["done", "running"] * 6)
+    daemon.kill(signal.SIGTERM)
+    reguld("--restore", home() / "copy")
+    wait_until(lambda: states() == ["lost", "running"] * 6)
+
+
 def test_a_damaged_backup_is_not_restored(full_queue):
     regul("backup", home() / "copy")
     os.kill(pid_in(full_queue.state / "reguld.pid"), signal.SIGTERM)
