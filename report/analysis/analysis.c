@@ -147,7 +147,7 @@ static void add_waits(struct cube *cube, const struct cube *trace)
                     continue;
                 for (int wait = METRIC_FIRST_MPI_WAIT; wait < METRIC_MPI; wait++)
                     cube_move(cube, nodes[node], METRIC_MPI, wait, to, cube_get(trace, node, wait, from));
-                for (int metric = METRIC_CRITICAL_PATH; metric <= METRIC_CAUSED_WAIT; metric++)
+                for (int metric = METRIC_CRITICAL_PATH; metric < METRIC_VISITS; metric++)
                     cube_add(cube, nodes[node], metric, to, cube_get(trace, node, metric, from));
             }
         }

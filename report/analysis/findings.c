@@ -5,32 +5,9 @@
 #include <string.h>
 
 #include "libregul/base/util.h"
-#include "report/analysis/causes.h"
+#include "report/analysis/findings_search.h"
 
 #define LEAST_SEVERITY 0.01 /* a finding must lose this part of all the threads' time */
-#define MOSTLY_WAITS 0.33   /* above this part of an MPI call's time, the waiting is named as the cause */
-
-static const struct {
-    const char *cause, *advice;
-} mpi_causes[METRIC_TIMES] = {
-    [METRIC_LATE_SENDER] = {"late sender",
-                            "Send earlier, even out the work before it, or compute while waiting."},
-    [METRIC_LATE_RECEIVER] = {"late receiver",
-                              "Post the receive earlier with MPI_Irecv, or send with MPI_Isend."},
-    [METRIC_WAIT_AT_BARRIER] = {"wait at barrier", "Even out the ranks' work before this call."},
-    [METRIC_WAIT_AT_NXN] = {"wait at NxN",
-                            "Even out the work before it, or overlap it with a non-blocking form."},
-    [METRIC_EARLY_REDUCE] = {"early reduce", "Give the root more of the work, or use the non-blocking form."},
-    [METRIC_LATE_BROADCAST] = {"late broadcast",
-                               "Take work off the root before this call, or broadcast earlier."},
-};
-
-struct search {
-    const struct analysis *analysis;
-    const struct cube *cube;
-    json_t *regions, *findings;
-    double total_ns, slowed_ns;
-};
 
 static int by_severity(const void *left, const void *right)
 {
@@ -50,7 +27,7 @@ static json_t *describe(const struct search *search, uint32_t node, const struct
                      diagnosis->predicted ? "predicted" : "measured");
 }
 
-static void add_finding(struct search *search, uint32_t node, const struct diagnosis *diagnosis)
+void findings_append(struct search *search, uint32_t node, const struct diagnosis *diagnosis)
 {
     if (!diagnosis->cause || diagnosis->severity_ns <= LEAST_SEVERITY * search->total_ns)
         return;
@@ -118,7 +95,7 @@ static void diagnose_region(struct search *search, uint32_t site, const uint32_t
     struct region_sums sums = sum_region(search->cube, nodes, count);
     struct diagnosis diagnosis = causes_diagnose(search->cube, &sums, facts);
     search->slowed_ns += diagnosis.slowed_ns;
-    add_finding(search, sums.node, &diagnosis);
+    findings_append(search, sums.node, &diagnosis);
 
     json_t *region = describe(search, sums.node, &diagnosis), *curve = json_object_get(facts->entry, "curve");
     json_object_update_new(region, json_pack("{sI so so so}", "calls", (json_int_t)sums.calls, "seconds",
@@ -156,7 +133,7 @@ static double idle_weight(const struct cube *cube, uint32_t thread)
     return oversubscribed ? (process->usable_cores - 1.0) / (process->thread_count - 1) : 1;
 }
 
-static double idle_cores_ns(const struct cube *cube, uint32_t node)
+double findings_idle_cores_ns(const struct cube *cube, uint32_t node)
 {
     double idle_ns = 0;
     for (uint32_t thread = 0; cube_sum(cube, node, METRIC_IDLE) && thread < cube->threads.count; thread++)
@@ -174,7 +151,7 @@ static void diagnose_serial(struct search *search)
     for (uint32_t node = 0; node < cube->nodes.count; node++) {
         enum path_kind kind = cube_site_of(cube, node)->kind;
         bool serial = cube->nodes.at[node].region == CUBE_NONE && kind != PATH_MPI && kind != PATH_FLUSH;
-        double idle_ns = serial ? idle_cores_ns(cube, node) : 0;
+        double idle_ns = serial ? findings_idle_cores_ns(cube, node) : 0;
         for (uint32_t thread = 0; thread < cube->threads.count; thread++) {
             double time_ns =
                 cube->threads.at[thread].master == thread ? (double)cube_time(cube, node, thread) : 0;
@@ -189,56 +166,7 @@ static void diagnose_serial(struct search *search)
                                      text_percent(serial_ns, masters_ns).text,
                                      text_percent(worst_ns, diagnosis.severity_ns).text);
     diagnosis.advice = "Parallelise it, or lend the idle cores with --fill. Phases narrow it down.";
-    add_finding(search, worst, &diagnosis);
-}
-
-static const char *transfer_advice(const struct analysis *analysis, const char *name)
-{
-    static const char *const unmatched[] = {"Probe",     "Iprobe", "Test",    "Scan",  "Exscan",
-                                            "Comm_",     "Cart_",  "Win_",    "File_", "Graph",
-                                            "Intercomm", "Dist_",  "Neighbor"};
-    for (size_t i = 0; i < REGUL_COUNT(unmatched); i++)
-        if (text_begins(name, "MPI_") && text_begins(name + strlen("MPI_"), unmatched[i]))
-            return "This call's waiting is not told apart: look for a rank that comes late.";
-    return analysis->traced ? "Send fewer and larger messages, or overlap them with work."
-                            : "Record with --trace to tell waiting from transfer.";
-}
-
-static void diagnose_mpi_call(struct search *search, uint32_t node)
-{
-    const struct cube *cube = search->cube;
-    double waits_ns = 0;
-    int worst = METRIC_FIRST_MPI_WAIT;
-    for (int wait = METRIC_FIRST_MPI_WAIT; wait < METRIC_MPI; wait++) {
-        waits_ns += (double)cube_sum(cube, node, wait);
-        worst = cube_sum(cube, node, wait) > cube_sum(cube, node, worst) ? wait : worst;
-    }
-    double time_ns = waits_ns + (double)cube_sum(cube, node, METRIC_MPI);
-    struct diagnosis diagnosis = {.severity_ns = time_ns + idle_cores_ns(cube, node)};
-    const char *name = cube_site_of(cube, node)->name;
-    if (waits_ns > MOSTLY_WAITS * time_ns) {
-        uint32_t waiter = cube_greatest_thread(cube, node, worst);
-        diagnosis.cause = mpi_causes[worst].cause;
-        diagnosis.advice = mpi_causes[worst].advice;
-        diagnosis.thread = cube_greatest_thread(cube, node, METRIC_CAUSED_WAIT);
-        diagnosis.severity_ns *= waits_ns / time_ns;
-        diagnosis.evidence =
-            text_format("Waiting is %s of it, most on %s (%s) and most for %s.",
-                        text_percent(waits_ns, time_ns).text, cube_thread_name(cube, waiter).text,
-                        text_time((double)cube_get(cube, node, worst, waiter) / 1e9).text,
-                        cube_thread_name(cube, diagnosis.thread).text);
-    } else {
-        bool once = text_begins(name, "MPI_Init") || strcmp(name, "MPI_Finalize") == 0;
-        int64_t calls = MAX(cube_sum(cube, node, METRIC_VISITS), 1);
-        diagnosis.cause = once ? "start and end" : "communication";
-        diagnosis.thread = cube_greatest_thread(cube, node, METRIC_MPI);
-        diagnosis.evidence = text_format(
-            "%s, %s each; the longest time is on %s.", text_count(calls, "call", "calls").text,
-            text_time(time_ns / (double)calls / 1e9).text, cube_thread_name(cube, diagnosis.thread).text);
-        diagnosis.advice =
-            once ? "This cost is paid once. Measure a longer run." : transfer_advice(search->analysis, name);
-    }
-    add_finding(search, node, &diagnosis);
+    findings_append(search, worst, &diagnosis);
 }
 
 static json_t *describe_uses(const struct search *search, double *uses_ns)
@@ -265,9 +193,7 @@ void findings_add(json_t *report, const struct analysis *analysis)
     }
     diagnose_regions(&search);
     diagnose_serial(&search);
-    for (uint32_t node = 0; node < cube->nodes.count; node++)
-        if (cube_site_of(cube, node)->kind == PATH_MPI)
-            diagnose_mpi_call(&search, node);
+    findings_search_mpi(&search);
     json_object_update_new(report, json_pack("{so so so so}", "thread_seconds", json_of_ns(search.total_ns),
                                              "uses", describe_uses(&search, uses_ns), "findings",
                                              json_sorted(search.findings, by_severity), "regions",

@@ -30,12 +30,6 @@ static json_t *value_of(int metric, int64_t value)
     return is_time && value ? json_of_ns((double)value) : json_integer(value);
 }
 
-static bool needs_trace(int metric)
-{
-    return (metric >= METRIC_FIRST_MPI_WAIT && metric < METRIC_MPI) || metric == METRIC_CRITICAL_PATH ||
-           metric == METRIC_CAUSED_WAIT;
-}
-
 static json_t *describe_metrics(const struct analysis *analysis)
 {
     const struct cube *cube = &analysis->cube;
@@ -50,11 +44,11 @@ static json_t *describe_metrics(const struct analysis *analysis)
         for (uint32_t node = 0; node < cube->nodes.count; node++)
             total += cube_sum(cube, node, metric);
         json_array_append_new(
-            metrics,
-            json_pack("{ss ss ss ss ss? so}", "key", metric_key(cube, metric).text, "title", info.title,
-                      "unit", info.unit, "meaning", info.meaning, "use",
-                      info.use < USE_COUNT ? use_info[info.use].key : NULL, "total",
-                      needs_trace(metric) && !analysis->traced ? json_null() : value_of(metric, total)));
+            metrics, json_pack("{ss ss ss ss ss? so}", "key", metric_key(cube, metric).text, "title",
+                               info.title, "unit", info.unit, "meaning", info.meaning, "use",
+                               info.use < USE_COUNT ? use_info[info.use].key : NULL, "total",
+                               metric_needs_trace(metric) && !analysis->traced ? json_null()
+                                                                               : value_of(metric, total)));
     }
     return metrics;
 }

@@ -1,6 +1,8 @@
 /* What a report measures. */
 #pragma once
 
+#include <stdbool.h>
+
 enum metric {
     /* Each moment of a thread counts under exactly one of these. If several apply, the first one counts. */
     METRIC_WORK,
@@ -13,6 +15,11 @@ enum metric {
     METRIC_WAIT_AT_NXN,
     METRIC_EARLY_REDUCE,
     METRIC_LATE_BROADCAST,
+    METRIC_EARLY_SCAN,
+    METRIC_WAIT_AT_FENCE,
+    METRIC_LATE_POST,
+    METRIC_EARLY_WAIT,
+    METRIC_WINDOW_LOCK,
     METRIC_LATE_RECEIVER,
     METRIC_MPI,
     METRIC_IDLE,
@@ -22,6 +29,11 @@ enum metric {
 
     METRIC_CRITICAL_PATH = METRIC_TIMES,
     METRIC_CAUSED_WAIT,
+    METRIC_WRONG_ORDER,
+    METRIC_DIRECT_WAIT,
+    METRIC_INDIRECT_WAIT,
+    METRIC_SHORT_TERM_COST,
+    METRIC_LONG_TERM_COST,
     METRIC_VISITS,
     METRIC_SENT,
     METRIC_RECEIVED,
@@ -30,6 +42,12 @@ enum metric {
     METRIC_FIRST_MPI_WAIT = METRIC_LATE_SENDER,
     METRICS_AND_COUNTERS = METRIC_COUNT + 16,
 };
+
+static inline bool metric_needs_trace(int metric)
+{
+    return (metric >= METRIC_FIRST_MPI_WAIT && metric < METRIC_MPI) ||
+           (metric >= METRIC_CRITICAL_PATH && metric < METRIC_VISITS);
+}
 
 /* The categories in which a report's overview sums up the time metrics. */
 enum use {
