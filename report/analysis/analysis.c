@@ -9,10 +9,10 @@
 
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
+#include "report/analysis/analysis_trace.h"
 #include "report/run/memory_profiles.h"
 #include "report/run/run_files.h"
 #include "report/run/text.h"
-#include "report/trace/trace_analysis.h"
 
 #define MOST_NOTES 100
 
@@ -98,100 +98,14 @@ static void read_ranks(struct analysis *analysis, struct regul_run *run)
     }
 }
 
-/* Finds a traced process among the profiles by name and host. Both are sorted by rank, so the search starts
- * at the same index. */
-static const struct cube_process *same_process(const struct cube *cube, const struct cube_process *traced,
-                                               size_t guess)
-{
-    for (size_t i = 0; i < cube->processes.count; i++) {
-        const struct cube_process *process = &cube->processes.at[(guess + i) % cube->processes.count];
-        struct text name = process->mpi ? text_format("rank %d, process %d", process->rank, process->pid)
-                                        : text_format("process %d", process->pid);
-        if (strcmp(traced->name, name.text) == 0 && strcmp(traced->host, process->host) == 0)
-            return process;
-    }
-    return NULL;
-}
-
-/* Finds the profile's node for each of the trace's that this process has visited. */
-static void match_nodes(struct cube *cube, const struct cube *trace, const struct cube_process *traced,
-                        uint32_t root, uint32_t *nodes)
-{
-    for (uint32_t node = 0; node < trace->nodes.count; node++) {
-        uint32_t parent = trace->nodes.at[node].parent;
-        bool visited = false;
-        for (uint32_t i = 0; i < traced->thread_count; i++)
-            visited |= cube_get(trace, node, METRIC_VISITS, traced->first_thread + i) > 0;
-        if (parent == CUBE_NONE)
-            nodes[node] = root;
-        else if (visited && nodes[parent] != CUBE_NONE)
-            nodes[node] = cube_child(cube, nodes[parent], cube_site(cube, *cube_site_of(trace, node)));
-        else
-            nodes[node] = CUBE_NONE;
-    }
-}
-
-/* Adds only MPI waits, the critical path and caused waits. The profile is more exact about folding. */
-static void add_waits(struct cube *cube, const struct cube *trace)
-{
-    uint32_t *nodes = heap_alloc(trace->nodes.count, sizeof *nodes);
-    for (size_t i = 0; i < trace->processes.count; i++) {
-        const struct cube_process *traced = &trace->processes.at[i], *process = same_process(cube, traced, i);
-        if (!process)
-            continue;
-        match_nodes(cube, trace, traced, process->root, nodes);
-        for (uint32_t number = 0; number < MIN(traced->thread_count, process->thread_count); number++) {
-            uint32_t from = traced->first_thread + number, to = process->first_thread + number;
-            for (uint32_t node = 0; node < trace->nodes.count; node++) {
-                if (nodes[node] == CUBE_NONE)
-                    continue;
-                for (int wait = METRIC_FIRST_MPI_WAIT; wait < METRIC_MPI; wait++)
-                    cube_move(cube, nodes[node], METRIC_MPI, wait, to, cube_get(trace, node, wait, from));
-                for (int metric = METRIC_CRITICAL_PATH; metric < METRIC_VISITS; metric++)
-                    cube_add(cube, nodes[node], metric, to, cube_get(trace, node, metric, from));
-            }
-        }
-    }
-    free(nodes);
-}
-
-static void take_trace(struct analysis *analysis, struct trace_result *trace)
-{
-    analysis->traced = true;
-    analysis->events = trace->totals.events;
-    if (trace->totals.unmatched)
-        analysis_note(analysis, "%s no partner in the trace, so waits there are not found.",
-                      text_count(trace->totals.unmatched, "MPI operation has", "MPI operations have").text);
-    if (trace->totals.cross_thread_requests)
-        analysis_note(
-            analysis, "%s on one thread and completed on another, so waits there may be too short.",
-            text_count(trace->totals.cross_thread_requests, "MPI request was made", "MPI requests were made")
-                .text);
-    if (trace->totals.unordered_leaves)
-        analysis_note(analysis, "The trace leaves %s out of order, so some time may be on the wrong path.",
-                      text_count(trace->totals.unordered_leaves, "call", "calls").text);
-    if (analysis->profiled) {
-        add_waits(&analysis->cube, &trace->cube);
-        return;
-    }
-    cube_free(&analysis->cube);
-    analysis->cube = trace->cube;
-    trace->cube = (struct cube){0};
-    for (int slice = 0; slice < REPLAY_SLICES; slice++)
-        *LIST_APPEND(analysis->timeline) = (struct timeline_step){
-            slice * trace->slice_ns,
-            trace->slice_ns,
-            {[LEVEL_CORES] = (float)trace->totals.work_ns[slice] / (float)trace->slice_ns}};
-}
-
 static bool read_trace(struct analysis *analysis, const char *anchor, const struct analysers *analysers,
                        const char *scratch)
 {
     struct trace_result trace;
     bool done = trace_analyse(&trace, anchor, analysers, scratch);
     if (done && analysers->self == 0)
-        take_trace(analysis, &trace);
-    cube_free(&trace.cube);
+        analysis_add_trace(analysis, &trace);
+    trace_result_free(&trace);
     return done;
 }
 
@@ -259,6 +173,8 @@ void analysis_free(struct analysis *analysis)
         json_decref(analysis->regions.at[i].entry);
         free(analysis->regions.at[i].runs.at);
     }
+    for (int i = 0; i < WORST_DELAYS; i++)
+        free(analysis->delays[i].waited_ns);
     free(analysis->regions.at);
     free(analysis->timeline.at);
     json_decref(analysis->decisions);

@@ -5,6 +5,7 @@
 
 #include "report/run/cube.h"
 #include "report/trace/analysers.h"
+#include "report/trace/worst_delays.h"
 
 /* The sums over all processes of a region's calls that ran in one way on one number of cores. */
 struct region_run {
@@ -43,6 +44,7 @@ struct analysis {
     bool profiled, traced, partial;
     bool damaged; /* a file could not be read, and a message has named it */
     int64_t events;
+    struct worst_delay delays[WORST_DELAYS];
     json_t *command, *notes, *ranks, *memory;
     LIST(struct region_facts) regions; /* indexed by site, up to its capacity; its count is unused */
     LIST(struct timeline_step) timeline;

@@ -194,8 +194,9 @@ void findings_add(json_t *report, const struct analysis *analysis)
     diagnose_regions(&search);
     diagnose_serial(&search);
     findings_search_mpi(&search);
-    json_object_update_new(report, json_pack("{so so so so}", "thread_seconds", json_of_ns(search.total_ns),
-                                             "uses", describe_uses(&search, uses_ns), "findings",
-                                             json_sorted(search.findings, by_severity), "regions",
-                                             json_sorted(search.regions, by_severity)));
+    json_object_update_new(report,
+                           json_pack("{so so so so}", "thread_seconds", json_of_ns(search.total_ns), "uses",
+                                     describe_uses(&search, uses_ns), "findings",
+                                     findings_lead_with_delay(json_sorted(search.findings, by_severity)),
+                                     "regions", json_sorted(search.regions, by_severity)));
 }

@@ -54,22 +54,23 @@ static bool fail(const char *cause)
     return false;
 }
 
-/* The library reads past the end of a truncated file, so this first checks the end mark. */
-static bool check_file_is_whole(bool has_end_mark)
+/* The library reads past the end of a truncated file, so this first checks the end mark. Returns NULL, or
+ * what is wrong. */
+static const char *check_file(bool has_end_mark)
 {
     static const char end_mark[] = {2, 1};
     char end[sizeof end_mark] = "";
     struct stat status;
     int file = open(reading.path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (file < 0)
-        return fail(errno == ENOENT ? "it is missing" : strerror(errno));
+        return errno == ENOENT ? "it is missing" : strerror(errno);
     bool readable = fstat(file, &status) == 0 && S_ISREG(status.st_mode) &&
                     pread(file, end, sizeof end, status.st_size - (off_t)sizeof end) == sizeof end;
     close(file);
     if (!readable || (has_end_mark && memcmp(end, end_mark, sizeof end) != 0))
-        return fail("it is damaged or cut short");
+        return "it is damaged or cut short";
     reading.most_records = status.st_size;
-    return true;
+    return NULL;
 }
 
 static bool begin_reading(const struct archive *archive, const char *ending, bool has_end_mark)
@@ -78,8 +79,9 @@ static bool begin_reading(const struct archive *archive, const char *ending, boo
     reading.error = OTF2_SUCCESS;
     reading.newer = false;
     reading.most_records = UINT64_MAX;
-    if (archive->plain && !check_file_is_whole(has_end_mark))
-        return false;
+    const char *problem = archive->plain ? check_file(has_end_mark) : NULL;
+    if (problem)
+        return fail(problem);
     snprintf(reading.crash_message, sizeof reading.crash_message, "regul: cannot read '%s': it is damaged.\n",
              regul_printable(reading.path));
     for (size_t i = 0; i < REGUL_COUNT(faults); i++)
@@ -196,6 +198,18 @@ static bool has_events(const struct archive *archive, OTF2_LocationRef location)
     struct stat status;
     snprintf(path, sizeof path, "%s/%" PRIu64 ".evt", archive->stem, location);
     return !archive->plain || (stat(path, &status) == 0 && status.st_size > 0);
+}
+
+bool archive_check_events(const struct archive *archive, OTF2_LocationRef location, uint64_t declared_events,
+                          bool quiet)
+{
+    if (!archive->plain || (declared_events == 0 && !has_events(archive, location)))
+        return true;
+    snprintf(reading.path, sizeof reading.path, "%s/%" PRIu64 ".evt", archive->stem, location);
+    const char *problem = check_file(true);
+    if (problem && !quiet)
+        fail(problem);
+    return !problem;
 }
 
 bool archive_read_events(struct archive *archive, OTF2_LocationRef location, uint64_t declared_events,

@@ -19,6 +19,10 @@ void archive_close(struct archive *archive);
 bool archive_read_definitions(struct archive *archive, const OTF2_GlobalDefReaderCallbacks *callbacks,
                               void *context);
 
+/* Whether a location's events are there and whole. If not, it prints why, unless it is quiet. */
+bool archive_check_events(const struct archive *archive, OTF2_LocationRef location, uint64_t declared_events,
+                          bool quiet);
+
 /* Adds the number of events to total. If a callback interrupts, the file is reported as damaged. */
 bool archive_read_events(struct archive *archive, OTF2_LocationRef location, uint64_t declared_events,
                          const OTF2_EvtReaderCallbacks *callbacks, void *context, int64_t *total);

@@ -1,6 +1,5 @@
 /* Walks the wait states from the end of the run to its start. The critical path stays on a thread until it
- * reaches the end of a wait, and there changes to the thread that was waited for. The order of waits that end
- * at the same moment depends on the number of analysers, so no result may depend on it. */
+ * reaches the end of a wait, and there changes to the thread that was waited for. */
 #include <stdlib.h>
 
 #include "libregul/base/util.h"
@@ -20,6 +19,7 @@ struct walk {
     struct cube *cube;
     const struct replayed_thread *replayed;
     uint32_t *const *nodes;
+    struct spool *resolved;
     struct call *calls;
     struct track *tracks;
     struct track *open[OPEN_TRACKS];
@@ -33,6 +33,7 @@ static struct track *open_track(struct walk *walk)
     if (*place && *place != track)
         track_release(*place);
     track->extent = walk->replayed[walk->thread].track;
+    track->block_steps = TRACK_LARGE_BLOCK;
     return *place = track;
 }
 
@@ -63,36 +64,68 @@ static void change_thread(struct walk *walk, int64_t time_ns)
         walk->thread = walk->calls[walk->thread].cause;
 }
 
+static void resolve(const struct walk *walk, const struct wait_state *wait, uint32_t node)
+{
+    int64_t until_ns = -wait->minus_until_ns,
+            length_ns = wait->kind == WAIT_FOR_FORK ? 0 : until_ns - wait->enter_ns;
+    spool_add(walk->resolved, &(struct resolved_wait){until_ns, length_ns, wait->thread, node, wait->cause,
+                                                      wait->group, wait->kind});
+}
+
 /* A call such as MPI_Waitall has several waits, which all begin at its entry. The longest comes first. */
 static void charge_wait(struct walk *walk, const struct wait_state *wait)
 {
     struct cube *cube = walk->cube;
     struct call *call = &walk->calls[wait->thread];
     int64_t until_ns = -wait->minus_until_ns, length_ns = until_ns - wait->enter_ns;
-    if (wait->metric == METRIC_COUNT) {
-        if (call->until_ns != until_ns || wait->cause < call->cause)
+    uint32_t node = walk->nodes[walk->replayed[wait->thread].analyser][wait->node];
+    if (wait->kind != WAIT_IN_MPI) {
+        if (call->until_ns != until_ns)
             *call = (struct call){-1, until_ns, wait->cause, METRIC_MPI};
+        resolve(walk, wait, node);
         return;
     }
-    uint32_t node = walk->nodes[walk->replayed[wait->thread].analyser][wait->node];
     if (call->enter_ns != wait->enter_ns) {
         *call = (struct call){wait->enter_ns, until_ns, wait->cause, METRIC_MPI};
         cube_add(cube, node, METRIC_CAUSED_WAIT, wait->cause, length_ns);
-    } else if (until_ns == call->until_ns && wait->cause < call->cause) {
-        cube_add(cube, node, METRIC_CAUSED_WAIT, call->cause, -length_ns);
-        cube_add(cube, node, METRIC_CAUSED_WAIT, call->cause = wait->cause, length_ns);
+        resolve(walk, wait, node);
     }
     if (wait->metric < call->metric) {
         cube_move(cube, node, call->metric, wait->metric, wait->thread, length_ns);
+        cube_add(cube, node, METRIC_WRONG_ORDER, wait->thread, wait->wrong_order_ns);
         call->metric = wait->metric;
     }
 }
 
+static int by_threads(const void *left, const void *right)
+{
+    const struct wait_state *a = left, *b = right;
+    int64_t differences[] = {
+        (int64_t)a->thread - b->thread,       (int64_t)a->cause - b->cause, (int64_t)a->kind - b->kind,
+        (int64_t)a->metric - b->metric,       a->enter_ns - b->enter_ns,    (int64_t)a->group - b->group,
+        a->wrong_order_ns - b->wrong_order_ns};
+    for (size_t i = 0; i < REGUL_COUNT(differences); i++)
+        if (differences[i])
+            return differences[i] < 0 ? -1 : 1;
+    return 0;
+}
+
+/* The order of waits that end at the same moment depends on the number of analysers, so they are sorted
+ * first. */
+static void charge_moment(struct walk *walk, struct wait_state *waits, size_t count)
+{
+    if (count > 1)
+        qsort(waits, count, sizeof *waits, by_threads);
+    for (size_t i = 0; i < count; i++)
+        charge_wait(walk, &waits[i]);
+    change_thread(walk, -waits->minus_until_ns);
+}
+
 void walk_waits_backwards(struct cube *cube, const struct replayed_thread *replayed, uint32_t *const *nodes,
-                          struct sorter *waits)
+                          struct sorter *waits, struct spool *resolved)
 {
     size_t threads = cube->threads.count;
-    struct walk walk = {.cube = cube, .replayed = replayed, .nodes = nodes};
+    struct walk walk = {.cube = cube, .replayed = replayed, .nodes = nodes, .resolved = resolved};
     walk.calls = heap_alloc(threads, sizeof *walk.calls);
     walk.tracks = heap_alloc(threads, sizeof *walk.tracks);
     for (uint32_t thread = 0; thread < threads; thread++) {
@@ -102,13 +135,17 @@ void walk_waits_backwards(struct cube *cube, const struct replayed_thread *repla
             walk.time_ns = replayed[thread].ended_ns;
         }
     }
-    int64_t moment_ns = INT64_MAX;
-    for (const struct wait_state *wait; (wait = sorter_next(waits)); charge_wait(&walk, wait)) {
-        if (-wait->minus_until_ns != moment_ns)
-            change_thread(&walk, moment_ns);
-        moment_ns = -wait->minus_until_ns;
+    LIST(struct wait_state) moment = {0};
+    for (const struct wait_state *wait; (wait = sorter_next(waits)) || moment.count;) {
+        if (moment.count && (!wait || wait->minus_until_ns != moment.at->minus_until_ns)) {
+            charge_moment(&walk, moment.at, moment.count);
+            moment.count = 0;
+        }
+        if (!wait)
+            break;
+        *LIST_APPEND(moment) = *wait;
     }
-    change_thread(&walk, moment_ns);
+    free(moment.at);
     extend_path(&walk, 0);
     for (uint32_t thread = 0; thread < threads; thread++)
         track_release(&walk.tracks[thread]);

@@ -47,7 +47,7 @@ static void count_work(struct replay *replay)
             continue;
         }
         end_ns = MIN(end_ns, replay->now_ns);
-        replay->totals.work_ns[replay->slice] += end_ns - from_ns;
+        replay->work_ns[replay->slice] += end_ns - from_ns;
         from_ns = end_ns;
     }
 }
@@ -143,6 +143,9 @@ static void leave_frame(struct replay *replay)
         replay->probe = *frame;
         replay->probe.ready_ns = replay->now_ns;
     }
+    if (frame->kind == PATH_MPI && text_begins(cube_site_of(replay->cube, frame->node)->name, "MPI_Init") &&
+        !replay->replayed[replay->thread].initialised_ns)
+        replay->replayed[replay->thread].initialised_ns = replay->now_ns;
     if (frame->kind == PATH_REGION)
         replay->left_region = frame->node;
     LIST_LAST(replay->stack)->inner_ns += replay->now_ns - frame->enter_ns;
@@ -207,7 +210,7 @@ static const struct step *find_fork(struct replay *replay, uint32_t master, uint
     struct track *track = &replay->masters_track;
     if (replay->tracked_master != master) {
         track_release(track);
-        *track = (struct track){.extent = replay->replayed[master].track};
+        *track = (struct track){.extent = replay->replayed[master].track, .block_steps = TRACK_LARGE_BLOCK};
         replay->tracked_master = master;
         replay->last_fork = -1;
     }
@@ -246,7 +249,9 @@ static void follow_master(struct replay *replay, struct team_call *team)
     replay->stack.at->node = fork->node;
     replay->starting = true;
     sorter_add(replay->waits,
-               &(struct wait_state){-replay->charged_ns, 0, replay->thread, 0, master, METRIC_COUNT}, 0);
+               &(struct wait_state){-replay->charged_ns, 0, replay->thread, 0, master, team->number,
+                                    .kind = WAIT_FOR_FORK},
+               0);
 }
 
 static OTF2_CallbackCode on_team_begin(EVENT, OTF2_CommRef comm)
@@ -325,6 +330,7 @@ void replay_open(struct replay *replay)
     OTF2_EvtReaderCallbacks_SetProgramBeginCallback(callbacks, on_program_begin);
     OTF2_EvtReaderCallbacks_SetProgramEndCallback(callbacks, on_program_end);
     replay_mpi_set_callbacks(callbacks);
+    replay_windows_set_callbacks(callbacks);
 }
 
 bool replay_thread(struct replay *replay, struct archive *archive, uint32_t thread)
@@ -338,8 +344,8 @@ bool replay_thread(struct replay *replay, struct archive *archive, uint32_t thre
     replay->left_region = replay->tracked_master = CUBE_NONE;
     *LIST_APPEND(replay->stack) = (struct frame){.node = replay->root, .kind = PATH_PROGRAM};
     const struct trace_location *location = &replay->defs->locations.at[thread];
-    if (!archive_read_events(archive, location->id, location->events, replay->callbacks, replay,
-                             &replay->totals.events))
+    if (!location->left_out && !archive_read_events(archive, location->id, location->events,
+                                                    replay->callbacks, replay, &replay->totals.events))
         return false;
     while (replay->stack.count > 1)
         leave_frame(replay);
@@ -347,6 +353,9 @@ bool replay_thread(struct replay *replay, struct archive *archive, uint32_t thre
     step(replay, replay->now_ns, TRACK_NOWHERE, 0);
     replay_mpi_end_thread(replay);
     record->ended_ns = replay->now_ns;
+    for (int slice = 0; slice < REPLAY_SLICES; slice++)
+        record->work[slice] = (float)replay->work_ns[slice] / (float)replay->slice_ns;
+    memset(replay->work_ns, 0, sizeof replay->work_ns);
     record->track = track_end(&replay->writer);
     replay->track_offset = record->track.offset + record->track.size;
     return true;

@@ -1,5 +1,6 @@
 /* Replays a trace one thread at a time. It charges the time to call paths, and writes the thread's track,
- * barrier arrivals and MPI operations. replay.c has the call stack and OpenMP, and replay_mpi.c has MPI. */
+ * barrier arrivals and MPI operations. replay.c has the call stack and OpenMP, and the other replay files
+ * have MPI. */
 #pragma once
 
 #include "report/trace/replay_totals.h"
@@ -34,7 +35,7 @@ struct replay {
     struct sorter *arrivals, *mpi_ops, *waits;
     struct replay_totals totals;
 
-    /* The other fields are private to replay.c and replay_mpi.c. */
+    /* The other fields are private to those files. */
     OTF2_EvtReaderCallbacks *callbacks;
     struct regul_map children; /* the child node plus one, by node and OTF2 region */
     uint32_t root, flush_site;
@@ -45,6 +46,7 @@ struct replay {
     int64_t now_ns;     /* of the latest event */
     int64_t charged_ns; /* the time up to here has been charged to a path */
     size_t slice;
+    int64_t work_ns[REPLAY_SLICES];
     LIST(struct frame) stack; /* the first frame is never left */
     LIST(struct team_call) teams;
     bool forking, fork_folded; /* between a fork and its team's begin */
@@ -59,9 +61,10 @@ struct replay {
     LIST(struct mpi_op) held;    /* completed operations, kept until their call returns */
     LIST(struct mpi_op) pending; /* open requests; free entries are linked through their tags */
     uint32_t free_list;
-    struct frame probe;        /* if its kind is PATH_MPI, the last operation was this MPI_Probe */
-    struct regul_map requests; /* the index in pending plus one, by request */
-    struct regul_map sides;    /* the group, 1 or 2, by intercommunicator and process */
+    struct frame probe;               /* if its kind is PATH_MPI, the last operation was this MPI_Probe */
+    struct regul_map requests;        /* the index in pending plus one, by request */
+    struct regul_map sides;           /* the group, 1 or 2, by intercommunicator and process */
+    struct regul_map exclusive_locks; /* by window and target */
 };
 
 /* The caller must set the fields before totals, and zero the rest. */
@@ -75,3 +78,10 @@ void replay_mpi_set_callbacks(OTF2_EvtReaderCallbacks *callbacks);
 void replay_mpi_finalize(struct replay *replay);
 void replay_mpi_return(struct replay *replay);
 void replay_mpi_end_thread(struct replay *replay);
+
+/* Returns an operation that begins in the current call, and has no completing call yet. */
+struct mpi_op replay_mpi_begin_op(const struct replay *replay);
+void replay_mpi_complete_op(struct replay *replay, struct mpi_op op);
+uint32_t replay_mpi_process_at(const struct replay *replay, const struct comm *comm, uint64_t rank);
+
+void replay_windows_set_callbacks(OTF2_EvtReaderCallbacks *callbacks);

@@ -9,7 +9,7 @@ static uint32_t own_process(const struct replay *replay)
     return replay->cube->threads.at[replay->thread].process;
 }
 
-static uint32_t process_at(const struct replay *replay, const struct comm *comm, uint64_t rank)
+uint32_t replay_mpi_process_at(const struct replay *replay, const struct comm *comm, uint64_t rank)
 {
     bool known = rank < comm->threads.count && comm->threads.at[rank] != CUBE_NONE;
     return known ? replay->cube->threads.at[comm->threads.at[rank]].process : NO_PARTNER;
@@ -22,7 +22,7 @@ static bool in_first_group(struct replay *replay, uint32_t number)
     if (!side) {
         side = 2;
         for (uint32_t rank = 0; rank < comm->first_group; rank++)
-            if (process_at(replay, comm, rank) == own_process(replay))
+            if (replay_mpi_process_at(replay, comm, rank) == own_process(replay))
                 side = 1;
         heap_map_set(&replay->sides, REGUL_KEY(number, own_process(replay)), side);
     }
@@ -37,7 +37,7 @@ static uint32_t partner_of(struct replay *replay, uint32_t number, uint32_t rank
     if (comm->threads.count == 0)
         return own_process(replay);
     uint64_t skipped = comm->first_group && in_first_group(replay, number) ? comm->first_group : 0;
-    return process_at(replay, comm, skipped + rank);
+    return replay_mpi_process_at(replay, comm, skipped + rank);
 }
 
 /* Operations that must be matched with each other are sent to the same analyser. */
@@ -51,8 +51,7 @@ static void submit(struct replay *replay, const struct mpi_op *op)
     sorter_add(replay->mpi_ops, op, (int)(place % replay->analysers->count));
 }
 
-/* Returns an operation that begins in the current call, and has no completing call yet. */
-static struct mpi_op begin_op(const struct replay *replay)
+struct mpi_op replay_mpi_begin_op(const struct replay *replay)
 {
     const struct frame *frame = LIST_LAST(replay->stack);
     return (struct mpi_op){.began_ns = frame->kind == PATH_MPI ? frame->enter_ns : replay->now_ns,
@@ -60,7 +59,7 @@ static struct mpi_op begin_op(const struct replay *replay)
                            .partner = NO_PARTNER};
 }
 
-static void complete_op(struct replay *replay, struct mpi_op op)
+void replay_mpi_complete_op(struct replay *replay, struct mpi_op op)
 {
     const struct frame *frame = LIST_LAST(replay->stack);
     if (frame->kind != PATH_MPI) {
@@ -78,6 +77,8 @@ void replay_mpi_return(struct replay *replay)
         return;
     for (size_t i = 0; i < replay->held.count; i++) {
         replay->held.at[i].leave_ns = replay->now_ns;
+        if (replay->held.at[i].role == OP_LOCKING)
+            replay->held.at[i].began_ns = replay->now_ns;
         submit(replay, &replay->held.at[i]);
     }
     replay->held.count = 0;
@@ -88,7 +89,7 @@ static struct mpi_op take_request(struct replay *replay, uint64_t request)
 {
     uint32_t place = regul_map_get(&replay->requests, REGUL_KEY(request));
     if (!place)
-        return begin_op(replay);
+        return replay_mpi_begin_op(replay);
     heap_map_set(&replay->requests, REGUL_KEY(request), 0);
     struct mpi_op op = replay->pending.at[place - 1];
     replay->pending.at[place - 1] = (struct mpi_op){.partner = NO_PARTNER, .tag = replay->free_list};
@@ -124,6 +125,7 @@ void replay_mpi_end_thread(struct replay *replay)
     replay->pending.count = replay->held.count = replay->free_list = 0;
     replay->probe.kind = PATH_PROGRAM;
     regul_map_free(&replay->requests);
+    regul_map_free(&replay->exclusive_locks);
 }
 
 static void count_bytes(struct replay *replay, enum metric metric, uint64_t bytes)
@@ -148,20 +150,22 @@ static struct mpi_op message_op(struct replay *replay, struct mpi_op op, enum op
 
 static OTF2_CallbackCode on_send(EVENT, uint32_t rank, OTF2_CommRef comm, uint32_t tag, uint64_t bytes)
 {
-    complete_op(context, message_op(context, begin_op(context), OP_SEND, rank, comm, tag, bytes));
+    replay_mpi_complete_op(
+        context, message_op(context, replay_mpi_begin_op(context), OP_SEND, rank, comm, tag, bytes));
     return OTF2_CALLBACK_SUCCESS;
 }
 
 static OTF2_CallbackCode on_isend(EVENT, uint32_t rank, OTF2_CommRef comm, uint32_t tag, uint64_t bytes,
                                   uint64_t request)
 {
-    store_request(context, request, message_op(context, begin_op(context), OP_SEND, rank, comm, tag, bytes));
+    store_request(context, request,
+                  message_op(context, replay_mpi_begin_op(context), OP_SEND, rank, comm, tag, bytes));
     return OTF2_CALLBACK_SUCCESS;
 }
 
 static OTF2_CallbackCode on_isend_complete(EVENT, uint64_t request)
 {
-    complete_op(context, end_request(context, request));
+    replay_mpi_complete_op(context, end_request(context, request));
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -170,29 +174,30 @@ static OTF2_CallbackCode on_receive(EVENT, uint32_t rank, OTF2_CommRef comm, uin
 {
     struct replay *replay = context;
     struct frame probe = replay->probe;
-    struct mpi_op receive = message_op(replay, begin_op(replay), OP_RECEIVE, rank, comm, tag, bytes);
+    struct mpi_op receive =
+        message_op(replay, replay_mpi_begin_op(replay), OP_RECEIVE, rank, comm, tag, bytes);
     if (probe.kind == PATH_MPI) {
         receive.began_ns = receive.enter_ns = probe.enter_ns;
         receive.leave_ns = probe.ready_ns;
         receive.node = probe.node;
         submit(replay, &receive);
     } else {
-        complete_op(replay, receive);
+        replay_mpi_complete_op(replay, receive);
     }
     return OTF2_CALLBACK_SUCCESS;
 }
 
 static OTF2_CallbackCode on_request(EVENT, uint64_t request)
 {
-    store_request(context, request, begin_op(context));
+    store_request(context, request, replay_mpi_begin_op(context));
     return OTF2_CALLBACK_SUCCESS;
 }
 
 static OTF2_CallbackCode on_irecv(EVENT, uint32_t rank, OTF2_CommRef comm, uint32_t tag, uint64_t bytes,
                                   uint64_t request)
 {
-    complete_op(context,
-                message_op(context, end_request(context, request), OP_RECEIVE, rank, comm, tag, bytes));
+    replay_mpi_complete_op(
+        context, message_op(context, end_request(context, request), OP_RECEIVE, rank, comm, tag, bytes));
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -231,6 +236,10 @@ static void collective(struct replay *replay, struct mpi_op op, OTF2_CollectiveO
     case OTF2_COLLECTIVE_OP_REDUCE_SCATTER_BLOCK:
         op.role = OP_ALL_TO_ALL;
         break;
+    case OTF2_COLLECTIVE_OP_SCAN:
+    case OTF2_COLLECTIVE_OP_EXSCAN:
+        op.role = OP_SCAN;
+        break;
     case OTF2_COLLECTIVE_OP_REDUCE:
     case OTF2_COLLECTIVE_OP_GATHER:
     case OTF2_COLLECTIVE_OP_GATHERV:
@@ -244,13 +253,13 @@ static void collective(struct replay *replay, struct mpi_op op, OTF2_CollectiveO
     default:
         return;
     }
-    complete_op(replay, op);
+    replay_mpi_complete_op(replay, op);
 }
 
 static OTF2_CallbackCode on_collective(EVENT, OTF2_CollectiveOp operation, OTF2_CommRef comm, uint32_t root,
                                        uint64_t sent, uint64_t received)
 {
-    collective(context, begin_op(context), operation, comm, root, sent, received);
+    collective(context, replay_mpi_begin_op(context), operation, comm, root, sent, received);
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -266,11 +275,11 @@ static OTF2_CallbackCode on_collective_complete(EVENT, OTF2_CollectiveOp operati
  * there. */
 void replay_mpi_finalize(struct replay *replay)
 {
-    struct mpi_op op = begin_op(replay);
+    struct mpi_op op = replay_mpi_begin_op(replay);
     op.role = OP_BARRIER;
     op.partner = 0;
     if (replay->defs->comms.at->present > 1)
-        complete_op(replay, op);
+        replay_mpi_complete_op(replay, op);
 }
 
 void replay_mpi_set_callbacks(OTF2_EvtReaderCallbacks *callbacks)

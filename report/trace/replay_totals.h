@@ -8,5 +8,4 @@
 /* One analyser's counts. They are summed over all analysers at the end. */
 struct replay_totals {
     int64_t events, unordered_leaves, unmatched, cross_thread_requests;
-    int64_t work_ns[REPLAY_SLICES]; /* in each slice of the run */
 };

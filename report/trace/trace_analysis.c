@@ -5,6 +5,7 @@
 
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
+#include "report/trace/delays.h"
 #include "report/trace/replay.h"
 
 struct shared_node {
@@ -99,14 +100,14 @@ static void merge_totals(struct replay_totals *sum, const struct replay_totals *
         sum->unordered_leaves += one->unordered_leaves;
         sum->cross_thread_requests += one->cross_thread_requests;
         sum->unmatched += one->unmatched;
-        for (int slice = 0; slice < REPLAY_SLICES; slice++)
-            sum->work_ns[slice] += one->work_ns[slice];
     }
     free(all);
 }
 
-static void describe_system(struct cube *cube, const struct replayed_thread *replayed)
+static void describe_system(struct trace_result *result, const struct replayed_thread *replayed)
 {
+    struct cube *cube = &result->cube;
+    result->working = heap_alloc(cube->processes.count, sizeof *result->working);
     for (uint32_t thread = 0; thread < cube->threads.count; thread++) {
         struct cube_process *process = &cube->processes.at[cube->threads.at[thread].process];
         const struct replayed_thread *record = &replayed[thread];
@@ -114,7 +115,22 @@ static void describe_system(struct cube *cube, const struct replayed_thread *rep
         if (record->ended_ns && (!process->ended_ns || record->began_ns < process->began_ns))
             process->began_ns = record->began_ns;
         process->ended_ns = MAX(process->ended_ns, record->ended_ns);
+        for (int slice = 0; slice < REPLAY_SLICES; slice++)
+            result->working[cube->threads.at[thread].process][slice] += record->work[slice];
     }
+}
+
+static void follow_waits(struct trace_result *result, const struct replayed_thread *replayed,
+                         uint32_t *const *nodes, struct sorter *waits)
+{
+    struct spool resolved = {.size = sizeof(struct resolved_wait)},
+                 explained = {.size = sizeof(struct explained_wait)}, delays = {.size = sizeof(struct delay)};
+    walk_waits_backwards(&result->cube, replayed, nodes, waits, &resolved);
+    delays_explain(&result->cube, replayed, nodes, &resolved, &explained, &delays);
+    spool_free(&resolved);
+    delays_charge(&result->cube, &explained, &delays, result->delays);
+    spool_free(&explained);
+    spool_free(&delays);
 }
 
 static void find_wait_states(struct trace_result *result, struct replay *replay, uint32_t first, uint32_t end)
@@ -134,8 +150,8 @@ static void find_wait_states(struct trace_result *result, struct replay *replay,
     merge_totals(&result->totals, &replay->totals, analysers);
     result->slice_ns = replay->slice_ns;
     if (analysers->self == 0) {
-        describe_system(cube, replayed);
-        walk_waits_backwards(cube, replayed, nodes, replay->waits);
+        describe_system(result, replayed);
+        follow_waits(result, replayed, nodes, replay->waits);
     }
     free(nodes[0]);
     free(nodes);
@@ -172,13 +188,13 @@ static bool analyse(struct trace_result *result, struct archive *archive, const 
 }
 
 static bool read_definitions(struct archive *archive, struct trace_defs *defs, struct cube *cube,
-                             const char *anchor)
+                             const char *anchor, bool quiet)
 {
-    if (!archive_open(archive, anchor) || !trace_defs_read(defs, archive, cube))
+    if (!archive_open(archive, anchor) || !trace_defs_read(defs, archive, cube, quiet))
         return false;
     if (cube->threads.count == 0)
         regul_message("cannot analyse '%s': it has no threads.", anchor);
-    return cube->threads.count > 0;
+    return cube->threads.count > defs->left_out;
 }
 
 bool trace_analyse(struct trace_result *result, const char *anchor, const struct analysers *analysers,
@@ -189,10 +205,13 @@ bool trace_analyse(struct trace_result *result, const char *anchor, const struct
     struct trace_defs defs = {0};
     bool first = analysers->self == 0; /* it reads first, so that an error is printed only once */
     bool done =
-        analysers_agree(analysers, !first || read_definitions(&archive, &defs, &result->cube, anchor)) &&
-        analysers_agree(analysers, first || read_definitions(&archive, &defs, &result->cube, anchor)) &&
+        analysers_agree(analysers,
+                        !first || read_definitions(&archive, &defs, &result->cube, anchor, false)) &&
+        analysers_agree(analysers, first || read_definitions(&archive, &defs, &result->cube, anchor, true)) &&
         open_scratch(anchor, analysers, scratch);
     if (done) {
+        result->left_out = defs.left_out;
+        result->streams = defs.streams;
         done = analyse(result, &archive, &defs, analysers);
         scratch_close();
     }

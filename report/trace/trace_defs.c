@@ -7,8 +7,12 @@
 #include "libregul/base/util.h"
 #include "report/trace/trace_records.h"
 
+#define MOST_NAMED_FILES 10
+
 struct reading {
     struct trace_defs *defs;
+    const struct archive *archive;
+    bool quiet;
     struct trace_records records;
     const struct record *members[UINT8_MAX + 1]; /* each paradigm's list of locations */
     struct regul_map threads;                    /* the thread plus one, by location */
@@ -92,9 +96,14 @@ static void add_process(struct reading *reading, const struct placed *first, siz
     process->mpi = first->rank != INT_MAX;
     process->rank = process->mpi ? (int)first->rank : 0;
     for (const struct placed *placed = first; placed < first + threads; placed++) {
+        const struct record *location = placed->location;
+        bool left_out = !archive_check_events(reading->archive, location->id, location->number,
+                                              reading->quiet || reading->defs->left_out >= MOST_NAMED_FILES);
         *LIST_APPEND(reading->defs->locations) =
-            (struct trace_location){placed->location->id, placed->location->number};
-        heap_map_set(&reading->threads, REGUL_KEY(placed->location->id), reading->defs->locations.count);
+            (struct trace_location){location->id, location->number, left_out};
+        reading->defs->left_out += left_out;
+        if (!left_out)
+            heap_map_set(&reading->threads, REGUL_KEY(placed->location->id), reading->defs->locations.count);
     }
 }
 
@@ -112,6 +121,7 @@ static void read_system(struct reading *reading)
     size_t count = 0;
     for (const struct record *record = NULL; trace_next_record(records, RECORD_LOCATION, &record);) {
         int64_t rank = (int64_t)regul_map_get(&ranks, REGUL_KEY(record->owner)) - 1;
+        reading->defs->streams += record->type == OTF2_LOCATION_TYPE_ACCELERATOR_STREAM;
         if (record->type == OTF2_LOCATION_TYPE_CPU_THREAD || record->type == OTF2_LOCATION_TYPE_UNKNOWN)
             all[count++] = (struct placed){rank < 0 ? INT_MAX : rank, record};
     }
@@ -162,6 +172,32 @@ static void read_comms(struct reading *reading)
         }
         heap_map_set(&defs->comm_numbers, REGUL_KEY(record->id), defs->comms.count);
     }
+}
+
+/* The groups are those that a window can be posted to or started on. */
+static void read_windows(struct reading *reading)
+{
+    const struct trace_records *records = &reading->records;
+    struct trace_defs *defs = reading->defs;
+    size_t before = defs->comms.count;
+    for (const struct record *record = NULL; trace_next_record(records, RECORD_WINDOW, &record);) {
+        const struct record *comm = trace_record(records, RECORD_COMM, record->owner);
+        const struct record *group = comm ? trace_record(records, RECORD_GROUP, comm->owner) : NULL;
+        if (!group || group->paradigm != OTF2_PARADIGM_MPI)
+            continue;
+        struct comm *window = LIST_APPEND(defs->comms);
+        window->ranks = window;
+        window->is_window = true;
+        add_members(reading, window, group);
+        heap_map_set(&defs->window_numbers, REGUL_KEY(record->id), defs->comms.count);
+    }
+    bool has_windows = defs->comms.count > before;
+    for (const struct record *record = NULL;
+         has_windows && trace_next_record(records, RECORD_GROUP, &record);)
+        if (record->type == OTF2_GROUP_TYPE_COMM_GROUP && record->paradigm == OTF2_PARADIGM_MPI) {
+            add_members(reading, LIST_APPEND(defs->comms), record);
+            heap_map_set(&defs->group_numbers, REGUL_KEY(record->id), defs->comms.count);
+        }
 }
 
 static const struct comm *comm_of(const struct trace_defs *defs, const struct record *topology)
@@ -218,13 +254,14 @@ static void interpret(struct reading *reading)
     read_sites(reading);
     read_system(reading);
     read_comms(reading);
+    read_windows(reading);
     read_topology(reading);
 }
 
-bool trace_defs_read(struct trace_defs *defs, struct archive *archive, struct cube *cube)
+bool trace_defs_read(struct trace_defs *defs, struct archive *archive, struct cube *cube, bool quiet)
 {
     *defs = (struct trace_defs){.cube = cube, .folded = OTF2_UNDEFINED_ATTRIBUTE};
-    struct reading reading = {.defs = defs};
+    struct reading reading = {.defs = defs, .archive = archive, .quiet = quiet};
     bool done = trace_records_read(&reading.records, archive);
     if (done)
         interpret(&reading);
@@ -241,4 +278,6 @@ void trace_defs_free(struct trace_defs *defs)
     free(defs->locations.at);
     regul_map_free(&defs->sites);
     regul_map_free(&defs->comm_numbers);
+    regul_map_free(&defs->window_numbers);
+    regul_map_free(&defs->group_numbers);
 }

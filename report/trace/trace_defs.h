@@ -11,26 +11,32 @@ struct comm {
     LIST(uint32_t) threads; /* by rank; an intercommunicator's second group follows its first */
     uint32_t first_group;   /* the size of an intercommunicator's first group, or 0 */
     uint32_t present;       /* the members that the trace has */
-    bool mpi;
+    bool mpi, is_window;
     const struct comm *ranks; /* the communicator whose ranks its events use, usually itself */
 };
 
 struct trace_location {
     OTF2_LocationRef id;
     uint64_t events;
+    bool left_out; /* its file cannot be read */
 };
 
 struct trace_defs {
     struct cube *cube;
     LIST(struct trace_location) locations; /* one for each of the cube's threads */
-    LIST(struct comm) comms;               /* the first is added by regul, and has all ranks */
-    struct regul_map sites, comm_numbers;  /* indexes plus one, by OTF2 reference */
+    LIST(struct comm)
+    comms; /* the first is added by regul, and has all ranks. Windows and their groups follow the
+              communicators */
+    struct regul_map sites, comm_numbers, window_numbers,
+        group_numbers;        /* indexes plus one, by OTF2 reference */
+    size_t left_out, streams; /* the threads whose files cannot be read, and the GPU streams */
     uint64_t first_tick;
     double tick_ns;
     int64_t length_ns;
     OTF2_AttributeRef folded; /* the attribute that marks the fork of a folded call */
 };
 
-/* Fills an empty cube. Call trace_defs_free even if this fails. */
-bool trace_defs_read(struct trace_defs *defs, struct archive *archive, struct cube *cube);
+/* Fills an empty cube. Unless it is quiet, it names the threads' files that cannot be read. Call
+ * trace_defs_free even if this fails. */
+bool trace_defs_read(struct trace_defs *defs, struct archive *archive, struct cube *cube, bool quiet);
 void trace_defs_free(struct trace_defs *defs);

@@ -93,6 +93,12 @@ static OTF2_CallbackCode on_comm(void *records, OTF2_CommRef id, OTF2_StringRef 
     return on_intercomm(records, id, name, group, OTF2_UNDEFINED_GROUP, parent, flags);
 }
 
+static OTF2_CallbackCode on_window(void *records, OTF2_RmaWinRef id, OTF2_StringRef name, OTF2_CommRef comm,
+                                   OTF2_RmaWinFlag flags)
+{
+    return add_record(records, (struct record){RECORD_WINDOW, id, .owner = comm});
+}
+
 static OTF2_CallbackCode on_dimension(void *records, OTF2_CartDimensionRef id, OTF2_StringRef name,
                                       uint32_t size, OTF2_CartPeriodicity periodicity)
 {
@@ -129,6 +135,7 @@ bool trace_records_read(struct trace_records *records, struct archive *archive)
     OTF2_GlobalDefReaderCallbacks_SetGroupCallback(callbacks, on_group);
     OTF2_GlobalDefReaderCallbacks_SetCommCallback(callbacks, on_comm);
     OTF2_GlobalDefReaderCallbacks_SetInterCommCallback(callbacks, on_intercomm);
+    OTF2_GlobalDefReaderCallbacks_SetRmaWinCallback(callbacks, on_window);
     OTF2_GlobalDefReaderCallbacks_SetCartDimensionCallback(callbacks, on_dimension);
     OTF2_GlobalDefReaderCallbacks_SetCartTopologyCallback(callbacks, on_topology);
     OTF2_GlobalDefReaderCallbacks_SetCartCoordinateCallback(callbacks, on_coordinate);

@@ -13,6 +13,7 @@ enum record_kind {
     RECORD_REGION,
     RECORD_GROUP,
     RECORD_COMM,
+    RECORD_WINDOW,
     RECORD_DIMENSION,
     RECORD_TOPOLOGY,
     RECORD_COORDINATE,
@@ -23,8 +24,8 @@ struct record {
     enum record_kind kind;
     uint64_t id;
     OTF2_StringRef name, description, file;
-    uint32_t owner;  /* a process's host, a location's process, a topology's communicator, a coordinate's
-                      * topology, or a communicator's group */
+    uint32_t owner;  /* a process's host, a location's process, a topology's or window's communicator, a
+                      * coordinate's  topology, or a communicator's group */
     uint32_t second; /* an intercommunicator's other group */
     uint64_t number; /* a location's events, a region's line, a dimension's size or a coordinate's rank */
     uint8_t type, paradigm;

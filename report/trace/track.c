@@ -5,8 +5,6 @@
 #include "libregul/base/util.h"
 #include "report/run/heap.h"
 
-#define BLOCK_STEPS 2048
-
 void track_flush(struct track_writer *writer)
 {
     struct extent added = scratch_append(SCRATCH_TRACKS, writer->steps, writer->count * sizeof(struct step));
@@ -34,9 +32,11 @@ static const struct step *step_at(struct track *track, int64_t position)
 {
     if (!track->block || position < track->first || position >= track->first + track->count) {
         if (!track->block)
-            track->block = heap_alloc(BLOCK_STEPS, sizeof(struct step));
-        track->first = position - position % BLOCK_STEPS;
-        track->count = MIN(BLOCK_STEPS, length(track) - track->first);
+            track->block = heap_alloc(track->block_steps, sizeof(struct step));
+        /* Moves go both ways, so a part of the block lies behind the position. */
+        int64_t behind = position < track->first ? track->block_steps / 4 * 3 : track->block_steps / 4;
+        track->first = MAX(position - behind, 0);
+        track->count = MIN(track->block_steps, length(track) - track->first);
         scratch_read(&track->extent, track->first * sizeof(struct step), track->block,
                      track->count * sizeof(struct step));
     }

@@ -30,9 +30,14 @@ static inline void track_add(struct track_writer *writer, struct step step)
 /* Returns the track's extent in the scratch file, and makes the writer ready for the next track. */
 struct extent track_end(struct track_writer *writer);
 
-/* Reads a track in either direction. Short moves are cheap. Zero it and set the extent. */
+/* The steps that are read at once: for a few tracks, and for those of all threads. */
+#define TRACK_LARGE_BLOCK 2048
+#define TRACK_SMALL_BLOCK 128
+
+/* Reads a track in either direction. Short moves are cheap. Set the first two fields, and zero the rest. */
 struct track {
     struct extent extent;
+    int block_steps;
     struct step *block;
     int64_t first, count; /* the steps in the block */
     int64_t position;

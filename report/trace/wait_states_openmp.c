@@ -12,7 +12,7 @@ static void charge_wait(struct cube *cube, const struct barrier_arrival *own,
     else
         sorter_add(waits,
                    &(struct wait_state){-until_ns, own->ready_ns, own->thread, own->node, last->thread,
-                                        METRIC_COUNT},
+                                        own->team, .kind = own->folded ? WAIT_FOLDED : WAIT_AT_BARRIER},
                    0);
     if (own->folded || until_ns <= own->from_ns)
         return;

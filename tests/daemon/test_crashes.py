@@ -15,7 +15,7 @@ import threading
 import pytest
 from daemons import leave_nothing  # noqa: F401
 from daemons import (DONE, Daemon, assert_queue_intact, home, is_stopped, jobs, needs_root, pid_in, program, regul,
-                     sleeper, small_disk, submission, submit)
+                     small_disk, submission, submit)
 from folding import library
 from support import REGUL, run, wait_until
 
@@ -99,7 +99,7 @@ def kill_once(daemon, chance, canary):
 def crash_under_load(daemon, fills_disk):
     chance, filler = random.Random(SEED), daemon.state / "filler"
     daemon.start()
-    submit(sleeper(home() / "canary"), "--priority", -1)
+    submit(f"echo $$ > {home()}/canary; exec sleep {600 + KILLS}", "--priority", -1)
     canary = pid_in(home() / "canary")
     daemon.kill()
     submitter, kills = Submitter(daemon), 0

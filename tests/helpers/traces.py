@@ -8,7 +8,8 @@ from support import REGUL, run
 otf2 = pytest.importorskip("_otf2", reason="python3-otf2 is not installed")
 
 MS = 10 ** 6
-WORLD = 0
+WORLD = WINDOW = 0
+ALL_SYNC = otf2.RMA_SYNC_LEVEL_PROCESS
 ROLES = {"parallel": otf2.REGION_ROLE_PARALLEL, "barrier": otf2.REGION_ROLE_BARRIER,
          "implicit": otf2.REGION_ROLE_IMPLICIT_BARRIER, "critical": otf2.REGION_ROLE_CRITICAL,
          "task": otf2.REGION_ROLE_TASK}
@@ -46,6 +47,22 @@ class Thread:
         operation = getattr(otf2, f"COLLECTIVE_OP_{name.upper()}")
         return self.call(f"MPI_{name}", begin, end, ("MpiCollectiveEnd", operation, comm, root, 8, 8))
 
+    def fence(self, begin, end):
+        return self.call("MPI_Win_fence", begin, end,
+                         ("RmaCollectiveEnd", otf2.COLLECTIVE_OP_BARRIER, ALL_SYNC, WINDOW, NO_ROOT, 0, 0))
+
+    def epoch(self, name, begin, end, *ranks):
+        """The name is post, start, complete or wait."""
+        self.trace.groups.append(ranks)
+        return self.call(f"MPI_Win_{name}", begin, end, ("RmaGroupSync", ALL_SYNC, WINDOW, len(self.trace.groups) + 1))
+
+    def lock(self, begin, end, target, exclusive=True):
+        kind = otf2.LOCK_EXCLUSIVE if exclusive else otf2.LOCK_SHARED
+        return self.call("MPI_Win_lock", begin, end, ("RmaRequestLock", WINDOW, target, 0, kind))
+
+    def unlock(self, begin, end, target):
+        return self.call("MPI_Win_unlock", begin, end, ("RmaReleaseLock", WINDOW, target, 0))
+
     def fork(self, time, folded=False):
         attributes = otf2.AttributeList_New()
         otf2.AttributeList_AddUint32(attributes, 0, int(folded))
@@ -66,6 +83,7 @@ class Trace:
 
     def __init__(self, ranks, threads=1, end=100, grid=()):
         self.regions, self.end, self.grid = {}, end, grid
+        self.groups, self.streams = [], 0
         self.ranks, self.size = ranks, threads
         self.threads = [Thread(self, rank) for rank in range(ranks) for _ in range(threads)]
         self.comms = [(otf2.PARADIGM_MPI, range(ranks))]
@@ -125,11 +143,16 @@ class Trace:
             put("LocationGroup", put("String", f"rank {rank}"), otf2.LOCATION_GROUP_TYPE_PROCESS, 0, NOTHING)
         for thread in self.threads:
             put("Location", 0, otf2.LOCATION_TYPE_CPU_THREAD, len(thread.events), thread.rank)
+        for _ in range(self.streams):
+            put("Location", 0, otf2.LOCATION_TYPE_ACCELERATOR_STREAM, 0, 0)
         group(otf2.GROUP_TYPE_COMM_LOCATIONS, otf2.PARADIGM_MPI, range(0, len(self.threads), self.size))
         group(otf2.GROUP_TYPE_COMM_LOCATIONS, otf2.PARADIGM_OPENMP, range(len(self.threads)))
+        for ranks in self.groups:
+            group(otf2.GROUP_TYPE_COMM_GROUP, otf2.PARADIGM_MPI, ranks)
         for paradigm, *sides in self.comms:
             groups = [group(otf2.GROUP_TYPE_COMM_GROUP, paradigm, side) for side in sides]
             put("Comm" if len(groups) == 1 else "InterComm", 0, *groups, NOTHING, otf2.COMM_FLAG_NONE)
+        put("RmaWin", 0, WORLD, otf2.RMA_WIN_FLAG_NONE)
         if self.grid:
             sizes = [put("CartDimension", 0, size, otf2.CART_PERIODIC_FALSE) for size in self.grid]
             put("CartTopology", 0, WORLD, sizes)
@@ -197,4 +220,5 @@ def figures(report, *metrics):
             for thread, value in enumerate(path["values"].get(metric, [])) if value}
 
 
-MPI_WAITS = ["late_sender", "late_receiver", "wait_at_barrier", "wait_at_nxn", "early_reduce", "late_broadcast"]
+MPI_WAITS = ["late_sender", "late_receiver", "wait_at_barrier", "wait_at_nxn", "early_reduce", "late_broadcast",
+             "early_scan", "wait_at_fence", "late_post", "early_wait", "window_lock"]

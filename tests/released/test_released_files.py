@@ -167,11 +167,18 @@ def released_report(release, name):
     return json.loads(text.replace("/tmp/regul-sample/home/copies", str(home())))
 
 
+def without_additions(report, released):
+    """A later release may add metrics, which have keys, and the delays behind the waits that it finds."""
+    keys = {metric["key"] for metric in released["metrics"]}
+    return {**report, "metrics": [metric for metric in report["metrics"] if metric["key"] in keys],
+            "findings": [finding for finding in report["findings"] if finding["cause"] != "delay"]}
+
+
 @pytest.mark.parametrize("kind", ["traced", "counted", "memory", "mpi", "unfinished"])
 def test_a_recorded_run_gives_the_same_report(release, kind):
     folder = samples.restore(release / "runs" / kind, home() / kind)
     released, current = released_report(release, kind), json_of("report", folder)
-    assert changed_values(released, current, PROSE) == []
+    assert changed_values(released, without_additions(current, released), PROSE) == []
     assert len(current["notes"]) == len(released["notes"])
     assert released["findings"][0]["name"] in regul("report", folder).stdout
     regul("report", "--html", home() / "page.html", folder)

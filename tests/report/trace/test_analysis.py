@@ -80,12 +80,74 @@ def test_receives_match_in_the_order_of_their_posting(tmp_path):
 @pytest.mark.parametrize("name, root, metric, expected", [
     ("Barrier", NO_ROOT, "wait_at_barrier", {0: 30, 1: 15}), ("Allreduce", NO_ROOT, "wait_at_nxn", {0: 30, 1: 15}),
     ("Alltoallv", NO_ROOT, "wait_at_nxn", {0: 30, 1: 15}), ("Reduce", 1, "early_reduce", {1: 15}),
-    ("Gather", 2, "early_reduce", {}), ("Bcast", 1, "late_broadcast", {0: 15}), ("Scatter", 0, "late_broadcast", {})])
+    ("Gather", 2, "early_reduce", {}), ("Bcast", 1, "late_broadcast", {0: 15}), ("Scatter", 0, "late_broadcast", {}),
+    ("Scan", NO_ROOT, "early_scan", {})])
 def test_collective_waits(tmp_path, name, root, metric, expected):
     trace = Trace(3)
     for thread, entry in zip(trace.threads, (10, 25, 40)):
         thread.collective(name, entry, 41, root).collective(name, 60, 61, root)
     assert waits_in(trace, tmp_path) == {(metric, f"main/MPI_{name}", rank): ms for rank, ms in expected.items()}
+
+
+def test_a_scan_waits_for_the_lower_ranks_of_its_communicator(tmp_path):
+    trace = Trace(4)
+    shuffled = trace.comm([1, 2, 0, 3])
+    for thread, entry in zip(trace.threads, (10, 25, 40, 50)):
+        thread.collective("Exscan", entry, 51, comm=shuffled)
+    assert waits_in(trace, tmp_path) == {("early_scan", "main/MPI_Exscan", 0): 30}
+
+
+def test_a_fence_waits_for_the_last_rank_unless_it_returns_before(tmp_path):
+    trace = Trace(3)
+    for thread, times in zip(trace.threads, ((10, 41), (20, 25), (40, 41))):
+        thread.fence(*times).collective("Barrier", 60, 61)
+    assert waits_in(trace, tmp_path) == {("wait_at_fence", "main/MPI_Win_fence", 0): 30}
+
+
+def test_late_post_and_early_wait(tmp_path):
+    trace = Trace(3)
+    trace.threads[0].epoch("post", 30, 31, 1, 2).epoch("wait", 32, 71, 1, 2)
+    trace.threads[1].epoch("start", 10, 32, 0).epoch("complete", 70, 71, 0)
+    trace.threads[2].epoch("start", 5, 6, 0).epoch("complete", 15, 33, 0)
+    assert waits_in(trace, tmp_path) == {("late_post", "main/MPI_Win_start", 1): 20,
+                                         ("late_post", "main/MPI_Win_complete", 2): 15,
+                                         ("early_wait", "main/MPI_Win_wait", 0): 38}
+
+
+def test_only_conflicting_locks_of_a_window_wait(tmp_path):
+    trace = Trace(5)
+    trace.threads[0].lock(5, 6, 0).unlock(40, 41, 0)
+    trace.threads[1].lock(10, 42, 0, exclusive=False).unlock(60, 61, 0)
+    trace.threads[2].lock(11, 12, 0, exclusive=False).unlock(20, 43, 0).lock(55, 62, 0, exclusive=False)
+    trace.threads[3].lock(15, 45, 1).unlock(46, 47, 1)
+    trace.threads[4].lock(50, 63, 0)
+    assert waits_in(trace, tmp_path) == {("window_lock", "main/MPI_Win_lock", 1): 30,
+                                         ("window_lock", "main/MPI_Win_unlock", 2): 20,
+                                         ("window_lock", "main/MPI_Win_lock", 4): 10}
+
+
+@pytest.mark.parametrize("posted_early", [False, True])
+def test_waiting_while_another_message_is_there_is_the_wrong_order(tmp_path, posted_early):
+    trace = Trace(3)
+    receiver = trace.threads[0]
+    if posted_early:
+        receiver.call("MPI_Irecv", 1, 2, ("MpiIrecvRequest", 1)).receive(10, 61, 1)
+        receiver.call("MPI_Wait", 62, 63, ("MpiIrecv", 2, WORLD, 0, 100, 1))
+    else:
+        receiver.receive(10, 61, 1).receive(62, 63, 2)
+    receiver.receive(70, 81, 1)
+    trace.threads[1].send(60, 61, 0).send(80, 81, 0)
+    trace.threads[2].send(20, 21, 0)
+    report = report_of(trace.write(tmp_path))
+    assert figures(report, "late_sender", "wrong_order") == {("late_sender", "main/MPI_Recv", 0): 60,
+                                                             ("wrong_order", "main/MPI_Recv", 0): 40}
+    assert "wrong order" in [finding["cause"] for finding in report["findings"]]
+
+
+def test_gpu_streams_are_named_as_left_out(tmp_path):
+    trace = Trace(1)
+    trace.streams = 2
+    assert report_of(trace.write(tmp_path))["notes"] == ["The trace has 2 GPU streams, which the report leaves out."]
 
 
 def test_a_non_blocking_collective_waits_where_it_completes(tmp_path):
@@ -170,7 +232,7 @@ def test_critical_path_and_efficiencies(tmp_path):
     assert report["efficiency"] == pytest.approx(
         {"load_balance": mean / 79, "communication": 0.79, "parallel": mean / 100, "mpi": None})
     assert [(finding["cause"], finding["thread"]) for finding in report["findings"]] == [
-        ("wait at barrier", 1), ("late sender", 0)]
+        ("delay", 1), ("wait at barrier", 1), ("delay", 0), ("late sender", 0)]
     assert "MPI_Barrier in main" in regul("report", tmp_path)
 
 
@@ -188,6 +250,9 @@ def test_a_long_trace_adds_up(ring):
     assert report["critical_path"]["seconds"] == pytest.approx(7) and report["thread_seconds"] == pytest.approx(147)
     totals = {metric["key"]: metric["total"] for metric in report["metrics"]}
     assert totals["caused_wait"] == pytest.approx(sum(totals[key] for key in ["imbalance", *MPI_WAITS]))
+    assert totals["direct_wait"] + totals["indirect_wait"] == pytest.approx(totals["caused_wait"])
+    assert totals["short_term_cost"] == pytest.approx(totals["direct_wait"], rel=1e-4)
+    assert totals["long_term_cost"] == pytest.approx(totals["indirect_wait"], rel=1e-4)
     # The greatest of three draws from 0 to 15 exceeds one draw by 3.984 on average.
     assert totals["imbalance"] == pytest.approx(7000 * 21 * 3.984 * 20e-6, rel=0.01)
 
@@ -244,9 +309,9 @@ def raise_version(path):
 
 
 @pytest.mark.parametrize("name, damage, said", [
-    *((name, damage, said) for name in ("traces.otf2", "traces.def", "traces/1.evt")
+    *((name, damage, said) for name in ("traces.otf2", "traces.def")
       for damage, said in ((Path.unlink, "missing"), (scramble, "damaged"), (Path.touch, "damaged"))),
-    ("traces.def", cut_short, "cut short"), ("traces/1.evt", cut_short, "cut short"),
+    ("traces.def", cut_short, "cut short"), ("traces/1.evt", scramble, "damaged"),
     ("traces.otf2", raise_version, "newer")])
 def test_a_bad_file_of_a_trace_is_named(tmp_path, name, damage, said):
     anchor = team_trace().write(tmp_path)
@@ -256,6 +321,20 @@ def test_a_bad_file_of_a_trace_is_named(tmp_path, name, damage, said):
     done = run([REGUL, "report", anchor])
     assert (done.returncode, done.stdout) == (125, "")
     assert re.fullmatch(rf"regul: cannot read '{tmp_path / name}': .*{said}.*\n", done.stderr)
+
+
+@pytest.mark.parametrize("damage, said", [(Path.unlink, "missing"), (cut_short, "cut short")])
+def test_a_thread_whose_file_is_lost_is_left_out_and_the_others_keep_their_numbers(tmp_path, damage, said):
+    trace = Trace(3)
+    for thread, entry in zip(trace.threads, (10, 25, 40)):
+        thread.collective("Barrier", entry, 41)
+    anchor = trace.write(tmp_path)
+    damage(tmp_path / "traces/1.evt")
+    done = run([REGUL, "report", "--json", anchor])
+    assert done.returncode == 125 and re.fullmatch(rf"regul: cannot read '.*/1.evt': .*{said}.*\n", done.stderr)
+    report = json.loads(done.stdout)
+    assert figures(report, *MPI_WAITS) == {("wait_at_barrier", "main/MPI_Barrier", 0): 30} and report["partial"]
+    assert "on rank 2 cost" in report["findings"][0]["evidence"]
 
 
 def test_a_scratch_folder_that_fails_is_named(tmp_path):
