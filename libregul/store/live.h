@@ -85,7 +85,7 @@ struct live_thread {
 #define LIVE_KINDS(X) \
     X(PROGRAM, "program") X(FUNCTION, "function") X(PHASE, "phase") X(REGION, "region") X(BARRIER, "barrier") \
     X(IMPLICIT_BARRIER, "implicit_barrier") X(CRITICAL, "critical") X(LOCK, "lock") X(ORDERED, "ordered") \
-    X(TASK, "task") X(MPI, "mpi") X(FLUSH, "flush")
+    X(TASK, "task") X(MPI, "mpi") X(FLUSH, "flush") X(TASK_WAIT, "task_wait")
 // clang-format on
 #define LIVE_KIND_CONSTANT(name, text) KIND_##name,
 enum live_kind {

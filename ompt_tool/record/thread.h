@@ -34,6 +34,7 @@ struct record_thread {
     bool waiting;                         /* for the team, and the master accounts for that time */
     bool by_turns, sampling;
     int64_t work_ns, spent_ns, lock_ns;
+    int64_t task_wait_since_ns; /* 0 unless it waits for tasks */
 
     struct record_call *call; /* whose share it runs */
     int share_depth;          /* the frames up to and including the region's */

@@ -3,6 +3,7 @@
 #include "libregul/base/util.h"
 #include "ompt_tool/record/marks.h"
 #include "ompt_tool/record/stack.h"
+#include "ompt_tool/record/task_waits.h"
 #include "ompt_tool/record/team.h"
 
 #define MIN_TRACED_WAIT_NS REGUL_US
@@ -23,10 +24,14 @@
     X(__kmpc_critical, CRITICAL) X(__kmpc_critical_with_hint, CRITICAL) \
     X(GOMP_ordered_start, ORDERED) X(__kmpc_ordered, ORDERED) \
     X(omp_set_lock, LOCK) X(omp_set_lock_, LOCK) X(omp_set_nest_lock, LOCK) X(omp_set_nest_lock_, LOCK)
-#define GOMP_TASKS(X) X(GOMP_task) X(GOMP_taskloop) X(GOMP_taskloop_ull)
+#define TASK_WAITS(X) \
+    X(GOMP_taskwait) X(GOMP_taskwait_depend) X(GOMP_taskgroup_end) \
+    X(__kmpc_omp_taskwait) X(__kmpc_omp_wait_deps) X(__kmpc_end_taskgroup)
+#define GOMP_TASKLOOPS(X) X(GOMP_taskloop) X(GOMP_taskloop_ull)
 #define EXITS(X) X(_exit) X(_Exit)
 #define DETOURS(X, WITH_KIND) \
-    BARRIERS(X) PAUSES(X) REDUCTIONS(X) LOCKS(WITH_KIND) GOMP_TASKS(X) X(__kmpc_omp_task_alloc) EXITS(X)
+    BARRIERS(X) PAUSES(X) REDUCTIONS(X) LOCKS(WITH_KIND) TASK_WAITS(X) X(GOMP_task) GOMP_TASKLOOPS(X) \
+    X(__kmpc_omp_task_alloc) EXITS(X)
 
 #define SIXTEEN(X, n) \
     X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7) \
@@ -60,7 +65,9 @@ static struct {
 #define REDUCTION(name)                                                                                      \
     AROUND(name, SEVEN_WORDS, record_pause(), ((long (*)(SEVEN_WORDS))targets.name)(a, b, c, d, e, f, g),    \
            record_resume())
+#define TASK_WAIT(name) AROUND(name, WORDS, record_task_wait_begin(), PASS_ON(name), record_task_wait_end())
 
+TASK_WAITS(TASK_WAIT)
 BARRIERS(BARRIER)
 PAUSES(PAUSE)
 REDUCTIONS(REDUCTION)
@@ -112,10 +119,13 @@ static task_code *task_codes[0 TASK_STUBS(ONE)];
 static long run_task(task_code *code, long first, long second)
 {
     struct record_task task;
+    bool was_waiting = record_task_wait_end();
     bool begun = record_task_begin(&task, (const void *)code, __builtin_frame_address(0));
     long result = code(first, second);
     if (begun)
         record_task_end(&task);
+    if (was_waiting)
+        record_task_wait_begin();
     return result;
 }
 
@@ -141,12 +151,18 @@ static long task_stub_for(long code)
     return code;
 }
 
-#define GOMP_TASK(name)                                                                                      \
-    static void recorded_##name(TASK_WORDS)                                                                  \
-    {                                                                                                        \
-        ((void (*)(TASK_WORDS))targets.name)(task_stub_for(a), b, c, d, e, f, g, h, i, j, k);                \
-    }
-GOMP_TASKS(GOMP_TASK)
+#define PASS_ON_TASK(name)                                                                                   \
+    (((void (*)(TASK_WORDS))targets.name)(task_stub_for(a), b, c, d, e, f, g, h, i, j, k), 0)
+
+static long recorded_GOMP_task(TASK_WORDS)
+{
+    return PASS_ON_TASK(GOMP_task);
+}
+
+/* libgomp waits for a taskloop's tasks within the call that makes them. */
+#define GOMP_TASKLOOP(name)                                                                                  \
+    AROUND(name, TASK_WORDS, record_task_wait_begin(), PASS_ON_TASK(name), record_task_wait_end())
+GOMP_TASKLOOPS(GOMP_TASKLOOP)
 
 static long recorded___kmpc_omp_task_alloc(WORDS)
 {

@@ -130,7 +130,10 @@ static void add_row(struct analysis *analysis, const json_t *row, const json_t *
         rest_ns -= fields[i].metric < METRIC_TIMES ? value : 0;
     }
     enum path_kind kind = cube_site_of(cube, node)->kind;
-    enum metric rest = kind == PATH_MPI ? METRIC_MPI : kind == PATH_FLUSH ? METRIC_FLUSH : METRIC_WORK;
+    enum metric rest = kind == PATH_MPI         ? METRIC_MPI
+                       : kind == PATH_FLUSH     ? METRIC_FLUSH
+                       : kind == PATH_TASK_WAIT ? METRIC_TASK_WAIT
+                                                : METRIC_WORK;
     cube_add(cube, node, rest, thread, MAX(rest_ns, 0));
 
     const json_t *values = json_object_get(row, "counters");

@@ -178,6 +178,11 @@ def without_additions(report, released):
 def test_a_recorded_run_gives_the_same_report(release, kind):
     folder = samples.restore(release / "runs" / kind, home() / kind)
     released, current = released_report(release, kind), json_of("report", folder)
+    if kind == "mpi":  # the first release dropped the waiting that a rank caused on a path that it never visits
+        totals = {metric["key"]: metric["total"] for metric in released["metrics"]}
+        caused = next(metric for metric in current["metrics"] if metric["key"] == "caused_wait")
+        assert caused["total"] > totals["late_sender"] > totals["caused_wait"]
+        caused["total"] = totals["caused_wait"]
     assert changed_values(released, without_additions(current, released), PROSE) == []
     assert len(current["notes"]) == len(released["notes"])
     assert released["findings"][0]["name"] in regul("report", folder).stdout
