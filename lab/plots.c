@@ -25,18 +25,11 @@ static int subject_number(struct lab_series *const *series, int wanted)
     return numbers[wanted];
 }
 
-/* Leaves out a very short last interval, whose rate could dwarf all the others. */
-static int points_to_draw(const struct lab_series *series)
-{
-    int last = series->count - 1;
-    return last > 0 && series->points[last].span_s < series->points[last - 1].span_s / 4 ? last : last + 1;
-}
-
 static void add_series(json_t *chart, const struct lab_series *series, int number, double divisor)
 {
     json_t *line = plot_series(chart, series->subject,
                                series->count > MAX_MARKED_POINTS ? PLOT_TRACE : PLOT_CURVE, number);
-    for (int i = 0; i < points_to_draw(series); i++)
+    for (int i = 0; i < series->count; i++)
         plot_point(line, series->points[i].end_s, lab_point_rate(&series->points[i]) / divisor);
     if (lab_count_scaled(&series->total.count))
         plot_note(chart, "Scaled for %s: the event had a counter for %.0f%% of the time.", series->subject,
@@ -47,7 +40,7 @@ static void add_chart(json_t *section, struct lab_series *const *series, int cou
 {
     double peak = 0;
     for (int i = first; i < count; i++)
-        for (int at = 0; same_event(series[i], series[first]) && at < points_to_draw(series[i]); at++)
+        for (int at = 0; same_event(series[i], series[first]) && at < series[i]->count; at++)
             peak = fmax(peak, lab_point_rate(&series[i]->points[at]));
     struct lab_scale scale = lab_scale_for(peak, series[first]->unit);
     json_t *chart = plot_chart(section, series[first]->event, "seconds", PLOT_LINEAR, scale.words);

@@ -122,6 +122,15 @@ def test_the_series_adds_up_and_is_plotted(tmp_path):
     assert list(charts) == ["page-faults:u", "tsc"] and len(charts["tsc"]["series"][0]["points"]) >= 2
 
 
+def test_a_short_last_interval_is_plotted(tmp_path):
+    """The command ends once the first interval has been written, so the second is much shorter."""
+    counted("-e", "task-clock", "--interval", "700ms", "--", "sh", "-c",
+            "until grep -q task-clock out.csv; do sleep 0.01; done")
+    ends = [float(row["time_s"]) for row in recorded_rows("out.csv")]
+    points = plotted_charts(tmp_path / "out.html")["task-clock"]["series"][0]["points"]
+    assert len(ends) >= 2 and [at for at, _ in points] == pytest.approx(ends, rel=1e-3)
+
+
 def test_threads_that_come_and_go_lose_no_count():
     script = f"for i in $(seq 20); do {toucher()} 500 & done; wait"
     found = counted("-e", "page-faults:u,minor-faults:u", "--interval", "1ms", "--", "sh", "-c", script)
