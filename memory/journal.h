@@ -21,6 +21,8 @@ enum journal_kind {
     JOURNAL_STACK,
     JOURNAL_NAME,
     JOURNAL_TEAM_MEMBER,
+    JOURNAL_RESIZING,      /* realloc is about to free the block */
+    JOURNAL_RESIZE_FAILED, /* it has not freed it after all */
 };
 
 struct journal_event {

@@ -45,6 +45,7 @@ static void end_process(struct spaces *spaces, struct sampled_process *process)
     table_clear(&process->touched);
     ranges_clear(&process->names);
     ranges_clear(&process->blocks);
+    ranges_clear(&process->resized);
     ranges_clear(&process->objects);
     ranges_clear(&process->mappings);
     table_remove(&spaces->processes, process);
@@ -226,6 +227,17 @@ static void add_block(struct spaces *spaces, struct ranges *ranges, const struct
     }
 }
 
+/* Removes the block at this address, if there is one, and adds it to the other ranges unless those are NULL.
+ */
+static void move_block(struct ranges *from, struct ranges *to, uint64_t start)
+{
+    const struct range *block = ranges_find(from, start);
+    if (block && to)
+        ranges_put(to, *block);
+    if (block)
+        ranges_put(from, (struct range){.start = block->start, .end = block->end});
+}
+
 static void apply_team_member(struct sampled_process *process, const struct journal_event *event)
 {
     struct sampled_thread *thread = table_find(&process->threads, &event->member.thread);
@@ -241,7 +253,6 @@ static void apply_team_member(struct sampled_process *process, const struct jour
 void spaces_apply_event(struct spaces *spaces, const struct journal_event *event)
 {
     struct sampled_process *process = table_find(&spaces->processes, &event->pid);
-    const struct range *block;
     if (!process)
         return;
     switch (event->kind) {
@@ -250,8 +261,13 @@ void spaces_apply_event(struct spaces *spaces, const struct journal_event *event
         add_block(spaces, &process->blocks, event, find_site(spaces, process, event->frames));
         break;
     case JOURNAL_FREE:
-        if ((block = ranges_find(&process->blocks, event->start)))
-            ranges_put(&process->blocks, (struct range){.start = block->start, .end = block->end});
+        move_block(&process->blocks, NULL, event->start);
+        break;
+    case JOURNAL_RESIZING:
+        move_block(&process->blocks, &process->resized, event->start);
+        break;
+    case JOURNAL_RESIZE_FAILED:
+        move_block(&process->resized, &process->blocks, event->start);
         break;
     case JOURNAL_STACK:
         add_block(spaces, &process->mappings, event, get_named(spaces, STRUCTURE_STACK, "thread stacks", -1));

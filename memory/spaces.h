@@ -21,6 +21,7 @@ struct sampled_process {
     int started_threads;
     bool teams[JOURNAL_TEAMS];
     struct ranges names, blocks, objects, mappings; /* an address is looked up in this order */
+    struct ranges resized; /* the blocks that were given to realloc, in case it fails */
 };
 
 struct spaces {

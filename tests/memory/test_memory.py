@@ -135,6 +135,32 @@ def test_each_kind_of_memory_is_found(preload):
     assert touchers(found, by_name(found)["thread stacks"]) == {(-1, "outside regions")}
 
 
+@pytest.mark.parametrize("preload", ["", "libjemalloc.so.2", "libtcmalloc_minimal.so.4"])
+def test_each_form_of_new_is_named_with_any_allocator(preload):
+    if preload and SANITIZED:
+        pytest.skip("a sanitized regul cannot start with another allocator")
+    done, found = profile(build("memory/operators.cpp", openmp=False), env={"LD_PRELOAD": preload})
+    assert done.returncode == 0 and "cannot be preloaded" not in done.stderr
+    named = {name: (structure["bytes"] / MIB, structure["blocks"]) for name, structure in by_name(found).items()}
+    expected = {f"operators.cpp:{line_of('operators.cpp', str(mib))}": (mib, 1) for mib in range(1, 7)}
+    assert {name: named.get(name) for name in expected} == expected
+
+
+def test_new_works_in_the_plugin_of_a_c_program():
+    plugin = build("memory/operators.cpp", "gcc", "-shared", "-fPIC", openmp=False)
+    done, found = profile(build("memory/plugin_host.c", openmp=False), plugin, env={"MALLOC_MMAP_THRESHOLD_": MIB})
+    assert done.returncode == 0
+    sizes = {structure["bytes"] / MIB for name, structure in by_name(found).items() if "operators.cpp" in name}
+    assert sizes == set(range(1, 7))
+
+
+def test_a_block_is_kept_when_realloc_fails():
+    done, found = profile(build("memory/failed_realloc.c", openmp=False))
+    kept = by_name(found)[f"failed_realloc.c:{line_of('failed_realloc.c', 'kept')}"]
+    assert done.returncode == 0 and kept["blocks"] == 1
+    assert kept["touched_bytes"] == pytest.approx(8 * MIB, abs=3 * MIB)  # a huge page may blur it
+
+
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_containers_are_named_after_the_line_that_makes_them(level):
     _, found = profile(build("memory/vectors.cpp", "gcc", level, openmp=False))
