@@ -1,4 +1,4 @@
-/* regul report: analyzes a recorded run, and prints the result as text or JSON, or writes it as a page. */
+/* regul report: analyzes a recorded run, and gives the result as text, JSON, a page or a file for Cube. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,8 +7,10 @@
 
 #include "cli/shared/commands.h"
 #include "cli/shared/options.h"
+#include "libregul/base/feature.h"
 #include "libregul/base/message.h"
 #include "libregul/base/replace.h"
+#include "report/output/cubex.h"
 #include "report/output/document.h"
 
 #define MAX_AXIS_SIZE 1000000
@@ -19,12 +21,13 @@ static const char help[] = "Usage: regul report [OPTION]... DIR|TRACE.otf2\n"
                            "  --all           explain every finding, not only those that fit a screen\n"
                            "  --json          print everything, for scripts\n"
                            "  --html FILE     write a page that needs no network\n"
+                           "  --cube FILE     write a .cubex file, for Cube and Extra-P\n"
                            "  --grid XxYxZ    lay the page's heat map out on this grid, such as 8x8x4\n"
                            "  --scratch DIR   put a trace's temporary files in DIR\n"
                            "  --alone         do not share the analysis, even under mpirun or srun";
 
 struct request {
-    const char *source, *html, *scratch;
+    const char *source, *html, *cube, *scratch;
     bool all, json, alone;
     int grid[CUBE_AXES];
 };
@@ -52,14 +55,15 @@ static bool parse_grid(const char *text, int sizes[CUBE_AXES])
 
 static void read_options(int argc, char **argv, struct request *request)
 {
-    static const struct option options[] = {
-        {"all", 0, 0, 'a'},   {"json", 0, 0, 'j'}, {"html", 1, 0, 'p'},    {"grid", 1, 0, 'g'},
-        {"alone", 0, 0, '1'}, {"help", 0, 0, 'h'}, {"scratch", 1, 0, 's'}, {0}};
+    static const struct option options[] = {{"all", 0, 0, 'a'},     {"json", 0, 0, 'j'},  {"html", 1, 0, 'p'},
+                                            {"grid", 1, 0, 'g'},    {"alone", 0, 0, '1'}, {"help", 0, 0, 'h'},
+                                            {"scratch", 1, 0, 's'}, {"cube", 1, 0, 'c'},  {0}};
     for (int letter; (letter = options_next(argc, argv, "h", options, help));) {
         request->all |= letter == 'a';
         request->json |= letter == 'j';
         request->alone |= letter == '1';
         request->html = letter == 'p' ? optarg : request->html;
+        request->cube = letter == 'c' ? optarg : request->cube;
         request->scratch = letter == 's' ? optarg : request->scratch;
         if (letter == 'g' && !parse_grid(optarg, request->grid))
             options_reject("grid", optarg, "up to three sizes, such as 8x8x4");
@@ -69,35 +73,69 @@ static void read_options(int argc, char **argv, struct request *request)
         DIE("name one run directory or trace. See 'regul report --help'.");
 }
 
-static bool save_page(const json_t *report, const char *path)
+/* Guards against a slip that would overwrite a file of another kind. */
+static bool may_replace(const char *path, const char *stem, const char *kind, const char *option)
 {
     struct stat status;
-    const char *extension = strrchr(path, '.');
-    if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0 &&
-        !(extension && strncasecmp(extension, ".htm", strlen(".htm")) == 0)) {
-        regul_message("'%s' exists and is not an .html file. Name another with --html.", path);
-        return false;
-    }
-    char *page = NULL;
-    size_t size;
-    FILE *stream = open_memstream(&page, &size);
-    if (stream)
-        document_write_page(stream, report);
-    int result = stream && fclose(stream) == 0 ? regul_replace_text(path, page) : -ENOMEM;
+    const char *dot = strrchr(path, '.');
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0 ||
+        (dot && strncasecmp(dot, stem, strlen(stem)) == 0))
+        return true;
+    regul_message("'%s' exists and is not %s file. Name another with %s.", path, kind, option);
+    return false;
+}
+
+static bool check_written(int result, const char *path)
+{
     if (result < 0)
         regul_message("cannot write '%s': %s.", path, strerror(-result));
-    free(page);
     return result == 0;
+}
+
+static bool save_page(const json_t *report, const char *path)
+{
+    if (!may_replace(path, ".htm", "an .html", "--html"))
+        return false;
+    char *page = NULL;
+    size_t size;
+    FILE *stream = check_alloc(open_memstream(&page, &size));
+    document_write_page(stream, report);
+    bool done = check_written(fclose(stream) == 0 ? regul_replace_text(path, page) : -ENOMEM, path);
+    free(page);
+    return done;
+}
+
+static bool save_cube(const json_t *report, const char *path)
+{
+    if (!json_array_size(json_object_get(report, "threads"))) {
+        regul_message("cannot write '%s': no process of this run was recorded, and Cube needs one.", path);
+        return false;
+    }
+    if (!may_replace(path, ".cubex", "a .cubex", "--cube"))
+        return false;
+    char *bytes = NULL;
+    size_t size;
+    FILE *stream = check_alloc(open_memstream(&bytes, &size));
+    struct tar *tar = tar_open(stream, "--cube");
+    if (tar)
+        cubex_write(tar, report);
+    bool made = tar && tar_close(tar), closed = fclose(stream) == 0;
+    bool done = made && check_written(closed ? regul_replace_file(path, bytes, size) : -ENOMEM, path);
+    free(bytes);
+    return done;
 }
 
 static bool write_report(const struct analysis *analysis, const struct request *request)
 {
-    json_t *report = document_make(analysis, request->json || request->html);
-    bool done = (!request->grid[0] || document_set_grid(report, request->grid)) &&
+    bool to_file = request->html || request->cube;
+    json_t *report = document_make(analysis, request->json || to_file);
+    /* Cube gets the program's own topology, so its file is written before --grid replaces that. */
+    bool done = (!request->cube || save_cube(report, request->cube)) &&
+                (!request->grid[0] || document_set_grid(report, request->grid)) &&
                 (!request->html || save_page(report, request->html));
     if (done && request->json)
         document_write(stdout, report, DOCUMENT_DIGITS);
-    else if (done && !request->html)
+    else if (done && !to_file)
         document_write_text(stdout, report, request->all);
     json_decref(report);
     return options_flush_output() == 0 && done && !analysis->damaged;
@@ -107,6 +145,8 @@ COMMAND(report, "explain where a recorded run lost its cores")
 {
     struct request request = {0};
     read_options(argc, argv, &request);
+    if (request.cube && regul_feature_refuses("libarchive", "--cube"))
+        return EXIT_REGUL_FAILED;
     struct analysers analysers = {.count = 1};
     if (!request.alone && !analysers_join(&analysers))
         return EXIT_SUCCESS;

@@ -12,7 +12,7 @@ build:
   script:
     # Wrappers are built for no MPI, so that the package needs none to build.
     - make -s -j"$CPU_COUNT" install PREFIX="$PREFIX" BUILD="$SRC_DIR/conda-build" MPICC= OMPT_INCLUDE=
-      CPPFLAGS="$CPPFLAGS -isystem $PREFIX/include/ncursesw" REQUIRE='jansson libdw sqlite hwloc ncurses papi libpfm'
+      CPPFLAGS="$CPPFLAGS -isystem $PREFIX/include/ncursesw" REQUIRE='jansson libdw sqlite hwloc ncurses papi libpfm libarchive'
 
 requirements:
   build:
@@ -24,6 +24,7 @@ requirements:
   host:
     - elfutils
     - jansson
+    - libarchive
     - libgomp
     - libhwloc
     - libsqlite

@@ -78,7 +78,7 @@ def test_the_doctor_lists_what_a_bare_build_lacks(bare):
     done = run([bare.regul, "doctor"])
     assert done.returncode == 0 and re.search(r"^build +note", done.stdout, re.M)
     assert re.findall(r"Without\s+(\S+)", done.stdout) == [
-        "Jansson", "libdw", "SQLite", "hwloc", "ncurses", "OTF2", "PAPI", "libpfm", "Zydis", "MPI"]
+        "Jansson", "libdw", "SQLite", "hwloc", "ncurses", "OTF2", "PAPI", "libpfm", "Zydis", "libarchive", "MPI"]
 
 
 def commands_of(regul):
@@ -138,7 +138,8 @@ def reuse_objects(folder, header):
     ("libdw", "libdw", "regul mem true"), ("sqlite", "SQLite", "reguld"), ("hwloc", "hwloc", "regul calibrate"),
     ("ncurses", "ncurses", "regul top"), ("otf2", "OTF2", "regul run --out run --trace true"),
     ("papi", "PAPI", "regul record -e PAPI_TOT_CYC true"), ("libpfm", "libpfm", "regul events"),
-    ("zydis", "Zydis", "regul mem --faults true"), ("jansson", "Jansson", "regul jobs --json")])
+    ("zydis", "Zydis", "regul mem --faults true"), ("jansson", "Jansson", "regul jobs --json"),
+    ("libarchive", "libarchive", "regul report --cube run.cubex run")])
 def test_one_missing_library_drops_only_its_feature(feature, library, words, tmp_path):
     hide(tmp_path, feature)
     reuse_objects(tmp_path, HEADERS[feature])

@@ -19,6 +19,7 @@ class Regul(MakefilePackage):  # type: ignore[misc]
     depends_on("elfutils")
     depends_on("hwloc@2.1:2")
     depends_on("jansson@2.13:")
+    depends_on("libarchive@3.1:3")
     depends_on("ncurses")
     depends_on("sqlite@3.24:")
     depends_on("mpi", when="+mpi")
@@ -26,7 +27,7 @@ class Regul(MakefilePackage):  # type: ignore[misc]
     depends_on("papi", when="+papi")
 
     def settings(self) -> list[str]:
-        required, unwanted = ["jansson", "libdw", "sqlite", "hwloc", "ncurses"], ["zydis", "inih"]
+        required, unwanted = ["jansson", "libdw", "sqlite", "hwloc", "ncurses", "libarchive"], ["zydis", "inih"]
         for name, features in {"otf2": ["otf2"], "papi": ["papi", "libpfm"]}.items():
             (required if self.spec.satisfies(f"+{name}") else unwanted).extend(features)
         mpicc = self.spec["mpi"].mpicc if self.spec.satisfies("+mpi") else ""
