@@ -24,6 +24,7 @@ static bool refuses_too_much()
 {
     volatile size_t too_much = PTRDIFF_MAX / 2;
     static int handled;
+    handled = 0;
     std::set_new_handler([] { handled++, std::set_new_handler(nullptr); });
     try {
         touch(new char[too_much], 0);
