@@ -161,6 +161,15 @@ static void open_location(FILE *out, const char *tag, size_t id, const char *nam
     fprintf(out, "<rank>%d</rank>\n<type>%s</type>\n", rank, type);
 }
 
+/* Cube compares two runs only if their processes have the same names, so a name must not contain the pid. */
+static void open_process(FILE *out, const json_t *process, size_t id)
+{
+    int rank = (int)integer_in(process, "rank");
+    struct text name = json_is_true(json_object_get(process, "mpi")) ? text_format("rank %d", rank)
+                                                                     : text_format("process %zu", id);
+    open_location(out, "locationgroup", id, name.text, rank, "process");
+}
+
 static bool same_host(const json_t *process, const json_t *other)
 {
     return other && strcmp(text_in(process, "host"), text_in(other, "host")) == 0;
@@ -177,8 +186,7 @@ static void put_system_tree(FILE *out, const struct cubex_layout *layout)
         if (!same_host(process, before))
             open_system_node(out, nodes++, text_in(process, "host"), "node");
         if (process != before)
-            open_location(out, "locationgroup", processes++, text_in(process, "name"),
-                          (int)integer_in(process, "rank"), "process");
+            open_process(out, process, processes++);
         open_location(out, "location", id, text_format("thread %d", thread->number).text, thread->number,
                       "thread");
         fputs("</location>\n", out);

@@ -68,8 +68,8 @@ def values_in(report, keys, top):
         for key in keys:
             for thread, value in zip(report["threads"], path["values"].get(key, [])):
                 process = report["processes"][thread["process"]]
-                place = (path_in(report, index, top),
-                         (process["host"], process["name"], process["rank"], thread["number"]))
+                name = process["name"] if process["mpi"] else f"process {thread['process']}"
+                place = (path_in(report, index, top), (process["host"], name, process["rank"], thread["number"]))
                 sums[place] = sums.get(place, 0) + value
     return {place: value for place, value in sums.items() if value}
 
