@@ -27,11 +27,13 @@ static const struct region_kind {
     [PATH_FLUSH] = {"measurement", "artificial"},
 };
 
-/* A report's text is printable UTF-8, of which XML forbids only U+FFFE and U+FFFF. */
+/* A report's text is printable UTF-8, of which XML forbids only U+FFFE and U+FFFF. Cube 4.4 garbles all that
+ * is not ASCII, so the one such character in regul's own titles is replaced too. */
 static void put_text(FILE *out, const char *text)
 {
     static const char *const escapes[][2] = {{"&", "&amp;"},   {"<", "&lt;"},         {">", "&gt;"},
-                                             {"\"", "&quot;"}, {"\xef\xbf\xbe", "?"}, {"\xef\xbf\xbf", "?"}};
+                                             {"\"", "&quot;"}, {"\xef\xbf\xbe", "?"}, {"\xef\xbf\xbf", "?"},
+                                             {"×", "x"}};
     while (*text) {
         size_t i = 0;
         while (i < REGUL_COUNT(escapes) && !text_begins(text, escapes[i][0]))

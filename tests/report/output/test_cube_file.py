@@ -108,6 +108,7 @@ def test_a_trace_has_its_waits_below_the_time(tmp_path):
     assert ([name for name, _, _ in path[-2:]], thread[2], seconds) == (["fetch", "MPI_Recv"], 1, pytest.approx(0.028))
     assert "late_sender" in cube.leaves("mpi_wait_time") and "critical_path" not in cube.leaves("time")
     assert [region.findtext("name") for region in cube.regions].count("prepare") == 1
+    assert cube.members["anchor.xml"].isascii()
 
 
 def test_a_profile_leaves_out_what_needs_a_trace(tmp_path):
