@@ -9,10 +9,10 @@
 
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
-#include "report/analysis/analysis_trace.h"
 #include "report/run/memory_profiles.h"
 #include "report/run/run_files.h"
 #include "report/run/text.h"
+#include "report/trace/trace_analysis.h"
 
 #define MOST_NOTES 100
 

@@ -64,3 +64,7 @@ void analysis_note(struct analysis *analysis, const char *format, ...) __attribu
 
 /* Adds one process and returns NULL, or adds nothing and returns the name of an invalid field. */
 const char *analysis_add_profile(struct analysis *analysis, const json_t *profile);
+
+/* Adds a trace's analysis to what the profiles say, or takes it over if there are none. */
+struct trace_result;
+void analysis_add_trace(struct analysis *analysis, struct trace_result *trace);

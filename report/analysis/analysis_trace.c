@@ -1,9 +1,9 @@
-#include "report/analysis/analysis_trace.h"
-
 #include <stdlib.h>
 #include <string.h>
 
 #include "libregul/base/util.h"
+#include "report/analysis/analysis.h"
+#include "report/trace/trace_analysis.h"
 
 /* Finds a traced process among the profiles by name and host. Both are sorted by rank, so the search starts
  * at the same index. */
