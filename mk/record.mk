@@ -8,9 +8,10 @@ MPI_STAMPS := $(foreach compiler,$(MPICC),$(BUILD)/obj/wrapped-by-$(subst /,@,$(
 all: $(MPI_STAMPS)
 
 # The wrappers are linked without MPI, and every name in mpi.h is weak. ompt_tool/interpose/mpi_library.c binds them to
-# the MPI that a program has loaded.
-$(BUILD)/obj/wrapped-by-%: $(MPI_SOURCES) $(wildcard ompt_tool/mpi/*.h) ompt_tool/mpi/describe $(call archive,libregul)
-	@compiler='$(subst @,/,$*)'; rm -rf $@.parts; mkdir -p $(BUILD)/lib/regul $@.parts; \
+# the MPI that a program has loaded. Beside them goes a list of the functions in that mpi.h which they leave out.
+$(BUILD)/obj/wrapped-by-%: $(MPI_SOURCES) $(wildcard ompt_tool/mpi/*.h) libregul/store/live.h \
+		$(addprefix ompt_tool/mpi/,describe account unrecorded) $(call archive,libregul)
+	@compiler='$(subst @,/,$*)'; rm -rf $@.parts; mkdir -p $(BUILD)/lib/regul/unrecorded $@.parts; \
 	if printf '#include <mpi.h>\n' | $$compiler -E -x c - >/dev/null 2>&1; then \
 		name=$$(ompt_tool/mpi/describe $@.parts $$compiler $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)) || exit; \
 		for source in $(MPI_SOURCES); do \
@@ -18,6 +19,8 @@ $(BUILD)/obj/wrapped-by-%: $(MPI_SOURCES) $(wildcard ompt_tool/mpi/*.h) ompt_too
 				-c $$source -o $@.parts/$${source##*/}.o || exit; done; \
 		$(CC) -shared $(CFLAGS) $(REGUL_LDFLAGS) -Wl,-z,defs $(LDFLAGS) $@.parts/*.o $(filter %.a,$^) -ldl \
 			-o $@.parts/wrap.so && \
+		ompt_tool/mpi/account $$compiler $(REGUL_CPPFLAGS) $(CPPFLAGS) >$@.parts/unrecorded && \
+		mv $@.parts/unrecorded $(BUILD)/lib/regul/unrecorded/$$name.txt && \
 		mv $@.parts/wrap.so $(BUILD)/lib/regul/wrap-$$name && touch $@; \
 	elif [ '$(origin MPICC)' != file ]; then \
 		echo "regul: $$compiler cannot compile an MPI program. Correct MPICC, or leave it out." >&2; exit 1; \
@@ -26,5 +29,5 @@ $(BUILD)/obj/wrapped-by-%: $(MPI_SOURCES) $(wildcard ompt_tool/mpi/*.h) ompt_too
 .PHONY: install-wrappers
 install: install-wrappers
 install-wrappers: $(MPI_STAMPS)
-	for library in $(BUILD)/lib/regul/wrap-*; do \
-		[ ! -e $$library ] || install -D -m 644 -t '$(DESTDIR)$(PREFIX)/lib/regul' $$library || exit; done
+	for file in $(BUILD)/lib/regul/wrap-* $(BUILD)/lib/regul/unrecorded/*; do \
+		[ ! -e $$file ] || install -D -m 644 $$file '$(DESTDIR)$(PREFIX)'/$${file#$(BUILD)/} || exit; done

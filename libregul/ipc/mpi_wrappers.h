@@ -7,9 +7,11 @@
 struct regul_wrapper {
     const char *name; /* without "MPI_". It is NULL at the end of a list */
     void *function;   /* NULL if the function is not wrapped in this run */
-    void **next; /* where a recording wrapper looks for the balancing one, which it calls in place of MPI */
+    void **next;      /* holds what a recording wrapper calls: the balancing one. If that is NULL, libregul.so
+                         stores MPI's own function there */
 };
 
-/* The library's one export. The recorder is NULL unless the run is recorded. It returns a list, or NULL. */
+/* The library's one export. The recorder is NULL unless the run is recorded. It returns a list in the order
+ * of strcmp, or NULL. */
 const struct regul_wrapper *regul_mpi_attach(const struct regul_recorder *recording,
                                              const struct regul_balancer *balancing);

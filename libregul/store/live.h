@@ -28,6 +28,8 @@ enum live_type {
     LIVE_STEP,
     LIVE_COMMUNICATOR,
     LIVE_TOPOLOGY,
+    LIVE_RMA_WINDOW,
+    LIVE_GROUP,
     LIVE_TYPE_COUNT
 };
 
@@ -101,6 +103,8 @@ enum live_role {
     ROLE_ALL_TO_ONE,
     ROLE_ALL_TO_ALL,
     ROLE_COLLECTIVE,
+    ROLE_ONE_SIDED,
+    ROLE_FILE,
     ROLE_COUNT
 };
 
@@ -166,6 +170,7 @@ struct live_step {
     int64_t at_ns, length_ns, core_ns;
 };
 
+/* For LIVE_COMMUNICATOR and LIVE_GROUP. */
 struct live_communicator {
     struct live_head head;
     uint64_t identity; /* the same on all its ranks */
@@ -178,6 +183,12 @@ struct live_topology {
     live_ref communicator;
     int32_t rank, count;
     int32_t dimensions[LIVE_DIMENSIONS], periodic[LIVE_DIMENSIONS], coordinates[LIVE_DIMENSIONS];
+};
+
+struct live_rma_window {
+    struct live_head head;
+    live_ref communicator;
+    uint32_t number; /* among that communicator's windows, so the same on all its ranks */
 };
 
 /* An events file is a sequence of windows. The events of a window end at one of type 0. */
@@ -202,6 +213,12 @@ enum live_event_type {
     EVENT_COLLECTIVE_END,
     EVENT_COLLECTIVE_REQUEST,
     EVENT_COLLECTIVE_COMPLETE,
+    EVENT_RMA_COLLECTIVE_BEGIN, /* the subject of this and those below is an MPI window */
+    EVENT_RMA_COLLECTIVE_END,   /* the tag is the operation */
+    EVENT_RMA_EPOCH_BEGIN,      /* of an epoch with a group. The request is that group's record */
+    EVENT_RMA_EPOCH_END,
+    EVENT_RMA_LOCK, /* the peer is -1 for all ranks, and the tag is 1 if the lock is shared */
+    EVENT_RMA_UNLOCK,
     EVENT_TYPE_COUNT
 };
 
@@ -230,6 +247,8 @@ enum live_operation {
     OPERATION_SCAN,
     OPERATION_EXSCAN,
     OPERATION_REDUCE_SCATTER_BLOCK,
+    OPERATION_CREATE_HANDLE,
+    OPERATION_DESTROY_HANDLE,
 };
 
 union live_details {

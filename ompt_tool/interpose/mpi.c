@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "libregul/base/message.h"
 #include "libregul/base/util.h"
 #include "libregul/sys/launcher.h"
 #include "ompt_tool/control/lifecycle.h"
@@ -64,10 +65,10 @@ static const struct regul_balancer balancer = {
     .stop_counting = rank_collective_stop,
 };
 
-/* Only the first MPI library of a process is wrapped. */
+static uintptr_t wrapped; /* the start of the process's first MPI library. No other is wrapped */
+
 static void *wrapper_for(const struct elf_object *library, const char *name)
 {
-    static uintptr_t wrapped;
     static const struct regul_wrapper *wrappers;
     if (!wrapped) {
         wrapped = library->start;
@@ -92,10 +93,39 @@ static void *find_wrapper(const struct elf_object *object, const struct elf_refe
     return plain ? wrapper_for(&library, name + 4) : NULL;
 }
 
-/* Ranks count their collective calls, so those that a program finds through dlsym must be wrapped too. */
+/* Ranks count their collective calls, so those that a program finds through dlsym must be wrapped too. A
+ * recording also needs those that a program or a tool finds by their second name. */
 static void *wrap_definition(const struct definition *definition, void *library)
 {
-    return strncmp(definition->name, "MPI_", 4) == 0 ? wrapper_for(library, definition->name + 4) : NULL;
+    const char *name = definition->name + (definition->name[0] == 'P' && record_mpi_recorder());
+    return strncmp(name, "MPI_", 4) == 0 ? wrapper_for(library, name + 4) : NULL;
+}
+
+/* Lazy binding would lead the library's calls of its own functions to the wrappers. */
+static void bind_own_calls(const struct elf_object *library)
+{
+    for (struct elf_cursor cursor = {0}; elf_next_reference(library, &cursor);) {
+        const struct elf_reference *call = &cursor.reference;
+        void *target = call->call && strncmp(call->name, "PMPI_", 5) == 0 ? call_target(library, call) : NULL;
+        if (target && target != *call->slot)
+            elf_rebind(library, call->slot, target);
+    }
+}
+
+static void redirect_library(const struct elf_object *library)
+{
+    bool recorded = record_mpi_recorder();
+    if (recorded)
+        bind_own_calls(library);
+    bool redirected = redirect_functions(library, wrap_definition, (void *)library);
+    if (recorded && wrapped && wrapped != library->start)
+        regul_message(NOT_RECORDED
+                      "%s is the process's second MPI library, and regul follows only the first.",
+                      library->name);
+    else if (recorded && !redirected)
+        regul_message(NOT_RECORDED "the symbols of %s cannot be rewritten. This concerns only the calls that "
+                                   "the program finds through dlsym.",
+                      library->name);
 }
 
 void mpi_redirect(const struct elf_object *object)
@@ -107,7 +137,7 @@ void mpi_redirect(const struct elf_object *object)
     SYSTEM_CALLS_OR_RETURN();
     lifecycle_prepare();
     if (elf_defines(object, "PMPI_Init")) {
-        redirect_functions(object, wrap_definition, (void *)object);
+        redirect_library(object);
         return;
     }
     for (struct elf_cursor cursor = {0}; elf_next_reference(object, &cursor);) {

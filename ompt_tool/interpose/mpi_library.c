@@ -11,8 +11,8 @@
 #include "libregul/base/util.h"
 #include "libregul/store/run_directory.h"
 
-#define NOT_RECORDED "MPI calls are not recorded: "
 #define PREFIX "PMPI_"
+#define DIRECT "direct_" /* precedes the name of a function that the wrappers call */
 
 /* The MPI library may lack a function that is only wrapped. It must have these, which other wrappers call. */
 static const char *const also_called[] = {"Allreduce",       "Barrier", "Bcast",   "Comm_free", "Comm_split",
@@ -57,12 +57,23 @@ static void *open_wrappers(const struct elf_object *library)
     return regul_run_path(path, "%s/regul/wrap-%s", own, name) ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
 }
 
+static size_t wrapper_count; /* a process loads one list */
+
+static int compare_name(const void *name, const void *wrapper)
+{
+    return strcmp(name, ((const struct regul_wrapper *)wrapper)->name);
+}
+
 static const struct regul_wrapper *find_listed(const struct regul_wrapper *wrappers, const char *name)
 {
-    for (; wrappers && wrappers->name; wrappers++)
-        if (strcmp(wrappers->name, name) == 0)
-            return wrappers;
-    return NULL;
+    return wrappers ? bsearch(name, wrappers, wrapper_count, sizeof *wrappers, compare_name) : NULL;
+}
+
+static void *find_function(const struct elf_object *library, const char *name)
+{
+    char target[64];
+    snprintf(target, sizeof target, PREFIX "%s", name);
+    return elf_lookup(library, target, elf_hash(target));
 }
 
 static bool is_only_wrapped(const struct regul_wrapper *wrappers, const char *name)
@@ -80,7 +91,8 @@ static const char *bind_wrappers(const struct elf_object *object, const struct r
 {
     for (struct elf_cursor cursor = {0}; elf_next_reference(object, &cursor);) {
         const char *name = cursor.reference.name;
-        bool function = strncmp(name, PREFIX, strlen(PREFIX)) == 0;
+        bool function = strncmp(name, DIRECT PREFIX, strlen(DIRECT PREFIX)) == 0;
+        name += function ? strlen(DIRECT) : 0;
         if (!function && (strncasecmp(name, "ompi_", 5) != 0 || *cursor.reference.slot))
             continue;
         void *address = elf_lookup(library, name, elf_hash(name));
@@ -106,6 +118,9 @@ const struct regul_wrapper *mpi_library_load_wrappers(const struct elf_object *l
         return NULL;
     }
     const struct regul_wrapper *wrappers = attach(recorder, balancer);
+    for (wrapper_count = 0; wrappers && wrappers[wrapper_count].name; wrapper_count++)
+        if (recorder && !*wrappers[wrapper_count].next)
+            *wrappers[wrapper_count].next = find_function(library, wrappers[wrapper_count].name);
     const char *missing = wrappers ? bind_wrappers(&object, wrappers, library) : NULL;
     if (missing) {
         if (recorder)
@@ -122,8 +137,6 @@ const struct regul_wrapper *mpi_library_load_wrappers(const struct elf_object *l
 void *mpi_library_find_wrapper(const struct regul_wrapper *wrappers, const struct elf_object *library,
                                const char *name)
 {
-    char target[64];
-    snprintf(target, sizeof target, PREFIX "%s", name);
     const struct regul_wrapper *listed = find_listed(wrappers, name);
-    return listed && elf_defines(library, target) ? listed->function : NULL;
+    return listed && listed->function && find_function(library, name) ? listed->function : NULL;
 }

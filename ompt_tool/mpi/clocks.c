@@ -9,7 +9,6 @@
 #include "ompt_tool/mpi/wrap.h"
 
 #define ROUND_TRIPS 30
-#define WORLD_MASK ((INT64_C(1) << 53) - 1)
 
 /* Processes read one clock if they share a kernel and a time namespace. */
 struct clock_group {

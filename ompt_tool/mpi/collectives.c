@@ -58,7 +58,7 @@ static void finish(struct mpi_call *call, struct operation operation)
 #define PAIR(blocking, immediate, role, parameters, arguments, operation)                                    \
     WRAP(blocking, role, parameters, arguments, finish(&call, operation))                                    \
     WRAP(immediate, role, (UNWRAPPED parameters, MPI_Request * request), (UNWRAPPED arguments, request),     \
-         request_start(&call, *request, operation))
+         request_start(&call, request, operation))
 
 #define ROOTED(blocking, immediate, kind, role, parameters, arguments, sent, received)                       \
     PAIR(blocking, immediate, role, (UNWRAPPED parameters, int root, MPI_Comm comm),                         \

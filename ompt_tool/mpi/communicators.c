@@ -5,6 +5,8 @@
 
 #include "libregul/base/util.h"
 #include "ompt_tool/mpi/handles.h"
+#include "ompt_tool/mpi/requests.h"
+#include "ompt_tool/mpi/world.h"
 
 #define MOST_TOPOLOGIES 64
 #define IDENTITY_MASK ((UINT64_C(1) << 53) - 1) /* exact in any reader of JSON */
@@ -13,6 +15,7 @@ struct communicator {
     struct handle handle;
     int own, first_peer;
     bool foreign;
+    atomic_uint windows;
     _Atomic live_ref ref; /* it is stored when it is first used */
     struct live_communicator record;
 };
@@ -22,37 +25,24 @@ struct membership_count {
     atomic_uint made;
 };
 
-static struct handles communicators = NO_HANDLES, memberships = NO_HANDLES;
-static pthread_mutex_t making = PTHREAD_MUTEX_INITIALIZER;
+struct group {
+    struct handle handle;
+    live_ref ref;
+};
 
-/* Returns false if a member lies outside MPI_COMM_WORLD. */
-static bool list_members(MPI_Group group, int size, int32_t *members)
-{
-    MPI_Group world;
-    int likeness, *ranks = malloc(size * sizeof *ranks);
-    PMPI_Comm_group(MPI_COMM_WORLD, &world);
-    PMPI_Group_compare(group, world, &likeness);
-    for (int rank = 0; ranks && rank < size; rank++)
-        members[rank] = ranks[rank] = rank;
-    bool listed = ranks;
-    if (listed && likeness != MPI_IDENT) /* a translation may take the square of the size */
-        PMPI_Group_translate_ranks(group, size, ranks, world, members);
-    for (int rank = 0; listed && rank < size; rank++)
-        listed = members[rank] != MPI_UNDEFINED;
-    PMPI_Group_free(&world);
-    free(ranks);
-    return listed;
-}
+static struct handles communicators = NO_HANDLES, memberships = NO_HANDLES, groups = NO_HANDLES;
+static pthread_mutex_t making = PTHREAD_MUTEX_INITIALIZER;
 
 /* The group whose first member has the lower rank comes first, on both sides. */
 static void list_groups(struct communicator *made, MPI_Group local, int size, MPI_Group remote, int peers)
 {
     int32_t *members = made->record.members;
-    made->foreign =
-        !list_members(local, size, members) || (peers && !list_members(remote, peers, members + size));
+    made->foreign = !world_list_members(local, size, members) ||
+                    (peers && !world_list_members(remote, peers, members + size));
     made->first_peer = peers ? size : 0;
     if (peers && !made->foreign && members[size] < members[0]) {
-        made->foreign = !list_members(remote, peers, members) || !list_members(local, size, members + peers);
+        made->foreign =
+            !world_list_members(remote, peers, members) || !world_list_members(local, size, members + peers);
         made->first_peer = 0;
         made->own += peers;
     }
@@ -87,6 +77,14 @@ static uint64_t mix(uint64_t hash, uint64_t value)
     return hash ^ hash >> 29;
 }
 
+static uint64_t membership_of(const struct live_communicator *record)
+{
+    uint64_t membership = record->size;
+    for (uint32_t i = 0; i < record->size; i++)
+        membership = mix(membership, record->members[i]);
+    return membership;
+}
+
 static unsigned count_membership(uint64_t membership)
 {
     struct membership_count *membership_count = handles_find(&memberships, membership);
@@ -103,9 +101,7 @@ static struct communicator *add(MPI_Comm comm, MPI_Comm alike, bool seen_made)
     struct communicator *made = describe(alike);
     if (!made)
         return NULL;
-    uint64_t membership = made->record.size;
-    for (uint32_t i = 0; i < made->record.size; i++)
-        membership = mix(membership, made->record.members[i]);
+    uint64_t membership = membership_of(&made->record);
     uint64_t identity = mix(membership, seen_made ? count_membership(membership) : 0) & IDENTITY_MASK;
     made->record.identity = comm == MPI_COMM_WORLD ? 0 : MAX(identity, 1);
     free(handles_take(&communicators, (uintptr_t)comm));
@@ -134,6 +130,40 @@ struct place communicator_place(MPI_Comm comm)
     return recorder->traced ? store(comm) : (struct place){0};
 }
 
+uint32_t communicator_count_window(MPI_Comm comm)
+{
+    struct communicator *known = handles_find(&communicators, (uintptr_t)comm);
+    return known ? known->windows++ : 0;
+}
+
+static live_ref store_group(const struct live_communicator *record, size_t bytes)
+{
+    uint64_t membership = membership_of(record);
+    struct group *known = handles_find(&groups, membership);
+    if (known)
+        return known->ref;
+    live_ref ref = recorder->keep(LIVE_GROUP, record, bytes);
+    if ((known = malloc(sizeof *known))) {
+        known->ref = ref;
+        handles_add(&groups, membership, known);
+    }
+    return ref;
+}
+
+live_ref communicator_group(MPI_Group group)
+{
+    int size = 0;
+    PMPI_Group_size(group, &size);
+    size_t bytes = sizeof(struct live_communicator) + size * sizeof(int32_t);
+    struct live_communicator *record = calloc(1, bytes);
+    if (!record)
+        return 0;
+    record->size = size;
+    live_ref ref = world_list_members(group, size, record->members) ? store_group(record, bytes) : 0;
+    free(record);
+    return ref;
+}
+
 static void was_made(MPI_Comm comm, MPI_Comm alike)
 {
     pthread_mutex_lock(&making);
@@ -144,34 +174,31 @@ static void was_made(MPI_Comm comm, MPI_Comm alike)
 
 /* Every member must count a new communicator, whether or not the call is recorded. */
 #define CREATOR(name, last)                                                                                  \
+    WRAP_WORDS(name, ROLE_COLLECTIVE,                                                                        \
+               recorder->traced ? was_made(*(MPI_Comm *)(last), *(MPI_Comm *)(last)) : (void)0)
+
+/* The copy must not be queried before the request completes. */
+static void was_requested(struct mpi_call *call, MPI_Comm comm, MPI_Comm copy, const MPI_Request *request)
+{
+    if (recorder->traced)
+        was_made(copy, comm);
+    request_start_untraced(call, request);
+}
+
+#define COPIER(name, parameters, arguments)                                                                  \
     DECLARE_NEXT(name)                                                                                       \
-    static int wrap_##name WORD_PARAMETERS                                                                   \
+    static int wrap_##name(UNWRAPPED parameters, MPI_Comm *copy, MPI_Request *request)                       \
     {                                                                                                        \
         struct mpi_call call = ENTER(name, ROLE_COLLECTIVE);                                                 \
-        int result = WITH_WORDS(NEXT(name));                                                                 \
-        if (result == MPI_SUCCESS && recorder->traced)                                                       \
-            was_made(*(MPI_Comm *)(last), *(MPI_Comm *)(last));                                              \
+        int result = NEXT(name)(UNWRAPPED arguments, copy, request);                                         \
+        if (result == MPI_SUCCESS)                                                                           \
+            was_requested(&call, comm, *copy, request);                                                      \
         return leave(&call, result);                                                                         \
     }                                                                                                        \
     REGISTER(name)
 
-// clang-format off
-CREATOR(Comm_dup, b) CREATOR(Comm_dup_with_info, c) CREATOR(Comm_create, c) CREATOR(Comm_create_group, d)
-CREATOR(Comm_split, d) CREATOR(Comm_split_type, e) CREATOR(Cart_sub, c) CREATOR(Graph_create, f)
-CREATOR(Dist_graph_create, i) CREATOR(Dist_graph_create_adjacent, j) CREATOR(Intercomm_create, f)
-CREATOR(Intercomm_merge, c)
-    // clang-format on
-
-    /* The copy must not be queried before the request completes. */
-    static int wrap_Comm_idup(MPI_Comm comm, MPI_Comm *copy, MPI_Request *request)
-{
-    struct mpi_call call = ENTER(Comm_idup, ROLE_COLLECTIVE);
-    int result = PMPI_Comm_idup(comm, copy, request);
-    if (result == MPI_SUCCESS && recorder->traced)
-        was_made(*copy, comm);
-    return leave(&call, result);
-}
-REGISTER(Comm_idup)
+COPIER(Comm_idup, (MPI_Comm comm), (comm))
+COPIER(Comm_idup_with_info, (MPI_Comm comm, MPI_Info info), (comm, info))
 
 static void keep_topology(MPI_Comm comm, int count)
 {
@@ -185,11 +212,12 @@ static void keep_topology(MPI_Comm comm, int count)
         recorder->keep(LIVE_TOPOLOGY, &topology, sizeof topology);
 }
 
+DECLARE_NEXT(Cart_create)
 static int wrap_Cart_create(MPI_Comm comm, int count, const int *sizes, const int *periodic, int reorder,
                             MPI_Comm *grid)
 {
     struct mpi_call call = ENTER(Cart_create, ROLE_COLLECTIVE);
-    int result = PMPI_Cart_create(comm, count, sizes, periodic, reorder, grid);
+    int result = NEXT(Cart_create)(comm, count, sizes, periodic, reorder, grid);
     if (result == MPI_SUCCESS && *grid != MPI_COMM_NULL) {
         was_made(*grid, *grid);
         keep_topology(*grid, count);
@@ -205,3 +233,10 @@ REGISTER(Cart_create)
 
 DESTRUCTOR(Comm_free)
 DESTRUCTOR(Comm_disconnect)
+
+// clang-format off
+CREATOR(Comm_dup, b) CREATOR(Comm_dup_with_info, c) CREATOR(Comm_create, c) CREATOR(Comm_create_group, d)
+CREATOR(Comm_split, d) CREATOR(Comm_split_type, e) CREATOR(Cart_sub, c) CREATOR(Graph_create, f)
+CREATOR(Dist_graph_create, i) CREATOR(Dist_graph_create_adjacent, j) CREATOR(Intercomm_create, f)
+CREATOR(Intercomm_merge, c) CREATOR(Comm_create_from_group, e) CREATOR(Intercomm_create_from_groups, h)
+    // clang-format on

@@ -11,3 +11,9 @@ struct place {
 };
 
 struct place communicator_place(MPI_Comm comm);
+
+/* Returns how many windows were made on the communicator before this one. Call communicator_place first. */
+uint32_t communicator_count_window(MPI_Comm comm);
+
+/* The record of a group, or 0 if there is no room or a member lies outside MPI_COMM_WORLD. */
+live_ref communicator_group(MPI_Group group);

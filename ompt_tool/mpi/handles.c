@@ -25,27 +25,50 @@ bool handles_add(struct handles *handles, uintptr_t key, void *kept)
     return oldest;
 }
 
-static void *find(struct handles *handles, uintptr_t key, bool take)
+static struct handle **find(struct handles *handles, uintptr_t key)
 {
-    pthread_mutex_lock(&handles->lock);
-    struct handle **place = tfind(&(struct handle){.key = key}, &handles->tree, by_key);
-    struct handle *oldest = place ? *place : NULL;
-    if (oldest && take && oldest->next) {
-        *place = oldest->next;
-        oldest->next->last = oldest->last;
-    } else if (oldest && take) {
-        tdelete(oldest, &handles->tree, by_key);
-    }
-    pthread_mutex_unlock(&handles->lock);
-    return oldest;
+    return tfind(&(struct handle){.key = key}, &handles->tree, by_key);
 }
 
 void *handles_find(struct handles *handles, uintptr_t key)
 {
-    return find(handles, key, false);
+    pthread_mutex_lock(&handles->lock);
+    struct handle **place = find(handles, key), *oldest = place ? *place : NULL;
+    pthread_mutex_unlock(&handles->lock);
+    return oldest;
+}
+
+static void remove_item(struct handles *handles, struct handle **place, const struct handle *item)
+{
+    struct handle *oldest = *place, *before = oldest;
+    if (item != oldest) {
+        while (before->next != item)
+            before = before->next;
+        before->next = item->next;
+        oldest->last = item->next ? oldest->last : before;
+    } else if (oldest->next) {
+        *place = oldest->next;
+        oldest->next->last = oldest->last;
+    } else {
+        tdelete(oldest, &handles->tree, by_key);
+    }
+}
+
+void *handles_take_chosen(struct handles *handles, uintptr_t key, handles_chooser *choose,
+                          const void *context)
+{
+    pthread_mutex_lock(&handles->lock);
+    struct handle **place = find(handles, key);
+    const struct handle *item = place ? *place : NULL;
+    if (item && item->next && choose)
+        item = choose(item, context);
+    if (item)
+        remove_item(handles, place, item);
+    pthread_mutex_unlock(&handles->lock);
+    return (void *)item;
 }
 
 void *handles_take(struct handles *handles, uintptr_t key)
 {
-    return find(handles, key, true);
+    return handles_take_chosen(handles, key, NULL, NULL);
 }

@@ -28,3 +28,8 @@ bool handles_add(struct handles *handles, uintptr_t key, void *kept);
 /* Both return the oldest item with the key, or NULL. The second removes it, and the caller frees it. */
 void *handles_find(struct handles *handles, uintptr_t key);
 void *handles_take(struct handles *handles, uintptr_t key);
+
+/* Like handles_take, but it lets the function choose among the items with the key. It gets the oldest. */
+typedef const struct handle *handles_chooser(const struct handle *oldest, const void *context);
+void *handles_take_chosen(struct handles *handles, uintptr_t key, handles_chooser *choose,
+                          const void *context);

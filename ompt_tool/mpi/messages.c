@@ -36,7 +36,7 @@ static void received(struct mpi_call *call, MPI_Comm comm, const MPI_Status *sta
 
 #define WITH_REQUEST(immediate, persistent, Buffer, Count, begins)                                           \
     WRAP(immediate, ROLE_POINT_TO_POINT, (Buffer buffer, ENVELOPE(Count), MPI_Request * request),            \
-         (ADDRESSED, request), request_start(&call, *request, operation_of(begins, DESCRIBED)))              \
+         (ADDRESSED, request), request_start(&call, request, operation_of(begins, DESCRIBED)))               \
     WRAP(persistent, ROLE_POINT_TO_POINT, (Buffer buffer, ENVELOPE(Count), MPI_Request * request),           \
          (ADDRESSED, request), request_prepare(*request, operation_of(begins, DESCRIBED)))
 
@@ -65,7 +65,7 @@ static void received(struct mpi_call *call, MPI_Comm comm, const MPI_Status *sta
                 (sent(&call, DESCRIBED), received(&call, comm, status)))
 
 #define EXCHANGED(bytes) \
-    (sent(&call, DESCRIBED), request_start(&call, *request, exchange_of(bytes, source, expected, comm)))
+    (sent(&call, DESCRIBED), request_start(&call, request, exchange_of(bytes, source, expected, comm)))
 #define EXCHANGES(suffix, Count) \
     WRAP(Isendrecv##suffix, ROLE_POINT_TO_POINT, \
          (const void *buffer, Count count, MPI_Datatype type, int peer, int tag, void *room, Count most, \
@@ -77,8 +77,6 @@ static void received(struct mpi_call *call, MPI_Comm comm, const MPI_Status *sta
           MPI_Comm comm, MPI_Request *request), \
          (buffer, count, type, peer, tag, source, expected, comm, request), EXCHANGED(bytes_of(count, type)))
 
-MESSAGES(, int)
-#if MPI_VERSION >= 4
 static struct operation exchange_of(int64_t bytes, int source, int tag, MPI_Comm comm)
 {
     struct operation receive = operation_of(EVENT_IRECV_REQUEST, bytes, source, tag, comm);
@@ -86,8 +84,10 @@ static struct operation exchange_of(int64_t bytes, int source, int tag, MPI_Comm
     return receive;
 }
 
-MESSAGES(_c, MPI_Count)
+MESSAGES(, int)
 EXCHANGES(, int)
+#if MPI_VERSION >= 4
+MESSAGES(_c, MPI_Count)
 EXCHANGES(_c, MPI_Count)
 #endif
 

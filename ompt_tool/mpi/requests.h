@@ -12,7 +12,10 @@ struct operation {
 };
 
 /* For a request that the call has started. */
-void request_start(struct mpi_call *call, MPI_Request request, struct operation operation);
+void request_start(struct mpi_call *call, const MPI_Request *request, struct operation operation);
+
+/* For one that has no events. MPI may give it the handle of another, whose end its own must not pass for. */
+void request_start_untraced(struct mpi_call *call, const MPI_Request *request);
 
 /* For a persistent one, which MPI_Start will start. */
 void request_prepare(MPI_Request request, struct operation operation);

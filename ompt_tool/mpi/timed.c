@@ -1,41 +1,80 @@
-/* The calls that may take long, and of which only the time is recorded. */
-#include "ompt_tool/mpi/wrap.h"
+/* The calls that may take long, and of which only the time is recorded. An MPI need not have them all. The
+ * file "unrecorded" lists the calls that are not wrapped. */
+#include "ompt_tool/mpi/requests.h"
 
-#define TIMED(name, role)                                                                                    \
-    DECLARE_NEXT(name)                                                                                       \
-    static int wrap_##name WORD_PARAMETERS                                                                   \
-    {                                                                                                        \
-        struct mpi_call call = ENTER(name, role);                                                            \
-        return leave(&call, WITH_WORDS(NEXT(name)));                                                         \
-    }                                                                                                        \
-    REGISTER(name)
+#define TIMED(name, role) WRAP_WORDS(name, role, (void)0)
+
+/* The last argument is the word that points to the call's request. */
+#define REQUESTING(name, role, last) WRAP_WORDS(name, role, request_start_untraced(&call, last))
 
 #define MESSAGE(name) TIMED(name, ROLE_POINT_TO_POINT)
 #define COLLECTIVE(name) TIMED(name, ROLE_COLLECTIVE)
+#define ONE_SIDED(name) TIMED(name, ROLE_ONE_SIDED)
+#define FILE_CALL(name) TIMED(name, ROLE_FILE)
 #define OTHER(name) TIMED(name, ROLE_OTHER)
 
+/* These wrap a function and its form for large counts. */
+#define BOTH(wrap, name) wrap(name) wrap(name##_c)
+#define BOTH_REQUESTING(name, role, last) REQUESTING(name, role, last) REQUESTING(name##_c, role, last)
+
 // clang-format off
-MESSAGE(Probe) MESSAGE(Iprobe) MESSAGE(Mrecv) MESSAGE(Imrecv) MESSAGE(Cancel) MESSAGE(Buffer_detach)
+#define PERSISTENT(name) BOTH(COLLECTIVE, name##_init)
+#define NEIGHBOURS(name, last) \
+    BOTH(COLLECTIVE, Neighbor_##name) PERSISTENT(Neighbor_##name) \
+    BOTH_REQUESTING(Ineighbor_##name, ROLE_COLLECTIVE, last)
 
-COLLECTIVE(Neighbor_allgather) COLLECTIVE(Neighbor_allgatherv) COLLECTIVE(Neighbor_alltoall)
-COLLECTIVE(Neighbor_alltoallv) COLLECTIVE(Neighbor_alltoallw) COLLECTIVE(Ineighbor_allgather)
-COLLECTIVE(Ineighbor_allgatherv) COLLECTIVE(Ineighbor_alltoall) COLLECTIVE(Ineighbor_alltoallv)
-COLLECTIVE(Ineighbor_alltoallw) COLLECTIVE(Comm_spawn) COLLECTIVE(Comm_spawn_multiple) COLLECTIVE(Comm_accept)
-COLLECTIVE(Comm_connect)
+#define SPLIT(name) BOTH(FILE_CALL, name) BOTH(FILE_CALL, name##_begin) FILE_CALL(name##_end)
+#define FILE_ACCESS(verb) \
+    BOTH(FILE_CALL, File_##verb) BOTH(FILE_CALL, File_##verb##_at) BOTH(FILE_CALL, File_##verb##_shared) \
+    SPLIT(File_##verb##_all) SPLIT(File_##verb##_at_all) SPLIT(File_##verb##_ordered) \
+    BOTH_REQUESTING(File_i##verb, ROLE_FILE, e) BOTH_REQUESTING(File_i##verb##_all, ROLE_FILE, e) \
+    BOTH_REQUESTING(File_i##verb##_at, ROLE_FILE, f) BOTH_REQUESTING(File_i##verb##_at_all, ROLE_FILE, f) \
+    BOTH_REQUESTING(File_i##verb##_shared, ROLE_FILE, e)
 
-OTHER(Win_create) OTHER(Win_create_dynamic) OTHER(Win_allocate) OTHER(Win_allocate_shared) OTHER(Win_free)
-OTHER(Win_fence) OTHER(Win_post) OTHER(Win_start) OTHER(Win_complete) OTHER(Win_wait) OTHER(Win_lock)
-OTHER(Win_unlock) OTHER(Win_lock_all) OTHER(Win_unlock_all) OTHER(Win_flush) OTHER(Win_flush_all)
-OTHER(Win_flush_local) OTHER(Win_flush_local_all) OTHER(Put) OTHER(Get) OTHER(Accumulate) OTHER(Get_accumulate)
-OTHER(Fetch_and_op) OTHER(Compare_and_swap)
+/* It has one argument more than WORDS. */
+#define GET_ACCUMULATE(name) \
+    DECLARE_NEXT(name) \
+    static int wrap_##name(WORD_DECLARATIONS, MPI_Request *request) \
+    { \
+        struct mpi_call call = ENTER(name, ROLE_ONE_SIDED); \
+        int result = ((__typeof__(&wrap_##name))next_##name)(WORDS, request); \
+        if (result == MPI_SUCCESS) \
+            request_start_untraced(&call, request); \
+        return leave(&call, result); \
+    } \
+    REGISTER(name)
 
-#if MPI_VERSION >= 4
-OTHER(Win_create_c) OTHER(Win_allocate_c)
-#endif
+MESSAGE(Probe) MESSAGE(Iprobe) MESSAGE(Cancel) BOTH(MESSAGE, Mrecv) BOTH_REQUESTING(Imrecv, ROLE_POINT_TO_POINT, e)
+MESSAGE(Request_get_status) MESSAGE(Request_get_status_all) MESSAGE(Request_get_status_any)
+MESSAGE(Request_get_status_some)
+MESSAGE(Psend_init) MESSAGE(Precv_init) MESSAGE(Pready) MESSAGE(Pready_list) MESSAGE(Pready_range) MESSAGE(Parrived)
+BOTH(MESSAGE, Buffer_detach) BOTH(MESSAGE, Comm_detach_buffer) BOTH(MESSAGE, Session_detach_buffer)
+MESSAGE(Buffer_flush) MESSAGE(Comm_flush_buffer) MESSAGE(Session_flush_buffer)
+REQUESTING(Buffer_iflush, ROLE_POINT_TO_POINT, a) REQUESTING(Comm_iflush_buffer, ROLE_POINT_TO_POINT, b)
+REQUESTING(Session_iflush_buffer, ROLE_POINT_TO_POINT, b)
 
-OTHER(File_open) OTHER(File_close) OTHER(File_sync) OTHER(File_set_view) OTHER(File_read) OTHER(File_read_all)
-OTHER(File_read_at) OTHER(File_read_at_all) OTHER(File_read_shared) OTHER(File_read_ordered) OTHER(File_write)
-OTHER(File_write_all) OTHER(File_write_at) OTHER(File_write_at_all) OTHER(File_write_shared)
-OTHER(File_write_ordered)
+NEIGHBOURS(allgather, h) NEIGHBOURS(allgatherv, i) NEIGHBOURS(alltoall, h) NEIGHBOURS(alltoallv, j)
+NEIGHBOURS(alltoallw, j)
 
+/* Ranks may start persistent collectives in different orders, so a trace could not match them. */
+COLLECTIVE(Barrier_init) PERSISTENT(Bcast) PERSISTENT(Scatter) PERSISTENT(Scatterv) PERSISTENT(Gather)
+PERSISTENT(Gatherv) PERSISTENT(Reduce) PERSISTENT(Allreduce) PERSISTENT(Scan) PERSISTENT(Exscan)
+PERSISTENT(Reduce_scatter) PERSISTENT(Reduce_scatter_block) PERSISTENT(Allgather) PERSISTENT(Allgatherv)
+PERSISTENT(Alltoall) PERSISTENT(Alltoallv) PERSISTENT(Alltoallw)
+
+COLLECTIVE(Comm_spawn) COLLECTIVE(Comm_spawn_multiple) COLLECTIVE(Comm_accept) COLLECTIVE(Comm_connect)
+COLLECTIVE(Comm_join) COLLECTIVE(Comm_set_info)
+OTHER(Open_port) OTHER(Close_port) OTHER(Publish_name) OTHER(Unpublish_name) OTHER(Lookup_name) OTHER(Abort)
+
+ONE_SIDED(Win_flush) ONE_SIDED(Win_flush_all) ONE_SIDED(Win_flush_local) ONE_SIDED(Win_flush_local_all)
+ONE_SIDED(Win_sync) ONE_SIDED(Win_attach) ONE_SIDED(Win_detach) ONE_SIDED(Win_set_info)
+BOTH(ONE_SIDED, Put) BOTH(ONE_SIDED, Get) BOTH(ONE_SIDED, Accumulate) BOTH(ONE_SIDED, Get_accumulate)
+ONE_SIDED(Fetch_and_op) ONE_SIDED(Compare_and_swap)
+BOTH_REQUESTING(Rput, ROLE_ONE_SIDED, i) BOTH_REQUESTING(Rget, ROLE_ONE_SIDED, i)
+BOTH_REQUESTING(Raccumulate, ROLE_ONE_SIDED, j) BOTH(GET_ACCUMULATE, Rget_accumulate)
+
+FILE_CALL(File_open) FILE_CALL(File_close) FILE_CALL(File_delete) FILE_CALL(File_sync) FILE_CALL(File_set_view)
+FILE_CALL(File_set_size) FILE_CALL(File_get_size) FILE_CALL(File_preallocate) FILE_CALL(File_set_atomicity)
+FILE_CALL(File_set_info) FILE_CALL(File_seek) FILE_CALL(File_seek_shared) FILE_CALL(File_get_position_shared)
+FILE_ACCESS(read) FILE_ACCESS(write)
     // clang-format on

@@ -1,9 +1,13 @@
 /* Wraps the start and the end of MPI. The wrappers send messages of their own only if every rank has them,
  * since another rank would not answer, or would take a message for its program's. To find out, each rank
  * registers in a roster in the run directory. */
+#include "ompt_tool/mpi/world.h"
+
 #include <fcntl.h>
 #include <limits.h>
+#include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -11,7 +15,7 @@
 #include "libregul/store/run_directory.h"
 #include "libregul/sys/launcher.h"
 #include "ompt_tool/mpi/clocks.h"
-#include "ompt_tool/mpi/wrap.h"
+#include "ompt_tool/mpi/sessions.h"
 
 #define VERDICT ".verdict"
 
@@ -20,6 +24,8 @@ struct roster {
     char folder[PATH_MAX], own[PATH_MAX], verdict[PATH_MAX];
     bool registered;
 };
+
+static atomic_bool has_comm_world; /* from MPI_Init to the end of MPI_Finalize */
 
 /* A rank that finds itself registered already shares the roster with another launch, so that a count would
  * prove nothing. */
@@ -74,7 +80,7 @@ static void join(const struct roster *roster)
     process = process ? process : &unrecorded;
     PMPI_Comm_rank(MPI_COMM_WORLD, &process->rank);
     PMPI_Comm_size(MPI_COMM_WORLD, &process->ranks);
-    process->mpi = true;
+    process->mpi = has_comm_world = true;
     if (process->ranks == 1) {
         process->world = process->pid;
     } else if (all_registered(roster, process->ranks)) {
@@ -92,7 +98,7 @@ static void join(const struct roster *roster)
         struct roster roster;                                                                                \
         struct mpi_call call = ENTER(name, ROLE_OTHER);                                                      \
         register_rank(&roster);                                                                              \
-        int result = WITH_WORDS(NEXT(name));                                                                 \
+        int result = WITH_WORDS(next_##name);                                                                \
         if (result == MPI_SUCCESS)                                                                           \
             join(&roster);                                                                                   \
         return leave(&call, result);                                                                         \
@@ -101,4 +107,36 @@ static void join(const struct roster *roster)
 
 STARTER(Init)
 STARTER(Init_thread)
-WRAP(Finalize, ROLE_OTHER, (void), (), (void)0)
+WRAP_WORDS(Finalize, ROLE_OTHER, has_comm_world = false)
+
+static bool translate(MPI_Group group, int size, MPI_Group world, int32_t *members)
+{
+    int likeness, *ranks = world == MPI_GROUP_NULL ? NULL : calloc(size + 1, sizeof *ranks);
+    if (!ranks)
+        return false;
+    PMPI_Group_compare(group, world, &likeness);
+    for (int rank = 0; rank < size; rank++)
+        members[rank] = ranks[rank] = rank;
+    if (size && likeness != MPI_IDENT) /* a translation may take the square of the size */
+        PMPI_Group_translate_ranks(group, size, ranks, world, members);
+    free(ranks);
+    for (int rank = 0; rank < size; rank++)
+        if (members[rank] == MPI_UNDEFINED)
+            return false;
+    return true;
+}
+
+bool world_list_members(MPI_Group group, int size, int32_t *members)
+{
+    bool listed;
+    if (has_comm_world) {
+        MPI_Group world;
+        PMPI_Comm_group(MPI_COMM_WORLD, &world);
+        listed = translate(group, size, world, members);
+        PMPI_Group_free(&world);
+    } else {
+        listed = translate(group, size, sessions_acquire_world(), members);
+        sessions_release_world();
+    }
+    return listed;
+}

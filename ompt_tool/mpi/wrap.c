@@ -31,15 +31,12 @@ int64_t bytes_received(const MPI_Status *status)
     return count > 0 ? count : 0;
 }
 
-static void *find_balancing(const char *name)
+static int by_name(const void *left, const void *right)
 {
-    for (const struct regul_wrapper *wrapper = __start_balanced; wrapper != __stop_balanced; wrapper++)
-        if (strcmp(wrapper->name, name) == 0)
-            return wrapper->function;
-    return NULL;
+    return strcmp(((const struct regul_wrapper *)left)->name, ((const struct regul_wrapper *)right)->name);
 }
 
-/* Every function that is balanced is recorded too. */
+/* Every function that is balanced is recorded too, which the script "account" checks. */
 __attribute__((visibility("default"))) const struct regul_wrapper *
 regul_mpi_attach(const struct regul_recorder *recording, const struct regul_balancer *balancing)
 {
@@ -50,10 +47,14 @@ regul_mpi_attach(const struct regul_recorder *recording, const struct regul_bala
     recorder = recording;
     attached_balancer = balancing;
     memcpy(list, __start_wrappers, size);
-    for (struct regul_wrapper *wrapper = list; wrapper->name; wrapper++) {
-        *wrapper->next = find_balancing(wrapper->name);
-        if (!recorder)
-            wrapper->function = *wrapper->next;
+    size_t count = size / sizeof *list;
+    qsort(list, count, sizeof *list, by_name);
+    for (const struct regul_wrapper *balanced = __start_balanced; balanced != __stop_balanced; balanced++) {
+        const struct regul_wrapper *wrapper = bsearch(balanced, list, count, sizeof *list, by_name);
+        if (wrapper)
+            *wrapper->next = balanced->function;
     }
+    for (size_t i = 0; !recorder && i < count; i++)
+        list[i].function = *list[i].next;
     return list;
 }

@@ -107,6 +107,32 @@ __attribute__((no_sanitize_address)) static bool is_current(const struct record_
     return true;
 }
 
+/* Returns how many of the innermost calls belong to a PMPI tool, given the first that is not hidden. A tool
+ * defines MPI's functions itself. If it is part of the program, only its function of that name marks where it
+ * ends. A library's may be gone after a tail call, or the tool may make other calls than the program did. */
+static int calls_in_tool(const struct record_stack *stack, int first, const char *mpi_name)
+{
+    struct elf_object object;
+    if (!elf_find(&object, (void *)stack->calls[first].function))
+        return 0;
+    uintptr_t entry = (uintptr_t)elf_lookup(&object, mpi_name, elf_hash(mpi_name));
+    int end = first;
+    while (end < stack->count && elf_contains(&object, (void *)stack->calls[end].function))
+        if (stack->calls[end++].function == entry)
+            return end;
+    bool tool = entry || elf_defines(&object, "MPI_Init") || elf_defines(&object, "MPI_Finalize");
+    return tool && object.name[0] && end < stack->count ? end : 0;
+}
+
+static void hide_tools(struct record_stack *stack, const char *mpi_name)
+{
+    for (int i = 0, end = 0; i < stack->count; i++) {
+        if (!stack->calls[i].hidden && i >= end && !(end = calls_in_tool(stack, i, mpi_name)))
+            return;
+        stack->calls[i].hidden = true;
+    }
+}
+
 /* The result is valid until the thread next unwinds. */
 static struct record_stack *unwind(struct record_thread *thread, uintptr_t floor, bool *cacheable)
 {
@@ -132,7 +158,7 @@ static struct record_stack *unwind(struct record_thread *thread, uintptr_t floor
 }
 
 __attribute__((noinline)) static struct record_stack *find_stack(struct record_thread *thread,
-                                                                 const void *hint)
+                                                                 const void *hint, const char *mpi_name)
 {
     uintptr_t floor = (uintptr_t)__builtin_frame_address(0);
     uintptr_t context =
@@ -145,6 +171,8 @@ __attribute__((noinline)) static struct record_stack *find_stack(struct record_t
             return stack;
     bool cacheable = count < MAX_STACKS_PER_KEY && (first || thread->stacks.count < MAX_KEYS);
     struct record_stack *stack = unwind(thread, floor, &cacheable);
+    if (stack && mpi_name)
+        hide_tools(stack, mpi_name);
     size_t size = stack ? sizeof *stack + stack->count * sizeof *stack->calls : 0;
     struct record_stack *kept =
         stack && cacheable && regul_map_reserve(&thread->stacks) ? record_scratch(size) : NULL;
@@ -203,7 +231,7 @@ static struct live_node *descend(struct record_thread *thread, const struct reco
 struct live_node *record_locate(struct record_thread *thread, struct record_key key, const void *hint,
                                 const struct record_stack **kept)
 {
-    struct record_stack *stack = find_stack(thread, hint);
+    struct record_stack *stack = find_stack(thread, hint, key.kind == KIND_MPI ? key.name : NULL);
     if (!stack)
         return NULL;
     if (kept)

@@ -82,10 +82,13 @@ static bool check_record(struct part *part, const void *record)
     case LIVE_DECISION:
         return choice_is_valid(decision->choice) && part_record(part, decision->region, LIVE_REGION);
     case LIVE_COMMUNICATOR:
+    case LIVE_GROUP:
         return communicator->size <= (head->size - sizeof *communicator) / sizeof *communicator->members;
     case LIVE_TOPOLOGY:
         return topology->count >= 0 && topology->count <= LIVE_DIMENSIONS &&
                part_record(part, topology->communicator, LIVE_COMMUNICATOR);
+    case LIVE_RMA_WINDOW:
+        return part_record(part, ((const struct live_rma_window *)record)->communicator, LIVE_COMMUNICATOR);
     default:
         return true;
     }

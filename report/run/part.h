@@ -21,7 +21,8 @@ struct part {
 
     /* One for each LIVE_UNIT bytes. It describes the record that starts there, if any. */
     struct part_unit {
-        uint32_t number; /* a node's path, a region's index, or a communicator's index plus one */
+        uint32_t number; /* a node's path, a region's index, or one more than the index of a communicator,
+                            window or group */
         uint8_t type;
         bool excluded;
     } * units;

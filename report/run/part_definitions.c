@@ -30,7 +30,30 @@ static const struct {
 static const OTF2_RegionRole mpi_roles[ROLE_COUNT] = {
     OTF2_REGION_ROLE_FUNCTION,     OTF2_REGION_ROLE_POINT2POINT,  OTF2_REGION_ROLE_BARRIER,
     OTF2_REGION_ROLE_COLL_ONE2ALL, OTF2_REGION_ROLE_COLL_ALL2ONE, OTF2_REGION_ROLE_COLL_ALL2ALL,
-    OTF2_REGION_ROLE_COLL_OTHER,
+    OTF2_REGION_ROLE_COLL_OTHER,   OTF2_REGION_ROLE_RMA,          OTF2_REGION_ROLE_FILE_IO,
+};
+
+/* A part's events number these things in their own way. Each is an array in its trace.json. */
+enum {
+    REGIONS,
+    COMMUNICATORS,
+    WINDOWS,
+    GROUPS,
+    MAPPING_COUNT
+};
+
+static const struct {
+    const char *field;
+    OTF2_MappingType type;
+} mapped[MAPPING_COUNT] = {{"paths", OTF2_MAPPING_REGION},
+                           {"communicators", OTF2_MAPPING_COMM},
+                           {"windows", OTF2_MAPPING_RMA_WIN},
+                           {"groups", OTF2_MAPPING_GROUP}};
+
+struct mapping {
+    const json_t *entries;
+    size_t count;
+    uint32_t *numbers; /* in the run's definitions */
 };
 
 /* Gets a key's number, and gives a new key the next one. Returns whether the key was new. */
@@ -99,14 +122,11 @@ static void write_mapping(struct join *join, OTF2_DefWriter *writer, OTF2_Mappin
         OTF2_IdMap_Free(map);
 }
 
-static void write_local(struct join *join, uint64_t location, const uint32_t *numbers, size_t regions,
-                        size_t communicators)
+static void write_local(struct join *join, uint64_t location, const struct mapping mappings[MAPPING_COUNT])
 {
     OTF2_DefWriter *writer = OTF2_Archive_GetDefWriter(join->archive, location);
-    if (writer) {
-        write_mapping(join, writer, OTF2_MAPPING_REGION, numbers, regions);
-        write_mapping(join, writer, OTF2_MAPPING_COMM, numbers + regions, communicators);
-    }
+    for (int i = 0; writer && i < MAPPING_COUNT; i++)
+        write_mapping(join, writer, mapped[i].type, mappings[i].numbers, mappings[i].count);
     join->failed |= !writer || OTF2_Archive_CloseDefWriter(join->archive, writer);
 }
 
@@ -119,7 +139,7 @@ static uint64_t define_absent_rank(struct join *join)
     json_decref(events);
     OTF2_EvtWriter *writer = OTF2_Archive_GetEvtWriter(join->archive, location);
     join->failed |= !writer || OTF2_Archive_CloseEvtWriter(join->archive, writer);
-    write_local(join, location, &(uint32_t){0}, 0, 0);
+    write_local(join, location, (struct mapping[MAPPING_COUNT]){{0}});
     return location;
 }
 
@@ -158,6 +178,8 @@ bool join_begin(struct join *join, const char *folder, json_t **parts, size_t co
         {"regul::jobs", "The jobs that run on lent cores"}};
     *join = (struct join){part_archive_open(folder, "traces", locations),
                           .strings = json_object(),
+                          json_object(),
+                          json_object(),
                           json_object(),
                           json_object(),
                           json_object(),
@@ -235,31 +257,75 @@ static void define_topology(struct join *join, const json_t *part, const json_t 
     DEFINE(CartCoordinate, number, integer_in(topology, "rank"), count, values);
 }
 
+static uint32_t window_of(struct join *join, const json_t *entry, const struct mapping *communicators)
+{
+    size_t own = integer_in(entry, "communicator");
+    join->failed |= own >= communicators->count;
+    uint32_t communicator = own < communicators->count ? communicators->numbers[own] : 0, number;
+    if (is_new(join->windows, text_format("%x %llx", communicator, integer_in(entry, "number")).text,
+               &number))
+        DEFINE(RmaWin, number, string(join, "MPI window"), communicator,
+               OTF2_RMA_WIN_FLAG_CREATE_DESTROY_EVENTS);
+    return number;
+}
+
+static uint32_t group_of(struct join *join, const json_t *part, json_t *ranks)
+{
+    size_t base = first_rank(join, part, NULL);
+    json_t *identity = json_pack("[IO]", (json_int_t)base, ranks);
+    char *key = json_dumps(identity, JSON_COMPACT);
+    if (key && !json_object_get(join->rank_groups, key))
+        json_object_set_new(join->rank_groups, key,
+                            json_integer(define_group(join, OTF2_GROUP_TYPE_COMM_GROUP, OTF2_PARADIGM_MPI,
+                                                      json_incref(ranks), base)));
+    join->failed |= !key;
+    uint32_t number = key ? integer_in(join->rank_groups, key) : 0;
+    free(key);
+    json_decref(identity);
+    return number;
+}
+
+static uint32_t number_of(struct join *join, const json_t *part, const struct mapping *mappings, int kind,
+                          size_t index)
+{
+    json_t *entry = json_array_get(mappings[kind].entries, index);
+    switch (kind) {
+    case REGIONS:
+        return region_of(join, entry,
+                         json_integer_value(json_array_get(json_object_get(part, "roles"), index)));
+    case COMMUNICATORS:
+        return communicator_of(join, part, entry);
+    case WINDOWS:
+        return window_of(join, entry, &mappings[COMMUNICATORS]);
+    default:
+        return group_of(join, part, entry);
+    }
+}
+
 bool join_part(struct join *join, const json_t *part)
 {
-    const json_t *paths = json_object_get(part, "paths"),
-                 *communicators = json_object_get(part, "communicators");
-    size_t regions = json_array_size(paths), count = json_array_size(communicators);
-    uint32_t *numbers = calloc(regions + count + 1, sizeof *numbers);
-    if (!numbers)
-        return false;
-    for (size_t i = 0; i < regions; i++)
-        numbers[i] = region_of(join, json_array_get(paths, i),
-                               json_integer_value(json_array_get(json_object_get(part, "roles"), i)));
-    for (size_t i = 0; i < count; i++)
-        numbers[regions + i] = communicator_of(join, part, json_array_get(communicators, i));
+    struct mapping mappings[MAPPING_COUNT];
+    for (int kind = 0; kind < MAPPING_COUNT; kind++) {
+        const json_t *entries = json_object_get(part, mapped[kind].field);
+        uint32_t *numbers = calloc(json_array_size(entries) + 1, sizeof *numbers);
+        mappings[kind] = (struct mapping){entries, numbers ? json_array_size(entries) : 0, numbers};
+        join->failed |= !numbers;
+        for (size_t i = 0; i < mappings[kind].count; i++)
+            numbers[i] = number_of(join, part, mappings, kind, i);
+    }
     for (size_t i = 0; i < json_array_size(json_object_get(part, "topologies")); i++)
         define_topology(join, part, json_array_get(json_object_get(part, "topologies"), i));
     for (size_t i = 0; i < json_array_size(json_object_get(part, "events")); i++)
-        write_local(join, integer_in(part, "location") + i, numbers, regions, count);
-    free(numbers);
+        write_local(join, integer_in(part, "location") + i, mappings);
+    for (int kind = 0; kind < MAPPING_COUNT; kind++)
+        free(mappings[kind].numbers);
     return !join->failed;
 }
 
 bool join_end(struct join *join)
 {
-    json_t *tables[] = {join->strings, join->hosts,         join->worlds,
-                        join->regions, join->communicators, join->topologies};
+    json_t *tables[] = {join->strings,       join->hosts,      join->worlds,  join->regions,
+                        join->communicators, join->topologies, join->windows, join->rank_groups};
     for (size_t i = 0; i < REGUL_COUNT(tables); i++)
         json_decref(tables[i]);
     if (!join->archive)

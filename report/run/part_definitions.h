@@ -10,7 +10,8 @@ struct join {
     OTF2_Archive *archive;
     OTF2_GlobalDefWriter *writer;
     bool failed;
-    json_t *strings, *hosts, *worlds, *regions, *communicators, *topologies; /* their numbers, by key */
+    /* Their numbers, by key. */
+    json_t *strings, *hosts, *worlds, *regions, *communicators, *topologies, *windows, *rank_groups;
     uint32_t processes, groups, dimensions;
     uint64_t locations;
 };

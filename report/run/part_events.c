@@ -1,5 +1,5 @@
-/* Writes a part's events with OTF2. Regions are numbered as the part's paths, and communicators in the order
- * of their use. The join maps both to the run's definitions. */
+/* Writes a part's events with OTF2. Regions are numbered as the part's paths, and communicators, windows
+ * and groups in the order of their use. The join maps them to the run's definitions. */
 #include <errno.h>
 #include <string.h>
 
@@ -12,7 +12,7 @@
 struct writing {
     struct part *part;
     OTF2_AttributeList *attributes;
-    json_t *communicators, *teams;
+    json_t *communicators, *teams, *windows, *groups;
     bool failed;
 
     /* The state of the thread that is being written. */
@@ -105,19 +105,46 @@ static uint32_t team_of(struct writing *writing, uint32_t size)
     return team;
 }
 
+static json_t *members_of(const struct live_communicator *group)
+{
+    json_t *ranks = json_array();
+    for (uint32_t i = 0; i < group->size; i++)
+        json_array_append_new(ranks, json_integer(group->members[i]));
+    return ranks;
+}
+
 static uint32_t communicator_of(struct writing *writing, live_ref ref)
 {
     const struct live_communicator *communicator = part_record(writing->part, ref, LIVE_COMMUNICATOR);
     if (!communicator)
         return OTF2_UNDEFINED_COMM;
     struct part_unit *unit = part_unit(writing->part, communicator);
-    if (!unit->number) {
-        json_t *ranks = json_array();
-        for (uint32_t i = 0; i < communicator->size; i++)
-            json_array_append_new(ranks, json_integer(communicator->members[i]));
+    if (!unit->number)
         unit->number =
-            1 + add_communicator(
-                    writing, json_pack("{sI so}", "id", (json_int_t)communicator->identity, "ranks", ranks));
+            1 + add_communicator(writing, json_pack("{sI so}", "id", (json_int_t)communicator->identity,
+                                                    "ranks", members_of(communicator)));
+    return unit->number - 1;
+}
+
+static uint32_t window_of(struct writing *writing, const struct live_rma_window *window)
+{
+    struct part_unit *unit = part_unit(writing->part, window);
+    if (!unit->number) {
+        json_array_append_new(writing->windows,
+                              json_pack("{sI sI}", "communicator",
+                                        (json_int_t)communicator_of(writing, window->communicator), "number",
+                                        (json_int_t)window->number));
+        unit->number = json_array_size(writing->windows);
+    }
+    return unit->number - 1;
+}
+
+static uint32_t group_of(struct writing *writing, const struct live_communicator *group)
+{
+    struct part_unit *unit = part_unit(writing->part, group);
+    if (!unit->number) {
+        json_array_append_new(writing->groups, members_of(group));
+        unit->number = json_array_size(writing->groups);
     }
     return unit->number - 1;
 }
@@ -183,6 +210,44 @@ static void write_message(struct writing *writing, const struct live_event *even
     }
 }
 
+/* Returns false if the event names no window, or no group where it needs one. */
+static bool write_one_sided(struct writing *writing, const struct live_event *event,
+                            const struct live_message *message)
+{
+    const struct live_rma_window *record = part_record(writing->part, event->subject, LIVE_RMA_WINDOW);
+    const struct live_communicator *group = part_record(writing->part, message->request, LIVE_GROUP);
+    if (!record)
+        return false;
+    uint32_t window = window_of(writing, record), peer = message->peer;
+    OTF2_RmaSyncLevel complete = OTF2_RMA_SYNC_LEVEL_PROCESS | OTF2_RMA_SYNC_LEVEL_MEMORY;
+    switch (event->type) {
+    case EVENT_RMA_COLLECTIVE_BEGIN:
+        WRITE(RmaCollectiveBegin);
+        break;
+    case EVENT_RMA_COLLECTIVE_END:
+        if (message->tag == OPERATION_CREATE_HANDLE)
+            WRITE(RmaWinCreate, window);
+        if (message->tag == OPERATION_DESTROY_HANDLE)
+            WRITE(RmaWinDestroy, window);
+        WRITE(RmaCollectiveEnd, message->tag,
+              message->tag == OPERATION_BARRIER ? complete : OTF2_RMA_SYNC_LEVEL_PROCESS, window,
+              OTF2_UNDEFINED_UINT32, 0, 0);
+        break;
+    case EVENT_RMA_LOCK:
+        WRITE(RmaRequestLock, window, peer, 0, message->tag ? OTF2_LOCK_SHARED : OTF2_LOCK_EXCLUSIVE);
+        break;
+    case EVENT_RMA_UNLOCK:
+        WRITE(RmaReleaseLock, window, peer, 0);
+        break;
+    default:
+        if (!group)
+            return false;
+        WRITE(RmaGroupSync, event->type == EVENT_RMA_EPOCH_END ? complete : OTF2_RMA_SYNC_LEVEL_NONE, window,
+              group_of(writing, group));
+    }
+    return true;
+}
+
 /* Returns false if the event is invalid. */
 static bool write_event(struct writing *writing, const struct live_event *event)
 {
@@ -207,6 +272,8 @@ static bool write_event(struct writing *writing, const struct live_event *event)
         advance(writing, event->at_ns);
         if (event->type == EVENT_FLUSH)
             WRITE(BufferFlush, writing->time + (details->flushed_ns - event->at_ns));
+        else if (event->type >= EVENT_RMA_COLLECTIVE_BEGIN)
+            return write_one_sided(writing, event, &details->message);
         else
             write_message(writing, event, &details->message);
     }
@@ -291,17 +358,18 @@ bool part_write_trace(struct part *part)
     OTF2_Archive *archive = part_archive_open(part->folder, "trace", 0);
     if (!archive)
         return false;
-    struct writing writing = {.part = part, OTF2_AttributeList_New(), json_array(), json_object()};
+    struct writing writing = {
+        .part = part, OTF2_AttributeList_New(), json_array(), json_object(), json_array(), json_array()};
     for (const struct live_topology *at = NULL; (at = part_next(part, at, LIVE_TOPOLOGY));)
         communicator_of(&writing, at->communicator);
     // clang-format off
-    json_t *document = json_pack("{ss si so si si si sb sI sI sI so sO sO so so}",
+    json_t *document = json_pack("{ss si so si si si sb sI sI sI so sO sO so so so so}",
         "format", "regul events", "version", REGUL_RUN_VERSION, "host", json_printable(process->host),
         "pid", process->pid, "rank", process->rank, "ranks", process->ranks, "mpi", process->mpi,
         "world", (json_int_t)process->world, "first", (json_int_t)part_time(part, process->began_ns),
         "last", (json_int_t)part_time(part, part->ended_ns), "events", write_threads(&writing, archive),
         "paths", part->paths, "roles", part->roles, "communicators", writing.communicators,
-        "topologies", part_topologies(part));
+        "windows", writing.windows, "groups", writing.groups, "topologies", part_topologies(part));
     // clang-format on
     writing.failed |= OTF2_Archive_CloseEvtFiles(archive) != 0;
     writing.failed |= OTF2_Archive_Close(archive) != 0;

@@ -54,6 +54,8 @@ static bool load_part_headers(struct regul_run *run, json_t **parts, size_t *cou
         json_object_del(part, "paths");
         json_object_del(part, "roles");
         json_object_del(part, "communicators");
+        json_object_del(part, "windows");
+        json_object_del(part, "groups");
         json_object_set_new(part, "index", json_integer((json_int_t)i));
         *locations += json_array_size(json_object_get(part, "events"));
         parts[(*count)++] = part;
