@@ -15,10 +15,25 @@
 #define DIRECT "direct_" /* precedes the name of a function that the wrappers call */
 
 /* The MPI library may lack a function that is only wrapped. It must have these, which other wrappers call. */
-static const char *const also_called[] = {"Allreduce",       "Barrier", "Bcast",   "Comm_free", "Comm_split",
-                                          "Comm_split_type", "Improbe", "Iprobe",  "Irsend",    "Isend",
-                                          "Issend",          "Recv",    "Wait",    "Send",      "Test",
-                                          "Testall",         "Testany", "Testsome"};
+static const char *const also_called[] = {"Allreduce",
+                                          "Barrier",
+                                          "Bcast",
+                                          "Comm_free",
+                                          "Comm_split",
+                                          "Comm_split_type",
+                                          "Improbe",
+                                          "Iprobe",
+                                          "Irsend",
+                                          "Isend",
+                                          "Issend",
+                                          "Recv",
+                                          "Wait",
+                                          "Send",
+                                          "Test",
+                                          "Testall",
+                                          "Testany",
+                                          "Testsome",
+                                          "Request_get_status"};
 
 static const char *soname_of(const struct elf_object *library)
 {

@@ -135,7 +135,11 @@ bool world_list_members(MPI_Group group, int size, int32_t *members)
         listed = translate(group, size, world, members);
         PMPI_Group_free(&world);
     } else {
-        listed = translate(group, size, sessions_acquire_world(), members);
+        MPI_Group world = sessions_acquire_world();
+        if (world == MPI_GROUP_NULL)
+            recorder->note(
+                "The trace lacks MPI's messages, since regul did not see the call that started MPI.");
+        listed = translate(group, size, world, members);
         sessions_release_world();
     }
     return listed;

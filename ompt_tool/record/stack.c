@@ -108,19 +108,26 @@ __attribute__((no_sanitize_address)) static bool is_current(const struct record_
 }
 
 /* Returns how many of the innermost calls belong to a PMPI tool, given the first that is not hidden. A tool
- * defines MPI's functions itself. If it is part of the program, only its function of that name marks where it
- * ends. A library's may be gone after a tail call, or the tool may make other calls than the program did. */
+ * defines MPI's functions itself, and may make calls of its own at the start and the end. If it is part of
+ * the program, only such a function marks where it ends. In a library, a tail call may have removed that too.
+ */
 static int calls_in_tool(const struct record_stack *stack, int first, const char *mpi_name)
 {
+    const char *const names[] = {mpi_name, "MPI_Init", "MPI_Init_thread", "MPI_Finalize"};
     struct elf_object object;
     if (!elf_find(&object, (void *)stack->calls[first].function))
         return 0;
-    uintptr_t entry = (uintptr_t)elf_lookup(&object, mpi_name, elf_hash(mpi_name));
     int end = first;
     while (end < stack->count && elf_contains(&object, (void *)stack->calls[end].function))
-        if (stack->calls[end++].function == entry)
-            return end;
-    bool tool = entry || elf_defines(&object, "MPI_Init") || elf_defines(&object, "MPI_Finalize");
+        end++;
+    bool tool = false;
+    for (size_t i = 0; i < REGUL_COUNT(names); i++) {
+        uintptr_t entry = (uintptr_t)elf_lookup(&object, names[i], elf_hash(names[i]));
+        tool |= entry != 0;
+        for (int at = first; entry && at < end; at++)
+            if (stack->calls[at].function == entry)
+                return at + 1;
+    }
     return tool && object.name[0] && end < stack->count ? end : 0;
 }
 
