@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "libregul/base/message.h"
 #include "libregul/base/util.h"
 #include "libregul/sys/launcher.h"
 #include "ompt_tool/control/lifecycle.h"
@@ -114,18 +113,15 @@ static void bind_own_calls(const struct elf_object *library)
 
 static void redirect_library(const struct elf_object *library)
 {
-    bool recorded = record_mpi_recorder();
-    if (recorded)
+    if (record_mpi_recorder())
         bind_own_calls(library);
     bool redirected = redirect_functions(library, wrap_definition, (void *)library);
-    if (recorded && wrapped && wrapped != library->start)
-        regul_message(NOT_RECORDED
-                      "%s is the process's second MPI library, and regul follows only the first.",
-                      library->name);
-    else if (recorded && !redirected)
-        regul_message(NOT_RECORDED "the symbols of %s cannot be rewritten. This concerns only the calls that "
-                                   "the program finds through dlsym.",
-                      library->name);
+    if (wrapped && wrapped != library->start)
+        record_mpi_explain("%s is the process's second MPI library, and regul follows only the first.",
+                           basename(library->name));
+    else if (!redirected)
+        record_mpi_explain("regul cannot rewrite the symbols of %s, so it misses calls through dlsym.",
+                           basename(library->name));
 }
 
 void mpi_redirect(const struct elf_object *object)

@@ -7,9 +7,9 @@
 #include <string.h>
 
 #include "libregul/base/dl_error.h"
-#include "libregul/base/message.h"
 #include "libregul/base/util.h"
 #include "libregul/store/run_directory.h"
+#include "ompt_tool/record/mpi.h"
 
 #define PREFIX "PMPI_"
 #define DIRECT "direct_" /* precedes the name of a function that the wrappers call */
@@ -127,9 +127,8 @@ const struct regul_wrapper *mpi_library_load_wrappers(const struct elf_object *l
     void *handle = open_wrappers(library);
     __typeof__(regul_mpi_attach) *attach = handle ? dlsym(handle, "regul_mpi_attach") : NULL;
     if (!attach || !elf_find(&object, attach)) {
-        if (recorder)
-            regul_message(NOT_RECORDED "regul was built without wrappers for %s. See docs/clusters.md.",
-                          soname_of(library));
+        record_mpi_explain("regul was built without wrappers for %s. See docs/clusters.md.",
+                           soname_of(library));
         return NULL;
     }
     const struct regul_wrapper *wrappers = attach(recorder, balancer);
@@ -138,9 +137,7 @@ const struct regul_wrapper *mpi_library_load_wrappers(const struct elf_object *l
             *wrappers[wrapper_count].next = find_function(library, wrappers[wrapper_count].name);
     const char *missing = wrappers ? bind_wrappers(&object, wrappers, library) : NULL;
     if (missing) {
-        if (recorder)
-            regul_message(NOT_RECORDED "%s has no %s. regul needs MPI 3.0 or later.", soname_of(library),
-                          missing);
+        record_mpi_explain("%s has no %s. regul needs MPI 3.0 or later.", soname_of(library), missing);
         free((void *)wrappers);
         return NULL;
     }

@@ -6,10 +6,8 @@
 #include "libregul/ipc/mpi_wrappers.h"
 #include "ompt_tool/loader/elf_object.h"
 
-#define NOT_RECORDED "MPI calls are not recorded: " /* begins each message that gives a reason */
-
 /* Returns the wrappers, and the library then stays loaded. The recorder may be NULL. If it is not, a failure
- * also prints a message. */
+ * is explained to the user. */
 const struct regul_wrapper *mpi_library_load_wrappers(const struct elf_object *library,
                                                       const struct regul_recorder *recorder,
                                                       const struct regul_balancer *balancer);

@@ -68,6 +68,24 @@ static void finish(struct mpi_call *call, struct operation operation)
     PAIR(blocking, immediate, role, (UNWRAPPED parameters, MPI_Comm comm), (UNWRAPPED arguments, comm),      \
          DESCRIBE(kind, role, 0, sent, received))
 
+/* Every member must count a new communicator, whether or not the call is recorded. */
+#define COPIER(name, parameters, arguments)                                                                  \
+    DECLARE_NEXT(name)                                                                                       \
+    static int wrap_##name(UNWRAPPED parameters, MPI_Comm *copy, MPI_Request *request)                       \
+    {                                                                                                        \
+        struct mpi_call call = ENTER(name, ROLE_COLLECTIVE);                                                 \
+        int result = NEXT(name)(UNWRAPPED arguments, copy, request);                                         \
+        if (result == MPI_SUCCESS) {                                                                         \
+            communicator_copied(*copy, comm);                                                                \
+            request_start_untraced(&call, request);                                                          \
+        }                                                                                                    \
+        return leave(&call, result);                                                                         \
+    }                                                                                                        \
+    REGISTER(name)
+
+COPIER(Comm_idup, (MPI_Comm comm), (comm))
+COPIER(Comm_idup_with_info, (MPI_Comm comm, MPI_Info info), (comm, info))
+
 /* A buffer is "out" or "in", and its other parameters are named after it. */
 #define ONE(buffer, Count) Count buffer##_count, MPI_Datatype buffer##_type
 #define EACH(buffer, Count, Offset) const Count *buffer##_counts, const Offset *buffer##_offsets

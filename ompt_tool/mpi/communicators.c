@@ -5,7 +5,6 @@
 
 #include "libregul/base/util.h"
 #include "ompt_tool/mpi/handles.h"
-#include "ompt_tool/mpi/requests.h"
 #include "ompt_tool/mpi/world.h"
 
 #define MOST_TOPOLOGIES 64
@@ -177,28 +176,11 @@ static void was_made(MPI_Comm comm, MPI_Comm alike)
     WRAP_WORDS(name, ROLE_COLLECTIVE,                                                                        \
                recorder->traced ? was_made(*(MPI_Comm *)(last), *(MPI_Comm *)(last)) : (void)0)
 
-/* The copy must not be queried before the request completes. */
-static void was_requested(struct mpi_call *call, MPI_Comm comm, MPI_Comm copy, const MPI_Request *request)
+void communicator_copied(MPI_Comm copy, MPI_Comm original)
 {
     if (recorder->traced)
-        was_made(copy, comm);
-    request_start_untraced(call, request);
+        was_made(copy, original);
 }
-
-#define COPIER(name, parameters, arguments)                                                                  \
-    DECLARE_NEXT(name)                                                                                       \
-    static int wrap_##name(UNWRAPPED parameters, MPI_Comm *copy, MPI_Request *request)                       \
-    {                                                                                                        \
-        struct mpi_call call = ENTER(name, ROLE_COLLECTIVE);                                                 \
-        int result = NEXT(name)(UNWRAPPED arguments, copy, request);                                         \
-        if (result == MPI_SUCCESS)                                                                           \
-            was_requested(&call, comm, *copy, request);                                                      \
-        return leave(&call, result);                                                                         \
-    }                                                                                                        \
-    REGISTER(name)
-
-COPIER(Comm_idup, (MPI_Comm comm), (comm))
-COPIER(Comm_idup_with_info, (MPI_Comm comm, MPI_Info info), (comm, info))
 
 static void keep_topology(MPI_Comm comm, int count)
 {

@@ -12,6 +12,9 @@ struct place {
 
 struct place communicator_place(MPI_Comm comm);
 
+/* Counts a copy that must not be queried yet, since its request is not complete. */
+void communicator_copied(MPI_Comm copy, MPI_Comm original);
+
 /* Returns how many windows were made on the communicator before this one. Call communicator_place first. */
 uint32_t communicator_count_window(MPI_Comm comm);
 

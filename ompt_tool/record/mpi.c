@@ -1,7 +1,11 @@
 #include "ompt_tool/record/mpi.h"
 
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 
+#include "libregul/base/message.h"
 #include "libregul/base/util.h"
 #include "ompt_tool/record/stack.h"
 
@@ -70,4 +74,22 @@ const struct regul_recorder *record_mpi_recorder(void)
     recorder.traced = record_part.traced;
     recorder.folder = record_part.run;
     return &recorder;
+}
+
+void record_mpi_explain(const char *format, ...)
+{
+    if (!record_configure())
+        return;
+    char reason[NAME_MAX + 200];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(reason, sizeof reason, format, arguments);
+    va_end(arguments);
+    regul_message("MPI calls are not recorded: %s", reason);
+    if (!record_acquire()) /* a process that only calls MPI has no part yet */
+        return;
+    record_note(
+        "MPI calls are missing, and their time counts as work. regul gave the reason when the program "
+        "loaded MPI. See docs/clusters.md.");
+    record_release();
 }

@@ -8,6 +8,7 @@
 // NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows only MPI_Wait and MPI_Waitall of plain requests
 
 #define LARGE 200000
+#define WINDOW_BYTES 64 /* MPICH 4.0 gives wrong values from a window of one int */
 #define WORLD MPI_COMM_WORLD
 #define IGNORE MPI_STATUS_IGNORE
 
@@ -72,7 +73,7 @@ static void one_sided(void)
     int *memory, one = 1, before = -1, after = -1;
     MPI_Win window;
     MPI_Request request;
-    MPI_Win_allocate(sizeof one, sizeof one, MPI_INFO_NULL, WORLD, &memory, &window);
+    MPI_Win_allocate(WINDOW_BYTES, sizeof one, MPI_INFO_NULL, WORLD, &memory, &window);
     MPI_Win_lock(MPI_LOCK_EXCLUSIVE, !rank, 0, window);
     MPI_Rput(&one, 1, MPI_INT, !rank, 0, 1, MPI_INT, window, &request);
     MPI_Wait(&request, IGNORE);

@@ -20,7 +20,7 @@ static void line_up(int delay_ms)
 static void wait_at_create(void)
 {
     int *memory;
-    MPI_Win_allocate(sizeof value, sizeof value, MPI_INFO_NULL, reversed, &memory, &window);
+    MPI_Win_allocate(16 * sizeof value, sizeof value, MPI_INFO_NULL, reversed, &memory, &window);
 }
 
 static void wait_at_fence(void)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from recording import FLAVOURS, mpi_program, mpirun, record
 from support import ROOT, SANITIZED, build, run
+from traces import report_of
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="the sanitized build has no MPI wrappers")
 SOLVER = str(ROOT / "bench/programs/cg.c")
@@ -55,6 +56,7 @@ def test_open_mpi_with_the_number_of_mpich_gets_no_wrappers(tmp_path):
     assert run(["patchelf", "--replace-needed", SONAMES["openmpi"], library.name, program]).returncode == 0
     _, done = record(tmp_path / "run", program, launcher=launcher, env={"LD_LIBRARY_PATH": tmp_path})
     assert done.stdout == "ok\n" and "without wrappers for libmpi.so.12" in done.stderr
+    assert "MPI calls are missing" in report_of(tmp_path / "run")["notes"][0]
 
 
 @pytest.mark.parametrize("flavour", FLAVOURS)

@@ -1,6 +1,7 @@
 """Every MPI call is recorded, however the program reaches it, or is listed as left out."""
 
 import re
+import sys
 from collections import Counter
 
 import pytest
@@ -132,3 +133,11 @@ def test_a_pmpi_tool_is_not_the_call_site(tmp_path, flavour, preloaded):
     for profile in found:
         assert profile.total("/main/solve/multiply/exchange_halos/MPI_Waitall", "visits") == 5
         assert {path["file"].split("/")[-1] for path in profile["paths"] if path["kind"] == "mpi"} == {"cg.c"}
+
+
+def test_a_second_mpi_library_is_named(tmp_path):
+    for flavour in FLAVOURS:
+        mpirun(flavour, 1)
+    _, done = record(tmp_path, sys.executable, "-c", f"import ctypes; [*map(ctypes.CDLL, {[*SONAMES.values()]})]")
+    assert done.stderr.count("libmpich.so.12 is the process's second MPI library") == 1
+    assert "MPI calls are missing" in report_of(tmp_path)["notes"][0]
