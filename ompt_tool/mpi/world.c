@@ -80,7 +80,8 @@ static void join(const struct roster *roster)
     process = process ? process : &unrecorded;
     PMPI_Comm_rank(MPI_COMM_WORLD, &process->rank);
     PMPI_Comm_size(MPI_COMM_WORLD, &process->ranks);
-    process->mpi = has_comm_world = true;
+    process->mpi = true;
+    has_comm_world = true;
     if (process->ranks == 1) {
         process->world = process->pid;
     } else if (all_registered(roster, process->ranks)) {
