@@ -49,6 +49,12 @@ static const char *transfer_advice(const struct analysis *analysis, const char *
                             : "Record with --trace to tell waiting from transfer.";
 }
 
+static bool is_start_or_end(const char *name)
+{
+    return text_begins(name, "MPI_Init") || strcmp(name, "MPI_Finalize") == 0 ||
+           strcmp(name, "MPI_Session_init") == 0 || strcmp(name, "MPI_Session_finalize") == 0;
+}
+
 static double waiting_ns(const struct cube *cube, uint32_t node)
 {
     double waits_ns = 0;
@@ -84,7 +90,7 @@ static double diagnose_mpi_call(struct search *search, uint32_t node)
                         text_time((double)cube_get(cube, node, worst, waiter) / 1e9).text,
                         cube_thread_name(cube, diagnosis.thread).text);
     } else {
-        bool once = text_begins(name, "MPI_Init") || strcmp(name, "MPI_Finalize") == 0;
+        bool once = is_start_or_end(name);
         int64_t calls = MAX(cube_sum(cube, node, METRIC_VISITS), 1);
         diagnosis.cause = once ? "start and end" : "communication";
         diagnosis.thread = cube_greatest_thread(cube, node, METRIC_MPI);

@@ -141,3 +141,15 @@ def test_a_second_mpi_library_is_named(tmp_path):
     _, done = record(tmp_path, sys.executable, "-c", f"import ctypes; [*map(ctypes.CDLL, {[*SONAMES.values()]})]")
     assert done.stderr.count("libmpich.so.12 is the process's second MPI library") == 1
     assert "MPI calls are missing" in report_of(tmp_path)["notes"][0]
+
+
+@pytest.mark.alone
+@each_flavour
+def test_each_planted_wait_of_one_sided_communication_is_found(tmp_path, flavour):
+    record(tmp_path, "--trace", mpi_program("planted/one_sided.c", flavour), 100, launcher=mpirun(flavour, 2))
+    report = report_of(tmp_path)
+    totals = {metric["key"]: 1000 * metric["total"] for metric in report["metrics"]}
+    planted = {"wait_at_fence": 300, "late_post": 100, "early_wait": 100, "window_lock": 100}
+    assert all(totals[key] > 0.5 * ms for key, ms in planted.items()), totals
+    delay = next(finding for finding in report["findings"] if finding["cause"] == "delay")
+    assert delay["thread"] == 1 and "of waiting on rank 0" in delay["evidence"]
