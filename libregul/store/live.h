@@ -30,6 +30,9 @@ enum live_type {
     LIVE_TOPOLOGY,
     LIVE_RMA_WINDOW,
     LIVE_GROUP,
+    LIVE_TRACK, /* this and the next two are in live_timeline.h */
+    LIVE_SPAN,
+    LIVE_CPUS,
     LIVE_TYPE_COUNT
 };
 
@@ -78,7 +81,8 @@ struct live_thread {
     struct live_head head;
     uint32_t index, master, number;
     int32_t tid;
-    live_ref open; /* the node that is running since since_ns, or 0 */
+    live_ref open;  /* the node that is running since since_ns, or 0 */
+    live_ref track; /* a master's. Private to the writer */
     int64_t since_ns;
     int64_t released_ns; /* when an idle worker's last call ended. The master writes it */
 };
@@ -118,6 +122,7 @@ struct live_node {
     uint8_t instrumented; /* the function reported its own entry, and was not found by unwinding */
     struct live_address code, site;
     int64_t sampled_at_ns; /* private to the writer */
+    live_ref span;         /* its latest. Private to the writer */
 
     /* Its thread writes these. taken_ns is the part of time_ns in which it waited for its turn on a core. */
     _Alignas(LIVE_UNIT) int64_t visits;
@@ -162,7 +167,7 @@ struct live_decision {
     int64_t at_ns;
 };
 
-/* One interval of the timeline of a team's cores. */
+/* One interval of the timeline of a team's cores. Only files of the first release have these. */
 struct live_step {
     struct live_head head;
     uint32_t thread;
