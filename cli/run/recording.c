@@ -87,6 +87,27 @@ void run_recording_cancel(const struct run_recording *recording)
         rmdir(recording->folder);
 }
 
+static json_t *exit_status_of(int status)
+{
+    return status != -1 && WIFEXITED(status) ? json_integer(WEXITSTATUS(status)) : json_null();
+}
+
+static json_t *signal_of(int status)
+{
+    return status != -1 && WIFSIGNALED(status) ? json_integer(WTERMSIG(status)) : json_null();
+}
+
+static json_t *describe_jobs(const struct run_outcome *outcome)
+{
+    json_t *jobs = run_summary_jobs(outcome);
+    for (int i = 0; i < outcome->job_count; i++) {
+        int status = outcome->jobs[i].started ? outcome->jobs[i].status : -1;
+        json_object_update_new(json_array_get(jobs, i), json_pack("{so so}", "status", exit_status_of(status),
+                                                                  "signal", signal_of(status)));
+    }
+    return jobs;
+}
+
 static json_t *describe_rank(int status, char **words, const struct run_outcome *outcome)
 {
     char host[HOST_NAME_MAX + 1] = "";
@@ -95,10 +116,8 @@ static json_t *describe_rank(int status, char **words, const struct run_outcome 
     for (; *words; words++)
         json_array_append_new(command, json_printable(*words));
     return json_pack("{ss si so ss so so so so so}", "format", "regul rank", "version", REGUL_RUN_VERSION,
-                     "command", command, "host", regul_plain_name(host), "status",
-                     WIFEXITED(status) ? json_integer(WEXITSTATUS(status)) : json_null(), "signal",
-                     WIFSIGNALED(status) ? json_integer(WTERMSIG(status)) : json_null(), "jobs",
-                     run_summary_jobs(outcome), "estimate",
+                     "command", command, "host", regul_plain_name(host), "status", exit_status_of(status),
+                     "signal", signal_of(status), "jobs", describe_jobs(outcome), "estimate",
                      savings_summary_json(&outcome->own_totals, outcome->elapsed_ns), "balance",
                      balance_summary_json(&outcome->own_totals, outcome->elapsed_ns));
 }

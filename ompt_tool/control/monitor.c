@@ -14,6 +14,7 @@
 #include "ompt_tool/control/cpuset.h"
 #include "ompt_tool/control/regulator.h"
 #include "ompt_tool/control/withdraw.h"
+#include "ompt_tool/process/daemon_log.h"
 #include "ompt_tool/process/resources.h"
 #include "ompt_tool/process/system_calls.h"
 #include "ompt_tool/process/threads.h"
@@ -170,6 +171,18 @@ static void follow_outside_changes(void)
     }
 }
 
+/* A process in a serial phase claims one core. */
+static void log_daemon(bool connected, int64_t now_ns)
+{
+    int claimed = 0;
+    for (struct team *team = all_teams; connected && team; team = team->next) {
+        const struct claim *claim = &regulator_of(team)->claim;
+        claimed += claim->idle ? 0 : __atomic_load_n(&claim->message.cores, __ATOMIC_RELAXED);
+    }
+    claimed = connected ? MIN(MAX(claimed, 1), process_machine.cpus) : 0;
+    daemon_log_set(live_daemon_levels(claimed, daemon_offer.jobs_running, daemon_offer.waiting), now_ns);
+}
+
 /* Returns the pace until the next tick. waited_for says that the daemon may soon want a core. */
 static enum pace tick(struct monitor *monitor, int64_t now_ns, bool *waited_for)
 {
@@ -190,6 +203,7 @@ static enum pace tick(struct monitor *monitor, int64_t now_ns, bool *waited_for)
     }
     process.stats->seen_ns = now_ns;
     bool connected = claims_poll(now_ns);
+    log_daemon(connected, now_ns);
     *waited_for = connected && (daemon_offer.waiting > 0 || now_ns - monitor->began_ns < SLOW_TICK_NS);
     int runnable = run_queue_counts() && !system_state.confined ? regul_load_runnable("") : 0;
     contention.unsure = false;
@@ -257,6 +271,7 @@ static void monitor_main(void *unused)
         pace = next;
         sleep_until(regul_now_ns() + tick_length_ns(&monitor, next, waited_for, now_ns), seen);
     }
+    daemon_log_set((struct live_levels){0}, regul_now_ns());
     if (process_stood_down)
         withdraw();
 }

@@ -7,9 +7,6 @@
 #include "ompt_tool/loader/loader.h"
 #include "ompt_tool/process/process.h"
 
-#define MIN_STEP_NS (5 * REGUL_MS)
-#define STEPS_SO_FAR 200 /* a step lasts at least the run's age divided by this */
-
 bool record_choices_attach(struct record_thread *thread, struct live_node *node, const void *code)
 {
     if (node->region)
@@ -86,33 +83,4 @@ void record_choices_add_call(struct live_region *region, const struct regulator 
         region->observations = tuned->observations;
         copy_curve(region, &tuned->tuner);
     }
-}
-
-static void add_span(struct record_timeline *timeline, uint32_t thread, const struct regulator *regulator,
-                     int cores, int64_t until_ns)
-{
-    struct live_step *step = timeline->step;
-    int64_t age_ns = timeline->until_ns - ((struct live_process *)record_part.base)->began_ns;
-    if (!step || step->length_ns >= MAX(MIN_STEP_NS, age_ns / STEPS_SO_FAR)) {
-        if (!(step = record_allocate(sizeof *step)))
-            return;
-        step->thread = thread;
-        step->at_ns = timeline->until_ns;
-        record_publish(timeline->step = step, LIVE_STEP);
-    }
-    step->core_ns += cores * (until_ns - timeline->until_ns);
-    step->length_ns = until_ns - step->at_ns;
-    step->claimed = regulator->claim.lending.claimed;
-    step->jobs = daemon_offer.jobs_running;
-    step->waiting = daemon_offer.waiting;
-    timeline->until_ns = until_ns;
-}
-
-void record_timeline_extend(struct record_timeline *timeline, uint32_t thread,
-                            const struct regulator *regulator, int cores, int64_t began_ns, int64_t ended_ns)
-{
-    if (!timeline->until_ns)
-        timeline->until_ns = thread ? began_ns : ((struct live_process *)record_part.base)->began_ns;
-    add_span(timeline, thread, regulator, 1, began_ns);
-    add_span(timeline, thread, regulator, cores, ended_ns);
 }

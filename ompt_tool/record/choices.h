@@ -11,16 +11,9 @@ struct record_totals {
     int64_t work_ns, imbalance_ns, lock_ns;
 };
 
-struct record_timeline {
-    struct live_step *step;
-    int64_t until_ns;
-};
-
 /* Links a call path's node to the record of its region. Returns false if there is no room. */
 bool record_choices_attach(struct record_thread *thread, struct live_node *node, const void *code);
 
-/* Call both after call_end. */
+/* Call it after call_end. */
 void record_choices_add_call(struct live_region *region, const struct regulator *regulator,
                              const struct record_totals *totals, int64_t began_ns, int64_t ended_ns);
-void record_timeline_extend(struct record_timeline *timeline, uint32_t thread,
-                            const struct regulator *regulator, int cores, int64_t began_ns, int64_t ended_ns);

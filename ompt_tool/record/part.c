@@ -22,6 +22,7 @@
 #include "libregul/sys/machine.h"
 #include "ompt_tool/control/compatibility.h"
 #include "ompt_tool/loader/elf_object.h"
+#include "ompt_tool/process/daemon_log.h"
 #include "ompt_tool/process/system_calls.h"
 
 #define GROWTH_BYTES ((size_t)64 << 10)
@@ -58,6 +59,7 @@ static void after_fork_in_child(void)
         (void)mmap(record_part.base, state.capacity, PROT_READ | PROT_WRITE,
                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
     record_part.base = NULL;
+    daemon_log_begin(NULL);
     state = (struct state){.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP, .began_ns = regul_now_ns()};
 }
 
@@ -339,6 +341,23 @@ void record_stop_growing(void)
         shrink(false);
 }
 
+struct live_track *record_track(uint32_t thread, int64_t from_ns)
+{
+    struct live_track *track = record_allocate(sizeof *track);
+    if (track)
+        live_track_begin(track, thread, state.began_ns, from_ns);
+    record_publish(track, LIVE_TRACK);
+    return track;
+}
+
+static void describe_cpus(const cpu_set_t *allowed)
+{
+    struct live_cpus *cpus = record_allocate(sizeof *cpus);
+    if (cpus)
+        cpus->allowed = *allowed;
+    record_publish(cpus, LIVE_CPUS);
+}
+
 static void describe(struct live_process *live)
 {
     static char words[16384];
@@ -360,6 +379,7 @@ static void describe(struct live_process *live)
     for (int i = 0; i < record_part.counter_count; i++)
         length += snprintf(words + length, 256, "%.200s", record_part.counters[i]) + 1;
     live->counters = record_text(words, length);
+    describe_cpus(&machine.allowed);
     atomic_thread_fence(memory_order_release); /* a reader that sees the magic sees the rest */
     memcpy(live->magic, LIVE_MAGIC, sizeof live->magic);
 }
@@ -377,6 +397,7 @@ static void open_part(void)
     struct live_process *live = (void *)record_part.base;
     memcpy(live->host, host, sizeof host);
     describe(live);
+    daemon_log_begin(record_track(LIVE_DAEMON_TRACK, state.began_ns));
     state.live = live;
 }
 
@@ -400,6 +421,7 @@ __attribute__((destructor)) void record_close(void)
         record_note(RECORD_SANDBOXED);
     if (live && (!system_calls_allowed() || live->pid == getpid())) {
         live->ended_ns = regul_now_ns();
+        daemon_log_set((struct live_levels){0}, live->ended_ns);
         live->complete = true;
     }
 }

@@ -7,7 +7,7 @@
 #include <stddef.h>
 
 #include "libregul/config/filter.h"
-#include "libregul/store/live.h"
+#include "libregul/store/live_timeline.h"
 
 struct record_part {
     bool traced;
@@ -53,6 +53,9 @@ static inline void *record_at(live_ref ref)
 }
 
 live_ref record_text(const char *text, size_t length);
+
+/* Adds an empty track that begins at that time. Returns NULL if there is no room. */
+struct live_track *record_track(uint32_t thread, int64_t from_ns);
 
 /* Adds a note for the user to the profile. The sentence must be static, and is added only once. */
 void record_note(const char *sentence);

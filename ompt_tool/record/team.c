@@ -11,6 +11,7 @@
 #include "ompt_tool/record/meter.h"
 #include "ompt_tool/record/record.h"
 #include "ompt_tool/record/stack.h"
+#include "ompt_tool/record/timeline.h"
 
 #define BARRIER_BITS 36 /* the low bits of a serial count barriers, and the others calls */
 
@@ -27,7 +28,6 @@ struct record_call {
     bool folded;
     int64_t forked_ns;
     struct record_totals totals;
-    struct record_timeline timeline;
     int64_t imbalance_ns[MAX_TEAM];
 
     _Alignas(64) struct record_thread *threads[MAX_TEAM];
@@ -42,6 +42,12 @@ static void update_way(struct record_call *call)
     if (call->by_turns != by_turns)
         call->by_turns = by_turns;
     call->folded |= by_turns || team->call.way == REGUL_WAY_CARRY;
+}
+
+static int cores_now(const struct record_call *call)
+{
+    const struct team *team = call->team;
+    return MIN(call->by_turns && team->pins.cores ? team->pins.cores : team->call.cores, call->size);
 }
 
 static struct record_call *begin_call(struct record_thread *thread, struct team *team, const void *code)
@@ -153,6 +159,8 @@ static void begin_share(struct record_thread *thread, struct record_call *call, 
         details.share.jobs = daemon_offer.jobs_running;
     }
     int64_t now_ns = regul_now_ns();
+    if (number == 0)
+        record_timeline_set_cores(thread, cores_now(call), call->forked_ns);
     begin_work(thread, now_ns);
     record_event(thread, EVENT_SHARE_BEGIN, record_ref(top->node), now_ns, &details);
 }
@@ -255,14 +263,13 @@ void record_call_end(struct team *team)
     struct record_call *call = thread->call;
     if (call && call == thread->own_call) {
         count_call_waits(call, thread->serial, now_ns);
+        record_timeline_end_call(thread, call->node, call->forked_ns, now_ns);
         end_share(thread, now_ns);
         thread->waiting = false;
         call->totals.cores = MIN(ran.cores, call->size);
         call->totals.way = ran.way;
         record_choices_add_call(record_at(call->node->region), regulator_of(team), &call->totals,
                                 call->forked_ns, now_ns);
-        record_timeline_extend(&call->timeline, call->master, regulator_of(team), call->totals.cores,
-                               call->forked_ns, now_ns);
         call->totals = (struct record_totals){0};
     }
     record_release();
@@ -305,6 +312,8 @@ void record_barrier_end(void)
             update_way(thread->call);
         }
         int64_t now_ns = regul_now_ns();
+        if (thread->call == thread->own_call)
+            record_timeline_set_cores(thread, cores_now(thread->call), now_ns);
         thread->by_turns = false;
         if (record_top(thread)->node->kind == KIND_BARRIER)
             record_leave(thread, thread->depth - 1, now_ns, false);

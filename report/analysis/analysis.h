@@ -24,18 +24,28 @@ struct region_facts {
 
 /* The quantities that the timeline shows. */
 enum level {
-    LEVEL_CORES,
+    LEVEL_CORES, /* in use outside MPI */
     LEVEL_CLAIMED,
     LEVEL_JOBS,
     LEVEL_WAITING,
+    LEVEL_MPI,    /* the masters that are in MPI */
+    LEVEL_SERIAL, /* the masters that are outside regions and MPI */
     LEVEL_COUNT,
 };
 
 extern const char *const level_keys[LEVEL_COUNT]; /* in JSON */
 
+/* The mean levels over an interval. A process's steps may overlap, and then add up. */
 struct timeline_step {
     int64_t at_ns, length_ns;
     float levels[LEVEL_COUNT];
+    uint32_t process; /* its index in the cube */
+};
+
+/* An interval in which a process was often in a region or an MPI call. */
+struct timeline_span {
+    int64_t at_ns, length_ns;
+    uint32_t process, node;
 };
 
 struct analysis {
@@ -48,6 +58,8 @@ struct analysis {
     json_t *command, *notes, *ranks, *memory;
     LIST(struct region_facts) regions; /* indexed by site, up to its capacity; its count is unused */
     LIST(struct timeline_step) timeline;
+    LIST(struct timeline_span) spans;
+    json_t *host_cpus;  /* for each host an object, whose keys are the CPUs that its processes may use */
     json_t *decisions;  /* as in the report, except that "region" is a site */
     int64_t grid_cells; /* of the topology in the cube */
 };
@@ -68,3 +80,6 @@ const char *analysis_add_profile(struct analysis *analysis, const json_t *profil
 /* Adds a trace's analysis to what the profiles say, or takes it over if there are none. */
 struct trace_result;
 void analysis_add_trace(struct analysis *analysis, struct trace_result *trace);
+
+/* Sorts the cube's processes, and renumbers them in the timeline. Call it after the last profile. */
+void analysis_sort_processes(struct analysis *analysis);

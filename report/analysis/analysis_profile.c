@@ -12,7 +12,7 @@
 #define LONGEST_NS 1e17
 #define MOST_DIMENSIONS 16
 
-const char *const level_keys[LEVEL_COUNT] = {"cores", "claimed", "jobs", "waiting"};
+const char *const level_keys[LEVEL_COUNT] = {"cores", "claimed", "jobs", "waiting", "mpi", "serial"};
 
 /* Clamps a number to the range from 0 to most. */
 static int64_t bounded(const json_t *value, double most)
@@ -61,6 +61,8 @@ static const char *invalid_field(const json_t *profile)
     if (!json_is_array(rows) || !all_are_indexes(rows, "path", paths) ||
         !all_are_indexes(rows, "thread", threads))
         return "rows";
+    if (!all_are_indexes(json_object_get(profile, "spans"), "path", paths))
+        return "spans";
     return all_are_indexes(json_object_get(profile, "decisions"), "region", regions) ? NULL : "decisions";
 }
 
@@ -187,7 +189,8 @@ static void add_region(struct analysis *analysis, json_t *region)
     }
 }
 
-static void add_history(struct analysis *analysis, const json_t *profile, const struct cube_process *process)
+static void add_decisions(struct analysis *analysis, const json_t *profile,
+                          const struct cube_process *process)
 {
     size_t i;
     json_t *item;
@@ -201,12 +204,47 @@ static void add_history(struct analysis *analysis, const json_t *profile, const 
                                         "way", json_printable(text_in(item, "way")), "reason",
                                         json_printable(text_in(item, "reason"))));
     }
+}
+
+/* The first release, whose steps lack "mpi", wrote a claim even if there was no daemon. */
+static bool shows_daemon(const json_t *steps)
+{
+    for (size_t i = 0; i < json_array_size(steps); i++) {
+        const json_t *step = json_array_get(steps, i);
+        if (json_object_get(step, "mpi") || number_in(step, "jobs") > 0 || number_in(step, "waiting") > 0)
+            return true;
+    }
+    return false;
+}
+
+static void add_timeline(struct analysis *analysis, const json_t *profile, const uint32_t *nodes)
+{
+    uint32_t process = analysis->cube.processes.count - 1;
+    bool has_daemon = shows_daemon(json_object_get(profile, "timeline"));
+    size_t i;
+    json_t *item;
     json_array_foreach (json_object_get(profile, "timeline"), i, item) {
         struct timeline_step *step = LIST_APPEND(analysis->timeline);
-        *step = (struct timeline_step){time_in(item, "at_ns"), time_in(item, "length_ns"), {0}};
+        *step = (struct timeline_step){time_in(item, "at_ns"), time_in(item, "length_ns"), {0}, process};
         for (int level = 0; level < LEVEL_COUNT; level++)
-            step->levels[level] = (float)fmin(fmax(number_in(item, level_keys[level]), 0), INT_MAX);
+            if (level != LEVEL_CLAIMED || has_daemon)
+                step->levels[level] = (float)fmin(fmax(number_in(item, level_keys[level]), 0), INT_MAX);
     }
+    json_array_foreach (json_object_get(profile, "spans"), i, item)
+        *LIST_APPEND(analysis->spans) = (struct timeline_span){
+            time_in(item, "at_ns"), time_in(item, "length_ns"), process, nodes[int_in(item, "path")]};
+}
+
+static void add_cpus(struct analysis *analysis, const json_t *list, const char *host)
+{
+    if (!analysis->host_cpus)
+        analysis->host_cpus = json_object();
+    if (!json_object_get(analysis->host_cpus, host))
+        json_object_set_new(analysis->host_cpus, host, json_object());
+    for (size_t i = 0; i < json_array_size(list); i++)
+        json_object_set_new(json_object_get(analysis->host_cpus, host),
+                            text_format("%d", (int)bounded(json_array_get(list, i), INT_MAX)).text,
+                            json_true());
 }
 
 /* Of several topologies, the first of those with the most ranks is shown. */
@@ -252,11 +290,34 @@ const char *analysis_add_profile(struct analysis *analysis, const json_t *profil
     json_array_foreach (json_object_get(profile, "notes"), i, item)
         if (json_is_string(item))
             analysis_note(analysis, "%s", json_string_value(item));
-    add_history(analysis, profile, process);
+    add_decisions(analysis, profile, process);
+    add_timeline(analysis, profile, nodes);
+    add_cpus(analysis, json_object_get(profile, "cpu_list"), process->host);
     free(nodes);
     analysis->profiled = true;
     analysis->partial |= process->partial;
     if (!analysis->command)
         analysis->command = json_incref(json_object_get(profile, "command"));
     return NULL;
+}
+
+/* Sorting moves the processes, but not their names, so a name's address tells where its process went. */
+void analysis_sort_processes(struct analysis *analysis)
+{
+    struct cube *cube = &analysis->cube;
+    size_t count = cube->processes.count;
+    const char **names = heap_alloc(count, sizeof *names);
+    uint32_t *moved = heap_alloc(count, sizeof *moved);
+    for (size_t i = 0; i < count; i++)
+        names[i] = cube->processes.at[i].name;
+    cube_sort_processes(cube);
+    for (size_t i = 0; i < count; i++)
+        while (cube->processes.at[moved[i]].name != names[i])
+            moved[i]++;
+    for (size_t i = 0; i < analysis->timeline.count; i++)
+        analysis->timeline.at[i].process = moved[analysis->timeline.at[i].process];
+    for (size_t i = 0; i < analysis->spans.count; i++)
+        analysis->spans.at[i].process = moved[analysis->spans.at[i].process];
+    free(moved);
+    free((void *)names);
 }

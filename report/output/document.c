@@ -1,6 +1,5 @@
 #include "report/output/document.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,10 +7,10 @@
 #include "libregul/base/util.h"
 #include "report/analysis/findings.h"
 #include "report/output/document_balance.h"
+#include "report/output/document_timeline.h"
 #include "report/run/text.h"
 
 #define REPORT_VERSION 1
-#define SLICES 200
 
 static int metric_count(const struct cube *cube)
 {
@@ -117,29 +116,6 @@ static void add_system(json_t *report, const struct cube *cube, bool with_values
                                 : json_null()));
 }
 
-/* Sums each level over the processes, and averages it over each slice of the run. */
-static json_t *describe_timeline(const struct analysis *analysis, int64_t began_ns, int64_t ended_ns)
-{
-    double levels[SLICES][LEVEL_COUNT] = {0}, slice_ns = (double)MAX(ended_ns - began_ns, 1) / SLICES;
-    for (size_t i = 0; i < analysis->timeline.count; i++) {
-        const struct timeline_step *step = &analysis->timeline.at[i];
-        double from = (double)(step->at_ns - began_ns) / slice_ns;
-        double to = fmin(from + (double)step->length_ns / slice_ns, SLICES);
-        for (int slice = (int)fmin(fmax(from, 0), SLICES); slice < to; slice++)
-            for (int level = 0; level < LEVEL_COUNT; level++)
-                levels[slice][level] += step->levels[level] * (fmin(to, slice + 1) - fmax(from, slice));
-    }
-    json_t *timeline =
-        json_pack("{so so}", "began", json_of_ns((double)began_ns), "step", json_of_ns(slice_ns));
-    for (int level = 0; level < LEVEL_COUNT; level++) {
-        json_t *row = json_array();
-        for (int slice = 0; analysis->timeline.count && slice < SLICES; slice++)
-            json_array_append_new(row, json_real(round(levels[slice][level] * 1000) / 1000));
-        json_object_set_new(timeline, level_keys[level], row);
-    }
-    return timeline;
-}
-
 /* Replaces each decision's site with its index in regions. Decisions about other sites are left out. */
 static json_t *describe_decisions(const struct analysis *analysis, const json_t *regions)
 {
@@ -215,7 +191,8 @@ json_t *document_make(const struct analysis *analysis, bool with_values)
     json_object_set_new(report, "metrics", describe_metrics(analysis));
     add_system(report, cube, with_values);
     json_object_update_new(report, json_pack("{so so sO}", "timeline",
-                                             describe_timeline(analysis, began_ns, ended_ns), "decisions",
+                                             document_timeline(analysis, began_ns, ended_ns, with_values),
+                                             "decisions",
                                              describe_decisions(analysis, json_object_get(report, "regions")),
                                              "ranks", analysis->ranks));
     json_object_set_new(report, "balance", document_balance(analysis->ranks, ended_ns - began_ns));
@@ -225,10 +202,14 @@ json_t *document_make(const struct analysis *analysis, bool with_values)
 
 bool document_set_grid(json_t *report, const int sizes[CUBE_AXES])
 {
-    size_t count = json_array_size(json_object_get(report, "processes"));
-    bool threads = count == 1;
+    const json_t *processes = json_object_get(report, "processes");
+    size_t count = json_array_size(processes);
+    const json_t *last = json_array_get(processes, count - 1);
+    bool threads = count == 1 && integer_in(last, "rank") == 0;
     if (threads)
         count = json_array_size(json_object_get(report, "threads"));
+    else if (integer_in(last, "rank") > 0) /* a rank keeps its place if others are missing */
+        count = (size_t)integer_in(last, "rank") + 1;
     if ((double)sizes[0] * sizes[1] * sizes[2] < (double)count) {
         regul_message("a grid of %dx%dx%d is too small for this run's %zu %s.", sizes[0], sizes[1], sizes[2],
                       count, threads ? "threads" : "processes");

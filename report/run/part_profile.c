@@ -5,6 +5,7 @@
 #include "libregul/base/util.h"
 #include "libregul/store/run_directory.h"
 #include "report/run/part.h"
+#include "report/run/part_timeline.h"
 #include "report/run/reasons.h"
 #include "report/run/text.h"
 
@@ -173,19 +174,6 @@ static json_t *list_decisions(const struct part *part)
     return decisions;
 }
 
-static json_t *list_steps(const struct part *part)
-{
-    json_t *steps = json_array();
-    for (const struct live_step *step = NULL; (step = part_next(part, step, LIVE_STEP));)
-        if (step->length_ns > 0 && step->thread < part->thread_count)
-            json_array_append_new(
-                steps, json_pack("{sI sI si sf si si si}", "at_ns", run_time_ns(part, step->at_ns),
-                                 "length_ns", (json_int_t)step->length_ns, "thread", step->thread, "cores",
-                                 (double)step->core_ns / (double)step->length_ns, "claimed", step->claimed,
-                                 "jobs", step->jobs, "waiting", step->waiting));
-    return steps;
-}
-
 json_t *part_topologies(const struct part *part)
 {
     json_t *topologies = json_array();
@@ -223,7 +211,7 @@ json_t *part_profile(const struct part *part)
     json_t *threads = list_threads(part), *counters = split_strings(part, process->counters);
     json_t *rows = list_rows(part, threads, json_array_size(counters));
     // clang-format off
-    return json_pack("{ss si sb sb so so si si si si sb sI sI si si so sO so so sO so so so so so}",
+    return json_pack("{ss si sb sb so so si si si si sb sI sI si si so sO so so sO so so so so so so so}",
                      "format", "regul profile", "version", REGUL_RUN_VERSION, "partial", !process->complete,
                      "traced", process->traced, "command", split_strings(part, process->command), "host", json_printable(process->host),
                      "pid", process->pid, "parent_pid", process->parent_pid,
@@ -232,6 +220,7 @@ json_t *part_profile(const struct part *part)
                      "cpus", process->cpus, "usable_cores", process->usable_cores, "clock", describe_clock(part),
                      "notes", part->notes, "counters", counters, "threads", threads, "paths", part->paths,
                      "rows", rows, "regions", list_regions(part), "decisions", list_decisions(part),
-                     "timeline", list_steps(part), "topologies", part_topologies(part));
+                     "timeline", part_steps(part), "spans", part_spans(part), "cpu_list", part_cpus(part),
+                     "topologies", part_topologies(part));
     // clang-format on
 }
