@@ -3,6 +3,28 @@
 /** @type {Report} */
 const report = pageData;
 
+/**
+ * For each process, whether it is shown by its rank's number. Of a rank's processes that is the first.
+ * The numbers have gaps if some ranks' files are missing.
+ */
+const standsForRank = report.processes.some(({mpi, rank}) => mpi || rank > 0)
+  ? report.processes.map(({rank}, i) => i === 0 || rank !== report.processes[i - 1].rank)
+  : report.processes.map(() => false);
+
+/**
+ * Clears the canvas, gives it that size in the page's pixels, and returns a pen for text in the page's font.
+ * @param {HTMLCanvasElement} canvas @param {number} width @param {number} height
+ */
+function penFor(canvas, width, height) {
+  const scale = window.devicePixelRatio;
+  Object.assign(canvas, {width: width * scale, height: height * scale});
+  Object.assign(canvas.style, {width: `${width}px`, height: `${height}px`});
+  const pen = canvas.getContext("2d");
+  if (!pen) return null;
+  pen.scale(scale, scale);
+  return Object.assign(pen, {font: `11px ${getComputedStyle(canvas).fontFamily}`, textBaseline: "middle"});
+}
+
 /** @param {Element} parent @param {string} id @param {string} title */
 function addSection(parent, id, title) {
   const section = add(parent, "section", {id});

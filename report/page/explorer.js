@@ -78,10 +78,10 @@ function choose(change) {
  * Chooses a path. It also chooses the metric with that key, if the path has a value for it.
  * @param {number} index
  */
-function showPath(index, key = "") {
+function showPath(index, key = "", where = system.all) {
   const metric = metricItems.slice(1).find(item => item.keys[0] === key);
   const has = metric && pathsFor(metric, index).some(path => path.totals[key]);
-  choose({path: pathItems[index], metric: metric && has ? metric : metricItems[0], system: system.all});
+  choose({path: pathItems[index], metric: metric && has ? metric : metricItems[0], system: where});
   document.querySelectorAll(".panes")[0].scrollIntoView({block: "nearest"});
 }
 
@@ -165,13 +165,22 @@ function addTreeRow(tree, view, item, depth, redraw) {
 }
 
 /**
+ * Another metric sorts the rows anew, which may move the chosen one out of sight.
+ * @param {Element} tree
+ */
+function revealChosenRow(tree) {
+  const row = tree.querySelector(".chosen");
+  if (!row) return;
+  const offset = row.getBoundingClientRect().top - tree.getBoundingClientRect().top;
+  if (offset < 0 || offset + row.clientHeight > tree.clientHeight) tree.scrollTop += offset - tree.clientHeight / 2;
+}
+
+/**
  * @template {Item} T
  * @param {Element} parent @param {string} id @param {string} title @param {() => View<T>} makeView
  */
 function addPane(parent, id, title, makeView) {
   const tree = add(addSection(parent, id, title), "div", {class: "tree"});
-  /** @type {T | undefined} */
-  let shown;
   const redraw = () => {
     const view = makeView(), scrolled = tree.scrollTop;
     const focused = Array.from(tree.querySelectorAll("button")).findIndex(one => one === document.activeElement);
@@ -187,15 +196,12 @@ function addPane(parent, id, title, makeView) {
       if (next.item.open) stack = stack.concat(stacked(next.item.children, next.depth + 1));
     }
     tree.scrollTop = scrolled;
-    const row = tree.querySelector(".chosen");
-    if (row && shown !== view.current) {
-      const offset = row.getBoundingClientRect().top - tree.getBoundingClientRect().top;
-      if (offset < 0 || offset + row.clientHeight > tree.clientHeight) tree.scrollTop += offset - tree.clientHeight / 2;
-    }
-    shown = view.current;
     if (focused >= 0) tree.querySelectorAll("button")[focused].focus({preventScroll: true});
   };
-  watchers.push(redraw);
+  watchers.push(() => {
+    redraw();
+    revealChosenRow(tree);
+  });
 }
 
 /** @returns {View<MetricItem>} */

@@ -22,13 +22,29 @@ function byPlane(cells, describe) {
   return planes.filter(Boolean);
 }
 
+/** The threads of a run's only process are laid out as ranks would be. */
+function hasOneProcess() {
+  return report.processes.length === 1 && report.processes[0].rank === 0;
+}
+
+/**
+ * @param {Cell[]} cells whose x may exceed a band @param {string} caption
+ */
+function inBands(cells, caption) {
+  const planes = byPlane(cells.map(cell => ({...cell, x: cell.x % BAND, z: Math.floor(cell.x / BAND)})),
+    z => ({caption: "", first: z * BAND}));
+  return planes.map((plane, i) => i ? plane : {...plane, caption});
+}
+
 function ranksByThreads() {
-  const alone = report.processes.length === 1;
-  const caption = alone ? "Threads across" : `${report.processes[0].mpi ? "Ranks" : "Processes"} across, threads down`;
-  return byPlane(report.threads.map(({process, number}, i) => {
-    const across = alone ? number : process;
-    return {x: across % BAND, y: alone ? 0 : number, z: Math.floor(across / BAND), item: system.threads[i]};
-  }), z => ({caption: z ? "" : caption, first: z * BAND}));
+  if (hasOneProcess()) return inBands(system.threads.map((item, x) => ({x, y: 0, item})), "Threads across");
+  let others = 0;
+  const columns = report.processes.map(({rank}, i) => standsForRank[i] ? rank : others++);
+  /** @param {boolean} ranks */
+  const cellsOf = ranks => report.threads.flatMap(({process, number}, i) =>
+    standsForRank[process] === ranks ? [{x: columns[process], y: number, item: system.threads[i]}] : []);
+  return [...inBands(cellsOf(true), "Ranks across, threads down"),
+          ...inBands(cellsOf(false), `${standsForRank[0] ? "Other processes" : "Processes"} across, threads down`)];
 }
 
 /** @param {(number[] | null)[]} places @param {SystemItem[]} items @param {number[]} sizes */
@@ -42,12 +58,15 @@ function onGrid(places, items, sizes) {
  * @param {string} text
  */
 function onUserGrid(text) {
-  const items = report.processes.length === 1 ? system.threads : system.processes;
+  const byRank = !hasOneProcess() && standsForRank[0];
+  const items = hasOneProcess() ? system.threads : system.processes.filter((_, i) => !byRank || standsForRank[i]);
+  const numbers = byRank ? report.processes.filter((_, i) => standsForRank[i]).map(({rank}) => rank)
+    : items.map((_, i) => i);
   const given = text.trim().split(/\s*[x×*, ]\s*/i).map(Number), [x, y, z] = [...given, 1, 1];
   if (given.length > 3 || !given.every(size => Number.isInteger(size) && size > 0))
     return "Give up to three sizes, such as 8x8x4.";
-  if (x * y * z < items.length) return `That grid has fewer than ${items.length} places.`;
-  return onGrid(items.map((_, i) => [Math.floor(i / (y * z)), Math.floor(i / z) % y, i % z]), items, [x, y, z]);
+  if (x * y * z <= greatest(numbers)) return `That grid has fewer than ${greatest(numbers) + 1} places.`;
+  return onGrid(numbers.map(i => [Math.floor(i / (y * z)), Math.floor(i / z) % y, i % z]), items, [x, y, z]);
 }
 
 /**
@@ -60,18 +79,15 @@ function drawPlane(parent, plane, room, valueOf, most) {
   const height = Math.max(3, Math.min(width, 44, Math.floor(400 / rows))), gap = Math.min(width, height) > 6 ? 1 : 0;
   const figure = add(parent, "figure");
   add(figure, "figcaption", {class: "faint"}, plane.caption);
-  const across = AXIS + columns * width, down = AXIS + rows * height, scale = window.devicePixelRatio;
-  const canvas = /** @type {HTMLCanvasElement} */ (add(figure, "canvas", {
-    "width": across * scale, "height": down * scale, "style": `width: ${across}px; height: ${down}px`,
-    "role": "img", "aria-label": "A heat map of the figures in the system pane"}));
-  const pen = canvas.getContext("2d");
+  const canvas = /** @type {HTMLCanvasElement} */ (add(figure, "canvas",
+    {"role": "img", "aria-label": "A heat map of the figures in the system pane"}));
+  const pen = penFor(canvas, AXIS + columns * width, AXIS + rows * height), style = getComputedStyle(figure);
   if (!pen) return;
-  pen.scale(scale, scale);
-  const style = getComputedStyle(figure);
-  Object.assign(pen, {font: `11px ${style.fontFamily}`, textAlign: "center", textBaseline: "middle", lineWidth: 2,
-                      fillStyle: style.getPropertyValue("--faint"), strokeStyle: style.getPropertyValue("--accent")});
+  Object.assign(pen, {textAlign: "center", lineWidth: 2, fillStyle: style.getPropertyValue("--faint"),
+                      strokeStyle: style.getPropertyValue("--accent")});
   for (let x = 0; x < columns; x += 2 ** Math.max(0, Math.ceil(Math.log2(30 / width))))
-    pen.fillText(String(plane.first + x), AXIS + (x + 0.5) * width, AXIS / 2);
+    if ((columns - x - 0.5) * width >= pen.measureText(String(plane.first + x)).width / 2)
+      pen.fillText(String(plane.first + x), AXIS + (x + 0.5) * width, AXIS / 2);
   for (let y = 0; y < rows; y += 2 ** Math.max(0, Math.ceil(Math.log2(14 / height))))
     pen.fillText(String(y), AXIS / 2, AXIS + (y + 0.5) * height);
   for (const {x, y, item} of plane.cells) {
@@ -131,9 +147,11 @@ function addHeatMap(parent) {
     const planes = layout.value === "user" ? onUserGrid(sizes.value)
       : layout.value === "threads" || !grid ? ranksByThreads()
         : onGrid(report.processes.map(process => process.coordinates), system.processes, grid.sizes);
+    const scrolled = Array.from(drawing.querySelectorAll(".planes"), holder => holder.scrollTop);
     drawing.textContent = "";
     if (typeof planes === "string") add(drawing, "p", {}, planes);
     else drawPlanes(drawing, planes);
+    for (const holder of drawing.querySelectorAll(".planes")) holder.scrollTop = scrolled[0] || 0;
   };
   controls.addEventListener("input", redraw);
   window.addEventListener("resize", redraw);

@@ -1,7 +1,8 @@
 // The heading, the efficiencies, the uses of the threads' time, and the findings.
 
 /**
- * For each cause, the metric that its link selects, and the name of its colour.
+ * For each cause, the metric that its link selects, and the name of its colour. Any other cause, such as
+ * "not known", selects all the time.
  * @type {Record<string, string[]>}
  */
 const CAUSES = {
@@ -17,6 +18,13 @@ const CAUSES = {
   "wait at NxN": ["wait_at_nxn", "mpi_wait"],
   "early reduce": ["early_reduce", "mpi_wait"],
   "late broadcast": ["late_broadcast", "mpi_wait"],
+  "wrong order": ["wrong_order", "mpi_wait"],
+  "early scan": ["early_scan", "mpi_wait"],
+  "wait at fence": ["wait_at_fence", "mpi_wait"],
+  "late post": ["late_post", "mpi_wait"],
+  "early wait": ["early_wait", "mpi_wait"],
+  "window lock": ["window_lock", "mpi_wait"],
+  "delay": ["short_term_cost", "slowed"],
   "communication": ["mpi", "mpi"],
   "start and end": ["mpi", "mpi"],
 };
@@ -86,11 +94,16 @@ function addFindings(parent) {
     report.findings.map(finding =>
       [formatSeconds(finding.core_seconds) + (finding.basis === "predicted" ? "*" : ""), "", "", finding.evidence]));
   report.findings.forEach((finding, i) => {
-    const [, cause, where, why] = rows[i], [key, colour] = CAUSES[finding.cause];
+    const [, cause, where, why] = rows[i], [key, colour] = CAUSES[finding.cause] || ["", "line"];
     cause.classList.add("cause");
     addSwatch(cause, colour);
     cause.append(finding.cause);
-    addLink(where, placeName(finding), () => showPath(finding.path, key));
+    const culprit = finding.cause === "delay" && finding.thread !== null ? system.threads[finding.thread] : null;
+    addLink(where, placeName(finding), () => showPath(finding.path, key, culprit || system.all));
+    if (culprit) add(where, "div", {}, `on ${culprit.hint}`);
+    if (sliceCount)
+      add(where, "button", {class: "jump"}, "Show on the timeline")
+        .addEventListener("click", () => showOnTimeline(finding));
     add(why, "div", {class: "faint"}, finding.advice);
   });
   if (report.findings.some(finding => finding.basis === "predicted"))

@@ -22,6 +22,7 @@ interface Diagnosed extends Place {
 
 interface Finding extends Diagnosed {
   cause: string;
+  thread: number | null;
   evidence: string;
   advice: string;
 }
@@ -33,7 +34,31 @@ interface Region extends Diagnosed {
   cores: number | null;
   way: string | null;
   reason: string | null;
-  curve: {cores: number, speedup: number, source: string}[];
+  curve: Point[];
+}
+
+interface Point {
+  cores: number;
+  speedup: number;
+  source: string;
+}
+
+interface Job {
+  command: string;
+  started: boolean;
+  killed: boolean;
+  status?: number | null;
+  signal?: number | null;
+  core_seconds: number;
+}
+
+interface Lane extends Record<"cores" | "mpi" | "serial", number[]> {
+  spans: number[][]; // each is a path, its first slice, and the slice after its last
+}
+
+interface Timeline extends Record<"cores" | "claimed" | "jobs" | "waiting" | "mpi", number[]> {
+  step: number;
+  lanes: Lane[];
 }
 
 interface Efficiency {
@@ -66,13 +91,13 @@ interface Report {
   findings: Finding[];
   regions: Region[];
   metrics: {key: string, title: string, unit: string, meaning: string, use: string | null, total: number | null}[];
-  processes: {name: string, host: string, mpi: boolean, coordinates: number[] | null}[];
+  processes: {name: string, host: string, rank: number, mpi: boolean, coordinates: number[] | null}[];
   threads: {process: number, number: number}[];
   paths: Path[];
   grid: {sizes: number[], source: string} | null;
-  timeline: {began: number, step: number, cores: number[], claimed: number[], jobs: number[], waiting: number[]};
+  timeline: {began: number, detail: Timeline};
   decisions: {at: number, region: number, rank: number, cores: number, way: string, reason: string}[];
-  ranks: {rank: number, jobs: {command: string, started: boolean, killed: boolean, core_seconds: number}[] | null}[];
+  ranks: {rank: number, jobs: Job[] | null}[];
   memory: Table[]; // laid out as tables, unlike in the JSON report
 }
 
@@ -110,4 +135,17 @@ interface Plane {
   caption: string;
   first: number; // the number of its first column
   cells: Cell[];
+}
+
+// The timeline's slices from one up to, but not including, another.
+interface Slices {
+  from: number;
+  to: number;
+}
+
+// Where a finding lies on the timeline.
+interface Focus extends Slices {
+  text: string;
+  marks: boolean[][]; // by lane and slice
+  firstLane: number;
 }
