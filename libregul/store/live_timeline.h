@@ -18,7 +18,7 @@ enum {
     TRACK_SERIAL,
 };
 
-/* The levels in the track of what the daemon did. */
+/* The levels in the track of what the daemon did. A fill job's own track has only the second. */
 enum {
     TRACK_CLAIMED,
     TRACK_JOBS,

@@ -206,29 +206,16 @@ static void add_decisions(struct analysis *analysis, const json_t *profile,
     }
 }
 
-/* The first release, whose steps lack "mpi", wrote a claim even if there was no daemon. */
-static bool shows_daemon(const json_t *steps)
-{
-    for (size_t i = 0; i < json_array_size(steps); i++) {
-        const json_t *step = json_array_get(steps, i);
-        if (json_object_get(step, "mpi") || number_in(step, "jobs") > 0 || number_in(step, "waiting") > 0)
-            return true;
-    }
-    return false;
-}
-
 static void add_timeline(struct analysis *analysis, const json_t *profile, const uint32_t *nodes)
 {
     uint32_t process = analysis->cube.processes.count - 1;
-    bool has_daemon = shows_daemon(json_object_get(profile, "timeline"));
     size_t i;
     json_t *item;
     json_array_foreach (json_object_get(profile, "timeline"), i, item) {
         struct timeline_step *step = LIST_APPEND(analysis->timeline);
         *step = (struct timeline_step){time_in(item, "at_ns"), time_in(item, "length_ns"), {0}, process};
         for (int level = 0; level < LEVEL_COUNT; level++)
-            if (level != LEVEL_CLAIMED || has_daemon)
-                step->levels[level] = (float)fmin(fmax(number_in(item, level_keys[level]), 0), INT_MAX);
+            step->levels[level] = (float)fmin(fmax(number_in(item, level_keys[level]), 0), INT_MAX);
     }
     json_array_foreach (json_object_get(profile, "spans"), i, item)
         *LIST_APPEND(analysis->spans) = (struct timeline_span){

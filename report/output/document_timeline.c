@@ -7,6 +7,7 @@
 #include "libregul/base/util.h"
 #include "report/run/json_values.h"
 
+#define LONGEST_NS 1e17
 #define SLICES 200
 #define MOST_FINE_SLICES 1000
 #define MOST_LANE_CELLS 100000 /* with more processes, the lanes get fewer slices, down to SLICES */
@@ -43,15 +44,40 @@ static void add_step(struct slices *slices, const struct timeline_step *step)
     }
 }
 
-/* A rank with --fill has a daemon of its own. All other processes on a host hear of the same jobs. */
-static bool has_own_daemon(const struct analysis *analysis, int rank)
+/* Returns the list of a rank's --fill jobs, or NULL. */
+static const json_t *fill_jobs_of(const struct analysis *analysis, int rank)
 {
     for (size_t i = 0; i < json_array_size(analysis->ranks); i++) {
         const json_t *ending = json_array_get(analysis->ranks, i);
         if (integer_in(ending, "rank") == rank)
-            return json_array_size(json_object_get(ending, "jobs")) > 0;
+            return json_array_size(json_object_get(ending, "jobs")) ? json_object_get(ending, "jobs") : NULL;
     }
-    return false;
+    return NULL;
+}
+
+static int64_t time_in(const json_t *object, const char *key)
+{
+    return (int64_t)fmin(fmax(number_in(object, key), -LONGEST_NS), LONGEST_NS);
+}
+
+/* A job's supervisor knows when it ran. A process hears that late, and not before its first region. */
+static void take_fill_jobs(struct slices *slices, uint32_t process, const json_t *jobs)
+{
+    if (!json_is_array(json_object_get(json_array_get(jobs, 0), "ran")))
+        return;
+    for (size_t slice = 0; slice < slices->count; slice++)
+        lane_of(slices, process)[slice][LEVEL_JOBS] = 0;
+    for (size_t job = 0; job < json_array_size(jobs); job++) {
+        const json_t *ran = json_object_get(json_array_get(jobs, job), "ran");
+        for (size_t i = 0; i < json_array_size(ran); i++) {
+            const json_t *step = json_array_get(ran, i);
+            float share = (float)fmin(fmax(number_in(step, "share"), 0), 1);
+            add_step(slices, &(struct timeline_step){time_in(step, "at_ns"),
+                                                     MAX(time_in(step, "length_ns"), 0),
+                                                     {[LEVEL_JOBS] = share},
+                                                     process});
+        }
+    }
 }
 
 /* Adds a process to its host's sums. 'heard' has the most that the processes of its daemon have added. */
@@ -82,7 +108,8 @@ static void add_within_cores(struct slices *slices, levels *sums, float cores)
     }
 }
 
-/* Adds the host of that process, which must be its first, and marks its processes as done. */
+/* Adds the host of that process, which must be its first, and marks its processes as done. A rank with --fill
+ * has a daemon of its own, and all other processes on the host share one. */
 static void add_host(struct slices *slices, size_t first, bool *done)
 {
     const struct analysis *analysis = slices->analysis;
@@ -99,7 +126,9 @@ static void add_host(struct slices *slices, size_t first, bool *done)
             memset(heard_by_rank, 0, slices->count * sizeof *heard_by_rank);
         rank = processes[i].rank;
         float usable = processes[i].usable_cores ? (float)processes[i].usable_cores : INFINITY;
-        add_process(slices, i, usable, sums, has_own_daemon(analysis, rank) ? heard_by_rank : heard_by_host);
+        const json_t *jobs = fill_jobs_of(analysis, rank);
+        take_fill_jobs(slices, i, jobs);
+        add_process(slices, i, usable, sums, jobs ? heard_by_rank : heard_by_host);
         cores += usable;
     }
     size_t cpus = json_object_size(json_object_get(analysis->host_cpus, processes[first].host));

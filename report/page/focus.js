@@ -33,12 +33,12 @@ function marksOfPeaks(weigh) {
 
 /**
  * Ranks also wait for each other while MPI starts and ends, which is no rank's delay.
- * @param {number} process
+ * @param {number} process @param {boolean[]} within the slices that count
  */
-function marksOfDelay(process) {
+function marksOfDelay(process, within) {
   const once = marksOfSpans(new Set(report.paths.flatMap(({name}, i) => /^MPI_Init/.test(name) ? [i] : [])));
-  return marksOfPeaks((lane, slice, index) => index !== process ? 0 : workShare(lane, slice) *
-    sum(timeline.lanes.map((other, i) => i === process || once[i][slice] ? 0 : other.mpi[slice])));
+  return marksOfPeaks((lane, slice, index) => index !== process || !within[slice] ? 0 : workShare(lane, slice) *
+    sum(timeline.lanes.map((other, i) => i === process || once[i][slice] ? 0 : waitShare(other, slice))));
 }
 
 /**
@@ -52,11 +52,14 @@ function waysToPlace(finding) {
                find: () => marksOfSpans(spannedPaths(finding.path))};
   if (finding.cause === "serial")
     return [{text: "while serial code ran", find: () => marksOfPeaks((lane, slice) => lane.serial[slice])}];
-  if (finding.cause === "delay" && process !== null)
-    return [{text: `while ${laneName(process)} worked and others were in MPI`, find: () => marksOfDelay(process)}, ran];
+  if (finding.cause === "delay" && process !== null) {
+    const waited = `while ${laneName(process)} worked and others waited`;
+    return [{text: `${waited}, and ${placeName(finding)} was being called`,
+             find: () => marksOfDelay(process, ran.find()[process])},
+            {text: waited, find: () => marksOfDelay(process, timeline.cores.map(() => true))}, ran];
+  }
   if (finding.kind !== "mpi") return [ran];
-  return [ran, {text: "while most time went into MPI calls of any kind",
-                find: () => marksOfPeaks((lane, slice) => lane.mpi[slice])}];
+  return [ran, {text: "while ranks waited most, in calls of any kind", find: () => marksOfPeaks(waitShare)}];
 }
 
 /**

@@ -13,12 +13,20 @@ const laneHeight = Math.max(2, Math.min(24, Math.floor(LANES_HEIGHT / timeline.l
 const LANE_PARTS = [
   {name: "Work", colour: "work", share: (lane, slice) => workShare(lane, slice) - serialShare(lane, slice)},
   {name: "Serial code", colour: "idle", share: serialShare},
-  {name: "In MPI", colour: "mpi_wait", share: (lane, slice) => lane.mpi[slice]},
+  {name: report.profiled ? "In MPI" : "In MPI, or waiting", colour: "mpi_wait", share: waitShare},
 ];
 
 /** @param {Lane} lane @param {number} slice */
 function workShare(lane, slice) {
   return Math.min(lane.cores[slice], 1 - lane.mpi[slice]);
+}
+
+/**
+ * A trace from another tool tells only when threads worked.
+ * @param {Lane} lane @param {number} slice
+ */
+function waitShare(lane, slice) {
+  return report.profiled ? lane.mpi[slice] : 1 - workShare(lane, slice);
 }
 
 /** @param {Lane} lane @param {number} slice */

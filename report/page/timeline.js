@@ -5,13 +5,17 @@ const LEAST_DRAG = 5; // pixels; a shorter drag is a click
 
 const sliceCount = timeline.cores.length;
 
+// The first release, whose runs have neither serial code nor MPI here, wrote a claim even if there was no daemon.
+const claimIsReal = [timeline.serial, timeline.mpi, timeline.jobs, timeline.waiting].some(greatest);
+
 /** @type {(Series & {name: string, values: number[], tops: number[]})[]} */
 const allLevels = [
   {name: "Jobs on lent cores", colour: "folded", style: "area", values: timeline.jobs,
    tops: timeline.cores.map((cores, i) => cores + timeline.jobs[i])},
   {name: !report.profiled ? "Threads at work" : greatest(timeline.mpi) ? "Cores in use outside MPI" : "Cores in use",
    colour: "bar", style: "area", values: timeline.cores, tops: timeline.cores},
-  {name: "Claimed from the daemon", colour: "accent", style: "trace", values: timeline.claimed, tops: timeline.claimed},
+  {name: "Claimed from the daemon", colour: "accent", style: "trace", values: claimIsReal ? timeline.claimed : [],
+   tops: timeline.claimed},
   {name: "Waiting for a core", colour: "openmp", style: "trace", values: timeline.waiting, tops: timeline.waiting},
 ];
 const levels = allLevels.filter(({values}) => greatest(values) > 0);
@@ -62,7 +66,8 @@ function showOnTimeline(finding) {
  * @param {number} seconds @param {number} step
  */
 function formatInstant(seconds, step) {
-  const run = timeline.step * sliceCount, [factor, unit] = run >= 1 ? [1, "s"] : run >= 1e-3 ? [1e3, "ms"] : [1e6, "µs"];
+  const run = timeline.step * sliceCount;
+  const [factor, unit] = run >= 0.5 ? [1, "s"] : run >= 5e-4 ? [1e3, "ms"] : [1e6, "µs"];
   return `${(seconds * factor).toFixed(Math.max(0, Math.ceil(-Math.log10(step * factor) - 1e-9)))} ${unit}`;
 }
 
@@ -95,7 +100,8 @@ function markDecisions({svg, x}, {left, right}) {
 function drawLevels(parent, frame) {
   const {from, to} = shownTime.view, low = from * timeline.step, high = to * timeline.step;
   const step = tickStep(high - low, (frame.right - frame.left) / 80, 1e-9);
-  const times = linearAxis(Math.ceil(low / step - 1e-9) * step, high, step, time => formatInstant(Math.abs(time), step));
+  const times = linearAxis(Math.ceil(low / step - 1e-9) * step, high, step,
+    time => formatInstant(Math.abs(time), step));
   const most = Math.max(1, Math.ceil(greatest(levels.map(({tops}) => greatest(tops))) - 0.01));
   const chart = addChart(parent, "Cores over time", frame, {...times, low}, linearAxis(0, most, tickStep(most, 4, 1)));
   for (const series of levels) {
@@ -203,7 +209,8 @@ function addTimeline(parent) {
     const {view, focus} = shownTime;
     frame.width = Math.max(plot.clientWidth, 200);
     frame.right = frame.width - 28;
-    range.textContent = [view.from, view.to].map(slice => formatInstant(slice * timeline.step, timeline.step)).join(" to ");
+    range.textContent =
+      [view.from, view.to].map(slice => formatInstant(slice * timeline.step, timeline.step)).join(" to ");
     caption.textContent = shownTime.caption || "Point for the figures, and drag to zoom.";
     chart.textContent = "";
     drawLevels(chart, frame);

@@ -56,7 +56,7 @@ interface Lane extends Record<"cores" | "mpi" | "serial", number[]> {
   spans: number[][]; // each is a path, its first slice, and the slice after its last
 }
 
-interface Timeline extends Record<"cores" | "claimed" | "jobs" | "waiting" | "mpi", number[]> {
+interface Timeline extends Record<"cores" | "claimed" | "jobs" | "waiting" | "mpi" | "serial", number[]> {
   step: number;
   lanes: Lane[];
 }

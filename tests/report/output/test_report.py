@@ -67,9 +67,9 @@ def test_ranks_are_in_order_with_their_counters_and_places(tmp_path):
 
 def test_the_timeline_adds_up_the_processes(tmp_path):
     steps = [[{"at_ns": 0, "length_ns": 1000 * MS, "cores": 2}],
-             [{"at_ns": 500 * MS, "length_ns": 500 * MS, "cores": 1.5, "jobs": 1}]]
+             [{"at_ns": 500 * MS, "length_ns": 500 * MS, "cores": 0.5, "jobs": 1}]]
     timeline = report_of(write_run(tmp_path, *(region_profile(EVEN, timeline=one) for one in steps)))["timeline"]
-    assert (timeline["cores"], timeline["jobs"]) == ([2] * 100 + [3.5] * 100, [0] * 100 + [1] * 100)
+    assert (timeline["cores"], timeline["jobs"]) == ([2] * 100 + [2.5] * 100, [0] * 100 + [1] * 100)
 
 
 def test_the_text_fits_one_screen_and_names_stay_text(tmp_path):
