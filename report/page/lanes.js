@@ -13,7 +13,7 @@ const laneHeight = Math.max(2, Math.min(24, Math.floor(LANES_HEIGHT / timeline.l
 const LANE_PARTS = [
   {name: "Work", colour: "work", share: (lane, slice) => workShare(lane, slice) - serialShare(lane, slice)},
   {name: "Serial code", colour: "idle", share: serialShare},
-  {name: report.profiled ? "In MPI" : "In MPI, or waiting", colour: "mpi_wait", share: waitShare},
+  {name: report.profiled ? "In MPI" : "In MPI, or waiting", colour: "lane_mpi", share: waitShare},
 ];
 
 /** @param {Lane} lane @param {number} slice */

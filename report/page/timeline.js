@@ -11,7 +11,7 @@ const claimIsReal = [timeline.serial, timeline.mpi, timeline.jobs, timeline.wait
 /** @type {(Series & {name: string, values: number[], tops: number[]})[]} */
 const allLevels = [
   {name: "Jobs on lent cores", colour: "folded", style: "area", values: timeline.jobs,
-   tops: timeline.cores.map((cores, i) => cores + timeline.jobs[i])},
+   tops: timeline.cores.map((cores, i) => timeline.jobs[i] && cores + timeline.jobs[i])},
   {name: !report.profiled ? "Threads at work" : greatest(timeline.mpi) ? "Cores in use outside MPI" : "Cores in use",
    colour: "bar", style: "area", values: timeline.cores, tops: timeline.cores},
   {name: "Claimed from the daemon", colour: "accent", style: "trace", values: claimIsReal ? timeline.claimed : [],
