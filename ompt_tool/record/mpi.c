@@ -8,6 +8,7 @@
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
 #include "ompt_tool/record/stack.h"
+#include "ompt_tool/record/timeline.h"
 
 static _Thread_local int64_t entered_ns, returned_ns;
 
@@ -41,6 +42,7 @@ static void leave(int depth, int64_t sent_bytes, int64_t received_bytes)
     if (depth <= thread->depth) {
         thread->frames[depth - 1].node->sent_bytes += sent_bytes;
         thread->frames[depth - 1].node->received_bytes += received_bytes;
+        record_timeline_end_mpi(thread, thread->frames[depth - 1].node, entered_ns, time_of_return());
         record_leave(thread, depth - 1, time_of_return(), false);
     }
     record_release();

@@ -57,7 +57,7 @@ static void read_profiles(struct analysis *analysis, struct regul_run *run)
                           run->folder);
         json_decref(profile);
     }
-    cube_sort_processes(&analysis->cube);
+    analysis_sort_processes(analysis);
 }
 
 static void read_ranks(struct analysis *analysis, struct regul_run *run)
@@ -177,6 +177,8 @@ void analysis_free(struct analysis *analysis)
         free(analysis->delays[i].waited_ns);
     free(analysis->regions.at);
     free(analysis->timeline.at);
+    free(analysis->spans.at);
+    json_decref(analysis->host_cpus);
     json_decref(analysis->decisions);
     json_decref(analysis->command);
     json_decref(analysis->notes);

@@ -169,7 +169,8 @@ static void take_over(struct analysis *analysis, struct trace_result *trace)
             *LIST_APPEND(analysis->timeline) =
                 (struct timeline_step){.at_ns = slice * trace->slice_ns,
                                        .length_ns = trace->slice_ns,
-                                       .levels = {[LEVEL_CORES] = trace->working[process][slice]}};
+                                       .levels = {[LEVEL_CORES] = trace->working[process][slice]},
+                                       .process = process};
 }
 
 void analysis_add_trace(struct analysis *analysis, struct trace_result *trace)

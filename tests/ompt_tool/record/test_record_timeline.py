@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 from folding import needs_two_cpus
-from recording import record
+from recording import mpi_program, mpirun, record
 from support import build
 from traces import report_of
 
@@ -45,3 +45,14 @@ def test_a_fill_jobs_status_is_recorded(tmp_path):
     record(tmp_path, "--fill", "exit 3", "--fill", "kill -TERM $$", "--fill", "true", "true")
     jobs = json.loads((tmp_path / "ranks/0.json").read_text())["jobs"]
     assert [(job["status"], job["signal"]) for job in jobs] == [(3, None), (None, 15), (0, None)]
+
+
+def test_ranks_without_regions_have_their_time_in_mpi(tmp_path):
+    launcher = mpirun("mpich", 2)
+    profiles, _ = record(tmp_path, mpi_program("mpi/late_rank.c", "mpich"), tmp_path / "never", 0.3, launcher=launcher)
+    for profile in profiles:
+        in_mpi = profile.total("*/MPI_*", "time_ns")
+        assert seconds_of(profile["timeline"], "mpi") == approx(in_mpi, abs=0.002)
+        life = (profile["ended_ns"] - profile["began_ns"]) / 1e9
+        assert seconds_of(profile["timeline"], "cores") == approx(life - in_mpi, abs=0.002)
+    assert "MPI_Barrier" in [profiles[0]["paths"][span["path"]]["name"] for span in profiles[0]["spans"]]

@@ -40,3 +40,10 @@ def test_a_daemons_job_counts_once_and_each_ranks_fill_job_counts(tmp_path):
     jobs = [{"ran": [{"at_ns": 500 * MS, "length_ns": 500 * MS, "share": 0.5}]}]
     (folder / "ranks/0.json").write_text(json.dumps({"format": "regul rank", "version": 1, "jobs": jobs}))
     assert report_of(folder)["timeline"]["jobs"] == [1] * 100 + [1.5] * 100
+
+
+def test_lanes_follow_their_ranks_when_those_are_sorted(tmp_path):
+    profiles = [rank(i, [step(mpi=i)], spans=[{"path": 2, "at_ns": 500 * MS * i, "length_ns": 500 * MS}])
+                for i in (1, 0)]
+    lanes = report_of(write_run(tmp_path, *profiles))["timeline"]["detail"]["lanes"]
+    assert [(set(lane["mpi"]), lane["spans"]) for lane in lanes] == [({0}, [[2, 0, 500]]), ({1}, [[2, 500, 1000]])]

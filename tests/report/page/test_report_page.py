@@ -175,6 +175,17 @@ def test_a_finding_leads_to_its_place_among_hundreds_of_ranks(show, tmp_path):
     assert readout(page, 0.9, 0.998)[0].startswith("rank 299 at")
 
 
+def test_a_delay_leads_to_its_rank_and_its_time(show, tmp_path):
+    page = show(late_rank().write(tmp_path / "trace"))
+    assert page.texts("#findings .cause")[0] == "delay"
+    page.click("#findings .link")
+    assert page.texts(".chosen .label") == ["Short-term delay cost", "compute", "thread 0"]
+    assert page.value("document.querySelector('#system .chosen .pick').title") == "rank 4, thread 0"
+    page.click("#findings .jump")
+    assert page.texts(".caption") == ["The lanes are in full colour while rank 4 worked and others waited."]
+    assert [lane_opacity(page, 0.5, (rank + 0.5) / 6) == 255 for rank in range(6)] == [rank == 4 for rank in range(6)]
+
+
 def test_ranks_keep_their_numbers_if_one_is_missing(show, tmp_path):
     page = show(write_run(tmp_path / "run", *ranks_in_two_phases([0, 2, 3])))
 
