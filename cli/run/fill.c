@@ -163,8 +163,7 @@ struct fill *fill_start(char *const *commands, int count, enum fill_end end)
     regul_message("cannot start reguld for the fill jobs: %s. It must be beside regul or on the PATH, and "
                   "needs a writable TMPDIR.",
                   strerror(-error));
-    struct fill_job jobs[FILL_MAX_JOBS];
-    fill_finish(fill, FILL_END_KILL, jobs);
+    fill_finish(fill, FILL_END_KILL, NULL);
     return NULL;
 }
 
@@ -198,6 +197,15 @@ static bool reap_supervisors(struct fill *fill)
     return all;
 }
 
+static struct live_track *read_track(int record_fd)
+{
+    struct live_track *track = malloc(sizeof *track);
+    if (track && pread(record_fd, track, sizeof *track, REGUL_JOB_TRACK_OFFSET) == sizeof *track)
+        return track;
+    free(track);
+    return NULL;
+}
+
 static struct fill_job read_job_result(const struct fill *fill, int index)
 {
     char buffer[REGUL_PACKET_BYTES];
@@ -207,7 +215,8 @@ static struct fill_job read_job_result(const struct fill *fill, int index)
                              .started = record.started,
                              .killed = record.cancelled,
                              .status = record.ended ? record.status : -1,
-                             .core_seconds = (double)record.fill_cpu_ns / REGUL_SECOND};
+                             .core_seconds = (double)record.fill_cpu_ns / REGUL_SECOND,
+                             .track = read_track(fill->supervisors[index].record_fd)};
 }
 
 int fill_finish(struct fill *fill, enum fill_end end, struct fill_job *jobs)
@@ -236,7 +245,8 @@ int fill_finish(struct fill *fill, enum fill_end end, struct fill_job *jobs)
         }
     }
     for (int i = 0; i < fill->count; i++) {
-        jobs[i] = read_job_result(fill, i);
+        if (jobs)
+            jobs[i] = read_job_result(fill, i);
         close(fill->supervisors[i].record_fd);
     }
     free(fill);

@@ -5,6 +5,8 @@
 
 #include <stdbool.h>
 
+#include "libregul/store/live_timeline.h"
+
 #define FILL_MAX_JOBS 256
 
 enum fill_end {
@@ -14,10 +16,11 @@ enum fill_end {
 
 struct fill_job {
     const char *command;
-    bool started;        /* false if it was ended before it got a core */
-    bool killed;         /* regul ended it, so its status is not reported as a failure */
-    int status;          /* as waitpid gives it, or -1 if it is not known */
-    double core_seconds; /* the CPU time that it used while the program ran */
+    bool started;             /* false if it was ended before it got a core */
+    bool killed;              /* regul ended it, so its status is not reported as a failure */
+    int status;               /* as waitpid gives it, or -1 if it is not known */
+    double core_seconds;      /* the CPU time that it used while the program ran */
+    struct live_track *track; /* when it ran, or NULL. The caller frees it */
 };
 
 struct fill;
@@ -31,6 +34,6 @@ struct fill *fill_start(char *const *commands, int count, enum fill_end end);
 const char *fill_socket(const struct fill *fill);
 
 /* Call it when the program has ended, with FILL_END_KILL if that was by Ctrl-C. It ends the daemon, waits for
- * the jobs, describes each in jobs[count] and frees fill. SIGINT, SIGTERM, SIGHUP or SIGQUIT during the wait
- * kills the jobs, unless the caller ignores it. Returns that signal, or 0. */
+ * the jobs, describes each in jobs[count] unless that is NULL, and frees fill. SIGINT, SIGTERM, SIGHUP or
+ * SIGQUIT during the wait kills the jobs, unless the caller ignores it. Returns that signal, or 0. */
 int fill_finish(struct fill *fill, enum fill_end end, struct fill_job *jobs);

@@ -1,5 +1,6 @@
 #include "cli/run/recording.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -8,6 +9,7 @@
 #include "cli/shared/commands.h"
 #include "libregul/base/feature.h"
 #include "libregul/base/message.h"
+#include "libregul/base/util.h"
 #include "libregul/counters/counter.h"
 #include "libregul/store/live.h"
 #include "libregul/store/run_directory.h"
@@ -15,6 +17,8 @@
 #include "report/output/savings_summary.h"
 #include "report/run/json_values.h"
 #include "report/run/run_files.h"
+
+#define SHARE_STEPS 256
 
 static void check_counter(const char *name, int *count, int *papi_count)
 {
@@ -97,13 +101,50 @@ static json_t *signal_of(int status)
     return status != -1 && WIFSIGNALED(status) ? json_integer(WTERMSIG(status)) : json_null();
 }
 
+/* Returns what to add to a time on this host's monotonic clock, so that it counts from the run's start. */
+static int64_t run_clock_offset_ns(void)
+{
+    char path[PATH_MAX];
+    bool named = regul_run_path(path, "%s/run.json", getenv(REGUL_RUN_VARIABLE));
+    json_t *header = named ? json_load_file(path, 0, NULL) : NULL;
+    int64_t began_ns = integer_in(header, "began_unix_ns");
+    json_decref(header);
+    return regul_clock_ns(CLOCK_REALTIME) - regul_now_ns() - began_ns;
+}
+
+/* Slices in which the job ran for an equal share of the time form one step. */
+static json_t *describe_track(const struct live_track *track, int64_t offset_ns)
+{
+    json_t *steps = json_array(), *last = NULL;
+    int64_t slice_ns = track ? INT64_C(1) << track->shift : 0,
+            end_ns = track ? track->until_ns - track->origin_ns : 0;
+    for (int slice = 0; slice < LIVE_SLICES && slice * slice_ns < end_ns; slice++) {
+        json_int_t at_ns = track->origin_ns + slice * slice_ns + offset_ns,
+                   length_ns = MIN(slice_ns, end_ns - slice * slice_ns);
+        double share =
+            round(SHARE_STEPS * (double)track->sums[slice][TRACK_JOBS] / (double)length_ns) / SHARE_STEPS;
+        if (share == 0)
+            last = NULL;
+        else if (share == number_in(last, "share"))
+            json_integer_set(json_object_get(last, "length_ns"), integer_in(last, "length_ns") + length_ns);
+        else
+            json_array_append_new(steps, last = json_pack("{sI sI sf}", "at_ns", at_ns, "length_ns",
+                                                          length_ns, "share", share));
+    }
+    return steps;
+}
+
 static json_t *describe_jobs(const struct run_outcome *outcome)
 {
+    int64_t offset_ns = outcome->job_count ? run_clock_offset_ns() : 0;
     json_t *jobs = run_summary_jobs(outcome);
     for (int i = 0; i < outcome->job_count; i++) {
         int status = outcome->jobs[i].started ? outcome->jobs[i].status : -1;
         json_object_update_new(json_array_get(jobs, i), json_pack("{so so}", "status", exit_status_of(status),
                                                                   "signal", signal_of(status)));
+        if (outcome->jobs[i].track || !outcome->jobs[i].started)
+            json_object_set_new(json_array_get(jobs, i), "ran",
+                                describe_track(outcome->jobs[i].track, offset_ns));
     }
     return jobs;
 }

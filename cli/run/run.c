@@ -146,6 +146,8 @@ static int run(struct child *child, const struct run_options *options, char **en
         run_recording_end(&recording, child, options->words, &outcome, verbose);
     if (!failure && options->json && recording.launch.rank == 0)
         run_summary_print_json(&outcome);
+    for (int i = 0; i < outcome.job_count; i++)
+        free(outcome.jobs[i].track);
     regul_totals_free(&outcome.totals);
     regul_totals_free(&outcome.own_totals);
     return failure ? failure : child_exit_status(interruption ? W_EXITCODE(0, interruption) : child->status);

@@ -20,6 +20,7 @@
 #include "daemon/supervisor/tree.h"
 #include "libregul/base/message.h"
 #include "libregul/base/util.h"
+#include "libregul/store/live_timeline.h"
 #include "libregul/sys/perf.h"
 
 #define NEVER INT64_MAX
@@ -35,6 +36,16 @@ static bool running, ending, program_ended, first_reaped;
 static int64_t running_since_ns, recheck_delay_ns;
 static int64_t lease_ends_ns = NEVER, recheck_at_ns = NEVER, kill_at_ns = NEVER, check_caps_at_ns = NEVER;
 static int clean_scans;
+static struct live_track track; /* when a fill job ran beside its program */
+
+static void extend_track(int64_t now_ns)
+{
+    if (launch.id || program_ended || !record.started)
+        return;
+    if (!track.origin_ns)
+        live_track_begin(&track, LIVE_DAEMON_TRACK, now_ns, now_ns);
+    live_track_set(&track, (struct live_levels){{[TRACK_JOBS] = running}}, now_ns);
+}
 
 static void update_record(void)
 {
@@ -42,6 +53,7 @@ static void update_record(void)
     if (running)
         record.run_ns += now_ns - running_since_ns;
     running_since_ns = now_ns;
+    extend_track(now_ns);
     struct tree_usage usage = tree_measure();
     record.cpu_ns = MAX(record.cpu_ns, usage.cpu_ns);
     record.resident_bytes = usage.resident_bytes;
@@ -66,6 +78,8 @@ _Noreturn static void finish(void)
     record.ended_at_ns = regul_clock_ns(CLOCK_REALTIME);
     while (save_record() == -ENOSPC && record.pid > 0) /* some file systems need space even to overwrite */
         sleep(1);
+    if (track.origin_ns)
+        (void)!pwrite(REGUL_SUPERVISOR_RECORD_FD, &track, sizeof track, REGUL_JOB_TRACK_OFFSET);
     _exit(0);
 }
 
@@ -130,6 +144,7 @@ static void run_job(const cpu_set_t *cpus)
         tree_continue();
     running = true;
     running_since_ns = regul_now_ns();
+    extend_track(running_since_ns);
     lease_ends_ns = recheck_at_ns = NEVER;
 }
 
@@ -150,6 +165,7 @@ static void stop_job(int64_t lease_ns)
     if (!running)
         return;
     running = false;
+    extend_track(now_ns);
     record.run_ns += now_ns - running_since_ns;
     clean_scans = 0;
     recheck_delay_ns = FIRST_RECHECK_NS;

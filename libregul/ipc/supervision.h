@@ -76,6 +76,9 @@ extern const struct regul_layout regul_job_start_layout, regul_order_layout, reg
 pid_t regul_start_supervisor(const struct regul_job_start *launch, int output_fd, int record_fd,
                              int listener_fd, int *socket_fd);
 
+/* Where a fill job's supervisor leaves a struct live_track in its file, which says when the job ran. */
+#define REGUL_JOB_TRACK_OFFSET REGUL_PACKET_BYTES
+
 /* Always writes the full size, so that only the first write needs disk space. Returns 0 or -errno. */
 int regul_write_record(int fd, const struct regul_record *record);
 

@@ -37,7 +37,8 @@ def test_a_fill_job_shows_during_serial_code_to_the_end(tmp_path):
     timeline, (job,) = report["timeline"], report["ranks"][0]["jobs"]
     assert job["started"] and seconds_of(profile["timeline"], "claimed") > 0
     assert profile["timeline"][-1]["jobs"] > 0 and timeline["jobs"][-2] == 1
-    assert sum(timeline["jobs"]) * timeline["step"] > 0.5 * job["core_seconds"]
+    assert seconds_of(job["ran"], "share") > 0.9 * job["core_seconds"] - 0.02
+    assert job["ran"][-1]["at_ns"] + job["ran"][-1]["length_ns"] == approx(profile["ended_ns"], abs=2e9)
     assert max(map(sum, zip(timeline["cores"], timeline["jobs"]))) <= profile["usable_cores"] + 0.002
 
 
