@@ -56,5 +56,10 @@ json_t *part_profile(const struct part *part);
 json_t *part_topologies(const struct part *part);
 bool part_write_trace(struct part *part);
 
+/* The profile's lists "timeline", "spans" and "cpu_list". See part_timeline.c. */
+json_t *part_steps(const struct part *part);
+json_t *part_spans(const struct part *part);
+json_t *part_cpus(const struct part *part);
+
 /* Joins the traces of the finished parts. See part_join.c. */
 bool part_join_traces(struct regul_run *run);

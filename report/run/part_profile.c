@@ -5,7 +5,6 @@
 #include "libregul/base/util.h"
 #include "libregul/store/run_directory.h"
 #include "report/run/part.h"
-#include "report/run/part_timeline.h"
 #include "report/run/reasons.h"
 #include "report/run/text.h"
 

@@ -1,5 +1,3 @@
-#include "report/run/part_timeline.h"
-
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +6,7 @@
 #include "libregul/store/live_timeline.h"
 #include "report/run/heap.h"
 #include "report/run/json_values.h"
+#include "report/run/part.h"
 
 #define LONGEST_NS (INT64_C(1) << 56)
 #define MOST_SHIFT 46
