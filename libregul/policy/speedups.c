@@ -2,12 +2,11 @@
 
 #include "libregul/policy/logarithm.h"
 
-static struct regul_speedup speedup_in(const struct regul_workload_class *workload, int level)
+#define TRIAL_ERROR 1.5 /* the factor by which noise can put an undisturbed trial off */
+
+static struct regul_speedup speedup_on(const struct regul_curve *curve,
+                                       const struct regul_workload_class *workload, int level)
 {
-    if (!workload)
-        return (struct regul_speedup){0};
-    const struct regul_curve *curve =
-        regul_curve_is_known(workload->curve) ? workload->curve : &workload->alone;
     if (curve->levels == 1)
         return (struct regul_speedup){1, true};
     if (!regul_curve_is_known(curve))
@@ -15,6 +14,14 @@ static struct regul_speedup speedup_in(const struct regul_workload_class *worklo
     double value = regul_exp(regul_curve_slowdown(curve, 0, level));
     bool measured = regul_curve_is_measured(curve, 0) && regul_curve_is_measured(curve, level);
     return (struct regul_speedup){measured ? value : MIN(value, workload->candidates.cores[level]), measured};
+}
+
+static struct regul_speedup speedup_in(const struct regul_workload_class *workload, int level)
+{
+    if (!workload)
+        return (struct regul_speedup){0};
+    return speedup_on(regul_curve_is_known(workload->curve) ? workload->curve : &workload->alone, workload,
+                      level);
 }
 
 struct regul_speedup regul_speedup_now(const struct regul_tuner *tuner, int level)
@@ -42,6 +49,24 @@ struct regul_speedup regul_speedup_usual(const struct regul_tuner *tuner, int le
     if (longest && level == 0)
         return (struct regul_speedup){1, true};
     return speedup_in(longest ? longest : tuner->current, level);
+}
+
+double regul_speedup_possible(double measured, double cores)
+{
+    return measured > cores * TRIAL_ERROR ? 0 : MIN(measured, cores);
+}
+
+struct regul_speedup regul_speedup_shown(const struct regul_tuner *tuner, int level)
+{
+    const struct regul_workload_class *longest = main_workload(tuner);
+    const struct regul_workload_class *workload = longest ? longest : tuner->current;
+    bool from_history = longest && (level == 0 || level == regul_top_level(&tuner->candidates));
+    if (!workload)
+        return (struct regul_speedup){0};
+    struct regul_speedup speedup =
+        from_history ? regul_speedup_usual(tuner, level) : speedup_on(&workload->alone, workload, level);
+    speedup.value = regul_speedup_possible(speedup.value, tuner->candidates.cores[level]);
+    return speedup;
 }
 
 int regul_speedup_trials(const struct regul_tuner *tuner)

@@ -78,12 +78,14 @@ void regul_workload_observe(struct regul_workload_class *workload, double call_n
         regul_workload_distrust_trials(workload, now_ns);
 }
 
-/* The history takes the trial as it was measured, since a median needs no smoothing. */
+/* The history takes the trial as it was measured, since a median needs no smoothing. A trial under contention
+ * shows what the other programs left, and not how the region scales. */
 static void add_to_history(struct regul_workload_class *workload, struct regul_trial trial)
 {
     const struct regul_curve *curve = workload->curve;
     int top = regul_top_level(&workload->candidates);
-    if (!regul_curve_is_measured(curve, 0) || !regul_curve_is_measured(curve, top))
+    if (curve != &workload->alone || !regul_curve_is_measured(curve, 0) ||
+        !regul_curve_is_measured(curve, top))
         return;
     double deviation = trial.slowdown - regul_curve_slowdown(curve, trial.level, trial.base);
     double sign = trial.level == 0 ? 1 : trial.level == top ? -1 : 0;

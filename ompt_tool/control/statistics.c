@@ -36,7 +36,7 @@ void statistics_add_confined(const struct region *region, int64_t time_ns, bool 
 static void copy_speedup(const struct region *region)
 {
     const struct regul_tuner *tuner = &region->tuner;
-    struct regul_speedup speedup = regul_speedup_usual(tuner, regul_top_level(&tuner->candidates));
+    struct regul_speedup speedup = regul_speedup_shown(tuner, regul_top_level(&tuner->candidates));
     if (speedup.value <= 0 || (region->full_cores == 1 && ranks_confine(region)))
         return;
     region->stats->speedup = (float)speedup.value;
@@ -83,7 +83,8 @@ static enum regul_reason unfolded_reason(const struct region *region)
     double speedup = regul_speedup_now(tuner, regul_top_level(&tuner->candidates)).value;
     if (speedup > 0 && cores == 1)
         return REGUL_WHY_ONE_CORE;
-    if (speedup < 1 || region->stats->speedup < 1) /* unknown, or too uncertain to fold */
+    if (speedup < 1 || regul_speedup_usual(tuner, regul_top_level(&tuner->candidates)).value <
+                           1) /* unknown, or too uncertain to fold */
         return REGUL_WHY_UNDECIDED;
     bool low_gain = (speedup - 1) / (cores - 1) < process.settings.min_gain;
     return tuner->current->terms.held_back && low_gain ? REGUL_WHY_MAX_SLOWDOWN : REGUL_WHY_SCALES;
