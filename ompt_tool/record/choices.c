@@ -48,7 +48,7 @@ static void copy_curve(struct live_region *region, const struct regul_tuner *tun
     int count = 0;
     struct caller_state caller = caller_save();
     for (int level = 0; level < MIN(tuner->candidates.levels, LIVE_CURVE_POINTS); level++) {
-        struct regul_speedup speedup = regul_speedup_usual(tuner, level);
+        struct regul_speedup speedup = regul_speedup_shown(tuner, level);
         if (speedup.value <= 0)
             continue;
         count -= count && curve[count - 1].cores == tuner->candidates.cores[level];
