@@ -2,6 +2,7 @@
 
 #include "libregul/base/util.h"
 #include "libregul/policy/logarithm.h"
+#include "libregul/policy/parameters.h"
 
 #define USUAL_ERROR 1.15 /* a cap without this room would turn noise into a bias */
 
@@ -44,10 +45,15 @@ static double unfolded_call_ns(const struct regul_observation *observation, doub
     return MIN(usual_ns, call_ns * MAX(speed, 1));
 }
 
-static void add_fixed_core_times(struct regul_savings_stats *savings, const struct regul_tuner *tuner,
-                                 double unfolded_ns, double default_ns)
+/* A short call's time is mostly that of its fork. On several cores carry has a fork of its own, so it says
+ * nothing of a smaller team under the runtime. */
+static void add_fixed_core_times(struct regul_savings_stats *savings,
+                                 const struct regul_observation *observation, double unfolded_ns,
+                                 double default_ns)
 {
-    for (int level = 0; level < regul_top_level(&tuner->candidates); level++) {
+    const struct regul_tuner *tuner = observation->after;
+    bool own_fork = observation->own_fork || observation->inputs->default_slowdown > 0;
+    for (int level = 0; level < (own_fork ? 1 : regul_top_level(&tuner->candidates)); level++) {
         enum regul_estimator source;
         double speed = relative_speed(tuner, level, &source);
         if (speed <= 0 || source != REGUL_ESTIMATOR_PROBE)
@@ -68,6 +74,15 @@ static double overrun_loss_ns(const struct regul_tuner *before)
     return (double)MAX(MIN(call_ns, before->overrun_ns) - before->expected_ns, 0);
 }
 
+/* The usual time may date from calls that stalled, so a call that was quicker is taken as it was. And the
+ * phase tuner has only regions that are short without regul, so a longer result comes from a stall in its
+ * trials. */
+double regul_savings_default_ns(double slowdown, double usual_ns, double call_ns, int barriers)
+{
+    double default_ns = slowdown * MIN(usual_ns, call_ns);
+    return default_ns < (double)(2 * regul_parameters.dense_ns) * (1.0 + barriers) ? default_ns : 0;
+}
+
 /* Returns whether the observation can be compared with anything. */
 static bool add_saving(struct regul_savings_stats *savings, const struct regul_observation *observation)
 {
@@ -82,15 +97,16 @@ static bool add_saving(struct regul_savings_stats *savings, const struct regul_o
     double usual_ns =
         observation->before->step == REGUL_ON_TRIAL ? observation->before->comparison.before_ns : call_ns;
     /* The phase tuner's figure also covers the fork, and what neighbouring regions do to each other. */
-    double slowdown = observation->inputs->default_slowdown;
-    double default_ns = slowdown > 0 ? slowdown * usual_ns : unfolded_ns;
+    double by_phase_ns = regul_savings_default_ns(observation->inputs->default_slowdown, usual_ns, call_ns,
+                                                  observation->inputs->barriers);
+    double default_ns = by_phase_ns > 0 ? by_phase_ns : unfolded_ns;
     if (default_ns <= 0)
         return false;
     int calls = batch->calls + (batch->warm_up_ns > 0);
     savings->saved_ns += (default_ns - call_ns) * calls - regul_batch_change_ns(batch, call_ns);
-    savings->predicted |= slowdown <= 0 && source == REGUL_ESTIMATOR_MODEL;
+    savings->predicted |= by_phase_ns <= 0 && source == REGUL_ESTIMATOR_MODEL;
     if (unfolded_ns > 0)
-        add_fixed_core_times(savings, observation->after, unfolded_ns * calls, default_ns * calls);
+        add_fixed_core_times(savings, observation, unfolded_ns * calls, default_ns * calls);
     return true;
 }
 

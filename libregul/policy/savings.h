@@ -16,6 +16,10 @@ struct regul_observation {
 
 void regul_savings_count(struct regul_savings_stats *savings, const struct regul_observation *observation);
 
+/* What a short call would have taken without regul, or 0 if unknown. The slowdown is the phase tuner's, and
+ * applies to the region's usual time. */
+double regul_savings_default_ns(double slowdown, double usual_ns, double call_ns, int barriers);
+
 /* Counts calls that the region's tuner does not see. Each took call_ns, and would have taken default_ns
  * without regul. "changed" says that they did not run as they would have then. */
 void regul_savings_count_calls(struct regul_savings_stats *savings, int calls, int64_t call_ns,

@@ -83,6 +83,7 @@ struct regul_process_stats {
     uint32_t first;  /* the offset of the first entry */
     int32_t pid;
     int32_t usable_cores;
+    float quota;           /* the cgroup's or Slurm's, in CPUs, or 0 */
     int32_t unfitted_team; /* a default team that --fit would have made smaller, or 0 */
     struct regul_rank_stats rank;
     char note[236]; /* what the user should know about this process, or "" */

@@ -275,6 +275,17 @@ static int plan_timings(struct region *region, int64_t call_ns, int64_t now_ns)
     return calls;
 }
 
+/* Reading the clock makes a timed call longer than the untimed ones that it stands for. They all ran one
+ * after another, so they get no more than the time that has passed and is not yet counted. */
+static int64_t count_time(struct current_call *current, int64_t estimate_ns, int64_t now_ns)
+{
+    if (!current->counted_until_ns)
+        current->counted_until_ns = current->began_ns;
+    int64_t time_ns = MIN(estimate_ns, now_ns - current->counted_until_ns);
+    current->counted_until_ns += time_ns;
+    return time_ns;
+}
+
 __attribute__((noinline)) static void count_timed_call(struct regulator *regulator, int cores, bool overran,
                                                        bool borrowed, int64_t now_ns)
 {
@@ -283,12 +294,12 @@ __attribute__((noinline)) static void count_timed_call(struct regulator *regulat
     struct region *region = current->region;
     int64_t call_ns = now_ns - current->began_ns;
     int calls = plan_timings(region, call_ns, now_ns);
+    int64_t time_ns = count_time(current, call_ns * calls, now_ns);
     bool freed =
         call->way != REGUL_WAY_PARALLEL && !(overran && !call->forced) && !regulator->team.runtime->spins;
     current->ended_ns = now_ns;
     region->stats->open_since_ns = 0;
-    statistics_add_time(region, call->way, call_ns * calls, cores,
-                        freed ? MAX(region->full_cores - cores, 0) : 0);
+    statistics_add_time(region, call->way, time_ns, cores, freed ? MAX(region->full_cores - cores, 0) : 0);
     if (!current->trial && !current->intervals) {
         region->stats->way = call->way;
         region->stats->cores = cores;
@@ -297,7 +308,7 @@ __attribute__((noinline)) static void count_timed_call(struct regulator *regulat
     overran &= !current->intervals && !current->own_fork;
     struct timing timing = {call_ns, now_ns, calls, overran, call->sampled};
     if (current->confined)
-        statistics_add_confined(region, call_ns * calls, borrowed);
+        statistics_add_confined(region, time_ns, borrowed);
     if (borrowed)
         return;
     if (current->phase_trial)

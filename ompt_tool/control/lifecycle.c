@@ -188,6 +188,7 @@ static bool start(void)
     regul_topology_read_nodes();
     regul_load_open("");
     process.stats->usable_cores = process_machine.usable;
+    process.stats->quota = (float)process_machine.quota;
     system_state.disabled = regul_config_disabled();
     claims_poll(regul_now_ns());
     monitor_sample_first();

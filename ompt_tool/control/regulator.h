@@ -38,6 +38,7 @@ struct current_call {
     bool repeatable;                                /* its plan would do for the next call too */
     bool contended; /* system_state.contended, when the threads' waits were last chosen */
     int64_t planned_ns, began_ns, ended_ns; /* of the last timed call */
+    int64_t counted_until_ns;               /* the first call's start, plus all the time counted since */
 };
 
 /* plan.c owns it. */

@@ -21,6 +21,7 @@ static void count_again(struct regul_machine machine)
     regul_machine_count(&machine);
     process_machine = machine;
     process.stats->usable_cores = machine.usable;
+    process.stats->quota = (float)machine.quota;
 }
 
 static void change_cpus(const cpu_set_t *cpus, bool added)

@@ -137,11 +137,14 @@ static void print_groups(FILE *out, struct regul_region_total *const *regions, s
 static void print_table(FILE *out, const struct regul_totals *totals, int64_t elapsed_ns)
 {
     struct text processes = text_format(" in %d processes", totals->processes);
-    regul_summary_say(out, "%s%s took %s in a run of %s, on %s.",
+    bool limited = totals->quota > 0 && totals->quota <= totals->usable_cores;
+    struct text quota = text_format(" with a quota of %.3g", totals->quota);
+    regul_summary_say(out, "%s%s took %s in a run of %s, on %s%s.",
                       text_count(totals->region_count, "region", "regions").text,
                       totals->processes > 1 ? processes.text : "", duration(totals->time_ns).text,
                       duration(elapsed_ns).text,
-                      text_count(totals->usable_cores, "usable core", "usable cores").text);
+                      text_count(totals->usable_cores, "usable core", "usable cores").text,
+                      limited ? quota.text : "");
     fprintf(out, ROW, "Calls", "Time", "Speedup", "Cores", "Why");
     size_t shown = MIN(totals->region_count, SHOWN_REGIONS), rest = totals->region_count - shown;
     int64_t rest_ns = totals->time_ns;

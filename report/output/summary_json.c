@@ -39,9 +39,10 @@ json_t *regul_summary_json(const struct regul_totals *totals, int64_t elapsed_ns
     for (int i = 0; i < totals->note_count; i++)
         json_array_append_new(notes, json_printable(totals->notes[i]));
     // clang-format off
-    return json_pack("{ss si so si si so so so so so so}", "format", "regul summary", "version", 1,
+    return json_pack("{ss si so si si so? so so so so so so}", "format", "regul summary", "version", 1,
                      "seconds", json_of_ns((double)elapsed_ns), "processes", totals->processes,
-                     "usable_cores", totals->usable_cores, "freed_core_seconds", json_of_ns((double)totals->freed_ns),
+                     "usable_cores", totals->usable_cores, "quota", totals->quota > 0 ? json_real(totals->quota) : NULL,
+                     "freed_core_seconds", json_of_ns((double)totals->freed_ns),
                      "regions", regions, "notes", notes, "estimate", savings_summary_json(totals, elapsed_ns),
                      "balance", balance_summary_json(totals, elapsed_ns),
                      "fit_advice", text_or_null(savings_summary_fit_advice(totals).text));

@@ -22,13 +22,17 @@ static void add_threads(struct regul_estimate *estimate, const struct regul_regi
         tried_ns * (1 - ratio) + (default_ns - tried_ns) * (1 - worst_ratio);
 }
 
-void regul_estimate_add(struct regul_estimate *estimate, const struct regul_region_stats *entry)
+/* The tuner's times include regul's own work between calls, and count each timed call for the untimed ones
+ * before it. Where they add up to more than the region took, they only divide its time among the causes. */
+static void add_unknown(struct regul_estimate *estimate, const struct regul_region_stats *entry)
 {
     const struct regul_savings_stats *savings = &entry->savings;
-    estimate->saved_ns += savings->saved_ns;
-    estimate->predicted |= savings->predicted;
+    int64_t sum_ns = 0;
     for (int cause = 0; cause < REGUL_UNKNOWN_COUNT; cause++)
-        estimate->unknown_ns[cause] += savings->unknown_ns[cause];
+        sum_ns += savings->unknown_ns[cause];
+    double factor = sum_ns > entry->time_ns ? (double)entry->time_ns / (double)sum_ns : 1;
+    for (int cause = 0; cause < REGUL_UNKNOWN_COUNT; cause++)
+        estimate->unknown_ns[cause] += (int64_t)((double)savings->unknown_ns[cause] * factor);
 
     /* The savings omit calls whose cores were forced, and the last calls before the process ended. */
     int64_t rest_ns = -savings->counted_ns;
@@ -39,8 +43,15 @@ void regul_estimate_add(struct regul_estimate *estimate, const struct regul_regi
             entry->way_ns[REGUL_WAY_TURNS] + entry->way_ns[REGUL_WAY_CARRY] + entry->way_ns[REGUL_WAY_SHRINK];
     estimate->unknown_ns[entry->reason == REGUL_WHY_PINNED  ? REGUL_UNKNOWN_FORCED
                          : entry->reason == REGUL_WHY_LIMIT ? REGUL_UNKNOWN_LIMIT
-                                                            : REGUL_UNKNOWN_UNTRIED] += MAX(rest_ns, 0);
+                                                            : REGUL_UNKNOWN_UNTRIED] +=
+        MAX(MIN(rest_ns, entry->time_ns - sum_ns), 0);
+}
 
+void regul_estimate_add(struct regul_estimate *estimate, const struct regul_region_stats *entry)
+{
+    estimate->saved_ns += entry->savings.saved_ns;
+    estimate->predicted |= entry->savings.predicted;
+    add_unknown(estimate, entry);
     int team = entry->reason == REGUL_WHY_ONE_THREAD ? 1 : MIN(entry->team, REGUL_MAX_CORES);
     for (int threads = 1; threads < team; threads++)
         add_threads(estimate, entry, threads);

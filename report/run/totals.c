@@ -52,6 +52,7 @@ static void add_process(struct regul_totals *totals, const struct regul_process_
 {
     totals->processes++;
     totals->usable_cores = MAX(totals->usable_cores, process->usable_cores);
+    totals->quota = MAX(totals->quota, process->quota);
     totals->unfitted_team = MAX(totals->unfitted_team, process->unfitted_team);
     add_rank(&totals->ranks, &process->rank);
     if (!process->note[0])

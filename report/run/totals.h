@@ -29,6 +29,7 @@ struct regul_totals {
     int processes;
     bool several_threads; /* several threads started regions, so the times may overlap */
     int usable_cores;     /* the most that any process had */
+    double quota;         /* the largest that any process had, in CPUs, or 0 */
     int64_t time_ns, freed_ns;
     int unfitted_team;             /* the largest */
     struct regul_rank_stats ranks; /* their sum */

@@ -1,6 +1,7 @@
 /* Writes region statistics with known figures, for a team of four. Each line of input is one of:
  *
  *   note TEXT
+ *   quota CPUS
  *   OFFSET CALLS MILLISECONDS SPEEDUP CORES WAY REASON ESTIMATOR OBJECT
  *
  * or adds a detail to the last region:
@@ -72,6 +73,8 @@ int main(void)
         line[strcspn(line, "\n")] = '\0';
         if (strncmp(line, "note ", 5) == 0)
             snprintf(process->note, sizeof process->note, "%.200s", line + 5);
+        else if (strncmp(line, "quota ", 6) == 0)
+            process->quota = strtof(line + 6, NULL);
         else if (isdigit((unsigned char)line[0]))
             region = add_region(line);
         else if (region)

@@ -1,3 +1,5 @@
+#include "libregul/policy/savings.h"
+#include "libregul/policy/speedups.h"
 #include "report/run/estimate.h"
 #include "tests/helpers/unit.h"
 #include "tests/simulator/simulation.h"
@@ -123,6 +125,50 @@ static void time_under_contention_is_unknown(void **state)
     assert_int_equal(regul_estimate_best_threads(&outcome.estimate, 0), 0);
 }
 
+static void no_speedup_is_shown_under_contention(void **state)
+{
+    (void)state;
+    struct simulation simulation;
+    simulation_init_plain(&simulation, 4, 0.02, 1);
+    simulation.timeline.machine.competitors = 1;
+    simulate(&simulation, &scales, CALLS);
+    const struct regul_tuner *tuner = &simulation.tuners[0];
+    assert_true(regul_speedup_now(tuner, regul_top_level(&tuner->candidates)).value > 0);
+    assert_true(regul_speedup_shown(tuner, regul_top_level(&tuner->candidates)).value == 0);
+    simulation_free(&simulation);
+}
+
+static void stalled_calls_give_short_ones_no_saving(void **state)
+{
+    (void)state;
+    assert_near(regul_savings_default_ns(2, 3000, 3500, 0), 6000, 1);
+    assert_near(regul_savings_default_ns(2, 4e6, 3000, 0), 6000, 1);
+    assert_true(regul_savings_default_ns(1500, 3000, 3000, 0) == 0);
+}
+
+static void the_unknown_time_is_a_part_of_the_regions(void **state)
+{
+    (void)state;
+    struct regul_region_stats entry = {.time_ns = 1000,
+                                       .way = REGUL_WAY_CARRY,
+                                       .savings.unknown_ns = {[REGUL_UNKNOWN_CONTENTION] = 1500, 500}};
+    struct regul_estimate estimate = {0};
+    regul_estimate_add(&estimate, &entry);
+    assert_int_equal(estimate.unknown_ns[REGUL_UNKNOWN_CONTENTION], 750);
+    assert_int_equal(estimate.unknown_ns[REGUL_UNKNOWN_LIMIT], 250);
+    assert_int_equal(estimate.unknown_ns[REGUL_UNKNOWN_UNTRIED], 0);
+}
+
+static void calls_with_reguls_fork_advise_no_team_of_several(void **state)
+{
+    (void)state;
+    struct simulation simulation;
+    simulation_init_plain(&simulation, 8, 0.02, 1);
+    simulation.inputs.default_slowdown = 1.5;
+    struct outcome outcome = run(&simulation, 8, &peaks, &peaks);
+    assert_in_range(regul_estimate_best_threads(&outcome.estimate, 0), 0, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -132,6 +178,10 @@ int main(void)
         cmocka_unit_test(the_best_fixed_setting_is_the_curves_peak),
         cmocka_unit_test(trials_of_short_calls_say_nothing_of_untried_long_ones),
         cmocka_unit_test(time_under_contention_is_unknown),
+        cmocka_unit_test(no_speedup_is_shown_under_contention),
+        cmocka_unit_test(stalled_calls_give_short_ones_no_saving),
+        cmocka_unit_test(the_unknown_time_is_a_part_of_the_regions),
+        cmocka_unit_test(calls_with_reguls_fork_advise_no_team_of_several),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

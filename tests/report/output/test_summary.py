@@ -63,6 +63,12 @@ def test_entries_merge_across_threads_and_processes_and_the_worst_is_first():
         "regul: freed 2.70 core-seconds."]
 
 
+def test_a_quota_is_shown_if_it_limits_the_cores():
+    assert "on 4 usable cores with a quota of 3.5." in unwrapped(summary_of("quota 3.5\n" + entry(1, 1)))
+    assert "quota" not in summary_of("quota 8\n" + entry(1, 1))
+    assert summary_of("quota 3.5\n" + entry(1, 1), read=summary_json)["quota"] == 3.5
+
+
 def test_the_rest_are_counted():
     text = summary_of("".join(entry(offset, offset) for offset in range(1, 1001)))
     assert re.findall(r"solver\+0x(\w+)", text) == [f"{offset:x}" for offset in range(1000, 990, -1)]
