@@ -22,6 +22,8 @@ struct meter {
     struct regul_descriptor schedstat;
     int64_t charged_queued_ns;
     int64_t began_ns, began_cpu_ns, began_queued_ns;
+    int64_t ended_cpu_ns, ended_queued_ns; /* at the end of the last sample */
+    bool folded_since;                     /* the thread has since taken turns with its own team */
     struct regul_counter counters[LIVE_COUNTERS];
 };
 
@@ -115,6 +117,8 @@ int64_t record_meter_charge(struct live_node *node, int64_t gap_ns, bool waiting
     struct meter *meter = find_meter();
     if (meter && record_part.counter_count)
         read_counters(meter, waiting ? NULL : node);
+    if (meter && by_turns)
+        meter->folded_since = true;
     if (!meter || !by_turns || (gap_ns < MIN_PREEMPTION_NS && !waiting))
         return 0;
     int64_t before_ns = meter->charged_queued_ns;
@@ -134,19 +138,30 @@ bool record_meter_begin(const struct live_node *region, int64_t now_ns)
     return true;
 }
 
+/* A sample of short work would hardly ever meet a preemption, and it misses the wait for a CPU before the
+ * work begins. So it takes the proportion of waiting to running from the whole time since the last sample. */
 void record_meter_end(struct live_node *region)
 {
     struct meter *meter = own_meter;
     if (!meter)
         return;
     SYSTEM_CALLS_OR_RETURN();
-    int64_t cpu_ns = regul_clock_ns(CLOCK_THREAD_CPUTIME_ID) - meter->began_cpu_ns;
-    int64_t now_ns = regul_now_ns(), length_ns = now_ns - meter->began_ns;
-    int64_t waited_ns = MIN(MAX(queued_ns(meter) - meter->began_queued_ns, 0), length_ns);
+    int64_t all_cpu_ns = regul_clock_ns(CLOCK_THREAD_CPUTIME_ID), now_ns = regul_now_ns();
+    int64_t all_queued_ns = queued_ns(meter), length_ns = now_ns - meter->began_ns;
+    int64_t cpu_ns = all_cpu_ns - meter->began_cpu_ns, waited_ns = all_queued_ns - meter->began_queued_ns;
+    if (length_ns < LONG_INTERVAL_NS && meter->ended_cpu_ns && !meter->folded_since) {
+        int64_t gap_queued_ns = MAX(all_queued_ns - meter->ended_queued_ns, 0);
+        int64_t runnable_ns = MAX(all_cpu_ns - meter->ended_cpu_ns + gap_queued_ns, 1);
+        waited_ns = MIN(cpu_ns + waited_ns, length_ns) * (1000 * gap_queued_ns / runnable_ns) / 1000;
+    }
+    waited_ns = MIN(MAX(waited_ns, 0), length_ns);
     region->sampled_ns += length_ns;
     region->queued_ns += waited_ns;
     region->cpu_ns += MIN(cpu_ns, length_ns - waited_ns);
     region->sampled_at_ns = length_ns < LONG_INTERVAL_NS ? now_ns : 0;
+    meter->ended_cpu_ns = all_cpu_ns;
+    meter->ended_queued_ns = all_queued_ns;
+    meter->folded_since = false;
 }
 
 void record_meter_after_fork(void)

@@ -3,192 +3,227 @@
 #include <math.h>
 #include <string.h>
 
-#define LEAST_LOSS 0.1     /* the part of its core time that a region must lose to get a cause */
-#define MOSTLY_FOLDED 0.25 /* the part of its calls above which a region counts as folded */
-#define OVERSUBSCRIBED 0.2 /* the part of its work spent waiting for a CPU that gives this cause */
-#define SHORT_CALL_NS 20e3 /* a call with less work than this is too short */
-#define SLOWER 0.9         /* memory bandwidth alone cannot explain a speedup below this */
-#define LEAST_CALLS 3      /* for a mean to count */
+/* Parts of a region's core time. */
+#define LEAST_LOSS 0.1   /* it must lose this much to be a finding */
+#define CLEAR_LOSS 0.2   /* cores that differ in speed from moment to moment can look like a smaller loss */
+#define CLEAR_SLOWED 0.3 /* the same for slowed work, which rests on a few trials */
 
-/* A region's core time when it runs on all its cores, divided into work and kinds of loss. */
-struct losses {
-    double whole_ns, work_ns, uneven_ns, lock_ns, fork_ns;
-    double slowed_ns; /* a part of the work */
-    double calls, cores;
-    double speedup; /* 0 if unknown */
-    bool modelled;  /* the speedup comes from a counter */
-    bool predicted;
+#define OVERSUBSCRIBED 0.2 /* the part of its work spent waiting for a CPU that gives this cause */
+#define CROWDED 0.3        /* or the part of the time in which regul gave way to other programs */
+#define SHORT_CALL_NS 20e3 /* a call with less work than this is too short */
+#define SHORT_SHARE_NS                                                                                       \
+    25e3           /* and one with less for each core between barriers, if it loses most to the fork */
+#define SLOWER 0.9 /* memory bandwidth alone cannot explain a speedup below this */
+#define FASTER 1.1 /* shared cache lines hardly allow one above this */
+
+struct evidence {
+    const struct cube *cube;
+    const struct region_sums *sums;
+    const struct region_facts *facts;
+    struct losses losses;
 };
 
-static bool is_parallel(const struct region_run *run)
+static double worst_loss_ns(const struct losses *losses)
 {
-    return strcmp(run->way, "parallel") == 0;
+    return fmax(fmax(losses->uneven_ns, losses->lock_ns), fmax(losses->fork_ns, losses->slowed_ns));
 }
 
-static const struct region_run *widest_run(const struct region_facts *facts)
+static bool is_short(const struct losses *losses)
 {
-    const struct region_run *widest = NULL;
-    for (size_t i = 0; i < facts->runs.count; i++)
-        if (is_parallel(&facts->runs.at[i]) && (!widest || facts->runs.at[i].cores > widest->cores))
-            widest = &facts->runs.at[i];
-    return widest && widest->cores > 1 ? widest : NULL;
+    return losses->call_work_ns < SHORT_CALL_NS;
 }
 
-static const struct region_run *one_core_run(const struct region_facts *facts)
+static bool has_too_many_threads(const struct region_facts *facts)
 {
-    const struct region_run *most = NULL;
-    for (size_t i = 0; i < facts->runs.count; i++)
-        if (facts->runs.at[i].cores == 1 && (!most || facts->runs.at[i].calls > most->calls))
-            most = &facts->runs.at[i];
-    return most && most->calls >= LEAST_CALLS ? most : NULL;
+    double cores = number_in(facts->entry, "full_cores");
+    return cores >= 1 && number_in(facts->entry, "team") > cores;
 }
 
-/* Prefers the controller's curve. It compares consecutive calls, which is fairer than a whole run's means. */
-static void find_speedup(struct losses *losses, const struct region_facts *facts)
-{
-    const json_t *curve = json_object_get(facts->entry, "curve");
-    for (size_t i = 0; i < json_array_size(curve); i++) {
-        const json_t *point = json_array_get(curve, i);
-        if (number_in(point, "cores") == losses->cores && losses->cores > 1 &&
-            number_in(point, "speedup") > 0.001) {
-            losses->speedup = number_in(point, "speedup");
-            losses->modelled = strcmp(text_in(point, "source"), "predicted") == 0;
-        }
-    }
-    const struct region_run *wide = widest_run(facts), *narrow = one_core_run(facts);
-    if (losses->speedup == 0 && wide && wide->calls >= LEAST_CALLS && narrow)
-        losses->speedup = narrow->time_ns / narrow->calls / (wide->time_ns / wide->calls);
-}
+/* Each of these names its cause and returns true, if the evidence shows it. */
 
-/* Folding hides the losses, so they are extrapolated from the calls on all cores. Returns the wall time. */
-static double extrapolate(struct losses *losses, const struct region_facts *facts, double team)
+/* Threads that wait for a CPU before their work begins show only as a slow start. */
+static bool explain_too_many_threads(struct diagnosis *diagnosis, const struct evidence *evidence)
 {
-    const struct region_run *wide = widest_run(facts), *narrow = one_core_run(facts);
-    double wall_ns = wide->time_ns / wide->calls * losses->calls;
-    if (narrow && narrow->calls > wide->calls && losses->speedup > 0)
-        wall_ns = narrow->time_ns / narrow->calls * losses->calls / losses->speedup;
-    double factor = wall_ns / wide->time_ns;
-    losses->work_ns = wide->work_ns * factor;
-    losses->uneven_ns = wide->imbalance_ns * factor;
-    losses->lock_ns = wide->lock_ns * factor;
-    losses->fork_ns = fmax(team * wall_ns - losses->work_ns - losses->uneven_ns - losses->lock_ns, 0);
-    losses->predicted = true;
-    return wall_ns;
-}
-
-static struct losses find_losses(const struct region_sums *sums, const struct region_facts *facts)
-{
-    const double *time_ns = sums->time_ns;
-    double team = fmax(sums->threads / fmax(sums->masters, 1), 1), wall_ns = sums->wall_ns;
-    double full_cores = number_in(facts->entry, "full_cores"), folded_calls = 0;
-    struct losses losses = {.work_ns = time_ns[METRIC_WORK],
-                            .uneven_ns = time_ns[METRIC_IMBALANCE] + time_ns[METRIC_TASK_WAIT],
-                            .lock_ns = time_ns[METRIC_LOCK_WAIT],
-                            .fork_ns = time_ns[METRIC_FORK],
-                            .calls = fmax(sums->calls, 1),
-                            .cores = full_cores >= 1 ? fmin(full_cores, team) : team};
-    find_speedup(&losses, facts);
-    for (size_t i = 0; i < facts->runs.count; i++)
-        folded_calls += is_parallel(&facts->runs.at[i]) ? 0 : facts->runs.at[i].calls;
-    bool folded = folded_calls > MOSTLY_FOLDED * losses.calls;
-    if (folded && widest_run(facts))
-        wall_ns = extrapolate(&losses, facts, team);
-    losses.predicted |= folded;
-    if (losses.speedup > 0 && (!folded || widest_run(facts)))
-        losses.slowed_ns = fmax(losses.work_ns * losses.cores / team - losses.speedup * wall_ns, 0);
-    /* Converts thread time to core time, which is less if there are more threads than cores. */
-    double *parts[] = {&losses.work_ns, &losses.uneven_ns, &losses.lock_ns, &losses.fork_ns};
-    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
-        losses.whole_ns += *parts[i] *= losses.cores / team;
-    return losses;
-}
-
-static void explain_oversubscribed(struct diagnosis *diagnosis, const struct region_facts *facts,
-                                   double queued)
-{
-    double team = number_in(facts->entry, "team"), cores = number_in(facts->entry, "full_cores");
+    const struct losses *losses = &evidence->losses;
+    const json_t *entry = evidence->facts->entry;
+    bool queued = losses->queued >= OVERSUBSCRIBED;
+    if (!has_too_many_threads(evidence->facts) ||
+        !(queued || losses->basis != LOSSES_MEASURED || is_short(losses) ||
+          worst_loss_ns(losses) == losses->fork_ns))
+        return false;
+    struct text detail = {""};
+    if (is_short(losses))
+        detail = text_format(", for only %s of work in a call", text_time(losses->call_work_ns / 1e9).text);
+    else if (queued)
+        detail =
+            text_format(", and wait for one during %s of their work", text_percent(losses->queued, 1).text);
     diagnosis->cause = "oversubscribed";
     diagnosis->evidence =
-        text_format("Its threads wait for a CPU during %s of their work", text_percent(queued, 1).text);
-    if (team > cores && cores >= 1) {
-        diagnosis->evidence = text_format("%s: %.0f threads share %s.", diagnosis->evidence.text, team,
-                                          text_count((size_t)cores, "core", "cores").text);
-        diagnosis->advice = "Ask for no more threads than cores: see OMP_NUM_THREADS and num_threads.";
-    } else {
-        diagnosis->evidence = text_format("%s: others use them.", diagnosis->evidence.text);
-        diagnosis->advice = "Give each program or rank its own cores, or queue work with 'regul submit'.";
-    }
+        text_format("%.0f threads share %s%s.", number_in(entry, "team"),
+                    text_count((size_t)number_in(entry, "full_cores"), "core", "cores").text, detail.text);
+    diagnosis->advice = "Ask for no more threads than cores: see OMP_NUM_THREADS and num_threads.";
+    return true;
 }
 
-static void explain_too_short(struct diagnosis *diagnosis, const struct losses *losses)
+static bool explain_busy_machine(struct diagnosis *diagnosis, const struct evidence *evidence)
 {
-    diagnosis->cause = "too short";
-    diagnosis->evidence =
-        text_format("A call has %s of work, and loses %s to starting and joining threads.",
-                    text_time((losses->work_ns - losses->slowed_ns) / losses->calls / 1e9).text,
-                    text_time(diagnosis->severity_ns / losses->calls / 1e9).text);
-    diagnosis->advice = "Parallelise an outer loop, merge regions, or add if() for small sizes.";
+    const struct losses *losses = &evidence->losses;
+    if (evidence->sums->crowded >= CROWDED)
+        diagnosis->evidence = text_format("It gave way to other programs on its cores for %s of the time.",
+                                          text_percent(evidence->sums->crowded, 1).text);
+    else if (losses->queued >= OVERSUBSCRIBED)
+        diagnosis->evidence = text_format("Its threads wait for a CPU during %s of their work.",
+                                          text_percent(losses->queued, 1).text);
+    else
+        return false;
+    diagnosis->cause = "oversubscribed";
+    diagnosis->advice = "Give each program or rank its own cores, or queue work with 'regul submit'.";
+    return true;
 }
 
-static void explain_uneven(struct diagnosis *diagnosis, const struct cube *cube,
-                           const struct region_sums *sums, const struct losses *losses)
+/* The thread that gets a lock last also keeps the others waiting at the next barrier, for up to as long. */
+static bool explain_lock_waits(struct diagnosis *diagnosis, const struct evidence *evidence)
 {
-    diagnosis->cause = "uneven";
-    diagnosis->thread = sums->busiest;
-    diagnosis->evidence = text_format("Barriers take %s of its time; %s has %.1f times the mean work.",
-                                      text_percent(losses->uneven_ns, losses->whole_ns).text,
-                                      cube_thread_name(cube, sums->busiest).text,
-                                      sums->busiest_ns * sums->threads / fmax(sums->time_ns[METRIC_WORK], 1));
-    diagnosis->advice = "Try schedule(dynamic) or smaller pieces, and nowait where order allows.";
-}
-
-static void explain_lock_waits(struct diagnosis *diagnosis, const struct losses *losses)
-{
+    const struct losses *losses = &evidence->losses;
+    if (losses->lock_ns < LEAST_LOSS * losses->whole_ns || 2 * losses->lock_ns < worst_loss_ns(losses))
+        return false;
     diagnosis->cause = "contended";
     diagnosis->evidence = text_format("Its threads wait at locks and critical blocks for %s of their time.",
                                       text_percent(losses->lock_ns, losses->whole_ns).text);
     diagnosis->advice = "Use a reduction or per-thread data, or do less while holding the lock.";
+    return true;
 }
 
-static void explain_slowdown(struct diagnosis *diagnosis, const struct losses *losses)
+static bool explain_too_short(struct diagnosis *diagnosis, const struct evidence *evidence)
 {
-    bool contended = losses->speedup < SLOWER && !losses->modelled;
+    const struct losses *losses = &evidence->losses;
+    double steps = 1 + evidence->sums->barriers / fmax(evidence->sums->calls, 1);
+    bool by_fork = worst_loss_ns(losses) == losses->fork_ns &&
+                   losses->fork_ns >= CLEAR_LOSS * losses->whole_ns &&
+                   losses->call_work_ns / steps / losses->cores < SHORT_SHARE_NS;
+    if (!is_short(losses) && !by_fork)
+        return false;
+    struct text work = text_time(losses->call_work_ns / 1e9);
+    diagnosis->cause = "too short";
+    diagnosis->advice = "Parallelise an outer loop, merge regions, or add if() for small sizes.";
+    if (losses->basis == LOSSES_HIDDEN) {
+        diagnosis->evidence = text_format("A call has only %s of work. No call ran unfolded.", work.text);
+    } else if (!is_short(losses) && steps >= 2) {
+        diagnosis->evidence = text_format("A call has %.0f barriers, with only %s of work between two.",
+                                          steps - 1, text_time(losses->call_work_ns / steps / 1e9).text);
+        diagnosis->advice = "Merge loops, or add nowait where order allows.";
+    } else {
+        diagnosis->evidence = text_format("A call has only %s of work, and takes %s on %.0f cores.",
+                                          work.text, text_time(losses->call_ns / 1e9).text, losses->cores);
+    }
+    return true;
+}
+
+/* The busiest thread may be another at each barrier, and then the threads' totals are even. */
+static bool explain_uneven(struct diagnosis *diagnosis, const struct evidence *evidence)
+{
+    const struct losses *losses = &evidence->losses;
+    const struct region_sums *sums = evidence->sums;
+    if (worst_loss_ns(losses) != losses->uneven_ns || losses->uneven_ns < CLEAR_LOSS * losses->whole_ns)
+        return false;
+    double overall = sums->busiest_ns * sums->threads / fmax(sums->time_ns[METRIC_WORK], 1);
+    double at_barriers = 1 + losses->uneven_ns / fmax(losses->work_ns + losses->lock_ns, 1);
+    struct text who = text_format("which thread has the most work varies");
+    if (overall - 1 >= (at_barriers - 1) / 2) {
+        diagnosis->thread = sums->busiest;
+        who = text_format("%s has %.1f times the mean work",
+                          cube_thread_name(evidence->cube, sums->busiest).text, overall);
+    }
+    diagnosis->cause = "uneven";
+    diagnosis->evidence = text_format("Barriers take %s of its time; %s.",
+                                      text_percent(losses->uneven_ns, losses->whole_ns).text, who.text);
+    diagnosis->advice = "Try schedule(dynamic) or smaller pieces, and nowait where order allows.";
+    return true;
+}
+
+static bool explain_slowed_work(struct diagnosis *diagnosis, const struct evidence *evidence)
+{
+    const struct losses *losses = &evidence->losses;
+    if (worst_loss_ns(losses) != losses->slowed_ns ||
+        losses->slowed_ns < (losses->modelled ? LEAST_LOSS : CLEAR_SLOWED) * losses->whole_ns)
+        return false;
+    double growth = losses->work_ns / fmax(losses->work_ns - losses->slowed_ns, 1);
+    bool contended = !losses->modelled && growth > losses->cores / SLOWER;
+    if (!contended && !losses->modelled && !(losses->confirmed && growth < losses->cores / FASTER))
+        return false;
     diagnosis->cause = contended ? "contended" : "memory-bound";
-    diagnosis->evidence =
-        text_format("%.0f cores give a %s speedup of %.2f: the same work takes %.1f times as long.",
-                    losses->cores, losses->modelled ? "predicted" : "measured", losses->speedup,
-                    losses->work_ns / fmax(losses->work_ns - losses->slowed_ns, 1));
+    diagnosis->evidence = text_format(
+        "%.0f cores give a %s speedup of %.2f: the same work takes %.1f times as long.", losses->cores,
+        losses->modelled                   ? "predicted"
+        : losses->basis == LOSSES_BY_CURVE ? "remembered"
+                                           : "measured",
+        losses->speedup, growth);
     diagnosis->advice = contended ? "Threads write shared cache lines: replace atomics, pad per-thread data."
                                   : "Move less data (fuse or block loops, narrower types); see 'regul mem'.";
+    return true;
+}
+
+static bool explain_not_known(struct diagnosis *diagnosis, const struct evidence *evidence)
+{
+    const struct losses *losses = &evidence->losses;
+    double worst_ns = worst_loss_ns(losses);
+    struct text part = text_percent(worst_ns, losses->whole_ns);
+    diagnosis->cause = "not known";
+    if (losses->basis == LOSSES_HIDDEN) {
+        bool forced = strcmp(text_in(evidence->facts->entry, "reason"), "pinned") == 0;
+        diagnosis->evidence = text_format(
+            "%s folded every call, so none was timed on %.0f cores. A call has %s of work.",
+            forced ? "--cores" : "regul", losses->cores, text_time(losses->call_work_ns / 1e9).text);
+        diagnosis->advice = forced ? "Record it without --cores to see what it loses on all of them."
+                                   : "Record it with --observe to see what it loses on all of them.";
+    } else if (losses->basis == LOSSES_BY_CURVE) {
+        diagnosis->evidence =
+            text_format("No call ran unfolded. The %s speedup on %.0f cores is %.2f.",
+                        losses->modelled ? "predicted" : "remembered", losses->cores, losses->speedup);
+        diagnosis->advice = "Record it with --observe to see its waits.";
+    } else if (worst_ns == losses->slowed_ns && worst_ns > 0) {
+        diagnosis->evidence =
+            text_format("Its speedup on %.0f cores seems to be %.2f. Memory, shared cache lines or "
+                        "a noisy machine could each cause that.",
+                        losses->cores, losses->speedup);
+        diagnosis->advice = "Record a longer run on an idle machine, or see 'regul mem'.";
+    } else {
+        diagnosis->evidence =
+            text_format("Its largest loss is %s %s, which a noisy machine could cause too.", part.text,
+                        worst_ns == losses->uneven_ns ? "at barriers"
+                        : worst_ns == losses->lock_ns ? "at locks"
+                                                      : "in starting and joining threads");
+        diagnosis->advice = "Record it with --observe on an idle machine, and see whether that loss stays.";
+    }
+    return true;
 }
 
 struct diagnosis causes_diagnose(const struct cube *cube, const struct region_sums *sums,
                                  const struct region_facts *facts)
 {
-    struct losses losses = find_losses(sums, facts);
-    double queued = facts->sampled_ns > 0 ? fmin(facts->queued_ns / facts->sampled_ns, 1) : 0;
-    double excess_ns = fmax(losses.slowed_ns, queued * losses.work_ns);
-    struct diagnosis diagnosis = {.severity_ns =
-                                      losses.uneven_ns + losses.lock_ns + losses.fork_ns + excess_ns,
-                                  .predicted = losses.predicted || (losses.modelled && losses.slowed_ns > 0),
-                                  .thread = CUBE_NONE};
-    const struct region_run *wide = widest_run(facts);
-    if (wide && losses.work_ns > 0)
-        diagnosis.slowed_ns = fmin(wide->work_ns, sums->time_ns[METRIC_WORK]) * excess_ns / losses.work_ns;
-    if (diagnosis.severity_ns <= LEAST_LOSS * losses.whole_ns || sums->threads <= sums->masters)
+    static bool (*const explanations[])(struct diagnosis *, const struct evidence *) = {
+        explain_too_many_threads, explain_busy_machine, explain_lock_waits, explain_too_short,
+        explain_uneven,           explain_slowed_work,  explain_not_known};
+    const struct evidence evidence = {cube, sums, facts, losses_find(sums, facts)};
+    const struct losses *losses = &evidence.losses;
+    bool hidden = losses->basis == LOSSES_HIDDEN;
+    double queued = losses->basis != LOSSES_MEASURED && has_too_many_threads(facts)
+                        ? fmax(losses->queued, 1 - losses->cores / losses->team)
+                        : losses->queued;
+    double excess_ns = fmax(losses->slowed_ns, queued * losses->work_ns);
+    struct diagnosis diagnosis = {
+        .severity_ns = losses->uneven_ns + losses->lock_ns + losses->fork_ns + excess_ns,
+        .predicted = losses->basis != LOSSES_MEASURED || (losses->modelled && losses->slowed_ns > 0),
+        .slowed_ns = losses->wide_work_ns * excess_ns / fmax(losses->work_ns, 1),
+        .thread = CUBE_NONE};
+    /* Where nothing shows what the other cores would do, or others had them, they are what is at stake. */
+    if ((hidden || sums->crowded >= CROWDED) && losses->unused_ns > diagnosis.severity_ns) {
+        diagnosis.severity_ns = losses->unused_ns;
+        diagnosis.predicted = false;
+    }
+    if (diagnosis.severity_ns <= LEAST_LOSS * losses->whole_ns || sums->threads <= sums->masters)
         return diagnosis;
-
-    double worst_ns = fmax(fmax(losses.uneven_ns, losses.lock_ns), fmax(losses.fork_ns, losses.slowed_ns));
-    bool is_short = (losses.work_ns - losses.slowed_ns) / losses.calls < SHORT_CALL_NS;
-    if (queued >= OVERSUBSCRIBED && !is_short)
-        explain_oversubscribed(&diagnosis, facts, queued);
-    else if (worst_ns == losses.lock_ns)
-        explain_lock_waits(&diagnosis, &losses);
-    else if (is_short || worst_ns == losses.fork_ns)
-        explain_too_short(&diagnosis, &losses);
-    else if (worst_ns == losses.uneven_ns)
-        explain_uneven(&diagnosis, cube, sums, &losses);
-    else
-        explain_slowdown(&diagnosis, &losses);
+    for (size_t i = 0; !explanations[i](&diagnosis, &evidence); i++)
+        continue;
     return diagnosis;
 }

@@ -51,17 +51,20 @@ static struct region_sums sum_region(const struct cube *cube, const uint32_t *no
             sums.node = nodes[i];
     }
     for (uint32_t thread = 0; thread < cube->threads.count; thread++) {
-        double work_ns = 0, time_ns = 0, calls = 0;
+        double work_ns = 0, time_ns = 0, calls = 0, barriers = 0;
         for (size_t i = 0; i < count; i++) {
             work_ns += (double)cube_get(cube, nodes[i], METRIC_WORK, thread);
             time_ns += (double)cube_time(cube, nodes[i], thread);
             if (cube->nodes.at[nodes[i]].region == nodes[i])
                 calls += (double)cube_get(cube, nodes[i], METRIC_VISITS, thread);
+            else if (cube_site_of(cube, nodes[i])->kind == PATH_BARRIER)
+                barriers += (double)cube_get(cube, nodes[i], METRIC_VISITS, thread);
         }
         sums.threads += calls > 0;
         if (calls > 0 && cube->threads.at[thread].master == thread) {
             sums.masters++;
             sums.calls += calls;
+            sums.barriers += barriers;
             sums.wall_ns += time_ns;
         }
         if (work_ns > sums.busiest_ns) {
@@ -70,6 +73,37 @@ static struct region_sums sum_region(const struct cube *cube, const uint32_t *no
         }
     }
     return sums;
+}
+
+/* Each decision holds until the next one of its process, or until the process ends. Returns the part of that
+ * time, for each site, in which the reason was that other programs wanted the cores. */
+static double *find_crowded_parts(const struct analysis *analysis)
+{
+    const struct cube *cube = &analysis->cube;
+    struct {
+        double all, crowded, until, pid, rank;
+    } *sums = heap_alloc(cube->sites.count, sizeof *sums);
+    double end = 0, *parts = heap_alloc(cube->sites.count, sizeof *parts);
+    for (size_t i = 0; i < cube->processes.count; i++)
+        end = fmax(end, (double)cube->processes.at[i].ended_ns / REGUL_SECOND);
+    for (size_t i = json_array_size(analysis->decisions); i-- > 0;) {
+        const json_t *decision = json_array_get(analysis->decisions, i);
+        const char *reason = text_in(decision, "reason");
+        __auto_type sum = &sums[(size_t)number_in(decision, "region")];
+        double at = number_in(decision, "at"), pid = number_in(decision, "pid");
+        double rank = number_in(decision, "rank");
+        double length =
+            fmax((sum->until > 0 && sum->pid == pid && sum->rank == rank ? sum->until : end) - at, 0);
+        sum->all += length;
+        sum->crowded += strcmp(reason, "crowd") == 0 || strcmp(reason, "gang") == 0 ? length : 0;
+        sum->until = at;
+        sum->pid = pid;
+        sum->rank = rank;
+    }
+    for (size_t site = 0; site < cube->sites.count; site++)
+        parts[site] = sums[site].all > 0 ? sums[site].crowded / sums[site].all : 0;
+    free(sums);
+    return parts;
 }
 
 static json_t *describe_runs(const struct region_facts *facts)
@@ -86,21 +120,23 @@ static json_t *describe_runs(const struct region_facts *facts)
     return runs;
 }
 
-static void diagnose_region(struct search *search, uint32_t site, const uint32_t *nodes, size_t count)
+static void diagnose_region(struct search *search, uint32_t site, const uint32_t *nodes, size_t count,
+                            double crowded)
 {
     static const char *const copied[] = {"object", "offset", "team", "full_cores", "cores", "way", "reason"};
     static const struct region_facts unknown;
     const struct region_facts *facts =
         site < search->analysis->regions.capacity ? &search->analysis->regions.at[site] : &unknown;
     struct region_sums sums = sum_region(search->cube, nodes, count);
+    sums.crowded = crowded;
     struct diagnosis diagnosis = causes_diagnose(search->cube, &sums, facts);
     search->slowed_ns += diagnosis.slowed_ns;
     findings_append(search, sums.node, &diagnosis);
 
-    json_t *region = describe(search, sums.node, &diagnosis), *curve = json_object_get(facts->entry, "curve");
+    json_t *region = describe(search, sums.node, &diagnosis);
     json_object_update_new(region, json_pack("{sI so so so}", "calls", (json_int_t)sums.calls, "seconds",
                                              json_of_ns(sums.wall_ns), "runs", describe_runs(facts), "curve",
-                                             json_is_array(curve) ? json_incref(curve) : json_array()));
+                                             losses_curve(facts)));
     for (size_t i = 0; i < REGUL_COUNT(copied); i++) {
         json_t *value = json_object_get(facts->entry, copied[i]);
         json_object_set(region, copied[i], value ? value : json_null());
@@ -117,11 +153,13 @@ static void diagnose_regions(struct search *search)
         if (region != CUBE_NONE)
             *LIST_APPEND(members[cube->nodes.at[region].site]) = node;
     }
+    double *crowded = find_crowded_parts(search->analysis);
     for (uint32_t site = 0; site < cube->sites.count; site++) {
         if (members[site].count)
-            diagnose_region(search, site, members[site].at, members[site].count);
+            diagnose_region(search, site, members[site].at, members[site].count, crowded[site]);
         free(members[site].at);
     }
+    free(crowded);
     free(members);
 }
 

@@ -8,6 +8,7 @@
 
 #define SCREEN_LINES 23 /* and one for the prompt */
 #define FIRST_NOTES 2
+#define MAJOR_REGION 0.25 /* of the run */
 
 static size_t size_of(const json_t *report, const char *list)
 {
@@ -131,14 +132,43 @@ static void write_finding(FILE *out, const json_t *report, const json_t *finding
     }
 }
 
+/* The longest major region that has no cause, but whose work was never compared with that on one core. */
+static const json_t *untried_region(const json_t *report)
+{
+    const json_t *longest = NULL, *region;
+    double least = MAJOR_REGION * number_in(report, "seconds");
+    size_t i;
+    json_array_foreach (json_object_get(report, "regions"), i, region) {
+        if (number_in(region, "full_cores") > 1 && !text_in(region, "cause")[0] &&
+            !size_of(region, "curve") && number_in(region, "seconds") > least) {
+            least = number_in(region, "seconds");
+            longest = region;
+        }
+    }
+    return longest;
+}
+
+static void write_untried(FILE *out, const json_t *region)
+{
+    bool observed = strcmp(text_in(region, "reason"), "observed") == 0;
+    text_wrap(
+        out, "", "",
+        text_format("The speedup of %s is not known, so a loss to memory or shared cache lines would not "
+                    "show. Record %s.",
+                    text_place(region, 50).text, observed ? "without --observe" : "a run with more calls")
+            .text);
+}
+
 static void write_findings(FILE *out, const json_t *report, size_t explained, size_t listed)
 {
     const json_t *findings = json_object_get(report, "findings");
     size_t count = json_array_size(findings);
     bool predicted = false;
-    fputs(count ? "\nCore-seconds  Cause            Where\n"
-                : "\nNo place loses as much as 1% of that time.\n",
-          out);
+    const json_t *untried = untried_region(report);
+    if (count)
+        fputs("\nCore-seconds  Cause            Where\n", out);
+    else
+        fprintf(out, "\nNo place loses as much as 1%% of that time%s.\n", untried ? " by waiting" : "");
     for (size_t i = 0; i < count && i < listed; i++) {
         write_finding(out, report, json_array_get(findings, i), i < explained);
         predicted |= strcmp(text_in(json_array_get(findings, i), "basis"), "predicted") == 0;
@@ -147,6 +177,8 @@ static void write_findings(FILE *out, const json_t *report, size_t explained, si
         fprintf(out, "--all explains all %zu.\n", count);
     if (predicted)
         fputs("* Predicted for the region on all its cores, without folding.\n", out);
+    if (untried)
+        write_untried(out, untried);
 }
 
 static void write_report(FILE *out, const json_t *report, bool all, size_t explained, size_t listed)

@@ -11,8 +11,9 @@ UNEVEN = [{"time_ms": 1000}, {"time_ms": 1000, "imbalance_ms": 600}]
 
 
 def tried(speedup, source="measured"):
+    alone = {"cores": 1, "way": "carry", "calls": 3, "time_ms": 30 * speedup, "work_ms": 30 * speedup}
     return {"curve": [{"cores": 2, "speedup": speedup, "source": source}],
-            "runs": [{"cores": 2, "way": "parallel", "calls": 100, "time_ms": 1000, "work_ms": 2000}]}
+            "runs": [{"cores": 2, "way": "parallel", "calls": 100, "time_ms": 1000, "work_ms": 2000}, alone]}
 
 
 CAUSES = [
