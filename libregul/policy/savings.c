@@ -4,7 +4,8 @@
 #include "libregul/policy/logarithm.h"
 #include "libregul/policy/parameters.h"
 
-#define USUAL_ERROR 1.15 /* a cap without this room would turn noise into a bias */
+#define USUAL_ERROR 1.15   /* a cap without this room would turn noise into a bias */
+#define TEAM_OF_ONE_NS 500 /* about what a runtime takes to start and end one, which carry saves */
 
 _Static_assert(REGUL_STATS_FIXED >= REGUL_MAX_LEVELS - 1, "each folded level needs an entry");
 
@@ -48,11 +49,12 @@ static double unfolded_call_ns(const struct regul_observation *observation, doub
 /* A short call's time is mostly that of its fork. On several cores carry has a fork of its own, so it says
  * nothing of a smaller team under the runtime. */
 static void add_fixed_core_times(struct regul_savings_stats *savings,
-                                 const struct regul_observation *observation, double unfolded_ns,
+                                 const struct regul_observation *observation, int calls, double unfolded_ns,
                                  double default_ns)
 {
     const struct regul_tuner *tuner = observation->after;
     bool own_fork = observation->own_fork || observation->inputs->default_slowdown > 0;
+    double start_ns = observation->inputs->carries ? TEAM_OF_ONE_NS : 0;
     for (int level = 0; level < (own_fork ? 1 : regul_top_level(&tuner->candidates)); level++) {
         enum regul_estimator source;
         double speed = relative_speed(tuner, level, &source);
@@ -61,8 +63,8 @@ static void add_fixed_core_times(struct regul_savings_stats *savings,
         if (savings->fixed_cores[level] != tuner->candidates.cores[level]) /* a limit has moved the level */
             savings->fixed[level].unfolded_ns = savings->fixed[level].folded_ns = 0;
         savings->fixed_cores[level] = tuner->candidates.cores[level];
-        savings->fixed[level].unfolded_ns += default_ns;
-        savings->fixed[level].folded_ns += unfolded_ns / speed;
+        savings->fixed[level].unfolded_ns += default_ns * calls;
+        savings->fixed[level].folded_ns += (unfolded_ns / speed + start_ns) * calls;
     }
 }
 
@@ -106,7 +108,7 @@ static bool add_saving(struct regul_savings_stats *savings, const struct regul_o
     savings->saved_ns += (default_ns - call_ns) * calls - regul_batch_change_ns(batch, call_ns);
     savings->predicted |= by_phase_ns <= 0 && source == REGUL_ESTIMATOR_MODEL;
     if (unfolded_ns > 0)
-        add_fixed_core_times(savings, observation, unfolded_ns * calls, default_ns * calls);
+        add_fixed_core_times(savings, observation, calls, unfolded_ns, default_ns);
     return true;
 }
 

@@ -23,11 +23,13 @@ static const struct region_run *widest_run(const struct region_facts *facts)
     return widest && widest->cores > 1 ? widest : NULL;
 }
 
+/* Calls that had only one thread anyway, as with if(), are smaller than the others and no comparison. */
 static const struct region_run *one_core_run(const struct region_facts *facts)
 {
     const struct region_run *most = NULL;
     for (size_t i = 0; i < facts->runs.count; i++)
-        if (facts->runs.at[i].cores == 1 && (!most || facts->runs.at[i].calls > most->calls))
+        if (facts->runs.at[i].cores == 1 && !is_parallel(&facts->runs.at[i]) &&
+            (!most || facts->runs.at[i].calls > most->calls))
             most = &facts->runs.at[i];
     return most;
 }
@@ -47,7 +49,7 @@ json_t *losses_curve(const struct region_facts *facts)
     return curve;
 }
 
-/* Prefers the controller's curve. It compares consecutive calls, which is fairer than a whole run's means. */
+/* Only the curve will do, since it compares consecutive calls. Those of a whole run may differ in size. */
 static void find_speedup(struct losses *losses, const struct region_facts *facts)
 {
     json_t *curve = losses_curve(facts), *point;
@@ -59,10 +61,6 @@ static void find_speedup(struct losses *losses, const struct region_facts *facts
         }
     }
     json_decref(curve);
-    const struct region_run *wide = widest_run(facts), *narrow = one_core_run(facts);
-    if (losses->speedup == 0 && wide && wide->calls >= LEAST_CALLS && narrow && narrow->calls >= LEAST_CALLS)
-        losses->speedup = regul_speedup_possible(
-            narrow->time_ns / narrow->calls / (wide->time_ns / wide->calls), losses->cores);
 }
 
 static void add_up(struct losses *losses)
@@ -132,7 +130,8 @@ struct losses losses_find(const struct region_sums *sums, const struct region_fa
     const double *time_ns = sums->time_ns;
     const struct region_run *wide = widest_run(facts), *narrow = one_core_run(facts);
     double team = fmax(sums->threads / fmax(sums->masters, 1), 1), calls = fmax(sums->calls, 1);
-    double full_cores = number_in(facts->entry, "full_cores"), folded_calls = 0;
+    /* The entry describes the last call, which may have had a smaller team. */
+    double full_cores = fmax(number_in(facts->entry, "full_cores"), wide ? wide->cores : 0), folded_calls = 0;
     struct losses losses = {.cores = full_cores >= 1 ? fmin(full_cores, team) : team,
                             .team = team,
                             .work_ns = time_ns[METRIC_WORK],

@@ -65,6 +65,12 @@ def test_noisy_trials_that_the_whole_run_contradicts_give_no_cause(tmp_path):
     assert report_of(write_run(tmp_path, profile))["findings"] == []
 
 
+def test_calls_of_one_thread_are_no_comparison(tmp_path):
+    small = {**calls(1, 50, 1, 1), "way": "parallel"}
+    profile = region_profile(BUSY, region=region(0, ALL_WIDE, small, team=1, full_cores=1))
+    assert report_of(write_run(tmp_path, profile))["findings"] == []
+
+
 @pytest.mark.parametrize("recorded, shown", [(1.9, [1.9]), (2.2, [2]), (9.16, [])])
 def test_no_speedup_exceeds_the_cores(tmp_path, recorded, shown):
     report = report_of(write_run(tmp_path, region_profile(BUSY, region=region(recorded, ALL_WIDE))))

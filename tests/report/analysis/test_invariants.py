@@ -25,9 +25,9 @@ def check_summary(summary):
     seconds = sum(region["seconds"] for region in regions)
     assert estimate["summed"] or seconds <= summary["seconds"]
     assert 0 <= estimate["unknown_seconds"] <= seconds + ROUNDING
-    assert summary["freed_core_seconds"] <= sum(each["seconds"] * (each["full_cores"] - 1) for each in regions) + ROUNDING
+    assert summary["freed_core_seconds"] <= seconds * (summary["usable_cores"] - 1) + ROUNDING
     for region in regions:
-        assert (region["speedup"] or 0) <= region["full_cores"] and region["cores"] <= region["full_cores"]
+        assert (region["speedup"] or 0) <= region["full_cores"] and region["cores"] <= region["team"]
 
 
 def check_report(report):
@@ -39,7 +39,7 @@ def check_report(report):
     assert 0 < efficiency["parallel"] <= min(efficiency["load_balance"], efficiency["communication"]) <= 1
     assert sum(finding["core_seconds"] for finding in report["findings"]) <= whole + ROUNDING
     for region in report["regions"]:
-        assert 0 <= region["core_seconds"] <= 1.01 * region["full_cores"] * region["seconds"] + ROUNDING, region
+        assert 0 <= region["core_seconds"] <= 1.01 * len(os.sched_getaffinity(0)) * region["seconds"] + ROUNDING, region
         assert all(0 < point["speedup"] <= point["cores"] for point in region["curve"])
     assert not any("1.0 times" in finding["evidence"] for finding in report["findings"])
 

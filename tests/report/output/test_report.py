@@ -47,7 +47,7 @@ def test_a_folded_region_is_diagnosed_by_its_calls_on_all_cores(tmp_path):
     runs = [{"cores": 2, "way": "parallel", "calls": 10, "time_ms": 80, "work_ms": 160},
             {"cores": 1, "way": "turns", "calls": 90, "time_ms": 900, "work_ms": 900}]
     report = report_of(write_run(tmp_path, region_profile([{"time_ms": 980, "folded_ms": 450}] * 2,
-                                                          region={"runs": runs})))
+                                                          region={**tried(1.25), "runs": runs})))
     [finding] = report["findings"]
     assert (finding["cause"], finding["basis"], finding["core_seconds"]) == ("memory-bound", "predicted", 0.6)
     assert {use["key"]: use["seconds"] for use in report["uses"] if use["seconds"]} == {
