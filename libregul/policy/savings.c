@@ -4,8 +4,11 @@
 #include "libregul/policy/logarithm.h"
 #include "libregul/policy/parameters.h"
 
-#define USUAL_ERROR 1.15   /* a cap without this room would turn noise into a bias */
-#define TEAM_OF_ONE_NS 500 /* about what a runtime takes to start and end one, which carry saves */
+#define USUAL_ERROR 1.15     /* a cap without this room would turn noise into a bias */
+#define TEAM_OF_ONE_NS 500   /* about what a runtime takes to start and end one, which carry saves */
+#define FORK_NS 2000.0       /* a runtime's fork or barrier takes less than this */
+#define FORK_THREAD_NS 250.0 /* plus this for each thread */
+#define NEIGHBOURS 2         /* the most by which other regions slow a short one down */
 
 _Static_assert(REGUL_STATS_FIXED >= REGUL_MAX_LEVELS - 1, "each folded level needs an entry");
 
@@ -76,13 +79,22 @@ static double overrun_loss_ns(const struct regul_tuner *before)
     return (double)MAX(MIN(call_ns, before->overrun_ns) - before->expected_ns, 0);
 }
 
-/* The usual time may date from calls that stalled, so a call that was quicker is taken as it was. And the
- * phase tuner has only regions that are short without regul, so a longer result comes from a stall in its
- * trials. */
-double regul_savings_default_ns(double slowdown, double usual_ns, double call_ns, int barriers)
+/* The usual time may date from calls that stalled, so a call that was quicker is taken as it was. One stall
+ * or long call in a trial of the phase tuner can put its figure off a hundredfold. So that figure must agree
+ * with the region's own trials, apart from the fork and the neighbours, or at least leave the region a short
+ * one. */
+double regul_savings_default_ns(const struct regul_tuner *tuner, double slowdown, double usual_ns,
+                                double call_ns, int barriers)
 {
-    double default_ns = slowdown * MIN(usual_ns, call_ns);
-    return default_ns < (double)(2 * regul_parameters.dense_ns) * (1.0 + barriers) ? default_ns : 0;
+    if (slowdown <= 0)
+        return 0;
+    enum regul_estimator source;
+    double own_ns = MIN(usual_ns, call_ns),
+           speed = relative_speed(tuner, regul_tuner_current_level(tuner), &source);
+    double fork_ns = speed > 0 ? FORK_NS + FORK_THREAD_NS * tuner->candidates.team
+                               : (double)(2 * regul_parameters.dense_ns);
+    double most_ns = NEIGHBOURS * own_ns * MAX(speed, 1) + fork_ns * (1.0 + barriers);
+    return slowdown * own_ns < most_ns ? slowdown * own_ns : 0;
 }
 
 /* Returns whether the observation can be compared with anything. */
@@ -99,8 +111,8 @@ static bool add_saving(struct regul_savings_stats *savings, const struct regul_o
     double usual_ns =
         observation->before->step == REGUL_ON_TRIAL ? observation->before->comparison.before_ns : call_ns;
     /* The phase tuner's figure also covers the fork, and what neighbouring regions do to each other. */
-    double by_phase_ns = regul_savings_default_ns(observation->inputs->default_slowdown, usual_ns, call_ns,
-                                                  observation->inputs->barriers);
+    double by_phase_ns = regul_savings_default_ns(observation->after, observation->inputs->default_slowdown,
+                                                  usual_ns, call_ns, observation->inputs->barriers);
     double default_ns = by_phase_ns > 0 ? by_phase_ns : unfolded_ns;
     if (default_ns <= 0)
         return false;

@@ -18,7 +18,8 @@ void regul_savings_count(struct regul_savings_stats *savings, const struct regul
 
 /* What a short call would have taken without regul, or 0 if unknown. The slowdown is the phase tuner's, and
  * applies to the region's usual time. */
-double regul_savings_default_ns(double slowdown, double usual_ns, double call_ns, int barriers);
+double regul_savings_default_ns(const struct regul_tuner *tuner, double slowdown, double usual_ns,
+                                double call_ns, int barriers);
 
 /* Counts calls that the region's tuner does not see. Each took call_ns, and would have taken default_ns
  * without regul. "changed" says that they did not run as they would have then. */

@@ -158,8 +158,8 @@ void tuning_add_phase_trial(const struct regulator *regulator, struct region *re
 {
     struct caller_state caller = caller_save();
     double default_ns =
-        regul_savings_default_ns(phase_default_slowdown(regulator, region), (double)region->phase_work_ns,
-                                 (double)timing->length_ns, region->barriers);
+        regul_savings_default_ns(&region->tuner, phase_default_slowdown(regulator, region),
+                                 (double)region->phase_work_ns, (double)timing->length_ns, region->barriers);
     if (default_ns > 0 && !regulator->current.confined)
         regul_savings_count_calls(&region->stats->savings, timing->calls, timing->length_ns, default_ns,
                                   regulator->team.call.way != REGUL_WAY_PARALLEL);

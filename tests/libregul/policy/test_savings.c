@@ -141,9 +141,12 @@ static void no_speedup_is_shown_under_contention(void **state)
 static void stalled_calls_give_short_ones_no_saving(void **state)
 {
     (void)state;
-    assert_near(regul_savings_default_ns(2, 3000, 3500, 0), 6000, 1);
-    assert_near(regul_savings_default_ns(2, 4e6, 3000, 0), 6000, 1);
-    assert_true(regul_savings_default_ns(1500, 3000, 3000, 0) == 0);
+    struct regul_tuner tuner;
+    regul_tuner_init(&tuner, 2, 2);
+    assert_near(regul_savings_default_ns(&tuner, 2, 3000, 3500, 0), 6000, 1);
+    assert_near(regul_savings_default_ns(&tuner, 2, 4e6, 3000, 0), 6000, 1);
+    assert_true(regul_savings_default_ns(&tuner, 300, 250, 250, 0) == 0);
+    regul_tuner_free(&tuner);
 }
 
 static void the_unknown_time_is_a_part_of_the_regions(void **state)
