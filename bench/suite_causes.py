@@ -68,7 +68,8 @@ def setting_for(runner: Runner, situation: str, planted: str, caches: Path) -> S
             if situation == "busy":
                 stack.enter_context(started([programs[0], "arithmetic", str(SIZES[0]), str(MAX_RUN_SECONDS)],
                                             env=ONE_THREAD))
-            return named_cause(runner, command, cache)
+            named = named_cause(runner, command, cache)
+        return named
 
     def run(_: float) -> Sample:
         sample = Sample(SECONDS * len(commands), figures=dict.fromkeys(OUTCOMES, 0.0))
