@@ -149,7 +149,8 @@ static bool explain_slowed_work(struct diagnosis *diagnosis, const struct eviden
         return false;
     double growth = losses->work_ns / fmax(losses->work_ns - losses->slowed_ns, 1);
     bool contended = !losses->modelled && growth > losses->cores / SLOWER;
-    if (!contended && !losses->modelled && !(losses->confirmed && growth < losses->cores / FASTER))
+    bool gains = losses->confirmed && growth < losses->cores / FASTER && losses->speedup > SLOWER;
+    if (!contended && !losses->modelled && !gains)
         return false;
     diagnosis->cause = contended ? "contended" : "memory-bound";
     diagnosis->evidence = text_format(

@@ -1,6 +1,10 @@
 /* Each argument names a function to run. Each function but "balanced" has one known reason not to scale,
  * which the report must find. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
 #include <omp.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
@@ -71,16 +75,27 @@ static void oversubscribed(void)
     }
 }
 
-/* Whether two cores fill a real bus depends on the machine, so this one is imitated. */
+static double cpu_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
+/* Whether two cores fill a real bus depends on the machine, so this one is imitated. It does not sleep, since
+ * threads that sleep would overlap on one core too. */
 static void memory_bound(void)
 {
-    atomic_int streams = 0;
-    for (int call = 0; call < 150; call++) {
-#pragma omp parallel for
-        for (int block = 0; block < 8; block++) {
-            double load = ++streams / BUS_CORES;
-            pause_ms(load > 1 ? load : 1);
-            streams--;
+    atomic_int cpus[2] = {-1, -1};
+    for (int call = 0; call < 300; call++) {
+#pragma omp parallel for num_threads(2)
+        for (int block = 0; block < 16; block++) {
+            int number = omp_get_thread_num(), cpu = sched_getcpu(), other = cpus[1 - number];
+            cpus[number] = cpu;
+            double end = cpu_ms() + 0.1 * (other >= 0 && other != cpu ? 2 / BUS_CORES : 1);
+            while (cpu_ms() < end)
+                continue;
+            cpus[number] = -1;
         }
     }
 }

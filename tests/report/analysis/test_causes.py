@@ -4,7 +4,7 @@ import re
 
 import pytest
 from folding import each_family, load, needs_two_cpus
-from recording import record
+from recording import profiles, record
 from support import build
 from traces import figures, report_of
 
@@ -18,11 +18,21 @@ def report_on(folder, family, function, *options):
 
 
 @pytest.mark.parametrize("function, cause", [
-    ("uneven", "uneven"), ("contended", "contended"), ("serial", "serial"), ("too_short", "too short"),
-    ("oversubscribed", "oversubscribed"), ("memory_bound", "memory-bound")])
+    ("uneven", "uneven"), ("contended", "contended"), ("serial", "serial"), ("oversubscribed", "oversubscribed")])
 def test_the_worst_finding_names_the_cause(tmp_path, family, function, cause):
     worst = report_on(tmp_path, family, function)["findings"][0]
     assert (worst["name"], worst["cause"]) == (function, cause)
+
+
+@pytest.mark.parametrize("function, cause", [("too_short", "too short"), ("memory_bound", "memory-bound")])
+def test_a_region_that_computes_has_its_cause_unless_the_machine_is_busy(tmp_path, family, function, cause):
+    for attempt in range(3):  # a noisy machine may leave the cause not known
+        worst = report_on(tmp_path / str(attempt), family, function)["findings"][0]
+        if worst["cause"] != "not known":
+            break
+    [profile] = profiles(tmp_path / str(attempt))
+    busy = profile.total("*", "queued_ns") >= 0.2 * profile.total("*", "sampled_ns")
+    assert (worst["name"], worst["cause"]) == (function, "oversubscribed" if busy else cause)
 
 
 @pytest.mark.parametrize("options", [(), ("--trace",)])

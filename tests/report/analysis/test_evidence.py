@@ -34,6 +34,8 @@ CASES = {
     "one stalled call": ("not known", 1.98, "starting and joining",
                          region_profile(FOLDED, region=region(0, calls(2, 1, 500, 10), calls(1, 99, 500, 500)))),
     "trials alone": ("not known", 0.8, "seems to be 1.20", region_profile(BUSY, region=region(1.2, ALL_WIDE))),
+    "trials and means differ": ("not known", 0.8, "seems to be 0.70",
+                                region_profile(BUSY, region=region(0.7, ALL_WIDE, calls(1, 5, 60, 60)))),
     "a little slowed": ("not known", 0.4, "seems to be 1.60",
                         region_profile(BUSY, region=region(1.6, ALL_WIDE, calls(1, 5, 80, 80)))),
     "a little uneven": ("not known", 0.3, "15% at barriers",
