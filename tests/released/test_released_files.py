@@ -17,6 +17,9 @@ pytestmark = each_release
 
 # These fields are words for people, which may change.
 PROSE = ("title", "meaning", "evidence", "advice", "notes")
+# What is now said of the first region of two runs, which the first release got wrong.
+CORRECTED = {"traced": {"cause": "not known", "core_seconds": 0.046731364, "basis": "measured", "thread": None},
+             "unfinished": {"cause": "contended", "thread": None}}
 
 
 def json_of(*words):
@@ -183,6 +186,10 @@ def test_a_recorded_run_gives_the_same_report(release, kind):
         caused = next(metric for metric in current["metrics"] if metric["key"] == "caused_wait")
         assert caused["total"] > totals["late_sender"] > totals["caused_wait"]
         caused["total"] = totals["caused_wait"]
+    if kind in CORRECTED:  # the first release called these uneven, at 1.0 times the mean work
+        assert "1.0 times the mean" in released["findings"][0]["evidence"]
+        released["findings"][0].update(CORRECTED[kind])
+        released["regions"][0].update({key: value for key, value in CORRECTED[kind].items() if key != "thread"})
     assert changed_values(released, without_additions(current, released), PROSE) == []
     assert len(current["notes"]) == len(released["notes"])
     assert released["findings"][0]["name"] in regul("report", folder).stdout
@@ -193,7 +200,9 @@ def test_a_recorded_run_gives_the_same_report(release, kind):
 def test_two_recorded_runs_give_the_same_comparison(release):
     runs = samples.restore(release / "runs", home())
     current = json_of("diff", runs / "counted", runs / "traced")
-    assert changed_values(released_report(release, "diff"), current, PROSE) == []
+    released = released_report(release, "diff")
+    released["places"][0]["after"].update({key: CORRECTED["traced"][key] for key in ("cause", "core_seconds")})
+    assert changed_values(released, current, PROSE) == []
 
 
 def may_be_absent(kind):
