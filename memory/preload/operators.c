@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "memory/preload/tracking.h"
 
@@ -75,8 +77,8 @@ static char *library_path(int number)
     return search.path;
 }
 
-/* RTLD_NEXT misses the C++ library if only a plug-in needs it, as in Python. The first library that has the
- * operator then serves all plug-ins, so that new and delete always match. */
+/* For a call that was bound to this library before its constructor ran. RTLD_NEXT misses the C++ library if
+ * only a plug-in needs it, so the first library that has the operator serves. */
 __attribute__((cold, noinline)) static void *find_operator(int number)
 {
     bool was_busy = writer_busy;
@@ -100,13 +102,39 @@ __attribute__((cold, noinline)) static void *find_operator(int number)
     return next[number];
 }
 
-/* Later, another thread might hold the loader's lock while it waits for the one that allocates. */
+/* The loader passes over a symbol whose value is 0. The symbol table is in the first segment. */
+static void withdraw_operator(const char *name)
+{
+    extern const ElfW(Ehdr) __ehdr_start; // NOLINT(bugprone-reserved-identifier): the linker defines it
+    const ElfW(Phdr) *segment = (const void *)((const char *)&__ehdr_start + __ehdr_start.e_phoff);
+    while (segment->p_type != PT_LOAD)
+        segment++;
+    Dl_info found;
+    ElfW(Sym) *symbol = NULL;
+    if (!dladdr1(dlsym(RTLD_DEFAULT, name), &found, (void **)&symbol, RTLD_DL_SYMENT) || !symbol ||
+        found.dli_fbase != &__ehdr_start)
+        return;
+    size_t page_bytes = sysconf(_SC_PAGESIZE);
+    char *page = (char *)&symbol->st_value - (uintptr_t)&symbol->st_value % page_bytes;
+    int protection =
+        PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0) | (segment->p_flags & PF_W ? PROT_WRITE : 0);
+    if (mprotect(page, page_bytes, protection | PROT_WRITE) == 0) {
+        symbol->st_value = 0;
+        mprotect(page, page_bytes, protection);
+    }
+}
+
+/* An operator that the program's own libraries lack, as in Python, is withdrawn. Each plug-in then gets the
+ * one that it would get without regul, which may be its own. The others are found now, because later another
+ * thread might hold the loader's lock while it waits for the one that allocates. */
 __attribute__((constructor)) static void find_operators_early(void)
 {
     bool was_busy = writer_busy;
     writer_busy = true;
-    if (dlsym(RTLD_NEXT, names[0]))
-        take_operators(RTLD_NEXT);
+    take_operators(RTLD_NEXT);
+    for (int i = 0; i < OPERATORS; i++)
+        if (!next[i])
+            withdraw_operator(names[i]);
     dlerror();
     writer_busy = was_busy;
 }

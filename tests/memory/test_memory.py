@@ -154,6 +154,12 @@ def test_new_works_in_the_plugin_of_a_c_program():
     assert sizes == set(range(1, 7))
 
 
+def test_a_plugin_keeps_its_own_new_after_another_has_used_the_usual_one():
+    plugins = [build(f"memory/{name}.cpp", "gcc", "-shared", "-fPIC", openmp=False)
+               for name in ("operators", "own_new")]
+    assert profile(build("memory/plugins_host.c", openmp=False), *plugins)[0].returncode == 0
+
+
 def test_a_block_is_kept_when_realloc_fails():
     done, found = profile(build("memory/failed_realloc.c", openmp=False))
     kept = by_name(found)[f"failed_realloc.c:{line_of('failed_realloc.c', 'kept')}"]
