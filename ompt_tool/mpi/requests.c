@@ -32,7 +32,8 @@ static const struct handle *choose_request(const struct handle *oldest, const vo
 {
     const struct handle *own = NULL;
     int compared = 0;
-    for (const struct handle *at = oldest; at && (!own || compared++ < MOST_COMPARED); at = at->next) {
+    for (const struct handle *at = oldest; at && compared++ < (own ? MOST_COMPARED : 16 * MOST_COMPARED);
+         at = at->next) {
         const struct request *request = (const struct request *)at;
         if (request->variable == variable)
             return at;

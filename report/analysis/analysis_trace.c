@@ -113,12 +113,56 @@ static void add_delays(struct analysis *analysis, const struct trace_result *tra
     }
 }
 
+/* Without this, the waits that such a rank caused would be blamed on others. Its waits are added with
+ * everybody's. */
+static void add_rank_without_profile(struct cube *cube, const struct cube *trace,
+                                     const struct cube_process *traced, uint32_t *nodes)
+{
+    const char *pid = strrchr(traced->name, ' ');
+    uint32_t root = cube->processes.at->root;
+    struct cube_process *process =
+        cube_add_process(cube, text_format("rank %d", traced->rank).text, traced->host, traced->thread_count);
+    process->mpi = true;
+    process->rank = traced->rank;
+    process->pid = pid ? (int)strtol(pid, NULL, 10) : 0;
+    process->root = root;
+    process->usable_cores = cube->processes.at->usable_cores;
+    process->began_ns = cube->processes.at->began_ns;
+    process->ended_ns = cube->processes.at->ended_ns;
+    match_nodes(cube, trace, traced, root, nodes);
+    for (uint32_t number = 0; number < traced->thread_count; number++) {
+        uint32_t from = traced->first_thread + number, to = process->first_thread + number;
+        cube->threads.at[to].master =
+            trace->threads.at[from].master - traced->first_thread + process->first_thread;
+        for (uint32_t node = 0; node < trace->nodes.count; node++)
+            for (int metric = 0; metric < METRIC_COUNT && nodes[node] != CUBE_NONE; metric++)
+                if (metric < METRIC_TIMES || !metric_needs_trace(metric))
+                    cube_add(cube, nodes[node], metric_needs_trace(metric) ? METRIC_MPI : metric, to,
+                             cube_get(trace, node, metric, from));
+    }
+}
+
+static void add_ranks_without_profiles(struct analysis *analysis, const struct cube *trace, uint32_t *nodes)
+{
+    size_t before = analysis->cube.processes.count;
+    for (size_t i = 0; i < trace->processes.count; i++) {
+        const struct cube_process *traced = &trace->processes.at[i];
+        if (traced->mpi && traced->ended_ns && !same_process(&analysis->cube, traced, i))
+            add_rank_without_profile(&analysis->cube, trace, traced, nodes);
+    }
+    if (analysis->cube.processes.count == before)
+        return;
+    analysis_sort_processes(analysis);
+    analysis_note(analysis, "The figures of a rank that has no profile come from the trace.");
+}
+
 /* Adds only what needs a trace. The profile is more exact about folding. */
 static void add_waits(struct analysis *analysis, const struct trace_result *result)
 {
     struct cube *cube = &analysis->cube;
     const struct cube *trace = &result->cube;
     uint32_t *nodes = heap_alloc(trace->nodes.count, sizeof *nodes);
+    add_ranks_without_profiles(analysis, trace, nodes);
     struct translation translation;
     translate(&translation, cube, trace, nodes);
     for (size_t i = 0; i < trace->processes.count; i++) {
@@ -139,7 +183,7 @@ static void add_waits(struct analysis *analysis, const struct trace_result *resu
 static void add_notes(struct analysis *analysis, const struct trace_result *trace)
 {
     if (trace->left_out)
-        analysis_note(analysis, "The trace of %s could not be read. Waits with them are not found.",
+        analysis_note(analysis, "The trace of %s could not be read, so some waits are not found.",
                       text_count(trace->left_out, "thread", "threads").text);
     if (trace->streams)
         analysis_note(analysis, "The trace has %s, which the report leaves out.",

@@ -135,9 +135,13 @@ static bool explain_uneven(struct diagnosis *diagnosis, const struct evidence *e
                           cube_thread_name(evidence->cube, sums->busiest).text, overall);
     }
     diagnosis->cause = "uneven";
-    diagnosis->evidence = text_format("Barriers take %s of its time; %s.",
-                                      text_percent(losses->uneven_ns, losses->whole_ns).text, who.text);
-    diagnosis->advice = "Try schedule(dynamic) or smaller pieces, and nowait where order allows.";
+    bool for_tasks = sums->time_ns[METRIC_TASK_WAIT] > sums->time_ns[METRIC_IMBALANCE];
+    diagnosis->evidence =
+        text_format("%s take %s of its time; %s.", for_tasks ? "Waits for tasks" : "Barriers",
+                    text_percent(losses->uneven_ns, losses->whole_ns).text, who.text);
+    diagnosis->advice = for_tasks
+                            ? "Split the longest tasks, or wait only for those that are needed, with depend."
+                            : "Try schedule(dynamic) or smaller pieces, and nowait where order allows.";
     return true;
 }
 

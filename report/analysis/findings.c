@@ -23,7 +23,8 @@ static json_t *describe(const struct search *search, uint32_t node, const struct
     const struct site *site = cube_site_of(search->cube, node);
     return json_pack("{sI ss ss ss si ss? so ss}", "path", (json_int_t)node, "kind",
                      path_kind_names[site->kind], "name", site->name, "file", site->file, "line", site->line,
-                     "cause", diagnosis->cause, "core_seconds", json_of_ns(diagnosis->severity_ns), "basis",
+                     "cause", diagnosis->cause, "core_seconds",
+                     json_of_ns(diagnosis->severity_ns * search->sharing), "basis",
                      diagnosis->predicted ? "predicted" : "measured");
 }
 
@@ -203,7 +204,9 @@ static void diagnose_serial(struct search *search)
     diagnosis.evidence = text_format("%s of the run is outside every parallel region, %s of that here.",
                                      text_percent(serial_ns, masters_ns).text,
                                      text_percent(worst_ns, diagnosis.severity_ns).text);
-    diagnosis.advice = "Parallelise it, or lend the idle cores with --fill. Phases narrow it down.";
+    bool filled = json_array_size(json_object_get(json_array_get(search->analysis->ranks, 0), "jobs")) > 0;
+    diagnosis.advice = filled ? "Parallelise it. Phases narrow it down."
+                              : "Parallelise it, or lend the idle cores with --fill. Phases narrow it down.";
     findings_append(search, worst, &diagnosis);
 }
 
@@ -218,10 +221,24 @@ static json_t *describe_uses(const struct search *search, double *uses_ns)
     return uses;
 }
 
+static double find_sharing(const struct analysis *analysis)
+{
+    double cpus = 0, threads = 0;
+    const char *host;
+    json_t *listed;
+    json_object_foreach (analysis->host_cpus, host, listed)
+        cpus += (double)json_object_size(listed);
+    for (size_t i = 0; i < analysis->cube.processes.count; i++) {
+        const struct cube_process *process = &analysis->cube.processes.at[i];
+        threads += process->mpi ? fmin(process->thread_count, fmax(process->usable_cores, 1)) : 0;
+    }
+    return cpus > 0 && threads > cpus ? cpus / threads : 1;
+}
+
 void findings_add(json_t *report, const struct analysis *analysis)
 {
     const struct cube *cube = &analysis->cube;
-    struct search search = {analysis, cube, json_array(), json_array(), 0, 0};
+    struct search search = {analysis, cube, json_array(), json_array(), .sharing = find_sharing(analysis)};
     double uses_ns[USE_COUNT] = {0};
     for (uint32_t node = 0; node < cube->nodes.count; node++) {
         for (int metric = 0; metric < METRIC_TIMES; metric++) {

@@ -5,8 +5,8 @@
 
 #define CAUSE_DELAY "delay"
 
-#define MOSTLY_ONE_THREAD 0.8 /* above this part of a path's cost, the delay is said to be that thread's */
-#define LEAST_WAIT 0.05       /* a rank is named if it waited this part of what the worst one did */
+#define MOSTLY_ONE_THREAD 0.97 /* above this part of a path's cost, the delay is said to be that thread's */
+#define LEAST_WAIT 0.05        /* a rank is named if it waited this part of what the worst one did */
 #define MOST_RANGES 3
 #define LEAST_INDIRECT 0.05
 
@@ -29,9 +29,14 @@ static struct text name_ranks(const struct cube *cube, const double *waited_ns)
         return text_format("%d ranks", count);
     struct text names = text_format("%s", count == 1 ? "rank" : "ranks");
     for (int i = 0; i < ranges; i++) {
-        names = text_format("%s%s%d", names.text, i == 0 ? " " : i == ranges - 1 ? " and " : ", ", first[i]);
+        bool is_pair = last[i] == first[i] + 1, is_last = i == ranges - 1;
+        names = text_format("%s%s%d", names.text,
+                            i == 0                ? " "
+                            : is_last && !is_pair ? " and "
+                                                  : ", ",
+                            first[i]);
         if (last[i] > first[i])
-            names = text_format("%s%s%d", names.text, count == 2 ? " and " : " to ", last[i]);
+            names = text_format("%s%s%d", names.text, !is_pair ? " to " : is_last ? " and " : ", ", last[i]);
     }
     return names;
 }
@@ -57,22 +62,44 @@ static const char *advice_for(const struct cube *cube, uint32_t node)
 {
     if (cube_site_of(cube, node)->kind == PATH_FLUSH)
         return "The tracing itself caused this. Record fewer events.";
-    if (cube_site_of(cube, node)->kind == PATH_MPI)
-        return "This call takes longer on some ranks: even out their messages or files.";
-    return "Even out this work among the ranks, or overlap the waits with other work.";
+    return cube->nodes.at[node].region != CUBE_NONE
+               ? "Even out this work among the threads and the ranks."
+               : "Even out this work among the ranks, or overlap the waits with other work.";
+}
+
+/* Extra time on such a path is probably waiting too, of a kind that the analysis cannot follow further back.
+ */
+static bool is_for_waiting(const struct site *site)
+{
+    static const bool waits[PATH_KINDS] = {
+        [PATH_BARRIER] = true, [PATH_IMPLICIT_BARRIER] = true, [PATH_CRITICAL] = true, [PATH_LOCK] = true,
+        [PATH_ORDERED] = true, [PATH_TASK_WAIT] = true,        [PATH_MPI] = true};
+    return waits[site->kind] && !text_begins(site->name, "MPI_File_");
+}
+
+static void doubt(struct diagnosis *diagnosis, const struct cube *cube, const struct worst_delay *delay)
+{
+    diagnosis->cause = "not known";
+    diagnosis->evidence =
+        text_format("Extra time here, most on %s, cost %s of waiting on %s. It may be a wait too.",
+                    cube_thread_name(cube, delay->thread).text, text_time(delay->cost_ns / 1e9).text,
+                    name_ranks(cube, delay->waited_ns).text);
+    diagnosis->advice = "The trace does not show what this waited for: look at the task, lock or message.";
 }
 
 void findings_search_delays(struct search *search, double cores_per_wait)
 {
-    for (int i = 0; i < WORST_DELAYS; i++) {
-        const struct worst_delay *delay = &search->analysis->delays[i];
-        if (delay->cost_ns > 0)
-            findings_append(search, delay->node,
-                            &(struct diagnosis){.cause = CAUSE_DELAY,
-                                                .evidence = describe(search->cube, delay),
-                                                .advice = advice_for(search->cube, delay->node),
-                                                .severity_ns = delay->cost_ns * cores_per_wait,
-                                                .thread = delay->thread});
+    const struct cube *cube = search->cube;
+    for (const struct worst_delay *delay = search->analysis->delays;
+         delay < search->analysis->delays + WORST_DELAYS && delay->cost_ns > 0; delay++) {
+        struct diagnosis diagnosis = {.cause = CAUSE_DELAY,
+                                      .evidence = describe(cube, delay),
+                                      .advice = advice_for(cube, delay->node),
+                                      .severity_ns = delay->cost_ns * cores_per_wait,
+                                      .thread = delay->thread};
+        if (is_for_waiting(cube_site_of(cube, delay->node)))
+            doubt(&diagnosis, cube, delay);
+        findings_append(search, delay->node, &diagnosis);
     }
 }
 

@@ -20,14 +20,13 @@ static const struct {
     [METRIC_LATE_BROADCAST] = {"late broadcast",
                                "Take work off the root before this call, or broadcast earlier."},
     [METRIC_EARLY_SCAN] = {"early scan", "Take work off the lower ranks before this call, or use MPI_Iscan."},
-    [METRIC_WAIT_AT_FENCE] = {"wait at fence",
-                              "Even out the work before it, or synchronise only with the partners."},
+    [METRIC_WAIT_AT_FENCE] = {"wait at fence", "Even out the ranks' work before this call."},
     [METRIC_LATE_POST] = {"late post", "Call MPI_Win_post earlier on the target."},
     [METRIC_EARLY_WAIT] = {"early wait", "Call MPI_Win_complete earlier, or compute before MPI_Win_wait."},
     [METRIC_WINDOW_LOCK] = {"window lock",
                             "Hold the lock for less time, or use shared locks and atomic operations."},
     [METRIC_WRONG_ORDER] = {"wrong order",
-                            "Take the messages as they come, with MPI_Waitany or MPI_ANY_SOURCE."},
+                            "Another message was there meanwhile: take them in the order of arrival."},
 };
 
 bool findings_is_mpi_wait(const char *cause)
@@ -45,6 +44,8 @@ static const char *transfer_advice(const struct analysis *analysis, const char *
     for (size_t i = 0; i < REGUL_COUNT(unmatched); i++)
         if (text_begins(name, "MPI_") && text_begins(name + strlen("MPI_"), unmatched[i]))
             return "This call's waiting is not told apart: look for a rank that comes late.";
+    if (analysis->traced && analysis->partial)
+        return "This may be waiting for a rank whose trace is missing.";
     return analysis->traced ? "Send fewer and larger messages, or overlap them with work."
                             : "Record with --trace to tell waiting from transfer.";
 }
@@ -71,13 +72,16 @@ static double diagnose_mpi_call(struct search *search, uint32_t node)
     int worst = METRIC_FIRST_MPI_WAIT;
     for (int wait = METRIC_FIRST_MPI_WAIT; wait < METRIC_MPI; wait++)
         worst = cube_sum(cube, node, wait) > cube_sum(cube, node, worst) ? wait : worst;
-    if (worst == METRIC_LATE_SENDER && (double)cube_sum(cube, node, METRIC_WRONG_ORDER) >
-                                           MOSTLY_WRONG_ORDER * (double)cube_sum(cube, node, worst))
+    /* A call that waits for several messages already takes them in any order. */
+    const char *name = cube_site_of(cube, node)->name;
+    bool takes_one = strcmp(name, "MPI_Wait") == 0 || !text_begins(name, "MPI_Wait");
+    if (worst == METRIC_LATE_SENDER && takes_one &&
+        (double)cube_sum(cube, node, METRIC_WRONG_ORDER) >
+            MOSTLY_WRONG_ORDER * (double)cube_sum(cube, node, worst))
         worst = METRIC_WRONG_ORDER;
     double time_ns = waits_ns + (double)cube_sum(cube, node, METRIC_MPI);
     struct diagnosis diagnosis = {.severity_ns = time_ns + findings_idle_cores_ns(cube, node)};
     double waiting_cores_ns = waits_ns > 0 ? diagnosis.severity_ns * waits_ns / time_ns : 0;
-    const char *name = cube_site_of(cube, node)->name;
     if (waits_ns > MOSTLY_WAITS * time_ns) {
         uint32_t waiter = cube_greatest_thread(cube, node, worst);
         diagnosis.cause = mpi_causes[worst].cause;
@@ -94,9 +98,10 @@ static double diagnose_mpi_call(struct search *search, uint32_t node)
         int64_t calls = MAX(cube_sum(cube, node, METRIC_VISITS), 1);
         diagnosis.cause = once ? "start and end" : "communication";
         diagnosis.thread = cube_greatest_thread(cube, node, METRIC_MPI);
-        diagnosis.evidence = text_format(
-            "%s, %s each; the longest time is on %s.", text_count(calls, "call", "calls").text,
-            text_time(time_ns / (double)calls / 1e9).text, cube_thread_name(cube, diagnosis.thread).text);
+        diagnosis.evidence =
+            text_format("%s, %s%s; the longest time is on %s.", text_count(calls, "call", "calls").text,
+                        text_time(time_ns / (double)calls / 1e9).text, calls > 1 ? " each" : "",
+                        cube_thread_name(cube, diagnosis.thread).text);
         diagnosis.advice =
             once ? "This cost is paid once. Measure a longer run." : transfer_advice(search->analysis, name);
     }

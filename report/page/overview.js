@@ -94,7 +94,9 @@ function addFindings(parent) {
     report.findings.map(finding =>
       [formatSeconds(finding.core_seconds) + (finding.basis === "predicted" ? "*" : ""), "", "", finding.evidence]));
   report.findings.forEach((finding, i) => {
-    const [, cause, where, why] = rows[i], [key, colour] = CAUSES[finding.cause] || ["", "line"];
+    const [, cause, where, why] = rows[i], [usual, colour] = CAUSES[finding.cause] || ["", "line"];
+    const totals = report.paths[finding.path].totals;
+    const key = finding.cause === "delay" && totals.long_term_cost > (totals[usual] || 0) ? "long_term_cost" : usual;
     cause.classList.add("cause");
     addSwatch(cause, colour);
     cause.append(finding.cause);

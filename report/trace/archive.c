@@ -207,6 +207,10 @@ bool archive_check_events(const struct archive *archive, OTF2_LocationRef locati
         return true;
     snprintf(reading.path, sizeof reading.path, "%s/%" PRIu64 ".evt", archive->stem, location);
     const char *problem = check_file(true);
+    if (!problem && archive->local_defs) {
+        snprintf(reading.path, sizeof reading.path, "%s/%" PRIu64 ".def", archive->stem, location);
+        problem = check_file(true);
+    }
     if (problem && !quiet)
         fail(problem);
     return !problem;

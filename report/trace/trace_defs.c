@@ -181,14 +181,12 @@ static void read_windows(struct reading *reading)
     struct trace_defs *defs = reading->defs;
     size_t before = defs->comms.count;
     for (const struct record *record = NULL; trace_next_record(records, RECORD_WINDOW, &record);) {
-        const struct record *comm = trace_record(records, RECORD_COMM, record->owner);
-        const struct record *group = comm ? trace_record(records, RECORD_GROUP, comm->owner) : NULL;
-        if (!group || group->paradigm != OTF2_PARADIGM_MPI)
+        uint64_t number = regul_map_get(&defs->comm_numbers, REGUL_KEY(record->owner));
+        if (!number || !defs->comms.at[number - 1].mpi)
             continue;
         struct comm *window = LIST_APPEND(defs->comms);
-        window->ranks = window;
+        *window = defs->comms.at[number - 1];
         window->is_window = true;
-        add_members(reading, window, group);
         heap_map_set(&defs->window_numbers, REGUL_KEY(record->id), defs->comms.count);
     }
     bool has_windows = defs->comms.count > before;
@@ -273,7 +271,8 @@ bool trace_defs_read(struct trace_defs *defs, struct archive *archive, struct cu
 void trace_defs_free(struct trace_defs *defs)
 {
     for (size_t i = 0; i < defs->comms.count; i++)
-        free(defs->comms.at[i].threads.at);
+        if (!defs->comms.at[i].is_window)
+            free(defs->comms.at[i].threads.at);
     free(defs->comms.at);
     free(defs->locations.at);
     regul_map_free(&defs->sites);

@@ -11,7 +11,8 @@ struct comm {
     LIST(uint32_t) threads; /* by rank; an intercommunicator's second group follows its first */
     uint32_t first_group;   /* the size of an intercommunicator's first group, or 0 */
     uint32_t present;       /* the members that the trace has */
-    bool mpi, is_window;
+    bool mpi;
+    bool is_window;           /* it shares the list of threads with its communicator */
     const struct comm *ranks; /* the communicator whose ranks its events use, usually itself */
 };
 

@@ -1,12 +1,14 @@
 """Every MPI call is recorded, however the program reaches it, or is listed as left out."""
 
+import json
 import re
+import shutil
 import sys
 from collections import Counter
 
 import pytest
 from recording import FLAVOURS, events, mpi_program, mpirun, record
-from support import BUILD, ROOT, SANITIZED, build, run
+from support import BUILD, REGUL, ROOT, SANITIZED, build, run
 from traces import figures, report_of
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="the sanitized build has no MPI wrappers")
@@ -153,3 +155,15 @@ def test_each_planted_wait_of_one_sided_communication_is_found(tmp_path, flavour
     assert all(totals[key] > 0.5 * ms for key, ms in planted.items()), totals
     delay = next(finding for finding in report["findings"] if finding["cause"] == "delay")
     assert delay["thread"] == 1 and "of waiting on rank 0" in delay["evidence"]
+
+
+def test_a_late_rank_whose_profile_is_lost_is_still_blamed(tmp_path):
+    record(tmp_path, "--trace", mpi_program("planted/one_sided.c", "mpich"), 100, launcher=mpirun("mpich", 2))
+    for path in tmp_path.glob("parts/*/profile.json"):
+        if json.loads(path.read_text())["rank"] == 1:
+            shutil.rmtree(path.parent)
+    report = json.loads(run([REGUL, "report", "--json", tmp_path]).stdout)
+    assert [process["rank"] for process in report["processes"]] == [0, 1] and report["partial"]
+    assert next(finding for finding in report["findings"] if finding["cause"] == "delay")["thread"] == 1
+    totals = {metric["key"]: metric["total"] for metric in report["metrics"]}
+    assert totals["short_term_cost"] == pytest.approx(totals["direct_wait"], rel=0.01)

@@ -99,3 +99,23 @@ def test_the_costs_add_up_to_the_waits_in_random_exchanges(tmp_path, seed):
     assert [totals[key] for key in COSTS] == pytest.approx([totals["direct_wait"], totals["indirect_wait"]], rel=1e-4)
     costs = figures(report, *COSTS)
     assert sum(ms for (_, path, _), ms in costs.items() if path[-1] in "abc") > 0.97 * sum(costs.values())
+
+
+def test_a_delay_is_one_ranks_only_if_nearly_all_its_cost_is(tmp_path):
+    trace = Trace(4, end=700)
+    for rank, thread in enumerate(trace.threads):
+        first, second = 500 if rank == 2 else 1, 620 if rank == 1 else 501
+        thread.call("step", 0, first).collective("Barrier", first, 500)
+        thread.call("step", 500, second).collective("Barrier", second, 620)
+    evidence = report_of(trace.write(tmp_path))["findings"][0]["evidence"]
+    assert evidence == "Delays here, 81% of them on rank 2, cost 1.85 s of waiting on ranks 0 to 3."
+
+
+def test_polling_that_makes_others_wait_is_not_called_a_delay(tmp_path):
+    trace = Trace(4)
+    trace.threads[2].call("MPI_Test", 0, 60).collective("Barrier", 60, 61)
+    for rank in 0, 1, 3:
+        trace.threads[rank].collective("Barrier", 0, 61)
+    findings = report_of(trace.write(tmp_path))["findings"]
+    [unknown] = [finding for finding in findings if finding["cause"] in ("delay", "not known")]
+    assert unknown["cause"] == "not known" and "waiting on ranks 0, 1 and 3." in unknown["evidence"]
