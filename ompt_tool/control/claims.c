@@ -214,6 +214,14 @@ bool claims_poll(int64_t now_ns)
     return connected;
 }
 
+int claims_cores(void)
+{
+    pthread_mutex_lock(&lock);
+    int cores = sent.cores;
+    pthread_mutex_unlock(&lock);
+    return cores;
+}
+
 int64_t claims_take_lent_ns(int64_t now_ns)
 {
     pthread_mutex_lock(&lock);

@@ -63,6 +63,8 @@ void claims_set_rank_asleep(int taken_cores);
 
 /* Updates daemon_offer. Returns whether there is a daemon. */
 bool claims_poll(int64_t now_ns);
+/* The cores that the process last claimed, for all its teams. */
+int claims_cores(void);
 
 /* Returns the core time that has been lent to waiting jobs since the last call. */
 int64_t claims_take_lent_ns(int64_t now_ns);

@@ -174,12 +174,7 @@ static void follow_outside_changes(void)
 /* A process in a serial phase claims one core. */
 static void log_daemon(bool connected, int64_t now_ns)
 {
-    int claimed = 0;
-    for (struct team *team = all_teams; connected && team; team = team->next) {
-        const struct claim *claim = &regulator_of(team)->claim;
-        claimed += claim->idle ? 0 : __atomic_load_n(&claim->message.cores, __ATOMIC_RELAXED);
-    }
-    claimed = connected ? MIN(MAX(claimed, 1), process_machine.cpus) : 0;
+    int claimed = connected ? MAX(claims_cores(), 1) : 0;
     daemon_log_set(live_daemon_levels(claimed, daemon_offer.jobs_running, daemon_offer.waiting), now_ns);
 }
 
