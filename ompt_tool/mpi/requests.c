@@ -8,6 +8,7 @@
 
 #define INLINE_REQUESTS 32 /* requests that need no malloc */
 #define MOST_COMPARED 256  /* keeps a wait for many copied handles from taking the square of their number */
+#define MOST_SEARCHED 4096 /* the same, until one is found that the calling thread started */
 
 struct request {
     struct handle handle;
@@ -32,7 +33,7 @@ static const struct handle *choose_request(const struct handle *oldest, const vo
 {
     const struct handle *own = NULL;
     int compared = 0;
-    for (const struct handle *at = oldest; at && compared++ < (own ? MOST_COMPARED : 16 * MOST_COMPARED);
+    for (const struct handle *at = oldest; at && compared++ < (own ? MOST_COMPARED : MOST_SEARCHED);
          at = at->next) {
         const struct request *request = (const struct request *)at;
         if (request->variable == variable)

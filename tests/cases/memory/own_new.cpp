@@ -25,7 +25,8 @@ void operator delete(void *block, std::size_t size) noexcept
 int main()
 {
     calls = 0;
-    char *volatile block = new char;
+    static char *volatile block;
+    block = new char;
     delete block;
     return calls == 2 ? 0 : 1;
 }
