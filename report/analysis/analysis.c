@@ -109,6 +109,22 @@ static bool read_trace(struct analysis *analysis, const char *anchor, const stru
     return done;
 }
 
+/* Only ranks with a profile count, because the CPUs of the others are not known. */
+static void find_core_per_thread(struct analysis *analysis)
+{
+    int cpus = 0, threads = 0;
+    const char *host;
+    json_t *listed;
+    json_object_foreach (analysis->host_cpus, host, listed)
+        cpus += (int)json_object_size(listed);
+    for (size_t i = 0; i < analysis->cube.processes.count; i++) {
+        const struct cube_process *process = &analysis->cube.processes.at[i];
+        threads += process->mpi ? MIN((int)process->thread_count, MAX(process->usable_cores, 1)) : 0;
+    }
+    if (cpus > 0 && threads > cpus)
+        analysis->core_per_thread = (double)cpus / threads;
+}
+
 /* Reads all but the trace, and sets anchor to the trace's path or to "". On failure it prints a message. */
 static bool read_source(struct analysis *analysis, char anchor[PATH_MAX])
 {
@@ -139,6 +155,7 @@ static bool read_source(struct analysis *analysis, char anchor[PATH_MAX])
     if (opened) {
         read_profiles(analysis, &run);
         read_ranks(analysis, &run);
+        find_core_per_thread(analysis);
         if (!(analysis->memory = regul_memory_load(&run)))
             leave_out(analysis, run.error);
         memcpy(anchor, run.trace, PATH_MAX);
@@ -152,8 +169,11 @@ static bool read_source(struct analysis *analysis, char anchor[PATH_MAX])
 bool analysis_read(struct analysis *analysis, const char *source, const struct analysers *analysers,
                    const char *scratch)
 {
-    *analysis = (struct analysis){
-        .source = source, .notes = json_array(), .ranks = json_array(), .decisions = json_array()};
+    *analysis = (struct analysis){.source = source,
+                                  .core_per_thread = 1,
+                                  .notes = json_array(),
+                                  .ranks = json_array(),
+                                  .decisions = json_array()};
     char anchor[PATH_MAX] = "";
     if (!analysers_agree(analysers, analysers->self > 0 || read_source(analysis, anchor)))
         return false;

@@ -52,7 +52,9 @@ struct analysis {
     const char *source;
     struct cube cube;
     bool profiled, traced, partial;
-    bool damaged; /* a file could not be read, and a message has named it */
+    bool damaged;           /* a file could not be read, and a message has named it */
+    bool lacks_partners;    /* the trace lacks a rank that others may have waited for */
+    double core_per_thread; /* below 1 where the ranks have more threads than their hosts have CPUs */
     int64_t events;
     struct worst_delay delays[WORST_DELAYS];
     json_t *command, *notes, *ranks, *memory;

@@ -113,8 +113,8 @@ static void add_delays(struct analysis *analysis, const struct trace_result *tra
     }
 }
 
-/* Without this, the waits that such a rank caused would be blamed on others. Its waits are added with
- * everybody's. */
+/* Adds a process with the trace's times, so that the waits that it caused are not blamed on others. Its own
+ * waits count as MPI time until add_waits moves them. */
 static void add_rank_without_profile(struct cube *cube, const struct cube *trace,
                                      const struct cube_process *traced, uint32_t *nodes)
 {
@@ -223,6 +223,7 @@ void analysis_add_trace(struct analysis *analysis, struct trace_result *trace)
     analysis->events = trace->totals.events;
     analysis->partial |= trace->left_out > 0;
     analysis->damaged |= trace->left_out > 0;
+    analysis->lacks_partners = trace->left_out > 0 || (analysis->partial && trace->totals.unmatched > 0);
     add_notes(analysis, trace);
     if (analysis->profiled)
         add_waits(analysis, trace);

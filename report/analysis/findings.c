@@ -24,7 +24,7 @@ static json_t *describe(const struct search *search, uint32_t node, const struct
     return json_pack("{sI ss ss ss si ss? so ss}", "path", (json_int_t)node, "kind",
                      path_kind_names[site->kind], "name", site->name, "file", site->file, "line", site->line,
                      "cause", diagnosis->cause, "core_seconds",
-                     json_of_ns(diagnosis->severity_ns * search->sharing), "basis",
+                     json_of_ns(diagnosis->severity_ns * search->analysis->core_per_thread), "basis",
                      diagnosis->predicted ? "predicted" : "measured");
 }
 
@@ -221,24 +221,10 @@ static json_t *describe_uses(const struct search *search, double *uses_ns)
     return uses;
 }
 
-static double find_sharing(const struct analysis *analysis)
-{
-    double cpus = 0, threads = 0;
-    const char *host;
-    json_t *listed;
-    json_object_foreach (analysis->host_cpus, host, listed)
-        cpus += (double)json_object_size(listed);
-    for (size_t i = 0; i < analysis->cube.processes.count; i++) {
-        const struct cube_process *process = &analysis->cube.processes.at[i];
-        threads += process->mpi ? fmin(process->thread_count, fmax(process->usable_cores, 1)) : 0;
-    }
-    return cpus > 0 && threads > cpus ? cpus / threads : 1;
-}
-
 void findings_add(json_t *report, const struct analysis *analysis)
 {
     const struct cube *cube = &analysis->cube;
-    struct search search = {analysis, cube, json_array(), json_array(), .sharing = find_sharing(analysis)};
+    struct search search = {analysis, cube, json_array(), json_array(), 0, 0};
     double uses_ns[USE_COUNT] = {0};
     for (uint32_t node = 0; node < cube->nodes.count; node++) {
         for (int metric = 0; metric < METRIC_TIMES; metric++) {

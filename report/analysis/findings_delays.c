@@ -62,13 +62,14 @@ static const char *advice_for(const struct cube *cube, uint32_t node)
 {
     if (cube_site_of(cube, node)->kind == PATH_FLUSH)
         return "The tracing itself caused this. Record fewer events.";
+    if (text_begins(cube_site_of(cube, node)->name, "MPI_File_"))
+        return "This call takes longer on some ranks: even out their files.";
     return cube->nodes.at[node].region != CUBE_NONE
                ? "Even out this work among the threads and the ranks."
                : "Even out this work among the ranks, or overlap the waits with other work.";
 }
 
-/* Extra time on such a path is probably waiting too, of a kind that the analysis cannot follow further back.
- */
+/* Extra time on such a path may be a wait of a kind that the analysis cannot follow further back. */
 static bool is_for_waiting(const struct site *site)
 {
     static const bool waits[PATH_KINDS] = {
@@ -77,14 +78,15 @@ static bool is_for_waiting(const struct site *site)
     return waits[site->kind] && !text_begins(site->name, "MPI_File_");
 }
 
-static void doubt(struct diagnosis *diagnosis, const struct cube *cube, const struct worst_delay *delay)
+static void mark_not_known(struct diagnosis *diagnosis, const struct cube *cube,
+                           const struct worst_delay *delay)
 {
     diagnosis->cause = "not known";
     diagnosis->evidence =
         text_format("Extra time here, most on %s, cost %s of waiting on %s. It may be a wait too.",
                     cube_thread_name(cube, delay->thread).text, text_time(delay->cost_ns / 1e9).text,
                     name_ranks(cube, delay->waited_ns).text);
-    diagnosis->advice = "The trace does not show what this waited for: look at the task, lock or message.";
+    diagnosis->advice = "The trace does not show why it took longer: look at its task, lock or message.";
 }
 
 void findings_search_delays(struct search *search, double cores_per_wait)
@@ -98,7 +100,7 @@ void findings_search_delays(struct search *search, double cores_per_wait)
                                       .severity_ns = delay->cost_ns * cores_per_wait,
                                       .thread = delay->thread};
         if (is_for_waiting(cube_site_of(cube, delay->node)))
-            doubt(&diagnosis, cube, delay);
+            mark_not_known(&diagnosis, cube, delay);
         findings_append(search, delay->node, &diagnosis);
     }
 }

@@ -44,7 +44,7 @@ static const char *transfer_advice(const struct analysis *analysis, const char *
     for (size_t i = 0; i < REGUL_COUNT(unmatched); i++)
         if (text_begins(name, "MPI_") && text_begins(name + strlen("MPI_"), unmatched[i]))
             return "This call's waiting is not told apart: look for a rank that comes late.";
-    if (analysis->traced && analysis->partial)
+    if (analysis->lacks_partners)
         return "This may be waiting for a rank whose trace is missing.";
     return analysis->traced ? "Send fewer and larger messages, or overlap them with work."
                             : "Record with --trace to tell waiting from transfer.";
@@ -72,12 +72,9 @@ static double diagnose_mpi_call(struct search *search, uint32_t node)
     int worst = METRIC_FIRST_MPI_WAIT;
     for (int wait = METRIC_FIRST_MPI_WAIT; wait < METRIC_MPI; wait++)
         worst = cube_sum(cube, node, wait) > cube_sum(cube, node, worst) ? wait : worst;
-    /* A call that waits for several messages already takes them in any order. */
     const char *name = cube_site_of(cube, node)->name;
-    bool takes_one = strcmp(name, "MPI_Wait") == 0 || !text_begins(name, "MPI_Wait");
-    if (worst == METRIC_LATE_SENDER && takes_one &&
-        (double)cube_sum(cube, node, METRIC_WRONG_ORDER) >
-            MOSTLY_WRONG_ORDER * (double)cube_sum(cube, node, worst))
+    if (worst == METRIC_LATE_SENDER && (double)cube_sum(cube, node, METRIC_WRONG_ORDER) >
+                                           MOSTLY_WRONG_ORDER * (double)cube_sum(cube, node, worst))
         worst = METRIC_WRONG_ORDER;
     double time_ns = waits_ns + (double)cube_sum(cube, node, METRIC_MPI);
     struct diagnosis diagnosis = {.severity_ns = time_ns + findings_idle_cores_ns(cube, node)};

@@ -8,8 +8,6 @@ struct search {
     const struct cube *cube;
     json_t *regions, *findings;
     double total_ns, slowed_ns;
-    double sharing; /* the part of a core that a thread has, where ranks have more threads than their hosts
-                       have CPUs */
 };
 
 /* Does nothing if the diagnosis has no cause, or loses too little. */

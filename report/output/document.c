@@ -187,6 +187,7 @@ json_t *document_make(const struct analysis *analysis, bool with_values)
                   analysis->traced, "partial", analysis->partial, "events", (json_int_t)analysis->events,
                   "seconds", json_of_ns((double)(ended_ns - began_ns)), "notes", analysis->notes,
                   "efficiency", findings_efficiency(cube), "critical_path", describe_critical_path(analysis));
+    json_object_set_new(report, "core_per_thread", json_real(analysis->core_per_thread));
     findings_add(report, analysis);
     json_object_set_new(report, "metrics", describe_metrics(analysis));
     add_system(report, cube, with_values);

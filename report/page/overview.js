@@ -46,6 +46,9 @@ function addHeading(parent) {
   ].join(" · "));
   if (report.partial)
     add(header, "p", {class: "note"}, "Partial: a process was killed, called exec or still runs, or lacks files.");
+  if (report.core_per_thread < 1)
+    add(header, "p", {class: "note"},
+      `The ranks share CPUs, so a thread's second counts as ${report.core_per_thread.toFixed(2)} core-seconds.`);
   for (const note of report.notes) add(header, "p", {class: "note"}, note);
 }
 

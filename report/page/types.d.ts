@@ -82,6 +82,7 @@ interface Report {
   profiled: boolean;
   traced: boolean;
   partial: boolean;
+  core_per_thread: number;
   seconds: number;
   thread_seconds: number;
   notes: string[];

@@ -75,7 +75,11 @@ void replay_mpi_return(struct replay *replay)
 {
     if (LIST_LAST(replay->stack)->node != LIST_LAST(replay->held)->node)
         return;
+    int receives = 0;
+    for (size_t i = 0; i < replay->held.count; i++)
+        receives += replay->held.at[i].role == OP_RECEIVE;
     for (size_t i = 0; i < replay->held.count; i++) {
+        replay->held.at[i].receives_several = receives > 1;
         replay->held.at[i].leave_ns = replay->now_ns;
         if (replay->held.at[i].role == OP_LOCKING)
             replay->held.at[i].began_ns = replay->now_ns;

@@ -51,7 +51,8 @@ struct mpi_op {
     int64_t enter_ns, leave_ns; /* the call that completes it, and may wait */
     uint32_t thread, node;
     uint32_t comm, partner, tag; /* the partner is a process */
-    enum op_role role;
+    enum op_role role : 8;
+    bool receives_several : 1; /* the call that completes it completes more than one receive */
 };
 
 enum wait_kind {

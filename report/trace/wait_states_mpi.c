@@ -109,7 +109,9 @@ static void resolve_message(struct matcher *matcher, const struct mpi_op *send, 
 {
     struct inbox *inbox = &matcher->inboxes[send->partner];
     struct wait_state wait = wait_for(receive, send, METRIC_LATE_SENDER);
-    wait.wrong_order_ns = MAX(-wait.minus_until_ns - MAX(overtaken_since(inbox, receive), wait.enter_ns), 0);
+    if (!receive->receives_several)
+        wait.wrong_order_ns =
+            MAX(-wait.minus_until_ns - MAX(overtaken_since(inbox, receive), wait.enter_ns), 0);
     add_wait(matcher, wait);
     if (receive->began_ns < send->leave_ns)
         add_wait(matcher, wait_for(send, receive, METRIC_LATE_RECEIVER));

@@ -82,3 +82,21 @@ def test_no_speedup_exceeds_the_cores(tmp_path, recorded, shown):
 def test_a_region_without_a_trial_is_not_cleared(tmp_path):
     text = " ".join(regul("report", write_run(tmp_path, region_profile(BUSY, region=region(0, ALL_WIDE)))).split())
     assert "1% of that time by waiting. The speedup of kernel at solver.c:10 is not known" in text
+
+
+def test_waits_for_tasks_are_not_called_barriers(tmp_path):
+    profile = region_profile([{"time_ms": 1000}, {"time_ms": 200}])
+    profile["paths"].append({"parent": 2, "kind": "task_wait", "name": "taskwait", "file": "", "line": 0})
+    profile["rows"].append({"path": 3, "thread": 1, "visits": 100, "time_ns": 800 * MS})
+    [finding] = report_of(write_run(tmp_path, profile))["findings"]
+    assert finding["cause"] == "uneven" and finding["evidence"].startswith("Waits for tasks take 40%")
+
+
+@pytest.mark.parametrize("second_cpus, share", [([2, 3], 1), ([0, 1], 0.5)])
+def test_ranks_that_share_cpus_lose_no_more_than_those_cpus(tmp_path, second_cpus, share):
+    rows = [{"time_ms": 1000}, {"time_ms": 1000, "imbalance_ms": 800}]
+    profiles = [region_profile(rows, mpi=True, rank=rank, ranks=2, pid=100 + rank, cpu_list=cpus)
+                for rank, cpus in enumerate(([0, 1], second_cpus))]
+    report = report_of(write_run(tmp_path, *profiles))
+    assert report["findings"][0]["core_seconds"] == pytest.approx(1.6 * share) and report["core_per_thread"] == share
+    assert ("counts as 0.50 core-seconds" in regul("report", tmp_path)) == (share < 1)

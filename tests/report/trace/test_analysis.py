@@ -144,6 +144,18 @@ def test_waiting_while_another_message_is_there_is_the_wrong_order(tmp_path, pos
     assert "wrong order" in [finding["cause"] for finding in report["findings"]]
 
 
+@pytest.mark.parametrize("receives, wrong_order_ms", [(1, [40]), (2, [])])
+def test_only_a_wait_for_one_message_can_be_in_the_wrong_order(tmp_path, receives, wrong_order_ms):
+    trace = Trace(3)
+    receiver, tags = trace.threads[0], range(receives)
+    for tag in tags:
+        receiver.call("MPI_Irecv", 1 + tag, 2 + tag, ("MpiIrecvRequest", tag))
+        trace.threads[1].send(60 + tag, 61 + tag, 0, tag)
+    receiver.call("MPI_Waitall", 10, 62, *(("MpiIrecv", 1, WORLD, tag, 100, tag) for tag in tags)).receive(63, 64, 2)
+    trace.threads[2].send(20, 21, 0)
+    assert list(figures(report_of(trace.write(tmp_path)), "wrong_order").values()) == wrong_order_ms
+
+
 def test_gpu_streams_are_named_as_left_out(tmp_path):
     trace = Trace(1)
     trace.streams = 2
