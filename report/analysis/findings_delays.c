@@ -63,7 +63,7 @@ static const char *advice_for(const struct cube *cube, uint32_t node)
     if (cube_site_of(cube, node)->kind == PATH_FLUSH)
         return "The tracing itself caused this. Record fewer events.";
     if (text_begins(cube_site_of(cube, node)->name, "MPI_File_"))
-        return "This call takes longer on some ranks: even out their files.";
+        return "This call takes longer on some ranks: even out their I/O.";
     return cube->nodes.at[node].region != CUBE_NONE
                ? "Even out this work among the threads and the ranks."
                : "Even out this work among the ranks, or overlap the waits with other work.";

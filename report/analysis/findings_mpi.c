@@ -45,7 +45,7 @@ static const char *transfer_advice(const struct analysis *analysis, const char *
         if (text_begins(name, "MPI_") && text_begins(name + strlen("MPI_"), unmatched[i]))
             return "This call's waiting is not told apart: look for a rank that comes late.";
     if (analysis->lacks_partners)
-        return "This may be waiting for a rank whose trace is missing.";
+        return "This may be waiting for a rank whose trace is missing or cut short.";
     return analysis->traced ? "Send fewer and larger messages, or overlap them with work."
                             : "Record with --trace to tell waiting from transfer.";
 }

@@ -198,7 +198,7 @@ static void write_report(FILE *out, const json_t *report, bool all, size_t expla
     write_balance(out, report);
     double core_per_thread = json_number_value(json_object_get(report, "core_per_thread"));
     if (core_per_thread < 1)
-        fprintf(out, "Note: The ranks share CPUs, so a thread's second counts as %.2f core-seconds.\n",
+        fprintf(out, "Note: The ranks share CPUs, so the findings' core-seconds are scaled by %.2f.\n",
                 core_per_thread);
     write_notes(out, report, all);
     write_findings(out, report, explained, listed);

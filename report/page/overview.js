@@ -48,7 +48,7 @@ function addHeading(parent) {
     add(header, "p", {class: "note"}, "Partial: a process was killed, called exec or still runs, or lacks files.");
   if (report.core_per_thread < 1)
     add(header, "p", {class: "note"},
-      `The ranks share CPUs, so a thread's second counts as ${report.core_per_thread.toFixed(2)} core-seconds.`);
+      `The ranks share CPUs, so the findings' core-seconds are scaled by ${report.core_per_thread.toFixed(2)}.`);
   for (const note of report.notes) add(header, "p", {class: "note"}, note);
 }
 

@@ -99,4 +99,4 @@ def test_ranks_that_share_cpus_lose_no_more_than_those_cpus(tmp_path, second_cpu
                 for rank, cpus in enumerate(([0, 1], second_cpus))]
     report = report_of(write_run(tmp_path, *profiles))
     assert report["findings"][0]["core_seconds"] == pytest.approx(1.6 * share) and report["core_per_thread"] == share
-    assert ("counts as 0.50 core-seconds" in regul("report", tmp_path)) == (share < 1)
+    assert ("scaled by 0.50" in regul("report", tmp_path)) == (share < 1)

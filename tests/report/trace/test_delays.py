@@ -3,6 +3,7 @@
 import random
 
 import pytest
+from support import REGUL, run
 from traces import MPI_WAITS, Trace, figures, regul, report_of
 
 COSTS = ("short_term_cost", "long_term_cost")
@@ -119,3 +120,22 @@ def test_polling_that_makes_others_wait_is_not_called_a_delay(tmp_path):
     findings = report_of(trace.write(tmp_path))["findings"]
     [unknown] = [finding for finding in findings if finding["cause"] in ("delay", "not known")]
     assert unknown["cause"] == "not known" and "waiting on ranks 0, 1 and 3." in unknown["evidence"]
+
+
+def test_a_slow_file_call_is_a_delay(tmp_path):
+    trace = Trace(2)
+    trace.threads[0].collective("Barrier", 0, 61)
+    trace.threads[1].call("MPI_File_write", 0, 60).collective("Barrier", 60, 61)
+    [delay] = [finding for finding in report_of(trace.write(tmp_path))["findings"] if finding["cause"] == "delay"]
+    assert delay["name"] == "MPI_File_write" and "I/O" in delay["advice"]
+
+
+@pytest.mark.parametrize("lost", [False, True])
+def test_time_in_a_call_is_put_down_to_a_lost_trace_only_if_one_is_lost(tmp_path, lost):
+    trace = Trace(2)
+    trace.threads[0].receive(0, 60, 1)
+    trace.threads[1].send(0, 1, 0)
+    anchor = trace.write(tmp_path)
+    if lost:
+        next(tmp_path.rglob("1.evt")).unlink()
+    assert ("trace is missing" in run([REGUL, "report", "--json", anchor]).stdout) == lost
