@@ -13,8 +13,6 @@
 #include "libregul/base/paths.h"
 #include "libregul/base/util.h"
 
-#define EXIT_FAILED 125
-
 static const char help[] = "Usage: reguld [OPTION]...\n"
                            "Share the cores among regulated programs and a queue of jobs. It stays in the\n"
                            "foreground, logs to standard error, and reads its settings again on SIGHUP.\n\n"

@@ -30,7 +30,6 @@
 #define MAX_CLEANUP_INTERVAL_NS (600 * REGUL_SECOND)
 #define SAVE_INTERVAL_NS (10 * REGUL_SECOND)
 
-#define EXIT_FAILED 125
 #define EXIT_RESTART 1 /* systemd starts the daemon again after any other failure than EXIT_FAILED */
 
 enum {

@@ -4,6 +4,8 @@
 #include <limits.h>
 #include <stdbool.h>
 
+#define EXIT_FAILED 125
+
 struct service_options {
     bool system, dry_run;
     char config_file[PATH_MAX]; /* absolute, because the daemon leaves the current folder */

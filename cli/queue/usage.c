@@ -37,6 +37,19 @@ static struct tm parse_date(const char *option, bool has_day)
     return date;
 }
 
+static void read_period_option(int letter, struct usage_table *table)
+{
+    if (letter == 'm') {
+        table->last_day = day_in(parse_date("month", false), 1, 0);
+    } else if (letter == 's') {
+        struct tm date = parse_date("since", true);
+        table->first_day = regul_day_of(&date);
+    } else {
+        struct tm date = parse_date("until", true);
+        table->last_day = regul_day_of(&date);
+    }
+}
+
 /* Without --since, the period begins with the month in which it ends. */
 static void complete_period(struct usage_table *table)
 {
@@ -71,12 +84,7 @@ static int read_options(int argc, char **argv, struct usage_table *table)
             if (period && (period == 'm') != (letter == 'm'))
                 DIE("give either --month, or --since and --until.");
             period = letter;
-            struct tm date = parse_date(letter == 'm'   ? "month"
-                                        : letter == 's' ? "since"
-                                                        : "until",
-                                        letter != 'm');
-            *(letter == 's' ? &table->first_day : &table->last_day) =
-                letter == 'm' ? day_in(date, 1, 0) : regul_day_of(&date);
+            read_period_option(letter, table);
         }
     }
     options_refuse_operands(argc, argv, "");

@@ -78,8 +78,8 @@ static void print_savings_summary(const struct run_outcome *outcome)
     struct savings_summary line = savings_summary_make(&outcome->totals, outcome->elapsed_ns);
     if (line.best_threads)
         regul_summary_say(stderr, "%s", line.advice);
-    if (line.known ||
-        !outcome->totals.ranks.borrowed_ns) /* or else the ranks' own line says what was saved */
+    /* If ranks borrowed cores, their own line replaces an unknown saving. */
+    if (line.known || !outcome->totals.ranks.borrowed_ns)
         regul_summary_say(stderr, "%s", line.text);
 }
 

@@ -23,14 +23,14 @@ static bool has_own_log(int64_t id, struct regul_job *job, struct stat *log)
 /* A job's record is created before its log, and tells the daemon whether the job ever ran. An empty log shows
  * nothing if a power cut has emptied the record, or if the first release left it after failing to start the
  * job. */
-static void mark_started(enum job_file kind, int64_t id, void *is_first_releases)
+static void mark_started(enum job_file kind, int64_t id, void *is_from_first_release)
 {
     struct regul_job job;
     struct stat log, record;
     if (!has_own_log(id, &job, &log) || job.state == REGUL_JOB_STARTED)
         return;
     bool has_empty_record = stat(job_path(JOB_RECORD, id).text, &record) == 0 && record.st_size == 0;
-    if (log.st_size == 0 && (has_empty_record || *(bool *)is_first_releases))
+    if (log.st_size == 0 && (has_empty_record || *(bool *)is_from_first_release))
         unlink(job_path(kind, id).text);
     else
         store_set_started(id, true);
@@ -51,14 +51,14 @@ static void mark_ended(enum job_file kind, int64_t id, void *ended)
 const char *rollback_mend(int64_t drained_uid)
 {
     int64_t last = numbers_last(), ended = 0;
-    bool is_first_releases = !numbers_were_saved();
+    bool is_from_first_release = !numbers_were_saved();
     db_begin(false);
     int64_t last_in_queue = store_last_id();
     if (last > last_in_queue)
         store_set_last_id(last);
-    job_files_each(JOB_LOG, mark_started, &is_first_releases);
+    job_files_each(JOB_LOG, mark_started, &is_from_first_release);
     job_files_each(JOB_LOG, mark_ended, &ended);
-    bool set_back = ended || (last > last_in_queue && !is_first_releases);
+    bool set_back = ended || (last > last_in_queue && !is_from_first_release);
     bool drains = set_back && store_count(EVERYBODY, REGUL_JOB_WAITING, REGUL_JOB_QUEUED);
     if (drains)
         store_set_drained(drained_uid, true);

@@ -2,8 +2,6 @@
 #include "daemon/service.h"
 #include "libregul/base/feature.h"
 
-#define EXIT_FAILED 125
-
 int service_run(const struct service_options *options)
 {
     (void)options;

@@ -51,12 +51,12 @@ struct regul_rank {
 
 struct regul_rank_memory {
     _Alignas(64) atomic_uint epoch;
-    _Alignas(
-        64) struct regul_eventcount messages; /* signalled when a message may have been sent or asked for */
+    /* Signalled when a message may have been sent or asked for. */
+    _Alignas(64) struct regul_eventcount messages;
     _Atomic int64_t messages_signalled_ns;
     _Alignas(64) atomic_int long_waits; /* of all ranks */
-    _Atomic int64_t needed_ns,
-        needed_before_ns;                   /* the last two times at which a rank may have needed those */
+    /* The last two times at which a rank may have needed a waiting rank to act. */
+    _Atomic int64_t needed_ns, needed_before_ns;
     _Alignas(64) atomic_bool counts_differ; /* the ranks do not count the same collective calls */
     char summary_folder[PATH_MAX];          /* rank 0's folder of statistics, if it is on this node */
     struct regul_rank ranks[];

@@ -14,7 +14,8 @@ struct operation {
 /* For a request that the call has started. */
 void request_start(struct mpi_call *call, const MPI_Request *request, struct operation operation);
 
-/* For one that has no events. MPI may give it the handle of another, whose end its own must not pass for. */
+/* For one that has no events. MPI may give it the same handle as a traced request, so it is kept to tell the
+ * two apart. */
 void request_start_untraced(struct mpi_call *call, const MPI_Request *request);
 
 /* For a persistent one, which MPI_Start will start. */

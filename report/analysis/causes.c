@@ -11,8 +11,8 @@
 #define OVERSUBSCRIBED 0.2 /* the part of its work spent waiting for a CPU that gives this cause */
 #define CROWDED 0.3        /* or the part of the time in which regul gave way to other programs */
 #define SHORT_CALL_NS 20e3 /* a call with less work than this is too short */
-#define SHORT_SHARE_NS                                                                                       \
-    25e3           /* and one with less for each core between barriers, if it loses most to the fork */
+/* So is one that loses most to the fork, and has less work than this for each core between two barriers. */
+#define SHORT_SHARE_NS 25e3
 #define SLOWER 0.9 /* memory bandwidth alone cannot explain a speedup below this */
 #define FASTER 1.1 /* shared cache lines hardly allow one above this */
 

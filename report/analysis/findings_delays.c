@@ -58,11 +58,16 @@ static struct text describe(const struct cube *cube, const struct worst_delay *d
                        name_ranks(cube, delay->waited_ns).text, rest.text);
 }
 
+static bool is_file_call(const struct site *site)
+{
+    return text_begins(site->name, "MPI_File_");
+}
+
 static const char *advice_for(const struct cube *cube, uint32_t node)
 {
     if (cube_site_of(cube, node)->kind == PATH_FLUSH)
         return "The tracing itself caused this. Record fewer events.";
-    if (text_begins(cube_site_of(cube, node)->name, "MPI_File_"))
+    if (is_file_call(cube_site_of(cube, node)))
         return "This call takes longer on some ranks: even out their I/O.";
     return cube->nodes.at[node].region != CUBE_NONE
                ? "Even out this work among the threads and the ranks."
@@ -70,12 +75,12 @@ static const char *advice_for(const struct cube *cube, uint32_t node)
 }
 
 /* Extra time on such a path may be a wait of a kind that the analysis cannot follow further back. */
-static bool is_for_waiting(const struct site *site)
+static bool may_be_a_wait(const struct site *site)
 {
     static const bool waits[PATH_KINDS] = {
         [PATH_BARRIER] = true, [PATH_IMPLICIT_BARRIER] = true, [PATH_CRITICAL] = true, [PATH_LOCK] = true,
         [PATH_ORDERED] = true, [PATH_TASK_WAIT] = true,        [PATH_MPI] = true};
-    return waits[site->kind] && !text_begins(site->name, "MPI_File_");
+    return waits[site->kind] && !is_file_call(site);
 }
 
 static void mark_not_known(struct diagnosis *diagnosis, const struct cube *cube,
@@ -99,7 +104,7 @@ void findings_search_delays(struct search *search, double cores_per_wait)
                                       .advice = advice_for(cube, delay->node),
                                       .severity_ns = delay->cost_ns * cores_per_wait,
                                       .thread = delay->thread};
-        if (is_for_waiting(cube_site_of(cube, delay->node)))
+        if (may_be_a_wait(cube_site_of(cube, delay->node)))
             mark_not_known(&diagnosis, cube, delay);
         findings_append(search, delay->node, &diagnosis);
     }

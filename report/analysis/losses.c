@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "libregul/base/util.h"
 #include "libregul/policy/speedups.h"
 #include "report/run/json_values.h"
 
@@ -74,7 +75,7 @@ static void scale_to(struct losses *losses, double whole_ns)
     double factor = whole_ns / fmax(losses->whole_ns, 1);
     double *parts[] = {&losses->work_ns, &losses->uneven_ns, &losses->lock_ns, &losses->fork_ns,
                        &losses->slowed_ns};
-    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
+    for (size_t i = 0; i < REGUL_COUNT(parts); i++)
         *parts[i] *= factor;
     add_up(losses);
 }
@@ -141,7 +142,6 @@ struct losses losses_find(const struct region_sums *sums, const struct region_fa
                             .queued =
                                 facts->sampled_ns > 0 ? fmin(facts->queued_ns / facts->sampled_ns, 1) : 0,
                             .call_ns = sums->wall_ns / calls,
-                            .wide_calls = wide ? wide->calls : 0,
                             .wide_work_ns = wide ? fmin(wide->work_ns, time_ns[METRIC_WORK]) : 0};
     add_up(&losses);
     find_speedup(&losses, facts);

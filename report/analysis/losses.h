@@ -28,15 +28,15 @@ struct losses {
     double cores, team;
     double whole_ns; /* the sum of the next four. It is at most the region's time on all its cores */
     double work_ns, uneven_ns, lock_ns, fork_ns;
-    double slowed_ns;                /* the part of the work that one core would not have needed */
-    double queued;                   /* the part of their work for which the threads wait for a CPU */
-    double call_ns;                  /* one call's length on all cores */
-    double call_work_ns;             /* one call's work on one core */
-    double speedup;                  /* 0 if unknown */
-    bool modelled;                   /* the speedup comes from a counter */
-    bool confirmed;                  /* the trials and the means of the whole run both show the slowed work */
-    double wide_calls, wide_work_ns; /* of the calls that ran on all cores */
-    double unused_ns;                /* the core time that folding left unused */
+    double slowed_ns;    /* the part of the work that one core would not have needed */
+    double queued;       /* the part of their work for which the threads wait for a CPU */
+    double call_ns;      /* one call's length on all cores */
+    double call_work_ns; /* one call's work on one core */
+    double speedup;      /* 0 if unknown */
+    bool modelled;       /* the speedup comes from a counter */
+    bool confirmed;      /* the trials and the means of the whole run both show the slowed work */
+    double wide_work_ns; /* of the calls that ran on all cores */
+    double unused_ns;    /* the core time that folding left unused */
 };
 
 struct losses losses_find(const struct region_sums *sums, const struct region_facts *facts);

@@ -196,7 +196,7 @@ static void write_report(FILE *out, const json_t *report, bool all, size_t expla
     write_efficiency(out, "  of MPI alone", json_object_get(efficiency, "mpi"));
     write_critical_path(out, report);
     write_balance(out, report);
-    double core_per_thread = json_number_value(json_object_get(report, "core_per_thread"));
+    double core_per_thread = number_in(report, "core_per_thread");
     if (core_per_thread < 1)
         fprintf(out, "Note: The ranks share CPUs, so the findings' core-seconds are scaled by %.2f.\n",
                 core_per_thread);

@@ -80,17 +80,18 @@ static void take_fill_jobs(struct slices *slices, uint32_t process, const json_t
     }
 }
 
-/* Adds a process to its host's sums. 'heard' has the most that the processes of its daemon have added. */
+/* Adds a process to its host's sums. Processes with the same daemon report the same jobs, so only the highest
+ * count is added. 'counted' has the highest so far. */
 static void add_process(const struct slices *slices, size_t process, float usable, levels *sums,
-                        levels *heard)
+                        levels *counted)
 {
     for (size_t slice = 0; slice < slices->count; slice++) {
         float *own = lane_of(slices, process)[slice];
         own[LEVEL_CORES] = fminf(own[LEVEL_CORES], usable);
         for (int level = 0; level < LEVEL_COUNT; level++) {
             bool shared = level == LEVEL_JOBS || level == LEVEL_WAITING;
-            sums[slice][level] += shared ? fmaxf(own[level] - heard[slice][level], 0) : own[level];
-            heard[slice][level] = fmaxf(heard[slice][level], own[level]);
+            sums[slice][level] += shared ? fmaxf(own[level] - counted[slice][level], 0) : own[level];
+            counted[slice][level] = fmaxf(counted[slice][level], own[level]);
         }
     }
 }
@@ -115,7 +116,7 @@ static void add_host(struct slices *slices, size_t first, bool *done)
     const struct analysis *analysis = slices->analysis;
     const struct cube_process *processes = analysis->cube.processes.at;
     levels *sums = heap_alloc(3 * slices->count, sizeof *sums);
-    levels *heard_by_host = sums + slices->count, *heard_by_rank = heard_by_host + slices->count;
+    levels *counted_for_host = sums + slices->count, *counted_for_rank = counted_for_host + slices->count;
     float cores = 0;
     int rank = -1;
     for (size_t i = first; i < analysis->cube.processes.count; i++) {
@@ -123,12 +124,12 @@ static void add_host(struct slices *slices, size_t first, bool *done)
             continue;
         done[i] = true;
         if (processes[i].rank != rank)
-            memset(heard_by_rank, 0, slices->count * sizeof *heard_by_rank);
+            memset(counted_for_rank, 0, slices->count * sizeof *counted_for_rank);
         rank = processes[i].rank;
         float usable = processes[i].usable_cores ? (float)processes[i].usable_cores : INFINITY;
         const json_t *jobs = fill_jobs_of(analysis, rank);
         take_fill_jobs(slices, i, jobs);
-        add_process(slices, i, usable, sums, jobs ? heard_by_rank : heard_by_host);
+        add_process(slices, i, usable, sums, jobs ? counted_for_rank : counted_for_host);
         cores += usable;
     }
     size_t cpus = json_object_size(json_object_get(analysis->host_cpus, processes[first].host));

@@ -136,15 +136,15 @@ void walk_waits_backwards(struct cube *cube, const struct replayed_thread *repla
         }
     }
     LIST(struct wait_state) moment = {0};
-    for (const struct wait_state *wait; (wait = sorter_next(waits)) || moment.count;) {
-        if (moment.count && (!wait || wait->minus_until_ns != moment.at->minus_until_ns)) {
+    for (const struct wait_state *wait; (wait = sorter_next(waits));) {
+        if (moment.count && wait->minus_until_ns != moment.at->minus_until_ns) {
             charge_moment(&walk, moment.at, moment.count);
             moment.count = 0;
         }
-        if (!wait)
-            break;
         *LIST_APPEND(moment) = *wait;
     }
+    if (moment.count)
+        charge_moment(&walk, moment.at, moment.count);
     free(moment.at);
     extend_path(&walk, 0);
     for (uint32_t thread = 0; thread < threads; thread++)

@@ -13,8 +13,8 @@ struct trace_result {
     struct replay_totals totals;
     size_t left_out, streams; /* as in struct trace_defs */
     int64_t slice_ns;
-    float (
-        *working)[REPLAY_SLICES]; /* for each process, the mean number of threads that work in each slice */
+    /* For each process, the mean number of threads that work in each slice. */
+    float (*working)[REPLAY_SLICES];
     struct worst_delay delays[WORST_DELAYS];
 };
 

@@ -25,11 +25,10 @@ struct trace_location {
 struct trace_defs {
     struct cube *cube;
     LIST(struct trace_location) locations; /* one for each of the cube's threads */
-    LIST(struct comm)
-    comms; /* the first is added by regul, and has all ranks. Windows and their groups follow the
-              communicators */
-    struct regul_map sites, comm_numbers, window_numbers,
-        group_numbers;        /* indexes plus one, by OTF2 reference */
+    /* The first is added by regul, and has all ranks. Windows and their groups follow the communicators. */
+    LIST(struct comm) comms;
+    /* Indexes plus one, by OTF2 reference. */
+    struct regul_map sites, comm_numbers, window_numbers, group_numbers;
     size_t left_out, streams; /* the threads whose files cannot be read, and the GPU streams */
     uint64_t first_tick;
     double tick_ns;

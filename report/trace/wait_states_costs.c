@@ -12,49 +12,49 @@ struct cost {
 };
 
 /* Later waits pass a cost to each nanosecond of the thread's waits with a number above "before". */
-struct claim {
+struct cost_rate {
     int64_t before;
     struct cost per_ns;
 };
 
-/* There is at most one claim for each meeting that the thread remembers. */
-struct claims {
-    LIST(struct claim) open;
+/* There is at most one rate for each meeting that the thread remembers. */
+struct cost_rates {
+    LIST(struct cost_rate) open;
 };
 
 struct charger {
     struct cube *cube;
     struct spool *explained, *delays;
-    struct claims *claims;   /* by thread */
-    struct regul_map mpi_ns; /* the cost in MPI, by node and thread */
+    struct cost_rates *rates; /* by thread */
+    struct regul_map mpi_ns;  /* the cost in MPI, by node and thread */
     double *node_mpi_ns, *node_direct_ns;
 };
 
-static void add_claim(struct claims *claims, int64_t before, struct cost per_ns)
+static void add_rate(struct cost_rates *rates, int64_t before, struct cost per_ns)
 {
     size_t at = 0;
-    while (at < claims->open.count && claims->open.at[at].before != before)
+    while (at < rates->open.count && rates->open.at[at].before != before)
         at++;
-    if (at == claims->open.count)
-        *LIST_APPEND(claims->open) = (struct claim){.before = before};
-    claims->open.at[at].per_ns.all_ns += per_ns.all_ns;
-    claims->open.at[at].per_ns.mpi_ns += per_ns.mpi_ns;
+    if (at == rates->open.count)
+        *LIST_APPEND(rates->open) = (struct cost_rate){.before = before};
+    rates->open.at[at].per_ns.all_ns += per_ns.all_ns;
+    rates->open.at[at].per_ns.mpi_ns += per_ns.mpi_ns;
 }
 
-/* Returns the later waiting that a wait has caused, and drops the claims that do not reach back to it. */
-static struct cost passed_on(struct claims *claims, int64_t number, double length_ns)
+/* Returns the later waiting that a wait has caused, and drops the rates that do not reach back to it. */
+static struct cost passed_on(struct cost_rates *rates, int64_t number, double length_ns)
 {
     struct cost cost = {0};
     size_t kept = 0;
-    for (size_t i = 0; i < claims->open.count; i++) {
-        struct claim claim = claims->open.at[i];
-        if (claim.before >= number)
+    for (size_t i = 0; i < rates->open.count; i++) {
+        struct cost_rate rate = rates->open.at[i];
+        if (rate.before >= number)
             continue;
-        cost.all_ns += claim.per_ns.all_ns * length_ns;
-        cost.mpi_ns += claim.per_ns.mpi_ns * length_ns;
-        claims->open.at[kept++] = claim;
+        cost.all_ns += rate.per_ns.all_ns * length_ns;
+        cost.mpi_ns += rate.per_ns.mpi_ns * length_ns;
+        rates->open.at[kept++] = rate;
     }
-    claims->open.count = kept;
+    rates->open.count = kept;
     return cost;
 }
 
@@ -73,7 +73,7 @@ static struct cost charge_delays(struct charger *charger, const struct explained
     const struct resolved_wait *wait = &explained->wait;
     struct cube *cube = charger->cube;
     struct cost own = own_cost(wait),
-                later = passed_on(&charger->claims[wait->thread], number, (double)wait->length_ns);
+                later = passed_on(&charger->rates[wait->thread], number, (double)wait->length_ns);
     int64_t indirect_ns = llround(own.all_ns * explained->indirect);
     cube_add(cube, wait->node, METRIC_INDIRECT_WAIT, wait->thread, indirect_ns);
     cube_add(cube, wait->node, METRIC_DIRECT_WAIT, wait->thread, (int64_t)own.all_ns - indirect_ns);
@@ -92,25 +92,25 @@ static struct cost charge_delays(struct charger *charger, const struct explained
     return (struct cost){own.all_ns + later.all_ns, own.mpi_ns + later.mpi_ns};
 }
 
-/* The claims of a moment's waits are held back until it is over, since they concern only earlier waits. */
+/* The rates of a moment's waits are held back until it is over, since they concern only earlier waits. */
 static void charge_all(struct charger *charger)
 {
-    struct held_claim {
+    struct held_rate {
         uint32_t thread;
-        struct claim claim;
+        struct cost_rate rate;
     };
-    LIST(struct held_claim) held = {0};
+    LIST(struct held_rate) held = {0};
     int64_t delays_end = charger->delays->count, moment_ns = INT64_MAX;
     for (int64_t number = charger->explained->count - 1; number >= 0; number--) {
         const struct explained_wait *explained = spool_at(charger->explained, number);
         for (; held.count && explained->wait.until_ns != moment_ns; held.count--)
-            add_claim(&charger->claims[LIST_LAST(held)->thread], LIST_LAST(held)->claim.before,
-                      LIST_LAST(held)->claim.per_ns);
+            add_rate(&charger->rates[LIST_LAST(held)->thread], LIST_LAST(held)->rate.before,
+                     LIST_LAST(held)->rate.per_ns);
         moment_ns = explained->wait.until_ns;
         struct cost cost = charge_delays(charger, explained, number, delays_end);
         delays_end -= explained->delays;
         if (explained->latest != explained->before)
-            *LIST_APPEND(held) = (struct held_claim){
+            *LIST_APPEND(held) = (struct held_rate){
                 explained->wait.cause,
                 {explained->before, {cost.all_ns * explained->scale, cost.mpi_ns * explained->scale}}};
     }
@@ -180,7 +180,7 @@ void delays_charge(struct cube *cube, struct spool *explained, struct spool *del
                    struct worst_delay worst[static WORST_DELAYS])
 {
     struct charger charger = {.cube = cube, .explained = explained, .delays = delays};
-    charger.claims = heap_alloc(cube->threads.count, sizeof *charger.claims);
+    charger.rates = heap_alloc(cube->threads.count, sizeof *charger.rates);
     charger.node_mpi_ns = heap_alloc(cube->nodes.count, sizeof(double));
     charger.node_direct_ns = heap_alloc(cube->nodes.count, sizeof(double));
     charge_all(&charger);
@@ -189,8 +189,8 @@ void delays_charge(struct cube *cube, struct spool *explained, struct spool *del
     if (worst->cost_ns > 0)
         find_who_waited(&charger, worst);
     for (uint32_t thread = 0; thread < cube->threads.count; thread++)
-        free(charger.claims[thread].open.at);
-    free(charger.claims);
+        free(charger.rates[thread].open.at);
+    free(charger.rates);
     free(charger.node_mpi_ns);
     free(charger.node_direct_ns);
     regul_map_free(&charger.mpi_ns);
